@@ -1,0 +1,41 @@
+version: "2"
+run:
+  build-tags: [apache, browser, python]
+  allow-parallel-runners: true
+linters:
+  default: standard
+  enable: [depguard, errorlint, misspell, unconvert, nolintlint]
+  settings:
+    errcheck:
+      exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln]
+    depguard:
+      # Imports run one way: cmd -> server -> snapshots -> projections -> eventlog.
+      rules:
+        eventlog:
+          files: ["**/eventlog/**"]
+          deny:
+            - {pkg: github.com/routelog/routelog/projections, desc: imports run downwards}
+            - {pkg: github.com/routelog/routelog/snapshots, desc: imports run downwards}
+            - {pkg: github.com/routelog/routelog/server, desc: imports run downwards}
+        event:
+          files: ["**/eventlog/event/**"]
+          deny:
+            - {pkg: go.etcd.io/bbolt, desc: events know nothing of their store}
+        projections:
+          files: ["**/projections/**"]
+          deny:
+            - {pkg: github.com/routelog/routelog/snapshots, desc: imports run downwards}
+            - {pkg: github.com/routelog/routelog/server, desc: imports run downwards}
+            - {pkg: github.com/routelog/routelog/eventlog$, desc: projections do no I/O}
+        snapshots:
+          files: ["**/snapshots/**"]
+          deny:
+            - {pkg: github.com/routelog/routelog/server, desc: imports run downwards}
+        remoting:
+          files: ["**/server/remoting/**", "!$test"]
+          deny:
+            - {pkg: github.com/routelog/routelog, desc: the wire knows nothing of the registry}
+  exclusions:
+    presets: [std-error-handling]
+formatters:
+  enable: [gofmt]

@@ -1,0 +1,207 @@
+package event
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"google.golang.org/protobuf/encoding/protowire"
+)
+
+// A message names its fields once, in rising order, and that one list both encodes and decodes it.
+type message interface{ fields(c *codec) }
+
+// codec appends fields to buf, or consumes them from it. Zero values are left out, so a new field
+// changes neither old records nor old digests. Decoding skips fields that it does not know.
+type codec struct {
+	buf      []byte
+	decoding bool
+	err      error
+}
+
+var errTruncated = errors.New("malformed field")
+
+// seek moves to field num and reports whether it is there.
+func (c *codec) seek(num protowire.Number, want protowire.Type) bool {
+	for len(c.buf) > 0 && c.err == nil {
+		got, typ, n := protowire.ConsumeTag(c.buf)
+		if n > 0 && got > num {
+			return false
+		}
+		if !c.skip(n) {
+			return false
+		}
+		if typ != protowire.VarintType && typ != protowire.BytesType || got == num && typ != want {
+			c.err = fmt.Errorf("field %d has wire type %d", got, typ)
+			return false
+		}
+		if got == num {
+			return true
+		}
+		c.skip(protowire.ConsumeFieldValue(got, typ, c.buf))
+	}
+	return false
+}
+
+func (c *codec) skip(n int) bool {
+	if n < 0 {
+		c.err = errTruncated
+		return false
+	}
+	c.buf = c.buf[n:]
+	return true
+}
+
+func (c *codec) next(num protowire.Number) ([]byte, bool) {
+	if !c.seek(num, protowire.BytesType) {
+		return nil, false
+	}
+	b, n := protowire.ConsumeBytes(c.buf)
+	return b, c.skip(n)
+}
+
+func (c *codec) tag(num protowire.Number, typ protowire.Type) []byte {
+	return protowire.AppendTag(c.buf, num, typ)
+}
+
+func number[T ~int32 | ~int64 | ~uint32 | ~uint64](c *codec, num protowire.Number, v *T) {
+	switch {
+	case !c.decoding && *v != 0:
+		c.buf = protowire.AppendVarint(c.tag(num, protowire.VarintType), uint64(*v))
+	case c.decoding && c.seek(num, protowire.VarintType):
+		x, n := protowire.ConsumeVarint(c.buf)
+		*v = T(x)
+		c.skip(n)
+	}
+}
+
+func (c *codec) flag(num protowire.Number, v *bool) {
+	var n uint32
+	if *v {
+		n = 1
+	}
+	if number(c, num, &n); c.decoding {
+		*v = n != 0
+	}
+}
+
+func (c *codec) time(num protowire.Number, v *time.Time) {
+	var millis int64
+	if !v.IsZero() {
+		millis = v.UnixMilli()
+	}
+	if number(c, num, &millis); c.decoding && millis != 0 {
+		*v = time.UnixMilli(millis).UTC()
+	}
+}
+
+func (c *codec) text(num protowire.Number, v *string) {
+	if c.decoding {
+		b, _ := c.next(num)
+		*v = string(b)
+	} else if *v != "" {
+		c.buf = protowire.AppendString(c.tag(num, protowire.BytesType), *v)
+	}
+}
+
+func (c *codec) texts(num protowire.Number, v *[]string) {
+	if c.decoding {
+		for b, ok := c.next(num); ok; b, ok = c.next(num) {
+			*v = append(*v, string(b))
+		}
+		return
+	}
+	for _, s := range *v {
+		c.buf = protowire.AppendString(c.tag(num, protowire.BytesType), s)
+	}
+}
+
+// fixed handles a required field of exactly len(v) bytes.
+func (c *codec) fixed(num protowire.Number, v []byte) {
+	if !c.decoding {
+		c.buf = protowire.AppendBytes(c.tag(num, protowire.BytesType), v)
+	} else if b, _ := c.next(num); len(b) == len(v) {
+		copy(v, b)
+	} else if c.err == nil {
+		c.err = fmt.Errorf("field %d has %d bytes, not %d", num, len(b), len(v))
+	}
+}
+
+func (c *codec) packed(num protowire.Number, v *[]uint32) {
+	if !c.decoding {
+		var b []byte
+		for _, x := range *v {
+			b = protowire.AppendVarint(b, uint64(x))
+		}
+		c.fixed(num, b)
+		return
+	}
+	for b, _ := c.next(num); len(b) > 0; {
+		x, n := protowire.ConsumeVarint(b)
+		if n < 0 {
+			c.err = errTruncated
+			return
+		}
+		*v, b = append(*v, uint32(x)), b[n:]
+	}
+}
+
+// write appends m even if it is empty, and reports whether it had any field.
+func (c *codec) write(num protowire.Number, m message) bool {
+	c.buf = c.tag(num, protowire.BytesType)
+	start := len(c.buf)
+	m.fields(c)
+	size := len(c.buf) - start
+	var prefix [10]byte
+	c.buf = slices.Insert(c.buf, start, protowire.AppendVarint(prefix[:0], uint64(size))...)
+	return size > 0
+}
+
+func (c *codec) read(b []byte, m message) {
+	rest := c.buf
+	c.buf = b
+	m.fields(c)
+	c.seek(protowire.MaxValidNumber, protowire.BytesType) // what is left must at least be well formed
+	c.buf = rest
+}
+
+func (c *codec) nested(num protowire.Number, m message) {
+	if c.decoding {
+		if b, ok := c.next(num); ok {
+			c.read(b, m)
+		}
+	} else if size := len(c.buf); !c.write(num, m) {
+		c.buf = c.buf[:size]
+	}
+}
+
+type pointerTo[T any] interface {
+	*T
+	message
+}
+
+func optional[T any, P pointerTo[T]](c *codec, num protowire.Number, v **T) {
+	if !c.decoding {
+		if *v != nil {
+			c.write(num, P(*v))
+		}
+	} else if b, ok := c.next(num); ok {
+		*v = new(T)
+		c.read(b, P(*v))
+	}
+}
+
+func repeated[T any, P pointerTo[T]](c *codec, num protowire.Number, v *[]T) {
+	if !c.decoding {
+		for i := range *v {
+			c.write(num, P(&(*v)[i]))
+		}
+		return
+	}
+	for b, ok := c.next(num); ok; b, ok = c.next(num) {
+		var zero T
+		*v = append(*v, zero)
+		c.read(b, P(&(*v)[len(*v)-1]))
+	}
+}

@@ -1,0 +1,232 @@
+package event
+
+// The field numbers below are the format on disk. Add new ones at the end; never change or reuse one.
+
+func (v *Caller) fields(c *codec) {
+	c.text(1, &v.Addr)
+	c.text(2, &v.Language)
+	number(c, 3, &v.Version)
+	c.text(4, &v.Identity)
+	c.flag(5, &v.Verified)
+}
+
+func (v *Broker) fields(c *codec) {
+	c.text(1, &v.Cluster)
+	c.text(2, &v.Name)
+	number(c, 3, &v.ID)
+	c.text(4, &v.Addr)
+}
+
+func (v *DataVersion) fields(c *codec) {
+	number(c, 1, &v.Counter)
+	number(c, 2, &v.StateVersion)
+	number(c, 3, &v.Timestamp)
+}
+
+func (v *Lease) fields(c *codec) {
+	c.text(1, &v.HAServerAddr)
+	c.nested(2, &v.DataVersion)
+	number(c, 3, &v.TimeoutMillis)
+	c.texts(4, &v.FilterServers)
+}
+
+func (v *Group) fields(c *codec) {
+	c.text(1, &v.Name)
+	c.text(2, &v.Cluster)
+	c.texts(3, &v.Clusters)
+	c.text(4, &v.Zone)
+	c.flag(5, &v.ActingMaster)
+	c.flag(6, &v.Drained)
+}
+
+func (v *Queues) fields(c *codec) {
+	number(c, 1, &v.Read)
+	number(c, 2, &v.Write)
+	number(c, 3, &v.Perm)
+	number(c, 4, &v.SysFlag)
+}
+
+func (v *Entry) fields(c *codec) {
+	c.text(1, &v.Group)
+	c.nested(2, &v.Reported)
+	number(c, 3, &v.Perm)
+	c.flag(4, &v.Wiped)
+	c.text(5, &v.Writer)
+	c.flag(6, &v.Unnamed)
+}
+
+func (v *Mapping) fields(c *codec) {
+	c.text(1, &v.Topic)
+	c.text(2, &v.Group)
+	c.text(3, &v.BName)
+	c.text(4, &v.InfoTopic)
+	c.text(5, &v.Scope)
+	number(c, 6, &v.Epoch)
+	number(c, 7, &v.TotalQueues)
+	c.flag(8, &v.Dirty)
+	repeated(c, 9, &v.Queues)
+}
+
+func (v *QueuePair) fields(c *codec) {
+	number(c, 1, &v.Logical)
+	number(c, 2, &v.Physical)
+}
+
+func (v *Pair) fields(c *codec) {
+	c.text(1, &v.Key)
+	c.text(2, &v.Value)
+}
+
+func (v *Switches) fields(c *codec) {
+	c.flag(1, &v.DeleteTopicWithBrokerRegistration)
+	c.flag(2, &v.EnableAllTopicList)
+	c.flag(3, &v.EnableTopicList)
+	c.flag(4, &v.NeedWaitForService)
+	c.flag(5, &v.NotifyMinBrokerIDChanged)
+	c.flag(6, &v.OrderMessageEnable)
+	c.flag(7, &v.ReturnOrderTopicConfigToBroker)
+	c.flag(8, &v.SupportActingMaster)
+	number(c, 9, &v.WaitSecondsForService)
+}
+
+func (v *Live) fields(c *codec) {
+	c.nested(1, &v.Broker)
+	c.nested(2, &v.Lease)
+	c.time(3, &v.LastSeen)
+	c.flag(4, &v.Recovered)
+}
+
+func (v *Topic) fields(c *codec) {
+	c.text(1, &v.Name)
+	number(c, 2, &v.Row)
+}
+
+func (v *Namespace) fields(c *codec) {
+	c.text(1, &v.Name)
+	repeated(c, 2, &v.Pairs)
+}
+
+func (v *Registered) fields(c *codec) {
+	c.nested(1, &v.Broker)
+	number(c, 2, &v.Named)
+	c.flag(3, &v.Joined)
+	repeated(c, 4, &v.Replaced)
+	optional(c, 5, &v.Group)
+	optional(c, 6, &v.Lease)
+	c.nested(7, &v.Topics)
+	c.text(8, &v.Clash)
+}
+
+func (v *TopicChange) fields(c *codec) {
+	repeated(c, 1, &v.Writes)
+	c.texts(2, &v.Removed)
+	repeated(c, 3, &v.Mappings)
+	number(c, 4, &v.Lifted)
+}
+
+func (v *Write) fields(c *codec) {
+	c.nested(1, &v.Entry)
+	c.texts(2, &v.Topics)
+}
+
+func (v *Removal) fields(c *codec) {
+	c.nested(1, &v.Broker)
+	c.flag(2, &v.Last)
+	c.flag(3, &v.ReadOnly)
+	number(c, 4, &v.Topics)
+}
+
+func (v *Heartbeat) fields(c *codec) {
+	c.nested(1, &v.Broker)
+	number(c, 2, &v.Code)
+}
+
+func (v *Unregistered) fields(c *codec) {
+	c.nested(1, &v.Removal)
+	c.flag(2, &v.Unknown)
+}
+
+func (v *Expired) fields(c *codec) {
+	c.nested(1, &v.Removal)
+	number(c, 2, &v.SilentMillis)
+	c.flag(3, &v.AtStart)
+}
+
+func (v *Closed) fields(c *codec) {
+	c.text(1, (*string)(&v.Reason))
+	repeated(c, 2, &v.Removed)
+	repeated(c, 3, &v.Kept)
+}
+
+func (v *Refused) fields(c *codec) {
+	number(c, 1, &v.Code)
+	c.text(2, &v.Reason)
+	c.nested(3, &v.Broker)
+	c.text(4, &v.Topic)
+	number(c, 5, &v.Suppressed)
+}
+
+func (v *TopicAdded) fields(c *codec) {
+	c.text(1, &v.Topic)
+	c.texts(2, &v.Groups)
+	c.nested(3, &v.Topics)
+}
+
+func (v *TopicRemoved) fields(c *codec) {
+	c.text(1, &v.Topic)
+	c.text(2, &v.Cluster)
+	c.texts(3, &v.Groups)
+}
+
+func (v *Retracted) fields(c *codec) {
+	c.nested(1, &v.Broker)
+	c.texts(2, &v.Topics)
+	c.texts(3, &v.Mappings)
+}
+
+func (v *WriteWiped) fields(c *codec) {
+	c.text(1, &v.Group)
+	number(c, 2, &v.Topics)
+}
+
+func (v *WriteAdded) fields(c *codec) {
+	c.text(1, &v.Group)
+	number(c, 2, &v.Topics)
+}
+
+func (v *KeyPut) fields(c *codec) {
+	c.text(1, &v.Namespace)
+	c.text(2, &v.Key)
+	c.text(3, &v.Value)
+}
+
+func (v *KeyDeleted) fields(c *codec) {
+	c.text(1, &v.Namespace)
+	c.text(2, &v.Key)
+}
+
+func (v *Configured) fields(c *codec) {
+	repeated(c, 1, &v.Set)
+	c.nested(2, &v.Switches)
+}
+
+func (v *Started) fields(c *codec) {
+	c.text(1, &v.Node)
+	c.nested(2, &v.Switches)
+	c.nested(3, &v.Configured)
+	c.flag(4, &v.StickyWipe)
+	number(c, 5, &v.Brokers)
+	number(c, 6, &v.Topics)
+}
+
+func (v *Rebased) fields(c *codec) {
+	c.text(1, (*string)(&v.Reason))
+	c.text(2, &v.Detail)
+	c.time(3, &v.Since)
+	number(c, 4, &v.Lost)
+	c.nested(5, &v.Tables)
+}
+
+func (*Stopped) fields(*codec) {}
+
+func (v *Row) fields(c *codec) { c.packed(1, (*[]uint32)(v)) }

@@ -1,0 +1,102 @@
+package projections
+
+import (
+	"slices"
+
+	"github.com/routelog/routelog/eventlog/event"
+)
+
+// Affected returns the groups and topics that an event may have changed in routes, sorted. No other
+// route differs between before and after; SameRoute says which of these really do.
+func Affected(before, after *State, e event.Event) (groups, topics []string) {
+	a := affected{before: before, after: after}
+	switch d := e.Data.(type) {
+	case *event.Registered:
+		a.removals(d.Replaced...)
+		a.group(d.Broker.Name, false)
+		a.change(d.Broker.Name, d.Topics)
+	case *event.Unregistered:
+		a.removals(d.Removal)
+	case *event.Expired:
+		a.removals(d.Removal)
+	case *event.Closed:
+		a.removals(d.Removed...)
+	case *event.TopicAdded:
+		for _, w := range d.Topics.Writes {
+			a.add(w.Entry.Group, d.Topic)
+		}
+	case *event.TopicRemoved:
+		for _, group := range d.Groups {
+			a.add(group, d.Topic)
+		}
+	case *event.Retracted:
+		a.add(d.Broker.Name, slices.Concat(d.Topics, d.Mappings)...)
+	case *event.WriteWiped:
+		a.group(d.Group, true)
+	case *event.WriteAdded:
+		a.group(d.Group, true)
+	case *event.KeyPut:
+		a.key(d.Namespace, d.Key)
+	case *event.KeyDeleted:
+		a.key(d.Namespace, d.Key)
+	case *event.Configured, *event.Started:
+		x, y := before.switches, after.switches
+		if x.OrderMessageEnable != y.OrderMessageEnable || x.SupportActingMaster != y.SupportActingMaster {
+			a.everything()
+		}
+	case *event.Rebased:
+		a.everything()
+	}
+	return sortedSet(a.groups), sortedSet(a.topics)
+}
+
+type affected struct {
+	before, after  *State
+	groups, topics []string
+}
+
+func (a *affected) add(group string, topics ...string) {
+	if len(topics) > 0 {
+		a.groups, a.topics = append(a.groups, group), append(a.topics, topics...)
+	}
+}
+
+// group adds all that a group held, if its entries or its brokers changed. Topics that it gained are
+// named by the event.
+func (a *affected) group(name string, entries bool) {
+	if entries || !sameBrokers(a.before, a.after, name) {
+		a.groups = append(a.groups, name)
+		a.topics = slices.AppendSeq(a.topics, a.before.Group(name).Topics())
+	}
+}
+
+func (a *affected) removals(removals ...event.Removal) {
+	for _, r := range removals {
+		a.group(r.Broker.Name, r.ReadOnly)
+		if r.Last {
+			a.add(r.Broker.Name, a.before.Mapped(r.Broker.Name)...)
+		}
+	}
+}
+
+func (a *affected) change(group string, change event.TopicChange) {
+	a.add(group, change.Removed...)
+	for _, w := range change.Writes {
+		a.add(group, w.Topics...)
+	}
+	for _, m := range change.Mappings {
+		a.add(group, m.Topic)
+	}
+}
+
+func (a *affected) key(namespace, key string) {
+	if namespace == OrderNamespace {
+		a.topics = append(a.topics, key)
+	}
+}
+
+func (a *affected) everything() {
+	for _, s := range []*State{a.before, a.after} {
+		a.groups, a.topics = append(a.groups, s.groups.Keys()...), append(a.topics, s.topics.Keys()...)
+	}
+}

@@ -1,0 +1,249 @@
+package projections
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/routelog/routelog/eventlog/event"
+)
+
+// ReasonOneTopic is why a registration is refused when it would add a broker with a single topic.
+// Such a body is the echo of an updateTopic, and taking it would serve a broker without its other topics.
+const ReasonOneTopic = "a broker's first registration must carry its whole topic table, not one topic"
+
+// TopicConfig is one topic of a registration.
+type TopicConfig struct {
+	Name string
+	event.Queues
+}
+
+// Register is request 103. Nothing says whether its topics are all that the broker has, so it only adds.
+type Register struct {
+	Broker       event.Broker
+	Lease        event.Lease // nil FilterServers keeps the last list
+	Zone         string
+	Modern       bool // the request had an enableActingMaster field, as from a 5.x broker
+	ActingMaster bool
+	Topics       []TopicConfig
+	Mappings     []event.Mapping
+	StickyWipe   bool     // a wipe outlasts new data versions
+	Unnamed      []string // topics to mark as no longer named by the group's registrations
+}
+
+// Counts reports whether the sender's topics go into routes: it is the master, or the lowest id of a
+// 5.x group.
+func (c Register) Counts(s *State) bool {
+	lower := func(m event.Broker) bool { return m.ID < c.Broker.ID && m.Addr != c.Broker.Addr }
+	return c.Broker.ID == event.MasterID || c.Modern && !slices.ContainsFunc(s.Group(c.Broker.Name).members(), lower)
+}
+
+func (c Register) decide(s *State) []event.Payload {
+	b, g := c.Broker, s.Group(c.Broker.Name)
+	holder, taken := g.Member(b.ID)
+	if reason := c.refusal(s, holder, taken); reason != "" {
+		return one(&event.Refused{Code: codeRegister, Reason: reason, Broker: b})
+	}
+
+	prev, known := s.Broker(b.Cluster, b.Addr)
+	e := &event.Registered{Broker: b, Named: int32(len(c.Topics)), Joined: !taken || holder != b}
+	if known && prev.Name != b.Name {
+		e.Replaced = append(e.Replaced, s.removal(prev.Broker, nil))
+	}
+	for _, m := range g.members() {
+		if m != b && (m.ID == b.ID || m.Addr == b.Addr) {
+			e.Replaced = append(e.Replaced, event.Removal{Broker: m, Topics: int32(g.TopicCount())})
+		}
+	}
+
+	lease := c.Lease
+	if lease.FilterServers == nil {
+		lease.FilterServers = prev.FilterServers
+	} else if len(lease.FilterServers) == 0 {
+		lease.FilterServers = nil
+	}
+	if e.Joined || !sameLease(lease, prev.Lease) {
+		e.Lease = &lease
+	}
+	if c.Counts(s) {
+		e.Topics = c.topicChange(s, !taken || !known || prev.DataVersion != lease.DataVersion)
+	}
+	e.Group = c.groupChange(g, e.Topics.Lifted > 0)
+	if g != nil && g.Cluster != b.Cluster && e.Joined {
+		e.Clash = g.Cluster
+	}
+	return one(e)
+}
+
+func (c Register) refusal(s *State, holder event.Broker, taken bool) string {
+	if !taken && len(c.Topics) == 1 {
+		return ReasonOneTopic
+	}
+	if !taken || holder.Addr == c.Broker.Addr {
+		return ""
+	}
+	rival, ok := s.Broker(c.Broker.Cluster, holder.Addr)
+	if theirs, ours := rival.DataVersion.StateVersion, c.Lease.DataVersion.StateVersion; ok && theirs > ours {
+		return fmt.Sprintf("%s holds id %d with stateVersion %d, above this request's %d", holder.Addr, holder.ID, theirs, ours)
+	}
+	return ""
+}
+
+func sameLease(a, b event.Lease) bool {
+	return a.HAServerAddr == b.HAServerAddr && a.DataVersion == b.DataVersion &&
+		a.TimeoutMillis == b.TimeoutMillis && slices.Equal(a.FilterServers, b.FilterServers)
+}
+
+// groupChange returns the group as the registration leaves it, or nil if that is as it was.
+func (c Register) groupChange(g *Group, lifted bool) *event.Group {
+	next := event.Group{Name: c.Broker.Name, Cluster: c.Broker.Cluster}
+	if g != nil {
+		next = g.Group
+	}
+	i, member := slices.BinarySearch(next.Clusters, c.Broker.Cluster)
+	if member && next.Zone == c.Zone && next.ActingMaster == c.ActingMaster && (!lifted || !next.Drained) {
+		return nil
+	}
+	if !member {
+		next.Clusters = slices.Insert(slices.Clone(next.Clusters), i, c.Broker.Cluster)
+	}
+	next.Zone, next.ActingMaster, next.Drained = c.Zone, c.ActingMaster, next.Drained && !lifted
+	return &next
+}
+
+// topicChange judges the body. Unless it is fresh (a new id or data version) it overrides neither an
+// operator nor another writer.
+func (c Register) topicChange(s *State, fresh bool) event.TopicChange {
+	name := c.Broker.Name
+	var changes writeSet
+	entries := finder{s: s, group: name}
+	for _, t := range c.Topics {
+		old, held := entries.find(t.Name)
+		next := old
+		// Pieces of a split body can share a version, so the broker's own change counts without a new one.
+		if fresh || !held || old.Reported != t.Queues && old.Writer == c.Broker.Addr {
+			next = event.Entry{Group: name, Reported: t.Queues, Perm: t.Perm, Writer: c.Broker.Addr}
+			if c.ActingMaster && c.Broker.ID != event.MasterID {
+				next.Perm &^= event.PermWrite
+			}
+			if old.Wiped && !fresh || c.StickyWipe && s.drained(name) {
+				wipe(&next)
+			}
+		}
+		next.Unnamed = false
+		changes.add(t.Name, old, next)
+	}
+
+	var removed []string
+	if s.switches.DeleteTopicWithBrokerRegistration && len(c.Mappings) == 0 {
+		removed = c.Missing(s)
+	} else {
+		for _, topic := range c.Unnamed {
+			if old, held := entries.find(topic); held {
+				next := old
+				next.Unnamed = true
+				changes.add(topic, old, next)
+			}
+		}
+	}
+	change := changes.finish()
+	change.Removed, change.Mappings = removed, c.newMappings(s, fresh)
+	return change
+}
+
+func (s *State) drained(group string) bool {
+	g := s.Group(group)
+	return g != nil && g.Drained
+}
+
+// newMappings returns the mappings to store: all that differ if the body is fresh, and otherwise those
+// of a topic that is coming back after its deletion.
+func (c Register) newMappings(s *State, fresh bool) []event.Mapping {
+	var changed []event.Mapping
+	for _, m := range c.Mappings {
+		m.Group = c.Broker.Name
+		if slices.ContainsFunc(s.Mappings(m.Topic), func(old event.Mapping) bool { return old.Group == m.Group && sameMapping(old, m) }) {
+			continue
+		}
+		if _, held := s.Entries(m.Topic).Find(m.Group); fresh || !held {
+			changed = append(changed, m)
+		}
+	}
+	return changed
+}
+
+func sameMapping(a, b event.Mapping) bool {
+	return a.BName == b.BName && a.InfoTopic == b.InfoTopic && a.Scope == b.Scope && a.Epoch == b.Epoch &&
+		a.TotalQueues == b.TotalQueues && a.Dirty == b.Dirty && slices.Equal(a.Queues, b.Queues)
+}
+
+// Missing returns the topics that the sender's group holds and the body does not name, sorted.
+func (c Register) Missing(s *State) []string {
+	g := s.Group(c.Broker.Name)
+	if g.TopicCount() == 0 {
+		return nil
+	}
+	named := make(map[string]struct{}, len(c.Topics))
+	for _, t := range c.Topics {
+		named[t.Name] = struct{}{}
+	}
+	var missing []string
+	for topic := range g.Topics() {
+		if _, ok := named[topic]; !ok {
+			missing = append(missing, topic)
+		}
+	}
+	return missing
+}
+
+// finder looks up one group's entries, and remembers the last row since most topics share it.
+type finder struct {
+	s     *State
+	group string
+	row   Row
+	entry event.Entry
+	held  bool
+}
+
+func (f *finder) find(topic string) (event.Entry, bool) {
+	if row := f.s.Entries(topic); row != f.row {
+		f.row = row
+		f.entry, f.held = row.Find(f.group)
+	}
+	return f.entry, f.held
+}
+
+// writeSet gathers changed entries by value.
+type writeSet struct {
+	change event.TopicChange
+	index  map[event.Entry]int
+}
+
+func (w *writeSet) add(topic string, old, next event.Entry) {
+	if old == next {
+		return
+	}
+	if old.Wiped && !next.Wiped {
+		w.change.Lifted++
+	}
+	i, ok := w.index[next]
+	if !ok {
+		if w.index == nil {
+			w.index = map[event.Entry]int{}
+		}
+		i = len(w.change.Writes)
+		w.index[next] = i
+		w.change.Writes = append(w.change.Writes, event.Write{Entry: next})
+	}
+	// The name may be a slice of something much larger, and the tables will keep it.
+	w.change.Writes[i].Topics = append(w.change.Writes[i].Topics, strings.Clone(topic))
+}
+
+func (w *writeSet) finish() event.TopicChange {
+	for i := range w.change.Writes {
+		topics := &w.change.Writes[i].Topics
+		slices.Sort(*topics)
+		*topics = slices.Compact(*topics)
+	}
+	return w.change
+}

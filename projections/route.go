@@ -1,0 +1,72 @@
+package projections
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/routelog/routelog/eventlog/event"
+)
+
+// Brokers learn their group's true ids from the route of a topic with this prefix.
+const memberTopicPrefix = "rmq_sys_SYNC_BROKER_MEMBER_"
+
+// Promotes reports whether a topic's route shows the group's lowest id as the master, which lets
+// consumers go on reading while the real one is away.
+func (s *State) Promotes(topic string, g *Group, perm int32) bool {
+	if !s.switches.SupportActingMaster || !g.ActingMaster || perm&event.PermWrite != 0 {
+		return false
+	}
+	_, hasMaster := g.Member(event.MasterID)
+	return !hasMaster && !strings.HasPrefix(topic, memberTopicPrefix)
+}
+
+// OrderConf returns the orderTopicConf of a topic's route, if it has one.
+func (s *State) OrderConf(topic string) (string, bool) {
+	if !s.switches.OrderMessageEnable {
+		return "", false
+	}
+	return s.Value(OrderNamespace, topic)
+}
+
+// FilterServers returns the filter servers that routes show for a member of the group.
+func (s *State) FilterServers(g *Group, addr string) []string {
+	if s.filtering == 0 {
+		return nil
+	}
+	live, _ := s.Broker(g.Cluster, addr)
+	return live.FilterServers
+}
+
+// SameRoute reports whether clients are told the same about a topic in both states.
+func SameRoute(a, b *State, topic string) bool {
+	rowA, rowB := a.Entries(topic), b.Entries(topic)
+	if rowA.Len() != rowB.Len() {
+		return false
+	}
+	if rowA.Len() == 0 {
+		return true
+	}
+	for i := range rowA.Len() {
+		x, y := rowA.At(i), rowB.At(i)
+		x.Reported.Perm, y.Reported.Perm = x.Perm, y.Perm
+		if x.Group != y.Group || x.Reported != y.Reported || !sameBrokers(a, b, x.Group) ||
+			a.Promotes(topic, a.Group(x.Group), x.Perm) != b.Promotes(topic, b.Group(y.Group), y.Perm) {
+			return false
+		}
+	}
+	confA, okA := a.OrderConf(topic)
+	confB, okB := b.OrderConf(topic)
+	return confA == confB && okA == okB && slices.EqualFunc(a.Mappings(topic), b.Mappings(topic), sameMapping)
+}
+
+// sameBrokers reports whether a group looks the same in the routes of both states.
+func sameBrokers(a, b *State, name string) bool {
+	x, y := a.Group(name), b.Group(name)
+	if x == nil || y == nil {
+		return x == y
+	}
+	return x.Cluster == y.Cluster && x.Zone == y.Zone && x.ActingMaster == y.ActingMaster &&
+		slices.EqualFunc(x.Members, y.Members, func(m, n event.Broker) bool {
+			return m.ID == n.ID && m.Addr == n.Addr && slices.Equal(a.FilterServers(x, m.Addr), b.FilterServers(y, n.Addr))
+		})
+}

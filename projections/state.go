@@ -1,0 +1,180 @@
+// Package projections turns events into RocketMQ's route tables.
+//
+// Decide judges a command against a State and returns what happened as events. Apply folds events into
+// a new State and has no choices to make. Neither reads a clock, does I/O or starts a goroutine.
+//
+// A State never changes, and shares what it can with the one it came from, so any number of goroutines
+// may hold one. Slices and pointers that its methods return are shared too: do not modify them.
+package projections
+
+import (
+	"encoding/binary"
+	"iter"
+
+	"github.com/tidwall/btree"
+
+	"github.com/routelog/routelog/eventlog/event"
+)
+
+// OrderNamespace is the KV namespace that holds the configuration of ordered topics.
+const OrderNamespace = "ORDER_TOPIC_CONFIG"
+
+// State is the tables at one position of the log.
+type State struct {
+	topics     btree.Map[string, topic]           // topicQueueTable
+	groups     btree.Map[string, *Group]          // brokerAddrTable and clusterAddrTable
+	brokers    btree.Map[string, *event.Live]     // brokerLiveTable and filterServerTable, by leaseKey
+	mappings   btree.Map[string, []event.Mapping] // by topic, each sorted by BName
+	namespaces btree.Map[string, *namespace]
+	switches   event.Switches
+	configured event.Switches
+	filtering  int // how many brokers have filter servers
+}
+
+// topic keeps its name by pointer so that every group's index can share it.
+type topic struct {
+	name *string
+	row  Row
+}
+
+type namespace struct{ pairs btree.Map[string, string] }
+
+// Empty returns the tables of a node that has seen nothing.
+func Empty() *State {
+	return &State{switches: event.DefaultSwitches(), configured: event.DefaultSwitches()}
+}
+
+// draft returns a State that its creator may change until it hands it out.
+func (s *State) draft() *State {
+	d := *s
+	d.topics, d.groups, d.brokers = fork(d.topics), fork(d.groups), fork(d.brokers)
+	d.mappings, d.namespaces = fork(d.mappings), fork(d.namespaces)
+	return &d
+}
+
+// fork takes the tree by value because Copy writes to its receiver, which other goroutines are reading.
+func fork[V any](tree btree.Map[string, V]) btree.Map[string, V] { return *tree.Copy() }
+
+func leaseKey(cluster, addr string) string {
+	var buf [96]byte
+	key := binary.BigEndian.AppendUint32(buf[:0], uint32(len(cluster)))
+	return string(append(append(key, cluster...), addr...))
+}
+
+// Group returns the group of that name, or nil.
+func (s *State) Group(name string) *Group {
+	g, _ := s.groups.Get(name)
+	return g
+}
+
+// Groups walks the groups by name.
+func (s *State) Groups() iter.Seq[*Group] {
+	return func(yield func(*Group) bool) {
+		s.groups.Scan(func(_ string, g *Group) bool { return yield(g) })
+	}
+}
+
+// Clusters returns clusterAddrTable: each cluster's group names, sorted.
+func (s *State) Clusters() map[string][]string {
+	clusters := map[string][]string{}
+	for g := range s.Groups() {
+		for _, cluster := range g.Clusters {
+			clusters[cluster] = append(clusters[cluster], g.Name)
+		}
+	}
+	return clusters
+}
+
+// Broker returns the broker that holds a lease.
+func (s *State) Broker(cluster, addr string) (event.Live, bool) {
+	if live, ok := s.brokers.Get(leaseKey(cluster, addr)); ok {
+		return *live, true
+	}
+	return event.Live{}, false
+}
+
+// Brokers walks the brokers by group name, then id.
+func (s *State) Brokers() iter.Seq[event.Live] {
+	return func(yield func(event.Live) bool) {
+		for g := range s.Groups() {
+			for _, m := range g.Members {
+				if live, ok := s.Broker(m.Cluster, m.Addr); ok && !yield(live) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// BrokerCount returns how many brokers hold a lease.
+func (s *State) BrokerCount() int { return s.brokers.Len() }
+
+// Entries returns a topic's queue entries. The row is empty if the topic has no route.
+func (s *State) Entries(name string) Row {
+	t, _ := s.topics.Get(name)
+	return t.row
+}
+
+// Topics walks the topics by name, beginning at from.
+func (s *State) Topics(from string) iter.Seq2[string, Row] {
+	return func(yield func(string, Row) bool) {
+		s.topics.Ascend(from, func(name string, t topic) bool { return yield(name, t.row) })
+	}
+}
+
+// TopicCount returns how many topics have a route.
+func (s *State) TopicCount() int { return s.topics.Len() }
+
+// Mappings returns a static topic's mappings, sorted by BName.
+func (s *State) Mappings(topic string) []event.Mapping {
+	m, _ := s.mappings.Get(topic)
+	return m
+}
+
+// AllMappings walks every mapping by topic, including those whose topic has no queue entry.
+func (s *State) AllMappings() iter.Seq[event.Mapping] {
+	return func(yield func(event.Mapping) bool) {
+		s.mappings.Scan(func(_ string, mappings []event.Mapping) bool {
+			for _, m := range mappings {
+				if !yield(m) {
+					return false
+				}
+			}
+			return true
+		})
+	}
+}
+
+// Value returns one value of the KV config.
+func (s *State) Value(space, key string) (string, bool) {
+	if ns, ok := s.namespaces.Get(space); ok {
+		return ns.pairs.Get(key)
+	}
+	return "", false
+}
+
+// Namespace returns a namespace's pairs by key, and whether it exists. An emptied one still does.
+func (s *State) Namespace(name string) ([]event.Pair, bool) {
+	ns, ok := s.namespaces.Get(name)
+	if !ok {
+		return nil, false
+	}
+	var pairs []event.Pair
+	for key, value := range ns.pairs.Scan {
+		pairs = append(pairs, event.Pair{Key: key, Value: value})
+	}
+	return pairs, true
+}
+
+// Namespaces returns the whole KV config, by name.
+func (s *State) Namespaces() []event.Namespace {
+	var all []event.Namespace
+	for name := range s.namespaces.Scan {
+		pairs, _ := s.Namespace(name)
+		all = append(all, event.Namespace{Name: name, Pairs: pairs})
+	}
+	return all
+}
+
+// Switches returns the switches in force.
+func (s *State) Switches() event.Switches { return s.switches }

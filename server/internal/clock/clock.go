@@ -1,0 +1,65 @@
+// Package clock measures time as the running process lived it.
+//
+// Leases, idle timers and sweeps share one Clock. It stands still while the process does not run (a
+// SIGSTOP, a frozen VM), because our own pause says nothing about a broker.
+package clock
+
+import (
+	"context"
+	"sync"
+	"time"
+)
+
+const (
+	// A gap between two readings that is longer than this is a pause.
+	pauseAfter = 2 * time.Second
+	// For this long after a pause, a closed connection is blamed on us.
+	wakeGrace = 5 * time.Second
+	tick      = 200 * time.Millisecond
+)
+
+// Clock is a monotonic clock that skips pauses. Run must be running for it to tell a pause from quiet.
+type Clock struct {
+	start time.Time
+
+	mu         sync.Mutex // guards the rest
+	last       time.Duration
+	skipped    time.Duration
+	graceUntil time.Duration
+}
+
+// New returns a clock that reads zero.
+func New() *Clock { return &Clock{start: time.Now()} }
+
+// Run keeps the clock ticking until ctx ends.
+func (c *Clock) Run(ctx context.Context) {
+	ticker := time.NewTicker(tick)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ticker.C:
+			c.Now()
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// Now returns how long the process has run since New.
+func (c *Clock) Now() time.Duration {
+	now, _ := c.Read()
+	return now
+}
+
+// Read returns Now, and whether a pause has just ended.
+func (c *Clock) Read() (now time.Duration, justWoke bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	elapsed := time.Since(c.start)
+	if gap := elapsed - c.last; gap > pauseAfter {
+		c.skipped += gap
+		c.graceUntil = elapsed + wakeGrace
+	}
+	c.last = elapsed
+	return elapsed - c.skipped, elapsed < c.graceUntil
+}

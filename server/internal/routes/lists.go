@@ -1,0 +1,60 @@
+package routes
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/projections"
+)
+
+// AppendClusterInfo appends the body that answers request 106.
+func AppendClusterInfo(dst []byte, s *projections.State) []byte {
+	dst = append(dst, `{"brokerAddrTable":{`...)
+	for g := range s.Groups() {
+		dst = appendBrokerData(appendKey(dst, g.Name), g, false, true)
+	}
+	dst = append(dst, `},"clusterAddrTable":{`...)
+	clusters := s.Clusters()
+	for _, cluster := range slices.Sorted(maps.Keys(clusters)) {
+		projections.SortNames(clusters[cluster], false)
+		dst = appendStrings(appendKey(dst, cluster), clusters[cluster])
+	}
+	return append(dst, "}}"...)
+}
+
+// AppendMemberGroup appends the body that answers request 901.
+func AppendMemberGroup(dst []byte, s *projections.State, cluster, name string) []byte {
+	var members []event.Broker
+	if g := s.Group(name); g != nil {
+		members = g.Members
+	}
+	dst = appendAddrs(append(dst, `{"brokerMemberGroup":{"brokerAddrs":`...), members, false, true)
+	dst = appendText(appendText(dst, `,"brokerName":`, name), `,"cluster":`, cluster)
+	return append(dst, "}}"...)
+}
+
+// AppendTopicList appends a list of topics, with a broker's address if one is given.
+func AppendTopicList(dst []byte, topics []string, brokerAddr string) []byte {
+	dst = append(dst, '{')
+	if brokerAddr != "" {
+		dst = AppendString(appendKey(dst, "brokerAddr"), brokerAddr)
+	}
+	return append(appendStrings(appendKey(dst, "topicList"), topics), '}')
+}
+
+// AppendTable appends one namespace of the KV config.
+func AppendTable(dst []byte, pairs []event.Pair) []byte {
+	dst = append(dst, `{"table":{`...)
+	for _, p := range pairs {
+		dst = AppendString(appendKey(dst, p.Key), p.Value)
+	}
+	return append(dst, "}}"...)
+}
+
+// AppendDataVersion appends the body that answers request 322.
+func AppendDataVersion(dst []byte, v event.DataVersion) []byte {
+	dst = appendInt(dst, `{"counter":`, v.Counter)
+	dst = appendInt(dst, `,"stateVersion":`, v.StateVersion)
+	return append(appendInt(dst, `,"timestamp":`, v.Timestamp), '}')
+}

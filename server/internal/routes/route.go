@@ -1,0 +1,181 @@
+// Package routes writes the tables as the bodies that clients read, byte for byte as Apache's
+// NameServer 5.5.0 does.
+package routes
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/projections"
+)
+
+// Options says how a route is asked for. The zero value gives the whole route as standard JSON.
+type Options struct {
+	BareKeys bool   // write integer keys without quotes, as old clients need
+	Zone     string // keep only this zone's groups, and those without a master
+}
+
+// Append appends a topic's route to dst. It reports false, and appends nothing, if there is none.
+func Append(dst []byte, s *projections.State, topic string, o Options) ([]byte, bool) {
+	row := s.Entries(topic)
+	if row.Len() == 0 {
+		return dst, false
+	}
+	r := route{s, topic, row, o}
+	var filtered []string
+	var hidden map[string]bool
+
+	dst = append(dst, `{"brokerDatas":[`...)
+	order := row.BrokerOrder()
+	for i := range row.Len() {
+		e := row.At(i)
+		if order != nil {
+			e, _ = row.Find(order[i])
+		}
+		g := s.Group(e.Group)
+		promote := s.Promotes(topic, g, e.Perm)
+		if r.outsideZone(g, promote) {
+			if hidden == nil {
+				hidden = map[string]bool{}
+			}
+			hidden[g.Name] = true
+			continue
+		}
+		dst = appendBrokerData(comma(dst), g, promote, o.BareKeys)
+		for _, m := range g.Members {
+			if len(s.FilterServers(g, m.Addr)) > 0 {
+				filtered = append(filtered, g.Name)
+				break
+			}
+		}
+	}
+
+	dst = r.appendFilterServers(append(dst, `],"filterServerTable":`...), filtered)
+	if conf, ok := s.OrderConf(topic); ok {
+		dst = appendText(dst, `,"orderTopicConf":`, conf)
+	}
+	dst = append(dst, `,"queueDatas":[`...)
+	for e := range row.All() {
+		if !hidden[e.Group] {
+			dst = appendQueueData(comma(dst), e)
+		}
+	}
+	return append(r.appendMappings(append(dst, ']')), '}'), true
+}
+
+type route struct {
+	s     *projections.State
+	topic string
+	row   projections.Row
+	Options
+}
+
+func (r route) outsideZone(g *projections.Group, promoted bool) bool {
+	if r.Zone == "" || strings.EqualFold(g.Zone, r.Zone) {
+		return false
+	}
+	_, hasMaster := g.Member(event.MasterID)
+	return hasMaster || promoted
+}
+
+func appendBrokerData(dst []byte, g *projections.Group, promote, bare bool) []byte {
+	dst = appendAddrs(append(dst, `{"brokerAddrs":`...), g.Members, promote, bare)
+	dst = appendText(dst, `,"brokerName":`, g.Name)
+	dst = appendText(dst, `,"cluster":`, g.Cluster)
+	dst = strconv.AppendBool(append(dst, `,"enableActingMaster":`...), g.ActingMaster)
+	if g.Zone != "" {
+		dst = appendText(dst, `,"zoneName":`, g.Zone)
+	}
+	return append(dst, '}')
+}
+
+func appendAddrs(dst []byte, members []event.Broker, promote, bare bool) []byte {
+	dst = append(dst, '{')
+	for i, m := range members {
+		if promote && i == 0 {
+			m.ID = event.MasterID
+		}
+		dst = AppendString(appendIntKey(dst, m.ID, bare), m.Addr)
+	}
+	return append(dst, '}')
+}
+
+func appendQueueData(dst []byte, e event.Entry) []byte {
+	dst = appendText(dst, `{"brokerName":`, e.Group)
+	dst = appendInt(dst, `,"perm":`, e.Perm)
+	dst = appendInt(dst, `,"readQueueNums":`, e.Reported.Read)
+	dst = appendInt(dst, `,"topicSysFlag":`, e.Reported.SysFlag)
+	dst = appendInt(dst, `,"writeQueueNums":`, e.Reported.Write)
+	return append(dst, '}')
+}
+
+// sortKeys orders the keys of a map: Apache sorts them in standard JSON, and otherwise leaves them as hashed.
+func (r route) sortKeys(keys []string) {
+	if r.BareKeys {
+		projections.SortNames(keys, false)
+	} else {
+		slices.Sort(keys)
+	}
+}
+
+func (r route) appendFilterServers(dst []byte, groups []string) []byte {
+	if len(groups) == 0 {
+		return append(dst, "{}"...)
+	}
+	servers := map[string][]string{}
+	for _, name := range groups {
+		g := r.s.Group(name)
+		for _, m := range g.Members {
+			if list := r.s.FilterServers(g, m.Addr); len(list) > 0 {
+				servers[m.Addr] = list
+			}
+		}
+	}
+	// Apache's table has a slot for every address of the route, which decides the order of the rest.
+	var addrs []string
+	for e := range r.row.All() {
+		for _, m := range r.s.Group(e.Group).Members {
+			addrs = append(addrs, m.Addr)
+		}
+	}
+	r.sortKeys(addrs)
+	dst = append(dst, '{')
+	for _, addr := range slices.Compact(addrs) {
+		if list, ok := servers[addr]; ok {
+			dst = appendStrings(appendKey(dst, addr), list)
+		}
+	}
+	return append(dst, '}')
+}
+
+func (r route) appendMappings(dst []byte) []byte {
+	mappings := r.s.Mappings(r.topic)
+	if len(mappings) == 0 {
+		return dst
+	}
+	names, byName := make([]string, len(mappings)), map[string]event.Mapping{}
+	for i, m := range mappings {
+		names[i], byName[m.BName] = m.BName, m
+	}
+	r.sortKeys(names)
+	dst = append(dst, `,"topicQueueMappingByBroker":{`...)
+	for _, name := range names {
+		m := byName[name]
+		dst = append(appendText(appendKey(dst, name), `{"bname":`, name), `,"currIdMap":{`...)
+		for _, q := range m.Queues {
+			dst = appendInt(appendIntKey(dst, int64(q.Logical), r.BareKeys), "", q.Physical)
+		}
+		dst = strconv.AppendBool(append(dst, `},"dirty":`...), m.Dirty)
+		dst = appendInt(dst, `,"epoch":`, m.Epoch)
+		if m.Scope != "" {
+			dst = appendText(dst, `,"scope":`, m.Scope)
+		}
+		if m.InfoTopic != "" {
+			dst = appendText(dst, `,"topic":`, m.InfoTopic)
+		}
+		dst = append(appendInt(dst, `,"totalQueues":`, m.TotalQueues), '}')
+	}
+	return append(dst, '}')
+}

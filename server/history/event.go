@@ -1,0 +1,60 @@
+package history
+
+import (
+	"encoding/json"
+
+	"github.com/routelog/routelog/eventlog/event"
+)
+
+// Filter selects events. An event must match every field that is set.
+type Filter struct {
+	Since, Until Position // both inclusive
+	// Topic selects the events that name the topic, and those that changed its route without naming it:
+	// joins, closes, expiries and wipes of the groups that held it at the time.
+	Topic  string
+	Broker string   // a broker's name or address
+	Kinds  []string // any of these: a kind, or what comes before its dot
+	All    bool     // include heartbeats and registrations that changed nothing
+	Newest bool     // newest first; Follow ignores it
+}
+
+// Events is one page of events.
+type Events struct {
+	Events []Event `json:"events"`
+	Head   uint64  `json:"head"` // where the range ended: follow after it to miss nothing
+	Next   string  `json:"next,omitempty"`
+}
+
+// Event is a recorded event with a line that says what it did. The line's wording may change.
+type Event struct {
+	event.Event
+	Summary string
+}
+
+type summaryField struct {
+	Summary string `json:"summary"`
+}
+
+// MarshalJSON writes the event's own fields, and "summary".
+func (e Event) MarshalJSON() ([]byte, error) {
+	fields, err := e.Event.MarshalJSON()
+	if err != nil {
+		return nil, err
+	}
+	summary, err := json.Marshal(summaryField{e.Summary})
+	if err != nil {
+		return nil, err
+	}
+	fields[len(fields)-1] = ','
+	return append(fields, summary[1:]...), nil
+}
+
+// UnmarshalJSON reads what MarshalJSON wrote.
+func (e *Event) UnmarshalJSON(b []byte) error {
+	var field summaryField
+	if err := json.Unmarshal(b, &field); err != nil {
+		return err
+	}
+	e.Summary = field.Summary
+	return e.Event.UnmarshalJSON(b)
+}

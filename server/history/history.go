@@ -1,0 +1,93 @@
+// Package history answers questions about a routelog node's past: what happened, what the tables held,
+// what a client was told, and why.
+//
+// [Open] reads a data directory and [Dial] asks a running server. Both give the same answer for the same
+// position. Answers show only what is durable, and their times are in UTC.
+package history
+
+import (
+	"context"
+	"errors"
+	"io"
+	"iter"
+	"time"
+
+	"github.com/oklog/ulid/v2"
+
+	"github.com/routelog/routelog/eventlog/event"
+)
+
+// History is one node's recorded past. It is safe for concurrent use.
+type History interface {
+	// Status says whether the node is well.
+	Status(ctx context.Context) (*Status, error)
+	// Brokers lists the brokers at a position.
+	Brokers(ctx context.Context, at Position) (*Brokers, error)
+	// Events returns one page of the events that match.
+	Events(ctx context.Context, filter Filter, page Page) (*Events, error)
+	// Follow yields the events that match, then new ones as they become durable. It starts after the
+	// event that a cursor or a sequence number names, if one is given. It ends at filter.Until, with an
+	// error, or where the log of a data directory ends.
+	Follow(ctx context.Context, filter Filter, after string) iter.Seq2[Event, error]
+	// State returns the tables at a position, with one page of topics.
+	State(ctx context.Context, at Position, page Page) (*State, error)
+	// Topics returns one page of the topics whose names contain search, ignoring case.
+	Topics(ctx context.Context, at Position, search string, page Page) (*Topics, error)
+	// Route returns what a client that asked for the topic was told. Having no route is not an error.
+	Route(ctx context.Context, topic string, at Position) (*Route, error)
+	// Explain says why the topic had the route that it had, or none.
+	Explain(ctx context.Context, topic string, at Position) (*Explanation, error)
+	// Diff returns what differs between two positions, with one page of each change's topics.
+	Diff(ctx context.Context, from, to Position, page Page) (*Diff, error)
+	// Timeline returns each broker's roles, and the node's own outages, between two positions.
+	// An empty since means as far back as history goes.
+	Timeline(ctx context.Context, since, until Position) (*Timeline, error)
+	// Tables returns the whole image at a position, for projections.Restore.
+	Tables(ctx context.Context, at Position) (*event.Tables, Moment, error)
+	// Verify checks every record, the hash chain and the snapshots. Damage is a verdict, not an error.
+	Verify(ctx context.Context, options VerifyOptions) (*Verdict, error)
+	// Backup writes a backup that snapshots.Restore reads.
+	Backup(ctx context.Context, w io.Writer) error
+	// Close releases the directory or the connections.
+	Close() error
+}
+
+// Errors to match with errors.Is. Those about a position also say what range there is.
+var (
+	ErrInvalid    = errors.New("invalid question")
+	ErrOutOfRange = errors.New("position out of range")
+)
+
+// Sizes of a page.
+const (
+	DefaultLimit = 1000
+	MaxLimit     = 10000
+)
+
+// Page selects part of a long answer. A page may hold less than its limit, even nothing, and still not
+// be the last: go on while the answer has a Next.
+type Page struct {
+	After string // the Next of the page before; empty for the first
+	Limit int    // 0 means DefaultLimit; more than MaxLimit means MaxLimit
+}
+
+// Moment is a position, resolved: the last event at or before it.
+type Moment struct {
+	Seq  uint64     `json:"seq"` // 0: before the first event
+	ID   ulid.ULID  `json:"id"`
+	Hash event.Hash `json:"hash"`
+	Time time.Time  `json:"time,omitzero"` // of that event
+	AsOf time.Time  `json:"asOf,omitzero"` // the time asked about; silence is measured up to it
+	// Unrecorded says that the server is not recording, so its routes may have changed since.
+	Unrecorded bool `json:"unrecorded,omitempty"`
+}
+
+// Position names a moment in one node's history. It is one of:
+//
+//   - empty or "now";
+//   - a sequence number: 1042;
+//   - an event's ULID;
+//   - a time, local unless it says otherwise: 2026-12-25T10:00:00Z, "2026-12-25 10:00", 2026-12-25, or
+//     10:00 for the last time that the clock showed that;
+//   - an age: 90s, 15m, 1h30m, 2d.
+type Position string

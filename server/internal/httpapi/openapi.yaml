@@ -1,0 +1,519 @@
+openapi: 3.0.3
+info:
+  title: routelog
+  version: "1"
+  description: |
+    Read-only questions about one node's history. Times are in UTC. Later versions may add fields.
+
+    A paged answer has `next` until its last page: pass it back as `after`, with the position pinned to
+    the first page's `seq`. A page may be short, or empty, and still not be the last.
+security:
+  - {}
+  - token: []
+paths:
+  /v1/status:
+    get:
+      operationId: status
+      summary: Is the node well?
+      responses:
+        "200": {description: The status., content: {application/json: {schema: {$ref: "#/components/schemas/Status"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/brokers:
+    get:
+      operationId: brokers
+      summary: The brokers at a position.
+      parameters:
+        - $ref: "#/components/parameters/at"
+      responses:
+        "200": {description: The brokers., content: {application/json: {schema: {$ref: "#/components/schemas/Brokers"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/events:
+    get:
+      operationId: events
+      summary: One page of the events that match every filter given.
+      parameters:
+        - $ref: "#/components/parameters/since"
+        - $ref: "#/components/parameters/until"
+        - $ref: "#/components/parameters/topicFilter"
+        - $ref: "#/components/parameters/broker"
+        - $ref: "#/components/parameters/kind"
+        - $ref: "#/components/parameters/all"
+        - {name: newest, in: query, description: Newest first., schema: {type: boolean}}
+        - $ref: "#/components/parameters/after"
+        - $ref: "#/components/parameters/limit"
+      responses:
+        "200": {description: The events., content: {application/json: {schema: {$ref: "#/components/schemas/Events"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/events/stream:
+    get:
+      operationId: follow
+      summary: The events that match, then new ones as they become durable.
+      description: |
+        Server-sent events. Each message has an Event as `data` and its `seq` as `id`. `Last-Event-ID`
+        overrides `after`. Comments keep the connection alive. A last message of type `end` says that
+        `until` was reached; one of type `error` holds an Error.
+      parameters:
+        - $ref: "#/components/parameters/since"
+        - $ref: "#/components/parameters/until"
+        - $ref: "#/components/parameters/topicFilter"
+        - $ref: "#/components/parameters/broker"
+        - $ref: "#/components/parameters/kind"
+        - $ref: "#/components/parameters/all"
+        - {name: after, in: query, description: "Start after this sequence number, such as a page's `head`.", schema: {type: string}}
+      responses:
+        "200": {description: The stream., content: {text/event-stream: {schema: {type: string}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/state:
+    get:
+      operationId: state
+      summary: The tables at a position, with one page of topics.
+      parameters:
+        - $ref: "#/components/parameters/at"
+        - $ref: "#/components/parameters/after"
+        - $ref: "#/components/parameters/limit"
+      responses:
+        "200": {description: The tables., content: {application/json: {schema: {$ref: "#/components/schemas/State"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/topics:
+    get:
+      operationId: topics
+      summary: One page of a topic search.
+      parameters:
+        - $ref: "#/components/parameters/at"
+        - {name: search, in: query, description: "Part of the name, in any case.", schema: {type: string}}
+        - $ref: "#/components/parameters/after"
+        - $ref: "#/components/parameters/limit"
+      responses:
+        "200": {description: The topics., content: {application/json: {schema: {$ref: "#/components/schemas/Topics"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/route:
+    get:
+      operationId: route
+      summary: What a client was told. A topic without a route is 200 with `found` false.
+      parameters:
+        - $ref: "#/components/parameters/topic"
+        - $ref: "#/components/parameters/at"
+      responses:
+        "200": {description: The route., content: {application/json: {schema: {$ref: "#/components/schemas/Route"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/explain:
+    get:
+      operationId: explain
+      summary: Why a topic had its route, or none.
+      parameters:
+        - $ref: "#/components/parameters/topic"
+        - $ref: "#/components/parameters/at"
+      responses:
+        "200": {description: The explanation., content: {application/json: {schema: {$ref: "#/components/schemas/Explanation"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/diff:
+    get:
+      operationId: diff
+      summary: What differs between two positions. Every page has every change; paging is of each change's topics.
+      parameters:
+        - {name: from, in: query, required: true, schema: {$ref: "#/components/schemas/Position"}}
+        - {name: to, in: query, schema: {$ref: "#/components/schemas/Position"}}
+        - $ref: "#/components/parameters/after"
+        - $ref: "#/components/parameters/limit"
+      responses:
+        "200": {description: The differences., content: {application/json: {schema: {$ref: "#/components/schemas/Diff"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/timeline:
+    get:
+      operationId: timeline
+      summary: Each broker's roles, and the node's own outages.
+      parameters:
+        - $ref: "#/components/parameters/since"
+        - $ref: "#/components/parameters/until"
+      responses:
+        "200": {description: The timeline., content: {application/json: {schema: {$ref: "#/components/schemas/Timeline"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/tables:
+    get:
+      operationId: tables
+      summary: The whole image at a position, in the encoding that event.DecodeTables reads.
+      parameters:
+        - $ref: "#/components/parameters/at"
+      responses:
+        "200":
+          description: The image.
+          headers:
+            Routelog-Moment: {description: A Moment as JSON., required: true, schema: {type: string}}
+          content: {application/octet-stream: {schema: {type: string, format: binary}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/verify:
+    get:
+      operationId: verify
+      summary: Check every record, the hash chain and the snapshots. Damage is 200 with `ok` false.
+      description: |
+        With `Accept: text/event-stream`, messages of type `progress` (`done`, `total`) come first, and
+        the Verdict comes in one of type `end`.
+      parameters:
+        - {name: hash, in: query, description: An event's hash noted earlier., schema: {$ref: "#/components/schemas/Hash"}}
+      responses:
+        "200":
+          description: The verdict.
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/Verdict"}}
+            text/event-stream: {schema: {type: string}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/backup:
+    get:
+      operationId: backup
+      summary: A backup for `routelog restore`. A failure part way breaks the connection.
+      responses:
+        "200": {description: The backup., content: {application/octet-stream: {schema: {type: string, format: binary}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/openapi.yaml:
+    get:
+      operationId: openapi
+      summary: This file.
+      responses:
+        "200": {description: This file., content: {application/yaml: {schema: {type: object}}}}
+        default: {$ref: "#/components/responses/Error"}
+components:
+  securitySchemes:
+    token: {type: http, scheme: bearer, description: "Needed when the server has a token, which it must have beyond loopback."}
+  parameters:
+    at: {name: at, in: query, schema: {$ref: "#/components/schemas/Position"}}
+    since: {name: since, in: query, description: Inclusive. By default the oldest event kept., schema: {$ref: "#/components/schemas/Position"}}
+    until: {name: until, in: query, description: Inclusive., schema: {$ref: "#/components/schemas/Position"}}
+    topic: {name: topic, in: query, required: true, schema: {type: string}}
+    topicFilter: {name: topic, in: query, description: "Events that name the topic, and the joins, removals and wipes of groups that held it.", schema: {type: string}}
+    broker: {name: broker, in: query, description: A broker's name or address., schema: {type: string}}
+    kind: {name: kind, in: query, description: "A kind, or what comes before its dot. May be repeated.", schema: {type: array, items: {type: string}}}
+    all: {name: all, in: query, description: Include heartbeats and registrations that changed nothing., schema: {type: boolean}}
+    after: {name: after, in: query, description: The `next` of the page before., schema: {type: string}}
+    limit: {name: limit, in: query, description: "1,000 by default, and at most 10,000.", schema: {type: integer, minimum: 0}}
+  responses:
+    Error:
+      description: |
+        400 `invalid`, 401 `unauthorized`, 403 `forbidden` (a foreign Host), 404 `not_found` (no such
+        path), 405 `method_not_allowed`, 422 `out_of_range` (a position in the future or no longer kept),
+        500 `failed`, 503 `busy` (try again).
+      content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+  schemas:
+    Error:
+      type: object
+      required: [code, error]
+      properties:
+        code: {type: string, enum: [invalid, unauthorized, forbidden, not_found, method_not_allowed, out_of_range, failed, busy]}
+        error: {type: string, description: One sentence for a person.}
+    Position:
+      type: string
+      description: "`now` (the default), a sequence number, a ULID, a time (in the server's zone unless it has an offset), or an age such as `15m`."
+    Hash: {type: string, pattern: "^[0-9a-f]{64}$"}
+    Time: {type: string, format: date-time}
+    Strings: {type: array, items: {type: string}}
+    Moment:
+      type: object
+      description: The last event at or before a position.
+      required: [seq, id, hash]
+      properties:
+        seq: {type: integer, description: 0 is before the first event.}
+        id: {type: string}
+        hash: {$ref: "#/components/schemas/Hash"}
+        time: {$ref: "#/components/schemas/Time"}
+        asOf: {type: string, format: date-time, description: The time asked about; silence is measured up to it.}
+        unrecorded: {type: boolean, description: "The server is not recording, so its routes may have changed since."}
+    Status:
+      allOf:
+        - $ref: "#/components/schemas/Moment"
+        - type: object
+          required: [node, log, first, bytes, brokers, groups, topics, wiped, silent, recovered, damaged, problems]
+          properties:
+            node: {type: string}
+            log: {type: string, description: The log's identity.}
+            first: {$ref: "#/components/schemas/Moment"}
+            bytes: {type: integer}
+            brokers: {type: integer}
+            groups: {type: integer}
+            topics: {type: integer}
+            wiped: {type: array, items: {$ref: "#/components/schemas/Broker"}}
+            silent: {type: array, items: {$ref: "#/components/schemas/Broker"}}
+            recovered: {type: array, items: {$ref: "#/components/schemas/Broker"}}
+            damaged: {$ref: "#/components/schemas/Strings"}
+            live: {$ref: "#/components/schemas/Live"}
+            problems: {type: array, items: {type: string}, description: Empty if the node is well.}
+    Live:
+      type: object
+      required: [recording]
+      properties:
+        recording: {type: boolean}
+        reason: {type: string}
+        since: {$ref: "#/components/schemas/Time"}
+        feed:
+          type: object
+          required: [url, connected, lag]
+          properties:
+            url: {type: string}
+            connected: {type: boolean}
+            lag: {type: integer, description: Events not yet published.}
+            error: {type: string}
+        peers:
+          type: array
+          items:
+            type: object
+            required: [addr]
+            properties:
+              addr: {type: string}
+              checked: {$ref: "#/components/schemas/Time"}
+              error: {type: string}
+              differences:
+                type: array
+                items:
+                  type: object
+                  required: [summary]
+                  properties:
+                    summary: {type: string}
+                    effect: {type: string}
+    BrokerIdentity:
+      type: object
+      required: [cluster, name, id, addr]
+      properties:
+        cluster: {type: string}
+        name: {type: string}
+        id: {type: integer}
+        addr: {type: string}
+    Broker:
+      allOf:
+        - $ref: "#/components/schemas/BrokerIdentity"
+        - type: object
+          required: [role, topics, wipedTopics, lastSeen, silentMillis, wiped, masterless, silent, recovered]
+          properties:
+            role: {type: string, enum: [master, slave]}
+            zone: {type: string}
+            topics: {type: integer}
+            wipedTopics: {type: integer}
+            lastSeen: {$ref: "#/components/schemas/Time"}
+            silentMillis: {type: integer}
+            wiped: {type: boolean}
+            masterless: {type: boolean}
+            silent: {type: boolean, description: For longer than a healthy broker ever is.}
+            recovered: {type: boolean, description: "From the log, and not heard from since."}
+    Brokers:
+      allOf:
+        - $ref: "#/components/schemas/Moment"
+        - type: object
+          required: [brokers]
+          properties:
+            brokers: {type: array, items: {$ref: "#/components/schemas/Broker"}}
+    Event:
+      type: object
+      required: [seq, id, time, kind, prevHash, hash, data, summary]
+      properties:
+        seq: {type: integer}
+        id: {type: string}
+        time: {$ref: "#/components/schemas/Time"}
+        kind:
+          type: string
+          enum: [broker.registered, broker.heartbeat, broker.unregistered, broker.expired, channel.closed, request.refused,
+            topic.registered, topic.deleted, topics.retracted, perm.wiped, perm.added, kv.put, kv.deleted, config.updated,
+            node.started, node.stopped, node.rebased]
+        caller:
+          type: object
+          properties:
+            addr: {type: string}
+            language: {type: string}
+            version: {type: integer}
+            identity: {type: string}
+            verified: {type: boolean}
+        prevHash: {$ref: "#/components/schemas/Hash"}
+        hash: {$ref: "#/components/schemas/Hash"}
+        data: {type: object, additionalProperties: true, description: Depends on the kind; package eventlog/event documents each.}
+        summary: {type: string, description: One line for a person. Its wording may change.}
+    Events:
+      type: object
+      required: [events, head]
+      properties:
+        events: {type: array, items: {$ref: "#/components/schemas/Event"}}
+        head: {type: integer, description: Where the range ended. Stream after it to miss nothing.}
+        next: {type: string}
+    State:
+      allOf:
+        - $ref: "#/components/schemas/Moment"
+        - type: object
+          required: [digest, topicQueueTable, brokerAddrTable, clusterAddrTable, brokerLiveTable, filterServerTable,
+            topicQueueMappingInfoTable, kvConfigTable, switches]
+          properties:
+            digest: {$ref: "#/components/schemas/Hash"}
+            topicQueueTable:
+              type: object
+              additionalProperties: {type: array, items: {$ref: "#/components/schemas/QueueData"}}
+            brokerAddrTable:
+              type: object
+              additionalProperties: {$ref: "#/components/schemas/BrokerData"}
+            clusterAddrTable: {type: object, additionalProperties: {$ref: "#/components/schemas/Strings"}}
+            brokerLiveTable: {type: array, items: {$ref: "#/components/schemas/Lease"}}
+            filterServerTable: {type: object, additionalProperties: {$ref: "#/components/schemas/Strings"}}
+            topicQueueMappingInfoTable:
+              type: object
+              additionalProperties: {type: array, items: {type: object, additionalProperties: true}}
+            kvConfigTable: {type: object, additionalProperties: {type: object, additionalProperties: {type: string}}}
+            switches: {type: object, additionalProperties: true, description: Under Apache's names.}
+            next: {type: string}
+    QueueData:
+      type: object
+      required: [brokerName, readQueueNums, writeQueueNums, perm, topicSysFlag]
+      properties:
+        brokerName: {type: string}
+        readQueueNums: {type: integer}
+        writeQueueNums: {type: integer}
+        perm: {type: integer, description: 4 is read and 2 is write.}
+        topicSysFlag: {type: integer}
+        wiped: {type: boolean, description: Never in a route.}
+        unnamed: {type: boolean, description: The group's registrations have stopped naming the topic. Never in a route.}
+    BrokerData:
+      type: object
+      required: [brokerName, cluster, brokerAddrs, enableActingMaster]
+      properties:
+        brokerName: {type: string}
+        cluster: {type: string}
+        brokerAddrs: {type: object, additionalProperties: {type: string}, description: By broker id; 0 is the master.}
+        enableActingMaster: {type: boolean}
+        zoneName: {type: string}
+    Lease:
+      allOf:
+        - $ref: "#/components/schemas/BrokerIdentity"
+        - type: object
+          required: [dataVersion, lastSeen]
+          properties:
+            haServerAddr: {type: string}
+            dataVersion:
+              type: object
+              properties: {counter: {type: integer}, stateVersion: {type: integer}, timestamp: {type: integer}}
+            timeoutMillis: {type: integer}
+            filterServers: {$ref: "#/components/schemas/Strings"}
+            lastSeen: {$ref: "#/components/schemas/Time"}
+            recovered: {type: boolean}
+    Topics:
+      allOf:
+        - $ref: "#/components/schemas/Moment"
+        - type: object
+          required: [topics, total]
+          properties:
+            topics:
+              type: array
+              items:
+                type: object
+                required: [name, groups, readQueues, writeQueues]
+                properties:
+                  name: {type: string}
+                  groups: {type: integer}
+                  readQueues: {type: integer, description: That consumers can read.}
+                  writeQueues: {type: integer, description: That producers can write.}
+            total: {type: integer, description: Matches on all pages.}
+            next: {type: string}
+    Route:
+      allOf:
+        - $ref: "#/components/schemas/Moment"
+        - type: object
+          required: [topic, found]
+          properties:
+            topic: {type: string}
+            found: {type: boolean}
+            refusal: {type: string, description: "Why clients were told nothing, whatever the tables held."}
+            route:
+              type: object
+              description: The body of the reply to request 105.
+              required: [brokerDatas, queueDatas, filterServerTable]
+              properties:
+                brokerDatas: {type: array, items: {$ref: "#/components/schemas/BrokerData"}}
+                queueDatas: {type: array, items: {$ref: "#/components/schemas/QueueData"}}
+                filterServerTable: {type: object, additionalProperties: {$ref: "#/components/schemas/Strings"}}
+                orderTopicConf: {type: string}
+                topicQueueMappingByBroker: {type: object, additionalProperties: true}
+    Explanation:
+      allOf:
+        - $ref: "#/components/schemas/Route"
+        - type: object
+          required: [summary, findings, events, near]
+          properties:
+            summary: {type: string}
+            findings:
+              type: array
+              items:
+                type: object
+                required: [code, suspect, text]
+                properties:
+                  code: {type: string}
+                  suspect: {type: boolean}
+                  text: {type: string}
+                  event: {$ref: "#/components/schemas/Event"}
+            events: {type: array, items: {$ref: "#/components/schemas/Event"}, description: "The latest that touched the topic, oldest first."}
+            near: {type: array, items: {type: string}, description: "Similar names, for a topic never seen."}
+    Diff:
+      type: object
+      required: [from, to, changes]
+      properties:
+        from: {$ref: "#/components/schemas/Moment"}
+        to: {$ref: "#/components/schemas/Moment"}
+        changes:
+          type: array
+          items:
+            type: object
+            required: [table, action, subject]
+            properties:
+              table: {type: string, description: As State names it.}
+              action: {type: string, enum: [added, removed, changed]}
+              subject: {type: string, description: "A broker, a group, a key, or `routes` for topics that gained or lost theirs."}
+              before: {type: string}
+              after: {type: string}
+              count: {type: integer, description: "Of topics, on all pages."}
+              topics: {$ref: "#/components/schemas/Strings"}
+        next: {type: string}
+    Timeline:
+      type: object
+      required: [from, to, lanes, outages]
+      description: It covers `from.asOf` to `to.asOf`.
+      properties:
+        from: {$ref: "#/components/schemas/Moment"}
+        to: {$ref: "#/components/schemas/Moment"}
+        truncated: {type: boolean, description: "Too much happened: `from` is later than was asked."}
+        lanes:
+          type: array
+          items:
+            type: object
+            required: [cluster, name, addr, spans]
+            properties:
+              cluster: {type: string}
+              name: {type: string}
+              addr: {type: string}
+              spans:
+                type: array
+                description: Without a break from the broker's first appearance to the end.
+                items:
+                  type: object
+                  required: [role, from, to, seq]
+                  properties:
+                    role: {type: string, enum: [master, slave, wiped, gone]}
+                    from: {$ref: "#/components/schemas/Time"}
+                    to: {$ref: "#/components/schemas/Time"}
+                    seq: {type: integer}
+                    cause: {type: string}
+        outages:
+          type: array
+          items:
+            type: object
+            required: [kind, from, to, seq]
+            properties:
+              kind: {type: string, enum: [stopped, crashed, gap]}
+              from: {$ref: "#/components/schemas/Time"}
+              to: {$ref: "#/components/schemas/Time"}
+              seq: {type: integer}
+    Verdict:
+      type: object
+      required: [ok, events, snapshots, last]
+      properties:
+        ok: {type: boolean}
+        events: {type: integer}
+        snapshots: {type: integer}
+        last: {$ref: "#/components/schemas/Moment"}
+        hashSeq: {type: integer, description: The event that has the noted hash.}
+        fault:
+          type: object
+          required: [reason]
+          properties:
+            seq: {type: integer}
+            file: {type: string}
+            reason: {type: string}

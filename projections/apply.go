@@ -69,11 +69,9 @@ func (s *State) apply(data event.Payload, at time.Time) {
 			e.adjust(func(v *event.Entry) { v.Perm, v.Wiped = event.PermRead|event.PermWrite, false })
 		})
 	case *event.KeyPut:
-		s.editNamespace(d.Namespace).pairs.Set(d.Key, d.Value)
+		s.putValues(d.Namespace, event.Pair{Key: d.Key, Value: d.Value})
 	case *event.KeyDeleted:
-		if _, ok := s.Value(d.Namespace, d.Key); ok {
-			s.editNamespace(d.Namespace).pairs.Delete(d.Key)
-		}
+		s.deleteValue(d.Namespace, d.Key)
 	case *event.Configured:
 		s.switches = d.Switches
 	case *event.Started:
@@ -189,13 +187,4 @@ func (s *State) unmap(group string, topics ...string) {
 			s.mappings.Set(topic, left)
 		}
 	}
-}
-
-func (s *State) editNamespace(name string) *namespace {
-	var ns namespace
-	if old, ok := s.namespaces.Get(name); ok {
-		ns.pairs = fork(old.pairs)
-	}
-	s.namespaces.Set(name, &ns)
-	return &ns
 }

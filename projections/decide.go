@@ -9,6 +9,7 @@ import (
 
 // The request codes that events name.
 const (
+	codePutKV         = 100
 	codeRegister      = 103
 	codeRegisterTopic = 217
 	codeUpdateConfig  = 318

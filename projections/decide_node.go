@@ -7,16 +7,6 @@ import (
 	"github.com/routelog/routelog/eventlog/event"
 )
 
-// PutKV is request 100.
-type PutKV event.KeyPut
-
-func (c PutKV) decide(*State) []event.Payload { return one((*event.KeyPut)(&c)) }
-
-// DeleteKV is request 102.
-type DeleteKV event.KeyDeleted
-
-func (c DeleteKV) decide(*State) []event.Payload { return one((*event.KeyDeleted)(&c)) }
-
 // UpdateConfig is request 318. One key that is not a switch, or one bad value, refuses it all.
 type UpdateConfig struct{ Set []event.Pair }
 
@@ -78,12 +68,8 @@ func (c Adopt) decide(s *State) []event.Payload {
 	next := theirs.draft()
 	next.namespaces, next.switches, next.configured = fork(s.namespaces), s.switches, s.configured
 	if pairs, ok := theirs.Namespace(OrderNamespace); ok {
-		order := next.editNamespace(OrderNamespace)
-		for _, p := range pairs {
-			if _, ours := order.pairs.Get(p.Key); !ours {
-				order.pairs.Set(p.Key, p.Value)
-			}
-		}
+		ours, _ := s.Namespace(OrderNamespace)
+		next.putValues(OrderNamespace, append(pairs, ours...)...)
 	}
 	for _, live := range slices.Collect(next.Brokers()) {
 		live.LastSeen, live.Recovered = asRecorded(c.Now), true

@@ -16,9 +16,6 @@ import (
 	"github.com/routelog/routelog/eventlog/event"
 )
 
-// OrderNamespace is the KV namespace that holds the configuration of ordered topics.
-const OrderNamespace = "ORDER_TOPIC_CONFIG"
-
 // State is the tables at one position of the log.
 type State struct {
 	topics     btree.Map[string, topic]           // topicQueueTable
@@ -29,6 +26,7 @@ type State struct {
 	switches   event.Switches
 	configured event.Switches
 	filtering  int // how many brokers have filter servers
+	kvBytes    int
 }
 
 // topic keeps its name by pointer so that every group's index can share it.
@@ -36,8 +34,6 @@ type topic struct {
 	name *string
 	row  Row
 }
-
-type namespace struct{ pairs btree.Map[string, string] }
 
 // Empty returns the tables of a node that has seen nothing.
 func Empty() *State {
@@ -143,37 +139,6 @@ func (s *State) AllMappings() iter.Seq[event.Mapping] {
 			return true
 		})
 	}
-}
-
-// Value returns one value of the KV config.
-func (s *State) Value(space, key string) (string, bool) {
-	if ns, ok := s.namespaces.Get(space); ok {
-		return ns.pairs.Get(key)
-	}
-	return "", false
-}
-
-// Namespace returns a namespace's pairs by key, and whether it exists. An emptied one still does.
-func (s *State) Namespace(name string) ([]event.Pair, bool) {
-	ns, ok := s.namespaces.Get(name)
-	if !ok {
-		return nil, false
-	}
-	var pairs []event.Pair
-	for key, value := range ns.pairs.Scan {
-		pairs = append(pairs, event.Pair{Key: key, Value: value})
-	}
-	return pairs, true
-}
-
-// Namespaces returns the whole KV config, by name.
-func (s *State) Namespaces() []event.Namespace {
-	var all []event.Namespace
-	for name := range s.namespaces.Scan {
-		pairs, _ := s.Namespace(name)
-		all = append(all, event.Namespace{Name: name, Pairs: pairs})
-	}
-	return all
 }
 
 // Switches returns the switches in force.

@@ -71,10 +71,7 @@ func Restore(t *event.Tables) *State {
 		s.setMapping(m)
 	}
 	for _, space := range t.Namespaces {
-		ns := s.editNamespace(space.Name)
-		for _, p := range space.Pairs {
-			ns.pairs.Set(p.Key, p.Value)
-		}
+		s.putValues(space.Name, space.Pairs...)
 	}
 	return s
 }

@@ -1,0 +1,115 @@
+package registry
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/projections"
+)
+
+// sweeps finds the topics that a group no longer has.
+//
+// Registration only adds, and operators restart Apache's NameServer to clear what lingers. Since we
+// remember across restarts, a broker's first registration on a connection opens a window instead, and
+// its first one after the window retracts whatever went unnamed in between. This goes by time because
+// nothing marks a body as full, partial or split.
+//
+// Later windows only watch: like Apache we keep routing such a topic, but history can say so.
+type sweeps struct {
+	after   time.Duration
+	windows map[string]*window // by group
+}
+
+type window struct {
+	owner    projections.Holder
+	ends     time.Duration
+	retracts bool
+	topics   map[string]bool // unconfirmed
+	mappings map[string]bool
+}
+
+// closedBy reports whether a registration ends the window. A body of one topic is surely partial, so it
+// says too little to end a watch.
+func (w *window) closedBy(c projections.Register, now time.Duration) bool {
+	return w.owner == projections.HolderOf(c.Broker) && now >= w.ends && (w.retracts || len(c.Topics) > 1)
+}
+
+// unnamed returns the topics to mark, if this registration ends a watch.
+func (s *sweeps) unnamed(c projections.Register, now time.Duration) []string {
+	w := s.windows[c.Broker.Name]
+	if w == nil || w.retracts || !w.closedBy(c, now) {
+		return nil
+	}
+	rest := window{topics: maps.Clone(w.topics)}
+	rest.confirm(c)
+	return slices.Sorted(maps.Keys(rest.topics))
+}
+
+// confirm takes an accepted registration whose topics count, and returns what to retract, if anything.
+func (s *sweeps) confirm(head *projections.State, c projections.Register, newcomer bool, now time.Duration) *projections.Retract {
+	name := c.Broker.Name
+	w := s.windows[name]
+	opens := newcomer || w == nil
+	var retract *projections.Retract
+	if !opens {
+		if w.confirm(c); !w.closedBy(c, now) {
+			return nil
+		}
+		if w.retracts {
+			retract = &projections.Retract{
+				Broker: c.Broker, Topics: slices.Collect(maps.Keys(w.topics)), Mappings: slices.Collect(maps.Keys(w.mappings)),
+			}
+		}
+	}
+	w = &window{owner: projections.HolderOf(c.Broker), ends: now + s.after, retracts: opens, topics: setOf(c.Missing(head))}
+	if opens {
+		w.mappings = setOf(head.Mapped(name))
+		w.confirm(projections.Register{Mappings: c.Mappings})
+	}
+	s.windows[name] = w
+	return retract
+}
+
+func (w *window) confirm(c projections.Register) {
+	for _, t := range c.Topics {
+		if len(w.topics) == 0 {
+			w.topics = nil // an emptied map keeps its memory
+			break
+		}
+		delete(w.topics, t.Name)
+	}
+	for _, m := range c.Mappings {
+		delete(w.mappings, m.Topic)
+	}
+}
+
+func (s *sweeps) confirmTopic(topic string, groups []string) {
+	for _, name := range groups {
+		if w := s.windows[name]; w != nil {
+			delete(w.topics, topic)
+		}
+	}
+}
+
+// awaits reports whether the broker has entries to confirm before they are retracted.
+func (s *sweeps) awaits(b event.Broker) bool {
+	w := s.windows[b.Name]
+	return w != nil && w.retracts && w.owner == projections.HolderOf(b) && len(w.topics)+len(w.mappings) > 0
+}
+
+// forget drops the window of a broker that has left, or whose topics no longer count.
+func (s *sweeps) forget(b event.Broker) {
+	if w := s.windows[b.Name]; w != nil && w.owner == projections.HolderOf(b) {
+		delete(s.windows, b.Name)
+	}
+}
+
+func setOf(names []string) map[string]bool {
+	set := make(map[string]bool, len(names))
+	for _, name := range names {
+		set[name] = true
+	}
+	return set
+}

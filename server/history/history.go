@@ -54,8 +54,9 @@ type History interface {
 
 // Errors to match with errors.Is. Those about a position also say what range there is.
 var (
-	ErrInvalid    = errors.New("invalid question")
-	ErrOutOfRange = errors.New("position out of range")
+	ErrInvalid     = errors.New("invalid question")
+	ErrOutOfRange  = errors.New("position out of range")
+	ErrUnreachable = errors.New("no answer from a routelog server")
 )
 
 // Sizes of a page.
@@ -81,13 +82,3 @@ type Moment struct {
 	// Unrecorded says that the server is not recording, so its routes may have changed since.
 	Unrecorded bool `json:"unrecorded,omitempty"`
 }
-
-// Position names a moment in one node's history. It is one of:
-//
-//   - empty or "now";
-//   - a sequence number: 1042;
-//   - an event's ULID;
-//   - a time, local unless it says otherwise: 2026-12-25T10:00:00Z, "2026-12-25 10:00", 2026-12-25, or
-//     10:00 for the last time that the clock showed that;
-//   - an age: 90s, 15m, 1h30m, 2d.
-type Position string

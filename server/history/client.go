@@ -1,0 +1,233 @@
+package history
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/routelog/routelog/eventlog/event"
+)
+
+// DialOptions adjusts Dial. The zero value suits a server on loopback.
+type DialOptions struct {
+	Token  string       // the server's bearer token
+	Client *http.Client // nil means http.DefaultClient
+}
+
+// Dial returns the history of the server whose HTTP address is at a URL such as http://127.0.0.1:9880.
+// It connects when first asked something.
+func Dial(server string, options DialOptions) (History, error) {
+	if !strings.Contains(server, "://") {
+		server = "http://" + server
+	}
+	base, err := url.Parse(server)
+	if err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https" {
+		return nil, invalid("%q is not a server's URL, such as http://127.0.0.1:9880", server)
+	}
+	return &client{base, options.Token, cmp.Or(options.Client, http.DefaultClient)}, nil
+}
+
+type client struct {
+	base  *url.URL
+	token string
+	http  *http.Client
+}
+
+// params is a query that leaves out what is unset.
+type params url.Values
+
+func (p params) text(name, value string) params {
+	if value != "" {
+		p[name] = append(p[name], value)
+	}
+	return p
+}
+
+func (p params) flag(name string, on bool) params {
+	if on {
+		p.text(name, "true")
+	}
+	return p
+}
+
+func (p params) position(name string, at Position) params {
+	return p.text(name, at.portable(time.Now()))
+}
+
+func (p params) page(page Page) params {
+	if page.Limit != 0 {
+		p.text("limit", strconv.Itoa(page.Limit))
+	}
+	return p.text("after", page.After)
+}
+
+func (p params) filter(f Filter) params {
+	p["kind"] = f.Kinds
+	return p.position("since", f.Since).position("until", f.Until).text("topic", f.Topic).text("broker", f.Broker).flag("all", f.All)
+}
+
+// get returns a successful response, whose body the caller must close.
+func (c *client) get(ctx context.Context, path string, query params, accept string) (*http.Response, error) {
+	target := c.base.JoinPath("v1", path)
+	target.RawQuery = url.Values(query).Encode()
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, target.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+	req.Header.Set("Accept", accept)
+	if c.token != "" {
+		req.Header.Set("Authorization", "Bearer "+c.token)
+	}
+	resp, err := c.http.Do(req)
+	if err != nil {
+		return nil, cmp.Or(ctx.Err(), fmt.Errorf("%w at %s: %w", ErrUnreachable, c.base.Redacted(), errors.Unwrap(err)))
+	}
+	if resp.StatusCode == http.StatusOK && resp.Header.Get("Content-Type") == accept {
+		return resp, nil
+	}
+	defer resp.Body.Close()
+	body, _ := io.ReadAll(io.LimitReader(resp.Body, 1<<20)) // what did arrive decides below
+	return nil, cmp.Or(remoteError(body), fmt.Errorf("%s is not routelog's HTTP API: it answered %s", c.base.Redacted(), resp.Status))
+}
+
+// remoteError returns the error that a body holds, or nil if it holds none.
+func remoteError(body []byte) error {
+	var reply struct{ Code, Error string }
+	if json.Unmarshal(body, &reply) != nil || reply.Error == "" {
+		return nil
+	}
+	return problem{map[string]error{"invalid": ErrInvalid, "out_of_range": ErrOutOfRange}[reply.Code], reply.Error}
+}
+
+func ask[Answer any](ctx context.Context, c *client, path string, query params) (*Answer, error) {
+	resp, err := c.get(ctx, path, query, "application/json")
+	if err != nil {
+		return nil, err
+	}
+	defer resp.Body.Close()
+	answer := new(Answer)
+	if err := json.NewDecoder(resp.Body).Decode(answer); err != nil {
+		return nil, c.broken(err)
+	}
+	return answer, nil
+}
+
+func (c *client) broken(err error) error {
+	return fmt.Errorf("read the answer of %s: %w", c.base.Redacted(), err)
+}
+
+func (c *client) Status(ctx context.Context) (*Status, error) {
+	return ask[Status](ctx, c, "status", nil)
+}
+
+func (c *client) Brokers(ctx context.Context, at Position) (*Brokers, error) {
+	return ask[Brokers](ctx, c, "brokers", params{}.position("at", at))
+}
+
+func (c *client) Events(ctx context.Context, filter Filter, page Page) (*Events, error) {
+	return ask[Events](ctx, c, "events", params{}.filter(filter).flag("newest", filter.Newest).page(page))
+}
+
+func (c *client) State(ctx context.Context, at Position, page Page) (*State, error) {
+	return ask[State](ctx, c, "state", params{}.position("at", at).page(page))
+}
+
+func (c *client) Topics(ctx context.Context, at Position, search string, page Page) (*Topics, error) {
+	return ask[Topics](ctx, c, "topics", params{}.position("at", at).text("search", search).page(page))
+}
+
+func (c *client) Route(ctx context.Context, topic string, at Position) (*Route, error) {
+	return ask[Route](ctx, c, "route", params{}.text("topic", topic).position("at", at))
+}
+
+func (c *client) Explain(ctx context.Context, topic string, at Position) (*Explanation, error) {
+	return ask[Explanation](ctx, c, "explain", params{}.text("topic", topic).position("at", at))
+}
+
+func (c *client) Diff(ctx context.Context, from, to Position, page Page) (*Diff, error) {
+	return ask[Diff](ctx, c, "diff", params{}.position("from", from).position("to", to).page(page))
+}
+
+func (c *client) Timeline(ctx context.Context, since, until Position) (*Timeline, error) {
+	return ask[Timeline](ctx, c, "timeline", params{}.position("since", since).position("until", until))
+}
+
+func (c *client) Follow(ctx context.Context, filter Filter, after string) iter.Seq2[Event, error] {
+	return func(yield func(Event, error) bool) {
+		for m, err := range c.stream(ctx, "events/stream", params{}.filter(filter).text("after", after)) {
+			if m.name != "" {
+				continue
+			}
+			var e Event
+			if err == nil {
+				err = json.Unmarshal(m.data, &e)
+			}
+			if !yield(e, err) || err != nil {
+				return
+			}
+		}
+	}
+}
+
+func (c *client) Verify(ctx context.Context, options VerifyOptions) (*Verdict, error) {
+	query := params{}
+	if options.Hash != (event.Hash{}) {
+		query.text("hash", options.Hash.String())
+	}
+	verdict := new(Verdict)
+	for m, err := range c.stream(ctx, "verify", query) {
+		var progress struct{ Done, Total uint64 }
+		switch {
+		case m.name == "end":
+			err = json.Unmarshal(m.data, verdict)
+		case m.name == "progress" && options.Progress != nil:
+			err = json.Unmarshal(m.data, &progress)
+			options.Progress(progress.Done, progress.Total)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return verdict, nil
+}
+
+func (c *client) Tables(ctx context.Context, at Position) (*event.Tables, Moment, error) {
+	var moment Moment
+	resp, err := c.get(ctx, "tables", params{}.position("at", at), "application/octet-stream")
+	if err != nil {
+		return nil, moment, err
+	}
+	defer resp.Body.Close()
+	image, err := io.ReadAll(resp.Body)
+	if err = cmp.Or(err, json.Unmarshal([]byte(resp.Header.Get("Routelog-Moment")), &moment)); err != nil {
+		return nil, moment, c.broken(err)
+	}
+	tables, err := event.DecodeTables(image)
+	return tables, moment, err
+}
+
+func (c *client) Backup(ctx context.Context, w io.Writer) error {
+	resp, err := c.get(ctx, "backup", nil, "application/octet-stream")
+	if err != nil {
+		return err
+	}
+	defer resp.Body.Close()
+	if _, err := io.Copy(w, resp.Body); err != nil {
+		return fmt.Errorf("copy the backup of %s: %w", c.base.Redacted(), err)
+	}
+	return nil
+}
+
+func (c *client) Close() error {
+	c.http.CloseIdleConnections()
+	return nil
+}

@@ -1,0 +1,173 @@
+// Package httpapi serves a node's history at /v1, and the console beside it. openapi.yaml is the contract.
+package httpapi
+
+import (
+	"cmp"
+	"context"
+	_ "embed"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/routelog/routelog/server/history"
+)
+
+//go:embed openapi.yaml
+var openAPI []byte
+
+// How many requests of each sort may be in hand. Package history rations the processors among them;
+// these bound the memory of answers that callers have yet to read.
+const (
+	maxQueries = 8
+	maxStreams = 64
+	maxJobs    = 2 // verify and backup
+)
+
+const (
+	queueTimeout = 10 * time.Second // for a request's turn
+	queryTimeout = time.Minute
+	writeTimeout = time.Minute // for a caller to take one write
+)
+
+// Config is what the API serves.
+type Config struct {
+	History history.History
+	Token   string       // empty: /v1 answers only on loopback, and asks for no token
+	Console http.Handler // serves every path outside /v1; may be nil
+	Logger  *slog.Logger // nil: silent
+}
+
+type api struct {
+	Config
+	routes map[string]route
+}
+
+type route struct {
+	params []string      // that it takes
+	slots  chan struct{} // one for each request in hand
+	serve  func(http.ResponseWriter, *request) error
+}
+
+// New returns the handler. Streams end with their request's context, so its server needs no write
+// timeout, and must cancel requests when it shuts down.
+func New(config Config) http.Handler {
+	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
+	a := &api{Config: config}
+	a.routes = a.newRoutes()
+	return a
+}
+
+func (a *api) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	if err := a.serve(w, r); err != nil {
+		failure := a.classify(r, err)
+		switch failure.status {
+		case http.StatusUnauthorized:
+			w.Header().Set("WWW-Authenticate", "Bearer")
+		case http.StatusMethodNotAllowed:
+			w.Header().Set("Allow", http.MethodGet)
+		case http.StatusServiceUnavailable:
+			w.Header().Set("Retry-After", "1")
+		}
+		_ = writeJSON(w, failure.status, failure) // a failure always encodes
+	}
+}
+
+// serve returns an error only if it has written nothing.
+func (a *api) serve(w http.ResponseWriter, r *http.Request) error {
+	if err := a.checkHost(r); err != nil {
+		return err
+	}
+	if a.Console != nil && !strings.HasPrefix(r.URL.Path, "/v1/") {
+		a.Console.ServeHTTP(w, r)
+		return nil
+	}
+	if err := a.checkToken(r); err != nil {
+		return err
+	}
+	route, ok := a.routes[r.URL.Path]
+	if !ok {
+		return &failure{http.StatusNotFound, "not_found", fmt.Sprintf("no such path as %q; see /v1/openapi.yaml", r.URL.Path)}
+	}
+	if r.Method != http.MethodGet {
+		return &failure{http.StatusMethodNotAllowed, "method_not_allowed", "the API is read-only: use GET"}
+	}
+	req, err := parseRequest(r, route.params)
+	if err != nil {
+		return err
+	}
+	select {
+	case route.slots <- struct{}{}:
+		defer func() { <-route.slots }()
+	case <-time.After(queueTimeout):
+		return busy("too many requests of this sort are running; try again")
+	case <-r.Context().Done():
+		return r.Context().Err()
+	}
+	w.Header().Set("Cache-Control", "no-store")
+	return route.serve(w, req)
+}
+
+// failure is an error as callers see it.
+type failure struct {
+	status int
+	Code   string `json:"code"`
+	Text   string `json:"error"`
+}
+
+func (f *failure) Error() string { return f.Text }
+
+func busy(text string) *failure { return &failure{http.StatusServiceUnavailable, "busy", text} }
+
+func badRequest(format string, args ...any) *failure {
+	return &failure{http.StatusBadRequest, "invalid", fmt.Sprintf(format, args...)}
+}
+
+func (a *api) classify(r *http.Request, err error) *failure {
+	var known *failure
+	switch {
+	case errors.As(err, &known):
+		return known
+	case errors.Is(err, history.ErrInvalid):
+		return badRequest("%v", err)
+	case errors.Is(err, history.ErrOutOfRange):
+		return &failure{http.StatusUnprocessableEntity, "out_of_range", err.Error()}
+	case r.Context().Err() != nil: // or the caller left, and reads nothing
+		return busy("the server is stopping")
+	case errors.Is(err, context.DeadlineExceeded):
+		return busy(fmt.Sprintf("the question took over %s; ask for less, or try again", queryTimeout))
+	}
+	a.Logger.Debug("history query failed", "path", r.URL.Path, "error", err)
+	return &failure{http.StatusInternalServerError, "failed", err.Error()}
+}
+
+func writeJSON(w http.ResponseWriter, status int, v any) error {
+	var body strings.Builder
+	enc := json.NewEncoder(&body)
+	enc.SetEscapeHTML(false) // a route must keep the bytes that clients got
+	if err := enc.Encode(v); err != nil {
+		return err
+	}
+	reply(w, status, "application/json", []byte(body.String()))
+	return nil
+}
+
+func reply(w http.ResponseWriter, status int, contentType string, body []byte) {
+	w.Header().Set("Content-Type", contentType)
+	w.WriteHeader(status)
+	_, _ = impatient{w}.Write(body) // nothing can be said to a caller that has left
+}
+
+// impatient gives up on a caller that stops reading, so that it cannot keep its slot.
+type impatient struct{ http.ResponseWriter }
+
+func (w impatient) Write(p []byte) (int, error) {
+	control := http.NewResponseController(w.ResponseWriter)
+	_ = control.SetWriteDeadline(time.Now().Add(writeTimeout)) // not every writer has deadlines
+	n, err := w.ResponseWriter.Write(p)
+	return n, cmp.Or(err, control.Flush())
+}

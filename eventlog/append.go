@@ -1,0 +1,234 @@
+package eventlog
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/oklog/ulid/v2"
+
+	"github.com/routelog/routelog/eventlog/event"
+)
+
+// writer is the state of the newest segment.
+type writer struct {
+	segment *segment
+	header  header            // as of the last commit that succeeded
+	bodies  map[string]uint64 // quiet bodies in the segment, and the events that hold them
+	named   bool              // the directory has been synced since the segment was made or found
+	doubt   bool              // a commit failed, and may be in the file all the same
+	damaged bool              // the segment can take no more
+}
+
+// Append stamps the events in place with Seq, ID, Prev and Hash, and writes them in one synced commit.
+//
+// After an error no reader sees any of them, and the next call takes their numbers. They are struck
+// from the file as soon as the disk allows; only a crash before that can bring them back.
+func (l *Log) Append(events []event.Event) error {
+	return l.append(events, func(e *event.Event, prev mark) ([]byte, error) {
+		e.Seq, e.ID, e.Prev = prev.Seq+1, nextID(prev.ID, e.Time), prev.Hash
+		return e.AppendRecord(make([]byte, 0, 192)), nil
+	})
+}
+
+// Import appends events that were read from a log with the same history, and keeps their stamps.
+func (l *Log) Import(events []event.Event) error {
+	return l.append(events, func(e *event.Event, prev mark) ([]byte, error) {
+		again := *e
+		record := again.AppendRecord(nil)
+		if again.Hash != e.Hash {
+			return nil, fmt.Errorf("event %d has fields that were %w", e.Seq, ErrNewerFormat)
+		}
+		return record, follows(*e, prev)
+	})
+}
+
+// follows checks that e is the event after prev.
+func follows(e event.Event, prev mark) error {
+	switch {
+	case e.Seq != prev.Seq+1:
+		return fmt.Errorf("event %d stands where %d should", e.Seq, prev.Seq+1)
+	case e.Prev != prev.Hash:
+		return fmt.Errorf("the hash chain breaks between events %d and %d", prev.Seq, e.Seq)
+	case e.ID.Compare(prev.ID) <= 0:
+		return fmt.Errorf("the ULID of event %d does not rise", e.Seq)
+	}
+	return nil
+}
+
+func millis(t time.Time) uint64 { return min(uint64(max(t.UnixMilli(), 0)), ulid.MaxTime()-1) }
+
+// nextID returns a ULID for time t, or one just above last if that is as late. The step is random so
+// that two logs restored from one backup never share an ID, whatever their clocks say.
+func nextID(last ulid.ULID, t time.Time) (id ulid.ULID) {
+	high, low := millis(t)<<16|rand.Uint64N(1<<15), rand.Uint64()
+	if millis(t) <= last.Time() {
+		step := 1 + rand.Uint64N(1<<32)
+		high, low = binary.BigEndian.Uint64(last[:]), binary.BigEndian.Uint64(last[8:])+step
+		if low < step {
+			high++
+		}
+	}
+	binary.BigEndian.PutUint64(id[:], high)
+	binary.BigEndian.PutUint64(id[8:], low)
+	return id
+}
+
+func (l *Log) append(events []event.Event, encode func(*event.Event, mark) ([]byte, error)) (err error) {
+	if len(events) == 0 {
+		return nil
+	}
+	l.writing.Lock()
+	defer l.writing.Unlock()
+	records, prev := make([][]byte, len(events)), l.Last().mark()
+	for i := range events {
+		if events[i].Data == nil {
+			return errors.New("an event has no payload")
+		}
+		if records[i], err = encode(&events[i], prev); err != nil {
+			return err
+		}
+		prev = markOf(events[i])
+	}
+	if err := l.makeRoom(l.full(events[0].Time)); err != nil {
+		return err
+	}
+	if err := l.writer.commit(events, records); err != nil {
+		return err
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.last = prev.position(); l.first.Seq == 0 {
+		l.first = PositionOf(events[0])
+	}
+	l.wake()
+	return nil
+}
+
+func (l *Log) full(now time.Time) bool {
+	w := &l.writer
+	return w.segment != nil && w.segment.size.Load() >= l.opts.SegmentSize ||
+		l.opts.SegmentAge > 0 && now.Sub(time.UnixMilli(w.header.Began)).Abs() >= l.opts.SegmentAge
+}
+
+// Rotate seals the newest segment, unless it is empty, and begins another.
+func (l *Log) Rotate() error {
+	l.writing.Lock()
+	defer l.writing.Unlock()
+	return l.makeRoom(true)
+}
+
+// makeRoom leaves the writer with a segment that can take a commit.
+func (l *Log) makeRoom(rotate bool) error {
+	l.mu.Lock()
+	last, closed := l.last.mark(), l.closed
+	l.mu.Unlock()
+	if closed {
+		return ErrClosed
+	}
+	w := &l.writer
+	if err := w.undo(); err != nil {
+		return err
+	}
+	if w.segment == nil {
+		if found, err := listSegments(l.dir); err != nil {
+			return err
+		} else if len(found) > 0 {
+			return fmt.Errorf("%s already holds another log", l.dir)
+		}
+	}
+	var old writer
+	empty := w.header.Last == w.header.Base
+	if w.segment == nil || w.damaged || rotate && !empty {
+		h := header{Format: format, Log: l.id, Base: last, Last: last}
+		next, err := createSegment(l.dir, h)
+		if err != nil {
+			return err
+		}
+		old, *w = *w, writer{segment: next, header: h}
+		l.mu.Lock()
+		// A damaged segment with no event in it had the same name, and is gone.
+		segments := slices.DeleteFunc(slices.Clone(l.segments), func(s *segment) bool { return s.first == next.first })
+		l.segments = append(segments, next)
+		l.mu.Unlock()
+	}
+	var err error
+	if !w.named {
+		err = syncDirs(l.dir, filepath.Dir(l.dir))
+		w.named = err == nil
+	}
+	if old.segment != nil {
+		// The seal only serves to notice that a later file was deleted, so the log can do without it.
+		if old.header.Sealed = true; w.named && !old.damaged {
+			_ = old.commit(nil, nil)
+		}
+		_ = old.segment.close()
+	}
+	return err
+}
+
+// commit writes the events after the last good commit, over whatever a failed one left.
+func (w *writer) commit(events []event.Event, records [][]byte) error {
+	h := w.header
+	if w.bodies == nil {
+		w.bodies = map[string]uint64{}
+	}
+	err := w.segment.update(func(v *view) error {
+		if err := v.dropAfter(h.Last.Seq); err != nil {
+			return err
+		}
+		for i, e := range events {
+			k := link{change: true, to: h.LastChange}
+			if e.Quiet() {
+				k = link{to: w.holder(e.Seq, records[i])}
+			} else {
+				h.LastChange = e.Seq
+			}
+			if err := v.put(e.Seq, records[i], k); err != nil {
+				return err
+			}
+			if h.Last == h.Base {
+				h.Began = e.Time.UnixMilli()
+			}
+			h.Last = markOf(e)
+		}
+		return h.put(v.tx)
+	})
+	if err == nil {
+		w.header, w.doubt = h, false
+		return nil
+	}
+	// What bbolt holds in memory is not to be trusted after a failure.
+	_ = w.segment.close()
+	w.bodies, w.doubt, w.damaged = nil, true, isDamage(err)
+	if len(events) > 0 {
+		_ = w.undo() // or the next call will
+	}
+	return err
+}
+
+// holder returns the event under which a quiet record's body is stored: seq itself, if it is new.
+func (w *writer) holder(seq uint64, record []byte) uint64 {
+	_, body := splitRecord(record)
+	if holder, ok := w.bodies[string(body)]; ok {
+		return holder
+	}
+	w.bodies[string(body)] = seq
+	return seq
+}
+
+// undo strikes a failed commit from the file, if it got there.
+func (w *writer) undo() error {
+	if !w.doubt || w.damaged {
+		return nil
+	}
+	if h, err := w.segment.trustedHeader(); err == nil && h == w.header {
+		w.doubt = false
+		return nil
+	}
+	return w.commit(nil, nil)
+}

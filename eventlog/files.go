@@ -1,0 +1,162 @@
+package eventlog
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"strings"
+
+	bolt "go.etcd.io/bbolt"
+)
+
+const (
+	segmentSuffix = ".db"
+	unfinished    = "next.tmp"
+)
+
+func segmentName(first uint64) string { return fmt.Sprintf("%020d%s", first, segmentSuffix) }
+
+func listSegments(dir string) ([]*segment, error) {
+	entries, err := os.ReadDir(dir)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	var segments []*segment
+	for _, entry := range entries {
+		first, _ := strconv.ParseUint(strings.TrimSuffix(entry.Name(), segmentSuffix), 10, 64)
+		if first == 0 || entry.Name() != segmentName(first) {
+			continue
+		}
+		info, err := entry.Info()
+		if err != nil {
+			return nil, err
+		}
+		s := &segment{path: filepath.Join(dir, entry.Name()), first: first}
+		s.size.Store(info.Size())
+		segments = append(segments, s)
+	}
+	return segments, nil
+}
+
+// createSegment makes an empty segment, which appears under its name whole or not at all.
+// The caller syncs the directory.
+func createSegment(dir string, h header) (*segment, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	temp := filepath.Join(dir, unfinished)
+	if err := os.Remove(temp); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	s := &segment{path: filepath.Join(dir, segmentName(h.Base.Seq+1)), first: h.Base.Seq + 1, log: h.Log}
+	err := initSegment(temp, h)
+	if err == nil {
+		err = os.Rename(temp, s.path)
+	}
+	if err != nil {
+		_ = os.Remove(temp) // or the next attempt will
+		return nil, err
+	}
+	return s, nil
+}
+
+func initSegment(path string, h header) error {
+	db, err := bolt.Open(path, 0o600, &bolt.Options{PageSize: pageSize, NoStatistics: true})
+	if err != nil {
+		return err
+	}
+	db.AllocSize = 0
+	err = db.Update(func(tx *bolt.Tx) error {
+		for _, name := range [][]byte{bucketMeta, bucketEvents, bucketChanges, bucketQuiet} {
+			if _, err := tx.CreateBucket(name); err != nil {
+				return err
+			}
+		}
+		return h.put(tx)
+	})
+	return errors.Join(err, db.Close())
+}
+
+// syncDirs makes the names in each directory durable. Windows has no such call.
+func syncDirs(dirs ...string) error {
+	if runtime.GOOS == "windows" {
+		return nil
+	}
+	for _, dir := range dirs {
+		f, err := os.Open(dir)
+		if err != nil {
+			return err
+		}
+		if err := errors.Join(f.Sync(), f.Close()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Segment describes one file of the log.
+type Segment struct {
+	Path        string
+	First, Last uint64 // Last is First-1 while it is empty
+	Size        int64
+}
+
+// Segments lists the log's files, oldest first. All but the last are sealed and will not change.
+func (l *Log) Segments() []Segment {
+	segments, last := l.extent()
+	list := make([]Segment, len(segments))
+	for i, s := range segments {
+		list[i] = Segment{s.path, s.first, lastOf(segments, i, last), s.size.Load()}
+	}
+	return list
+}
+
+func lastOf(segments []*segment, i int, last uint64) uint64 {
+	if i+1 < len(segments) {
+		return segments[i+1].first - 1
+	}
+	return last
+}
+
+// Size returns the bytes in the log's files.
+func (l *Log) Size() (bytes int64) {
+	segments, _ := l.extent()
+	for _, s := range segments {
+		bytes += s.size.Load()
+	}
+	return bytes
+}
+
+// Trim deletes the oldest segment, unless that holds the last event. It must not run twice at once.
+func (l *Log) Trim() error {
+	segments, last := l.extent()
+	if len(segments) < 2 || segments[1].first > last {
+		return errors.New("the last event cannot be trimmed")
+	}
+	oldest, first := segments[0], l.positionOrSeq(segments[1].first)
+
+	oldest.mu.Lock()
+	err := errors.Join(oldest.retired, oldest.closeLocked())
+	if err == nil {
+		err = os.Remove(oldest.path)
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		oldest.mu.Unlock()
+		return err
+	}
+	oldest.retired = trimmed(first.Seq-1, first.Seq)
+	oldest.mu.Unlock()
+
+	l.mu.Lock()
+	l.segments, l.first = l.segments[1:], first
+	l.mu.Unlock()
+	return syncDirs(l.dir)
+}
+
+func trimmed(seq, first uint64) error {
+	return fmt.Errorf("event %d is %w: the log begins at %d", seq, ErrTrimmed, first)
+}

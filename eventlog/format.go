@@ -1,0 +1,232 @@
+package eventlog
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"time"
+
+	"github.com/oklog/ulid/v2"
+	bolt "go.etcd.io/bbolt"
+	"google.golang.org/protobuf/encoding/protowire"
+
+	"github.com/routelog/routelog/eventlog/event"
+)
+
+// A record is stored in two parts. Its stamp (sequence number, ULID, time, link) is small and always
+// new. Its body (caller and payload) is either large or the same as last time. Keys are sequence numbers.
+var (
+	bucketMeta    = []byte("meta")    // keyHeader: CRC, header
+	bucketEvents  = []byte("events")  // every event: CRC of the link and the whole record, link, stamp
+	bucketChanges = []byte("changes") // the body of each event that is not quiet, and so their index
+	bucketQuiet   = []byte("quiet")   // each distinct quiet body, under the first event that had it
+	keyHeader     = []byte("header")
+	keyBody       = []byte("body")
+)
+
+const (
+	format         = 1
+	lastStampField = 4
+	// A larger body gets a bucket to itself, so that bbolt never rewrites it along with a neighbour.
+	maxInlineBody = 2048
+)
+
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+// header describes a segment. Every commit rewrites it.
+type header struct {
+	Format     uint32
+	Log        ulid.ULID
+	Base       mark   // the event before the segment's first
+	Last       mark   // Base while the segment is empty
+	LastChange uint64 // 0 if the segment has none
+	Began      int64  // the time of the first event, in Unix milliseconds
+	Sealed     bool   // a later segment exists
+}
+
+// mark is a Position of fixed size.
+type mark struct {
+	Seq    uint64
+	ID     ulid.ULID
+	Hash   event.Hash
+	Millis int64
+}
+
+func markOf(e event.Event) mark { return Position{e.Seq, e.ID, e.Hash, e.Time}.mark() }
+
+func (p Position) mark() mark {
+	m := mark{Seq: p.Seq, ID: p.ID, Hash: p.Hash}
+	if !p.Time.IsZero() {
+		m.Millis = p.Time.UnixMilli()
+	}
+	return m
+}
+
+func (m mark) position() Position {
+	p := Position{Seq: m.Seq, ID: m.ID, Hash: m.Hash}
+	if m.Millis != 0 {
+		p.Time = time.UnixMilli(m.Millis).UTC()
+	}
+	return p
+}
+
+func (h header) put(tx *bolt.Tx) error {
+	b, err := binary.Append(make([]byte, crc32.Size), binary.BigEndian, h)
+	if err != nil {
+		return err
+	}
+	binary.BigEndian.PutUint32(b, crc32.Checksum(b[crc32.Size:], castagnoli))
+	return tx.Bucket(bucketMeta).Put(keyHeader, b)
+}
+
+// parseHeader checks the sum first, so that damage cannot pass for a newer format.
+func parseHeader(b []byte) (h header, err error) {
+	if len(b) < 8 || binary.BigEndian.Uint32(b) != crc32.Checksum(b[crc32.Size:], castagnoli) {
+		return h, errors.New("its header is missing or fails its checksum")
+	}
+	if v := binary.BigEndian.Uint32(b[crc32.Size:]); v > format {
+		return h, fmt.Errorf("%w: format %d, and this one reads up to %d", ErrNewerFormat, v, format)
+	}
+	_, err = binary.Decode(b[crc32.Size:], binary.BigEndian, &h)
+	return h, err
+}
+
+// link ties an event to an earlier one in its segment. A change names the change before it (0 if
+// none), which is how a reader of the index knows that it missed nothing. A quiet event names the
+// event that holds its body.
+type link struct {
+	change bool
+	to     uint64
+}
+
+func (k link) append(dst []byte, seq uint64) []byte {
+	n := (seq - k.to) << 1
+	if k.change {
+		n |= 1
+	}
+	return binary.AppendUvarint(dst, n)
+}
+
+func key(seq uint64) []byte { return binary.BigEndian.AppendUint64(nil, seq) }
+
+// seqOf returns 0, which no event has, for a key that is absent or malformed.
+func seqOf(key []byte) uint64 {
+	if len(key) != 8 {
+		return 0
+	}
+	return binary.BigEndian.Uint64(key)
+}
+
+func splitRecord(record []byte) (stamp, body []byte) {
+	for body = record; len(body) > 0; {
+		num, _, n := protowire.ConsumeField(body)
+		if n < 0 || num > lastStampField {
+			break
+		}
+		body = body[n:]
+	}
+	return record[:len(record)-len(body)], body
+}
+
+// view is a segment's content within one transaction.
+type view struct {
+	header
+	tx                     *bolt.Tx
+	events, changes, quiet *bolt.Bucket
+	bodies                 map[uint64][]byte // the quiet ones that have been looked up
+}
+
+func newView(tx *bolt.Tx) (*view, error) {
+	meta := tx.Bucket(bucketMeta)
+	if meta == nil {
+		return nil, errors.New("it has no header")
+	}
+	h, err := parseHeader(meta.Get(keyHeader))
+	if err != nil {
+		return nil, err
+	}
+	v := &view{h, tx, tx.Bucket(bucketEvents), tx.Bucket(bucketChanges), tx.Bucket(bucketQuiet), map[uint64][]byte{}}
+	if v.events == nil || v.changes == nil || v.quiet == nil {
+		return nil, errors.New("a bucket is missing")
+	}
+	return v, nil
+}
+
+// put stores a record. The record must not change before the transaction ends.
+func (v *view) put(seq uint64, record []byte, k link) error {
+	stamp, body := splitRecord(record)
+	value := k.append(make([]byte, crc32.Size, crc32.Size+binary.MaxVarintLen64+len(stamp)), seq)
+	binary.BigEndian.PutUint32(value, checksum(value[crc32.Size:], record))
+	if err := v.events.Put(key(seq), append(value, stamp...)); err != nil {
+		return err
+	}
+	switch {
+	case !k.change && k.to != seq:
+		return nil
+	case !k.change:
+		return v.quiet.Put(key(seq), body)
+	case len(body) <= maxInlineBody:
+		return v.changes.Put(key(seq), body)
+	}
+	own, err := v.changes.CreateBucket(key(seq))
+	if err != nil {
+		return err
+	}
+	return own.Put(keyBody, body)
+}
+
+func checksum(link, record []byte) uint32 {
+	return crc32.Update(crc32.Checksum(link, castagnoli), castagnoli, record)
+}
+
+// record appends to dst the checked record of event seq, given its value in the events bucket.
+func (v *view) record(dst []byte, seq uint64, value []byte) ([]byte, link, error) {
+	if len(value) <= crc32.Size {
+		return dst, link{}, errors.New("the record is missing")
+	}
+	n, size := binary.Uvarint(value[crc32.Size:])
+	k := link{change: n&1 == 1, to: seq - n>>1}
+	body := v.body(seq, k)
+	if size <= 0 || int64(len(value))+int64(len(body)) > v.tx.Size() {
+		return dst, k, errors.New("the record is malformed")
+	}
+	out := append(append(dst, value[crc32.Size+size:]...), body...)
+	if binary.BigEndian.Uint32(value) != checksum(value[crc32.Size:][:size], out[len(dst):]) {
+		return dst, k, errors.New("the record fails its checksum")
+	}
+	return out, k, nil
+}
+
+func (v *view) body(seq uint64, k link) []byte {
+	if !k.change {
+		body, ok := v.bodies[k.to]
+		if !ok {
+			body = v.quiet.Get(key(k.to))
+			v.bodies[k.to] = body
+		}
+		return body
+	}
+	if body := v.changes.Get(key(seq)); body != nil {
+		return body
+	}
+	if own := v.changes.Bucket(key(seq)); own != nil {
+		return own.Get(keyBody)
+	}
+	return nil
+}
+
+// dropAfter deletes every event after seq.
+func (v *view) dropAfter(seq uint64) error {
+	for ; v.Last.Seq > seq; v.Last.Seq-- {
+		k := key(v.Last.Seq)
+		dropChange := v.changes.Delete
+		if v.changes.Bucket(k) != nil {
+			dropChange = v.changes.DeleteBucket
+		}
+		if err := errors.Join(v.events.Delete(k), v.quiet.Delete(k), dropChange(k)); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,107 @@
+// Package fleet shows where NameServers disagree. It reads them as a client would, so they can be
+// routelog's, Apache's or a mix, and it changes nothing on them.
+package fleet
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/routelog/routelog/server/internal/peers"
+	"github.com/routelog/routelog/server/remoting"
+)
+
+// Defaults of Options.
+const (
+	DefaultTimeout = peers.DefaultTimeout
+	DefaultRecheck = peers.DefaultRecheck
+)
+
+// ErrAddresses is what Compare's error wraps when its list of addresses is unusable.
+var ErrAddresses = errors.New("need two or more different addresses, as HOST:PORT")
+
+// Options for Compare. The zero value compares everything, in plain text and unsigned.
+type Options struct {
+	Topics  []string         // compare the brokers and only these topics; empty: all topics
+	Timeout time.Duration    // for one request; 0: DefaultTimeout
+	Recheck time.Duration    // the wait before a difference is looked at again; 0: DefaultRecheck
+	Client  remoting.Options // TLS and signing
+}
+
+// Report is the outcome of Compare.
+type Report struct {
+	Nodes       []Node       `json:"nodes"`       // in the order given
+	Differences []Difference `json:"differences"` // among the nodes that were read; the gravest first
+	InFlight    int          `json:"inFlight"`    // differences left out, because a recheck did not confirm them
+}
+
+// Node is one NameServer.
+type Node struct {
+	Addr    string `json:"addr"`
+	Error   string `json:"error,omitempty"` // why it could not be read
+	Groups  int    `json:"groups"`
+	Brokers int    `json:"brokers"`
+	Topics  int    `json:"topics"` // how many of those compared have a route there
+	// Unlisted says that its topic lists are switched off. It was asked about the topics that other
+	// nodes list, so a topic that only such nodes have is not seen.
+	Unlisted bool `json:"unlisted,omitempty"`
+}
+
+// Difference is one cause of disagreement, with all that it touches.
+type Difference struct {
+	Kind    string   `json:"kind"`    // such as "broker" or "perm"; docs/fleet.md lists them, and more may come
+	Summary string   `json:"summary"` // for people
+	Effect  string   `json:"effect"`  // on producers and consumers
+	Sides   []Side   `json:"sides"`
+	Groups  []string `json:"groups"` // sorted
+	Topics  []string `json:"topics"` // sorted
+}
+
+// Side is the nodes that agree with each other within a Difference.
+type Side struct {
+	Nodes []string `json:"nodes"`
+	Value string   `json:"value"` // "present" or "missing", or else what they say, for people
+}
+
+// Agree reports whether every node was read and no difference was found.
+func (r *Report) Agree() bool {
+	return len(r.Differences) == 0 && !slices.ContainsFunc(r.Nodes, func(n Node) bool { return n.Error != "" })
+}
+
+// Compare reads the nodes, and reports only the differences that it sees twice in a row. An address
+// may be a list, with ';' or ','. A node that cannot be read is no error: the report names it, and
+// the rest are compared.
+func Compare(ctx context.Context, addrs []string, o Options) (*Report, error) {
+	addrs = strings.FieldsFunc(strings.Join(addrs, ";"), func(r rune) bool { return strings.ContainsRune(";, ", r) })
+	for i, addr := range addrs {
+		if _, port, err := net.SplitHostPort(addr); err != nil || port == "" {
+			return nil, fmt.Errorf("%w: cannot read %q", ErrAddresses, addr)
+		}
+		if slices.Contains(addrs[:i], addr) {
+			return nil, fmt.Errorf("%w: %s is given twice", ErrAddresses, addr)
+		}
+	}
+	if len(addrs) < 2 {
+		return nil, ErrAddresses
+	}
+	nodes, differences, passing, err := peers.Compare(ctx, addrs, peers.Options(o))
+	if err != nil {
+		return nil, err
+	}
+	report := &Report{Differences: []Difference{}, InFlight: passing}
+	for _, n := range nodes {
+		report.Nodes = append(report.Nodes, Node(n))
+	}
+	for _, d := range differences {
+		var sides []Side
+		for _, side := range d.Sides {
+			sides = append(sides, Side(side))
+		}
+		report.Differences = append(report.Differences, Difference{d.Kind, d.Summary, d.Effect, sides, d.Groups, d.Topics})
+	}
+	return report, nil
+}

@@ -1,0 +1,132 @@
+package peers
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/projections"
+)
+
+// Bootstrap returns the routes and the ordered-topic config of the fullest peer that can be read to
+// the end, and that peer's address. An error says why none could; the node should then start empty.
+func Bootstrap(ctx context.Context, cfg Config) (*event.Tables, string, error) {
+	// After one period the brokers would have brought everything themselves.
+	ctx, cancel := context.WithTimeout(ctx, DefaultPeriod)
+	defer cancel()
+	readers := surveyAll(ctx, cfg.others(ctx), cfg.Client, cfg.Timeout)
+	defer closeAll(readers...)
+	if len(readers) == 0 {
+		return nil, "", errors.New("no peer but this node")
+	}
+	slices.SortStableFunc(readers, func(a, b *reader) int {
+		return cmp.Or(len(b.groups)-len(a.groups), b.brokers()-a.brokers(), len(b.topics)-len(a.topics))
+	})
+	var causes []string
+	for _, r := range readers {
+		err := r.readWhole(ctx)
+		if err == nil {
+			return r.tables(), r.node, nil
+		}
+		causes = append(causes, fmt.Sprintf("%s: %v", r.node, err))
+	}
+	return nil, "", errors.New(strings.Join(causes, "; "))
+}
+
+func (r *reader) readWhole(ctx context.Context) error {
+	switch {
+	case r.err != nil:
+		return r.err
+	case len(r.groups) == 0:
+		return errors.New("it has no broker")
+	case r.unlisted:
+		return errors.New("it does not list its topics; switch on enableAllTopicList or enableTopicList there")
+	}
+	if err := r.readRoutes(ctx, r.topics, newParser(), nil); err != nil {
+		return err
+	}
+	// A broker that left meanwhile must not be taken.
+	return r.readGroups(ctx)
+}
+
+// tables is the view as an image. A client is not told a broker's dataVersion or haServerAddr, or
+// that a perm comes from a wipe, so the broker's first registration rewrites what it names.
+func (v *view) tables() *event.Tables {
+	t := &event.Tables{}
+	filterServers := map[string][]string{}
+	entries, rows := map[entry]uint32{}, map[*route]uint32{}
+	for _, topic := range slices.Sorted(maps.Keys(v.routes)) {
+		r := v.routes[topic]
+		if _, ok := rows[r]; !ok {
+			maps.Copy(filterServers, r.filterServers)
+			rows[r] = uint32(len(t.Rows))
+			t.Rows = append(t.Rows, v.row(r, t, entries))
+		}
+		t.Topics = append(t.Topics, event.Topic{Name: topic, Row: rows[r]})
+		t.Mappings = append(t.Mappings, v.mappings(topic)...)
+	}
+	for _, name := range slices.Sorted(maps.Keys(v.groups)) {
+		g := v.groups[name]
+		t.Groups = append(t.Groups, event.Group{
+			Name: name, Cluster: g.cluster, Clusters: merged(g.clusters, []string{g.cluster}),
+			Zone: g.zone, ActingMaster: g.actingMaster,
+		})
+		for _, id := range g.ids() {
+			t.Brokers = append(t.Brokers, event.Live{
+				Broker: event.Broker{Cluster: g.cluster, Name: name, ID: id, Addr: g.addrs[id]},
+				Lease:  event.Lease{FilterServers: filterServers[g.addrs[id]]},
+			})
+		}
+	}
+	if v.ordered != nil {
+		space := event.Namespace{Name: projections.OrderNamespace}
+		for _, topic := range slices.Sorted(maps.Keys(v.ordered)) {
+			space.Pairs = append(space.Pairs, event.Pair{Key: topic, Value: v.ordered[topic]})
+		}
+		t.Namespaces = []event.Namespace{space}
+	}
+	return t
+}
+
+// row returns a route's entries as indexes into t.Entries, which it extends.
+func (v *view) row(r *route, t *event.Tables, indexes map[entry]uint32) (row event.Row) {
+	for _, handle := range r.entries {
+		e := handle.Value()
+		g, known := v.groups[e.group]
+		if !known {
+			continue
+		}
+		if _, ok := indexes[e]; !ok {
+			indexes[e] = uint32(len(t.Entries))
+			writer := cmp.Or(g.addrs[event.MasterID], g.addrs[g.ids()[0]])
+			t.Entries = append(t.Entries, event.Entry{Group: e.group, Reported: e.queues, Perm: e.queues.Perm, Writer: writer})
+		}
+		row = append(row, indexes[e])
+	}
+	return row
+}
+
+func (v *view) mappings(topic string) (mappings []event.Mapping) {
+	byBroker := v.routes[topic].mappings
+	for _, name := range slices.Sorted(maps.Keys(byBroker)) {
+		// Apache's keeps the mapping of a broker that has left. Nothing would ever sweep it here.
+		if _, known := v.groups[name]; !known {
+			continue
+		}
+		m := byBroker[name]
+		mapping := event.Mapping{
+			Topic: topic, Group: name, BName: name, InfoTopic: m.Topic,
+			Scope: m.Scope, Epoch: m.Epoch, TotalQueues: m.TotalQueues, Dirty: m.Dirty,
+		}
+		for _, logical := range slices.Sorted(maps.Keys(m.CurrIDs)) {
+			mapping.Queues = append(mapping.Queues, event.QueuePair{Logical: logical, Physical: m.CurrIDs[logical]})
+		}
+		mappings = append(mappings, mapping)
+	}
+	return mappings
+}

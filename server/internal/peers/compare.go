@@ -1,0 +1,125 @@
+package peers
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/routelog/routelog/server/remoting"
+)
+
+// DefaultRecheck is the wait between two readings. A broker tells all its NameServers at once, so a
+// change in flight is over well within it.
+const DefaultRecheck = 2 * time.Second
+
+// Options for Compare. Package fleet documents the fields.
+type Options struct {
+	Topics  []string
+	Timeout time.Duration
+	Recheck time.Duration
+	Client  remoting.Options
+}
+
+// Node is one NameServer in a comparison. Package fleet documents the fields.
+type Node struct {
+	Addr     string
+	Error    string
+	Groups   int
+	Brokers  int
+	Topics   int
+	Unlisted bool
+}
+
+// Compare returns the differences that two readings in a row agree on, and counts the causes that
+// only one reading saw. It fails only if ctx ends.
+func Compare(ctx context.Context, addrs []string, o Options) (nodes []Node, lasting []Difference, passing int, err error) {
+	nodes = make([]Node, len(addrs))
+	for i, addr := range addrs {
+		nodes[i].Addr = addr
+	}
+	p := newParser()
+	seen := map[string]bool{}
+	var last findings
+	// A change during the first reading can show there under a wrong cause, hence a third.
+	for reading := 1; ; reading++ {
+		views := readNodes(ctx, nodes, o, p)
+		if ctx.Err() != nil {
+			return nil, nil, 0, ctx.Err()
+		}
+		now := diff(views, time.Now())
+		now.inherit(last)
+		for cause := range now.byCause {
+			seen[cause] = true
+		}
+		if found, all := now.lasting(last.at); all || reading == 3 {
+			return nodes, gravestFirst(found), len(seen) - len(found), nil
+		}
+		last = now
+		if err := sleep(ctx, cmp.Or(o.Recheck, DefaultRecheck)); err != nil {
+			return nil, nil, 0, err
+		}
+	}
+}
+
+// readNodes reads the nodes that have not failed yet, and notes the outcome in each.
+func readNodes(ctx context.Context, nodes []Node, o Options, p *parser) []*view {
+	var addrs []string
+	for _, n := range nodes {
+		if n.Error == "" {
+			addrs = append(addrs, n.Addr)
+		}
+	}
+	readers := surveyAll(ctx, addrs, o.Client, o.Timeout)
+	defer closeAll(readers...)
+
+	// Every node is asked about the same topics. Lists are not all read at one instant, and some are off.
+	topics := merged(o.Topics)
+	if len(topics) == 0 {
+		for _, r := range readers {
+			if topics = merged(topics, r.topics); r.unlisted {
+				topics = merged(topics, r.guesses())
+			}
+		}
+	}
+	var wg sync.WaitGroup
+	for _, r := range readers {
+		if r.err == nil {
+			wg.Go(func() { r.err = r.readRoutes(ctx, topics, p, nil) })
+		}
+	}
+	wg.Wait()
+
+	var views []*view
+	for _, r := range readers {
+		node := &nodes[slices.IndexFunc(nodes, func(n Node) bool { return n.Addr == r.node })]
+		if r.err != nil {
+			*node = Node{Addr: r.node, Error: r.err.Error()}
+			continue
+		}
+		if len(o.Topics) > 0 {
+			maps.DeleteFunc(r.ordered, func(topic, _ string) bool { return !slices.Contains(topics, topic) })
+		}
+		*node = Node{Addr: r.node, Groups: len(r.groups), Brokers: r.brokers(), Topics: len(r.routes), Unlisted: r.unlisted}
+		views = append(views, &r.view)
+	}
+	return views
+}
+
+func (v *view) brokers() (n int) {
+	for _, g := range v.groups {
+		n += len(g.addrs)
+	}
+	return n
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}

@@ -1,0 +1,241 @@
+package peers
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/routelog/routelog/eventlog/event"
+)
+
+const none = "none"
+
+// differ finds the causes of disagreement among views. What follows from a cause is not a cause of
+// its own: a missing broker is one finding, however many routes lack its queues.
+type differ struct {
+	findings
+	views   []*view
+	ofGroup map[string][]*finding // what is wrong with a group as a whole, and so with each of its topics
+}
+
+func diff(views []*view, at time.Time) findings {
+	d := differ{findings{at, map[string]*finding{}}, views, map[string][]*finding{}}
+	for name := range union(views, func(v *view) map[string]group { return v.groups }) {
+		d.group(name)
+	}
+	for topic := range union(views, func(v *view) map[string]string { return v.ordered }) {
+		var s sides
+		for _, v := range views {
+			s = s.with(v.node, cmp.Or(v.ordered[topic], none))
+		}
+		d.touch(d.note(orderedDiffers, s), "", topic)
+	}
+	for topic := range union(views, func(v *view) map[string]*route { return v.routes }) {
+		// Equal bodies share a route.
+		if slices.ContainsFunc(views, func(v *view) bool { return v.routes[topic] != views[0].routes[topic] }) {
+			d.topic(topic)
+		}
+	}
+	return d.findings
+}
+
+func union[V any](views []*view, of func(*view) map[string]V) map[string]V {
+	all := map[string]V{}
+	for _, v := range views {
+		maps.Copy(all, of(v))
+	}
+	return all
+}
+
+// touch adds a group and a topic to a finding. Any of the three may be absent.
+func (d *differ) touch(f *finding, group, topic string) {
+	if f != nil && group != "" {
+		f.groups[group] = d.at
+	}
+	if f != nil && topic != "" {
+		f.topics[topic] = d.at
+	}
+}
+
+func presence(has bool) string {
+	if has {
+		return present
+	}
+	return missing
+}
+
+func (d *differ) group(name string) {
+	var exists, master, slaves, settings sides
+	for _, v := range d.views {
+		g, ok := v.groups[name]
+		exists = exists.with(v.node, presence(ok))
+		if ok {
+			master = master.with(v.node, cmp.Or(g.addrs[event.MasterID], none))
+			slaves = slaves.with(v.node, g.slaves())
+			settings = settings.with(v.node, g.settings())
+		}
+	}
+	for _, f := range []*finding{
+		d.note(brokerMissing, exists), d.note(masterDiffers, master),
+		d.note(slavesDiffer, slaves), d.note(settingsDiffer, settings),
+	} {
+		if f != nil {
+			d.touch(f, name, "")
+			d.ofGroup[name] = append(d.ofGroup[name], f)
+		}
+	}
+}
+
+// held is an entry on one node.
+type held struct {
+	*view
+	entry
+}
+
+func (d *differ) topic(topic string) {
+	byGroup := map[string][]held{}
+	var routed []*view
+	for _, v := range d.views {
+		if r := v.routes[topic]; r != nil {
+			routed = append(routed, v)
+			for _, handle := range r.entries {
+				e := handle.Value()
+				byGroup[e.group] = append(byGroup[e.group], held{v, e})
+			}
+		}
+	}
+	for name, holders := range byGroup {
+		for _, f := range d.ofGroup[name] {
+			d.touch(f, "", topic)
+		}
+		d.absences(topic, name, holders)
+		if slices.ContainsFunc(holders, func(h held) bool { return h.entry != holders[0].entry }) {
+			d.entries(topic, name, holders)
+		}
+	}
+	d.order(topic, routed)
+
+	var config, served sides
+	for _, v := range routed {
+		config = config.with(v.node, v.ordered[topic])
+		served = served.with(v.node, presence(v.routes[topic].orderConf != ""))
+	}
+	if len(config) == 1 {
+		d.touch(d.note(orderedServed, served), "", topic)
+	}
+}
+
+// absences notes the nodes that know a group but not its part in a topic.
+func (d *differ) absences(topic, name string, holders []held) {
+	if len(holders) == len(d.views) {
+		return
+	}
+	var s sides
+	k := topicMissing
+	for _, v := range d.views {
+		if _, known := v.groups[name]; !known {
+			continue
+		}
+		has := slices.ContainsFunc(holders, func(h held) bool { return h.view == v })
+		s = s.with(v.node, presence(has))
+		if !has && v.routes[topic] != nil {
+			k = queuesMissing
+		}
+	}
+	d.touch(d.note(k, s), name, topic)
+}
+
+func (d *differ) entries(topic, name string, holders []held) {
+	compare := func(k *kind, value func(entry) string) {
+		var s sides
+		for _, h := range holders {
+			s = s.with(h.node, value(h.entry))
+		}
+		d.touch(d.note(k, s), name, topic)
+	}
+	compare(countDiffers, func(e entry) string { return fmt.Sprintf("%d read, %d write", e.queues.Read, e.queues.Write) })
+	compare(flagDiffers, func(e entry) string { return strconv.Itoa(int(e.queues.SysFlag)) })
+	compare(mappingDiffers, func(e entry) string { return cmp.Or(e.mapping, none) })
+
+	var bits int32
+	sameMaster, sameAddrs := true, true
+	first := holders[0].groups[name]
+	for _, h := range holders {
+		bits |= h.queues.Perm ^ holders[0].queues.Perm
+		sameMaster = sameMaster && h.groups[name].addrs[event.MasterID] == first.addrs[event.MasterID]
+		sameAddrs = sameAddrs && maps.Equal(h.groups[name].addrs, first.addrs)
+	}
+	if sameAddrs {
+		compare(filtersDiffer, func(e entry) string { return cmp.Or(e.filterServers, none) })
+	}
+	if sameAddrs && bits == 0 {
+		compare(actingDiffers, func(e entry) string { return cmp.Or(e.master, none) })
+	}
+	if first.actingMaster && !sameMaster {
+		bits &^= event.PermWrite // such a group loses the write bit with its master
+	}
+	compare(permDiffers, func(e entry) string { return permWords(e.queues.Perm, bits) })
+}
+
+// permWords describes only the bits that differ, so that one wipe is one cause whatever the other bits are.
+func permWords(perm, bits int32) string {
+	var words []string
+	for _, b := range []struct {
+		bit  int32
+		word string
+	}{{event.PermRead, "readable"}, {event.PermWrite, "writable"}} {
+		if perm&bits&b.bit != 0 {
+			words = append(words, b.word)
+		} else if bits&b.bit != 0 {
+			words = append(words, "not "+b.word)
+		}
+	}
+	if bits&^(event.PermRead|event.PermWrite) != 0 {
+		words = append(words, fmt.Sprint("perm ", perm))
+	}
+	return strings.Join(words, ", ")
+}
+
+// order compares the nodes that have the same groups as the fullest: order depends on who is there.
+func (d *differ) order(topic string, routed []*view) {
+	queues := func(v *view) []string { return v.routes[topic].queueOrder() }
+	brokers := func(v *view) []string { return v.routes[topic].brokerOrder() }
+	fullest := slices.MaxFunc(routed, func(a, b *view) int {
+		return len(a.routes[topic].entries) - len(b.routes[topic].entries)
+	})
+	for k, order := range map[*kind]func(*view) []string{queueOrder: queues, brokerOrder: brokers} {
+		want := order(fullest)
+		var nodes []string
+		var orders [][]string
+		at := len(want)
+		for _, v := range routed {
+			got := order(v)
+			if !slices.Equal(got, want) && !sameNames(got, want) {
+				continue
+			}
+			nodes, orders = append(nodes, v.node), append(orders, got)
+			for i := range at {
+				if got[i] != want[i] {
+					at = i
+					break
+				}
+			}
+		}
+		if at == len(want) {
+			continue
+		}
+		var s sides
+		for i, node := range nodes {
+			s = s.with(node, fmt.Sprintf("%s in place %d", orders[i][at], at+1))
+		}
+		d.touch(d.note(k, s), "", topic)
+	}
+}
+
+func sameNames(a, b []string) bool {
+	return len(a) == len(b) && slices.Equal(slices.Sorted(slices.Values(a)), slices.Sorted(slices.Values(b)))
+}

@@ -1,0 +1,117 @@
+package peers
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+)
+
+// Side is some nodes, and what they say.
+type Side struct {
+	Nodes []string
+	Value string
+}
+
+// sides is what each node says on one point, in the order in which the nodes were given.
+type sides []Side
+
+func (s sides) with(node, value string) sides {
+	for i := range s {
+		if s[i].Value == value {
+			s[i].Nodes = append(s[i].Nodes, node)
+			return s
+		}
+	}
+	return append(s, Side{[]string{node}, value})
+}
+
+// sightings says since when each name has been part of a finding, without a break.
+type sightings map[string]time.Time
+
+func (s sightings) inherit(earlier sightings) {
+	for name := range s {
+		if since, ok := earlier[name]; ok {
+			s[name] = since
+		}
+	}
+}
+
+// upTo lists the names that were first seen no later than t.
+func (s sightings) upTo(t time.Time) []string {
+	names := []string{}
+	for name, since := range s {
+		if !since.After(t) {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+// finding is one cause of disagreement, with every group and topic that it touches.
+type finding struct {
+	kind           *kind
+	sides          sides
+	groups, topics sightings
+}
+
+// findings is the outcome of one reading of the nodes.
+type findings struct {
+	at      time.Time // when the reading ended
+	byCause map[string]*finding
+}
+
+// note returns the finding for a cause, or nil if the nodes agree.
+func (fs findings) note(k *kind, s sides) *finding {
+	if len(s) < 2 {
+		return nil
+	}
+	cause := fmt.Sprintf("%s %q", k.name, s)
+	if fs.byCause[cause] == nil {
+		fs.byCause[cause] = &finding{k, s, sightings{}, sightings{}}
+	}
+	return fs.byCause[cause]
+}
+
+// inherit dates back whatever the reading before this one saw too. Groups and topics are dated one
+// by one, so that a stream of new topics, each in flight for a moment, never adds up to a difference.
+func (fs findings) inherit(earlier findings) {
+	for cause, f := range fs.byCause {
+		if e := earlier.byCause[cause]; e != nil {
+			f.groups.inherit(e.groups)
+			f.topics.inherit(e.topics)
+		}
+	}
+}
+
+// lasting returns what was first seen no later than t, by cause, and whether that is everything.
+func (fs findings) lasting(t time.Time) (found map[string]Difference, all bool) {
+	found, all = map[string]Difference{}, true
+	for cause, f := range fs.byCause {
+		groups, topics := f.groups.upTo(t), f.topics.upTo(t)
+		all = all && len(groups) == len(f.groups) && len(topics) == len(f.topics)
+		if f.kind.ofGroups && len(groups) > 0 || !f.kind.ofGroups && len(topics) > 0 {
+			found[cause] = f.describe(groups, topics)
+		}
+	}
+	return found, all
+}
+
+// gravestFirst orders differences by kind, then by how many topics they touch.
+func gravestFirst(found map[string]Difference) []Difference {
+	rank := func(d Difference) int {
+		return slices.IndexFunc(kinds, func(k *kind) bool { return k.name == d.Kind })
+	}
+	list := []Difference{}
+	for _, cause := range slices.Sorted(maps.Keys(found)) {
+		list = append(list, found[cause])
+	}
+	slices.SortStableFunc(list, func(a, b Difference) int {
+		if a.Kind != b.Kind {
+			return rank(a) - rank(b)
+		}
+		return len(b.Topics) - len(a.Topics)
+	})
+	return list
+}

@@ -1,0 +1,187 @@
+package peers
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/routelog/routelog/projections"
+	"github.com/routelog/routelog/server/remoting"
+)
+
+// DefaultTimeout is how long a node may take over one request.
+const DefaultTimeout = 3 * time.Second
+
+// inFlight is how many lookups wait on one node at a time, when nothing asks us to be gentle.
+const inFlight = 16
+
+// reader fills a view of one node, over one connection.
+type reader struct {
+	view
+	client  *remoting.Client
+	timeout time.Duration
+	err     error // why the node was given up on
+}
+
+// survey connects to a node and reads all but its routes. Close the reader whatever its err.
+func survey(ctx context.Context, addr string, options remoting.Options, timeout time.Duration) *reader {
+	r := &reader{view: view{node: addr}, timeout: cmp.Or(timeout, DefaultTimeout)}
+	r.client, r.err = within(ctx, r.timeout, func(ctx context.Context) (*remoting.Client, error) {
+		return remoting.Dial(ctx, addr, options)
+	})
+	for _, step := range []func(context.Context) error{r.readGroups, r.readTopics, r.readOrdered} {
+		if r.err == nil {
+			r.err = step(ctx)
+		}
+	}
+	return r
+}
+
+// surveyAll surveys nodes side by side, so that dead ones cost one timeout between them.
+func surveyAll(ctx context.Context, addrs []string, options remoting.Options, timeout time.Duration) []*reader {
+	readers := make([]*reader, len(addrs))
+	var wg sync.WaitGroup
+	for i, addr := range addrs {
+		wg.Go(func() { readers[i] = survey(ctx, addr, options, timeout) })
+	}
+	wg.Wait()
+	return readers
+}
+
+func closeAll(readers ...*reader) {
+	for _, r := range readers {
+		if r.client != nil {
+			_ = r.client.Close()
+		}
+	}
+}
+
+func within[T any](ctx context.Context, timeout time.Duration, call func(context.Context) (T, error)) (T, error) {
+	limited, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	result, err := call(limited)
+	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
+		err = fmt.Errorf("no answer within %v", timeout)
+	}
+	return result, err
+}
+
+// ask returns a reply's body. It reports false, and no error, for a reply with the code absent.
+func (r *reader) ask(ctx context.Context, req *remoting.Frame, absent remoting.Code) (body []byte, ok bool, err error) {
+	reply, err := within(ctx, r.timeout, func(ctx context.Context) (*remoting.Frame, error) {
+		return r.client.Do(ctx, req)
+	})
+	if refusal, refused := errors.AsType[*remoting.ReplyError](err); refused && refusal.Code == absent {
+		return nil, false, nil
+	}
+	if err != nil {
+		return nil, false, err
+	}
+	return reply.Body, true, nil
+}
+
+func (r *reader) readGroups(ctx context.Context) error {
+	info, err := within(ctx, r.timeout, r.client.ClusterInfo)
+	if err == nil {
+		r.groups = groupsOf(info)
+	}
+	return err
+}
+
+func (r *reader) readOrdered(ctx context.Context) error {
+	body, ok, err := r.ask(ctx, remoting.NewRequest(remoting.GetKVList, "namespace", projections.OrderNamespace), remoting.NotFound)
+	if ok {
+		r.ordered, err = remoting.ParseKVTable(body)
+	}
+	return err
+}
+
+// readTopics asks for all topics or, if that list is switched off, for each cluster's.
+func (r *reader) readTopics(ctx context.Context) error {
+	list := func(req *remoting.Frame) error {
+		body, ok, err := r.ask(ctx, req, remoting.SystemError)
+		if r.unlisted = !ok; !ok {
+			return err
+		}
+		topics, err := remoting.ParseTopicList(body)
+		r.topics = merged(r.topics, topics)
+		return err
+	}
+	if err := list(remoting.NewRequest(remoting.GetAllTopics)); err != nil || !r.unlisted {
+		return err
+	}
+	r.unlisted = false
+	for _, cluster := range r.clusters() {
+		if err := list(remoting.NewRequest(remoting.GetClusterTopics, "cluster", cluster)); err != nil || r.unlisted {
+			return err
+		}
+	}
+	return nil
+}
+
+// readRoutes looks topics up. With a pause, which is told the size of each reply, it does so one by one.
+func (r *reader) readRoutes(ctx context.Context, topics []string, p *parser, pause func(context.Context, int) error) error {
+	workers := inFlight
+	if pause != nil {
+		workers = 1
+	}
+	found := make([]*route, len(topics))
+	var next atomic.Int64
+	g, ctx := errgroup.WithContext(ctx)
+	for range workers {
+		g.Go(func() error {
+			for i := next.Add(1) - 1; i < int64(len(topics)); i = next.Add(1) - 1 {
+				body, ok, err := r.ask(ctx, remoting.NewRequest(remoting.GetRoute, "topic", topics[i]), remoting.NoTopic)
+				if ok {
+					found[i], err = p.parse(body)
+				}
+				if err == nil && pause != nil {
+					err = pause(ctx, len(body))
+				}
+				if err != nil {
+					return fmt.Errorf("the route of %s: %w", topics[i], err)
+				}
+			}
+			return nil
+		})
+	}
+	if err := g.Wait(); err != nil {
+		return err
+	}
+	r.routes = make(map[string]*route, len(topics))
+	for i, topic := range topics {
+		if found[i] != nil {
+			r.routes[topic] = found[i]
+		}
+	}
+	return nil
+}
+
+func (v *view) clusters() []string {
+	var all []string
+	for _, g := range v.groups {
+		all = append(all, g.clusters...)
+	}
+	return merged(all)
+}
+
+// guesses are topics that can be found without a list: brokers hold one named for their group and one
+// for their cluster.
+func (v *view) guesses() []string {
+	return merged(v.clusters(), slices.Collect(maps.Keys(v.groups)), slices.Collect(maps.Keys(v.ordered)))
+}
+
+// merged returns the names in any of the lists, sorted.
+func merged(lists ...[]string) []string {
+	all := slices.Concat(lists...)
+	slices.Sort(all)
+	return slices.Compact(all)
+}

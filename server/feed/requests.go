@@ -1,0 +1,166 @@
+package feed
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/nats-io/nats.go"
+)
+
+const (
+	statusTimeout = 2 * time.Second
+	pageTimeout   = 20 * time.Second // the node may have to replay its log
+	hopInterval   = time.Second
+)
+
+var (
+	errRefused = errors.New("refused")
+	errAway    = errors.New("NATS is unreachable")
+)
+
+// locate returns the status of the node to follow: ours, until that has been unwell for too long and
+// another is well.
+func (w *watcher) locate(ctx context.Context) (own *Status, err error) {
+	if !w.nc.IsConnected() {
+		return nil, errAway
+	}
+	if w.at.Node != "" {
+		if own, err = w.status(ctx, w.at.Node); err == nil && !own.Paused {
+			w.heard = time.Now()
+		}
+		if time.Since(w.heard) < w.Patience {
+			return own, err
+		}
+	}
+	other := w.search(ctx)
+	if other != nil && !other.Paused {
+		w.heard = time.Now()
+		return other, nil
+	}
+	// Each node of a fleet may have a server of its own.
+	if len(w.nc.Servers()) > 1 && time.Since(w.hopped) > hopInterval {
+		defer func() { w.hopped = time.Now() }()
+		if own != nil || other == nil || w.table != nil {
+			return nil, errors.Join(errors.New("no node on this NATS server is well"), w.nc.ForceReconnect())
+		}
+	}
+	switch {
+	case own != nil:
+		return own, nil
+	case other != nil && w.table == nil: // old routes are better than none
+		return other, nil
+	case err != nil:
+		return nil, err
+	}
+	return nil, errors.New("no routelog node answers on NATS")
+}
+
+// search returns the first node that is well, or else one that is paused, or else nil.
+func (w *watcher) search(ctx context.Context) (found *Status) {
+	for _, node := range w.Nodes {
+		if s, err := w.status(ctx, node); err == nil {
+			if found = s; !s.Paused {
+				break
+			}
+		}
+	}
+	if len(w.Nodes) > 0 {
+		return found
+	}
+	replies, err := w.nc.SubscribeSync(w.nc.NewInbox())
+	if err != nil {
+		return nil
+	}
+	defer replies.Unsubscribe() //nolint:errcheck // fails only once the connection has closed
+	query, _ := json.Marshal(Query{Seq: w.at.Seq, ID: w.at.ID})
+	if w.nc.PublishRequest(GetSubject(AnyNode, GetStatus), replies.Subject, query) != nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, statusTimeout)
+	defer cancel()
+	for found == nil || found.Paused {
+		m, err := replies.NextMsgWithContext(ctx)
+		if err != nil {
+			break
+		}
+		if s := new(Status); json.Unmarshal(m.Data, s) == nil && s.Node != "" && s.Error == "" {
+			found = s
+		}
+	}
+	return found
+}
+
+func (w *watcher) status(ctx context.Context, node string) (*Status, error) {
+	s := new(Status)
+	if err := w.ask(ctx, statusTimeout, node, GetStatus, Query{Seq: w.at.Seq, ID: w.at.ID}, s); err != nil {
+		return nil, err
+	}
+	if s.Error != "" {
+		return nil, fmt.Errorf("node %s %w: %s", node, errRefused, s.Error)
+	}
+	return s, nil
+}
+
+// fetch returns a node's routes at a position, or with nil at its newest, and that position.
+func (w *watcher) fetch(ctx context.Context, node string, at *Position) (*table, Position, error) {
+	t := newTable(w.Topics)
+	var query Query
+	if at != nil {
+		if query.Seq, query.ID = at.Seq, at.ID; at.Seq == 0 {
+			return t, *at, nil
+		}
+	}
+	if list, _ := json.Marshal(w.Topics); int64(len(list)) < w.nc.MaxPayload()/2 {
+		query.Topics = w.Topics // a longer list is applied here
+	}
+	var all Page
+	for query.Part = 1; query.Part <= max(all.Parts, 1); query.Part++ {
+		var page Page
+		if err := w.ask(ctx, pageTimeout, node, GetRoutes, query, &page); err != nil {
+			return nil, Position{}, err
+		}
+		if query.Part == 1 {
+			all.Position, all.Parts = page.Position, page.Parts
+			query.Seq, query.ID = page.Seq, page.ID
+		}
+		switch {
+		case page.Error != "":
+			return nil, Position{}, fmt.Errorf("node %s %w: %s", node, errRefused, page.Error)
+		case page.Node != node || page.ID != all.ID || page.Part != query.Part || page.Parts != all.Parts:
+			return nil, Position{}, fmt.Errorf("node %s sent pages that do not belong together", node)
+		}
+		all.add(&page.Delta)
+	}
+	if err := all.finish(); err != nil {
+		return nil, Position{}, err
+	}
+	t.apply(&all.Delta)
+	return t, all.Position, nil
+}
+
+func (w *watcher) ask(ctx context.Context, timeout time.Duration, node string, what Get, query Query, reply any) error {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	// A request that was on its way when the connection broke is never answered.
+	lost := w.nc.StatusChanged(nats.RECONNECTING)
+	defer w.nc.RemoveStatusListener(lost)
+	go func() {
+		select {
+		case <-lost:
+			cancel()
+		case <-ctx.Done():
+		}
+	}()
+	body, _ := json.Marshal(query)
+	m, err := w.nc.RequestWithContext(ctx, GetSubject(node, what), body)
+	if err != nil {
+		return fmt.Errorf("node %s does not answer: %w", node, err)
+	}
+	if err := json.Unmarshal(m.Data, reply); err != nil {
+		return fmt.Errorf("node %s sent an unreadable reply: %w", node, err)
+	}
+	return nil
+}

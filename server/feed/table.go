@@ -1,0 +1,152 @@
+package feed
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/routelog/routelog/server/remoting"
+)
+
+// row is a topic's queue entries, sorted by group. It never changes, and topics that changed together
+// share one, so work is done once a row and not once a topic.
+type row struct{ entries []remoting.QueueData }
+
+func (r *row) all() []remoting.QueueData {
+	if r == nil {
+		return nil
+	}
+	return r.entries
+}
+
+func (r *row) with(q *Queues) *row {
+	byGroup := map[string]remoting.QueueData{}
+	for _, entry := range slices.Concat(r.all(), q.Set) {
+		byGroup[entry.BrokerName] = entry
+	}
+	for _, group := range q.Removed {
+		delete(byGroup, group)
+	}
+	if len(byGroup) == 0 {
+		return nil
+	}
+	next := &row{make([]remoting.QueueData, 0, len(byGroup))}
+	for _, group := range slices.Sorted(maps.Keys(byGroup)) {
+		next.entries = append(next.entries, byGroup[group])
+	}
+	return next
+}
+
+// topic is all that a table holds for one topic. The zero value has no route.
+type topic struct {
+	row    *row
+	extras *Extras
+}
+
+// table is a subscriber's copy of the routes.
+type table struct {
+	wanted map[string]bool // nil: all topics
+	groups map[string]*Group
+	topics map[string]topic
+}
+
+func newTable(topics []string) *table {
+	t := &table{groups: map[string]*Group{}, topics: map[string]topic{}}
+	if len(topics) > 0 {
+		t.wanted = map[string]bool{}
+		for _, name := range topics {
+			t.wanted[name] = true
+		}
+	}
+	return t
+}
+
+// apply changes the table, and returns what it held before for each topic that may have changed.
+func (t *table) apply(d *Delta) *table {
+	before := &table{groups: t.groups, topics: map[string]topic{}}
+	edit := func(name string, change func(topic) topic) {
+		if t.wanted != nil && !t.wanted[name] {
+			return
+		}
+		old := t.topics[name]
+		if _, seen := before.topics[name]; !seen {
+			before.topics[name] = old
+		}
+		if next := change(old); next == (topic{}) {
+			delete(t.topics, name)
+		} else {
+			t.topics[name] = next
+		}
+	}
+	for i := range d.Queues {
+		q, done := &d.Queues[i], map[*row]*row{}
+		for _, name := range q.Topics {
+			edit(name, func(old topic) topic {
+				if _, ok := done[old.row]; !ok {
+					done[old.row] = old.row.with(q)
+				}
+				return topic{done[old.row], old.extras}
+			})
+		}
+	}
+	for _, x := range d.Extras {
+		edit(x.Topic, func(old topic) topic {
+			if x.OrderTopicConf == "" && len(x.Mappings) == 0 {
+				return topic{row: old.row}
+			}
+			return topic{old.row, &x}
+		})
+	}
+	if len(d.Groups) > 0 {
+		t.regroup(d.Groups, before)
+	}
+	return before
+}
+
+// regroup replaces groups, and notes in before the topics that show them.
+func (t *table) regroup(groups []Group, before *table) {
+	t.groups = maps.Clone(t.groups)
+	for _, g := range groups {
+		if t.groups[g.Name] = &g; len(g.Addrs) == 0 {
+			delete(t.groups, g.Name)
+		}
+	}
+	shows := map[*row]bool{}
+	for name, now := range t.topics {
+		if _, seen := before.topics[name]; seen {
+			continue
+		}
+		if _, ok := shows[now.row]; !ok {
+			shows[now.row] = slices.ContainsFunc(now.row.all(), func(q remoting.QueueData) bool {
+				return t.groups[q.BrokerName] != before.groups[q.BrokerName]
+			})
+		}
+		if shows[now.row] {
+			before.topics[name] = now
+		}
+	}
+}
+
+// add appends the next part.
+func (d *Delta) add(part *Delta) {
+	d.Causes = append(d.Causes, part.Causes...)
+	d.Groups = append(d.Groups, part.Groups...)
+	d.Queues = append(d.Queues, part.Queues...)
+	d.Extras = append(d.Extras, part.Extras...)
+	d.Chunk = append(d.Chunk, part.Chunk...)
+}
+
+// finish reads the chunks, once every part is added.
+func (d *Delta) finish() error {
+	if len(d.Chunk) == 0 {
+		return nil
+	}
+	var rest Delta
+	if err := json.Unmarshal(d.Chunk, &rest); err != nil {
+		return fmt.Errorf("unreadable chunks: %w", err)
+	}
+	d.add(&rest)
+	d.Chunk = nil
+	return nil
+}

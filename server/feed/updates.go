@@ -1,0 +1,137 @@
+package feed
+
+import (
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/projections"
+	"github.com/routelog/routelog/server/remoting"
+)
+
+// Brokers learn their group's true ids from the route of a topic with this prefix.
+const memberTopicPrefix = "rmq_sys_SYNC_BROKER_MEMBER_"
+
+// updates lists the topics of before whose routes differ in after, by name.
+func updates(before, after *table, c *Change) []Update {
+	type shape struct {
+		before, after *row
+		trueIDs       bool
+	}
+	var list []Update
+	cmp := comparison{before, after, map[groupView]bool{}}
+	alike := map[shape]Update{}
+	for _, name := range slices.Sorted(maps.Keys(before.topics)) {
+		old, now := before.topics[name], after.topics[name]
+		kind := shape{old.row, now.row, strings.HasPrefix(name, memberTopicPrefix)}
+		u, ok := alike[kind]
+		if !ok {
+			u = Update{Header: c.Header, Change: Updated, Groups: cmp.groups(old.row, now.row, kind.trueIDs), Route: after.route(now.row, kind.trueIDs)}
+			u.Cause = c.CauseOf(u.Groups)
+			if old.row == nil {
+				u.Change = Created
+			} else if now.row == nil {
+				u.Change = Deleted
+			}
+			alike[kind] = u
+		}
+		if len(u.Groups) == 0 && (now.row == nil || reflect.DeepEqual(old.extras, now.extras)) {
+			continue
+		}
+		if u.Topic = name; u.Route != nil && now.extras != nil {
+			u.Route = new(*u.Route)
+			u.Route.OrderTopicConf, u.Route.Mappings = now.extras.OrderTopicConf, now.extras.Mappings
+		}
+		list = append(list, u)
+	}
+	return list
+}
+
+type groupView struct {
+	name     string
+	promoted bool
+}
+
+type comparison struct {
+	before, after *table
+	same          map[groupView]bool
+}
+
+// groups names those that look different in two rows' routes, sorted.
+func (c *comparison) groups(before, after *row, trueIDs bool) []string {
+	names := []string{}
+	a, b := before.all(), after.all()
+	for len(a)+len(b) > 0 {
+		switch {
+		case len(b) == 0 || len(a) > 0 && a[0].BrokerName < b[0].BrokerName:
+			names, a = append(names, a[0].BrokerName), a[1:]
+		case len(a) == 0 || b[0].BrokerName < a[0].BrokerName:
+			names, b = append(names, b[0].BrokerName), b[1:]
+		default:
+			if a[0] != b[0] || !c.sameBrokers(groupView{a[0].BrokerName, mayPromote(a[0], trueIDs)}) {
+				names = append(names, a[0].BrokerName)
+			}
+			a, b = a[1:], b[1:]
+		}
+	}
+	return names
+}
+
+func (c *comparison) sameBrokers(p groupView) bool {
+	x, y := c.before.groups[p.name], c.after.groups[p.name]
+	if x == y || x == nil || y == nil {
+		return x == y
+	}
+	same, ok := c.same[p]
+	if !ok {
+		same = reflect.DeepEqual(x.shown(p.promoted), y.shown(p.promoted)) && reflect.DeepEqual(x.FilterServers, y.FilterServers)
+		c.same[p] = same
+	}
+	return same
+}
+
+func mayPromote(q remoting.QueueData, trueIDs bool) bool {
+	return !trueIDs && q.Perm&event.PermWrite == 0
+}
+
+// shown returns the group as a route has it.
+func (g *Group) shown(mayPromote bool) remoting.BrokerData {
+	data := g.BrokerData
+	if g.Acting && mayPromote {
+		lowest := slices.Min(slices.Collect(maps.Keys(g.Addrs)))
+		data.Addrs = maps.Clone(g.Addrs)
+		delete(data.Addrs, lowest)
+		data.Addrs[event.MasterID] = g.Addrs[lowest]
+	}
+	return data
+}
+
+// route builds what the NameServer tells a client, in the same order, but for the Extras.
+func (t *table) route(r *row, trueIDs bool) *remoting.Route {
+	if r == nil {
+		return nil
+	}
+	names, entries := make([]string, len(r.entries)), make(map[string]remoting.QueueData, len(r.entries))
+	for i, q := range r.entries {
+		names[i], entries[q.BrokerName] = q.BrokerName, q
+	}
+	route := &remoting.Route{
+		BrokerDatas:   make([]remoting.BrokerData, 0, len(names)),
+		QueueDatas:    make([]remoting.QueueData, 0, len(names)),
+		FilterServers: map[string][]string{},
+	}
+	projections.SortNames(names, false)
+	for _, name := range names {
+		route.QueueDatas = append(route.QueueDatas, entries[name])
+	}
+	projections.SortNames(names, true)
+	for _, name := range names {
+		if g := t.groups[name]; g != nil {
+			route.BrokerDatas = append(route.BrokerDatas, g.shown(mayPromote(entries[name], trueIDs)))
+			maps.Copy(route.FilterServers, g.FilterServers)
+		}
+	}
+	return route
+}

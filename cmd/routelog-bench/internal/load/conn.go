@@ -1,0 +1,101 @@
+package load
+
+import (
+	"bufio"
+	"context"
+	"encoding/binary"
+	"fmt"
+	"io"
+	"net"
+	"slices"
+	"time"
+
+	"github.com/routelog/routelog/server/remoting"
+)
+
+// patience is how long a server may take over anything.
+const patience = time.Minute
+
+// conn is a connection without a goroutine, and with buffers that it reuses. The generator shares
+// the cores with the server, so it has to be cheaper than remoting.Client.
+type conn struct {
+	net.Conn
+	unhook func() bool
+	reader *bufio.Reader
+	in     []byte
+	reply  remoting.Frame
+}
+
+// dial opens a connection that ends with ctx.
+func dial(ctx context.Context, addr string) (*conn, error) {
+	c, err := (&net.Dialer{Timeout: patience}).DialContext(ctx, "tcp", addr)
+	if err != nil {
+		return nil, err
+	}
+	unhook := context.AfterFunc(ctx, func() { _ = c.Close() })
+	return &conn{Conn: c, unhook: unhook, reader: bufio.NewReaderSize(c, 32<<10)}, nil
+}
+
+func (c *conn) close() {
+	if c != nil {
+		c.unhook()
+		_ = c.Close()
+	}
+}
+
+func (c *conn) send(parts ...[]byte) error {
+	if err := c.SetDeadline(time.Now().Add(patience)); err != nil {
+		return err
+	}
+	_, err := (*net.Buffers)(&parts).WriteTo(c.Conn)
+	return err
+}
+
+// read returns the next reply, which lasts until the next read.
+func (c *conn) read() (*remoting.Frame, error) {
+	prefix, err := c.reader.Peek(remoting.PrefixSize)
+	if err != nil {
+		return nil, fmt.Errorf("wait for a reply from %s: %w", c.RemoteAddr(), err)
+	}
+	size, err := remoting.FrameSize(prefix, remoting.DefaultMaxFrame)
+	if err != nil {
+		return nil, err
+	}
+	c.in = slices.Grow(c.in[:0], size)[:size]
+	if _, err := io.ReadFull(c.reader, c.in); err != nil {
+		return nil, err
+	}
+	return &c.reply, c.reply.Decode(c.in)
+}
+
+// call sends a request whose body is in parts, without copying them.
+func (c *conn) call(req *remoting.Frame, body ...[]byte) (*remoting.Frame, error) {
+	head := encode(req)
+	size := binary.BigEndian.Uint32(head)
+	for _, part := range body {
+		size += uint32(len(part))
+	}
+	binary.BigEndian.PutUint32(head, size)
+	if err := c.send(append([][]byte{head}, body...)...); err != nil {
+		return nil, err
+	}
+	return c.read()
+}
+
+// do is call for a request that must succeed.
+func (c *conn) do(req *remoting.Frame, body ...[]byte) error {
+	reply, err := c.call(req, body...)
+	if err == nil {
+		err = reply.Err()
+	}
+	if err != nil {
+		return fmt.Errorf("request %d: %w", req.Code, err)
+	}
+	return nil
+}
+
+// encode writes a request as a Java 5.5.0 caller does.
+func encode(req *remoting.Frame) []byte {
+	req.Version = remoting.Version550
+	return req.Append(nil)
+}

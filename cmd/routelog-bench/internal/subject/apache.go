@@ -1,0 +1,87 @@
+package subject
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+)
+
+// ApacheVersion is the release of Apache's NameServer that routelog is measured against.
+const ApacheVersion = "5.5.0"
+
+// The folder is shared with the compatibility tests, which also need the broker and mqadmin.
+const pom = `<project><modelVersion>4.0.0</modelVersion>
+<groupId>local</groupId><artifactId>jars</artifactId><version>0</version><packaging>pom</packaging>
+<dependencies>
+<dependency><groupId>org.apache.rocketmq</groupId><artifactId>rocketmq-namesrv</artifactId><version>%[1]s</version></dependency>
+<dependency><groupId>org.apache.rocketmq</groupId><artifactId>rocketmq-broker</artifactId><version>%[1]s</version></dependency>
+<dependency><groupId>org.apache.rocketmq</groupId><artifactId>rocketmq-tools</artifactId><version>%[1]s</version></dependency>
+</dependencies></project>
+`
+
+// ApacheJars returns the folder of Apache's jars: the one given, or else one in the user's cache,
+// which Maven fills the first time.
+func ApacheJars(ctx context.Context, given string) (string, error) {
+	if _, err := exec.LookPath("java"); err != nil {
+		return "", errors.New("java is not on the PATH; install Java 17, or pass --sides routelog")
+	}
+	if given != "" {
+		if _, err := os.Stat(filepath.Join(given, "rocketmq-namesrv-"+ApacheVersion+".jar")); err != nil {
+			return "", err
+		}
+		return filepath.Abs(given)
+	}
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return "", err
+	}
+	jars := filepath.Join(cache, "apache-rocketmq", ApacheVersion)
+	if _, err := os.Stat(jars); err == nil {
+		return jars, nil
+	}
+	if err := os.MkdirAll(filepath.Dir(jars), 0o755); err != nil {
+		return "", err
+	}
+	stage, err := os.MkdirTemp(filepath.Dir(jars), "fetching-")
+	if err != nil {
+		return "", err
+	}
+	defer os.RemoveAll(stage)
+	if err := os.WriteFile(filepath.Join(stage, "pom.xml"), fmt.Appendf(nil, pom, ApacheVersion), 0o644); err != nil {
+		return "", err
+	}
+	mvn := exec.CommandContext(ctx, "mvn", "-B", "-q", "dependency:copy-dependencies",
+		"-DincludeScope=runtime", "-DoutputDirectory="+stage)
+	mvn.Dir = stage
+	if said, err := mvn.CombinedOutput(); err != nil {
+		return "", fmt.Errorf("fetch Apache's jars with Maven: %w: %s", err, said)
+	}
+	return jars, os.Rename(stage, jars)
+}
+
+// Apache prepares Apache's NameServer, on G1 with the given heap flags.
+func Apache(jars string, heap ...string) (*Server, error) {
+	s, err := newServer()
+	if err != nil {
+		return nil, err
+	}
+	_, port, _ := net.SplitHostPort(s.Addr)
+	// Without scanAvailableNameSrv=false it dials the machine's outside address every 3 s.
+	settings := "bindAddress=127.0.0.1\nscanAvailableNameSrv=false\nlistenPort=" + port + "\n"
+	if err := os.WriteFile(filepath.Join(s.dir, "namesrv.properties"), []byte(settings), 0o600); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	s.program, s.env = "java", []string{"ROCKETMQ_HOME=" + s.dir}
+	s.args = append([]string{"-XX:+UseG1GC"}, heap...)
+	for _, open := range []string{"java.nio", "sun.nio.ch", "jdk.internal.ref", "jdk.internal.misc", "java.lang"} {
+		s.args = append(s.args, "--add-opens", "java.base/"+open+"=ALL-UNNAMED")
+	}
+	s.args = append(s.args, "-Duser.home="+s.dir, "-Drocketmq.namesrv.domain=127.0.0.1",
+		"-Drmq.logback.configurationFile=rmq.namesrv.logback.xml", "-cp", filepath.Join(jars, "*"),
+		"org.apache.rocketmq.namesrv.NamesrvStartup", "-c", "namesrv.properties")
+	return s, nil
+}

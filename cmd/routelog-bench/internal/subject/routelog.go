@@ -1,0 +1,89 @@
+package subject
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+)
+
+// BuildRoutelog compiles routelog into dir, from the clone that holds the working directory.
+func BuildRoutelog(ctx context.Context, dir string) (binary string, err error) {
+	binary = filepath.Join(dir, "routelog")
+	cmd := exec.CommandContext(ctx, "go", "build", "-o", binary, "github.com/routelog/routelog/cmd/routelog")
+	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
+	if said, err := cmd.CombinedOutput(); err != nil {
+		return "", fmt.Errorf("build routelog: %w: %s; run this in a clone, or name a binary with --routelog", err, said)
+	}
+	return binary, nil
+}
+
+// Routelog prepares a routelog that has its defaults, apart from its ports, its directory and flags.
+func Routelog(binary string, flags ...string) (*Server, error) {
+	httpAddr, httpErr := freeAddr()
+	natsAddr, natsErr := freeAddr()
+	if err := errors.Join(httpErr, natsErr); err != nil {
+		return nil, err
+	}
+	s, err := newServer()
+	if err != nil {
+		return nil, err
+	}
+	s.program, s.http = binary, "http://"+httpAddr
+	s.args = append([]string{
+		"serve", "--listen", s.Addr, "--http", httpAddr, "--nats-listen", natsAddr, "--data-dir", "data",
+	}, flags...)
+	return s, nil
+}
+
+// LogBytes is the disk that routelog's log takes.
+func (s *Server) LogBytes() (int64, error) { return s.diskUse("data/log") }
+
+// Seq is the position of the last event that routelog has synced.
+func (s *Server) Seq(ctx context.Context) (int64, error) {
+	body, err := s.get(ctx, "/v1/status")
+	if err != nil {
+		return 0, err
+	}
+	var status struct {
+		Seq int64 `json:"seq"`
+	}
+	err = json.Unmarshal(body, &status)
+	return status.Seq, err
+}
+
+// Metric reads one of routelog's metrics that has no labels.
+func (s *Server) Metric(ctx context.Context, name string) (float64, error) {
+	body, err := s.get(ctx, "/metrics")
+	if err != nil {
+		return 0, err
+	}
+	match := regexp.MustCompile(`(?m)^` + name + ` (\S+)$`).FindSubmatch(body)
+	if match == nil {
+		return 0, fmt.Errorf("/metrics has no %s", name)
+	}
+	return strconv.ParseFloat(string(match[1]), 64)
+}
+
+func (s *Server) get(ctx context.Context, path string) ([]byte, error) {
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, s.http+path, nil)
+	if err != nil {
+		return nil, err
+	}
+	reply, err := http.DefaultClient.Do(req)
+	if err != nil {
+		return nil, err
+	}
+	defer reply.Body.Close()
+	if reply.StatusCode != http.StatusOK {
+		return nil, fmt.Errorf("%s answered %s", req.URL, reply.Status)
+	}
+	return io.ReadAll(reply.Body)
+}

@@ -1,0 +1,123 @@
+// Package subject starts the NameServers under test, on loopback, and reads what they use.
+package subject
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math/rand/v2"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+)
+
+// PID is a process on this machine.
+type PID int
+
+// Server is a NameServer with a directory and ports of its own, which it keeps across restarts.
+type Server struct {
+	PID
+	Addr string
+
+	http    string // routelog only
+	dir     string
+	program string
+	args    []string
+	env     []string
+	process *os.Process
+	exited  chan struct{}
+}
+
+func newServer() (*Server, error) {
+	addr, err := freeAddr()
+	if err != nil {
+		return nil, err
+	}
+	dir, err := os.MkdirTemp("", "routelog-bench-")
+	return &Server{Addr: addr, dir: dir}, err
+}
+
+// freeAddr finds a port below those that the kernel gives to outgoing connections, of which the
+// generator makes thousands while a server restarts.
+func freeAddr() (addr string, err error) {
+	for range 100 {
+		var l net.Listener
+		if l, err = net.Listen("tcp", fmt.Sprint("127.0.0.1:", 12000+rand.IntN(8000))); err == nil {
+			return l.Addr().String(), l.Close()
+		}
+	}
+	return "", fmt.Errorf("find a free port: %w", err)
+}
+
+// Start runs the server, and returns as soon as its port takes a connection.
+func (s *Server) Start(ctx context.Context) error {
+	output, err := os.Create(filepath.Join(s.dir, "output"))
+	if err != nil {
+		return err
+	}
+	defer output.Close()
+	cmd := exec.CommandContext(ctx, s.program, s.args...)
+	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = s.dir, output, output, diesWithUs()
+	for _, variable := range os.Environ() {
+		if !strings.HasPrefix(variable, "ROUTELOG_") { // the defaults are what is measured
+			cmd.Env = append(cmd.Env, variable)
+		}
+	}
+	cmd.Env = append(cmd.Env, s.env...)
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	exited := make(chan struct{})
+	s.PID, s.process, s.exited = PID(cmd.Process.Pid), cmd.Process, exited
+	go func() {
+		_ = cmd.Wait() // it ends by our kill, or its output says why
+		close(exited)
+	}()
+
+	timeout := time.After(2 * time.Minute)
+	for {
+		if conn, err := net.Dial("tcp", s.Addr); err == nil {
+			return conn.Close()
+		}
+		select {
+		case <-exited:
+			said, _ := os.ReadFile(output.Name())
+			return errors.Join(ctx.Err(), fmt.Errorf("%s ended before it listened: %s", s.program, said))
+		case <-timeout:
+			return fmt.Errorf("%s did not listen on %s within two minutes", s.program, s.Addr)
+		case <-time.After(2 * time.Millisecond):
+		}
+	}
+}
+
+// Kill is kill -9. It returns when the process has gone.
+func (s *Server) Kill() {
+	if s.process != nil {
+		_ = s.process.Kill() // it may have ended already
+		<-s.exited
+	}
+}
+
+// Close kills the server and removes its files.
+func (s *Server) Close() error {
+	s.Kill()
+	return os.RemoveAll(s.dir)
+}
+
+// diskUse adds up the files under a folder of the server's.
+func (s *Server) diskUse(folder string) (total int64, err error) {
+	err = filepath.Walk(filepath.Join(s.dir, folder), func(_ string, info fs.FileInfo, err error) error {
+		if err == nil && !info.IsDir() {
+			total += allocated(info)
+		}
+		if errors.Is(err, fs.ErrNotExist) { // trimmed meanwhile
+			return nil
+		}
+		return err
+	})
+	return total, err
+}

@@ -1,0 +1,135 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/routelog/routelog/cmd/routelog-bench/internal/load"
+	"github.com/routelog/routelog/cmd/routelog-bench/internal/subject"
+)
+
+// The work of the serving rows.
+var (
+	lookupShape = load.Shape{Groups: 8, Slaves: 1, Topics: 2000}
+	heavyShape  = load.Shape{Groups: 8, Topics: 10_000}
+)
+
+const (
+	lookupConns            = 64
+	pipelineDepth          = 16
+	lightLookupsPerSecond  = 500
+	registrationsPerSecond = 40 // of --duration; they are counted, not timed, so both sides end with the same tables
+	defaultDuration        = 8 * time.Second
+)
+
+// afterwork is the wait for what a server does after it has answered, such as publishing. That is its cost too.
+const afterwork = 250 * time.Millisecond
+
+// cpuOf returns the CPU time that a process takes over some work.
+func cpuOf(pid subject.PID, work func() error) (time.Duration, error) {
+	before, err := pid.CPU()
+	if err != nil {
+		return 0, err
+	}
+	if err := work(); err != nil {
+		return 0, err
+	}
+	time.Sleep(afterwork)
+	after, err := pid.CPU()
+	return after - before, err
+}
+
+// meter returns what some work costs a server.
+type meter func(work func() error) (time.Duration, error)
+
+func cpuMeter(pid subject.PID) meter {
+	return func(work func() error) (time.Duration, error) { return cpuOf(pid, work) }
+}
+
+func wallMeter(work func() error) (time.Duration, error) {
+	began := time.Now()
+	err := work()
+	return time.Since(began), err
+}
+
+// serving measures the rows that need only a running server.
+type serving struct {
+	addr           string
+	meter          meter
+	warm, duration time.Duration
+
+	light, heavy *load.Cluster
+}
+
+func (s serving) run(ctx context.Context, picked rows, out figures) error {
+	picked = slices.DeleteFunc(slices.Clone(picked), func(r *row) bool { return !servingRows.hasAny(r) })
+	s.light, s.heavy = load.NewCluster(s.addr, "light", lookupShape), load.NewCluster(s.addr, "heavy", heavyShape)
+	defer s.light.Close()
+	defer s.heavy.Close()
+	for began := time.Now(); time.Since(began) < s.warm && len(picked) > 0; {
+		for _, r := range picked {
+			if _, err := s.measure(ctx, r, min(s.duration, time.Second)); err != nil {
+				return fmt.Errorf("warming up for %s: %w", r.Name, err)
+			}
+		}
+	}
+	for _, r := range picked {
+		value, err := s.measure(ctx, r, s.duration)
+		if err != nil {
+			return fmt.Errorf("%s: %w", r.Name, err)
+		}
+		out[r] = value
+	}
+	return nil
+}
+
+func (s serving) measure(ctx context.Context, r *row, d time.Duration) (float64, error) {
+	// This also renews the leases.
+	if err := errors.Join(s.light.Register(ctx), s.heavy.Register(ctx)); err != nil {
+		return 0, err
+	}
+	time.Sleep(afterwork)
+	switch r {
+	case rowLookups:
+		return s.lookups(ctx, 1, d)
+	case rowPipelined:
+		return s.lookups(ctx, pipelineDepth, d)
+	case rowUnchanged, rowNewTopic:
+		n := max(1, int(d.Seconds()*registrationsPerSecond))
+		cost, err := s.meter(func() error { return s.heavy.Reregister(n, r == rowNewTopic) })
+		return millis(cost) / float64(n), errors.Join(err, s.heavy.Verify(ctx, 100))
+	default:
+		return s.latency(ctx, d)
+	}
+}
+
+func (s serving) lookups(ctx context.Context, depth int, d time.Duration) (float64, error) {
+	var n int64
+	cost, err := s.meter(func() (err error) {
+		n, err = s.light.Lookups(ctx, lookupConns, depth, d)
+		return err
+	})
+	return float64(n) / cost.Seconds(), err
+}
+
+func (s serving) latency(ctx context.Context, d time.Duration) (float64, error) {
+	var took []time.Duration
+	g, both := errgroup.WithContext(ctx)
+	g.Go(func() error { return s.heavy.Grow(both, time.Second/2, d) })
+	g.Go(func() (err error) {
+		took, err = s.light.Latencies(both, lightLookupsPerSecond, d)
+		return err
+	})
+	if err := g.Wait(); err != nil {
+		return 0, err
+	}
+	slices.Sort(took)
+	return millis(took[len(took)*99/100]), s.heavy.Verify(ctx, 100)
+}
+
+func millis(d time.Duration) float64 { return d.Seconds() * 1000 }

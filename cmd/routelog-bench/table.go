@@ -1,0 +1,135 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/dustin/go-humanize"
+)
+
+// series is one side's figures for a row.
+type series struct {
+	Median float64   `json:"median"`
+	Runs   []float64 `json:"runs"`
+}
+
+func newSeries(r *row, runs []figures) *series {
+	var s series
+	for _, run := range runs {
+		if value, ok := run[r]; ok {
+			s.Runs = append(s.Runs, value)
+		}
+	}
+	if len(s.Runs) == 0 {
+		return nil
+	}
+	s.Median = median(s.Runs)
+	return &s
+}
+
+func median(values []float64) float64 {
+	sorted := slices.Sorted(slices.Values(values))
+	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+}
+
+func (s *series) String() string {
+	switch {
+	case s == nil:
+		return "-"
+	case len(s.Runs) == 1:
+		return number(s.Median)
+	}
+	return fmt.Sprintf("%s (%s to %s)", number(s.Median), number(slices.Min(s.Runs)), number(slices.Max(s.Runs)))
+}
+
+// number rounds to three digits, which is more than the runs agree on.
+func number(value float64) string {
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(value, 'g', 3, 64), 64)
+	return humanize.Commaf(rounded)
+}
+
+// result is a row with its outcome. What could not be judged is left out.
+type result struct {
+	*row
+	Routelog *series `json:"routelog,omitempty"`
+	Apache   *series `json:"apache,omitempty"`
+	Ratio    float64 `json:"ratio,omitempty"` // how many times better routelog is
+	Met      *bool   `json:"met,omitempty"`
+}
+
+func judge(r *row, routelog, apache []figures) result {
+	res := result{row: r, Routelog: newSeries(r, routelog), Apache: newSeries(r, apache)}
+	better := func(than float64) float64 {
+		if r.More {
+			return res.Routelog.Median / than
+		}
+		return than / res.Routelog.Median
+	}
+	switch {
+	case res.Routelog == nil:
+	case r.Limit > 0:
+		res.Met = new(better(r.Limit) >= 1)
+	case res.Apache != nil:
+		res.Ratio = better(res.Apache.Median)
+		res.Met = new(res.Ratio >= r.Factor)
+	}
+	return res
+}
+
+// times rounds down, so that a miss never reads as its target.
+func times(ratio float64) string { return fmt.Sprintf("%.1fx", math.Floor(ratio*10)/10) }
+
+func (r result) cells() []string {
+	ratio, target := "-", number(r.Factor)+"x"
+	if r.Ratio > 0 {
+		ratio = times(r.Ratio)
+	}
+	if r.Limit > 0 && r.More {
+		target = "at least " + number(r.Limit)
+	} else if r.Limit > 0 {
+		target = "at most " + number(r.Limit)
+	}
+	return []string{r.Work, r.Unit, r.Routelog.String(), r.Apache.String(), ratio, target, yesNo(r.Met)}
+}
+
+func yesNo(b *bool) string {
+	switch {
+	case b == nil:
+		return "-"
+	case *b:
+		return "yes"
+	}
+	return "NO"
+}
+
+// writeTable writes aligned Markdown, which reads in a terminal and pastes into the manual.
+func writeTable(w io.Writer, lines [][]string) {
+	widths := make([]int, len(lines[0]))
+	for _, line := range lines {
+		for i, cell := range line {
+			widths[i] = max(widths[i], utf8.RuneCountInString(cell))
+		}
+	}
+	var rule []string
+	for _, width := range widths {
+		rule = append(rule, strings.Repeat("-", width))
+	}
+	for _, line := range slices.Insert(slices.Clone(lines), 1, rule) {
+		for i, cell := range line {
+			fmt.Fprintf(w, "| %-*s ", widths[i], cell)
+		}
+		fmt.Fprintln(w, "|")
+	}
+}
+
+func writeJSON[T any](w io.Writer, value T) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(value)
+}

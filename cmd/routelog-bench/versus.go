@@ -1,0 +1,174 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"slices"
+	"time"
+
+	"github.com/dustin/go-humanize/english"
+	"github.com/spf13/cobra"
+
+	"github.com/routelog/routelog/cmd/routelog-bench/internal/subject"
+)
+
+const apacheTitle = "Apache " + subject.ApacheVersion
+
+// side is one of the two servers.
+type side struct {
+	name         string
+	serve, small func() (*subject.Server, error) // for the serving rows, and for start and memory
+	warm         time.Duration
+	records      bool
+	runs         []figures
+}
+
+type versus struct {
+	common
+	rows, sides []string
+	runs        int
+	duration    time.Duration
+	jars, svg   string
+}
+
+func newVersus() *cobra.Command {
+	var v versus
+	cmd := &cobra.Command{
+		Use:   "versus",
+		Short: "Run routelog and Apache's NameServer in turn, and print the table",
+		Long: `Versus starts each server on loopback, in a temporary directory, and measures it. It needs Linux,
+Java 17, 5 GiB of memory and, the first time, Maven. The whole table takes about ten minutes.`,
+		Example: `  routelog-bench versus --svg docs/performance.svg
+  routelog-bench versus --sides routelog --rows lookups,pipelined --runs 1`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return v.run(cmd) },
+	}
+	v.addFlags(cmd)
+	flags := cmd.Flags()
+	flags.StringSliceVar(&v.rows, "rows", allRows.names(), "the `rows` to measure")
+	flags.StringSliceVar(&v.sides, "sides", []string{"routelog", "apache"}, "the `servers` to measure")
+	flags.IntVar(&v.runs, "runs", 3, "runs of each server; the table gives their median")
+	flags.DurationVar(&v.duration, "duration", defaultDuration, "about how long a row is measured in each run")
+	flags.StringVar(&v.jars, "jars", "", "the `folder` of Apache's jars (default: fetched once into the user's cache)")
+	flags.StringVar(&v.svg, "svg", "", "also write a chart to this `file`")
+	return cmd
+}
+
+func (v *versus) run(cmd *cobra.Command) error {
+	picked, err := allRows.pick(v.rows)
+	if err != nil {
+		return err
+	}
+	if v.runs < 1 || v.duration <= 0 {
+		return errors.New("--runs and --duration must be above zero")
+	}
+	routelog, apache := v.routelog(), v.apache()
+	var sides []*side
+	for _, name := range slices.Compact(v.sides) {
+		switch name {
+		case routelog.name:
+			cleanup, err := v.prepare(cmd)
+			defer cleanup()
+			if err != nil {
+				return err
+			}
+			sides = append(sides, routelog)
+		case apache.name:
+			progress(cmd, "looking for Apache's jars")
+			if v.jars, err = subject.ApacheJars(cmd.Context(), v.jars); err != nil {
+				return err
+			}
+			sides = append(sides, apache)
+		default:
+			return fmt.Errorf("no side %q; there are routelog and apache", name)
+		}
+	}
+	for run := 1; run <= v.runs; run++ {
+		for _, s := range sides {
+			progress(cmd, "run %d of %d: %s", run, v.runs, s.name)
+			out, err := s.measure(cmd.Context(), picked, v.duration)
+			if err != nil {
+				return fmt.Errorf("%s: %w", s.name, err)
+			}
+			s.runs = append(s.runs, out)
+			for _, r := range picked {
+				if value, ok := out[r]; ok {
+					progress(cmd, "  %-18s %9s %s", r.Name, number(value), r.Unit)
+				}
+			}
+		}
+	}
+	var results []result
+	for _, r := range picked {
+		results = append(results, judge(r, routelog.runs, apache.runs))
+	}
+	return v.report(cmd, results)
+}
+
+func (v *versus) routelog() *side {
+	server := func() (*subject.Server, error) { return subject.Routelog(v.binary) }
+	return &side{name: "routelog", serve: server, small: server, warm: min(v.duration, 3*time.Second), records: true}
+}
+
+func (v *versus) apache() *side {
+	return &side{
+		name:  "apache",
+		serve: func() (*subject.Server, error) { return subject.Apache(v.jars, "-Xms4g", "-Xmx4g") },
+		small: func() (*subject.Server, error) { return subject.Apache(v.jars, "-Xmx512m") },
+		warm:  25 * time.Second,
+	}
+}
+
+// measure is one run. Each family of rows has a new process.
+func (s *side) measure(ctx context.Context, picked rows, d time.Duration) (figures, error) {
+	out := figures{}
+	if picked.hasAny(servingRows...) {
+		if err := withServer(ctx, s.serve, func(server *subject.Server) error {
+			return serving{addr: server.Addr, meter: cpuMeter(server.PID), warm: s.warm, duration: d}.run(ctx, picked, out)
+		}); err != nil {
+			return nil, err
+		}
+	}
+	if picked.hasAny(processRows...) {
+		server, err := s.small()
+		if err != nil {
+			return nil, err
+		}
+		if err := errors.Join(measureProcess(ctx, server, picked, out), server.Close()); err != nil {
+			return nil, err
+		}
+	}
+	if !s.records || !picked.hasAny(logRows...) {
+		return out, nil
+	}
+	return out, withServer(ctx, s.serve, func(server *subject.Server) error {
+		return measureRecording(ctx, server, d, picked, out)
+	})
+}
+
+func (v *versus) report(cmd *cobra.Command, results []result) (err error) {
+	machine := fmt.Sprintf("%s/%s, %d cores, %s", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), runtime.Version())
+	if v.json {
+		err = writeJSON(cmd.OutOrStdout(), struct {
+			Machine string   `json:"machine"`
+			Rows    []result `json:"rows"`
+		}{machine, results})
+	} else {
+		lines := [][]string{{"Work", "Unit", "routelog", apacheTitle, "Better by", "Target", "Met"}}
+		for _, r := range results {
+			lines = append(lines, r.cells())
+		}
+		writeTable(cmd.OutOrStdout(), lines)
+		fmt.Fprintf(cmd.OutOrStdout(), "\nMedian (lowest to highest) of %s on %s.\n", english.Plural(v.runs, "run", ""), machine)
+	}
+	if err == nil && v.svg != "" {
+		err = os.WriteFile(v.svg, chart(results), 0o644)
+	}
+	if err == nil && slices.ContainsFunc(results, func(r result) bool { return r.Met != nil && !*r.Met }) {
+		return errMissed
+	}
+	return err
+}

@@ -1,0 +1,179 @@
+// Package access decides who may make which request: by network, by client certificate, or by the access
+// key that signed it. No error or identity that it returns holds a secret.
+package access
+
+import (
+	"crypto/subtle"
+	"errors"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/routelog/routelog/server/remoting"
+)
+
+// Config holds the three lists. An entry is a network, an address, cert:NAME or key:ACCESSKEY, and an item
+// may hold several, split by commas or semicolons. An empty list allows everybody.
+type Config struct {
+	Clients, Brokers, Admin []string
+	KeysFile                string // the access keys' secrets; empty: none
+}
+
+// Policy is a parsed Config. It is safe for concurrent use.
+type Policy struct {
+	lists   [classes]*list
+	secrets map[string]string
+}
+
+// Identity is who a caller is, beyond its address.
+type Identity struct {
+	Name     string // cert:NAME or key:ACCESSKEY; empty if it showed neither
+	Verified bool   // false if Name is only claimed
+}
+
+type class int
+
+const (
+	clients class = iota
+	brokers
+	admin
+	classes
+)
+
+var flags = [classes]string{"--allow-clients", "--allow-brokers", "--allow-admin"}
+
+func classOf(code remoting.Code) class {
+	switch code {
+	case remoting.RegisterBroker, remoting.UnregisterBroker, remoting.RegisterTopic, remoting.QueryDataVersion, remoting.BrokerHeartbeat:
+		return brokers
+	case remoting.PutKV, remoting.DeleteKV, remoting.WipeWritePerm, remoting.DeleteTopic, remoting.UpdateConfig, remoting.GetConfig, remoting.AddWritePerm:
+		return admin
+	}
+	return clients
+}
+
+// New reads the lists and the secrets.
+func New(config Config) (*Policy, error) {
+	p := new(Policy)
+	var err error
+	if config.KeysFile != "" {
+		if p.secrets, err = readSecrets(config.KeysFile); err != nil {
+			return nil, fmt.Errorf("--access-keys: %w", err)
+		}
+	}
+	for class, items := range [classes][]string{config.Clients, config.Brokers, config.Admin} {
+		if p.lists[class], err = parseList(items, p.secrets); err != nil {
+			return nil, fmt.Errorf("%s: %w", flags[class], err)
+		}
+	}
+	return p, nil
+}
+
+// Open reports whether anyone who reaches the port can change routes, as a broker or as an admin.
+func (p *Policy) Open() bool { return p.lists[brokers] == nil || p.lists[admin] == nil }
+
+// UsesCerts reports whether a list names a certificate, which only a client CA can verify.
+func (p *Policy) UsesCerts() bool {
+	return slices.ContainsFunc(p.lists[:], func(l *list) bool { return l != nil && len(l.certs) > 0 })
+}
+
+// Check returns the caller's identity, and an error that may be shown to it if it may not make the request.
+// remote is its host and port, and certNames come from a verified certificate. A client request that is
+// allowed has no identity.
+func (p *Policy) Check(remote string, certNames []string, req *remoting.Frame) (Identity, error) {
+	class := classOf(req.Code)
+	if class == clients && p.lists[clients] == nil {
+		return Identity{}, nil
+	}
+	c := caller{certNames: certNames, key: req.Fields.Get("AccessKey")}
+	if addr, err := netip.ParseAddrPort(remote); err == nil {
+		c.addr = addr.Addr()
+	}
+	if c.key != "" && p.secrets != nil {
+		// An unknown key takes as long as a known one, so that timing does not tell them apart.
+		secret, known := p.secrets[c.key]
+		c.signed = req.SignedWith(secret) && known
+		if !known && p.isSecret(c.key) {
+			c.key = "(a secret, sent in place of its key)"
+		}
+	}
+	if p.lists[class] == nil {
+		return c.identity(), nil
+	}
+	admitting := p.lists[class : class+1]
+	if class == clients {
+		admitting = p.lists[:]
+	}
+	for _, l := range admitting {
+		if id, ok := c.on(l, class); ok {
+			return id, nil
+		}
+	}
+	return c.identity(), c.refusal(class)
+}
+
+// isSecret catches a caller whose key and secret are swapped, so that history does not keep the secret.
+func (p *Policy) isSecret(text string) bool {
+	found := 0
+	for _, secret := range p.secrets {
+		found |= subtle.ConstantTimeCompare([]byte(text), []byte(secret))
+	}
+	return found == 1
+}
+
+type caller struct {
+	addr      netip.Addr
+	certNames []string
+	key       string
+	signed    bool // with the key's secret
+}
+
+// on reports whether the list admits the caller, and as whom. Lookups are not recorded, so they are spared
+// the making of a name.
+func (c *caller) on(l *list, class class) (Identity, bool) {
+	if l == nil {
+		return Identity{}, false
+	}
+	kind, name := "", ""
+	if c.signed && slices.Contains(l.keys, c.key) {
+		kind, name = "key:", c.key
+	} else if i := slices.IndexFunc(c.certNames, func(name string) bool { return slices.Contains(l.certs, name) }); i >= 0 {
+		kind, name = "cert:", c.certNames[i]
+	} else if !l.networks.Contains(c.addr) {
+		return Identity{}, false
+	}
+	switch {
+	case class == clients:
+		return Identity{}, true
+	case kind == "":
+		return c.identity(), true
+	}
+	return Identity{kind + name, true}, true
+}
+
+// identity is the best that the caller showed.
+func (c *caller) identity() Identity {
+	const longest = 128 // of a claim, which anyone can make and history keeps
+	switch {
+	case c.signed:
+		return Identity{"key:" + c.key, true}
+	case len(c.certNames) > 0:
+		return Identity{"cert:" + c.certNames[0], true}
+	case c.key != "":
+		return Identity{"key:" + strings.ToValidUTF8(c.key[:min(len(c.key), longest)], ""), false}
+	}
+	return Identity{}
+}
+
+func (c *caller) refusal(class class) error {
+	who := c.addr.String()
+	if id := c.identity(); id.Verified {
+		who += " as " + id.Name
+	}
+	text := fmt.Sprintf("%s is not in %s", who, flags[class])
+	if c.key != "" && !c.signed {
+		text += ", and its access key is unknown or its signature is wrong"
+	}
+	return errors.New(text)
+}

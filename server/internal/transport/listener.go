@@ -1,0 +1,234 @@
+package transport
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/routelog/routelog/server/internal/access"
+	"github.com/routelog/routelog/server/remoting"
+)
+
+// Listener is the NameServer's port.
+type Listener struct {
+	config     Config
+	tcp        *net.TCPListener
+	tls        *certificates // nil if TLS is off
+	proxies    access.Networks
+	newSession func(*Conn) Session
+	refusals   *refusals
+
+	frames      *budget // bytes of frames above smallFrame
+	handshakes  *budget
+	parsers     [2]*budget // turns at handling a large or compressed request: strangers', then brokers'
+	regions     regions
+	unread      atomic.Int64  // bytes of buffers that hold replies
+	pendingCost atomic.Int64  // see Conn.Defer
+	round       atomic.Uint32 // the watchdog's
+
+	closing chan struct{}
+	running sync.WaitGroup
+
+	mu       sync.Mutex // guards the rest, and the watchdog's part of each watch
+	conns    map[*Conn]struct{}
+	load     int // the sum of the connections' weights
+	hosts    map[netip.Addr]int
+	accepted uint64
+}
+
+// Listen checks the configuration and binds addr. Callers queue until Serve.
+func Listen(addr string, config Config) (*Listener, error) {
+	config, err := config.withDefaults()
+	if err != nil {
+		return nil, err
+	}
+	// Storage must never run out of descriptors because of callers.
+	if files := openFileLimit(); files > 0 && config.MaxConnections > files-min(256, files/2) {
+		config.MaxConnections = files - min(256, files/2)
+		config.Logger.Info("lowered --max-connections to fit the limit on open files", "connections", config.MaxConnections, "files", files)
+	}
+	largest := max(config.MaxFrame, remoting.DefaultMaxFrame)
+	l := &Listener{
+		config:     config,
+		refusals:   newRefusals(config.Logger),
+		frames:     newBudget(largest+strangersExtra, largest+brokersExtra),
+		handshakes: newBudget(maxHandshakes, maxHandshakes),
+		parsers:    [2]*budget{newBudget(1, 1), newBudget(1, 1)},
+		closing:    make(chan struct{}),
+		conns:      map[*Conn]struct{}{},
+		hosts:      map[netip.Addr]int{},
+	}
+	if l.proxies, err = access.ParseNetworks(config.TrustedProxies); err != nil {
+		return nil, fmt.Errorf("--trusted-proxies: %w", err)
+	}
+	if l.tls, err = loadCertificates(config.TLS, config.Logger); err != nil {
+		return nil, err
+	}
+	tcp, err := net.Listen("tcp", addr)
+	if err != nil {
+		return nil, err
+	}
+	l.tcp = tcp.(*net.TCPListener)
+	return l, nil
+}
+
+// Addr returns the address that was bound.
+func (l *Listener) Addr() net.Addr { return l.tcp.Addr() }
+
+// Serve starts accepting, and returns at once. Call it only once.
+func (l *Listener) Serve(newSession func(*Conn) Session) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.closed() {
+		return
+	}
+	l.newSession = newSession
+	l.running.Go(l.accept)
+	l.running.Go(l.watchdog)
+}
+
+// Close closes the port and every connection. No Session is called once it has returned.
+func (l *Listener) Close() error {
+	var err error
+	l.mu.Lock()
+	if !l.closed() {
+		close(l.closing)
+		err = l.tcp.Close()
+		for c := range l.conns {
+			c.abort(net.ErrClosed)
+		}
+	}
+	l.mu.Unlock()
+	l.running.Wait()
+	l.regions.drop()
+	return err
+}
+
+func (l *Listener) closed() bool {
+	select {
+	case <-l.closing:
+		return true
+	default:
+		return false
+	}
+}
+
+// Stats are a Listener's figures.
+type Stats struct {
+	Connections   int
+	Accepted      uint64
+	BufferedBytes int64 // set aside for large frames, and held by unanswered writes and unread replies
+	Refused       map[Cause]uint64
+}
+
+// Stats returns the current figures.
+func (l *Listener) Stats() Stats {
+	buffered := int64(l.frames.inUse()) + l.pendingCost.Load() + l.unread.Load()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return Stats{len(l.conns), l.accepted, buffered, l.refusals.totals()}
+}
+
+func (l *Listener) accept() {
+	failing := false
+	for {
+		tcp, err := l.tcp.AcceptTCP()
+		switch {
+		case errors.Is(err, net.ErrClosed):
+			return
+		case err != nil:
+			if !failing {
+				l.config.Logger.Warn("cannot accept connections; retrying", "error", err)
+			}
+			failing = true
+			time.Sleep(50 * time.Millisecond)
+			continue
+		case failing:
+			l.config.Logger.Info("accepting connections again")
+			failing = false
+		}
+		l.running.Go(l.admit(tcp).run)
+	}
+}
+
+func (l *Listener) admit(tcp *net.TCPConn) *Conn {
+	c := &Conn{l: l, tcp: tcp, stream: tcp, stopped: make(chan struct{}), settled: make(chan struct{}, 1)}
+	if addr, ok := tcp.RemoteAddr().(*net.TCPAddr); ok {
+		c.peer = unmapped(addr)
+	}
+	c.idle.begin()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.accepted++
+	c.id = l.accepted
+	c.idle.stalled(l.config.Now())
+	if l.closed() {
+		c.abort(net.ErrClosed)
+	}
+	l.enter(c, 1)
+	return c
+}
+
+func unmapped(addr *net.TCPAddr) netip.AddrPort {
+	return netip.AddrPortFrom(addr.AddrPort().Addr().Unmap(), addr.AddrPort().Port())
+}
+
+// enter counts a connection, and closes others if that passes the limit. Refusing the newcomer instead
+// would let one caller lock out a broker that reconnects.
+func (l *Listener) enter(c *Conn, weight int) {
+	l.conns[c] = struct{}{}
+	c.weight = weight
+	l.load += weight
+	l.hosts[c.peer.Addr()] += weight
+	for l.load > l.config.MaxConnections {
+		victim := l.leastNeeded(c)
+		l.leave(victim)
+		victim.abort(refuse(CauseConnections, "over the limit of %d connections (--max-connections)", l.config.MaxConnections))
+	}
+}
+
+// leave reports whether the connection was still counted.
+func (l *Listener) leave(c *Conn) bool {
+	if _, ok := l.conns[c]; !ok {
+		return false
+	}
+	delete(l.conns, c)
+	l.load -= c.weight
+	if l.hosts[c.peer.Addr()] -= c.weight; l.hosts[c.peer.Addr()] == 0 {
+		delete(l.hosts, c.peer.Addr())
+	}
+	return true
+}
+
+// recount follows a change of a connection's address or weight.
+func (l *Listener) recount(c *Conn, peer netip.AddrPort, weight int) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	counted := l.leave(c)
+	if c.peer = peer; counted {
+		l.enter(c, min(weight, l.config.MaxConnections))
+	}
+}
+
+// leastNeeded picks, from a sample of the connections that carry no broker, the longest silent of the
+// host that has the most.
+func (l *Listener) leastNeeded(newcomer *Conn) *Conn {
+	victim, sample := newcomer, 64
+	for c := range l.conns {
+		if c == newcomer || c.trusted.Load() {
+			continue
+		}
+		more := l.hosts[c.peer.Addr()] - l.hosts[victim.peer.Addr()]
+		if more > 0 || more == 0 && (victim == newcomer || c.idle.since < victim.idle.since) {
+			victim = c
+		}
+		if sample--; sample == 0 {
+			break
+		}
+	}
+	return victim
+}

@@ -1,0 +1,214 @@
+package transport
+
+import (
+	"errors"
+	"fmt"
+	"runtime"
+	"sync"
+	"time"
+
+	"github.com/routelog/routelog/server/remoting"
+)
+
+// input holds the bytes that have arrived and are not yet handled.
+type input struct {
+	small *smallBuffer // nil while the connection is idle
+	data  []byte       // starts at a frame; in region if there is one, else in small
+
+	// For a frame above smallFrame:
+	region []byte
+	claim  *claim
+	parts  int // of frameParts that have arrived
+}
+
+type smallBuffer struct {
+	req   remoting.Frame
+	bytes [smallFrame]byte
+}
+
+var smallBuffers = sync.Pool{New: func() any { return new(smallBuffer) }}
+
+func (in *input) buffered() int { return len(in.data) }
+
+// wake makes sure that there is a buffer.
+func (in *input) wake() {
+	if in.small == nil {
+		in.small = smallBuffers.Get().(*smallBuffer)
+		in.data = in.small.bytes[:0]
+	}
+}
+
+// rest gives the buffer back if it is empty.
+func (in *input) rest() {
+	if in.small != nil && len(in.data) == 0 {
+		smallBuffers.Put(in.small)
+		in.small, in.data = nil, nil
+	}
+}
+
+func (in *input) discard(l *Listener) {
+	if in.region != nil {
+		l.regions.put(in.region)
+	}
+	if in.claim != nil {
+		in.claim.release()
+	}
+	if in.small != nil {
+		in.small.req = remoting.Frame{}
+	}
+	*in = input{small: in.small}
+	in.rest()
+}
+
+// serveStream reads and handles requests until the connection ends.
+func (c *Conn) serveStream() error {
+	for {
+		space, err := c.space()
+		if err != nil {
+			return err
+		}
+		n, err := c.stream.Read(space)
+		if n > 0 {
+			if err := c.received(n); err != nil {
+				return err
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// space returns where the next bytes go.
+func (c *Conn) space() ([]byte, error) {
+	if err := c.stopCause(); err != nil {
+		return nil, err
+	}
+	c.in.wake()
+	return c.in.data[len(c.in.data):cap(c.in.data)], nil
+}
+
+// received takes n more bytes, handles each frame that is now whole, and sends the replies.
+func (c *Conn) received(n int) error {
+	c.idle.end()
+	defer c.idle.begin()
+	c.in.data = c.in.data[:len(c.in.data)+n]
+	if c.in.region != nil {
+		return c.receivedLarge()
+	}
+	full := len(c.in.data) == smallFrame
+	rest := c.in.data
+	for {
+		size, err := remoting.FrameSize(rest, c.l.config.MaxFrame)
+		if err != nil {
+			return malformed(err)
+		}
+		if size > smallFrame && len(rest) == smallFrame {
+			return c.moveToRegion(size)
+		}
+		if size == 0 || size > len(rest) {
+			break
+		}
+		if err := c.handle(rest[:size]); err != nil {
+			return err
+		}
+		c.pushBack()
+		rest = rest[size:]
+	}
+	c.in.data = append(c.in.data[:0], rest...)
+	c.flush()
+	if len(rest) > 0 && !c.frame.waiting() {
+		c.frame.begin()
+	}
+	if full { // a caller that never pauses must not keep a processor from the others
+		runtime.Gosched()
+	}
+	return nil
+}
+
+func malformed(err error) error {
+	if _, ok := errors.AsType[*remoting.FrameSizeError](err); ok {
+		return refuse(CauseFrameSize, "%v (--max-frame)", err)
+	}
+	return refuse(CauseMalformed, "%v", err)
+}
+
+// moveToRegion makes room for a frame that has filled the small buffer.
+func (c *Conn) moveToRegion(size int) (err error) {
+	c.frame.end()
+	in := &c.in
+	if in.claim, err = c.take(c.l.frames, regionSize(size), fmt.Sprintf("%d MiB of buffered bytes", c.l.frames.limit>>20)); err != nil {
+		return err
+	}
+	if in.region, err = c.l.regions.get(regionSize(size)); err != nil {
+		return refuse(CauseBuffered, "no memory for a frame of %d bytes: %v", size, err)
+	}
+	in.data = append(in.region[:0:size], in.data...)
+	c.frame.begin()
+	c.part.begin()
+	return nil
+}
+
+func (c *Conn) receivedLarge() error {
+	in := &c.in
+	if len(in.data) == cap(in.data) {
+		if err := c.handle(in.data); err != nil {
+			return err
+		}
+		in.discard(c.l) // first, because the rest may block
+		c.pushBack()
+		c.flush()
+	} else if parts := len(in.data) / (cap(in.data) / frameParts); parts > in.parts {
+		in.parts = parts
+		c.part.begin()
+	}
+	return nil
+}
+
+func (c *Conn) handle(frame []byte) error {
+	c.frame.end()
+	c.part.end()
+	if err := c.stopCause(); err != nil {
+		return err
+	}
+	req := &c.in.small.req
+	if err := req.Decode(frame); err != nil {
+		return malformed(err)
+	}
+	if req.IsReply() { // to nothing: we send no requests here
+		return nil
+	}
+	if c.session == nil {
+		c.remote = c.peer.String()
+		c.session = c.l.newSession(c)
+	}
+	c.oneWay = req.OneWay()
+	if len(frame) > smallFrame || req.Code == remoting.RegisterBroker && remoting.Compressed(req.Body) {
+		return c.handleHeavy(req)
+	}
+	c.session.Handle(req)
+	return nil
+}
+
+// handleHeavy has requests that may turn into much memory take turns, which bounds that memory and leaves
+// processors for lookups. Brokers have a queue of their own.
+func (c *Conn) handleHeavy(req *remoting.Frame) error {
+	queue := c.l.parsers[0]
+	if c.trusted.Load() {
+		queue = c.l.parsers[1]
+	}
+	turn, err := c.take(queue, 1, "one large request at a time")
+	if err != nil {
+		return err
+	}
+	defer turn.release()
+	for c.l.pendingCost.Load() > 2*maxPendingCost {
+		select {
+		case <-c.stopped:
+			return c.stopCause()
+		case <-time.After(time.Millisecond):
+		}
+	}
+	c.session.Handle(req)
+	return nil
+}

@@ -1,0 +1,93 @@
+package transport
+
+import (
+	"errors"
+	"sync/atomic"
+	"time"
+)
+
+// watch times one kind of wait for the peer. The connection only marks where a wait begins and ends, and
+// the watchdog notes when it first saw each mark, so a limit is never judged early.
+type watch struct {
+	mark atomic.Uint64 // odd during a wait, and new for each; one writer at a time
+
+	seen  uint64
+	since time.Duration
+}
+
+func (w *watch) begin()        { w.mark.Store(w.mark.Load() | 1 + 2) }
+func (w *watch) waiting() bool { return w.mark.Load()&1 == 1 }
+
+func (w *watch) end() {
+	if mark := w.mark.Load(); mark&1 == 1 {
+		w.mark.Store(mark + 1)
+	}
+}
+
+// stalled returns how long the current wait is known to have lasted.
+func (w *watch) stalled(now time.Duration) time.Duration {
+	if mark := w.mark.Load(); mark != w.seen || mark&1 == 0 {
+		w.seen, w.since = mark, now
+	}
+	return now - w.since
+}
+
+var errIdle = errors.New("idle")
+
+func (l *Listener) watchdog() {
+	ticker := time.NewTicker(min(250*time.Millisecond, l.config.IdleTimeout/4+1, l.config.FrameTimeout/4+1))
+	defer ticker.Stop()
+	for {
+		select {
+		case <-l.closing:
+			return
+		case <-ticker.C:
+			l.inspect()
+		}
+	}
+}
+
+// shortage says what some connection is waiting for.
+type shortage struct{ frames, handshakes, replies bool }
+
+func (l *Listener) inspect() {
+	short := shortage{l.frames.contended(), l.handshakes.contended(), l.unread.Load() > maxUnread}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	now := l.config.Now()
+	for c := range l.conns {
+		if err := c.overdue(now, short); err != nil {
+			c.abort(err)
+		} else if c.idle.since < now && c.unpolled.CompareAndSwap(true, false) {
+			c.interruptRead()
+		}
+	}
+	l.round.Add(1)
+}
+
+// overdue returns the limit that the connection has broken, if any.
+func (c *Conn) overdue(now time.Duration, short shortage) error {
+	idle, frame, part := c.idle.stalled(now), c.frame.stalled(now), c.part.stalled(now)
+	handshake, write := c.handshake.stalled(now), c.write.stalled(now)
+	grace, writeGrace := strangersGrace, time.Duration(0)
+	if c.trusted.Load() {
+		grace, writeGrace = brokersGrace, brokersGrace
+	}
+	switch limit := c.l.config.FrameTimeout; {
+	case frame >= limit:
+		return refuse(CauseFrameTime, "did not finish a frame within the time limit of %s", limit)
+	case handshake >= limit:
+		return refuse(CauseTLS, "did not finish the TLS handshake within the time limit of %s", limit)
+	case write >= limit:
+		return refuse(CauseUnreadReplies, "left its replies unread for the time limit of %s", limit)
+	case short.frames && part >= grace:
+		return refuse(CauseBuffered, "was slow to send a large frame while others waited at the limit of %d MiB of buffered bytes", c.l.frames.limit>>20)
+	case short.handshakes && handshake >= handshakeGrace:
+		return refuse(CauseTLS, "was slow in the TLS handshake while others waited at the limit of %d handshakes", maxHandshakes)
+	case short.replies && write > writeGrace:
+		return refuse(CauseUnreadReplies, "left its replies unread at the limit of %d MiB of unread replies", maxUnread>>20)
+	case idle >= c.l.config.IdleTimeout:
+		return errIdle
+	}
+	return nil
+}

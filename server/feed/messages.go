@@ -148,7 +148,7 @@ type Query struct {
 	Part   int       `json:"part,omitempty"`   // 0: the first
 }
 
-// Page is one part of the reply to GetRoutes. Offset is set only if the newest position was asked for.
+// Page is one part of the reply to GetRoutes. Offset is 0 unless the position is the newest.
 type Page struct {
 	Position
 	Part  int `json:"part"`

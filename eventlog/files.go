@@ -115,6 +115,16 @@ func (l *Log) Segments() []Segment {
 	return list
 }
 
+// Tail returns the newest segment, or zero if there is none.
+func (l *Log) Tail() Segment {
+	segments, last := l.extent()
+	if len(segments) == 0 {
+		return Segment{}
+	}
+	s := segments[len(segments)-1]
+	return Segment{s.path, s.first, last, s.size.Load()}
+}
+
 func lastOf(segments []*segment, i int, last uint64) uint64 {
 	if i+1 < len(segments) {
 		return segments[i+1].first - 1

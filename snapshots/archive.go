@@ -1,0 +1,71 @@
+package snapshots
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/routelog/routelog/eventlog"
+)
+
+// archive copies a segment and its snapshots to a directory named for the log, which reads like any
+// other data directory.
+func (st *Store) archive(s eventlog.Segment, files []file) error {
+	to := dataDir(filepath.Join(st.opts.ArchiveDir, st.log.ID().String()))
+	for _, dir := range []string{to.log(), string(to.shelf())} {
+		if err := makeDir(dir); err != nil {
+			return err
+		}
+	}
+	if !exists(to.archiveMark()) {
+		if err := to.writeNode(st.Node()); err != nil {
+			return err
+		}
+		if err := writeBytes(to.archiveMark(), []byte("History that routelog trimmed. Read it with --data-dir.\n")); err != nil {
+			return err
+		}
+	}
+	if exists(s.Path) { // there is nothing to keep of a file that somebody deleted
+		if err := keep(s.Path, to.log()); err != nil {
+			return err
+		}
+	}
+	for _, f := range upTo(files, s.Last) {
+		if f.seq+1 >= s.First {
+			if err := keep(f.path(), string(to.shelf())); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// keep copies a file into dir and never overwrites. A restored log keeps its identity but cuts its
+// segments elsewhere, so if the name is taken by other content, the content's sum is added to it.
+func keep(path, dir string) error {
+	to := filepath.Join(dir, filepath.Base(path))
+	if exists(to) {
+		ours, err := sumFile(path)
+		if err != nil {
+			return err
+		}
+		if theirs, err := sumFile(to); err == nil && theirs == ours {
+			return syncDir(dir)
+		}
+		to += "." + ours
+	}
+	return copyFile(path, to)
+}
+
+func sumFile(path string) (string, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer f.Close()
+	sum := sha256.New()
+	_, err = io.Copy(sum, f)
+	return fmt.Sprintf("%.8x", sum.Sum(nil)), err
+}

@@ -1,0 +1,111 @@
+package snapshots
+
+import (
+	"encoding/json"
+	"errors"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/routelog/routelog/eventlog"
+)
+
+// note lies with what was moved aside, and says why.
+type note struct {
+	File   string `json:"file"` // relative to the note
+	Seq    uint64 `json:"seq,omitempty"`
+	Reason string `json:"reason"`
+}
+
+const noteName = "damage.json"
+
+// newAside names a directory for one finding of damage.
+func (d dataDir) newAside() string {
+	at := time.Now().UTC()
+	for {
+		if path := filepath.Join(d.damaged(), at.Format("20060102T150405.000000Z")); !exists(path) {
+			return path
+		}
+		at = at.Add(time.Microsecond)
+	}
+}
+
+func (d dataDir) writeNote(aside string, damage *eventlog.DamageError) error {
+	file, err := filepath.Rel(string(d), damage.File)
+	if err != nil {
+		return err
+	}
+	b, err := json.Marshal(note{filepath.ToSlash(file), damage.Seq, damage.Err.Error()})
+	if err != nil {
+		return err
+	}
+	if err := makeDir(aside); err != nil {
+		return err
+	}
+	return writeBytes(filepath.Join(aside, noteName), append(b, '\n'))
+}
+
+// readNote returns the damage that a directory was made for, with the file's present path.
+func (d dataDir) readNote(aside string) *eventlog.DamageError {
+	n := note{Reason: "it was moved aside"}
+	if b, err := os.ReadFile(filepath.Join(aside, noteName)); err == nil {
+		_ = json.Unmarshal(b, &n) // without a note, the directory speaks for itself
+	}
+	damage := &eventlog.DamageError{File: filepath.Join(aside, n.File), Seq: n.Seq, Err: errors.New(n.Reason)}
+	if !exists(damage.File) {
+		damage.File = aside
+	}
+	return damage
+}
+
+func (d dataDir) setSnapshotAside(aside string, damage *eventlog.DamageError) error {
+	if !exists(damage.File) {
+		return nil
+	}
+	to := string(dataDir(aside).shelf())
+	if err := errors.Join(d.writeNote(aside, damage), makeDir(to)); err != nil {
+		return err
+	}
+	return move(damage.File, filepath.Join(to, filepath.Base(damage.File)))
+}
+
+// damage lists what lies aside, oldest first, and then what was found bad where it stands.
+func (st *Store) damage() (found []*eventlog.DamageError) {
+	entries, _ := os.ReadDir(st.dir.damaged())
+	for _, entry := range entries {
+		found = append(found, st.dir.readNote(filepath.Join(st.dir.damaged(), entry.Name())))
+	}
+	if damage := st.damaged.Load(); damage != nil && damage.Seq >= st.start() {
+		found = append(found, damage)
+	}
+	return found
+}
+
+// Health is the condition of a data directory.
+type Health struct {
+	Bytes   int64    // of the log and the snapshots
+	Free    int64    // on their disk; -1 if unknown
+	Damaged []string // files that were found damaged and are kept until an operator removes them
+	Trouble error    // why snapshots or retention are failing, if they are
+}
+
+// Health reads the directory afresh. It does not wait for the writer.
+func (st *Store) Health() Health {
+	h := Health{Bytes: st.log.Size(), Free: -1}
+	files, _ := st.dir.shelf().list()
+	for _, f := range files {
+		h.Bytes += f.size()
+	}
+	if free, _, err := diskSpace(string(st.dir)); err == nil {
+		h.Free = free
+	}
+	for _, damage := range st.damage() {
+		h.Damaged = append(h.Damaged, damage.File)
+	}
+	if k := st.keeper; k != nil {
+		k.mu.Lock()
+		defer k.mu.Unlock()
+		h.Trouble = k.trouble
+	}
+	return h
+}

@@ -1,0 +1,155 @@
+package snapshots
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+
+	"github.com/routelog/routelog/eventlog"
+	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/projections"
+)
+
+// At returns the tables just after event seq: the nearest good snapshot and a replay of the rest.
+// Positions run from Log().First().Seq-1 to Log().Last().Seq. Outside them the error is
+// eventlog.ErrTrimmed or eventlog.ErrFuture.
+func (st *Store) At(ctx context.Context, seq uint64) (Image, error) {
+	if head := st.Head(); seq == head.Position.Seq {
+		return head, nil
+	}
+	if _, err := st.log.Position(seq); err != nil {
+		return Image{}, err
+	}
+	files, err := st.dir.shelf().list()
+	if err != nil {
+		return Image{}, err
+	}
+	im, _, err := st.nearest(upTo(files, seq))
+	if err == nil {
+		im, err = st.replay(ctx, im, seq, new(pacer))
+	}
+	if err != nil {
+		if _, gone := st.log.Position(seq); errors.Is(gone, eventlog.ErrTrimmed) {
+			return Image{}, gone // a trim overtook us
+		}
+	}
+	return im, err
+}
+
+// nearest loads the last good snapshot among files, or else gives the tables before event 1.
+// It also returns what was wrong with those that it passed over.
+func (st *Store) nearest(files []file) (im Image, bad []*eventlog.DamageError, err error) {
+	start := st.start()
+	for _, f := range slices.Backward(files) {
+		if f.seq < start {
+			break
+		}
+		s, err := st.load(f)
+		damage := asDamage(err)
+		switch {
+		case err == nil:
+			return s.image(), bad, nil
+		case damage != nil && damage.File == f.path():
+			bad = append(bad, damage)
+		case !errors.Is(err, fs.ErrNotExist) || damage != nil:
+			return Image{}, nil, err
+		}
+	}
+	switch {
+	case st.log.Tail().First == 0 && len(bad) > 0:
+		return Image{}, nil, st.lost(1, "it holds no segment, although there are snapshots")
+	case start > 0 && len(bad) > 0:
+		return Image{}, nil, bad[len(bad)-1]
+	case start > 0:
+		return Image{}, nil, st.baseless(files)
+	}
+	return Image{State: projections.Empty()}, bad, nil
+}
+
+// start returns the position before the oldest event kept.
+func (st *Store) start() uint64 {
+	if segments := st.log.Segments(); len(segments) > 0 {
+		return segments[0].First - 1
+	}
+	return 0
+}
+
+func (st *Store) lost(seq uint64, why string) *eventlog.DamageError {
+	return &eventlog.DamageError{File: st.dir.log(), Seq: seq, Err: errors.New(why)}
+}
+
+// baseless describes a log that begins where no trim left it.
+func (st *Store) baseless(files []file) *eventlog.DamageError {
+	start, known := st.start(), uint64(0)
+	for _, f := range upTo(files, start) {
+		if f.base {
+			known = f.seq
+		}
+	}
+	return st.lost(known+1, fmt.Sprintf("it begins at event %d, so either a segment before that or the snapshot %s is missing",
+		start+1, file{seq: start, base: true}.name()))
+}
+
+// load reads a snapshot and checks that the log passes through it.
+func (st *Store) load(f file) (snapshot, error) {
+	s, err := f.read()
+	if err != nil {
+		return s, err
+	}
+	if s.Log != st.log.ID() {
+		return s, f.damage(fmt.Errorf("it belongs to log %s, not %s", s.Log, st.log.ID()))
+	}
+	if last := st.log.Last().Seq; f.seq > last {
+		return s, &eventlog.DamageError{File: cmp.Or(st.log.Tail().Path, st.dir.log()), Seq: last + 1,
+			Err: fmt.Errorf("the log ends at event %d, before the snapshot %s", last, f.name())}
+	}
+	p, err := st.log.Position(f.seq)
+	if err == nil && p.Hash != s.Position.Hash {
+		err = f.damage(errors.New("the log holds a different event there"))
+	}
+	return s, err
+}
+
+func (st *Store) replay(ctx context.Context, from Image, to uint64, p *pacer) (Image, error) {
+	r := replayer{state: from.State, position: from.Position}
+	for e, err := range st.log.Events(from.Position.Seq+1, to) {
+		if err != nil {
+			return Image{}, err
+		}
+		if p.add(e); r.add(e) && ctx.Err() != nil {
+			break
+		}
+	}
+	return r.image(), ctx.Err()
+}
+
+// replayer applies events in batches, which costs much less than one by one.
+type replayer struct {
+	state    *projections.State
+	position eventlog.Position
+	pending  []event.Event
+	cost     pacer
+}
+
+// add takes the next event, and reports whether that completed a batch.
+func (r *replayer) add(e event.Event) bool {
+	r.pending = append(r.pending, e)
+	if r.cost.add(e); r.cost.work < replayBudget/32 {
+		return false
+	}
+	r.image()
+	return true
+}
+
+func (r *replayer) image() Image {
+	if len(r.pending) > 0 {
+		r.state = projections.Apply(r.state, r.pending...)
+		r.position = eventlog.PositionOf(r.pending[len(r.pending)-1])
+		clear(r.pending)
+		r.pending, r.cost = r.pending[:0], pacer{}
+	}
+	return Image{r.state, r.position}
+}

@@ -1,0 +1,177 @@
+package snapshots
+
+import (
+	"bufio"
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/oklog/ulid/v2"
+
+	"github.com/routelog/routelog/eventlog"
+	"github.com/routelog/routelog/eventlog/event"
+)
+
+// Manifest describes a backup.
+type Manifest struct {
+	Format int               `json:"format"`
+	Node   string            `json:"node"`
+	Log    ulid.ULID         `json:"log"`
+	Events uint64            `json:"events"`
+	Last   eventlog.Position `json:"last"`
+	Digest event.Hash        `json:"digest"` // of the tables at Last
+}
+
+// A backup is its manifest, a snapshot of where history starts, and frames of records, each after its
+// length. It holds no bbolt page, so a restore trusts nothing that it has not checked.
+const backupFrameBytes = 1 << 20
+
+// Backup writes the history up to the present head. Appends go on meanwhile; retention waits.
+func (st *Store) Backup(ctx context.Context, w io.Writer) error {
+	st.reading.RLock()
+	defer st.reading.RUnlock()
+	files, err := st.dir.shelf().list()
+	if err != nil {
+		return err
+	}
+	base, err := st.base(files)
+	if err != nil {
+		return err
+	}
+	head := st.Head()
+	from, to := base.Position.Seq, head.Position.Seq
+	if to == 0 && st.damaged.Load() != nil {
+		return fmt.Errorf("there is no log to back up until the disk takes writes: %w", st.damaged.Load())
+	}
+	manifest := Manifest{format, st.Node(), st.log.ID(), to - from, head.Position, head.State.Digest()}
+	if err := writeHeader(w, "backup", manifest); err != nil {
+		return err
+	}
+	if err := snapshotOf(st.log.ID(), base).encode(w); err != nil {
+		return err
+	}
+	var frame, record []byte
+	for e, err := range st.log.Events(from+1, to) {
+		if err != nil {
+			return err
+		}
+		hash := e.Hash
+		if record = e.AppendRecord(record[:0]); e.Hash != hash {
+			return fmt.Errorf("event %d has fields that were %w", e.Seq, eventlog.ErrNewerFormat)
+		}
+		frame = append(binary.AppendUvarint(frame, uint64(len(record))), record...)
+		if len(frame) >= backupFrameBytes || e.Seq == to {
+			if err := errors.Join(ctx.Err(), writeFrame(w, frame)); err != nil {
+				return err
+			}
+			frame = frame[:0]
+		}
+	}
+	return nil
+}
+
+// SaveBackup has write fill a private file, then reads that back and replays it. The file appears at
+// path, replacing any that is there, only if it would restore.
+func SaveBackup(ctx context.Context, path string, write func(context.Context, io.Writer) error) (m Manifest, err error) {
+	err = writeFile(path, func(f *os.File) error {
+		if err := write(ctx, f); err != nil {
+			return err
+		}
+		if _, err := f.Seek(0, io.SeekStart); err != nil {
+			return err
+		}
+		b, err := openBackup(f)
+		if err == nil {
+			m, err = b.Manifest, b.replay(ctx, func([]event.Event, Image, Image) error { return nil })
+		}
+		return err
+	})
+	return m, err
+}
+
+// backupReader is a backup that has been read as far as its events.
+type backupReader struct {
+	Manifest
+	base Image
+	r    io.Reader
+}
+
+func badBackup(err error) error {
+	if errors.Is(err, eventlog.ErrNewerFormat) {
+		return fmt.Errorf("cannot read the backup: %w", err)
+	}
+	return fmt.Errorf("the backup is damaged: %w", err)
+}
+
+func openBackup(r io.Reader) (*backupReader, error) {
+	r = bufio.NewReader(r)
+	m, err := readHeader[Manifest](r, "backup")
+	if err != nil {
+		return nil, badBackup(err)
+	}
+	base, err := decodeSnapshot(r)
+	if err != nil {
+		return nil, badBackup(err)
+	}
+	b := &backupReader{m, base.image(), r}
+	if m.Log.IsZero() || base.Log != m.Log || base.Position.Seq > m.Last.Seq || m.Last.Seq-base.Position.Seq != m.Events ||
+		m.Events == 0 && m.Last.Seq > 0 || b.base.State.Digest() != base.Digest {
+		return nil, badBackup(errors.New("its snapshot does not fit its manifest"))
+	}
+	return b, nil
+}
+
+// replay checks the events and hands them to visit in batches, with the tables before and after each.
+// The backup is good only if replay returns nil.
+func (b *backupReader) replay(ctx context.Context, visit func(events []event.Event, before, after Image) error) error {
+	r := replayer{state: b.base.State, position: b.base.Position}
+	before, at := b.base, b.base.Position
+	var batch []event.Event
+	var frame []byte
+	for at.Seq < b.Last.Seq {
+		e, err := b.next(&frame)
+		if err == nil && (e.Seq != at.Seq+1 || e.Prev != at.Hash) {
+			err = errors.New("the hash chain breaks")
+		}
+		if err != nil {
+			return badBackup(fmt.Errorf("at event %d: %w", at.Seq+1, err))
+		}
+		at, batch = eventlog.PositionOf(e), append(batch, e)
+		if r.add(e) || at.Seq == b.Last.Seq {
+			after := r.image()
+			if err := errors.Join(ctx.Err(), visit(batch, before, after)); err != nil {
+				return err
+			}
+			before, batch = after, batch[:0]
+		}
+	}
+	if len(frame) > 0 || at.Hash != b.Last.Hash || before.State.Digest() != b.Digest {
+		return badBackup(errors.New("its events do not lead to the hash and the tables in its manifest"))
+	}
+	if err := readEnd(b.r); err != nil {
+		return badBackup(err)
+	}
+	return nil
+}
+
+// next takes an event off the frame, after reading another if it is empty.
+func (b *backupReader) next(frame *[]byte) (e event.Event, err error) {
+	if len(*frame) == 0 {
+		if *frame, err = readFrame(b.r); err != nil {
+			return e, err
+		}
+	}
+	size, n := binary.Uvarint(*frame)
+	if n <= 0 || size > uint64(len(*frame)-n) {
+		return e, errors.New("a frame is malformed")
+	}
+	record := (*frame)[n:][:size]
+	*frame = (*frame)[n+len(record):]
+	if e, err = event.Decode(record); errors.Is(err, event.ErrUnknownKind) {
+		err = fmt.Errorf("it was %w: %w", eventlog.ErrNewerFormat, err)
+	}
+	return e, err
+}

@@ -1,0 +1,165 @@
+package snapshots
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"unicode"
+	"unicode/utf8"
+)
+
+// dataDir is the path of a data directory.
+type dataDir string
+
+func (d dataDir) join(name string) string { return filepath.Join(string(d), name) }
+
+func (d dataDir) log() string       { return d.join("log") }
+func (d dataDir) shelf() shelf      { return shelf(d.join("snapshots")) }
+func (d dataDir) node() string      { return d.join("node") }
+func (d dataDir) damaged() string   { return d.join("damaged") }
+func (d dataDir) salvaging() string { return d.join("salvaging") }
+func (d dataDir) restoring() string { return d.join("restoring") }
+
+// archiveMark is the file that says why a directory's last segment has no successor.
+func (d dataDir) archiveMark() string { return d.join("archive") }
+
+// readNode returns the name kept in the directory, or "" if there is none fit to use.
+func (d dataDir) readNode() string {
+	b, _ := os.ReadFile(d.node())
+	name := strings.TrimSpace(string(b))
+	if !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl) {
+		return ""
+	}
+	return name
+}
+
+func (d dataDir) writeNode(name string) error { return writeBytes(d.node(), []byte(name+"\n")) }
+
+func (d dataDir) checkRestored() error {
+	if exists(d.restoring()) {
+		return fmt.Errorf("data directory %s holds a restore that was interrupted; empty it and restore again", d)
+	}
+	return nil
+}
+
+func (d dataDir) checkWritable() error {
+	paths := []string{string(d), d.log(), string(d.shelf())}
+	if entries, _ := os.ReadDir(d.log()); len(entries) > 0 {
+		paths = append(paths, filepath.Join(d.log(), entries[len(entries)-1].Name()))
+	}
+	for _, path := range paths {
+		if err := mayWrite(path); isFatal(err) {
+			return &fs.PathError{Op: "write to", Path: path, Err: err}
+		}
+	}
+	return nil
+}
+
+// isFatal reports whether an error needs an operator, where a full or stalled disk may just pass.
+func isFatal(err error) bool {
+	return errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, ErrInUse)
+}
+
+// explain says what to do about a directory that a writer cannot have.
+func (d dataDir) explain(err error) error {
+	if errors.Is(err, ErrInUse) {
+		return fmt.Errorf("data directory %s is %w; stop that one or choose another --data-dir", d, ErrInUse)
+	}
+	return fmt.Errorf("cannot use data directory %s: %w; fix that or choose another --data-dir", d, err)
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+// makeDir makes a private directory, and those above it, durably.
+func makeDir(dir string) error {
+	info, err := os.Stat(dir)
+	switch {
+	case err == nil && info.IsDir():
+		return nil
+	case err == nil:
+		return &fs.PathError{Op: "mkdir", Path: dir, Err: syscall.ENOTDIR}
+	}
+	dir = filepath.Clean(dir)
+	parent := filepath.Dir(dir)
+	if parent != dir {
+		if err := makeDir(parent); err != nil {
+			return err
+		}
+	}
+	if err := os.Mkdir(dir, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return syncDir(parent)
+}
+
+const tempSuffix = ".tmp"
+
+// writeFile makes a private file that appears under its name whole or not at all.
+func writeFile(path string, write func(*os.File) error) error {
+	temp := path + tempSuffix
+	_ = os.Remove(temp) // what a crash left; if it stays, the next step says so
+	f, err := os.OpenFile(temp, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	if err = write(f); err == nil {
+		err = f.Sync()
+	}
+	if err = errors.Join(err, f.Close()); err == nil {
+		err = move(temp, path)
+	}
+	if err != nil {
+		_ = os.Remove(temp)
+	}
+	return err
+}
+
+func writeBytes(path string, b []byte) error {
+	return writeFile(path, func(f *os.File) error {
+		_, err := f.Write(b)
+		return err
+	})
+}
+
+func copyFile(from, to string) error {
+	source, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	return writeFile(to, func(f *os.File) error {
+		_, err := io.Copy(f, source)
+		return err
+	})
+}
+
+// move renames a file or a directory, durably.
+func move(from, to string) error {
+	if err := os.Rename(from, to); err != nil {
+		return err
+	}
+	if err := syncDir(filepath.Dir(to)); err != nil || filepath.Dir(from) == filepath.Dir(to) {
+		return err
+	}
+	return syncDir(filepath.Dir(from))
+}
+
+// dirLock holds a data directory until it is released or the process ends.
+type dirLock struct{ file *os.File }
+
+func (l *dirLock) release() error {
+	if l == nil || l.file == nil {
+		return nil
+	}
+	return unlock(l.file)
+}
+
+func isFull(err error) bool { return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) }

@@ -1,0 +1,142 @@
+package snapshots
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+const (
+	tidyEvery = 5 * time.Second
+	// maxQueued bounds the old tables that a slow disk keeps in memory.
+	maxQueued = 16
+)
+
+// keeper writes snapshots and trims the log, off the write path.
+type keeper struct {
+	st      *Store
+	began   time.Time
+	wake    chan struct{}
+	ctx     context.Context
+	cancel  context.CancelFunc
+	once    sync.Once
+	running sync.WaitGroup
+	started atomic.Bool
+	crowded atomic.Bool // the newest segment's snapshots outweigh a segment: it should be sealed
+
+	mu      sync.Mutex // guards the fields below
+	queue   []job
+	trouble error
+}
+
+type job struct {
+	Image
+	sealed bool // it stands at the end of a segment
+}
+
+func newKeeper(st *Store) *keeper {
+	k := &keeper{st: st, began: time.Now(), wake: make(chan struct{}, 1)}
+	k.ctx, k.cancel = context.WithCancel(context.Background())
+	return k
+}
+
+// start may be called once the directory is ours and holds our log.
+func (k *keeper) start() {
+	k.once.Do(func() {
+		k.started.Store(true)
+		k.running.Go(k.run)
+	})
+}
+
+func (k *keeper) run() {
+	k.st.dir.shelf().sweep()
+	ticker := time.NewTicker(tidyEvery)
+	defer ticker.Stop()
+	for {
+		// A failure to write must not stop the trim that would make room.
+		k.report(errors.Join(k.flush(), k.retain()))
+		select {
+		case <-k.ctx.Done():
+			return
+		case <-k.wake:
+		case <-ticker.C:
+		}
+	}
+}
+
+func (k *keeper) nudge() {
+	select {
+	case k.wake <- struct{}{}:
+	default:
+	}
+}
+
+// save queues a snapshot. When too many wait, it drops the one that will be missed least.
+func (k *keeper) save(im Image, sealed bool) {
+	k.mu.Lock()
+	if len(k.queue) >= maxQueued {
+		i := 1 + max(0, slices.IndexFunc(k.queue[1:], func(j job) bool { return !j.sealed }))
+		k.queue = slices.Delete(k.queue, i, i+1) // never the first, which is being written
+	}
+	k.queue = append(k.queue, job{im, sealed})
+	k.mu.Unlock()
+	k.nudge()
+}
+
+// flush writes the snapshots that are queued by now. One that fails stays for the next call.
+func (k *keeper) flush() error {
+	k.mu.Lock()
+	n := len(k.queue)
+	k.mu.Unlock()
+	for range n {
+		k.mu.Lock()
+		im := k.queue[0].Image
+		k.mu.Unlock()
+		if err := k.write(im); err != nil {
+			return fmt.Errorf("cannot write a snapshot: %w", err)
+		}
+		k.mu.Lock()
+		k.queue = slices.Delete(k.queue, 0, 1)
+		k.mu.Unlock()
+	}
+	return nil
+}
+
+func (k *keeper) write(im Image) error {
+	shelf, seq := k.st.dir.shelf(), im.Position.Seq
+	if seq <= k.st.start() || shelf.has(seq) {
+		return nil
+	}
+	return file{shelf, seq, false}.write(k.st.log.ID(), im)
+}
+
+// report logs trouble when it begins and when it ends.
+func (k *keeper) report(err error) {
+	k.mu.Lock()
+	was := k.trouble
+	k.trouble = err
+	k.mu.Unlock()
+	switch {
+	case err != nil && was == nil && k.ctx.Err() == nil:
+		k.st.opts.Logger.Warn("snapshots or retention are failing; will keep trying", "cause", err)
+	case err == nil && was != nil:
+		k.st.opts.Logger.Info("snapshots and retention work again")
+	}
+}
+
+// stop ends the keeper with a snapshot of head. The log holds everything, so a failure loses nothing.
+func (k *keeper) stop(head Image) {
+	k.cancel()
+	k.running.Wait()
+	if !k.started.Load() {
+		return
+	}
+	k.save(head, false)
+	if err := k.flush(); err != nil {
+		k.st.opts.Logger.Warn("the next start will replay more of the log", "cause", err)
+	}
+}

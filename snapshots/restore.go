@@ -1,0 +1,104 @@
+package snapshots
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/routelog/routelog/eventlog"
+	"github.com/routelog/routelog/eventlog/event"
+)
+
+// Restore rebuilds a data directory from a backup. The directory must be empty or missing, and is left
+// that way if the backup is damaged or the disk fails.
+//
+// The log keeps its identity and its node's name. If the original went on after the backup, the two
+// now have different events under the same numbers, which their IDs tell apart.
+func Restore(ctx context.Context, r io.Reader, dir string) (m Manifest, err error) {
+	b, err := openBackup(r)
+	if err != nil {
+		return m, err
+	}
+	d := dataDir(filepath.Clean(dir))
+	var made []string // innermost first
+	for path := string(d); !exists(path) && path != filepath.Dir(path); path = filepath.Dir(path) {
+		made = append(made, path)
+	}
+	defer func() {
+		for i := 0; i < len(made) && err != nil; i++ {
+			_ = os.Remove(made[i]) // it stays if somebody else has put something there
+		}
+	}()
+	if err := makeDir(string(d)); err != nil {
+		return m, err
+	}
+	lock, err := lockDir(string(d), true)
+	if err != nil {
+		return m, d.explain(err)
+	}
+	defer func() { _ = lock.release() }()
+	if err := d.checkEmpty(); err != nil {
+		return m, err
+	}
+	if err = d.restore(ctx, b); err != nil {
+		// The mark goes last, and only if all else did: a half-restored directory must not start.
+		for _, path := range []string{d.log(), string(d.shelf()), d.node(), d.restoring()} {
+			if failed := os.RemoveAll(path); failed != nil {
+				return m, errors.Join(err, failed)
+			}
+		}
+		return m, err
+	}
+	return b.Manifest, nil
+}
+
+func (d dataDir) checkEmpty() error {
+	entries, err := os.ReadDir(string(d))
+	// A volume that is mounted for the purpose has a lost+found.
+	entries = slices.DeleteFunc(entries, func(e os.DirEntry) bool { return e.Name() == "lost+found" || e.Name() == lockName })
+	if len(entries) > 0 {
+		return fmt.Errorf("data directory %s is not empty; restore into an empty or a new one", d)
+	}
+	return err
+}
+
+func (d dataDir) restore(ctx context.Context, b *backupReader) error {
+	if err := makeDir(d.restoring()); err != nil {
+		return err
+	}
+	log := eventlog.New(d.log(), b.Log, b.base.Position, Options{}.segments())
+	save := func(im Image, base bool) error {
+		if im.Position.Seq == 0 || d.shelf().has(im.Position.Seq) {
+			return nil
+		}
+		return file{d.shelf(), im.Position.Seq, base}.write(b.Log, im)
+	}
+	var p pacer
+	err := save(b.base, true)
+	if err == nil {
+		err = b.replay(ctx, func(events []event.Event, before, after Image) error {
+			err := log.Import(events)
+			if err == nil && p.rotated(log) {
+				err = save(before, false)
+			}
+			if p.add(events...); err == nil && (p.due() || after.Position.Seq == b.Last.Seq) {
+				err = save(after, false)
+			}
+			return err
+		})
+	}
+	if err := errors.Join(err, log.Close()); err != nil {
+		return err
+	}
+	if err := d.writeNode(b.Node); err != nil {
+		return err
+	}
+	if err := os.Remove(d.restoring()); err != nil {
+		return err
+	}
+	return syncDir(string(d))
+}

@@ -1,0 +1,167 @@
+package snapshots
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/routelog/routelog/eventlog"
+)
+
+// The disk is low when it has less than a twentieth free, and less than lowDisk.
+const lowDisk = 256 << 20
+
+// retain trims the oldest segments for as long as a limit asks for it.
+func (k *keeper) retain() error {
+	for k.ctx.Err() == nil {
+		files, err := k.st.dir.shelf().list()
+		if err != nil {
+			return err
+		}
+		segments := k.st.log.Segments()
+		if len(segments) == 0 {
+			return nil
+		}
+		bytes, tail := k.st.log.Size(), segments[len(segments)-1]
+		var inTail int64
+		for _, f := range files {
+			size := f.size()
+			if bytes += size; f.seq >= tail.First {
+				inTail += size
+			}
+		}
+		k.crowded.Store(inTail >= k.st.opts.segments().SegmentSize)
+
+		if len(segments) < 2 || segments[1].First > tail.Last {
+			return k.dropOrphans(files)
+		}
+		why, urgent := k.reasonToTrim(segments, files, bytes)
+		if why == "" {
+			return k.dropOrphans(files)
+		}
+		if k.st.reading.TryLock() {
+			err = k.trim(segments, why)
+			k.st.reading.Unlock()
+		} else if urgent {
+			err = k.trim(segments, why)
+		} else {
+			return nil
+		}
+		if err != nil {
+			return fmt.Errorf("cannot trim the log: %w", err)
+		}
+	}
+	return nil
+}
+
+// reasonToTrim says why the oldest segment should go, if it should.
+func (k *keeper) reasonToTrim(segments []eventlog.Segment, files []file, bytes int64) (why string, urgent bool) {
+	opts, dir := k.st.opts, string(k.st.dir)
+	free, total, err := diskSpace(dir)
+	// Whatever fills the disk, the last whole segment stays: it holds the run-up to the trouble.
+	if err == nil && free < min(total/20, lowDisk) && len(segments) > 2 && (opts.ArchiveDir == "" || !sameDisk(dir, opts.ArchiveDir)) {
+		return "the disk is low", true
+	}
+	if opts.RetainSize > 0 && bytes > opts.RetainSize {
+		return "size", false
+	}
+	for _, f := range files {
+		if f.base && f.seq >= segments[0].Last {
+			return "an earlier trim was interrupted", false
+		}
+	}
+	if opts.RetainAge > 0 {
+		if end, err := k.st.log.Position(segments[0].Last); err == nil && k.now().Sub(end.Time) > opts.RetainAge {
+			return "age", false
+		}
+	}
+	return "", false
+}
+
+// now ignores forward steps of the clock while we run, so that a wrong date deletes no history.
+func (k *keeper) now() time.Time {
+	wall, steady := time.Now().Round(0), k.began.Round(0).Add(time.Since(k.began))
+	if steady.Before(wall) {
+		return steady
+	}
+	return wall
+}
+
+// trim drops the oldest segment. If the tables at its end cannot be had, because it is damaged or the
+// disk is full, it drops as far as the first segment that ends in a good snapshot.
+func (k *keeper) trim(segments []eventlog.Segment, why string) error {
+	var failed error
+	last := segments[len(segments)-1].Last
+	for i, s := range segments {
+		if s.Last >= last {
+			break
+		}
+		err := k.makeBase(s.Last)
+		if err == nil {
+			return k.drop(segments[:i+1], why)
+		}
+		if failed == nil {
+			failed = err
+		}
+		if asDamage(err) == nil && !isFull(err) {
+			break
+		}
+	}
+	return failed
+}
+
+// makeBase sees to a good snapshot at seq, marked as the start of history.
+func (k *keeper) makeBase(seq uint64) error {
+	plain, base := file{k.st.dir.shelf(), seq, false}, file{k.st.dir.shelf(), seq, true}
+	_, err := k.st.load(plain)
+	switch {
+	case err == nil && exists(plain.path()):
+		return move(plain.path(), base.path())
+	case err == nil:
+		return syncDir(string(base.shelf))
+	}
+	if damage := asDamage(err); damage != nil && (damage.File == plain.path() || damage.File == base.path()) {
+		if err := k.st.dir.setSnapshotAside(k.st.dir.newAside(), damage); err != nil {
+			return err
+		}
+	}
+	im, err := k.st.At(k.ctx, seq)
+	if err != nil {
+		return err
+	}
+	return base.write(k.st.log.ID(), im)
+}
+
+func (k *keeper) drop(segments []eventlog.Segment, why string) error {
+	files, err := k.st.dir.shelf().list()
+	if err != nil {
+		return err
+	}
+	for _, s := range segments {
+		if k.st.opts.ArchiveDir != "" {
+			if err := k.st.archive(s, files); err != nil {
+				return err
+			}
+		}
+		if err := k.st.log.Trim(); err != nil {
+			return err
+		}
+		k.st.opts.Logger.Info("trimmed the log", "from", s.First, "to", s.Last, "reason", why)
+	}
+	return k.dropOrphans(files)
+}
+
+// dropOrphans deletes the snapshots from before the start of history, if a trim put it there.
+func (k *keeper) dropOrphans(files []file) error {
+	start := k.st.start()
+	if start == 0 || !exists(file{k.st.dir.shelf(), start, true}.path()) {
+		return nil
+	}
+	for _, f := range upTo(files, start-1) {
+		if err := os.Remove(f.path()); err != nil && !errors.Is(err, os.ErrNotExist) {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,172 @@
+package snapshots
+
+import (
+	"bufio"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"github.com/oklog/ulid/v2"
+
+	"github.com/routelog/routelog/eventlog"
+	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/projections"
+)
+
+// snapshot is the content of a snapshot file: this header, then a frame with the tables.
+type snapshot struct {
+	Format   int               `json:"format"`
+	Log      ulid.ULID         `json:"log"`
+	Position eventlog.Position `json:"position"`
+	Digest   event.Hash        `json:"digest"`
+	tables   *event.Tables
+}
+
+func snapshotOf(log ulid.ULID, im Image) snapshot {
+	return snapshot{format, log, im.Position, im.State.Digest(), im.State.Tables()}
+}
+
+func (s snapshot) image() Image { return Image{projections.Restore(s.tables), s.Position} }
+
+func (s snapshot) encode(w io.Writer) error {
+	if err := writeHeader(w, "snapshot", s); err != nil {
+		return err
+	}
+	return writeFrame(w, s.tables.Append(nil))
+}
+
+func decodeSnapshot(r io.Reader) (snapshot, error) {
+	s, err := readHeader[snapshot](r, "snapshot")
+	if err != nil {
+		return s, err
+	}
+	b, err := readFrame(r)
+	if err == nil {
+		s.tables, err = event.DecodeTables(b)
+	}
+	return s, err
+}
+
+// shelf is a directory of snapshots.
+type shelf string
+
+const (
+	snapSuffix = ".snap"
+	// A trim renames the snapshot at the cut, so that a lost segment cannot pass for a trimmed one.
+	baseSuffix = ".base"
+)
+
+// file is a snapshot on a shelf.
+type file struct {
+	shelf shelf
+	seq   uint64
+	base  bool
+}
+
+func (f file) name() string {
+	if f.base {
+		return fmt.Sprintf("%020d%s", f.seq, baseSuffix)
+	}
+	return fmt.Sprintf("%020d%s", f.seq, snapSuffix)
+}
+
+func (f file) path() string { return filepath.Join(string(f.shelf), f.name()) }
+
+// size counts whole blocks, as the disk does.
+func (f file) size() int64 {
+	info, err := os.Stat(f.path())
+	if err != nil {
+		return 0
+	}
+	return (info.Size() + 4095) &^ 4095
+}
+
+// list returns the snapshots, oldest first.
+func (s shelf) list() ([]file, error) {
+	entries, err := os.ReadDir(string(s))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	var files []file
+	for _, entry := range entries {
+		number, _, _ := strings.Cut(entry.Name(), ".")
+		seq, _ := strconv.ParseUint(number, 10, 64)
+		if f := (file{s, seq, strings.HasSuffix(entry.Name(), baseSuffix)}); seq > 0 && f.name() == entry.Name() {
+			files = append(files, f)
+		}
+	}
+	return files, nil
+}
+
+// upTo returns the files at or before seq.
+func upTo(files []file, seq uint64) []file {
+	n, _ := slices.BinarySearchFunc(files, seq, func(f file, seq uint64) int { return cmp.Or(cmp.Compare(f.seq, seq), -1) })
+	return files[:n]
+}
+
+func (s shelf) has(seq uint64) bool {
+	return exists(file{s, seq, false}.path()) || exists(file{s, seq, true}.path())
+}
+
+func (f file) write(log ulid.ULID, im Image) error {
+	if err := makeDir(string(f.shelf)); err != nil {
+		return err
+	}
+	return writeFile(f.path(), func(out *os.File) error {
+		w := bufio.NewWriter(out)
+		if err := snapshotOf(log, im).encode(w); err != nil {
+			return err
+		}
+		return w.Flush()
+	})
+}
+
+// read returns an *eventlog.DamageError if the fault is in the file.
+func (f file) read() (snapshot, error) {
+	in, err := os.Open(f.path())
+	if errors.Is(err, fs.ErrNotExist) && !f.base {
+		f.base = true // a trim may have renamed it just now
+		in, err = os.Open(f.path())
+	}
+	if err != nil {
+		return snapshot{}, err
+	}
+	defer in.Close()
+	r := bufio.NewReader(in)
+	s, err := decodeSnapshot(r)
+	if err == nil {
+		err = readEnd(r)
+	}
+	var errno syscall.Errno
+	switch {
+	case err == nil && s.Position.Seq != f.seq:
+		return s, f.damage(fmt.Errorf("it stands at event %d, which is not what its name says", s.Position.Seq))
+	case errors.Is(err, eventlog.ErrNewerFormat):
+		return s, fmt.Errorf("%s: %w", f.path(), err)
+	case err == nil || errors.As(err, &errno) && errno != syscall.EIO && errno != syscall.EISDIR:
+		return s, err
+	}
+	return s, f.damage(err)
+}
+
+func (f file) damage(err error) *eventlog.DamageError {
+	return &eventlog.DamageError{File: f.path(), Seq: f.seq, Err: err}
+}
+
+// sweep removes what a crash left half written.
+func (s shelf) sweep() {
+	entries, _ := os.ReadDir(string(s))
+	for _, entry := range entries {
+		if strings.HasSuffix(entry.Name(), tempSuffix) {
+			_ = os.Remove(filepath.Join(string(s), entry.Name())) // or the next start will
+		}
+	}
+}

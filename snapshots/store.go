@@ -1,0 +1,224 @@
+// Package snapshots keeps a data directory: the event log, and images of the route tables from which
+// any position is a short replay away.
+//
+// A Store opens whatever the state of the disk. If the disk is full or stalled, Append fails until it
+// works. If the log is damaged, it is moved aside and a new one begins from what could be read.
+package snapshots
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/routelog/routelog/eventlog"
+	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/projections"
+)
+
+// Errors to match with errors.Is. Damage is an *eventlog.DamageError.
+var (
+	ErrInUse    = errors.New("in use by another routelog")
+	ErrReadOnly = errors.New("the data directory is open for reading only")
+)
+
+// How long Open and Close wait for a stalled disk.
+const (
+	openPatience  = 2 * time.Second
+	closePatience = 10 * time.Second
+)
+
+// Options configure a Store.
+type Options struct {
+	Node       string        // empty: the name kept in the directory, else the host's
+	RetainAge  time.Duration // older history is trimmed; 0: no limit
+	RetainSize int64         // bytes of log and snapshots; 0: no limit
+	ArchiveDir string        // where trimmed history goes; empty: it is deleted
+	Logger     *slog.Logger  // nil: nothing is logged
+}
+
+// segments cuts the log finely enough that trimming whole files comes close to the limits.
+func (o Options) segments() eventlog.Options {
+	opts := eventlog.Options{SegmentSize: eventlog.DefaultSegmentSize, SegmentAge: 7 * 24 * time.Hour}
+	if o.RetainSize > 0 {
+		opts.SegmentSize = min(opts.SegmentSize, max(o.RetainSize/8, 64<<10))
+	}
+	if o.RetainAge > 0 {
+		opts.SegmentAge = min(opts.SegmentAge, max(o.RetainAge/8, time.Second))
+	}
+	return opts
+}
+
+// Image is the tables at one position.
+type Image struct {
+	State    *projections.State
+	Position eventlog.Position
+}
+
+// Store is an open data directory. Append has one caller at a time; the rest is safe for concurrent use.
+type Store struct {
+	dir    dataDir
+	opts   Options
+	log    *eventlog.Log
+	head   atomic.Pointer[Image]
+	keeper *keeper // nil if read-only
+
+	writing sync.Mutex // guards the fields below, and is held while the disk works
+	lock    *dirLock   // nil until the directory exists
+	chores  []func() error
+	pacer   pacer
+	closed  bool
+
+	// reading is shared by whoever needs the whole history to stay. Retention waits for its turn.
+	reading sync.RWMutex
+	// damaged is a file that was found bad and has not been moved aside.
+	damaged atomic.Pointer[eventlog.DamageError]
+	close   func() error
+}
+
+// Open locks a data directory, creating it if need be, and recovers its tables. It fails only if the
+// directory is in use, cannot be read, is unwritable by permission, or has a newer format.
+func Open(dir string, opts Options) (*Store, error) {
+	st := newStore(dir, opts)
+	if err := st.open(); err != nil {
+		return nil, errors.Join(err, st.release())
+	}
+	st.keeper = newKeeper(st)
+	if st.lock != nil && st.damaged.Load() == nil {
+		st.keeper.start() // trimming may be what makes room for the chores
+	}
+
+	// The chores hold the lock from here on, so that Append and Close come after them.
+	st.writing.Lock()
+	err := within(openPatience, func() error {
+		defer st.writing.Unlock()
+		return st.prepare()
+	})
+	if isFatal(err) {
+		return nil, errors.Join(st.dir.explain(err), st.Close())
+	}
+	if err != nil {
+		st.opts.Logger.Warn("cannot write to the data directory yet", "dir", dir, "cause", err)
+	}
+	return st, nil
+}
+
+func newStore(dir string, opts Options) *Store {
+	if opts.Logger == nil {
+		opts.Logger = slog.New(slog.DiscardHandler)
+	}
+	st := &Store{dir: dataDir(dir), opts: opts}
+	st.close = sync.OnceValue(func() error { return within(closePatience, st.shutdown) })
+	return st
+}
+
+// OpenReadOnly opens the data directory of a stopped server, or a copy of one, and never writes to it.
+// It fails if damage keeps it from reaching the last event; Verify then says more.
+func OpenReadOnly(dir string) (*Store, error) {
+	st := newStore(dir, Options{})
+	err := st.openReadOnly()
+	if err == nil {
+		_, err = st.recover()
+	}
+	if err != nil {
+		return nil, errors.Join(err, st.release())
+	}
+	return st, nil
+}
+
+// Head returns the tables at the last durable event. Log().Last() moves a moment before it does.
+func (st *Store) Head() Image { return *st.head.Load() }
+
+// Log returns the log, for reading. Only the Store may write to it, trim it or close it.
+func (st *Store) Log() *eventlog.Log { return st.log }
+
+// Node returns the node's name. It is empty for a read-only directory that keeps none.
+func (st *Store) Node() string { return st.opts.Node }
+
+// Append writes the events in one synced commit, as eventlog.Log.Append does, and makes after the
+// tables at the last of them. It never waits for a snapshot or a trim.
+func (st *Store) Append(events []event.Event, after *projections.State) error {
+	if st.keeper == nil {
+		return ErrReadOnly
+	}
+	st.writing.Lock()
+	defer st.writing.Unlock()
+	if st.closed {
+		return eventlog.ErrClosed
+	}
+	err := st.prepare()
+	if err == nil {
+		err = st.append(events, after)
+	}
+	if err != nil {
+		st.keeper.nudge()
+	}
+	return err
+}
+
+func (st *Store) append(events []event.Event, after *projections.State) error {
+	if len(events) == 0 {
+		return nil
+	}
+	before := st.Head()
+	if st.keeper.crowded.Swap(false) {
+		_ = st.log.Rotate() // the keeper will ask again
+	}
+	err := st.log.Append(events)
+	if damage := asDamage(err); damage != nil {
+		st.opts.Logger.Error("the log was damaged while in use; going on in a new segment", "cause", err)
+		st.damaged.Store(damage)
+		err = st.log.Append(events)
+	}
+	if st.pacer.rotated(st.log) {
+		st.keeper.save(before, true)
+	}
+	if err != nil {
+		return err
+	}
+	head := Image{after, st.log.Last()}
+	st.head.Store(&head)
+	if st.pacer.add(events...); st.pacer.due() {
+		st.keeper.save(head, false)
+	}
+	return nil
+}
+
+// Close writes a last snapshot and unlocks the directory. It gives up on a disk that stalls.
+func (st *Store) Close() error { return st.close() }
+
+func (st *Store) shutdown() error {
+	st.writing.Lock()
+	defer st.writing.Unlock()
+	st.closed = true
+	if st.keeper != nil {
+		st.keeper.stop(st.Head())
+	}
+	return st.release()
+}
+
+func (st *Store) release() (err error) {
+	if st.log != nil {
+		err = st.log.Close()
+	}
+	return errors.Join(err, st.lock.release())
+}
+
+// within runs fn, but stops waiting for it after a while.
+func within(patience time.Duration, fn func() error) error {
+	done := make(chan error, 1)
+	go func() { done <- fn() }()
+	select {
+	case err := <-done:
+		return err
+	case <-time.After(patience):
+		return fmt.Errorf("the disk has not answered for %v", patience)
+	}
+}
+
+func asDamage(err error) (damage *eventlog.DamageError) {
+	errors.As(err, &damage)
+	return damage
+}

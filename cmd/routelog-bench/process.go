@@ -70,7 +70,7 @@ func recovery(ctx context.Context, s *subject.Server, c *load.Cluster, help bool
 		if err := c.Verify(ctx, 1); !help || !errors.Is(err, load.ErrWrong) {
 			return err
 		}
-		if err := c.Register(ctx); err != nil {
+		if err := c.Rush(ctx); err != nil {
 			return err
 		}
 		return c.Verify(ctx, 1)

@@ -53,10 +53,15 @@ func NewCluster(addr, name string, shape Shape) *Cluster {
 	return c
 }
 
-// Register has every broker register, and connect first if need be. Connections end with ctx.
-func (c *Cluster) Register(ctx context.Context) error {
-	// Enough to keep a server busy. A hundred large bodies at once do not fit a small Java heap.
-	return c.each(8, func(b *broker) (err error) {
+// Register has the brokers register in turn, and connect first if need be. Connections end with ctx.
+func (c *Cluster) Register(ctx context.Context) error { return c.register(ctx, 1) }
+
+// Rush is Register from enough brokers at once to keep a server busy. A hundred large bodies at once
+// would not fit a small Java heap.
+func (c *Cluster) Rush(ctx context.Context) error { return c.register(ctx, 8) }
+
+func (c *Cluster) register(ctx context.Context, atOnce int) error {
+	return c.each(atOnce, func(b *broker) (err error) {
 		if b.conn == nil {
 			if b.conn, err = dial(ctx, c.addr); err != nil {
 				return err

@@ -185,6 +185,8 @@ func (w *writer) commit(events []event.Event, records [][]byte) error {
 			k := link{change: true, to: h.LastChange}
 			if e.Quiet() {
 				k = link{to: w.holder(e.Seq, records[i])}
+			} else if err := v.index(e); err != nil {
+				return err
 			} else {
 				h.LastChange = e.Seq
 			}

@@ -12,21 +12,32 @@ var errIndex = errors.New("the index of changes is broken")
 
 // Changes is like Events, but leaves out the quiet ones and takes no time over them.
 func (l *Log) Changes(from, to uint64) iter.Seq2[event.Event, error] {
+	return l.forward(from, to, (*batch).changesForward)
+}
+
+// ChangesBackward yields what Changes does, newest first: it begins at to, and ends at from.
+func (l *Log) ChangesBackward(from, to uint64) iter.Seq2[event.Event, error] {
+	return l.backward(from, to, (*batch).changesBackward)
+}
+
+// picker fills a batch from one end of a span, and shortens the span by what it has covered.
+type picker func(*batch, *view, *span) error
+
+func (l *Log) forward(from, to uint64, read picker) iter.Seq2[event.Event, error] {
 	return iterate(func(visit func(event.Event) error) error {
 		spans, err := l.spans(from, to)
 		for i := 0; i < len(spans) && err == nil; i++ {
-			err = l.walkChanges(spans[i], (*batch).changesForward, visit)
+			err = l.walkChanges(spans[i], read, visit)
 		}
 		return err
 	})
 }
 
-// ChangesBackward yields what Changes does, newest first: it begins at to, and ends at from.
-func (l *Log) ChangesBackward(from, to uint64) iter.Seq2[event.Event, error] {
+func (l *Log) backward(from, to uint64, read picker) iter.Seq2[event.Event, error] {
 	return iterate(func(visit func(event.Event) error) error {
 		spans, trimmed := l.spans(from, to)
 		for _, sp := range slices.Backward(spans) {
-			if err := l.walkChanges(sp, (*batch).changesBackward, visit); err != nil {
+			if err := l.walkChanges(sp, read, visit); err != nil {
 				return err
 			}
 		}
@@ -34,8 +45,7 @@ func (l *Log) ChangesBackward(from, to uint64) iter.Seq2[event.Event, error] {
 	})
 }
 
-// walkChanges calls read, which takes a batch off one end of the span, until nothing is left.
-func (l *Log) walkChanges(sp span, read func(*batch, *view, *span) error, visit func(event.Event) error) error {
+func (l *Log) walkChanges(sp span, read picker, visit func(event.Event) error) error {
 	var b batch
 	for sp.from <= sp.to {
 		cut := b.fill(l, sp.segment, sp.from, func(v *view) error {

@@ -1,6 +1,7 @@
 package eventlog
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"iter"
@@ -24,8 +25,8 @@ func (l *Log) CheckTail() error {
 	if err := l.scan(span{s, s.first, last}, func(*batch, item) error { return nil }); err != nil {
 		return err
 	}
-	if structure != nil {
-		return structure
+	if _, err := l.sumIndex(span{s, s.first, last}); err != nil || structure != nil {
+		return cmp.Or(structure, err)
 	}
 	return l.view(s, func(v *view) error {
 		if v.Sealed && v.Last.Seq == l.Last().Seq && len(l.Segments()) == len(segments) {
@@ -36,7 +37,7 @@ func (l *Log) CheckTail() error {
 }
 
 // Verify is like Events from the oldest kept to the one numbered to, but also checks each file's pages
-// and header, the links between files, and the index of changes.
+// and header, the links between files, and the indexes.
 func (l *Log) Verify(to uint64) iter.Seq2[event.Event, error] {
 	return iterate(func(visit func(event.Event) error) error {
 		spans, err := l.spans(0, to)
@@ -62,6 +63,7 @@ func (l *Log) verify(sp span, prev *mark, visit func(event.Event) error) error {
 	structure := sp.checkPages(true)
 	*prev = h.Base
 	var lastChange, changes uint64
+	var wanted, indexed indexSum
 	err := l.walk(sp, prev, func(e event.Event, k link) error {
 		switch {
 		case e.Seq == 1 && e.Prev != event.Hash{}:
@@ -70,15 +72,21 @@ func (l *Log) verify(sp span, prev *mark, visit func(event.Event) error) error {
 			return blame(sp.path, e.Seq, errIndex)
 		case k.change:
 			lastChange, changes = e.Seq, changes+1
+			wanted.addEvent(e)
 		}
 		return visit(e)
 	})
 	if err == nil {
 		err = l.walkChanges(sp, (*batch).changesForward, func(event.Event) error { changes--; return nil })
 	}
+	if err == nil {
+		indexed, err = l.sumIndex(sp)
+	}
 	switch {
 	case err != nil:
 		return err
+	case indexed != wanted:
+		return blame(sp.path, sp.first, errTags)
 	case changes != 0:
 		return blame(sp.path, sp.first, errIndex)
 	case h.Last.Seq == prev.Seq && h.Last != *prev:

@@ -71,12 +71,12 @@ func initSegment(path string, h header) error {
 	}
 	db.AllocSize = 0
 	err = db.Update(func(tx *bolt.Tx) error {
-		for _, name := range [][]byte{bucketMeta, bucketEvents, bucketChanges, bucketQuiet} {
+		for _, name := range [][]byte{bucketMeta, bucketEvents, bucketChanges, bucketQuiet, bucketTags, bucketWide} {
 			if _, err := tx.CreateBucket(name); err != nil {
 				return err
 			}
 		}
-		return h.put(tx)
+		return errors.Join(tx.Bucket(bucketTags).Put(endEntry[:], endEntry.value(entry{})), h.put(tx))
 	})
 	return errors.Join(err, db.Close())
 }

@@ -21,6 +21,8 @@ var (
 	bucketEvents  = []byte("events")  // every event: CRC of the link and the whole record, link, stamp
 	bucketChanges = []byte("changes") // the body of each event that is not quiet, and so their index
 	bucketQuiet   = []byte("quiet")   // each distinct quiet body, under the first event that had it
+	bucketTags    = []byte("tags")    // the changes by Tag: see entry
+	bucketWide    = []byte("wide")    // the topics of each change that has wideTag
 	keyHeader     = []byte("header")
 	keyBody       = []byte("body")
 )
@@ -134,6 +136,7 @@ type view struct {
 	header
 	tx                     *bolt.Tx
 	events, changes, quiet *bolt.Bucket
+	tags, wide             *bolt.Bucket
 	bodies                 map[uint64][]byte // the quiet ones that have been looked up
 }
 
@@ -146,8 +149,12 @@ func newView(tx *bolt.Tx) (*view, error) {
 	if err != nil {
 		return nil, err
 	}
-	v := &view{h, tx, tx.Bucket(bucketEvents), tx.Bucket(bucketChanges), tx.Bucket(bucketQuiet), map[uint64][]byte{}}
-	if v.events == nil || v.changes == nil || v.quiet == nil {
+	v := &view{
+		header: h, tx: tx, bodies: map[uint64][]byte{},
+		events: tx.Bucket(bucketEvents), changes: tx.Bucket(bucketChanges), quiet: tx.Bucket(bucketQuiet),
+		tags: tx.Bucket(bucketTags), wide: tx.Bucket(bucketWide),
+	}
+	if v.events == nil || v.changes == nil || v.quiet == nil || v.tags == nil || v.wide == nil {
 		return nil, errors.New("a bucket is missing")
 	}
 	return v, nil
@@ -166,18 +173,40 @@ func (v *view) put(seq uint64, record []byte, k link) error {
 		return nil
 	case !k.change:
 		return v.quiet.Put(key(seq), body)
-	case len(body) <= maxInlineBody:
-		return v.changes.Put(key(seq), body)
 	}
-	own, err := v.changes.CreateBucket(key(seq))
+	return putBody(v.changes, seq, body)
+}
+
+func putBody(b *bolt.Bucket, seq uint64, body []byte) error {
+	if len(body) <= maxInlineBody {
+		return b.Put(key(seq), body)
+	}
+	own, err := b.CreateBucket(key(seq))
 	if err != nil {
 		return err
 	}
 	return own.Put(keyBody, body)
 }
 
-func checksum(link, record []byte) uint32 {
-	return crc32.Update(crc32.Checksum(link, castagnoli), castagnoli, record)
+func getBody(b *bolt.Bucket, seq uint64) []byte {
+	if body := b.Get(key(seq)); body != nil {
+		return body
+	}
+	if own := b.Bucket(key(seq)); own != nil {
+		return own.Get(keyBody)
+	}
+	return nil
+}
+
+func deleteBody(b *bolt.Bucket, seq uint64) error {
+	if b.Bucket(key(seq)) != nil {
+		return b.DeleteBucket(key(seq))
+	}
+	return b.Delete(key(seq))
+}
+
+func checksum(a, b []byte) uint32 {
+	return crc32.Update(crc32.Checksum(a, castagnoli), castagnoli, b)
 }
 
 // record appends to dst the checked record of event seq, given its value in the events bucket.
@@ -199,34 +228,27 @@ func (v *view) record(dst []byte, seq uint64, value []byte) ([]byte, link, error
 }
 
 func (v *view) body(seq uint64, k link) []byte {
-	if !k.change {
-		body, ok := v.bodies[k.to]
-		if !ok {
-			body = v.quiet.Get(key(k.to))
-			v.bodies[k.to] = body
-		}
-		return body
+	if k.change {
+		return getBody(v.changes, seq)
 	}
-	if body := v.changes.Get(key(seq)); body != nil {
-		return body
+	body, ok := v.bodies[k.to]
+	if !ok {
+		body = v.quiet.Get(key(k.to))
+		v.bodies[k.to] = body
 	}
-	if own := v.changes.Bucket(key(seq)); own != nil {
-		return own.Get(keyBody)
-	}
-	return nil
+	return body
 }
 
-// dropAfter deletes every event after seq.
-func (v *view) dropAfter(seq uint64) error {
-	for ; v.Last.Seq > seq; v.Last.Seq-- {
-		k := key(v.Last.Seq)
-		dropChange := v.changes.Delete
-		if v.changes.Bucket(k) != nil {
-			dropChange = v.changes.DeleteBucket
-		}
-		if err := errors.Join(v.events.Delete(k), v.quiet.Delete(k), dropChange(k)); err != nil {
+// dropAfter deletes every event after last.
+func (v *view) dropAfter(last uint64) error {
+	if v.Last.Seq <= last {
+		return nil
+	}
+	for seq := last + 1; seq <= v.Last.Seq; seq++ {
+		err := errors.Join(v.events.Delete(key(seq)), v.quiet.Delete(key(seq)), deleteBody(v.changes, seq), deleteBody(v.wide, seq))
+		if err != nil {
 			return err
 		}
 	}
-	return nil
+	return v.unindexAfter(last)
 }

@@ -43,11 +43,22 @@ func mixed(from, n int) []event.Event {
 		switch {
 		case k%97 == 50:
 			events[i].Data = &event.KeyPut{Namespace: "n", Key: "large", Value: strings.Repeat("x", 5000+k)}
+		case k%31 == 9:
+			events[i].Data = &event.Retracted{Topics: topics(k%11, k%4*k%700)}
+		case k%23 == 5:
+			events[i].Data = &event.WriteWiped{Group: fmt.Sprint("group-", k%3)}
 		case k%7 == 3:
 			events[i].Data = &event.KeyPut{Namespace: "n", Key: "small", Value: fmt.Sprint(k)}
 		}
 	}
 	return events
+}
+
+func topics(from, n int) (names []string) {
+	for i := range n {
+		names = append(names, fmt.Sprint("topic-", from+i))
+	}
+	return names
 }
 
 func must(t testing.TB, err error) {
@@ -219,7 +230,7 @@ func TestSegmentsEndBySizeAndByAge(t *testing.T) {
 		for i := range 10 {
 			must(t, l.Append(mixed(i*100, 100)))
 		}
-		if n := len(l.Segments()); n < 3 || n > 6 {
+		if n := len(l.Segments()); n < 3 || n > 8 {
 			t.Errorf("%+v: %d segments", opts, n)
 		}
 	}

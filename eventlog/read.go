@@ -23,6 +23,7 @@ const (
 type batch struct {
 	buf   []byte
 	items []item
+	limit int    // small at first, since many readers want only an event or two
 	at    uint64 // the event being read, to name if a page faults
 }
 
@@ -32,7 +33,7 @@ type item struct {
 	start, end int
 }
 
-func (b *batch) full() bool { return len(b.items) >= batchRecords || len(b.buf) >= batchBytes }
+func (b *batch) full() bool { return len(b.items) >= b.limit || len(b.buf) >= batchBytes }
 
 func (b *batch) add(v *view, seq uint64, value []byte) (link, error) {
 	buf, k, err := v.record(b.buf, seq, value)
@@ -46,6 +47,7 @@ func (b *batch) add(v *view, seq uint64, value []byte) (link, error) {
 // fill replaces the batch with what read adds. After an error it holds the records before the fault.
 func (b *batch) fill(l *Log, s *segment, at uint64, read func(*view) error) error {
 	b.buf, b.items, b.at = b.buf[:0], b.items[:0], at
+	b.limit = min(max(4*b.limit, 4), batchRecords)
 	err := l.view(s, read)
 	var damage *DamageError
 	if errors.As(err, &damage) {

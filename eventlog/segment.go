@@ -138,7 +138,9 @@ func (s *segment) update(fn func(*view) error) error {
 		if err != nil {
 			return err
 		}
-		v.events.FillPercent, v.changes.FillPercent, v.quiet.FillPercent = 1, 1, 1
+		for _, appendOnly := range []*bolt.Bucket{v.events, v.changes, v.quiet, v.wide} {
+			appendOnly.FillPercent = 1
+		}
 		if err := fn(v); err != nil {
 			return blame(s.path, s.first, err)
 		}

@@ -1,0 +1,96 @@
+package eventlog
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/routelog/routelog/eventlog/event"
+)
+
+// Tagged is like Changes, but yields only the events that have one of the tags, and takes no time over
+// the rest.
+func (l *Log) Tagged(from, to uint64, tags ...Tag) iter.Seq2[event.Event, error] {
+	return l.forward(from, to, newSearch(tags, false).read)
+}
+
+// TaggedBackward yields what Tagged does, newest first.
+func (l *Log) TaggedBackward(from, to uint64, tags ...Tag) iter.Seq2[event.Event, error] {
+	return l.backward(from, to, newSearch(tags, true).read)
+}
+
+type search struct {
+	tags     []Tag // to look up
+	topics   []Tag // to look for in wide events
+	backward bool
+}
+
+func newSearch(tags []Tag, backward bool) search {
+	s := search{tags: slices.Clone(tags), backward: backward}
+	s.topics = slices.DeleteFunc(slices.Clone(tags), func(t Tag) bool { return t < topicTags })
+	if len(s.topics) > 0 {
+		s.tags = append(s.tags, wideTag)
+	}
+	return s
+}
+
+// read merges the tags' events into the batch.
+func (s search) read(b *batch, v *view, sp *span) (err error) {
+	heads := make([]uint64, len(s.tags)) // each tag's next event; 0 if it has no more
+	for seq := uint64(0); !b.full(); {
+		next := uint64(0)
+		for i, tag := range s.tags {
+			if heads[i] == seq {
+				if heads[i], err = s.find(v, tag, *sp); err != nil {
+					return err
+				}
+			}
+			if h := heads[i]; h != 0 && (next == 0 || h > next == s.backward) {
+				next = h
+			}
+		}
+		if seq = next; seq == 0 {
+			sp.from = sp.to + 1
+			return nil
+		}
+		b.at = seq
+		if _, err := b.add(v, seq, v.events.Get(key(seq))); err != nil {
+			return err
+		}
+		*sp = s.past(*sp, seq)
+	}
+	return nil
+}
+
+func (s search) past(sp span, seq uint64) span {
+	if s.backward {
+		sp.to = seq - 1
+	} else {
+		sp.from = seq + 1
+	}
+	return sp
+}
+
+// find returns the first event of the span, in the search's direction, that has the tag; or 0.
+func (s search) find(v *view, tag Tag, sp span) (uint64, error) {
+	for sp.from <= sp.to {
+		var e entry
+		var err error
+		if s.backward {
+			e, _, err = v.around(entryOf(tag, sp.to+1))
+		} else {
+			_, e, err = v.around(entryOf(tag, sp.from))
+		}
+		if err != nil || e.tag() != tag || e.seq() < sp.from || e.seq() > sp.to {
+			return 0, err
+		}
+		if tag != wideTag {
+			return e.seq(), nil
+		}
+		wide, err := v.wideTopics(e.seq())
+		if err != nil || slices.ContainsFunc(s.topics, func(t Tag) bool { return holds(wide, t) }) {
+			return e.seq(), err
+		}
+		sp = s.past(sp, e.seq())
+	}
+	return 0, nil
+}

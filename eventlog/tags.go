@@ -1,0 +1,124 @@
+package eventlog
+
+import (
+	"hash/crc32"
+	"slices"
+
+	"github.com/routelog/routelog/eventlog/event"
+)
+
+// Tag is something that a change concerns. Two names may share a Tag, so check the events you get.
+// Which tags an event has is part of the format.
+type Tag uint32
+
+const (
+	// NodeTag is on starts, stops, rebases and changes of the switches.
+	NodeTag Tag = iota + 1
+	// AnyGroupTag is on every event that has a GroupTag.
+	AnyGroupTag
+	// wideTag stands in for the topics of an event that names too many to index one by one.
+	wideTag
+
+	groupTags Tag = 1 << 30
+	topicTags Tag = 1 << 31
+
+	maxNarrow      = 16
+	orderNamespace = "ORDER_TOPIC_CONFIG"
+)
+
+// TopicTag is on the events that name a topic, which leaves out what befalls a whole group.
+func TopicTag(name string) Tag { return topicTags | hashName(name) }
+
+// GroupTag is on the events that concern a whole group: a broker joins or leaves, the group's own
+// description changes, or its write permission is wiped or given back.
+func GroupTag(name string) Tag { return groupTags | hashName(name) }
+
+func hashName(name string) Tag { return Tag(crc32.Checksum([]byte(name), castagnoli)) % groupTags }
+
+// tagsOf returns a change's entries in the index and, if one is wideTag, its topics. Both are sorted.
+func tagsOf(data event.Payload) (tags, wide []Tag) {
+	var t tagger
+	t.payload(data)
+	if len(t.others) > 0 && t.others[0] != NodeTag {
+		t.others = append(t.others, AnyGroupTag)
+	}
+	if t.topics = distinct(t.topics); len(t.topics) > maxNarrow {
+		return distinct(append(t.others, wideTag)), t.topics
+	}
+	return distinct(append(t.others, t.topics...)), nil
+}
+
+func distinct(tags []Tag) []Tag {
+	slices.Sort(tags)
+	return slices.Compact(tags)
+}
+
+type tagger struct{ topics, others []Tag }
+
+func (t *tagger) payload(data event.Payload) {
+	switch d := data.(type) {
+	case *event.Registered:
+		t.change(d.Topics)
+		if t.removed(d.Replaced...); d.Joined || d.Group != nil || len(d.Replaced) > 0 {
+			t.group(d.Broker.Name)
+		}
+	case *event.Unregistered:
+		t.removed(d.Removal)
+	case *event.Expired:
+		t.removed(d.Removal)
+	case *event.Closed:
+		t.removed(d.Removed...)
+	case *event.Refused:
+		if d.Topic != "" {
+			t.topic(d.Topic)
+		}
+	case *event.TopicAdded:
+		t.topic(d.Topic)
+		t.change(d.Topics)
+	case *event.TopicRemoved:
+		t.topic(d.Topic)
+	case *event.Retracted:
+		t.topic(d.Topics...)
+		t.topic(d.Mappings...)
+	case *event.WriteWiped:
+		t.group(d.Group)
+	case *event.WriteAdded:
+		t.group(d.Group)
+	case *event.KeyPut:
+		t.key(d.Namespace, d.Key)
+	case *event.KeyDeleted:
+		t.key(d.Namespace, d.Key)
+	case *event.Started, *event.Stopped, *event.Rebased, *event.Configured:
+		t.others = append(t.others, NodeTag)
+	}
+}
+
+func (t *tagger) topic(names ...string) {
+	for _, name := range names {
+		t.topics = append(t.topics, TopicTag(name))
+	}
+}
+
+func (t *tagger) key(namespace, key string) {
+	if namespace == orderNamespace {
+		t.topic(key)
+	}
+}
+
+func (t *tagger) group(name string) { t.others = append(t.others, GroupTag(name)) }
+
+func (t *tagger) removed(removals ...event.Removal) {
+	for _, r := range removals {
+		t.group(r.Broker.Name)
+	}
+}
+
+func (t *tagger) change(c event.TopicChange) {
+	for _, w := range c.Writes {
+		t.topic(w.Topics...)
+	}
+	t.topic(c.Removed...)
+	for _, m := range c.Mappings {
+		t.topic(m.Topic)
+	}
+}

@@ -1,0 +1,178 @@
+package publisher
+
+import (
+	"crypto/rand"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
+
+	"github.com/routelog/routelog/server/feed"
+)
+
+// Limits of the embedded server.
+const (
+	maxSubscribers   = 1024
+	maxSubscriptions = 10_000   // on one connection
+	maxUnread        = 16 << 20 // bytes waiting for one subscriber; beyond that it is disconnected
+)
+
+// embedded is the NATS server inside this process. It listens from the start, and opens its store
+// later, beside the NameServer. Only the publisher's goroutine uses it after listen.
+type embedded struct {
+	options     server.Options
+	credentials feed.Credentials
+	dir, stream string
+	logger      *slog.Logger
+
+	server *server.Server // nil after a restart that failed
+	gate   *gate
+	opened bool // the store has been opened on this server, well or not
+
+	shedding sync.WaitGroup
+	stop     chan struct{} // ends the goroutine that sheds
+}
+
+// listen checks the configuration and binds the port. It touches no file of the store.
+func listen(c *Config) (*embedded, error) {
+	addr, err := net.ResolveTCPAddr("tcp", c.Listen)
+	if err != nil {
+		return nil, fmt.Errorf("--nats-listen %q is not HOST:PORT: %w", c.Listen, err)
+	}
+	creds := c.Credentials
+	switch {
+	case creds.CredsFile != "":
+		return nil, errors.New("--nats-creds is for an outside server; give the embedded one --nats-user and --nats-password, or --nats-token")
+	case creds.CAFile != "" && creds.CertFile == "":
+		return nil, errors.New("to ask subscribers for certificates, the embedded NATS server needs its own: add --nats-tls-cert and --nats-tls-key")
+	case !addr.IP.IsLoopback() && creds.User == "" && creds.Token == "" && creds.CAFile == "":
+		return nil, fmt.Errorf("NATS on %s is reachable from other machines; set --nats-user and --nats-password, --nats-token or --nats-tls-ca, or listen on 127.0.0.1", c.Listen)
+	}
+	e := &embedded{credentials: creds, dir: c.Dir, stream: feed.Stream(c.Node), logger: c.Logger}
+	e.options = server.Options{
+		ServerName: feed.Token(c.Node),
+		Host:       "0.0.0.0",
+		Port:       server.RANDOM_PORT,
+		NoSigs:     true,
+		MaxConn:    maxSubscribers,
+		MaxSubs:    maxSubscriptions,
+		MaxPending: maxUnread,
+		// Subjects by topic would only churn the cache.
+		NoSublistCache: true,
+	}
+	if addr.IP != nil {
+		e.options.Host = addr.IP.String()
+	}
+	if addr.Port != 0 {
+		e.options.Port = addr.Port
+	}
+	if creds.CertFile != "" {
+		if e.options.TLSConfig, err = serverTLS(creds); err != nil {
+			return nil, fmt.Errorf("NATS certificate: %w", err)
+		}
+	}
+	if err := e.start(); err != nil {
+		return nil, err
+	}
+	e.options.Port = e.server.Addr().(*net.TCPAddr).Port // a restart keeps it
+	return e, nil
+}
+
+func serverTLS(c feed.Credentials) (*tls.Config, error) {
+	return server.GenTLSConfig(&server.TLSConfigOpts{CertFile: c.CertFile, KeyFile: c.KeyFile, CaFile: c.CAFile, Verify: c.CAFile != ""})
+}
+
+func (e *embedded) url() string {
+	if e.options.TLSConfig != nil {
+		return "tls://" + e.addr()
+	}
+	return "nats://" + e.addr()
+}
+
+func (e *embedded) addr() string {
+	return net.JoinHostPort(e.options.Host, strconv.Itoa(max(e.options.Port, 0)))
+}
+
+func (e *embedded) start() error {
+	g := &gate{secret: rand.Text(), required: e.credentials}
+	options := e.options.Clone()
+	options.CustomClientAuthentication = g
+	s, err := server.NewServer(options)
+	if err != nil {
+		return fmt.Errorf("start NATS: %w", err)
+	}
+	var log fatalLog
+	s.SetLogger(&log, false, false)
+	if err := g.addAccounts(s); err != nil {
+		return fmt.Errorf("start NATS: %w", err)
+	}
+	if s.Start(); s.Addr() == nil {
+		s.Shutdown()
+		return fmt.Errorf("cannot serve NATS on %s: %s; choose another address with --nats-listen, use a running server with --nats-url, or pass --no-nats", e.addr(), log.cause())
+	}
+	e.server, e.gate, e.opened, e.stop = s, g, false, make(chan struct{})
+	e.shedding.Go(func() { shed(s, e.stop) })
+	return nil
+}
+
+func (e *embedded) close() {
+	if e.server != nil {
+		close(e.stop)
+		e.shedding.Wait()
+		e.server.Shutdown()
+		e.server.WaitForShutdown()
+		e.server = nil
+	}
+}
+
+func (e *embedded) connect() (*nats.Conn, error) {
+	nc, err := nats.Connect("", nats.InProcessServer(e.server), nats.Token(e.gate.secret), nats.CustomInboxPrefix(ownInbox),
+		nats.NoReconnect(), nats.Timeout(requestTimeout), nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}))
+	if err != nil {
+		return nil, err
+	}
+	if err := vetConsumers(nc); err != nil {
+		nc.Close()
+		return nil, err
+	}
+	return nc, nil
+}
+
+// listeners returns a test of whether anybody subscribes to a subject, or nil if nobody is connected.
+func (e *embedded) listeners() func(subject string) bool {
+	if e.gate.readers.NumLocalConnections() == 0 {
+		return nil
+	}
+	return e.gate.readers.SubscriptionInterest
+}
+
+// fatalLog keeps why the server could not start, and drops its other lines: any caller can cause
+// them, and some quote what the caller sent, password and all.
+type fatalLog struct{ line atomic.Pointer[string] }
+
+func (l *fatalLog) Fatalf(format string, args ...any) {
+	l.line.Store(new(fmt.Sprintf(format, args...)))
+}
+
+// cause returns the innermost part of the line, such as "address already in use".
+func (l *fatalLog) cause() string {
+	line := l.line.Load()
+	if line == nil {
+		return "it did not start"
+	}
+	return strings.Trim((*line)[strings.LastIndex(*line, ": ")+1:], ` ".`)
+}
+
+func (*fatalLog) Errorf(string, ...any)  {}
+func (*fatalLog) Warnf(string, ...any)   {}
+func (*fatalLog) Noticef(string, ...any) {}
+func (*fatalLog) Debugf(string, ...any)  {}
+func (*fatalLog) Tracef(string, ...any)  {}

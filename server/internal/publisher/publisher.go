@@ -1,0 +1,196 @@
+// Package publisher copies route changes from the log to NATS, and answers the feed's requests.
+//
+// It only reads the log, from a goroutine of its own, so nothing that happens to NATS can delay a broker
+// or a client. Its work comes in sessions: each finds where the stream ends and publishes from there
+// until anything fails. There is no other retry, and so only one way to recover.
+package publisher
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/routelog/routelog/server/feed"
+	"github.com/routelog/routelog/snapshots"
+)
+
+const (
+	requestTimeout = 5 * time.Second
+	minRetry       = 50 * time.Millisecond
+	maxRetry       = 2 * time.Second
+	drainTime      = 2 * time.Second // how long Close goes on publishing
+)
+
+var errLost = errors.New("the connection is lost")
+
+// State is what the publisher is doing.
+type State string
+
+// The states.
+const (
+	Starting   State = "starting"
+	Publishing State = "publishing"
+	Paused     State = "paused"  // the node is not recording, so there is nothing to publish
+	Failing    State = "failing" // NATS is away, or does not store what we send
+)
+
+// Status says how the feed is.
+type Status struct {
+	State     State
+	Connected bool   // to a stream that we can write
+	Lag       uint64 // events of the log that the feed has yet to pass
+	Error     string // why it is Failing
+}
+
+// Publisher is a running feed.
+type Publisher struct {
+	config   Config
+	url      string
+	embedded *embedded     // nil with outside servers
+	options  []nats.Option // for outside servers
+
+	stored    atomic.Pointer[point] // how far NATS has acknowledged
+	connected atomic.Bool           // a session is under way
+	failure   atomic.Pointer[string]
+
+	// For the goroutine alone.
+	conn     *nats.Conn
+	routed   uint64 // the last event whose route messages went out
+	failures int    // sessions that have failed since one last caught up
+
+	drain, abort context.CancelFunc
+	done         chan struct{}
+}
+
+// point is a place in the log, and the change that was newest there.
+type point struct {
+	snapshots.Image
+	last feed.Position
+}
+
+// Start checks the configuration, binds the embedded server's port, and leaves the rest to a goroutine.
+// Call it before this process appends to the store: should the stream be lost, the feed goes on from
+// where the log stands now.
+func Start(c Config) (*Publisher, error) {
+	err := c.complete()
+	if err != nil {
+		return nil, err
+	}
+	p := &Publisher{config: c, done: make(chan struct{})}
+	if c.URL != "" {
+		p.options, err = c.Credentials.Options(c.URL)
+		p.url = withoutSecrets(c.URL)
+	} else if _, err = c.Credentials.Options(feed.DefaultURL); err == nil {
+		if p.embedded, err = listen(&c); err == nil {
+			p.url = p.embedded.url()
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	p.stored.Store(&point{Image: c.Store.Head()})
+	ctx, abort := context.WithCancel(context.Background())
+	open, drain := context.WithCancel(ctx)
+	p.drain, p.abort = drain, abort
+	go p.run(ctx, open)
+	return p, nil
+}
+
+// URL returns where subscribers connect, without credentials.
+func (p *Publisher) URL() string { return p.url }
+
+// Status never waits for NATS.
+func (p *Publisher) Status() Status {
+	stored := p.stored.Load().Position.Seq
+	s := Status{State: Publishing, Lag: max(p.config.Store.Head().Position.Seq, stored) - stored, Connected: p.connected.Load()}
+	if failure := p.failure.Load(); failure != nil {
+		s.State, s.Error = Failing, *failure
+	} else if !s.Connected {
+		s.State = Starting
+	} else if !p.config.Recording() {
+		s.State = Paused
+	}
+	return s
+}
+
+// Close publishes what the log holds, for at most two seconds, and stops. The rest goes out after the
+// next start. Call it after the last append and before the store closes.
+func (p *Publisher) Close() {
+	p.drain()
+	defer time.AfterFunc(drainTime, p.abort).Stop()
+	select {
+	case <-p.done:
+	case <-time.After(drainTime + time.Second): // stuck in a write, which has a timeout of its own
+	}
+	p.abort()
+}
+
+// run ends when open has ended and the log is drained, or when ctx ends.
+func (p *Publisher) run(ctx, open context.Context) {
+	defer close(p.done)
+	defer func() {
+		if p.conn != nil {
+			p.conn.Close()
+		}
+		if p.embedded != nil {
+			p.embedded.close()
+		}
+	}()
+	var err error
+	for {
+		if err = p.connect(err); err == nil {
+			err = p.session(ctx, open)
+		}
+		p.connected.Store(false)
+		if open.Err() != nil {
+			return
+		}
+		p.failures++
+		if p.failure.Swap(new(err.Error())) == nil {
+			p.config.Logger.Warn("the feed has stopped, and will catch up; routing goes on", "nats", p.url, "cause", err)
+		}
+		select {
+		case <-open.Done():
+			return
+		case <-time.After(min(minRetry<<min(p.failures-1, 8), maxRetry)):
+		}
+	}
+}
+
+// caughtUp marks the end of any trouble.
+func (p *Publisher) caughtUp() {
+	p.failures = 0
+	if p.failure.Swap(nil) != nil {
+		p.config.Logger.Info("the feed has caught up", "nats", p.url)
+	}
+}
+
+// connect leaves p.conn ready for a session. last is why the one before failed.
+func (p *Publisher) connect(last error) (err error) {
+	if p.embedded != nil {
+		if p.conn != nil {
+			p.conn.Close()
+		}
+		if err := p.embedded.prepare(p.failures, last); err != nil {
+			return fmt.Errorf("open the NATS store: %w", err)
+		}
+		p.conn, err = p.embedded.connect()
+		return err
+	}
+	if p.conn == nil || p.conn.IsClosed() {
+		if p.conn, err = nats.Connect(p.config.URL, append(p.options, nats.Name("routelog "+p.config.Node))...); err != nil {
+			return fmt.Errorf("connect: %w", err)
+		}
+	}
+	if !p.conn.IsConnected() {
+		if cause := p.conn.LastError(); cause != nil {
+			return fmt.Errorf("%w: %w", errLost, cause)
+		}
+		return errLost
+	}
+	return nil
+}

@@ -1,0 +1,208 @@
+package publisher
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/routelog/routelog/projections"
+	"github.com/routelog/routelog/server/feed"
+	"github.com/routelog/routelog/snapshots"
+)
+
+const rivalTimeout = 500 * time.Millisecond
+
+// lostPlace says why publishing cannot go on from the stream's last message.
+type lostPlace string
+
+func (l lostPlace) Error() string { return string(l) }
+
+const (
+	gone    lostPlace = "the stream has lost the last change"
+	trimmed lostPlace = "the log no longer holds the last change"
+	foreign lostPlace = "the stream's last message is not from this log"
+	unsplit lostPlace = "the last change was cut short and cannot be finished"
+)
+
+// readBack is a stored Change or Event. Both start alike.
+type readBack struct {
+	feed.Change
+	raw *jetstream.RawStreamMsg
+}
+
+// resume leaves s.sent where the stream ends, after a reset if need be.
+func (s *session) resume(ctx context.Context) error {
+	here := *s.stored.Load()
+	if s.stream.last == 0 && here.last.Seq == 0 && (here.Position.Seq <= 1 || here.last.Node != "") {
+		// Nothing was ever stored, and nothing can have been: the first change will follow none.
+		if s.sent = here; here.last.Node == "" {
+			s.sent = point{Image: snapshots.Image{State: projections.Empty()}}
+			s.sent.last.Header = s.header(s.sent.Position)
+		}
+		return s.stream.flush(ctx, s.sent)
+	}
+	err := s.resumeFromStream(ctx, here)
+	reason, lost := errors.AsType[lostPlace](err)
+	if !lost {
+		return err
+	}
+	if reason == foreign {
+		if err := s.checkForRival(ctx); err != nil {
+			return err
+		}
+	}
+	if first := s.config.Store.Log().First().Seq; here.Position.Seq+1 < first {
+		here.Image = s.config.Store.Head()
+	}
+	return s.reset(ctx, here.Image, string(reason))
+}
+
+func (s *session) resumeFromStream(ctx context.Context, here point) error {
+	change, err := s.lastOn(ctx, feed.ChangeSubject(s.node, ">"))
+	if err != nil {
+		return err
+	}
+	record, err := s.lastOn(ctx, feed.EventSubject(s.node, ">"))
+	if err != nil {
+		return err
+	}
+	last := change
+	if record != nil && record.raw.Sequence == s.stream.last {
+		last = record
+	}
+	if last == nil || last.raw.Sequence != s.stream.last {
+		return gone
+	}
+	if err := s.checkOurs(last); err != nil {
+		return err
+	}
+	// Events go on from the last one, unless they were not being published then.
+	if last == change && (record == nil || record.Seq+1 < change.Seq) {
+		s.eventsFrom = here.Position.Seq + 1
+	}
+
+	s.sent.last.Header = s.header(snapshots.Image{}.Position)
+	if change != nil {
+		s.sent.last = feed.Position{Header: change.Header, Offset: change.raw.Sequence}
+	}
+	rest, err := s.unfinished(ctx, last, last == change)
+	if err != nil {
+		return err
+	}
+	if here.last.Node != "" && here.last.ID == s.sent.last.ID && last.Seq <= here.Position.Seq && last == change && len(rest) == 0 {
+		s.sent.Image = here.Image // nothing was lost, so there is nothing to replay
+	} else if s.sent.Image, err = s.imageAt(ctx, last.Seq, here.Image); err != nil {
+		return err
+	}
+	if err := s.stream.send(ctx, rest, s.sent); err != nil {
+		return err
+	}
+	if change == nil && s.stream.CachedInfo().State.FirstSeq > 1 { // events have pushed every change out
+		return s.reset(ctx, s.sent.Image, string(gone))
+	}
+	return s.stream.flush(ctx, s.sent)
+}
+
+// lastOn returns the newest message on some subjects, or nil if there is none.
+func (s *session) lastOn(ctx context.Context, subject string) (*readBack, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	raw, err := s.stream.GetLastMsgForSubject(ctx, subject)
+	if errors.Is(err, jetstream.ErrMsgNotFound) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read the stream back: %w", withDenial(s.conn, err))
+	}
+	if raw.Sequence > s.stream.last {
+		return nil, errors.New("the stream grew while it was read back")
+	}
+	m := &readBack{raw: raw}
+	if json.Unmarshal(raw.Data, &m.Change) != nil {
+		m.Change = feed.Change{} // which no log owns
+	}
+	return m, nil
+}
+
+func (s *session) checkOurs(m *readBack) error {
+	log := s.config.Store.Log()
+	if m.Log != s.log || m.Node != s.node || m.Seq > log.Last().Seq {
+		return foreign
+	}
+	if m.Seq == 0 {
+		return nil
+	}
+	at, err := log.Position(m.Seq)
+	if err != nil {
+		return trimmed
+	}
+	if at.ID != m.ID {
+		return foreign
+	}
+	return nil
+}
+
+// unfinished returns those of an event's messages that follow the last one stored.
+func (s *session) unfinished(ctx context.Context, last *readBack, isChange bool) (rest []*nats.Msg, err error) {
+	withEvent := s.config.PublishEvents && isChange && last.Kind != feed.Reset && last.Seq >= s.eventsFrom
+	if last.Part >= last.Parts && !withEvent {
+		return nil, nil
+	}
+	e, err := s.config.Store.Log().Event(last.Seq)
+	if err != nil {
+		return nil, trimmed
+	}
+	if last.Part < last.Parts {
+		if isChange {
+			before, err := s.imageAt(ctx, e.Seq-1, s.stored.Load().Image)
+			if err != nil {
+				return nil, err
+			}
+			d := diffEvent(before.State, projections.Apply(before.State, e), e)
+			rest = s.change(e, d, feed.Header{Seq: last.Prev, ID: last.PrevID})
+			s.sent.last.Offset += uint64(last.Parts - last.Part)
+		} else {
+			rest = s.event(e)
+		}
+		i := slices.IndexFunc(rest, func(m *nats.Msg) bool { return bytes.Equal(m.Data, last.raw.Data) })
+		if i < 0 { // max_payload has changed
+			return nil, unsplit
+		}
+		rest = rest[i+1:]
+	}
+	if withEvent {
+		rest = append(rest, s.event(e)...)
+	}
+	return rest, nil
+}
+
+func (s *session) imageAt(ctx context.Context, seq uint64, known snapshots.Image) (snapshots.Image, error) {
+	if seq == known.Position.Seq {
+		return known, nil
+	}
+	if seq == 0 {
+		return snapshots.Image{State: projections.Empty()}, nil
+	}
+	image, err := s.config.Store.At(ctx, seq)
+	if err != nil && ctx.Err() == nil {
+		err = trimmed
+	}
+	return image, err
+}
+
+// checkForRival keeps two nodes of one name from resetting each other's stream for ever.
+func (s *session) checkForRival(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, rivalTimeout)
+	defer cancel()
+	if _, err := s.conn.RequestWithContext(ctx, feed.GetSubject(s.node, feed.GetStatus), nil); err == nil {
+		return fmt.Errorf("another routelog is publishing as node %q; give each its own name with --node", s.node)
+	}
+	return nil
+}

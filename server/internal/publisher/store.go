@@ -1,0 +1,140 @@
+package publisher
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"math"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/nats-io/nats-server/v2/server"
+)
+
+const (
+	damagedSuffix = ".damaged-"
+
+	// openingFile gains a byte before each attempt to open the store, and goes once one returns. A
+	// store that crashes NATS, and us with it, is thus found out.
+	openingFile = "opening"
+	maxOpenings = 3
+
+	// What to do when sessions fail one after another though the store opened well.
+	restartAfter = 2
+	replaceAfter = 4
+)
+
+var errDamaged = errors.New("damaged")
+
+// prepare makes the server ready for a session. failures counts the sessions that have failed since
+// the last that worked, and cause is why the last did.
+func (e *embedded) prepare(failures int, cause error) error {
+	var err error
+	switch {
+	case e.server == nil || !e.opened:
+	case !e.server.JetStreamEnabled(), failures == restartAfter: // NATS turns JetStream off on a full disk
+		e.close()
+	case failures == replaceAfter && !diskFull(cause):
+		err = e.setAside(cause)
+	}
+	if err != nil {
+		return err
+	}
+	if err = e.open(); errors.Is(err, errDamaged) {
+		if err = e.setAside(err); err == nil {
+			err = e.open()
+		}
+	}
+	return err
+}
+
+func (e *embedded) open() error {
+	if e.server == nil {
+		if err := e.start(); err != nil {
+			return err
+		}
+	}
+	if e.opened {
+		return nil
+	}
+	if err := e.countOpening(); err != nil {
+		return err
+	}
+	e.opened = true
+	err := e.load()
+	if err != nil && !diskFull(err) {
+		return fmt.Errorf("%w: %w", errDamaged, err)
+	}
+	return errors.Join(err, os.Remove(filepath.Join(e.dir, openingFile)))
+}
+
+func (e *embedded) countOpening() error {
+	path := filepath.Join(e.dir, openingFile)
+	marks, _ := os.ReadFile(path) // absent, as a rule
+	if len(marks) >= maxOpenings {
+		return fmt.Errorf("%w: the process ended each of the last %d times that it was opened", errDamaged, len(marks))
+	}
+	err := os.MkdirAll(e.dir, 0o700)
+	if err == nil {
+		err = os.WriteFile(path, append(marks, '.'), 0o600)
+	}
+	if errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.EISDIR) || errors.Is(err, fs.ErrPermission) {
+		return fmt.Errorf("%w: %w", errDamaged, err)
+	}
+	return err
+}
+
+// load has JetStream read the store, and reports what it would pass over in silence.
+func (e *embedded) load() error {
+	const unlimited = math.MaxInt64 / 2 // the stream has its own limit
+	if err := e.server.EnableJetStream(&server.JetStreamConfig{StoreDir: e.dir, MaxStore: unlimited, MaxMemory: 1 << 20}); err != nil {
+		return err
+	}
+	streams := filepath.Join(e.dir, server.JetStreamStoreDir, ownAccount, "streams")
+	found, _ := os.ReadDir(streams) // absent at first
+	existed := false
+	for _, entry := range found {
+		if entry.Name() == e.stream {
+			existed = true
+		} else if err := os.RemoveAll(filepath.Join(streams, entry.Name())); err != nil { // from an earlier name of the node
+			return err
+		}
+	}
+	if err := e.gate.own.EnableJetStream(nil, nil); err != nil || !existed {
+		return err
+	}
+	report, err := e.server.JszAccount(&server.JSzOptions{Account: ownAccount, Streams: true})
+	switch {
+	case err != nil:
+		return err
+	case len(report.Streams) == 0:
+		return errors.New("the stream is unreadable")
+	case report.Streams[0].State.Lost != nil || report.Streams[0].State.NumDeleted > 0:
+		return errors.New("the stream has lost messages")
+	}
+	return nil
+}
+
+// setAside stops the server and moves its store away, so that the next start finds none.
+func (e *embedded) setAside(cause error) error {
+	e.close()
+	aside := filepath.Clean(e.dir) + damagedSuffix + time.Now().UTC().Format("20060102T150405.000Z")
+	if err := os.Rename(e.dir, aside); err != nil {
+		return fmt.Errorf("replace the NATS store (%w): %w", cause, err)
+	}
+	e.logger.Warn("replaced the NATS store; the old one may be deleted", "kept", aside, "cause", cause)
+	return nil
+}
+
+// diskFull goes by the text, which is all that NATS passes on.
+func diskFull(err error) bool {
+	for _, errno := range []syscall.Errno{syscall.ENOSPC, syscall.EDQUOT, syscall.EFBIG} {
+		if err != nil && strings.Contains(err.Error(), errno.Error()) {
+			return true
+		}
+	}
+	return false
+}

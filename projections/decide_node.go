@@ -25,6 +25,7 @@ type Start struct {
 	Node       string
 	Configured event.Switches
 	StickyWipe bool
+	Timeout    time.Duration // of brokers that ask for none
 	Now        time.Time
 	MaxAge     time.Duration // brokers last seen longer ago are expired; 0 keeps all
 }
@@ -39,7 +40,7 @@ func (c Start) decide(s *State) []event.Payload {
 	}
 	events := one(&event.Started{
 		Node: c.Node, Switches: switches, Configured: c.Configured, StickyWipe: c.StickyWipe,
-		Brokers: int32(s.BrokerCount()), Topics: int32(s.TopicCount()),
+		Brokers: int32(s.BrokerCount()), Topics: int32(s.TopicCount()), TimeoutMillis: c.Timeout.Milliseconds(),
 	})
 
 	gone := map[event.Broker]bool{}

@@ -33,8 +33,10 @@ func (s *State) FilterServers(g *Group, addr string) []string {
 	if s.filtering == 0 {
 		return nil
 	}
-	live, _ := s.Broker(g.Cluster, addr)
-	return live.FilterServers
+	if live, _ := s.Broker(g.Cluster, addr); live.Name == g.Name {
+		return live.FilterServers
+	}
+	return nil
 }
 
 // SameRoute reports whether clients are told the same about a topic in both states.

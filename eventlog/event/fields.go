@@ -217,6 +217,7 @@ func (v *Started) fields(c *codec) {
 	c.flag(4, &v.StickyWipe)
 	number(c, 5, &v.Brokers)
 	number(c, 6, &v.Topics)
+	number(c, 7, &v.TimeoutMillis)
 }
 
 func (v *Rebased) fields(c *codec) {

@@ -146,6 +146,8 @@ type Started struct {
 	StickyWipe bool     `json:"stickyWipe,omitempty"`
 	Brokers    int32    `json:"brokers"` // how many were recovered
 	Topics     int32    `json:"topics"`
+	// TimeoutMillis is the lease of brokers that ask for none.
+	TimeoutMillis int64 `json:"timeoutMillis,omitempty"`
 }
 
 // Stopped is a clean stop of the node. A start with none before it follows a crash.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/projections"
+	"github.com/routelog/routelog/server/remoting"
 )
 
 // AppendClusterInfo appends the body that answers request 106.
@@ -38,7 +39,7 @@ func AppendMemberGroup(dst []byte, s *projections.State, cluster, name string) [
 func AppendTopicList(dst []byte, topics []string, brokerAddr string) []byte {
 	dst = append(dst, '{')
 	if brokerAddr != "" {
-		dst = AppendString(appendKey(dst, "brokerAddr"), brokerAddr)
+		dst = remoting.AppendString(appendKey(dst, "brokerAddr"), brokerAddr)
 	}
 	return append(appendStrings(appendKey(dst, "topicList"), topics), '}')
 }
@@ -47,14 +48,7 @@ func AppendTopicList(dst []byte, topics []string, brokerAddr string) []byte {
 func AppendTable(dst []byte, pairs []event.Pair) []byte {
 	dst = append(dst, `{"table":{`...)
 	for _, p := range pairs {
-		dst = AppendString(appendKey(dst, p.Key), p.Value)
+		dst = remoting.AppendString(appendKey(dst, p.Key), p.Value)
 	}
 	return append(dst, "}}"...)
-}
-
-// AppendDataVersion appends the body that answers request 322.
-func AppendDataVersion(dst []byte, v event.DataVersion) []byte {
-	dst = appendInt(dst, `{"counter":`, v.Counter)
-	dst = appendInt(dst, `,"stateVersion":`, v.StateVersion)
-	return append(appendInt(dst, `,"timestamp":`, v.Timestamp), '}')
 }

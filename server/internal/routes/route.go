@@ -9,6 +9,7 @@ import (
 
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/projections"
+	"github.com/routelog/routelog/server/remoting"
 )
 
 // Options says how a route is asked for. The zero value gives the whole route as standard JSON.
@@ -97,7 +98,7 @@ func appendAddrs(dst []byte, members []event.Broker, promote, bare bool) []byte 
 		if promote && i == 0 {
 			m.ID = event.MasterID
 		}
-		dst = AppendString(appendIntKey(dst, m.ID, bare), m.Addr)
+		dst = remoting.AppendString(appendIntKey(dst, m.ID, bare), m.Addr)
 	}
 	return append(dst, '}')
 }

@@ -1,0 +1,33 @@
+package clock
+
+import (
+	"context"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+func TestAPauseIsSkippedAndQuietIsNot(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := New()
+		want := func(at time.Duration, woke bool) {
+			t.Helper()
+			if now, justWoke := c.Read(); now != at || justWoke != woke {
+				t.Errorf("got %v, %v; want %v, %v", now, justWoke, at, woke)
+			}
+		}
+		run := func(d time.Duration) {
+			ctx, cancel := context.WithTimeout(t.Context(), d)
+			defer cancel()
+			c.Run(ctx)
+		}
+		run(time.Minute)
+		want(time.Minute, false)
+		time.Sleep(time.Hour) // nothing ticks, as in a stopped process
+		want(time.Minute, true)
+		run(4 * time.Second)
+		want(64*time.Second, true)
+		run(2 * time.Second)
+		want(66*time.Second, false)
+	})
+}

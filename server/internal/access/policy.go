@@ -90,6 +90,9 @@ func (p *Policy) Check(remote string, certNames []string, req *remoting.Frame) (
 	if addr, err := netip.ParseAddrPort(remote); err == nil {
 		c.addr = addr.Addr()
 	}
+	if class == clients && p.admitsClient(&c) { // most need no signature checked
+		return Identity{}, nil
+	}
 	if c.key != "" && p.secrets != nil {
 		// An unknown key takes as long as a known one, so that timing does not tell them apart.
 		secret, known := p.secrets[c.key]
@@ -98,19 +101,28 @@ func (p *Policy) Check(remote string, certNames []string, req *remoting.Frame) (
 			c.key = "(a secret, sent in place of its key)"
 		}
 	}
-	if p.lists[class] == nil {
+	switch l := p.lists[class]; {
+	case class == clients:
+		if p.admitsClient(&c) {
+			return Identity{}, nil
+		}
+	case l == nil:
+		return c.identity(), nil
+	case l.hasKey(&c):
+		return Identity{"key:" + c.key, true}, nil
+	case l.cert(&c) != "":
+		return Identity{"cert:" + l.cert(&c), true}, nil
+	case l.networks.Contains(c.addr):
 		return c.identity(), nil
 	}
-	admitting := p.lists[class : class+1]
-	if class == clients {
-		admitting = p.lists[:]
-	}
-	for _, l := range admitting {
-		if id, ok := c.on(l, class); ok {
-			return id, nil
-		}
-	}
 	return c.identity(), c.refusal(class)
+}
+
+// admitsClient lets listed brokers and admins make a client's requests too.
+func (p *Policy) admitsClient(c *caller) bool {
+	return slices.ContainsFunc(p.lists[:], func(l *list) bool {
+		return l != nil && (l.networks.Contains(c.addr) || l.hasKey(c) || l.cert(c) != "")
+	})
 }
 
 // isSecret catches a caller whose key and secret are swapped, so that history does not keep the secret.
@@ -129,27 +141,16 @@ type caller struct {
 	signed    bool // with the key's secret
 }
 
-// on reports whether the list admits the caller, and as whom. Lookups are not recorded, so they are spared
-// the making of a name.
-func (c *caller) on(l *list, class class) (Identity, bool) {
-	if l == nil {
-		return Identity{}, false
+func (l *list) hasKey(c *caller) bool { return c.signed && slices.Contains(l.keys, c.key) }
+
+// cert returns the first of the caller's certificate names that is listed, or "".
+func (l *list) cert(c *caller) string {
+	for _, name := range c.certNames {
+		if slices.Contains(l.certs, name) {
+			return name
+		}
 	}
-	kind, name := "", ""
-	if c.signed && slices.Contains(l.keys, c.key) {
-		kind, name = "key:", c.key
-	} else if i := slices.IndexFunc(c.certNames, func(name string) bool { return slices.Contains(l.certs, name) }); i >= 0 {
-		kind, name = "cert:", c.certNames[i]
-	} else if !l.networks.Contains(c.addr) {
-		return Identity{}, false
-	}
-	switch {
-	case class == clients:
-		return Identity{}, true
-	case kind == "":
-		return c.identity(), true
-	}
-	return Identity{kind + name, true}, true
+	return ""
 }
 
 // identity is the best that the caller showed.

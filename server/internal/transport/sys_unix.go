@@ -73,7 +73,7 @@ func (c *Conn) drain(fd int) error {
 			return err
 		}
 		// After a short read only a close can be left in the socket, and the poller will not tell of it
-		// again. A busy client can go without looking: the watchdog has it look once it falls silent.
+		// again. A busy client can go without looking: the watchdog has it look a little later.
 		round := c.l.round.Load()
 		busy := round == c.round
 		if c.round = round; busy && n < len(space) && !c.writer && !c.trusted.Load() {

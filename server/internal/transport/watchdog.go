@@ -58,7 +58,7 @@ func (l *Listener) inspect() {
 	for c := range l.conns {
 		if err := c.overdue(now, short); err != nil {
 			c.abort(err)
-		} else if c.idle.since < now && c.unpolled.CompareAndSwap(true, false) {
+		} else if c.unpolled.CompareAndSwap(true, false) {
 			c.interruptRead()
 		}
 	}

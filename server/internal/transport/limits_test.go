@@ -1,0 +1,233 @@
+package transport
+
+import (
+	"bytes"
+	"crypto/tls"
+	"fmt"
+	"net/netip"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/server/remoting"
+)
+
+var behindProxy = []string{"127.0.0.1"}
+
+func TestFrameSizeLimit(t *testing.T) {
+	f := start(t, Config{MaxFrame: 10_000})
+	p := f.dial()
+	p.write(sized(10_000))
+	equal(t, p.read().Code, remoting.Success)
+	p.write(sized(10_001)[:4])
+	p.wantEnd()
+	f.wantLog(p.LocalAddr().String(), "10001 bytes", "--max-frame")
+}
+
+func TestTricklingDoesNotExtendTheTimeForAFrame(t *testing.T) {
+	f := start(t, Config{})
+	p := f.dial()
+	p.call(echo)
+	for _, b := range request(echo, 0)[:3] {
+		p.write([]byte{b})
+		f.await(1, "a frame in progress", func(c *Conn) bool { return c.frame.waiting() && !c.aborted.Load() })
+		f.pass(DefaultFrameTimeout / 3)
+	}
+	p.wantEnd()
+	f.wantLog("finish a frame", "30s")
+	f.wantClosed(event.ReasonError)
+}
+
+// stallLargeFrames opens connections that each claim the largest frame and then send no more of it.
+func (f *fixture) stallLargeFrames(n int) {
+	start := append([]byte{0x03, 0xff, 0xff, 0xfc, 0, 0, 0, 2}, make([]byte, smallFrame)...)
+	for range n {
+		f.dial().write(start)
+	}
+	f.awaitClaims(n - 1)
+	f.await(1, "a holder", func(c *Conn) bool { return c.part.waiting() })
+}
+
+func (f *fixture) awaitClaims(n int) {
+	f.eventually("claims on memory", func() bool {
+		f.frames.mu.Lock()
+		defer f.frames.mu.Unlock()
+		return len(f.frames.waiting) == n
+	})
+}
+
+func TestStalledFramesStarveNobody(t *testing.T) {
+	f := start(t, Config{})
+	broker := f.dial()
+	broker.call(trust)
+	f.stallLargeFrames(50)
+	equal(t, f.Stats().BufferedBytes, remoting.DefaultMaxFrame)
+
+	// No time passes for a lookup, a known broker's large frame, or a newcomer's of a usual size.
+	f.dial().call(echo)
+	broker.write(sized(20 << 20))
+	broker.read()
+	newcomer := f.dial()
+	newcomer.write(sized(3 << 20))
+	newcomer.read()
+
+	// A newcomer that needs the holder's memory is next.
+	go func() { _, _ = newcomer.Write(sized(20 << 20)) }()
+	f.awaitClaims(50)
+	f.pass(strangersGrace)
+	newcomer.read()
+	f.wantLog("cause=buffered_bytes", "limit of 96 MiB")
+}
+
+func TestSlowFrameIsLeftAloneWhileNobodyWaits(t *testing.T) {
+	f := start(t, Config{})
+	p, frame := f.dial(), sized(1<<20)
+	p.write(frame[:10_000])
+	f.await(1, "a holder", func(c *Conn) bool { return c.part.waiting() })
+	f.pass(DefaultFrameTimeout - time.Second)
+	p.write(frame[10_000:])
+	equal(t, p.read().Code, remoting.Success)
+}
+
+func TestBudgetOrder(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := newBudget(1, 1)
+		greedy, modest := netip.MustParseAddr("127.0.0.2"), netip.MustParseAddr("127.0.0.3")
+		holder := b.take(greedy, false, 1, nil, time.Hour)
+		equal(t, b.take(modest, true, 1, nil, time.Second), nil)
+		order := make(chan string, 4)
+		for _, c := range []struct {
+			name    string
+			host    netip.Addr
+			trusted bool
+		}{{"broker", greedy, true}, {"modest", modest, false}, {"older", greedy, false}, {"newer", greedy, false}} {
+			go func() {
+				defer b.take(c.host, c.trusted, 1, nil, time.Hour).release()
+				order <- c.name
+			}()
+			synctest.Wait()
+		}
+		holder.release()
+		equal(t, fmt.Sprintln(<-order, <-order, <-order, <-order), "broker modest newer older\n")
+	})
+}
+
+func TestCallerThatReadsNothingIsNotReadFrom(t *testing.T) {
+	f := start(t, Config{IdleTimeout: 1000 * time.Hour})
+	p := f.dial()
+	p.write(bytes.Repeat(request(generate, 1<<20), 200))
+	f.eventually("a request", func() bool { return f.handled.Load() > 0 })
+	f.eventually("the close", func() bool {
+		if held := f.Stats().BufferedBytes; held > 2<<20 {
+			t.Fatalf("holds %d bytes", held)
+		}
+		f.pass(DefaultFrameTimeout)
+		return f.Stats().Connections == 0
+	})
+	if n := f.handled.Load(); n == 200 {
+		t.Errorf("handled all %d requests", n)
+	}
+	f.wantLog("replies unread", "30s")
+}
+
+func TestUnreadRepliesAreBoundedInAll(t *testing.T) {
+	f := start(t, Config{})
+	f.dial().write(request(generate, maxUnread+1))
+	f.await(1, "a write", func(c *Conn) bool { return c.write.waiting() })
+
+	p := f.dial()
+	equal(t, p.call(echo).Code, remoting.Success)
+	p.write(request(generate, 1<<20))
+	refused := p.read()
+	equal(t, refused.Code, remoting.Busy)
+	equal(t, strings.Contains(refused.Remark, "32 MiB of unread replies"), true)
+
+	f.await(1, "one write", func(c *Conn) bool { return c.write.waiting() })
+	f.eventually("room", func() bool { f.pass(time.Millisecond); return f.Stats().BufferedBytes == 0 })
+	p.write(request(generate, 1<<20))
+	equal(t, len(p.read().Body), 1<<20)
+}
+
+func TestUnansweredWritesStopTheReading(t *testing.T) {
+	for cost, want := range map[int]int{1: maxPending, maxPendingCost / 4: 5} {
+		f := start(t, Config{})
+		p := f.dial()
+		p.write(bytes.Repeat(request(hold, cost), want+1))
+		f.eventually("the limit", func() bool { return len(f.held) >= want })
+		f.dial().call(echo)
+		equal(t, len(f.held), want)
+		for range want + 1 {
+			(<-f.held)()
+			p.read()
+		}
+	}
+}
+
+func TestConnectionLimitFallsOnTheGreediestHost(t *testing.T) {
+	f := start(t, Config{MaxConnections: 6, TrustedProxies: behindProxy})
+	broker, client := f.dialAs("127.0.0.2"), f.dialAs("127.0.0.3")
+	broker.call(trust)
+	client.call(echo)
+	for range 20 {
+		f.pass(time.Second)
+		f.dialAs("127.0.0.2").call(echo)
+	}
+	equal(t, f.Stats().Connections, 6)
+	broker.call(echo)
+	client.call(echo)
+	f.wantLog("127.0.0.2", "6 connections", "--max-connections")
+}
+
+func TestBrokersAreNeverClosedForRoom(t *testing.T) {
+	f := start(t, Config{MaxConnections: 1})
+	broker := f.dial()
+	broker.call(trust)
+	f.dial().wantEnd()
+	broker.call(echo)
+}
+
+func TestTLSWithoutACertificateCountsForMore(t *testing.T) {
+	f := start(t, Config{MaxConnections: 2 * builtInTLSCost})
+	for range 4 {
+		peer{tls.Client(f.dial(), &tls.Config{InsecureSkipVerify: true}), t}.call(echo)
+	}
+	equal(t, f.Stats().Connections, 2)
+}
+
+func TestStalledHandshakesMakeWay(t *testing.T) {
+	f := start(t, Config{})
+	for range maxHandshakes {
+		f.dial().write([]byte{startsTLS})
+	}
+	f.await(maxHandshakes, "handshakes", func(c *Conn) bool { return c.handshake.waiting() })
+	conn := tls.Client(f.dial(), &tls.Config{InsecureSkipVerify: true})
+	done := make(chan error)
+	go func() { done <- conn.Handshake() }()
+	f.eventually("a waiting handshake", f.handshakes.contended)
+	f.pass(handshakeGrace)
+	equal(t, <-done, nil)
+	f.wantLog("128 handshakes")
+}
+
+func TestRepeatedRefusalsAreCountedNotLogged(t *testing.T) {
+	f := start(t, Config{TrustedProxies: behindProxy})
+	garble := func(host string) {
+		p := f.dialAs(host)
+		p.write(make([]byte, 4))
+		p.wantEnd()
+	}
+	began := time.Now()
+	for range 100 {
+		garble("127.0.0.2")
+	}
+	equal(t, strings.Count(f.logged(), "\n"), 3+int(time.Since(began)/time.Minute))
+	for i := range 200 {
+		garble(fmt.Sprint("127.0.1.", i))
+	}
+	if n := strings.Count(f.logged(), "\n"); n > 31+int(time.Since(began)/time.Second) {
+		t.Errorf("logged %d lines", n)
+	}
+	equal(t, f.Stats().Refused[CauseMalformed], 300)
+}

@@ -154,7 +154,7 @@ type Explanation struct {
 	Route
 	Summary  string    `json:"summary"`
 	Findings []Finding `json:"findings"`
-	Events   []Event   `json:"events"` // the latest that touched the topic, oldest first
+	Events   []Event   `json:"events"` // oldest first, with their lists of topics cut down to this one
 	Near     []string  `json:"near"`   // similar names, for a topic never seen
 }
 

@@ -146,8 +146,17 @@ func aftermath(r event.Removal) string {
 	return ""
 }
 
+func ended(reason event.CloseReason) string {
+	switch reason {
+	case event.ReasonError:
+		return "failed"
+	case event.ReasonIdle:
+		return "went idle"
+	}
+	return "closed"
+}
+
 func summarizeClose(d *event.Closed) string {
-	how := map[event.CloseReason]string{event.ReasonError: "failed", event.ReasonIdle: "went idle"}[d.Reason]
 	var gone, kept []string
 	for _, r := range d.Removed {
 		gone = append(gone, label(r.Broker)+" left"+aftermath(r))
@@ -155,7 +164,7 @@ func summarizeClose(d *event.Closed) string {
 	for _, b := range d.Kept {
 		kept = append(kept, label(b))
 	}
-	text := "connection " + cmp.Or(how, "closed")
+	text := "connection " + ended(d.Reason)
 	if len(gone) > 0 {
 		text += ": " + some(gone)
 	}

@@ -1,0 +1,169 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/routelog/routelog/cmd/routelog/internal/output"
+	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/server/history"
+)
+
+func init() { subcommands = append(subcommands, newEvents) }
+
+type eventsCommand struct {
+	source
+	filter      history.Filter
+	follow      bool
+	limit, last uint
+
+	out   *output.Printer
+	table *output.Table
+}
+
+func newEvents() *cobra.Command {
+	var c eventsCommand
+	cmd := &cobra.Command{
+		Use:   "events",
+		Short: "List what happened",
+		Long: `Events lists what happened and who sent it, oldest first. It leaves out heartbeats, and registrations
+that changed nothing, unless --all is given.` + positionHelp,
+		Example: `  routelog events --since 15m
+  routelog events --topic orders --since 03:00 --until 03:30
+  routelog events --kind perm --kind topic.deleted --json
+  routelog events --broker broker-a --all --last 10 --follow`,
+		Args: cobra.NoArgs,
+	}
+	flags := cmd.Flags()
+	positionFlag(cmd, &c.filter.Since, "since", "start at position `P`")
+	positionFlag(cmd, &c.filter.Until, "until", "end at position `P`")
+	flags.StringVar(&c.filter.Topic, "topic", "", "only what touched `TOPIC`, its brokers' comings, goings and wipes included")
+	flags.StringVar(&c.filter.Broker, "broker", "", "only what concerns the broker with this `NAME` or address")
+	flags.StringSliceVar(&c.filter.Kinds, "kind", nil, "only this `KIND` (perm.wiped), or family of kinds (perm); may be repeated")
+	flags.BoolVar(&c.filter.All, "all", false, "include heartbeats and unchanged registrations")
+	flags.BoolVarP(&c.follow, "follow", "f", false, "go on with new events as they happen")
+	flags.UintVar(&c.limit, "limit", 0, "stop after `N` events")
+	flags.UintVar(&c.last, "last", 0, "start with the last `N` events")
+	var kinds []string
+	for _, kind := range event.Kinds() {
+		kinds = append(kinds, string(kind))
+	}
+	cobra.CheckErr(errors.Join(
+		cmd.RegisterFlagCompletionFunc("kind", cobra.FixedCompletions(kinds, cobra.ShellCompDirectiveNoFileComp)),
+		cmd.RegisterFlagCompletionFunc("topic", c.completes(topicNames)),
+		cmd.RegisterFlagCompletionFunc("broker", c.completes(brokerNames)),
+	))
+	return c.asks(cmd, c.run)
+}
+
+// errEnough ends the listing at --limit.
+var errEnough = errors.New("enough")
+
+func (c *eventsCommand) run(ctx context.Context, h history.History, out *output.Printer, _ []string) error {
+	c.out = out
+	head, err := c.list(ctx, h)
+	if err == nil && c.follow {
+		c.filter.Since = ""
+		for e, failure := range h.Follow(ctx, c.filter, fmt.Sprint(head)) {
+			if err = failure; err == nil {
+				err = c.print(e)
+			}
+			if err != nil {
+				break
+			}
+		}
+	}
+	if errors.Is(err, errEnough) || c.follow && ctx.Err() != nil {
+		return nil
+	}
+	if err == nil && c.table == nil && !c.json {
+		out.Linef("No event matches.")
+	}
+	return err
+}
+
+// list prints the events up to the present, and returns where that was.
+func (c *eventsCommand) list(ctx context.Context, h history.History) (head uint64, err error) {
+	progress := output.NewProgress(c.cmd.ErrOrStderr(), "searched to event")
+	defer progress.Done()
+	filter, page := c.filter, history.Page{}
+	filter.Newest = c.cmd.Flags().Changed("last")
+	var latest []history.Event
+	for {
+		page.Limit = int(min(history.DefaultLimit, c.limit))
+		if filter.Newest {
+			page.Limit = max(1, int(min(history.DefaultLimit, c.last-uint(len(latest)))))
+		}
+		found, err := h.Events(ctx, filter, page)
+		if err != nil {
+			return 0, err
+		}
+		head, filter.Until, page.After = found.Head, history.Position(fmt.Sprint(found.Head)), found.Next
+		if filter.Newest {
+			latest = append(latest, found.Events...)
+		} else if len(found.Events) > 0 {
+			progress.Done()
+			if err := c.print(found.Events...); err != nil {
+				return 0, err
+			}
+		}
+		if found.Next == "" || filter.Newest && uint(len(latest)) >= c.last {
+			break
+		}
+		if seq, err := strconv.ParseUint(found.Next, 10, 64); err == nil {
+			progress.Update(seq, 0)
+		}
+	}
+	progress.Done()
+	latest = latest[:min(uint(len(latest)), c.last)]
+	slices.Reverse(latest)
+	return head, c.print(latest...)
+}
+
+func (c *eventsCommand) print(events ...history.Event) error {
+	var enough error
+	if n := uint(len(events)); c.limit > 0 && n >= c.limit {
+		events, enough = events[:c.limit], errEnough
+	} else if c.limit > 0 {
+		c.limit -= n
+	}
+	for _, e := range events {
+		if c.json {
+			if err := c.out.JSONLine(e); err != nil {
+				return err
+			}
+			continue
+		}
+		if c.table == nil {
+			c.table = eventTable(c.out)
+		}
+		eventRow(c.table, e)
+	}
+	if c.table != nil && c.table.Flush() != nil {
+		return c.out.Err()
+	}
+	return enough
+}
+
+func eventTable(out *output.Printer) *output.Table {
+	return out.Table("SEQ", "TIME", "KIND", "FROM", "WHAT")
+}
+
+func eventRow(table *output.Table, e history.Event) {
+	style := output.Plain
+	switch e.Kind() {
+	case event.BrokerExpired, event.ChannelClosed, event.RequestRefused, event.TopicDeleted, event.NodeRebased:
+		style = output.Red
+	case event.BrokerUnregistered, event.PermWiped, event.TopicsRetracted:
+		style = output.Yellow
+	}
+	if e.Quiet() {
+		style = output.Dim
+	}
+	table.Styled(style, fmt.Sprint(e.Seq), output.Time(e.Time), string(e.Kind()), e.Sender(), e.Summary)
+}

@@ -1,0 +1,76 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/routelog/routelog/cmd/routelog/internal/output"
+	"github.com/routelog/routelog/server/history"
+)
+
+func init() { subcommands = append(subcommands, newExplain) }
+
+func newExplain() *cobra.Command {
+	var src source
+	var at history.Position
+	cmd := &cobra.Command{
+		Use:   "explain TOPIC",
+		Short: "Say why a topic had no route, or the route that it had",
+		Long: `Explain gives a topic's route at a moment, the events that made it so, who sent them, and anything
+suspect, which it marks with "!". It exits 1 if there was no route.`,
+		Example: `  routelog explain orders
+  routelog explain orders --at 03:12`,
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: src.completes(topicNames),
+	}
+	atFlag(cmd, &at)
+	return src.asks(cmd, func(ctx context.Context, h history.History, out *output.Printer, args []string) error {
+		why, err := h.Explain(ctx, args[0], at)
+		if err != nil {
+			return err
+		}
+		if src.json {
+			err = out.JSON(why)
+		} else {
+			err = printExplanation(out, why)
+		}
+		if err == nil && !why.Found {
+			return errReported
+		}
+		return err
+	})
+}
+
+func printExplanation(out *output.Printer, why *history.Explanation) error {
+	out.Styledf(output.Dim, "At %s", describeMoment(why.Moment))
+	out.Styledf(output.Bold, "%s", why.Summary)
+	if why.Found {
+		out.Blank()
+		if err := printRoute(out, &why.Route); err != nil {
+			return err
+		}
+	}
+	if len(why.Findings) > 0 {
+		out.Blank()
+	}
+	for _, f := range why.Findings {
+		if f.Suspect {
+			out.Styledf(output.Yellow, "! %s", f.Text)
+		} else {
+			out.Linef("- %s", f.Text)
+		}
+		if e := f.Event; e != nil {
+			out.Styledf(output.Dim, "  See event %d, %s.", e.Seq, output.Time(e.Time))
+		}
+	}
+	if len(why.Events) == 0 {
+		return nil
+	}
+	out.Blank()
+	table := eventTable(out)
+	for _, e := range why.Events {
+		eventRow(table, e)
+	}
+	return table.Flush()
+}

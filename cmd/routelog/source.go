@@ -1,0 +1,161 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/routelog/routelog/cmd/routelog/internal/output"
+	"github.com/routelog/routelog/snapshots"
+	"github.com/routelog/routelog/server/history"
+)
+
+const positionHelp = `
+
+A position is a sequence number, a ULID, a time (2026-12-25T10:00:00Z, '2026-12-25 10:00', 10:00; local
+unless it says otherwise), an age (15m, 2d), or now.`
+
+// source is where a command reads history from, and how it prints it.
+type source struct {
+	server, dataDir, token string
+	json                   bool
+	cmd                    *cobra.Command
+}
+
+// addFlags adds --server, --data-dir and --token.
+func (s *source) addFlags(cmd *cobra.Command) {
+	s.cmd = cmd
+	flags := cmd.Flags()
+	flags.StringVar(&s.server, "server", "http://127.0.0.1:9880", "the `URL` of a running server")
+	flags.StringVar(&s.dataDir, "data-dir", "", "read a stopped server's `DIR`, or a copy, instead; it is never written to")
+	flags.StringVar(&s.token, "token", "", "the server's bearer `TOKEN`; ROUTELOG_TOKEN keeps it off the command line")
+	cobra.CheckErr(cmd.MarkFlagDirname("data-dir"))
+}
+
+// typed reports whether a flag was on the command line.
+func (s *source) typed(name string) bool {
+	f := s.cmd.Flags().Lookup(name)
+	return f.Changed && f.Annotations[fromEnv] == nil
+}
+
+func (s *source) open() (history.History, error) {
+	switch {
+	case s.typed("server") && s.typed("data-dir"):
+		return nil, usageError{errors.New("give --server or --data-dir, not both")}
+	case s.typed("data-dir"):
+		return history.Open(s.dataDir)
+	case s.dataDir != "" && !s.cmd.Flags().Changed("server"):
+		// In a server's own environment ROUTELOG_DATA_DIR names the directory that it holds.
+		if h, err := history.Open(s.dataDir); !errors.Is(err, snapshots.ErrInUse) {
+			return h, err
+		}
+	}
+	h, err := history.Dial(s.server, history.DialOptions{Token: s.token})
+	if err != nil {
+		return nil, usageError{err}
+	}
+	return h, nil
+}
+
+// question is the body of a command that reads history.
+type question func(ctx context.Context, h history.History, out *output.Printer, args []string) error
+
+// asks makes cmd a command that reads history, with the flags that they all have.
+func (s *source) asks(cmd *cobra.Command, ask question) *cobra.Command {
+	s.addFlags(cmd)
+	cmd.Flags().BoolVar(&s.json, "json", false, "print JSON")
+	if cmd.ValidArgsFunction == nil {
+		cmd.ValidArgsFunction = cobra.NoFileCompletions
+	}
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		h, err := s.open()
+		if err != nil {
+			return err
+		}
+		defer h.Close()
+		out := output.New(cmd.OutOrStdout())
+		switch err := ask(cmd.Context(), h, out, args); {
+		case errors.Is(err, history.ErrInvalid):
+			return usageError{err}
+		case errors.Is(err, history.ErrUnreachable):
+			return fmt.Errorf("%w; name a running server with --server, or a stopped one's directory with --data-dir", err)
+		case out.Err() != nil:
+			return out.Err()
+		default:
+			return err
+		}
+	}
+	return cmd
+}
+
+func positionFlag(cmd *cobra.Command, p *history.Position, name, usage string) {
+	cmd.Flags().StringVar((*string)(p), name, "", usage)
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(name, cobra.NoFileCompletions))
+}
+
+func atFlag(cmd *cobra.Command, at *history.Position) {
+	positionFlag(cmd, at, "at", "the position `P` to show (default now)")
+	cmd.Long += positionHelp
+}
+
+// exactly pins a position, so that later pages show the same moment.
+func exactly(m history.Moment) history.Position { return history.Position(fmt.Sprint(m.Seq)) }
+
+func describeMoment(m history.Moment) string {
+	text := fmt.Sprintf("event %d", m.Seq)
+	if !m.AsOf.IsZero() {
+		text += ", " + output.Time(m.AsOf)
+	}
+	if m.Unrecorded {
+		text += " (the server is not recording: its routes may have changed since)"
+	}
+	return text
+}
+
+// completes returns a shell completion that offers the names that history has.
+func (s *source) completes(list func(context.Context, history.History, string) ([]string, error)) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, args []string, prefix string) ([]string, cobra.ShellCompDirective) {
+		if len(args) > 0 || readEnv(cmd.Flags()) != nil {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		h, err := s.open()
+		if err != nil {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		defer h.Close()
+		ctx, cancel := context.WithTimeout(cmd.Context(), 5*time.Second)
+		defer cancel()
+		names, _ := list(ctx, h, prefix) // a shell has nowhere to show an error
+		unfit := func(name string) bool { return !strings.HasPrefix(name, prefix) || output.Escape(name) != name }
+		return slices.DeleteFunc(names, unfit), cobra.ShellCompDirectiveNoFileComp
+	}
+}
+
+func topicNames(ctx context.Context, h history.History, prefix string) ([]string, error) {
+	found, err := h.Topics(ctx, "", prefix, history.Page{Limit: history.MaxLimit})
+	if err != nil {
+		return nil, err
+	}
+	var names []string
+	for _, topic := range found.Topics {
+		names = append(names, topic.Name)
+	}
+	return names, nil
+}
+
+func brokerNames(ctx context.Context, h history.History, _ string) ([]string, error) {
+	found, err := h.Brokers(ctx, "")
+	if err != nil {
+		return nil, err
+	}
+	var names []string
+	for _, b := range found.Brokers {
+		names = append(names, b.Name)
+	}
+	return slices.Compact(names), nil
+}

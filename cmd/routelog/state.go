@@ -1,0 +1,144 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/routelog/routelog/cmd/routelog/internal/output"
+	"github.com/routelog/routelog/server/history"
+)
+
+func init() { subcommands = append(subcommands, newState) }
+
+func newState() *cobra.Command {
+	var src source
+	var at history.Position
+	cmd := &cobra.Command{
+		Use:   "state",
+		Short: "Print the route tables, now or at a past moment",
+		Long: `State prints RocketMQ's five tables, the static-topic mappings, the KV config, the switches, and a
+digest of them all.`,
+		Example: `  routelog state
+  routelog state --at '2026-12-25 03:12' --json
+  routelog state --data-dir ./copy --at 1042`,
+		Args: cobra.NoArgs,
+	}
+	atFlag(cmd, &at)
+	return src.asks(cmd, func(ctx context.Context, h history.History, out *output.Printer, _ []string) error {
+		progress := output.NewProgress(cmd.ErrOrStderr(), "topics read")
+		state, err := wholeState(ctx, h, at, progress)
+		progress.Done()
+		if err != nil {
+			return err
+		}
+		if src.json {
+			return out.JSON(state)
+		}
+		printState(out, state)
+		return nil
+	})
+}
+
+func wholeState(ctx context.Context, h history.History, at history.Position, progress *output.Progress) (*history.State, error) {
+	state, err := h.State(ctx, at, history.Page{Limit: history.MaxLimit})
+	for err == nil && state.Next != "" {
+		progress.Update(uint64(len(state.TopicQueueTable)), 0)
+		var page *history.State
+		if page, err = h.State(ctx, exactly(state.Moment), history.Page{After: state.Next, Limit: history.MaxLimit}); err == nil {
+			maps.Copy(state.TopicQueueTable, page.TopicQueueTable)
+			maps.Copy(state.TopicQueueMappingInfoTable, page.TopicQueueMappingInfoTable)
+			state.Next = page.Next
+		}
+	}
+	return state, err
+}
+
+func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
+
+// printState leaves errors in writing to out.Err.
+func printState(out *output.Printer, s *history.State) {
+	out.Styledf(output.Dim, "At %s", describeMoment(s.Moment))
+	out.Linef("digest %s", s.Digest)
+	section := func(name string, header string, rows [][]string) {
+		out.Blank()
+		if len(rows) == 0 {
+			out.Styledf(output.Bold, "%s: empty", name)
+			return
+		}
+		out.Styledf(output.Bold, "%s", name)
+		table := out.Table(strings.Fields(header)...).Indent()
+		for _, row := range rows {
+			table.Row(row...)
+		}
+		_ = table.Flush()
+	}
+
+	var queues, groups, clusters, leases, filters, mappings, values, switches [][]string
+	for _, topic := range sortedKeys(s.TopicQueueTable) {
+		for _, q := range s.TopicQueueTable[topic] {
+			queues = append(queues, cells(topic, q.BrokerName, q.Read, q.Write, q.Perm, q.SysFlag, word(q.Wiped, "wiped ")+word(q.Unnamed, "unnamed")))
+		}
+	}
+	for _, name := range sortedKeys(s.BrokerAddrTable) {
+		g := s.BrokerAddrTable[name]
+		groups = append(groups, cells(name, g.Cluster, addresses(g.BrokerAddrs), g.EnableActingMaster, g.ZoneName))
+	}
+	for _, name := range sortedKeys(s.ClusterAddrTable) {
+		clusters = append(clusters, cells(name, strings.Join(s.ClusterAddrTable[name], " ")))
+	}
+	for _, b := range s.BrokerLiveTable {
+		leases = append(leases, cells(b.Cluster, b.Addr, b.Name, b.ID, b.HAServerAddr, b.DataVersion.Counter, output.Time(b.LastSeen), word(b.Recovered, "recovered")))
+	}
+	for _, addr := range sortedKeys(s.FilterServerTable) {
+		filters = append(filters, cells(addr, strings.Join(s.FilterServerTable[addr], " ")))
+	}
+	for _, topic := range sortedKeys(s.TopicQueueMappingInfoTable) {
+		for _, m := range s.TopicQueueMappingInfoTable[topic] {
+			mappings = append(mappings, cells(topic, m.BName, m.Epoch, fmt.Sprintf("%d of %d", len(m.Queues), m.TotalQueues)))
+		}
+	}
+	for _, space := range sortedKeys(s.KVConfigTable) {
+		for _, key := range sortedKeys(s.KVConfigTable[space]) {
+			values = append(values, cells(space, key, s.KVConfigTable[space][key]))
+		}
+	}
+	for _, p := range s.Switches.Pairs() {
+		switches = append(switches, cells(p.Key, p.Value))
+	}
+	section("topicQueueTable", "TOPIC BROKER READ WRITE PERM SYSFLAG NOTES", queues)
+	section("brokerAddrTable", "BROKER CLUSTER ADDRESSES ACTING-MASTER ZONE", groups)
+	section("clusterAddrTable", "CLUSTER BROKERS", clusters)
+	section("brokerLiveTable", "CLUSTER ADDRESS BROKER ID HA-ADDRESS DATA-VERSION LAST-SEEN NOTES", leases)
+	section("filterServerTable", "ADDRESS FILTER-SERVERS", filters)
+	section("topicQueueMappingInfoTable", "TOPIC BROKER EPOCH QUEUES", mappings)
+	section("kvConfigTable", "NAMESPACE KEY VALUE", values)
+	section("switches", "NAME VALUE", switches)
+}
+
+func cells(values ...any) []string {
+	row := make([]string, len(values))
+	for i, v := range values {
+		row[i] = fmt.Sprint(v)
+	}
+	return row
+}
+
+func word(show bool, text string) string {
+	if show {
+		return text
+	}
+	return ""
+}
+
+func addresses(byID map[int64]string) string {
+	var list []string
+	for _, id := range slices.Sorted(maps.Keys(byID)) {
+		list = append(list, fmt.Sprintf("%d=%s", id, byID[id]))
+	}
+	return strings.Join(list, " ")
+}

@@ -1,0 +1,92 @@
+package main
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+	"github.com/spf13/cobra"
+
+	"github.com/routelog/routelog/cmd/routelog/internal/output"
+	"github.com/routelog/routelog/server/history"
+)
+
+func init() { subcommands = append(subcommands, newStatus) }
+
+func newStatus() *cobra.Command {
+	var src source
+	return src.asks(&cobra.Command{
+		Use:   "status",
+		Short: "Say whether a node is well",
+		Long: `Status shows a node's position, how far back its history goes, whether it is recording, how far the
+feed lags, and its problems: wiped and silent brokers, damaged files, peers that differ.
+It exits 0 whenever the node answers; a script reads "problems" in the JSON.`,
+		Example: `  routelog status
+  routelog status --server http://10.0.0.5:9880 --json`,
+		Args: cobra.NoArgs,
+	}, func(ctx context.Context, h history.History, out *output.Printer, _ []string) error {
+		status, err := h.Status(ctx)
+		if err != nil {
+			return err
+		}
+		if src.json {
+			return out.JSON(status)
+		}
+		return printStatus(out, status)
+	})
+}
+
+func printStatus(out *output.Printer, s *history.Status) error {
+	table := out.Table()
+	table.Row("node", s.Node)
+	if s.Seq > 0 {
+		table.Row("position", fmt.Sprintf("event %d, %s", s.Seq, output.Time(s.Time)))
+		table.Row("hash", s.Hash.String())
+		table.Row("history", fmt.Sprintf("from event %d, %s; %s", s.First.Seq, output.Time(s.First.Time), humanize.IBytes(uint64(s.Bytes))))
+	}
+	table.Row("tables", fmt.Sprintf("%s in %s, %s",
+		english.Plural(s.Brokers, "broker", ""), english.Plural(s.Groups, "group", ""), english.Plural(s.Topics, "topic", "")))
+	if s.Live != nil {
+		liveRows(table, s.Live)
+	}
+	if err := table.Flush(); err != nil {
+		return err
+	}
+	out.Blank()
+	if len(s.Problems) == 0 {
+		out.Styledf(output.Green, "All is well.")
+	}
+	for _, problem := range s.Problems {
+		out.Styledf(output.Yellow, "! %s", problem)
+	}
+	return nil
+}
+
+func liveRows(table *output.Table, live *history.Live) {
+	if live.Recording {
+		table.Row("recording", "yes")
+	} else {
+		table.Styled(output.Red, "recording", "no, since "+output.Time(live.Since))
+	}
+	switch feed := live.Feed; {
+	case feed == nil:
+		table.Row("feed", "off")
+	case feed.Connected:
+		table.Row("feed", fmt.Sprintf("%s, lag %d", feed.URL, feed.Lag))
+	default:
+		table.Styled(output.Red, "feed", fmt.Sprintf("%s, not connected, lag %d", feed.URL, feed.Lag))
+	}
+	for _, peer := range live.Peers {
+		switch {
+		case peer.Error != "":
+			table.Styled(output.Red, "peer", peer.Addr+" is unreachable")
+		case len(peer.Differences) > 0:
+			table.Styled(output.Red, "peer", peer.Addr+" differs")
+		case peer.Checked.IsZero():
+			table.Row("peer", peer.Addr+" is not yet compared")
+		default:
+			table.Row("peer", peer.Addr+" agrees")
+		}
+	}
+}

@@ -1,0 +1,183 @@
+package history
+
+import (
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/routelog/routelog/eventlog"
+	"github.com/routelog/routelog/projections"
+)
+
+// view is the tables at a moment.
+type view struct {
+	Moment
+	state *projections.State
+}
+
+func momentOf(p eventlog.Position) Moment {
+	t := p.Time.UTC()
+	return Moment{Seq: p.Seq, ID: p.ID, Hash: p.Hash, Time: t, AsOf: t}
+}
+
+func (c *call) view(at Position) (view, error) {
+	m, err := c.resolve(at)
+	if err != nil {
+		return view{}, err
+	}
+	state, err := c.stateAt(m.Seq)
+	return view{m, state}, c.explainTrim(at, err)
+}
+
+// present is the moment that "now" names. A data directory's present is its last event.
+func (c *call) present() Moment {
+	m := momentOf(c.head.Position)
+	if c.live != nil {
+		m.AsOf, m.Unrecorded = c.now.UTC().Truncate(time.Millisecond), !c.live().Recording
+	}
+	return m
+}
+
+// errBeforeFirst marks a time before a log that has never been trimmed.
+var errBeforeFirst = fmt.Errorf("%w: before the first event", ErrOutOfRange)
+
+func (c *call) resolve(at Position) (Moment, error) {
+	p, ok := at.parse(c.now)
+	switch {
+	case !ok:
+		return Moment{}, c.refuse(ErrInvalid, at, "is unreadable: give "+positionForms)
+	case p.form == byNow:
+		return c.present(), nil
+	case p.seq > c.head.Position.Seq, p.time.After(c.now) && p.time.After(c.head.Position.ID.Timestamp()):
+		return Moment{}, c.refuse(ErrOutOfRange, at, "is in the future")
+	}
+	seq, err := p.seq, error(nil)
+	switch p.form {
+	case byID:
+		seq, err = c.log.SeqOf(p.id)
+	case byTime, byAge:
+		seq, err = c.log.SeqAt(p.time)
+	}
+	if err != nil {
+		return Moment{}, c.explainTrim(at, err)
+	}
+	if seq == 0 && p.form != bySeq {
+		return Moment{}, c.refuse(errBeforeFirst, at, "is before this history begins")
+	}
+	position, err := c.log.Position(min(seq, c.head.Position.Seq))
+	m := momentOf(position)
+	if p.form != bySeq && p.id != m.ID || p.form == byTime || p.form == byAge {
+		m.AsOf = p.time.UTC().Truncate(time.Millisecond)
+		if c.live != nil {
+			live := c.live()
+			m.Unrecorded = !live.Recording && !m.AsOf.Before(live.Since)
+		}
+	}
+	return m, c.explainTrim(at, err)
+}
+
+func (c *call) explainTrim(at Position, err error) error {
+	if errors.Is(err, eventlog.ErrTrimmed) {
+		return c.refuse(ErrOutOfRange, at, "is no longer kept")
+	}
+	return err
+}
+
+func (c *call) refuse(kind error, at Position, why string) error {
+	have := "no event has been recorded yet"
+	if first, last := c.log.First(), c.head.Position; last.Seq > 0 {
+		have = fmt.Sprintf("history runs from event %d (%s) to event %d (%s)", first.Seq, stamp(first.Time), last.Seq, stamp(last.Time))
+	}
+	return problem{kind, fmt.Sprintf("position %q %s; %s", clip(string(at)), why, have)}
+}
+
+// first returns the number of the oldest event kept, or 1 in an empty log.
+func (c *call) first() uint64 { return max(1, c.log.First().Seq) }
+
+// between resolves a range to its first event and its end. Since may lie before the history, as long as
+// nothing has been trimmed: "the last hour" of a node that is a minute old is all of it.
+func (c *call) between(since, until Position) (from uint64, to Moment, err error) {
+	if to, err = c.resolve(until); err != nil || since == "" {
+		return c.first(), to, err
+	}
+	start, err := c.resolve(since)
+	if errors.Is(err, errBeforeFirst) {
+		return 1, to, nil
+	} else if err != nil {
+		return 0, to, err
+	}
+	from = max(1, start.Seq)
+	switch p, _ := since.parse(c.now); {
+	case start.Seq > to.Seq:
+		err = invalid("the range begins at event %d, after its end at event %d", start.Seq, to.Seq)
+	case p.form == byTime || p.form == byAge: // all of that millisecond's events are in the range
+		from, err = c.log.SeqAt(p.time.Add(-time.Millisecond))
+		from++
+	case p.form == byNow || p.form == byID && p.id != start.ID:
+		from = start.Seq + 1
+	}
+	if err == nil && from < c.first() {
+		err = eventlog.ErrTrimmed
+	}
+	return from, to, c.explainTrim(since, err)
+}
+
+func (c *call) stateAt(seq uint64) (*projections.State, error) {
+	switch seq {
+	case c.head.Position.Seq:
+		return c.head.State, nil
+	case 0:
+		return projections.Empty(), nil
+	}
+	if state := c.recent.get(seq); state != nil {
+		return state, nil
+	}
+	image, err := c.store.At(c.ctx, seq)
+	if err != nil {
+		return nil, err
+	}
+	if c.live != nil {
+		c.recent.put(seq, image.State)
+	}
+	return image.State, c.pace()
+}
+
+const recentFor = 30 * time.Second
+
+// recent keeps the last few past states for a short while: a console asks several questions about one
+// moment, and a long answer is fetched in pages.
+type recent struct {
+	mu    sync.Mutex // guards both
+	slots [3]struct {
+		seq   uint64
+		state *projections.State
+	}
+	puts int
+}
+
+func (r *recent) get(seq uint64) *projections.State {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, slot := range r.slots {
+		if slot.seq == seq {
+			return slot.state
+		}
+	}
+	return nil
+}
+
+func (r *recent) put(seq uint64, state *projections.State) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	slot := &r.slots[r.puts%len(r.slots)]
+	slot.seq, slot.state = seq, state
+	r.puts++
+	time.AfterFunc(recentFor, func() {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		if slot.seq == seq {
+			slot.seq, slot.state = 0, nil
+		}
+	})
+}

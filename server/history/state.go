@@ -1,0 +1,143 @@
+package history
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/projections"
+	"github.com/routelog/routelog/server/internal/routes"
+)
+
+// maxPageWeight bounds a page by the queue entries or topic names in it, whatever its limit.
+const maxPageWeight = 50_000
+
+func (h *local) State(ctx context.Context, at Position, page Page) (*State, error) {
+	limit, err := page.limit()
+	if err != nil {
+		return nil, err
+	}
+	return answerAt(ctx, h, at, func(_ *call, v view) (*State, error) {
+		s := v.withoutTopics()
+		weight := 0
+		for name, row := range v.state.Topics(page.After) {
+			if len(s.TopicQueueTable) == limit || weight >= maxPageWeight {
+				s.Next = name
+				break
+			}
+			weight += row.Len()
+			for e := range row.All() {
+				s.TopicQueueTable[name] = append(s.TopicQueueTable[name], QueueData{e.Group, served(e), e.Wiped, e.Unnamed})
+			}
+		}
+		for m := range v.state.AllMappings() {
+			if m.Topic >= page.After && (s.Next == "" || m.Topic < s.Next) {
+				s.TopicQueueMappingInfoTable[m.Topic] = append(s.TopicQueueMappingInfoTable[m.Topic], m)
+			}
+		}
+		return s, nil
+	})
+}
+
+func (v view) withoutTopics() *State {
+	s := &State{
+		Moment: v.Moment, Digest: v.state.Digest(), Switches: v.state.Switches(),
+		TopicQueueTable:            map[string][]QueueData{},
+		BrokerAddrTable:            map[string]BrokerData{},
+		ClusterAddrTable:           v.state.Clusters(),
+		BrokerLiveTable:            slices.AppendSeq([]event.Live{}, v.state.Brokers()),
+		FilterServerTable:          map[string][]string{},
+		TopicQueueMappingInfoTable: map[string][]event.Mapping{},
+		KVConfigTable:              map[string]map[string]string{},
+	}
+	for g := range v.state.Groups() {
+		addrs := map[int64]string{}
+		for _, m := range g.Members {
+			addrs[m.ID] = m.Addr
+		}
+		s.BrokerAddrTable[g.Name] = BrokerData{g.Name, g.Cluster, addrs, g.ActingMaster, g.Zone}
+	}
+	for i, b := range s.BrokerLiveTable {
+		s.BrokerLiveTable[i].LastSeen = b.LastSeen.UTC()
+		if len(b.FilterServers) > 0 {
+			s.FilterServerTable[b.Addr] = b.FilterServers
+		}
+	}
+	for _, space := range v.state.Namespaces() {
+		s.KVConfigTable[space.Name] = map[string]string{}
+		for _, p := range space.Pairs {
+			s.KVConfigTable[space.Name][p.Key] = p.Value
+		}
+	}
+	return s
+}
+
+func (h *local) Topics(ctx context.Context, at Position, search string, page Page) (*Topics, error) {
+	limit, err := page.limit()
+	if err != nil {
+		return nil, err
+	}
+	search = strings.ToLower(search)
+	return answerAt(ctx, h, at, func(_ *call, v view) (*Topics, error) {
+		found := &Topics{Moment: v.Moment, Topics: []Topic{}}
+		for name := range v.state.Topics("") {
+			if !strings.Contains(strings.ToLower(name), search) {
+				continue
+			}
+			switch found.Total++; {
+			case name < page.After || found.Next != "":
+			case len(found.Topics) == limit:
+				found.Next = name
+			default:
+				found.Topics = append(found.Topics, topicOf(v.state, name))
+			}
+		}
+		return found, nil
+	})
+}
+
+func topicOf(s *projections.State, name string) Topic {
+	row := s.Entries(name)
+	t := Topic{Name: name, Groups: row.Len()}
+	for e := range row.All() {
+		if e.Perm&event.PermRead != 0 {
+			t.ReadQueues += int(e.Reported.Read)
+		}
+		if _, hasMaster := s.Group(e.Group).Member(event.MasterID); hasMaster && e.Perm&event.PermWrite != 0 {
+			t.WriteQueues += int(e.Reported.Write)
+		}
+	}
+	return t
+}
+
+func (h *local) Tables(ctx context.Context, at Position) (tables *event.Tables, m Moment, err error) {
+	tables, err = answerAt(ctx, h, at, func(_ *call, v view) (*event.Tables, error) {
+		m = v.Moment
+		return v.state.Tables(), nil
+	})
+	return tables, m, err
+}
+
+func (h *local) Route(ctx context.Context, topic string, at Position) (*Route, error) {
+	return answerAt(ctx, h, at, func(c *call, v view) (*Route, error) { return c.route(v, topic) })
+}
+
+func (c *call) route(v view, topic string) (*Route, error) {
+	if topic == "" {
+		return nil, invalid("name a topic")
+	}
+	r := &Route{Moment: v.Moment, Topic: topic}
+	if switches := v.state.Switches(); switches.NeedWaitForService {
+		started, err := c.lastStart(v.Seq)
+		if err != nil {
+			return nil, err
+		}
+		if wait := millis(1000 * int64(switches.WaitSecondsForService)); started != nil && v.AsOf.Sub(started.Time) < wait {
+			r.Refusal = "with needWaitForService, the node answers no lookup for " + lasting(wait) + " after it starts"
+			return r, nil
+		}
+	}
+	r.Route, r.Found = routes.Append(nil, v.state, topic, routes.Options{})
+	return r, nil
+}

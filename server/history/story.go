@@ -1,0 +1,159 @@
+package history
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/routelog/routelog/eventlog"
+	"github.com/routelog/routelog/eventlog/event"
+)
+
+// How far explain looks back. Its cost follows the topic's own latest events, not the log's length.
+const (
+	latestEvents = 10  // that it lists, besides those that wrote the route's entries
+	lookBack     = 16  // events that name the topic, besides one for each group in the route
+	maxLookBack  = 500 // events, in any one search backwards
+)
+
+// story is what lately happened to a topic. Its events are narrowed to the topic.
+type story struct {
+	events []event.Event    // in order
+	twists map[string]twist // by group: the last thing that happened to its entry, if that was remarkable
+	wipes  map[string]event.Event
+	seen   bool // the topic had a route at some time
+}
+
+// twist is an event that took a group's entry away, or undid what an operator had done to it.
+type twist struct {
+	code   string
+	event  event.Event
+	undoes event.Event // the deletion or the wipe, if it is known
+}
+
+// storyOf reads the topic's latest events up to a moment.
+func (c *call) storyOf(v view, topic string) (*story, error) {
+	from, origins, err := c.storyStart(v, topic)
+	if err != nil {
+		return nil, err
+	}
+	t, err := c.trailAfter(topic, from-1)
+	if err != nil {
+		return nil, err
+	}
+	s := &story{twists: map[string]twist{}, wipes: map[string]event.Event{}, seen: len(t.held) > 0}
+	for e, err := range c.paced(t.candidates(c.log, from, v.Seq)) {
+		if err != nil {
+			return nil, err
+		}
+		if before := maps.Clone(t.held); t.step(e) {
+			s.note(narrow(e, topic), before, t.held)
+		}
+	}
+	s.events = append(s.events, origins...)
+	slices.SortFunc(s.events, func(a, b event.Event) int { return cmp.Compare(a.Seq, b.Seq) })
+	s.events = slices.CompactFunc(s.events, func(a, b event.Event) bool { return a.Seq == b.Seq })
+	return s, nil
+}
+
+// storyStart returns where to read from, and the events that wrote the route's entries.
+func (c *call) storyStart(v view, topic string) (from uint64, origins []event.Event, err error) {
+	unexplained := map[string]bool{}
+	for e := range v.state.Entries(topic).All() {
+		unexplained[e.Group] = true
+	}
+	from = c.first()
+	wanted, read := lookBack+len(unexplained), 0
+	for e, err := range c.paced(c.log.TaggedBackward(from, v.Seq, eventlog.TopicTag(topic))) {
+		if err != nil {
+			return 0, nil, err
+		}
+		e = narrow(e, topic)
+		left, written := len(unexplained), writes(e)
+		for _, w := range written {
+			delete(unexplained, w.Entry.Group)
+		}
+		if len(unexplained) < left {
+			origins = append(origins, e)
+		}
+		// Only writes count, so that a run of refusals cannot hide what happened.
+		if len(written) > 0 {
+			if wanted--; wanted == 0 {
+				from = e.Seq
+			}
+		}
+		if read++; wanted <= 0 && (len(unexplained) == 0 || read >= maxLookBack) {
+			break
+		}
+	}
+	return from, origins, nil
+}
+
+func writes(e event.Event) []event.Write {
+	switch d := e.Data.(type) {
+	case *event.Registered:
+		return d.Topics.Writes
+	case *event.TopicAdded:
+		return d.Topics.Writes
+	}
+	return nil
+}
+
+// note takes in an event that touched the topic, given the entries before and after it.
+func (s *story) note(e event.Event, before, after map[string]event.Entry) {
+	s.events = append(s.events[max(0, len(s.events)+1-latestEvents):], e)
+	s.seen = s.seen || len(after) > 0
+	if d, ok := e.Data.(*event.WriteWiped); ok {
+		s.wipes[d.Group] = e
+	}
+	for group := range before {
+		if _, ok := after[group]; !ok {
+			s.twists[group] = twist{code: departure(e), event: e}
+		}
+	}
+	for group, now := range after {
+		was, held := before[group]
+		switch last := s.twists[group]; {
+		case !held && last.code == codeDeleted:
+			s.twists[group] = twist{codeBroughtBack, e, last.event}
+		case was.Wiped && !now.Wiped && e.Kind() != event.PermAdded:
+			s.twists[group] = twist{codeWipeLifted, e, s.wipes[group]}
+		case !held || was != now:
+			delete(s.twists, group)
+		}
+	}
+}
+
+// departure says how an event took an entry away.
+func departure(e event.Event) string {
+	switch d := e.Data.(type) {
+	case *event.TopicRemoved:
+		return codeDeleted
+	case *event.Retracted:
+		return codeSwept
+	case *event.Rebased:
+		return codeRebased
+	case *event.Registered:
+		if len(d.Topics.Removed) > 0 {
+			return codeDropped
+		}
+	}
+	return codeLeft
+}
+
+// latest returns the newest of a group's events at or before seq that fits, or nil if none is near.
+func (c *call) latest(seq uint64, group string, fits func(event.Event) bool) (*event.Event, error) {
+	read := 0
+	for e, err := range c.paced(c.log.TaggedBackward(0, seq, eventlog.GroupTag(group))) {
+		if err != nil {
+			return nil, err
+		}
+		if fits(e) {
+			return &e, nil
+		}
+		if read++; read == maxLookBack {
+			break
+		}
+	}
+	return nil, nil
+}

@@ -36,6 +36,7 @@ type Settings struct {
 
 	host, port string
 	named      []string // the switches that the file sets
+	slips      []string // the Notes about misspelt and repeated keys
 }
 
 // Load reads a namesrv.properties. Its error names the file and line of every bad value.
@@ -60,27 +61,28 @@ func parseSettings(path, text string) (*Settings, error) {
 	var errs []error
 	var ignored []string
 	for _, p := range props {
-		note := func(text string) { s.Notes = append(s.Notes, fmt.Sprintf("%s:%d: %s", path, p.line, text)) }
+		at := fmt.Sprintf("%s:%d: ", path, p.line)
 		switch winner := last[p.key]; {
 		case winner != p:
 			if winner.value != p.value {
-				note(fmt.Sprintf("%q is set again on line %d, which wins", p.key, winner.line))
+				s.slips = append(s.slips, at+fmt.Sprintf("%q is set again on line %d, which wins", p.key, winner.line))
 			}
 		case slices.Contains(honouredKeys(), p.key):
 			if err := s.set(p.key, p.value); err != nil {
-				errs = append(errs, fmt.Errorf("%s:%d: %w%s", path, p.line, err, commentHint(p.value)))
+				errs = append(errs, fmt.Errorf("%s%w%s", at, err, commentHint(p.value)))
 			}
 		case advice(p) != "":
-			note(advice(p))
+			s.Notes = append(s.Notes, at+advice(p))
 		case slices.Contains(tuningKeys, p.key):
 			ignored = append(ignored, p.key)
 		default:
-			note(unknownKey(p.key))
+			s.slips = append(s.slips, at+unknownKey(p.key))
 		}
 	}
 	if len(errs) > 0 {
 		return nil, errors.Join(errs...)
 	}
+	s.Notes = slices.Concat(s.slips, s.Notes)
 	if len(ignored) > 0 {
 		s.Notes = append(s.Notes, fmt.Sprintf("%s: ignoring keys that only tune Apache's JVM: %s", path, strings.Join(ignored, ", ")))
 	}

@@ -1,0 +1,58 @@
+package main
+
+import (
+	"log/slog"
+
+	"github.com/dustin/go-humanize/english"
+	"github.com/spf13/cobra"
+
+	"github.com/routelog/routelog/cmd/routelog/internal/output"
+	"github.com/routelog/routelog/server/migrate"
+)
+
+func init() { subcommands = append(subcommands, newImport) }
+
+func newImport() *cobra.Command {
+	var dataDir string
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "import DIR",
+		Short: "Take the KV config and the switches from Apache's files",
+		Long: `Import reads kvConfig.json, namesrv.properties or both from DIR, and records their KV config and
+switches in a data directory, which it creates if need be. No server may be running on it.
+
+A bad file imports nothing. Keys and switches that the files do not name stay as they are.`,
+		Example: `  routelog import ~/namesrv
+  routelog import ~/namesrv --data-dir /var/lib/routelog`,
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			logger := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.LevelWarn}))
+			summary, err := migrate.Import(args[0], dataDir, logger)
+			if err != nil {
+				return err
+			}
+			out := output.New(cmd.OutOrStdout())
+			if asJSON {
+				return out.JSON(summary)
+			}
+			out.Linef("Imported %s into %s", describeSummary(summary), dataDir)
+			for _, pair := range summary.Switches {
+				out.Linef("  %s=%s", pair.Key, pair.Value)
+			}
+			for _, note := range summary.Notes {
+				out.Styledf(output.Yellow, "%s", note)
+			}
+			return out.Err()
+		},
+	}
+	cmd.Flags().StringVar(&dataDir, "data-dir", "./routelog-data", "the `DIR` to import into")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	cobra.CheckErr(cmd.MarkFlagDirname("data-dir"))
+	return cmd
+}
+
+func describeSummary(s *migrate.Summary) string {
+	return english.Plural(s.Keys, "key", "") + " in " + english.Plural(s.Namespaces, "namespace", "") +
+		" and " + english.Plural(len(s.Switches), "switch", "switches")
+}

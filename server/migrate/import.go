@@ -1,0 +1,141 @@
+package migrate
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/projections"
+	"github.com/routelog/routelog/snapshots"
+)
+
+// The files that Import reads and Export writes.
+const (
+	kvFile       = "kvConfig.json"
+	settingsFile = "namesrv.properties"
+)
+
+// Summary says what the files of an import or an export hold.
+type Summary struct {
+	Files      []string     `json:"files"`
+	Namespaces int          `json:"namespaces"`
+	Keys       int          `json:"keys"`
+	Switches   []event.Pair `json:"switches"`
+	Notes      []string     `json:"notes,omitempty"` // for the operator
+}
+
+func (s *Summary) count(namespaces []event.Namespace) {
+	s.Namespaces = len(namespaces)
+	for _, namespace := range namespaces {
+		s.Keys += len(namespace.Pairs)
+	}
+}
+
+// Import adds the KV config and the switches of dir, which holds a kvConfig.json, a namesrv.properties
+// or both, to a data directory, and creates that if need be. It takes everything or nothing. Keys and
+// switches that the files do not name stay as they are. No server may be running on dataDir.
+func Import(dir, dataDir string, logger *slog.Logger) (*Summary, error) {
+	namespaces, summary, err := readDir(dir)
+	if err != nil {
+		return nil, err
+	}
+	store, err := snapshots.Open(dataDir, snapshots.Options{Logger: logger})
+	if err != nil {
+		return nil, err
+	}
+	events, state, err := decide(store.Head().State, namespaces, summary.Switches)
+	if len(events) > 0 {
+		err = store.Append(events, state)
+	}
+	if err := errors.Join(err, store.Close()); err != nil {
+		return nil, err
+	}
+	return summary, nil
+}
+
+func readDir(dir string) ([]event.Namespace, *Summary, error) {
+	if info, err := os.Stat(dir); err != nil {
+		return nil, nil, err
+	} else if !info.IsDir() {
+		return nil, nil, fmt.Errorf("%s is a file; name the directory that holds %s or %s", dir, kvFile, settingsFile)
+	}
+	summary := &Summary{Switches: []event.Pair{}}
+	var namespaces []event.Namespace
+
+	path := filepath.Join(dir, kvFile)
+	if text, err := readText(path); err == nil {
+		if namespaces, err = parseKV(path, text); err != nil {
+			return nil, nil, err
+		}
+		summary.Files = append(summary.Files, path)
+		summary.count(namespaces)
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		return nil, nil, err
+	} else {
+		summary.Notes = append(summary.Notes, fmt.Sprintf("%s has no %s; Apache's NameServer keeps it at kvConfigPath, by default in ~/namesrv", dir, kvFile))
+	}
+
+	path = filepath.Join(dir, settingsFile)
+	if settings, err := Load(path); err == nil {
+		summary.Files = append(summary.Files, path)
+		summary.Notes = append(summary.Notes, settings.slips...)
+		if settings.Listen != "" || settings.ScanInterval != 0 || settings.IdleTimeout != 0 || settings.Locked != nil {
+			summary.Notes = append(summary.Notes, fmt.Sprintf("only switches are imported; for the other settings, run 'routelog serve -c %s'", path))
+		}
+		for _, pair := range settings.Switches.Pairs() {
+			if slices.Contains(settings.named, pair.Key) {
+				summary.Switches = append(summary.Switches, pair)
+			}
+		}
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		return nil, nil, err
+	}
+
+	if len(summary.Files) == 0 {
+		return nil, nil, fmt.Errorf("%s has neither %s nor %s", dir, kvFile, settingsFile)
+	}
+	return namespaces, summary, nil
+}
+
+// decide returns the events of an import and the tables after them, or no events if any is refused.
+func decide(state *projections.State, namespaces []event.Namespace, switches []event.Pair) ([]event.Event, *projections.State, error) {
+	var events []event.Event
+	for _, command := range commands(state, namespaces, switches) {
+		for _, payload := range projections.Decide(state, command) {
+			if refused, ok := payload.(*event.Refused); ok {
+				return nil, nil, fmt.Errorf("nothing was imported: %s", refused.Reason)
+			}
+			e := event.Event{Time: time.Now(), Caller: event.Caller{Identity: "import"}, Data: payload}
+			events, state = append(events, e), projections.Apply(state, e)
+		}
+	}
+	return events, state, nil
+}
+
+// commands returns what state lacks, so that importing the same files again records nothing.
+func commands(state *projections.State, namespaces []event.Namespace, switches []event.Pair) []projections.Command {
+	var list []projections.Command
+	for _, namespace := range namespaces {
+		// Brokers can tell an empty namespace from a missing one, and only a put creates one.
+		if _, exists := state.Namespace(namespace.Name); !exists && len(namespace.Pairs) == 0 {
+			list = append(list, projections.PutKV{Namespace: namespace.Name}, projections.DeleteKV{Namespace: namespace.Name})
+		}
+		for _, pair := range namespace.Pairs {
+			if value, ok := state.Value(namespace.Name, pair.Key); !ok || value != pair.Value {
+				list = append(list, projections.PutKV{Namespace: namespace.Name, Key: pair.Key, Value: pair.Value})
+			}
+		}
+	}
+	current := state.Switches()
+	changed := slices.DeleteFunc(slices.Clone(switches), func(p event.Pair) bool { return slices.Contains(current.Pairs(), p) })
+	if len(changed) > 0 {
+		list = append(list, projections.UpdateConfig{Set: changed})
+	}
+	return list
+}

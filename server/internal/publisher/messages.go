@@ -9,6 +9,7 @@ import (
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/server/feed"
 	"github.com/routelog/routelog/server/internal/routes"
+	"github.com/routelog/routelog/server/remoting"
 )
 
 const (
@@ -90,7 +91,7 @@ func (w *routeWriter) message(t topicDiff) []byte {
 	if r.fields == nil {
 		r.fields = fmt.Appendf(nil, `,"change":%q,"cause":%s,"groups":%s`, r.verb, encode(w.change.CauseOf(r.groups)), encode(r.groups))
 	}
-	w.buf = routes.AppendString(w.buf[:w.common], t.name)
+	w.buf = remoting.AppendString(w.buf[:w.common], t.name)
 	if len(w.buf)+len(r.fields) >= w.limit {
 		return fmt.Appendf(w.buf, `,"change":%q,"cause":{"kind":%q}}`, r.verb, w.change.Kind)
 	}

@@ -59,8 +59,8 @@ func (w *writer) run() {
 			w.enqueue(req)
 		}
 		clear(queue)
-		if !w.r.detached.Load() {
-			w.expire(now)
+		if due := w.leases.due(now); !w.r.detached.Load() {
+			w.expire(due, now)
 		}
 		w.flush()
 		w.recorder.retry(w.head)
@@ -129,8 +129,8 @@ func (w *writer) register(req Request, c projections.Register) event.Payload {
 	return first
 }
 
-func (w *writer) expire(now time.Duration) {
-	for _, l := range w.leases.due(now) {
+func (w *writer) expire(due []*lease, now time.Duration) {
+	for _, l := range due {
 		conn := l.conn
 		w.decide(event.Caller{}, projections.Expire{Holder: projections.HolderOf(l.broker), Silent: now - l.heard})
 		if conn != nil && len(conn.bound) == 0 {

@@ -1,0 +1,72 @@
+package namesrv
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/magiconair/properties"
+
+	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/projections"
+	"github.com/routelog/routelog/server/internal/registry"
+	"github.com/routelog/routelog/server/remoting"
+)
+
+const maxConfigBody = 64 << 10
+
+func (s *session) deleteTopic(_ *remoting.Frame, f *fields) (write, error) {
+	return write{admin: true, command: projections.DeleteTopic{Topic: f.name("topic"), Cluster: f.optional("clusterName")}}, nil
+}
+
+func (s *session) wipeWrite(_ *remoting.Frame, f *fields) (write, error) {
+	group := f.name("brokerName")
+	return write{admin: true, command: projections.WipeWrite{Group: group}, reply: countTopics("wipeTopicCount", group)}, nil
+}
+
+func (s *session) addWrite(_ *remoting.Frame, f *fields) (write, error) {
+	group := f.name("brokerName")
+	return write{admin: true, command: projections.AddWrite{Group: group}, reply: countTopics("addTopicCount", group)}, nil
+}
+
+func countTopics(field, group string) func(registry.Result, *remoting.Frame) {
+	return func(res registry.Result, reply *remoting.Frame) {
+		reply.Fields.Set(field, strconv.Itoa(res.State.Group(group).TopicCount()))
+	}
+}
+
+func (s *session) putKV(_ *remoting.Frame, f *fields) (write, error) {
+	c := projections.PutKV{Namespace: f.name("namespace"), Key: f.name("key")}
+	c.Value = f.bounded("value", f.present("value"), maxKVValue, "KV size")
+	return write{admin: true, command: c, size: len(c.Value)}, nil
+}
+
+func (s *session) deleteKV(_ *remoting.Frame, f *fields) (write, error) {
+	return write{admin: true, command: projections.DeleteKV{Namespace: f.name("namespace"), Key: f.name("key")}}, nil
+}
+
+// updateConfig allows only the switches. Paths and addresses belong to whoever starts the process.
+func (s *session) updateConfig(req *remoting.Frame, _ *fields) (write, error) {
+	if len(req.Body) > maxConfigBody {
+		return write{}, fmt.Errorf("the body has %d bytes, over the config size limit of %d", len(req.Body), maxConfigBody)
+	}
+	loader := properties.Loader{Encoding: properties.UTF8, DisableExpansion: true}
+	props, err := loader.LoadBytes(req.Body)
+	if err != nil {
+		return write{}, fmt.Errorf("the body is not Java properties text: %w", err)
+	}
+	var c projections.UpdateConfig
+	var probe event.Switches
+	for _, key := range props.Keys() {
+		value, _ := props.Get(key)
+		if slices.Contains(s.Locked, key) {
+			return refusal(req, remoting.NoPermission, fmt.Errorf("%s is on configBlackList; nothing was applied", key)), nil
+		}
+		if errors.Is(probe.Set(key, value), event.ErrUnknownSwitch) {
+			return refusal(req, remoting.NoPermission, fmt.Errorf("%.100q cannot be changed while running; nothing was applied", key)), nil
+		}
+		c.Set = append(c.Set, event.Pair{Key: key, Value: value})
+	}
+	return write{admin: true, command: c, size: len(req.Body)}, nil
+}

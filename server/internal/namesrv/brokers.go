@@ -1,0 +1,137 @@
+package namesrv
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/projections"
+	"github.com/routelog/routelog/server/internal/registry"
+	"github.com/routelog/routelog/server/internal/routes"
+	"github.com/routelog/routelog/server/remoting"
+)
+
+func (f *fields) holder() projections.Holder {
+	return projections.Holder{Cluster: f.name("clusterName"), Addr: f.name("brokerAddr")}
+}
+
+func (f *fields) broker() event.Broker {
+	h, name := f.holder(), f.name("brokerName")
+	f.present("brokerId")
+	return event.Broker{Cluster: h.Cluster, Name: name, ID: f.number("brokerId", 64), Addr: h.Addr}
+}
+
+func (s *session) register(req *remoting.Frame, f *fields) (write, error) {
+	c := projections.Register{Broker: f.broker(), Zone: f.optional("__ZONE_NAME"), StickyWipe: s.StickyWipe}
+	c.ActingMaster, c.Modern = f.flag("enableActingMaster")
+	c.Lease = event.Lease{HAServerAddr: f.optional("haServerAddr"), TimeoutMillis: f.number("heartbeatTimeoutMillis", 64)}
+	crc := f.number("bodyCrc32", 32)
+	if f.err != nil {
+		return write{}, f.err
+	}
+	body, err := remoting.ParseRegistration(req.Body, int32(crc), s.MaxFrame)
+	if err != nil {
+		return write{}, err
+	}
+	c.Lease.DataVersion, c.Lease.FilterServers = event.DataVersion(body.DataVersion), body.FilterServers
+	c.Topics = make([]projections.TopicConfig, len(body.Topics))
+	for i, t := range body.Topics {
+		c.Topics[i] = projections.TopicConfig{Name: t.Name, Queues: event.Queues{Read: t.Read, Write: t.Write, Perm: t.Perm, SysFlag: t.SysFlag}}
+	}
+	for _, m := range body.Mappings {
+		c.Mappings = append(c.Mappings, mapping(m))
+	}
+	broker := c.Broker
+	return write{command: c, size: body.Size(), reply: func(res registry.Result, reply *remoting.Frame) {
+		s.registered(broker, res, reply)
+	}}, nil
+}
+
+func mapping(m remoting.Mapping) event.Mapping {
+	out := event.Mapping{
+		Topic: cmp.Or(m.Key, m.Topic), BName: m.BName, InfoTopic: m.Topic, Scope: m.Scope,
+		Epoch: m.Epoch, TotalQueues: m.TotalQueues, Dirty: m.Dirty,
+	}
+	for _, logical := range slices.Sorted(maps.Keys(m.CurrIDs)) {
+		out.Queues = append(out.Queues, event.QueuePair{Logical: logical, Physical: m.CurrIDs[logical]})
+	}
+	return out
+}
+
+func (s *session) registered(b event.Broker, res registry.Result, reply *remoting.Frame) {
+	reply.Fields = remoting.Fields{}
+	refused, isRefused := res.Event.(*event.Refused)
+	if isRefused && refused.Reason == projections.ReasonOneTopic {
+		fail(reply, remoting.SystemError, "register broker failed")
+		return
+	}
+	// A broker that lost its id to a higher stateVersion is told that all is well, as Apache does.
+	if !isRefused {
+		s.conn.Trust()
+		if master, ok := res.State.Group(b.Name).Member(event.MasterID); ok && b.ID != event.MasterID {
+			reply.Fields = masterFields(res.State, b.Cluster, master.Addr)
+		}
+	}
+	if pairs, ok := res.State.Namespace(projections.OrderNamespace); ok && res.State.Switches().ReturnOrderTopicConfigToBroker {
+		reply.Body = routes.AppendTable(nil, pairs)
+	}
+}
+
+// masterFields tells a slave where to replicate from.
+func masterFields(state *projections.State, cluster, addr string) remoting.Fields {
+	fields := remoting.Fields{}
+	if master, ok := state.Broker(cluster, addr); ok {
+		if master.HAServerAddr != "" { // a master that came from a peer's routes has none yet
+			fields.Set("haServerAddr", master.HAServerAddr)
+		}
+		fields.Set("masterAddr", addr)
+	}
+	return fields
+}
+
+func (s *session) unregister(_ *remoting.Frame, f *fields) (write, error) {
+	return write{command: projections.Unregister{Broker: f.broker()}}, nil
+}
+
+func (s *session) heartbeat(req *remoting.Frame, f *fields) (write, error) {
+	return write{command: projections.Heartbeat{Holder: f.holder(), Code: int32(req.Code)}}, nil
+}
+
+func (s *session) queryDataVersion(req *remoting.Frame, f *fields) (write, error) {
+	c := projections.Heartbeat{Holder: f.holder(), Code: int32(req.Code)}
+	f.number("brokerId", 64)
+	theirs, err := remoting.ParseDataVersion(req.Body)
+	return write{command: c, reply: func(res registry.Result, reply *remoting.Frame) {
+		live, known := res.State.Broker(c.Cluster, c.Addr)
+		ours := remoting.DataVersion(live.DataVersion)
+		reply.Fields.Set("changed", strconv.FormatBool(!known || res.MustRegister || ours != theirs))
+		if known {
+			reply.Body = ours.Append(nil)
+		}
+	}}, err
+}
+
+func (s *session) registerTopic(req *remoting.Frame, f *fields) (write, error) {
+	c := projections.RegisterTopic{Topic: f.name("topic"), StickyWipe: s.StickyWipe}
+	if len(req.Body) == 0 {
+		return write{}, errors.New("the body is missing: want a route with queueDatas")
+	}
+	route, err := remoting.ParseRoute(req.Body)
+	if err != nil {
+		return write{}, err
+	}
+	for i, q := range route.QueueDatas {
+		if q.BrokerName == "" {
+			return write{}, fmt.Errorf("queueDatas[%d] has no brokerName", i)
+		}
+		c.Queues = append(c.Queues, projections.GroupQueues{
+			Group: q.BrokerName, Queues: event.Queues{Read: q.Read, Write: q.Write, Perm: q.Perm, SysFlag: q.SysFlag},
+		})
+	}
+	// Brokers expect success even if a name is unknown: their next registration carries the topic.
+	return write{command: c, size: len(req.Body), reply: func(registry.Result, *remoting.Frame) {}}, nil
+}

@@ -1,0 +1,91 @@
+// Package namesrv answers a NameServer's requests: reads straight from the visible tables, and writes
+// by way of the registry.
+package namesrv
+
+import (
+	"time"
+
+	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/projections"
+	"github.com/routelog/routelog/server/internal/access"
+	"github.com/routelog/routelog/server/internal/registry"
+	"github.com/routelog/routelog/server/internal/transport"
+	"github.com/routelog/routelog/server/remoting"
+)
+
+// Config configures a NameServer.
+type Config struct {
+	State      func() *projections.State
+	Registry   *registry.Registry // nil: a replay, which refuses writes and never makes callers wait
+	Access     *access.Policy
+	StickyWipe bool
+	MaxFrame   int          // also bounds what a compressed body may inflate to
+	Settings   []event.Pair // what request 319 reports beside the switches
+	Locked     []string     // switches that request 318 may not change
+	// Observe is told of each request that was handled. It may be nil.
+	Observe func(request, reply remoting.Code, took time.Duration)
+}
+
+// NameServer makes a session for each connection.
+type NameServer struct {
+	Config
+	started time.Time
+}
+
+// New returns a NameServer whose needWaitForService counts from now.
+func New(cfg Config) *NameServer {
+	if cfg.Observe == nil {
+		cfg.Observe = func(_, _ remoting.Code, _ time.Duration) {}
+	}
+	return &NameServer{cfg, time.Now()}
+}
+
+// Open starts a session. It is what transport.Listener.Serve takes.
+func (n *NameServer) Open(conn *transport.Conn) transport.Session {
+	return &session{NameServer: n, conn: conn}
+}
+
+func (n *NameServer) uptime() time.Duration { return time.Since(n.started) }
+
+type session struct {
+	*NameServer
+	conn *transport.Conn
+
+	// Set by the first write: connections that only read never reach the registry.
+	writer *registry.Conn
+	caller event.Caller
+}
+
+func (s *session) Handle(req *remoting.Frame) {
+	if req.IsReply() {
+		return
+	}
+	start := s.uptime()
+	identity, err := s.Access.Check(s.conn.Remote(), s.conn.CertNames(), req)
+	if err != nil {
+		s.submit(req, identity, start, refusal(req, remoting.NoPermission, err))
+	} else if parse := writeParser(req.Code); parse == nil {
+		s.read(req, start)
+	} else if s.Registry == nil {
+		s.submit(req, identity, start, refusal(req, remoting.NoPermission, errReplay))
+	} else {
+		s.submit(req, identity, start, s.parseWrite(parse, req))
+	}
+}
+
+func (s *session) Closed(reason event.CloseReason) {
+	if s.writer != nil {
+		s.Registry.Disconnect(s.writer, s.caller, reason)
+	}
+}
+
+func (s *session) respond(req, reply *remoting.Frame, start time.Duration) {
+	s.Observe(req.Code, reply.Code, s.uptime()-start)
+	if !req.OneWay() {
+		s.conn.Reply(reply)
+	}
+}
+
+func fail(reply *remoting.Frame, code remoting.Code, remark string) {
+	reply.Code, reply.Remark = code, remark
+}

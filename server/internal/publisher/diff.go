@@ -8,7 +8,6 @@ import (
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/server/feed"
-	"github.com/routelog/routelog/server/remoting"
 )
 
 // fewGroups is how many groups are looked up in a row, rather than the row walked.
@@ -22,8 +21,17 @@ type diff struct {
 
 	candidates []string        // the groups that may differ
 	regrouped  map[string]bool // those whose brokers do; true if a route may show a slave as master
-	rows       map[[2]projections.Row]*rowDiff
+	rows       map[rowPair]*rowDiff
 	queues     map[string]int // indexes into Delta.Queues, by content
+
+	// promotable reports whether a topic is one whose route may do so. It is nil while no route may.
+	promotable func(topic string) bool
+}
+
+// rowPair is all that decides how a topic's brokers and queues differ.
+type rowPair struct {
+	before, after projections.Row
+	promotable    bool
 }
 
 type topicDiff struct {
@@ -37,7 +45,6 @@ type rowDiff struct {
 	size   int      // how many groups there are now
 	groups []string // those that differ, sorted
 	queues int      // index into Delta.Queues, or -1
-	unsure bool     // whether the route differs depends on the topic's name
 	fields []byte   // what route messages of this row have in common, once one is sent
 }
 
@@ -76,11 +83,20 @@ func allRoutes(s *projections.State, topics []string) *feed.Delta {
 func newDiff(before, after *projections.State, groups []string) *diff {
 	d := &diff{
 		before: before, after: after, candidates: groups,
-		regrouped: map[string]bool{}, rows: map[[2]projections.Row]*rowDiff{}, queues: map[string]int{},
+		regrouped: map[string]bool{}, rows: map[rowPair]*rowDiff{}, queues: map[string]int{},
 	}
 	for _, name := range groups {
-		if old, now := groupOf(before, name), groupOf(after, name); !reflect.DeepEqual(old, now) {
-			d.Groups, d.regrouped[name] = append(d.Groups, now), old.Acting || now.Acting
+		old, now := groupOf(before, name), groupOf(after, name)
+		if reflect.DeepEqual(old, now) {
+			continue
+		}
+		d.Groups, d.regrouped[name] = append(d.Groups, now), old.Acting || now.Acting
+		if s := before; old.Acting || now.Acting {
+			if now.Acting {
+				s = after
+			}
+			g := s.Group(name)
+			d.promotable = func(topic string) bool { return s.Promotes(topic, g, 0) }
 		}
 	}
 	return d
@@ -89,16 +105,16 @@ func newDiff(before, after *projections.State, groups []string) *diff {
 func (d *diff) empty() bool { return len(d.Groups)+len(d.Queues)+len(d.Extras) == 0 }
 
 func (d *diff) addTopic(name string) {
-	pair := [2]projections.Row{d.before.Entries(name), d.after.Entries(name)}
+	pair := rowPair{d.before.Entries(name), d.after.Entries(name), d.promotable != nil && d.promotable(name)}
 	r, ok := d.rows[pair]
 	if !ok {
-		r = d.compare(pair[0], pair[1])
+		r = d.compare(name, pair.before, pair.after)
 		d.rows[pair] = r
 	}
 	if r.queues >= 0 {
 		d.Queues[r.queues].Topics = append(d.Queues[r.queues].Topics, name)
 	}
-	old, now := extrasOf(d.before, name, pair[0]), extrasOf(d.after, name, pair[1])
+	old, now := extrasOf(d.before, name, pair.before), extrasOf(d.after, name, pair.after)
 	extras := old != now && !reflect.DeepEqual(old, now)
 	if extras && now != nil {
 		d.Extras = append(d.Extras, *now)
@@ -110,7 +126,7 @@ func (d *diff) addTopic(name string) {
 	}
 }
 
-func (d *diff) compare(before, after projections.Row) *rowDiff {
+func (d *diff) compare(topic string, before, after projections.Row) *rowDiff {
 	r := &rowDiff{verb: feed.Updated, size: after.Len(), groups: []string{}, queues: -1}
 	if before.Len() == 0 {
 		r.verb = feed.Created
@@ -127,9 +143,7 @@ func (d *diff) compare(before, after projections.Row) *rowDiff {
 			q.Removed = append(q.Removed, name)
 		case has && (!had || queueData(old) != queueData(now)):
 			q.Set = append(q.Set, queueData(now))
-		case has && regrouped:
-			r.unsure = r.unsure || acting
-		default:
+		case !has || !regrouped, acting && reflect.DeepEqual(shownGroup(d.before, topic, old), shownGroup(d.after, topic, now)):
 			continue
 		}
 		r.groups = append(r.groups, name)
@@ -139,7 +153,7 @@ func (d *diff) compare(before, after projections.Row) *rowDiff {
 		if _, ok := d.queues[key]; !ok {
 			d.queues[key], d.Queues = len(d.Queues), append(d.Queues, q)
 		}
-		r.queues, r.unsure = d.queues[key], false
+		r.queues = d.queues[key]
 	}
 	return r
 }
@@ -157,76 +171,4 @@ func (d *diff) namesIn(rows ...projections.Row) []string {
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
-}
-
-func queueData(e event.Entry) remoting.QueueData {
-	return remoting.QueueData{BrokerName: e.Group, Perm: e.Perm, Read: e.Reported.Read, Write: e.Reported.Write, SysFlag: e.Reported.SysFlag}
-}
-
-func groupOf(s *projections.State, name string) feed.Group {
-	view := feed.Group{BrokerData: remoting.BrokerData{Name: name, Addrs: map[int64]string{}}}
-	g := s.Group(name)
-	if g == nil {
-		return view
-	}
-	view.Cluster, view.Zone, view.ActingMaster = g.Cluster, g.Zone, g.ActingMaster
-	view.Acting, view.FilterServers = s.Promotes("", g, 0), map[string][]string{}
-	for _, m := range g.Members {
-		view.Addrs[m.ID] = m.Addr
-		if servers := s.FilterServers(g, m.Addr); len(servers) > 0 {
-			view.FilterServers[m.Addr] = servers
-		}
-	}
-	return view
-}
-
-// extrasOf returns nil if the topic has no route, or none of these fields in it.
-func extrasOf(s *projections.State, topic string, row projections.Row) *feed.Extras {
-	if row.Len() == 0 {
-		return nil
-	}
-	conf, _ := s.OrderConf(topic)
-	mappings := s.Mappings(topic)
-	if conf == "" && len(mappings) == 0 {
-		return nil
-	}
-	x := &feed.Extras{Topic: topic, OrderTopicConf: conf, Mappings: map[string]remoting.Mapping{}}
-	for _, m := range mappings {
-		ids := make(map[int32]int32, len(m.Queues))
-		for _, q := range m.Queues {
-			ids[q.Logical] = q.Physical
-		}
-		x.Mappings[m.BName] = remoting.Mapping{
-			BName: m.BName, CurrIDs: ids, Dirty: m.Dirty, Epoch: m.Epoch, Scope: m.Scope, Topic: m.InfoTopic, TotalQueues: m.TotalQueues,
-		}
-	}
-	return x
-}
-
-// causes names the brokers that an event is about.
-func causes(e event.Event) (list []feed.Cause) {
-	add := func(b event.Broker) { list = append(list, feed.Cause{Kind: e.Kind(), Broker: b.Name, Addr: b.Addr}) }
-	switch d := e.Data.(type) {
-	case *event.Registered:
-		add(d.Broker)
-	case *event.Unregistered:
-		add(d.Broker)
-	case *event.Expired:
-		add(d.Broker)
-	case *event.Retracted:
-		add(d.Broker)
-	case *event.Closed:
-		for _, r := range d.Removed {
-			add(r.Broker)
-		}
-	case *event.WriteWiped:
-		add(event.Broker{Name: d.Group})
-	case *event.WriteAdded:
-		add(event.Broker{Name: d.Group})
-	case *event.TopicAdded:
-		if len(d.Groups) == 1 { // as when a broker registers one new topic
-			add(event.Broker{Name: d.Groups[0]})
-		}
-	}
-	return list
 }

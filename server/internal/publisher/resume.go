@@ -40,6 +40,11 @@ type readBack struct {
 // resume leaves s.sent where the stream ends, after a reset if need be.
 func (s *session) resume(ctx context.Context) error {
 	here := *s.stored.Load()
+	if s.embedded == nil {
+		if err := s.checkForRival(ctx); err != nil {
+			return err
+		}
+	}
 	if s.stream.last == 0 && here.last.Seq == 0 && (here.Position.Seq <= 1 || here.last.Node != "") {
 		// Nothing was ever stored, and nothing can have been: the first change will follow none.
 		if s.sent = here; here.last.Node == "" {
@@ -52,11 +57,6 @@ func (s *session) resume(ctx context.Context) error {
 	reason, lost := errors.AsType[lostPlace](err)
 	if !lost {
 		return err
-	}
-	if reason == foreign {
-		if err := s.checkForRival(ctx); err != nil {
-			return err
-		}
 	}
 	if first := s.config.Store.Log().First().Seq; here.Position.Seq+1 < first {
 		here.Image = s.config.Store.Head()

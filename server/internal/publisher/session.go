@@ -189,7 +189,7 @@ func (s *session) sendRoutes(ctx context.Context, e event.Event, d *diff) error 
 	w := s.routes(e, d)
 	for _, t := range d.topics {
 		subject := feed.RouteSubject(s.node, t.name)
-		if !wanted(subject) || t.row.unsure && !t.extras && projections.SameRoute(d.before, d.after, t.name) {
+		if !wanted(subject) {
 			continue
 		}
 		// A name that fills a whole message by itself must not stop the feed.

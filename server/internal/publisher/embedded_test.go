@@ -1,0 +1,232 @@
+package publisher_test
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/routelog/routelog/server/feed"
+	. "github.com/routelog/routelog/server/internal/feedtest"
+	"github.com/routelog/routelog/server/internal/publisher"
+)
+
+func TestBadConfigurationIsOneLineThatSaysWhatToDo(t *testing.T) {
+	t.Parallel()
+	busy, err := net.Listen("tcp", "127.0.0.1:0")
+	Check(t, err)
+	defer busy.Close()
+	outside, missing := "nats://"+busy.Addr().String(), filepath.Join(t.TempDir(), "missing")
+	for want, c := range map[string]publisher.Config{
+		"choose another address with --nats-listen": {Listen: busy.Addr().String()},
+		"is not HOST:PORT":                          {Listen: "4222"},
+		"NATS on :0 is reachable from other":        {Listen: ":0"},
+		"set --nats-user":                           {Listen: "0.0.0.0:0"},
+		"choose another with --node":                {Node: "_"},
+		"at least 1MiB":                             {StreamSize: 1000},
+		"must be 1 to 5":                            {URL: outside, Replicas: 7},
+		"name a cluster with --nats-url":            {Replicas: 3},
+		"user and a password go together":           {Credentials: feed.Credentials{Password: "s3cret"}},
+		"not both":                                  {Credentials: feed.Credentials{User: "u", Password: "s3cret", Token: "s3cret"}},
+		"certificate and its key go together":       {Credentials: feed.Credentials{CertFile: missing}},
+		"NATS credentials: open " + missing:         {URL: outside, Credentials: feed.Credentials{CredsFile: missing}},
+		"error loading or parsing rootCA":           {URL: outside, Credentials: feed.Credentials{CAFile: missing}},
+		"NATS URL 2 is unreadable":                  {URL: outside + ",nats://u:s3cret@127.0.0.1:port"},
+		"NATS URL 1 is unreadable":                  {URL: "http://u:s3cret@" + busy.Addr().String()},
+	} {
+		p, err := publisher.Start(NewNode(t, c).Config)
+		if err == nil {
+			p.Close()
+		}
+		if text := fmt.Sprint(err); !strings.Contains(text, want) || strings.Contains(text, "\n") || strings.Contains(text, "s3cret") {
+			t.Errorf("got %q, want one line with %q", text, want)
+		}
+	}
+}
+
+func TestSubscribersMustSignIn(t *testing.T) {
+	ca, cert, key := Certificates(t)
+	for name, c := range map[string]struct {
+		server feed.Credentials
+		wrong  []feed.Credentials
+	}{
+		"password":    {feed.Credentials{User: "u", Password: "p"}, []feed.Credentials{{}, {User: "u", Password: "q"}, {User: "v", Password: "p"}, {Token: "p"}}},
+		"token":       {feed.Credentials{Token: "t"}, []feed.Credentials{{}, {Token: "tt"}}},
+		"certificate": {feed.Credentials{CAFile: ca, CertFile: cert, KeyFile: key}, []feed.Credentials{{}, {CAFile: ca}}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			n := StartNode(t, publisher.Config{Credentials: c.server})
+			n.Register("a", "orders", "refunds")
+			Watch(t, feed.Options{URL: n.URL(), Credentials: c.server}, nil).Await(n.Routes())
+			for _, wrong := range c.wrong {
+				err := feed.Watch(t.Context(), feed.Options{URL: n.URL(), Credentials: wrong}, func(feed.Batch) error { return errors.New("let in") })
+				if !strings.HasPrefix(err.Error(), "connect to NATS") {
+					t.Errorf("%+v: %v", wrong, err)
+				}
+			}
+		})
+	}
+}
+
+func TestSubscribersCanReadButNotWrite(t *testing.T) {
+	t.Parallel()
+	const stream = "ROUTELOG_n1"
+	n := StartNode(t, publisher.Config{})
+	n.Register("a", "orders", "refunds")
+	n.Settle()
+	nc, js := Connect(t, n.URL())
+	var witnesses []*nats.Subscription
+	for _, family := range []string{"route", "change"} {
+		witnesses = append(witnesses, Subscribe(t, n.URL(), "routelog.*."+family+".>"))
+	}
+	puller, err := js.CreateConsumer(t.Context(), stream, jetstream.ConsumerConfig{Durable: "puller", AckWait: time.Millisecond})
+	Check(t, err)
+
+	forbidden := []string{
+		"routelog.n1.route.orders", "routelog.n2.route.orders", "routelog.n1.change.reset", "routelog.n1.event.kv.put",
+		"$JS.API.STREAM.DELETE." + stream, "$JS.API.STREAM.PURGE." + stream, "$JS.API.STREAM.UPDATE." + stream,
+		"$JS.API.STREAM.MSG.DELETE." + stream, "$JS.API.STREAM.CREATE.other", "vet.$JS.API.STREAM.DELETE." + stream,
+	}
+	for _, subject := range forbidden {
+		writer, _ := Connect(t, n.URL())
+		Check(t, errors.Join(writer.Publish(subject, nil), writer.Flush()))
+		if err := writer.LastError(); !errors.Is(err, nats.ErrPermissionViolation) {
+			t.Errorf("publish on %s: %v", subject, err)
+		}
+		for _, request := range []string{"routelog.n1.get.status", "$JS.API.STREAM.INFO." + stream, "$JS.API.CONSUMER.MSG.NEXT." + stream + ".puller", "$JS.API.CONSUMER.CREATE." + stream} {
+			Check(t, writer.PublishRequest(request, subject, nil))
+		}
+		Check(t, writer.PublishMsg(&nats.Msg{Subject: "routelog.n1.get.status", Header: nats.Header{"Nats-Trace-Dest": {subject}}}))
+		Check(t, writer.Flush())
+		for _, durable := range []string{"", "pusher"} {
+			_, err := js.CreatePushConsumer(t.Context(), stream, jetstream.ConsumerConfig{Durable: durable, DeliverSubject: subject, HeadersOnly: true})
+			if !strings.Contains(fmt.Sprint(err), "may deliver only to") {
+				t.Errorf("a consumer that delivers to %s: %v", subject, err)
+			}
+		}
+	}
+
+	// Each kind of request is served in order, so by these replies all of the above have been.
+	var status feed.Status
+	ask(t, nc, feed.GetStatus, "", &status)
+	_, err = js.Stream(t.Context(), stream)
+	Check(t, err)
+	m, err := puller.Next()
+	Check(t, err)
+	Check(t, m.DoubleAck(t.Context()))
+	inbox := Subscribe(t, n.URL(), "_INBOX.mine")
+	_, err = js.CreatePushConsumer(t.Context(), stream, jetstream.ConsumerConfig{DeliverSubject: "_INBOX.mine"})
+	Check(t, err)
+	if c, _ := Next[feed.Change](t, inbox); c.Seq != 1 {
+		t.Errorf("a push consumer got %+v", c)
+	}
+
+	n.Do(Hangup("a"))
+	stores(t, n, "broker.registered@1 channel.closed@2")
+	for _, witness := range witnesses {
+		if h, subject := Next[feed.Header](t, witness); h.Seq != 2 {
+			t.Errorf("a subscriber had something sent to %s: %+v", subject, h)
+		}
+	}
+}
+
+func storeFiles(t *testing.T, dir string) (files []string) {
+	Check(t, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		Check(t, err)
+		info, err := entry.Info()
+		if Check(t, err); info.Mode().Perm()&0o077 != 0 && runtime.GOOS != "windows" {
+			t.Errorf("%s has mode %v", path, info.Mode())
+		}
+		if !entry.IsDir() {
+			files = append(files, path)
+		}
+		return nil
+	}))
+	return files
+}
+
+func TestNoDamageToTheStoreStopsTheFeed(t *testing.T) {
+	for name, damage := range map[string]func([]byte) []byte{
+		"emptied":     func([]byte) []byte { return nil },
+		"cut short":   func(data []byte) []byte { return data[:len(data)*2/3] },
+		"flipped":     func(data []byte) []byte { data[len(data)/2] ^= 0xFF; return data },
+		"end flipped": func(data []byte) []byte { data[len(data)-12] ^= 0xFF; return data },
+	} {
+		for _, file := range []string{"meta.inf", "meta.sum", "index.db", "1.blk"} {
+			t.Run(file+" "+name, func(t *testing.T) {
+				t.Parallel()
+				n := StartNode(t, publisher.Config{})
+				for _, group := range Names("broker", 3) {
+					n.Register(group, "orders", group)
+				}
+				n.Stop()
+				var damaged string
+				for _, path := range storeFiles(t, n.Dir) {
+					if filepath.Base(path) == file {
+						data, err := os.ReadFile(path)
+						Check(t, errors.Join(err, os.WriteFile(path, damage(data), 0o600)))
+						damaged = strings.TrimPrefix(path, n.Dir)
+					}
+				}
+				if damaged == "" {
+					t.Fatal("the store has no such file")
+				}
+				n.Start()
+				n.Settle()
+				m := Watch(t, feed.Options{URL: n.URL()}, nil)
+				n.Do(Hangup("broker-00001"))
+				m.Await(n.Routes())
+				if kept, _ := filepath.Glob(n.Dir + ".damaged-*" + damaged); strings.HasPrefix(file, "meta") && len(kept) != 1 {
+					t.Errorf("kept aside: %v", kept)
+				}
+			})
+		}
+	}
+}
+
+func TestAStoreThatCannotBeOpenedIsKeptAside(t *testing.T) {
+	for name, spoil := range map[string]func(dir string) error{
+		"a file": func(dir string) error { return os.WriteFile(dir, []byte("..."), 0o600) },
+		"crashed us three times": func(dir string) error {
+			return errors.Join(os.Mkdir(dir, 0o700), os.WriteFile(filepath.Join(dir, "opening"), []byte("..."), 0o600))
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			n := NewNode(t, publisher.Config{})
+			Check(t, spoil(n.Dir))
+			n.Start()
+			n.Register("a", "orders", "refunds")
+			stores(t, n, "broker.registered@1")
+			if kept, _ := filepath.Glob(n.Dir + ".damaged-*"); len(kept) != 1 {
+				t.Errorf("kept aside: %v", kept)
+			}
+		})
+	}
+}
+
+func TestARenamedNodeDropsItsOldStream(t *testing.T) {
+	t.Parallel()
+	n := StartNode(t, publisher.Config{})
+	n.Register("a", "orders", "refunds")
+	n.Register("b", "orders", "refunds")
+	n.Stop()
+	n.Node = `ns-2.prod/a\b`
+	n.Start()
+	stores(t, n, "reset@2")
+	Watch(t, feed.Options{URL: n.URL()}, nil).Await(n.Routes())
+	_, js := Connect(t, n.URL())
+	if _, err := js.Stream(t.Context(), "ROUTELOG_n1"); !errors.Is(err, jetstream.ErrStreamNotFound) {
+		t.Errorf("the old stream: %v", err)
+	}
+}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
@@ -53,8 +54,8 @@ trimmed. A gauge is flat if its median in the last quarter is within 15% of the 
 		Example: "  routelog-bench churn --duration 30m",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if c.duration < time.Second || c.rate < 1 {
-				return errors.New("--duration must be a second or more, and --rate at least 1")
+			if c.duration < time.Second || c.rate < 1 || c.rate > 1000 {
+				return errors.New("--duration must be a second or more, and --rate from 1 to 1000")
 			}
 			cleanup, err := c.prepare(cmd)
 			defer cleanup()
@@ -130,7 +131,7 @@ func (c *churn) run(cmd *cobra.Command, s *subject.Server) error {
 	if err != nil {
 		return err
 	}
-	return c.report(cmd, gauges, visits, events)
+	return c.report(churnData{visits, events, gauges}).publish(cmd, c.common)
 }
 
 func gaugesOf(ctx context.Context, s *subject.Server) []*gauge {
@@ -150,26 +151,27 @@ func gaugesOf(ctx context.Context, s *subject.Server) []*gauge {
 	}
 }
 
-func (c *churn) report(cmd *cobra.Command, gauges []*gauge, visits int, events int64) (verdict error) {
-	lines := [][]string{{"Median of", "Quarter 1", "Quarter 2", "Quarter 3", "Quarter 4", "Flat"}}
-	for _, g := range gauges {
-		if g.judge(); !g.Flat {
-			verdict = errMissed
-		}
+type churnData struct {
+	Groups int      `json:"groups"`
+	Events int64    `json:"events"`
+	Gauges []*gauge `json:"gauges"`
+}
+
+func (c *churn) report(data churnData) report[churnData] {
+	r := report[churnData]{
+		data:  data,
+		lines: [][]string{{"Median of", "Quarter 1", "Quarter 2", "Quarter 3", "Quarter 4", "Flat"}},
+		note: fmt.Sprintf("In %v, %s groups came and went, and %s events were logged, on %s.",
+			c.duration, humanize.Comma(int64(data.Groups)), humanize.Comma(data.Events), subject.Machine()),
+	}
+	for _, g := range data.Gauges {
+		g.judge()
+		r.missed = r.missed || !g.Flat
 		line := []string{g.Name}
 		for _, value := range g.Quarters {
 			line = append(line, number(value))
 		}
-		lines = append(lines, append(line, yesNo(&g.Flat)))
+		r.lines = append(r.lines, append(line, yesNo(&g.Flat)))
 	}
-	if c.json {
-		return errors.Join(verdict, writeJSON(cmd.OutOrStdout(), struct {
-			Groups int      `json:"groups"`
-			Events int64    `json:"events"`
-			Gauges []*gauge `json:"gauges"`
-		}{visits, events, gauges}))
-	}
-	writeTable(cmd.OutOrStdout(), lines)
-	fmt.Fprintf(cmd.OutOrStdout(), "\nIn %v, %d groups came and went, and %d events were logged.\n", c.duration, visits, events)
-	return verdict
+	return r
 }

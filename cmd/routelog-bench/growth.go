@@ -12,7 +12,7 @@ import (
 	"github.com/routelog/routelog/cmd/routelog-bench/internal/subject"
 )
 
-// size is what a server holds besides the brokers that are measured, and what those cost there.
+// size is what a server holds, and what the same work costs there.
 type size struct {
 	Name       string `json:"name"`
 	Groups     int    `json:"groups"`
@@ -20,21 +20,41 @@ type size struct {
 	Heartbeats int64  `json:"heartbeats"`
 
 	LookupMicros    float64 `json:"lookupCpuMicros"`
+	PerGroupNanos   float64 `json:"wideLookupCpuNanosPerGroup"`
 	HeartbeatMicros float64 `json:"heartbeatCpuMicros"`
 	RemovalMillis   float64 `json:"removalCpuMillis"`
 	RestartMillis   float64 `json:"restartMillis"`
+	Flat            bool    `json:"flat"`
+}
+
+// growthTolerance is how many times its base a cost may be. One that followed the size would be ten.
+const growthTolerance = 2
+
+func (z *size) costs() []float64 {
+	return []float64{z.LookupMicros, z.PerGroupNanos, z.HeartbeatMicros, z.RemovalMillis, z.RestartMillis}
+}
+
+func (z *size) judge(base size) {
+	if z.Groups != base.Groups || z.Topics != base.Topics {
+		base.RestartMillis = z.RestartMillis // larger tables take longer to load
+	}
+	z.Flat = true
+	for i, cost := range z.costs() {
+		z.Flat = z.Flat && cost <= growthTolerance*base.costs()[i]
+	}
 }
 
 func newGrowth() *cobra.Command {
 	var c common
 	base := size{Name: "base"}
-	duration := 3 * time.Second
+	duration := 2 * time.Second
 	cmd := &cobra.Command{
 		Use:   "growth",
 		Short: "Show what ten times the topics, the brokers or the log costs routelog",
-		Long: `Growth fills a new routelog for each size. It then measures the same small work on each: lookups
-on a cluster of 8 groups, that cluster's heartbeats, the removal of a broker with 1,000 topics, and
-kill -9 to a whole route.`,
+		Long: `Growth fills a new routelog for each size, and measures the same work on each: lookups of routes
+with 8 groups, lookups of routes with every group, heartbeats, the removal of a broker that shares
+1,000 topics with every group, and kill -9 to a whole route. A size is flat if no cost is over twice
+the base's. A restart is judged only against the length of the log.`,
 		Example: "  routelog-bench growth",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -54,27 +74,14 @@ kill -9 to a whole route.`,
 				progress(cmd, "%s", sizes[i].Name)
 				if err := withServer(cmd.Context(),
 					func() (*subject.Server, error) { return subject.Routelog(c.binary) },
-					func(s *subject.Server) error { return sizes[i].measure(cmd.Context(), s, duration) },
+					func(s *subject.Server) error {
+						return sizes[i].measure(cmd.Context(), s, min(base.Topics, 1000), duration)
+					},
 				); err != nil {
 					return fmt.Errorf("%s: %w", sizes[i].Name, err)
 				}
 			}
-			if c.json {
-				return writeJSON(cmd.OutOrStdout(), sizes)
-			}
-			lines := [][]string{{"Size", "Groups", "Topics", "Heartbeats logged", "Lookup, CPU µs", "Heartbeat, CPU µs", "Removal, CPU ms", "Restart, ms"}}
-			for _, s := range sizes {
-				line := []string{s.Name}
-				for _, value := range []float64{
-					float64(s.Groups), float64(s.Topics), float64(s.Heartbeats),
-					s.LookupMicros, s.HeartbeatMicros, s.RemovalMillis, s.RestartMillis,
-				} {
-					line = append(line, number(value))
-				}
-				lines = append(lines, line)
-			}
-			writeTable(cmd.OutOrStdout(), lines)
-			return nil
+			return growthReport(sizes).publish(cmd, c)
 		},
 	}
 	c.addFlags(cmd)
@@ -86,8 +93,30 @@ kill -9 to a whole route.`,
 	return cmd
 }
 
-func (z *size) measure(ctx context.Context, s *subject.Server, d time.Duration) error {
-	// These brokers are silent while others are measured.
+func growthReport(sizes []size) report[[]size] {
+	r := report[[]size]{data: sizes, note: "Measured on " + subject.Machine() + ".", lines: [][]string{{
+		"Size", "Groups", "Topics", "Heartbeats logged", "Lookup, CPU µs", "Wide lookup, CPU ns a group",
+		"Heartbeat, CPU µs", "Removal, CPU ms", "Restart, ms", "Flat",
+	}}}
+	for i := range sizes {
+		z := &sizes[i]
+		z.judge(sizes[0])
+		r.missed = r.missed || !z.Flat
+		line := []string{z.Name}
+		for _, value := range append([]float64{float64(z.Groups), float64(z.Topics), float64(z.Heartbeats)}, z.costs()...) {
+			line = append(line, number(value))
+		}
+		verdict := yesNo(&z.Flat)
+		if i == 0 {
+			verdict = "-"
+		}
+		r.lines = append(r.lines, append(line, verdict))
+	}
+	return r
+}
+
+func (z *size) measure(ctx context.Context, s *subject.Server, removed int, d time.Duration) error {
+	// Brokers are silent while others are measured.
 	const lease = time.Hour
 	filler := load.NewCluster(s.Addr, "filler", load.Shape{Groups: z.Groups, Topics: z.Topics, Timeout: lease})
 	defer filler.Close()
@@ -101,34 +130,29 @@ func (z *size) measure(ctx context.Context, s *subject.Server, d time.Duration) 
 	if _, _, err := recorded(ctx, s, z.Heartbeats, pulse.Heartbeats); err != nil {
 		return err
 	}
-	if err := errors.Join(pulse.Unregister(), filler.Register(ctx), probe.Register(ctx)); err != nil {
-		return err
-	}
-	if err := awaitIdle(s.PID); err != nil {
+	if err := errors.Join(pulse.Unregister(), filler.Register(ctx), probe.Register(ctx), awaitIdle(s.PID)); err != nil {
 		return err
 	}
 
-	rate, err := serving{light: probe, meter: cpuMeter(s.PID)}.lookups(ctx, pipelineDepth, d)
-	if err != nil {
-		return err
-	}
-	z.LookupMicros = 1e6 / rate
-
+	narrow, narrowErr := lookupRate(ctx, probe, cpuMeter(s.PID), pipelineDepth, d)
+	wide, wideErr := lookupRate(ctx, filler, cpuMeter(s.PID), pipelineDepth, d)
 	beats := max(1, int64(d.Seconds()*5000))
-	cost, err := cpuOf(s.PID, func() error { return probe.Heartbeats(beats) })
-	if err != nil {
+	cost, beatsErr := cpuOf(s.PID, func() error { return probe.Heartbeats(beats) })
+	if err := errors.Join(narrowErr, wideErr, beatsErr); err != nil {
 		return err
 	}
+	z.LookupMicros, z.PerGroupNanos = 1e6/narrow, 1e9/wide/float64(z.Groups)
 	z.HeartbeatMicros = 1000 * millis(cost) / float64(beats)
 
-	victim := load.NewCluster(s.Addr, "victim", load.Shape{Groups: 1, Topics: 1000})
-	defer victim.Close()
+	guest := filler.Guest("guest", removed)
+	defer guest.Close()
+	var err error
 	if z.RemovalMillis, err = medianMillis(func() (time.Duration, error) {
-		if err := errors.Join(victim.Register(ctx), awaitIdle(s.PID)); err != nil {
+		if err := errors.Join(guest.Register(ctx), guest.Verify(ctx, removed), awaitIdle(s.PID)); err != nil {
 			return 0, err
 		}
-		cost, err := cpuOf(s.PID, victim.Unregister)
-		return cost, errors.Join(err, victim.AwaitGone(ctx))
+		cost, err := cpuOf(s.PID, guest.Unregister)
+		return cost, errors.Join(err, filler.Verify(ctx, removed))
 	}); err != nil {
 		return err
 	}
@@ -143,7 +167,7 @@ func (z *size) measure(ctx context.Context, s *subject.Server, d time.Duration) 
 		}
 		return recovery(ctx, s, probe, false)
 	})
-	return errors.Join(err, filler.Verify(ctx, 100))
+	return errors.Join(err, filler.Verify(ctx, removed))
 }
 
 func medianMillis(measure func() (time.Duration, error)) (float64, error) {
@@ -160,7 +184,7 @@ func medianMillis(measure func() (time.Duration, error)) (float64, error) {
 
 // awaitIdle waits for the feed and the snapshots to catch up with what was registered.
 func awaitIdle(pid subject.PID) error {
-	for range 200 {
+	for range 400 {
 		if busy, err := cpuOf(pid, func() error { return nil }); err != nil || busy < afterwork/50 {
 			return err
 		}

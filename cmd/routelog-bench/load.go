@@ -56,11 +56,7 @@ With --pid it counts that process's CPU time. Without, it counts elapsed time.`,
 				list = append(list, figure{r.Name, words.Replace(r.Unit), out[r]})
 				lines = append(lines, []string{words.Replace(r.Work), words.Replace(r.Unit), number(out[r])})
 			}
-			if asJSON {
-				return writeJSON(cmd.OutOrStdout(), list)
-			}
-			writeTable(cmd.OutOrStdout(), lines)
-			return nil
+			return report[[]figure]{lines: lines, data: list}.publish(cmd, common{json: asJSON})
 		},
 	}
 	flags := cmd.Flags()

@@ -51,13 +51,20 @@ a missed target.`,
 
 // common is the flags of the commands that start routelog.
 type common struct {
-	binary string
-	json   bool
+	binary, doc string
+	json        bool
 }
 
 func (c *common) addFlags(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&c.binary, "routelog", "", "the routelog `binary` (default: built from this clone)")
+	cmd.Flags().StringVar(&c.doc, "doc", "", "also put the table in this Markdown `file`, between its markers")
 	cmd.Flags().BoolVar(&c.json, "json", false, "print JSON")
+	cmd.PreRunE = func(cmd *cobra.Command, _ []string) (err error) {
+		if c.doc != "" { // now, and not after a long run
+			_, _, err = readSection(c.doc, cmd.Name())
+		}
+		return err
+	}
 }
 
 // prepare makes sure that c.binary names a routelog, until cleanup.

@@ -16,7 +16,7 @@ var fullShape = load.Shape{Groups: 100, Topics: 10_000}
 const settle = 5 * time.Second
 
 // measureProcess takes a server that has not been started through start, memory and recovery.
-func measureProcess(ctx context.Context, s *subject.Server, picked rows, out figures) error {
+func measureProcess(ctx context.Context, s *subject.Server, p *profiler, picked rows, out figures) error {
 	took, err := wallMeter(func() error {
 		if err := s.Start(ctx); err != nil {
 			return err
@@ -31,6 +31,9 @@ func measureProcess(ctx context.Context, s *subject.Server, picked rows, out fig
 		if out[rowIdle], err = settledMiB(s); err != nil {
 			return err
 		}
+		if err := p.heap(ctx, rowIdle); err != nil {
+			return err
+		}
 	}
 	if !picked.hasAny(rowFull, rowRecovery) {
 		return nil
@@ -41,6 +44,9 @@ func measureProcess(ctx context.Context, s *subject.Server, picked rows, out fig
 		return err
 	}
 	if out[rowFull], err = settledMiB(s); err != nil {
+		return err
+	}
+	if err := errors.Join(c.Verify(ctx, fullShape.Topics), p.heap(ctx, rowFull)); err != nil {
 		return err
 	}
 	if took, err = recovery(ctx, s, c, true); err != nil {

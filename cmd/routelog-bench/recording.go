@@ -13,7 +13,7 @@ import (
 var heartbeatShape = load.Shape{Groups: 1000, Topics: 8}
 
 // measureRecording measures the rows that only routelog has. Each second of d stands for a number of requests.
-func measureRecording(ctx context.Context, s *subject.Server, d time.Duration, picked rows, out figures) error {
+func measureRecording(ctx context.Context, s *subject.Server, p *profiler, d time.Duration, picked rows, out figures) error {
 	c := load.NewCluster(s.Addr, "pulse", heartbeatShape)
 	defer c.Close()
 	if err := c.Register(ctx); err != nil {
@@ -33,6 +33,11 @@ func measureRecording(ctx context.Context, s *subject.Server, d time.Duration, p
 			return fmt.Errorf("registrations: %w", err)
 		}
 		out[rowRegistrationBytes] = bytes
+	}
+	if picked.hasAny(rowHeartbeats) {
+		if err := p.cpu(ctx, rowHeartbeats, d, func() error { return c.Heartbeats(40_000) }); err != nil {
+			return err
+		}
 	}
 	return c.Verify(ctx, heartbeatShape.Topics)
 }

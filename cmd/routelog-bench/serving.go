@@ -62,6 +62,7 @@ type serving struct {
 	addr           string
 	meter          meter
 	warm, duration time.Duration
+	profiler       *profiler
 
 	light, heavy *load.Cluster
 }
@@ -85,6 +86,14 @@ func (s serving) run(ctx context.Context, picked rows, out figures) error {
 		}
 		out[r] = value
 	}
+	for _, r := range picked {
+		if err := s.profiler.cpu(ctx, r, s.duration, func() error {
+			_, err := s.work(ctx, r, wallMeter, min(s.duration, time.Second))
+			return err
+		}); err != nil {
+			return fmt.Errorf("profiling %s: %w", r.Name, err)
+		}
+	}
 	return nil
 }
 
@@ -94,24 +103,28 @@ func (s serving) measure(ctx context.Context, r *row, d time.Duration) (float64,
 		return 0, err
 	}
 	time.Sleep(afterwork)
+	return s.work(ctx, r, s.meter, d)
+}
+
+func (s serving) work(ctx context.Context, r *row, m meter, d time.Duration) (float64, error) {
 	switch r {
 	case rowLookups:
-		return s.lookups(ctx, 1, d)
+		return lookupRate(ctx, s.light, m, 1, d)
 	case rowPipelined:
-		return s.lookups(ctx, pipelineDepth, d)
+		return lookupRate(ctx, s.light, m, pipelineDepth, d)
 	case rowUnchanged, rowNewTopic:
 		n := max(1, int(d.Seconds()*registrationsPerSecond))
-		cost, err := s.meter(func() error { return s.heavy.Reregister(n, r == rowNewTopic) })
+		cost, err := m(func() error { return s.heavy.Reregister(n, r == rowNewTopic) })
 		return millis(cost) / float64(n), errors.Join(err, s.heavy.Verify(ctx, 100))
 	default:
 		return s.latency(ctx, d)
 	}
 }
 
-func (s serving) lookups(ctx context.Context, depth int, d time.Duration) (float64, error) {
+func lookupRate(ctx context.Context, c *load.Cluster, m meter, depth int, d time.Duration) (float64, error) {
 	var n int64
-	cost, err := s.meter(func() (err error) {
-		n, err = s.light.Lookups(ctx, lookupConns, depth, d)
+	cost, err := m(func() (err error) {
+		n, err = c.Lookups(ctx, lookupConns, depth, d)
 		return err
 	})
 	return float64(n) / cost.Seconds(), err

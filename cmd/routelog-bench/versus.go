@@ -5,8 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"runtime"
+	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize/english"
@@ -23,15 +24,16 @@ type side struct {
 	serve, small func() (*subject.Server, error) // for the serving rows, and for start and memory
 	warm         time.Duration
 	records      bool
+	profiles     string // the folder for them; empty: none
 	runs         []figures
 }
 
 type versus struct {
 	common
-	rows, sides []string
-	runs        int
-	duration    time.Duration
-	jars, svg   string
+	rows, sides    []string
+	runs           int
+	duration       time.Duration
+	jars, profiles string
 }
 
 func newVersus() *cobra.Command {
@@ -40,9 +42,11 @@ func newVersus() *cobra.Command {
 		Use:   "versus",
 		Short: "Run routelog and Apache's NameServer in turn, and print the table",
 		Long: `Versus starts each server on loopback, in a temporary directory, and measures it. It needs Linux,
-Java 17, 5 GiB of memory and, the first time, Maven. The whole table takes about ten minutes.`,
-		Example: `  routelog-bench versus --svg docs/performance.svg
-  routelog-bench versus --sides routelog --rows lookups,pipelined --runs 1`,
+Java 17, 5 GiB of memory and, the first time, Maven. The whole table takes about ten minutes.
+
+With --doc FILE.md it also draws the chart, in FILE.svg.`,
+		Example: `  routelog-bench versus --doc docs/performance.md
+  routelog-bench versus --sides routelog --rows lookups,pipelined --runs 1 --profiles /tmp/profiles`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return v.run(cmd) },
 	}
@@ -53,7 +57,7 @@ Java 17, 5 GiB of memory and, the first time, Maven. The whole table takes about
 	flags.IntVar(&v.runs, "runs", 3, "runs of each server; the table gives their median")
 	flags.DurationVar(&v.duration, "duration", defaultDuration, "about how long a row is measured in each run")
 	flags.StringVar(&v.jars, "jars", "", "the `folder` of Apache's jars (default: fetched once into the user's cache)")
-	flags.StringVar(&v.svg, "svg", "", "also write a chart to this `file`")
+	flags.StringVar(&v.profiles, "profiles", "", "save routelog's CPU or heap profile for each row in this `folder`")
 	return cmd
 }
 
@@ -65,9 +69,16 @@ func (v *versus) run(cmd *cobra.Command) error {
 	if v.runs < 1 || v.duration <= 0 {
 		return errors.New("--runs and --duration must be above zero")
 	}
+	names := slices.Compact(slices.Sorted(slices.Values(v.sides)))
+	if len(names) == 0 || len(picked) == 0 {
+		return errors.New("--sides and --rows must not be empty")
+	}
+	if v.doc != "" && (len(picked) < len(allRows) || len(names) < 2) {
+		return errors.New("--doc replaces the whole table, so it goes with neither --rows nor --sides")
+	}
 	routelog, apache := v.routelog(), v.apache()
 	var sides []*side
-	for _, name := range slices.Compact(v.sides) {
+	for _, name := range names {
 		switch name {
 		case routelog.name:
 			cleanup, err := v.prepare(cmd)
@@ -109,8 +120,16 @@ func (v *versus) run(cmd *cobra.Command) error {
 }
 
 func (v *versus) routelog() *side {
-	server := func() (*subject.Server, error) { return subject.Routelog(v.binary) }
-	return &side{name: "routelog", serve: server, small: server, warm: min(v.duration, 3*time.Second), records: true}
+	server := func() (*subject.Server, error) {
+		if v.profiles != "" {
+			return subject.ProfiledRoutelog(v.binary)
+		}
+		return subject.Routelog(v.binary)
+	}
+	return &side{
+		name: "routelog", serve: server, small: server,
+		warm: min(v.duration, 3*time.Second), records: true, profiles: v.profiles,
+	}
 }
 
 func (v *versus) apache() *side {
@@ -127,7 +146,9 @@ func (s *side) measure(ctx context.Context, picked rows, d time.Duration) (figur
 	out := figures{}
 	if picked.hasAny(servingRows...) {
 		if err := withServer(ctx, s.serve, func(server *subject.Server) error {
-			return serving{addr: server.Addr, meter: cpuMeter(server.PID), warm: s.warm, duration: d}.run(ctx, picked, out)
+			return serving{
+				addr: server.Addr, meter: cpuMeter(server.PID), warm: s.warm, duration: d, profiler: s.profiler(server),
+			}.run(ctx, picked, out)
 		}); err != nil {
 			return nil, err
 		}
@@ -137,7 +158,7 @@ func (s *side) measure(ctx context.Context, picked rows, d time.Duration) (figur
 		if err != nil {
 			return nil, err
 		}
-		if err := errors.Join(measureProcess(ctx, server, picked, out), server.Close()); err != nil {
+		if err := errors.Join(measureProcess(ctx, server, s.profiler(server), picked, out), server.Close()); err != nil {
 			return nil, err
 		}
 	}
@@ -145,30 +166,38 @@ func (s *side) measure(ctx context.Context, picked rows, d time.Duration) (figur
 		return out, nil
 	}
 	return out, withServer(ctx, s.serve, func(server *subject.Server) error {
-		return measureRecording(ctx, server, d, picked, out)
+		return measureRecording(ctx, server, s.profiler(server), d, picked, out)
 	})
 }
 
-func (v *versus) report(cmd *cobra.Command, results []result) (err error) {
-	machine := fmt.Sprintf("%s/%s, %d cores, %s", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), runtime.Version())
-	if v.json {
-		err = writeJSON(cmd.OutOrStdout(), struct {
-			Machine string   `json:"machine"`
-			Rows    []result `json:"rows"`
-		}{machine, results})
-	} else {
-		lines := [][]string{{"Work", "Unit", "routelog", apacheTitle, "Better by", "Target", "Met"}}
-		for _, r := range results {
-			lines = append(lines, r.cells())
-		}
-		writeTable(cmd.OutOrStdout(), lines)
-		fmt.Fprintf(cmd.OutOrStdout(), "\nMedian (lowest to highest) of %s on %s.\n", english.Plural(v.runs, "run", ""), machine)
+func (s *side) profiler(server *subject.Server) *profiler {
+	if s.profiles == "" {
+		return nil
 	}
-	if err == nil && v.svg != "" {
-		err = os.WriteFile(v.svg, chart(results), 0o644)
+	return &profiler{server, s.profiles}
+}
+
+func (v *versus) report(cmd *cobra.Command, results []result) error {
+	type data struct {
+		Machine string   `json:"machine"`
+		Rows    []result `json:"rows"`
 	}
-	if err == nil && slices.ContainsFunc(results, func(r result) bool { return r.Met != nil && !*r.Met }) {
-		return errMissed
+	machine := subject.Machine()
+	if slices.Contains(v.sides, "apache") {
+		machine += ", " + subject.JavaVersion(cmd.Context())
+	}
+	r := report[data]{
+		data:  data{machine, results},
+		lines: [][]string{{"Work", "Unit", "routelog", apacheTitle, "Better by", "Target", "Met"}},
+		note:  fmt.Sprintf("Median (lowest to highest) of %s on %s.", english.Plural(v.runs, "run", ""), machine),
+	}
+	for _, result := range results {
+		r.lines = append(r.lines, result.cells())
+		r.missed = r.missed || result.Met != nil && !*result.Met
+	}
+	err := r.publish(cmd, v.common)
+	if v.doc != "" {
+		err = errors.Join(err, os.WriteFile(strings.TrimSuffix(v.doc, filepath.Ext(v.doc))+".svg", chart(results), 0o644))
 	}
 	return err
 }

@@ -35,7 +35,18 @@ var clusters atomic.Uint32
 
 // NewCluster prepares a cluster for the NameServer at addr. All its names start with "bench-" and name.
 func NewCluster(addr, name string, shape Shape) *Cluster {
-	c := &Cluster{addr: addr, topics: newTopics(name, shape.Topics), groups: map[string]map[int64]string{}}
+	return newCluster(addr, name, shape, newTopics(name, shape.Topics))
+}
+
+// Guest prepares one more group that holds c's first topics. It expects c's groups in their routes too.
+func (c *Cluster) Guest(name string, topics int) *Cluster {
+	guest := newCluster(c.addr, name, Shape{Groups: 1}, newTopics(c.topics.prefix, topics))
+	maps.Copy(guest.groups, c.groups)
+	return guest
+}
+
+func newCluster(addr, name string, shape Shape, topics *topics) *Cluster {
+	c := &Cluster{addr: addr, topics: topics, groups: map[string]map[int64]string{}}
 	serial := clusters.Add(1)
 	for g := range shape.Groups {
 		group := fmt.Sprintf("bench-%s-%d", name, g)

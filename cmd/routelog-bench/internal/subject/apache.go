@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 )
 
 // ApacheVersion is the release of Apache's NameServer that routelog is measured against.
@@ -61,6 +62,15 @@ func ApacheJars(ctx context.Context, given string) (string, error) {
 		return "", fmt.Errorf("fetch Apache's jars with Maven: %w: %s", err, said)
 	}
 	return jars, os.Rename(stage, jars)
+}
+
+// JavaVersion names the Java that Apache runs on.
+func JavaVersion(ctx context.Context) string {
+	said, _ := exec.CommandContext(ctx, "java", "--version").Output()
+	if words := strings.Fields(string(said)); len(words) > 1 {
+		return words[0] + " " + words[1]
+	}
+	return "an unknown Java"
 }
 
 // Apache prepares Apache's NameServer, on G1 with the given heap flags.

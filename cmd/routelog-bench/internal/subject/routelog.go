@@ -6,12 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strconv"
+	"time"
 )
 
 // BuildRoutelog compiles routelog into dir, from the clone that holds the working directory.
@@ -43,12 +45,33 @@ func Routelog(binary string, flags ...string) (*Server, error) {
 	return s, nil
 }
 
+// ProfiledRoutelog is Routelog with CPUProfile and HeapProfile.
+func ProfiledRoutelog(binary string) (*Server, error) {
+	addr, err := freeAddr()
+	if err != nil {
+		return nil, err
+	}
+	s, err := Routelog(binary, "--pprof-listen", addr)
+	if err == nil {
+		s.pprof = "http://" + addr + "/debug/pprof"
+	}
+	return s, err
+}
+
+// CPUProfile profiles the next d, rounded up to seconds.
+func (s *Server) CPUProfile(ctx context.Context, d time.Duration) ([]byte, error) {
+	return get(ctx, fmt.Sprintf("%s/profile?seconds=%.0f", s.pprof, math.Ceil(d.Seconds())))
+}
+
+// HeapProfile profiles what the last collection found in use.
+func (s *Server) HeapProfile(ctx context.Context) ([]byte, error) { return get(ctx, s.pprof+"/heap") }
+
 // LogBytes is the disk that routelog's log takes.
 func (s *Server) LogBytes() (int64, error) { return s.diskUse("data/log") }
 
 // Seq is the position of the last event that routelog has synced.
 func (s *Server) Seq(ctx context.Context) (int64, error) {
-	body, err := s.get(ctx, "/v1/status")
+	body, err := get(ctx, s.http+"/v1/status")
 	if err != nil {
 		return 0, err
 	}
@@ -61,7 +84,7 @@ func (s *Server) Seq(ctx context.Context) (int64, error) {
 
 // Metric reads one of routelog's metrics that has no labels.
 func (s *Server) Metric(ctx context.Context, name string) (float64, error) {
-	body, err := s.get(ctx, "/metrics")
+	body, err := get(ctx, s.http+"/metrics")
 	if err != nil {
 		return 0, err
 	}
@@ -72,8 +95,8 @@ func (s *Server) Metric(ctx context.Context, name string) (float64, error) {
 	return strconv.ParseFloat(string(match[1]), 64)
 }
 
-func (s *Server) get(ctx context.Context, path string) ([]byte, error) {
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, s.http+path, nil)
+func get(ctx context.Context, url string) ([]byte, error) {
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
 	if err != nil {
 		return nil, err
 	}

@@ -11,9 +11,22 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
+	"runtime"
 	"strings"
+	"sync/atomic"
 	"time"
 )
+
+// Machine describes the hardware, for a table's footnote.
+func Machine() string {
+	cpu := runtime.GOARCH
+	info, _ := os.ReadFile("/proc/cpuinfo") // the architecture will do
+	if model := regexp.MustCompile(`model name\s*: (.+)`).FindSubmatch(info); model != nil {
+		cpu = string(model[1])
+	}
+	return fmt.Sprintf("%d cores (%s), %s, %s", runtime.NumCPU(), cpu, runtime.GOOS, runtime.Version())
+}
 
 // PID is a process on this machine.
 type PID int
@@ -23,13 +36,13 @@ type Server struct {
 	PID
 	Addr string
 
-	http    string // routelog only
-	dir     string
-	program string
-	args    []string
-	env     []string
-	process *os.Process
-	exited  chan struct{}
+	http, pprof string // routelog only
+	dir         string
+	program     string
+	args        []string
+	env         []string
+	process     *os.Process
+	exited      chan struct{}
 }
 
 func newServer() (*Server, error) {
@@ -41,12 +54,17 @@ func newServer() (*Server, error) {
 	return &Server{Addr: addr, dir: dir}, err
 }
 
+// ports counts the ports tried, so that a server is never given the same one twice.
+var ports atomic.Uint32
+
+var firstPort = rand.Uint32N(8000)
+
 // freeAddr finds a port below those that the kernel gives to outgoing connections, of which the
 // generator makes thousands while a server restarts.
 func freeAddr() (addr string, err error) {
 	for range 100 {
 		var l net.Listener
-		if l, err = net.Listen("tcp", fmt.Sprint("127.0.0.1:", 12000+rand.IntN(8000))); err == nil {
+		if l, err = net.Listen("tcp", fmt.Sprint("127.0.0.1:", 12000+(firstPort+ports.Add(1))%8000)); err == nil {
 			return l.Addr().String(), l.Close()
 		}
 	}

@@ -1,0 +1,65 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+)
+
+// report is what a command found.
+type report[T any] struct {
+	lines  [][]string // the table
+	note   string     // under it
+	data   T          // for --json
+	missed bool
+}
+
+// publish prints a report, and puts it in the manual if asked.
+func (r report[T]) publish(cmd *cobra.Command, c common) error {
+	var text bytes.Buffer
+	writeTable(&text, r.lines)
+	if r.note != "" {
+		fmt.Fprintf(&text, "\n%s\n", r.note)
+	}
+	var err error
+	if c.json {
+		encoder := json.NewEncoder(cmd.OutOrStdout())
+		encoder.SetIndent("", "  ")
+		err = encoder.Encode(r.data)
+	} else {
+		_, err = cmd.OutOrStdout().Write(text.Bytes())
+	}
+	if c.doc != "" {
+		err = errors.Join(err, writeSection(c.doc, cmd.Name(), text.Bytes()))
+	}
+	if err == nil && r.missed {
+		return errMissed
+	}
+	return err
+}
+
+// readSection returns what stands around a section of a Markdown file, its markers included.
+func readSection(file, name string) (before, after []byte, err error) {
+	page, err := os.ReadFile(file)
+	if err != nil {
+		return nil, nil, err
+	}
+	opening, closing := "<!-- "+name+" -->", "<!-- /"+name+" -->"
+	from, to := bytes.Index(page, []byte(opening)), bytes.Index(page, []byte(closing))
+	if from < 0 || to < from {
+		return nil, nil, fmt.Errorf("%s has no %s followed by %s", file, opening, closing)
+	}
+	return page[:from+len(opening)], page[to:], nil
+}
+
+func writeSection(file, name string, text []byte) error {
+	before, after, err := readSection(file, name)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(file, fmt.Appendf(nil, "%s\n\n%s\n%s", before, text, after), 0o644)
+}

@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/routelog/routelog/cmd/routelog/internal/output"
-	"github.com/routelog/routelog/snapshots"
 	"github.com/routelog/routelog/server/history"
+	"github.com/routelog/routelog/snapshots"
 )
 
 const positionHelp = `

@@ -1,0 +1,87 @@
+// Builds the page. Names come from the network, so every string becomes a text node or an attribute's value.
+
+export const byId = id => document.getElementById(id);
+
+/** Spells out control and invisible characters, so that no name can reverse a line or pass for another. */
+export const visible = text =>
+  String(text).replace(/[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu, c => '\\u' + c.codePointAt(0).toString(16).padStart(4, '0'));
+
+const present = value => value !== undefined && value !== null && value !== false;
+
+const nodes = children =>
+  children.flat(Infinity).filter(present).map(child => child instanceof Node ? child : new Text(visible(child)));
+
+/** Makes an element from 'tag.class.class'. Attributes and children that are false or missing are left out. */
+export function el(selector, attributes, ...children) {
+  const [tag, ...classes] = selector.split('.');
+  const element = document.createElement(tag);
+  if (classes.length) element.className = classes.join(' ');
+  for (const [name, value] of Object.entries(attributes ?? {})) {
+    if (present(value)) setAttribute(element, name, value);
+  }
+  for (const child of nodes(children)) element.append(child);
+  return element;
+}
+
+function setAttribute(element, name, value) {
+  if (name === 'style') element.style.cssText = value; // the content policy refuses the attribute
+  else element.setAttribute(name, value);
+}
+
+/**
+ * Gives parent these children, changing only what differs, so that a refresh keeps the reader's focus,
+ * selection and scroll. Children are matched by data-key, else by order.
+ */
+export function render(parent, ...children) {
+  const keyOf = node => node.dataset?.key;
+  const wanted = nodes(children), keys = new Set(wanted.map(keyOf)), keyed = new Map();
+  for (const old of [...parent.childNodes].filter(keyOf)) {
+    if (keys.has(keyOf(old))) keyed.set(keyOf(old), old);
+    else old.remove();
+  }
+  let next = parent.firstChild;
+  for (const fresh of wanted) {
+    const old = keyOf(fresh) ? keyed.get(keyOf(fresh)) : next && !keyOf(next) && next;
+    keyed.delete(keyOf(fresh));
+    const node = old?.nodeName === fresh.nodeName ? update(old, fresh) : fresh;
+    if (node === next) next = next.nextSibling;
+    else parent.insertBefore(node, next);
+  }
+  while (next) {
+    const stale = next;
+    next = next.nextSibling;
+    stale.remove();
+  }
+}
+
+function update(old, fresh) {
+  if (old.isEqualNode(fresh)) return old;
+  if (old instanceof Text) {
+    old.data = fresh.data;
+    return old;
+  }
+  for (const name of old.getAttributeNames()) {
+    if (!fresh.hasAttribute(name) && name !== 'open') old.removeAttribute(name); // the reader opened it
+  }
+  for (const {name, value} of fresh.attributes) {
+    if (old.getAttribute(name) !== value) setAttribute(old, name, value);
+  }
+  render(old, ...fresh.childNodes);
+  return old;
+}
+
+/** Makes a table. A heading that starts with # is that of a column of numbers. */
+export function table(headings, rows) {
+  const heading = text => el(text.startsWith('#') ? 'th.number' : 'th', {scope: 'col'}, text.replace('#', ''));
+  return el('div.scrolls', {}, el('table', {}, el('thead', {}, el('tr', {}, headings.map(heading))), el('tbody', {}, rows)));
+}
+
+export const row = (key, ...cells) =>
+  el('tr', {'data-key': key}, cells.map(cell => cell?.nodeName === 'TD' ? cell : el('td', {}, cell)));
+
+export const chip = (tone, text) => el(`span.chip.${tone}`, {}, text);
+
+export const empty = (...children) => el('p.empty', {}, children);
+
+export const field = (label, type = 'search') =>
+  el('input', {type, 'aria-label': label, placeholder: label, autocomplete: 'off', spellcheck: 'false'});

@@ -1,0 +1,46 @@
+// Numbers, times and names as people read them. Times are in the browser's zone.
+
+const pad = (n, width = 2) => String(n).padStart(width, '0');
+
+export const number = n => n.toLocaleString('en-US');
+
+export const count = (n, noun) => `${number(n)} ${noun}${n === 1 ? '' : 's'}`;
+
+export const iso = time => new Date(time).toISOString();
+
+export function day(time) {
+  const t = new Date(time);
+  return `${t.getFullYear()}-${pad(t.getMonth() + 1)}-${pad(t.getDate())}`;
+}
+
+export function clock(time) {
+  const t = new Date(time);
+  return `${pad(t.getHours())}:${pad(t.getMinutes())}:${pad(t.getSeconds())}`;
+}
+
+export function offset(time) {
+  const minutes = -new Date(time).getTimezoneOffset(), size = Math.abs(minutes);
+  return `${minutes < 0 ? '-' : '+'}${pad(Math.floor(size / 60))}:${pad(size % 60)}`;
+}
+
+/** Writes a time in full, in a form that the routelog command takes as a position. */
+export const stamp = time => `${day(time)} ${clock(time)}.${pad(new Date(time).getMilliseconds(), 3)} ${offset(time)}`;
+
+export function lasting(ms) {
+  const s = Math.floor(Math.max(0, ms) / 1000), m = Math.floor(s / 60), h = Math.floor(m / 60);
+  if (s < 10) return `${(Math.max(0, ms) / 1000).toFixed(1)}s`;
+  if (s < 60) return `${s}s`;
+  if (m < 60) return `${m}m ${s % 60}s`;
+  return h < 24 ? `${h}h ${m % 60}m` : `${Math.floor(h / 24)}d ${h % 24}h`;
+}
+
+export const sentence = text => text.replace(/^./, first => first.toUpperCase()).replace(/\.?$/, '.');
+
+export const byName = new Intl.Collator('en', {numeric: true}).compare;
+
+/** Names who sent the request behind an event, and says if their identity is only claimed. */
+export function sender({caller}) {
+  if (!caller?.addr) return 'this node';
+  if (!caller.identity) return caller.addr;
+  return `${caller.identity}${caller.verified ? '' : ' (unverified)'} at ${caller.addr}`;
+}

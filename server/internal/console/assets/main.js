@@ -1,0 +1,117 @@
+// Shows the place: whenever it changes, and again each time the node has been read.
+//
+// A view is {label, root, show, hide?, badge?}. Its show gets the place, the moment, a promise of the
+// timeline and a signal. It is called often, so it asks the server only what may have changed.
+
+import {Failure, hasToken, setToken} from './api.js';
+import {byId, chip, el, render} from './dom.js';
+import {sentence, stamp} from './format.js';
+import {listenForKeys} from './keys.js';
+import {brokersAt, showMoment} from './moment.js';
+import {node, readNode} from './node.js';
+import {href, place} from './place.js';
+import {reveal} from './range.js';
+import {showCursor, showTimeline} from './timeline.js';
+import brokers from './views/brokers.js';
+import diff from './views/diff.js';
+import events from './views/events.js';
+import peers from './views/peers.js';
+import topics from './views/topics.js';
+
+const views = new Map(Object.entries({brokers, topics, diff, events, peers}));
+const readEvery = 2000;
+
+let current; // view
+let loading; // the controller of the show that is running
+let revealed; // the moment that the timeline was last moved to
+
+function mount(view) {
+  if (view !== current) {
+    current?.hide?.();
+    byId('view').replaceChildren(view.root);
+    current = view;
+  }
+  render(byId('tabs'), [...views].map(([name, v]) => {
+    const badge = v.badge?.();
+    return el('a', {href: href({view: name}), 'aria-current': v === view && 'page'}, v.label, badge > 0 && chip('warn', badge));
+  }));
+  document.title = `${view.label} · ${node.status.node} · routelog`;
+}
+
+function notify(id, text) {
+  byId(id).hidden = !text;
+  render(byId(id), text);
+}
+
+async function show({quietly = false} = {}) {
+  if (!node.status) return;
+  loading?.abort();
+  const {signal} = loading = new AbortController();
+  const here = place(), view = views.get(here.view) ?? brokers;
+  mount(view);
+  if (!quietly) byId('view').setAttribute('aria-busy', true);
+  let failure, timeline;
+  try {
+    const moment = await (here.at ? brokersAt(here.at, signal) : Promise.resolve(node.status)).catch(error => {
+      failure = error;
+    });
+    signal.throwIfAborted();
+    const time = here.at && moment?.asOf ? Date.parse(moment.asOf) : undefined;
+    showMoment(here.at, moment);
+    if (moment && revealed !== here.at) { // only once, so that the reader can look elsewhere
+      revealed = here.at;
+      if (reveal(time)) return; // which shows again
+    }
+    showCursor(time);
+    timeline = showTimeline(here, signal).catch(() => {}); // it fails only if aborted
+    if (moment) await view.show({here, moment, timeline, signal});
+  } catch (error) {
+    failure = error;
+  }
+  await timeline;
+  if (signal.aborted) return;
+  loading = undefined;
+  byId('view').removeAttribute('aria-busy');
+  byId('view').classList.toggle('failed', Boolean(failure)); // what it holds is of another moment
+  notify('failure', failure && sentence(failure.message));
+  if (failure && !(failure instanceof Failure)) reportError(failure);
+}
+
+function askForToken(asking) {
+  document.querySelector('main').hidden = asking;
+  byId('login').hidden = !asking;
+  byId('refused').hidden = !hasToken();
+  if (asking) byId('token').select();
+}
+
+/** Reads the node again and again, while anyone is looking, until it asks for a token. */
+async function watch() {
+  for (;; await new Promise(resolve => setTimeout(resolve, readEvery))) {
+    if (document.hidden && node.status) continue;
+    try {
+      await readNode();
+    } catch (error) {
+      if (error.status === 401) {
+        notify('offline');
+        return askForToken(true);
+      }
+      const stale = node.status ? ` What you see is as of ${stamp(node.status.asOf)}.` : '';
+      notify('offline', `${sentence(error.message)}${stale} Trying again.`);
+      continue;
+    }
+    notify('offline');
+    askForToken(false);
+    if (!loading) show({quietly: current !== undefined});
+  }
+}
+
+byId('login').addEventListener('submit', event => {
+  event.preventDefault();
+  setToken(byId('token').value.trim());
+  byId('token').value = '';
+  byId('login').hidden = true; // so that there is one watch at a time
+  watch();
+});
+addEventListener('hashchange', () => show());
+listenForKeys([...views.keys()]);
+watch();

@@ -1,0 +1,57 @@
+// The place is all that decides what is shown. It lives in the URL's fragment, so that a link shows the same:
+//
+//   view, at                   the view and the moment; no moment means live
+//   span, end, lanes           the timeline's length, its end (none: now), and its filter of brokers
+//   search, topic              the topics view
+//   from                       the diff's first moment
+//   about, broker, kind, all   the filters of events
+//   page                       the view's cursor
+
+import {el} from './dom.js';
+
+export const place = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
+
+/** Returns the fragment of the place with these changes. An empty value removes its name. */
+export function href(changes) {
+  const entries = Object.entries({...place(), page: '', ...changes}).filter(([, value]) => value !== '' && value !== undefined);
+  return '#' + new URLSearchParams(entries).toString().replaceAll('%3A', ':');
+}
+
+export const link = (changes, ...children) => el('a', {href: href(changes)}, children);
+
+/** Moves to another place. With replace, Back skips the one that is left. */
+export function go(changes, {replace = false} = {}) {
+  const fragment = href(changes);
+  if (fragment === (location.hash || '#')) return;
+  history[replace ? 'replaceState' : 'pushState'](null, '', fragment);
+  dispatchEvent(new Event('hashchange'));
+}
+
+/** Keeps a field and one name of the place equal. */
+export function bind(input, name) {
+  const checkbox = input.type === 'checkbox';
+  let typing;
+  const read = () => {
+    if (typing) return;
+    const value = place()[name] ?? '';
+    if (checkbox) input.checked = value !== '';
+    else if (input.value !== value) input.value = value;
+  };
+  input.addEventListener('input', () => {
+    clearTimeout(typing);
+    typing = setTimeout(() => {
+      typing = undefined;
+      go({[name]: checkbox ? (input.checked ? '1' : '') : input.value}, {replace: true});
+    }, 150);
+  });
+  addEventListener('hashchange', read);
+  read();
+  return input;
+}
+
+/** Links to the first and the next page, where there are such. */
+export function pager(next, firstLabel, nextLabel) {
+  const first = place().page;
+  return Boolean(first || next) &&
+    el('p.bar.pager', {}, Boolean(first) && link({}, firstLabel), Boolean(next) && link({page: next}, nextLabel));
+}

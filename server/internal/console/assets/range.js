@@ -1,0 +1,79 @@
+// The stretch of time that the timeline shows, and the controls that choose it.
+
+import {byId, el, render} from './dom.js';
+import {iso} from './format.js';
+import {node, now} from './node.js';
+import {go, place} from './place.js';
+
+export const second = 1000, minute = 60 * second, hour = 60 * minute, day = 24 * hour;
+
+const spans = [
+  ['5s', 5 * second, '5 seconds'], ['30s', 30 * second, '30 seconds'], ['2m', 2 * minute, '2 minutes'],
+  ['15m', 15 * minute, '15 minutes'], ['1h', hour, '1 hour'], ['6h', 6 * hour, '6 hours'], ['1d', day, '1 day'],
+  ['7d', 7 * day, '7 days'], ['30d', 30 * day, '30 days'], ['all', Infinity, 'All history'],
+].map(([name, length, label]) => ({name, length, label}));
+
+const spanOf = name => spans.find(span => span.name === name) ?? spanOf('1h');
+
+export const firstTime = () => Date.parse(node.status.first.time ?? node.status.asOf);
+
+/** Returns the value of end for a range that should end at a time, within the history that there is. */
+function ending(time, length) {
+  const end = Math.max(time, firstTime() + length);
+  return end < now() ? iso(end) : '';
+}
+
+/** Returns the place's range. Without a fixed end it follows the present. */
+export function range(here = place()) {
+  const span = spanOf(here.span), end = Date.parse(ending(Date.parse(here.end), span.length));
+  const to = end || now();
+  return {span, from: Math.max(to - span.length, firstTime()), to, live: !end};
+}
+
+/** Returns the range as the API takes it. An age, unlike a time, is the same question a moment later. */
+export function rangeParams({span, from, to, live}) {
+  const whole = from <= firstTime() + (live ? second : 0);
+  return {since: whole ? '' : live ? span.name : iso(from), until: live ? '' : iso(to)};
+}
+
+/** Moves the range to hold a time, if it does not. Reports whether it moved. */
+export function reveal(time) {
+  const {span, from, to} = range();
+  const end = ending(time + span.length / 2, span.length);
+  if (!(time < from || time > to) || end === (place().end ?? '')) return false;
+  go({end, page: place().page}, {replace: true});
+  return true;
+}
+
+let centre; // of a zoom: the time of the moment, unless that is live
+
+export function showRange(time) {
+  centre = time;
+  const {span, from, live} = range();
+  if (byId('span').value !== span.name) byId('span').value = span.name;
+  byId('earlier').setAttribute('aria-disabled', from <= firstTime());
+  byId('later').setAttribute('aria-disabled', live);
+}
+
+function setSpan(span) {
+  const {from, to, live} = range();
+  const middle = centre ?? (live ? to : (from + to) / 2);
+  go({span: span.name, end: ending(middle + span.length / 2, span.length)});
+}
+
+/** Zooms one step in (-1) or out (1). Going in skips spans that are longer than the history. */
+export function zoom(direction) {
+  const {span, from, to} = range();
+  const next = direction > 0 ? spans[spans.indexOf(span) + 1] : spans.findLast(s => s.length < to - from);
+  if (next) setSpan(next);
+}
+
+function pan(direction) {
+  const {span, to} = range();
+  if (span.length < Infinity) go({end: ending(to + direction * span.length / 2, span.length)});
+}
+
+render(byId('span'), spans.map(span => el('option', {value: span.name}, span.label)));
+byId('span').addEventListener('change', event => setSpan(spanOf(event.target.value)));
+byId('earlier').addEventListener('click', () => pan(-1));
+byId('later').addEventListener('click', () => pan(1));

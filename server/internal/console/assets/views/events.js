@@ -1,0 +1,109 @@
+// The events up to the moment, newest first. While live, new ones arrive at the top.
+
+import {follow, get} from '../api.js';
+import {chip, el, empty, field, render, row, table} from '../dom.js';
+import {clock, day, number, sender, stamp} from '../format.js';
+import {node, now} from '../node.js';
+import {bind, link, pager} from '../place.js';
+
+const pageSize = 100;
+const mostRequests = 10; // for one page: the server cuts a page short when its events are large
+const mostKept = 300;
+
+const kinds = [
+  'broker.registered', 'broker.heartbeat', 'broker.unregistered', 'broker.expired', 'channel.closed', 'request.refused',
+  'topic.registered', 'topic.deleted', 'topics.retracted', 'perm.wiped', 'perm.added', 'kv.put', 'kv.deleted',
+  'config.updated', 'node.started', 'node.stopped', 'node.rebased',
+];
+const tones = {
+  'broker.expired': 'bad', 'channel.closed': 'bad', 'topic.deleted': 'bad', 'broker.unregistered': 'warn', 'request.refused': 'warn',
+  'topics.retracted': 'warn', 'perm.wiped': 'warn', 'node.stopped': 'warn', 'node.rebased': 'warn',
+};
+
+const result = el('div.result'), state = el('span.muted', {role: 'status'});
+const root = el('div', {}, el('div.bar', {},
+  bind(field('Topic, in full'), 'about'),
+  bind(field('Broker name or address'), 'broker'),
+  bind(el('select', {'aria-label': 'Kind'}, el('option', {value: ''}, 'Any kind'), kinds.map(kind => el('option', {}, kind))), 'kind'),
+  el('label.grow', {}, bind(el('input', {type: 'checkbox'}), 'all'), 'Include heartbeats'),
+  state), result);
+
+export function eventTable(events) {
+  const today = day(now());
+  return table(['#Event', 'Time', 'Kind', 'What happened', 'Sent by'], events.map(e => row(e.seq,
+    el('td.number', {}, link({at: e.seq}, number(e.seq))),
+    el('time', {datetime: e.time, title: stamp(e.time)}, day(e.time) !== today && `${day(e.time)} `, clock(e.time)),
+    chip(tones[e.kind] ?? 'plain', e.kind), el('td.wide', {}, e.summary), el('code.muted', {}, sender(e)))));
+}
+
+let list; // {key, events, next, head, filter, live}
+let tail; // the controller of the stream that feeds it
+
+const withoutData = ({data, ...event}) => event; // one registration can name 100,000 topics
+
+async function load(filter, {at, page}, signal) {
+  const found = {filter, events: [], next: page, live: !at && !page};
+  for (let i = 0; i < mostRequests && found.events.length < pageSize && (i === 0 || found.next); i++) {
+    const answer = await get('events', {...filter, until: at, newest: true, after: found.next, limit: pageSize - found.events.length}, signal);
+    found.events.push(...answer.events.map(withoutData));
+    found.next = answer.next;
+    found.head ??= answer.head;
+  }
+  return found;
+}
+
+function draw() {
+  render(state, list.live && (tail ? 'Following' : 'Reconnecting'));
+  render(result,
+    list.events.length ? eventTable(list.events) : empty(list.next ? 'No match in this stretch of the log.' : 'No event matches.'),
+    pager(list.next, '« Newest', 'Older ›'));
+}
+
+async function startTail() {
+  const {signal} = tail = new AbortController();
+  try {
+    for await (const events of follow({...list.filter, after: list.head}, signal)) {
+      if (signal.aborted || !events.length) continue;
+      list.head = events.at(-1).seq;
+      list.events.unshift(...events.slice(-mostKept - 1).map(withoutData).reverse());
+      if (list.events.splice(mostKept).length) list.next = list.events.at(-1).seq;
+      drawSoon();
+    }
+  } catch { /* the page says so when the server is away */ }
+  if (signal.aborted) return;
+  hide(); // the next show loads afresh, so nothing is missed
+  draw();
+}
+
+let drawing;
+
+function drawSoon() {
+  drawing ??= setTimeout(() => {
+    drawing = undefined;
+    draw();
+  }, 100);
+}
+
+function hide() {
+  tail?.abort();
+  tail = undefined;
+  if (list) list.key = undefined;
+}
+
+// A browser keeps six connections to a server, and a stream in each hidden tab would use them up.
+document.addEventListener('visibilitychange', hide);
+
+async function show({here, signal}) {
+  const filter = {topic: here.about, broker: here.broker, kind: here.kind, all: here.all || (here.kind === 'broker.heartbeat' ? 1 : '')};
+  const key = JSON.stringify([filter, here.at, here.page, node.status.log]);
+  if (list?.key !== key) {
+    hide();
+    const found = await load(filter, here, signal);
+    signal.throwIfAborted();
+    list = {...found, key};
+    if (list.live && !document.hidden) startTail();
+  }
+  draw();
+}
+
+export default {label: 'Events', root, show, hide};

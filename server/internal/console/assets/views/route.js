@@ -1,0 +1,49 @@
+// One topic: what clients were told, and why.
+
+import {remembering} from '../api.js';
+import {chip, el, row, table} from '../dom.js';
+import {byName, clock, number} from '../format.js';
+import {node, versionOf} from '../node.js';
+import {link} from '../place.js';
+import {eventTable} from './events.js';
+
+const getExplanation = remembering('explain');
+const permWrite = 2, permRead = 4;
+
+function groupRow(queues, addrs = {}) {
+  const {0: master, ...slaves} = addrs;
+  const access = [queues.perm & permRead && 'read', queues.perm & permWrite && 'write'].filter(Boolean);
+  const perm = `${queues.perm}: ${access.join(', ') || 'none'}`;
+  return row(queues.brokerName, queues.brokerName, master ? el('code', {}, master) : chip('bad', 'no master'),
+    el('code', {}, Object.values(slaves).join(', ')), el('td.number', {}, queues.readQueueNums), el('td.number', {}, queues.writeQueueNums),
+    el('td.wide', {}, access.length === 2 ? perm : chip('warn', perm)));
+}
+
+function routeOf(route) {
+  const addrs = new Map(route.brokerDatas.map(group => [group.brokerName, group.brokerAddrs]));
+  const groups = route.queueDatas.toSorted((a, b) => byName(a.brokerName, b.brokerName));
+  const lines = JSON.stringify(route, null, 2).split('\n');
+  return el('section', {'data-key': 'route'},
+    el('h3', {}, 'Route'),
+    table(['Group', 'Master', 'Slaves', '#Read queues', '#Write queues', 'Perm'], groups.map(q => groupRow(q, addrs.get(q.brokerName)))),
+    Boolean(route.orderTopicConf) && el('p', {}, 'Ordered: ', el('code', {}, route.orderTopicConf)),
+    el('details', {}, el('summary', {}, 'As JSON'), el('pre', {}, lines.map(line => [line, new Text('\n')]))));
+}
+
+const finding = f => el(f.suspect ? 'li.suspect' : 'li', {}, f.text,
+  f.event && [' ', link({at: f.event.seq}, `Event ${number(f.event.seq)}, ${clock(f.event.time)}`)]);
+
+export async function explanation({topic, at}, signal) {
+  // Silence grows, and ends, without a change in the log.
+  const {silent, recovered, asOf} = node.status, waiting = !at && silent.length + recovered.length > 0;
+  const why = await getExplanation({topic, at}, waiting ? asOf : versionOf(at), signal);
+  return el('article', {'data-key': topic},
+    el('h2', {}, topic, !why.found && chip('bad', 'no route')),
+    el('p.summary', {}, why.summary),
+    el('ul.findings', {}, why.findings.map(finding)),
+    why.near.length > 0 && el('p.names', {'data-key': 'near'}, 'Similar names: ', why.near.map(name => link({topic: name}, name))),
+    why.found && routeOf(why.route),
+    why.events.length > 0 && el('section', {'data-key': 'events'},
+      el('h3', {}, 'Events that made it so ', link({view: 'events', about: topic, broker: '', kind: ''}, 'See all')),
+      eventTable(why.events.toReversed())));
+}

@@ -1,0 +1,55 @@
+// Topic search, one page at a time, beside the chosen topic's route.
+
+import {remembering} from '../api.js';
+import {chip, el, empty, field, render} from '../dom.js';
+import {count, number} from '../format.js';
+import {versionOf} from '../node.js';
+import {bind, go, href, link, pager} from '../place.js';
+import {explanation} from './route.js';
+
+const pageSize = 100;
+const getTopics = remembering('topics');
+
+const search = bind(field('Search topics'), 'search');
+const list = el('div.result'), detail = el('div.result.detail');
+const root = el('div.topics', {}, el('div.finder', {}, el('div.bar', {}, search), list), detail);
+
+// Enter explains the name as typed: a topic that has no route is in no list.
+search.addEventListener('keydown', event => {
+  if (event.key === 'Enter' && search.value) go({search: search.value, topic: search.value});
+});
+
+// The arrows walk from the field through the list.
+root.firstChild.addEventListener('keydown', event => {
+  const direction = {ArrowDown: 1, ArrowUp: -1}[event.key];
+  if (!direction) return;
+  const stops = [search, ...list.querySelectorAll('a')];
+  stops[stops.indexOf(event.target) + direction]?.focus();
+  event.preventDefault();
+});
+
+const item = (topic, here) => el('li', {'data-key': topic.name},
+  el('a', {href: href({topic: topic.name, page: here.page}), 'aria-current': topic.name === here.topic && 'true'},
+    el('span.grow', {}, topic.name),
+    topic.writeQueues === 0 ? chip('warn', 'not writable') : el('small.muted', {}, count(topic.groups, 'group'))));
+
+async function showList(here, signal) {
+  const {at, search, page: after} = here;
+  const {topics, total, next} = await getTopics({at, search, after, limit: pageSize}, versionOf(at), signal);
+  signal.throwIfAborted();
+  render(list,
+    el('p.muted.total', {role: 'status'}, search ? `${number(total)} matching` : count(total, 'topic')),
+    el('ul', {}, topics.map(topic => item(topic, here))),
+    total === 0 && Boolean(search) && empty(link({topic: search}, `Why has ${search} no route?`)),
+    pager(next, '« First', 'Next ›'));
+}
+
+async function showDetail(here, signal) {
+  const content = here.topic ? await explanation(here, signal) : empty('Choose a topic to see its route, and why it is so. For one that has no route, type its name and press Enter.');
+  signal.throwIfAborted();
+  render(detail, content);
+}
+
+const show = ({here, signal}) => Promise.all([showList(here, signal), showDetail(here, signal)]);
+
+export default {label: 'Topics', root, show};

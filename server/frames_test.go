@@ -1,0 +1,39 @@
+package server_test
+
+import (
+	"bytes"
+	"net"
+	"os"
+	"testing"
+	"time"
+
+	st "github.com/routelog/routelog/server/internal/servertest"
+	"github.com/routelog/routelog/server/remoting"
+)
+
+// Requests captured from Apache's brokers and mqadmin get, byte for byte, what Apache's NameServer replied.
+func TestCapturedConversations(t *testing.T) {
+	t.Parallel()
+	for _, conversation := range [][]string{
+		{"103-master", "104-unregister", "105-missing"},
+		{"100-put-kv", "102-delete-kv", "318-update-config"},
+	} {
+		conn, err := net.Dial("tcp", st.Start(t).Addr)
+		check(t, err)
+		defer conn.Close()
+		check(t, conn.SetDeadline(time.Now().Add(st.Patience)))
+		for _, name := range conversation {
+			request, err := os.ReadFile("remoting/testdata/frames/" + name + ".request.bin")
+			check(t, err)
+			want, err := os.ReadFile("remoting/testdata/frames/" + name + ".reply.bin")
+			check(t, err)
+			_, err = conn.Write(request)
+			check(t, err)
+			got, err := remoting.ReadFrame(conn, remoting.DefaultMaxFrame)
+			check(t, err)
+			if !bytes.Equal(got.Append(nil), want) {
+				t.Errorf("%s:\n got %q\nwant %q", name, got.Append(nil), want)
+			}
+		}
+	}
+}

@@ -1,0 +1,168 @@
+//go:build unix
+
+package server_test
+
+import (
+	"os"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/server"
+	st "github.com/routelog/routelog/server/internal/servertest"
+	"github.com/routelog/routelog/server/remoting"
+)
+
+func TestRoutesSurviveARestartUntilTheirBrokerExpires(t *testing.T) {
+	t.Parallel()
+	for signal, status := range map[os.Signal]int{syscall.SIGKILL: -1, syscall.SIGTERM: 0, syscall.SIGINT: 0} {
+		t.Run(signal.String(), func(t *testing.T) {
+			t.Parallel()
+			p := st.Run(t)
+			c := p.Dial()
+			c.Register(masterA, 1, "T", "U")
+			before := c.Lookup("T")
+			p.Signal(signal)
+			equal(t, p.Wait(), status)
+
+			p.Start()
+			equal(t, p.Dial().Lookup("T"), before)
+			p.Kill()
+
+			p.Flags = []string{"--broker-timeout", "300ms"}
+			p.Start()
+			p.Dial().AwaitRoute("T", "")
+			if expired := logged[*event.Expired](&p.Endpoint); len(expired) != 1 || expired[0].AtStart || expired[0].SilentMillis < 300 {
+				t.Errorf("want one expiry after a whole lease, got %+v", expired)
+			}
+		})
+	}
+}
+
+func TestOneTopicIsEnoughOnlyFromAKnownBroker(t *testing.T) {
+	t.Parallel()
+	n := st.Start(t)
+	c := n.Dial()
+	wantReply(t, c.Ask(masterA.Register(st.Body(5, "N"))), remoting.SystemError, "register broker failed")
+	c.WantRoute("N", "")
+	c.Register(masterA, 5, "N", "T", "U")
+	n.Restart()
+	c = n.Dial()
+	c.Register(masterA, 6, "M")
+	for _, topic := range []string{"M", "N", "T", "U"} {
+		c.WantRoute(topic, onlyA)
+	}
+}
+
+func TestATopicDeletedWhileWeWereDownIsSwept(t *testing.T) {
+	t.Parallel()
+	const window = 200 * time.Millisecond
+	for name, first := range map[string][]string{"whole table": {"T", "U"}, "one topic": {"T"}} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			n := st.Start(t, func(c *server.Config) { c.SweepAfter = window })
+			n.Dial().Register(masterA, 1, "T", "U", "V")
+			n.Restart()
+			c := n.Dial()
+			c.Register(masterA, 2, first...)
+			for range 4 {
+				check(t, c.Send(t.Context(), masterA.QueryDataVersion(remoting.DataVersion{Counter: 2})))
+				time.Sleep(window / 2)
+			}
+			equal(t, changed(c, masterA, 2), "true")
+			c.WantRoute("V", onlyA) // a timer never retracts
+
+			c.Register(masterA, 2, "T", "U")
+			c.WantRoute("V", "")
+			c.WantRoute("U", onlyA)
+			equal(t, changed(c, masterA, 2), "false")
+			retracted := logged[*event.Retracted](&n.Endpoint)
+			equal(t, len(retracted), 1)
+			equal(t, retracted[0].Topics, []string{"V"})
+		})
+	}
+}
+
+func changed(c *st.Conn, b remoting.Broker, version int64) string {
+	return c.Must(b.QueryDataVersion(remoting.DataVersion{Counter: version})).Fields.Get("changed")
+}
+
+func TestARecoveredBrokerIsAskedToRegister(t *testing.T) {
+	t.Parallel()
+	n := st.Start(t)
+	n.Dial().Register(masterA, 1, "T", "U")
+	n.Restart()
+	c := n.Dial()
+	equal(t, []string{changed(c, masterA, 1), changed(c, masterA, 1), changed(c, masterB, 1)}, []string{"true", "true", "true"})
+	c.Register(masterA, 1, "T", "U")
+	equal(t, []string{changed(c, masterA, 1), changed(c, masterA, 2)}, []string{"false", "true"})
+	check(t, c.Close())
+	n.Dial().AwaitRoute("T", "")
+	equal(t, len(logged[*event.Closed](&n.Endpoint)), 1)
+}
+
+func TestAWipeSurvivesARestart(t *testing.T) {
+	t.Parallel()
+	const wiped = "a q4 p4 0=127.0.1.1"
+	for sticky, afterNewVersion := range map[bool]string{false: onlyA, true: wiped} {
+		n := st.Start(t, func(c *server.Config) { c.StickyWipe = sticky })
+		c := n.Dial()
+		c.Register(masterA, 1, "T", "U")
+		equal(t, c.Must(remoting.NewRequest(remoting.WipeWritePerm, "brokerName", "a")).Fields.Get("wipeTopicCount"), "2")
+		n.Restart()
+		c = n.Dial()
+		c.WantRoute("T", wiped)
+		c.Register(masterA, 1, "T", "U")
+		c.WantRoute("T", wiped)
+		c.Register(masterA, 2, "T", "U", "N")
+		c.WantRoute("T", afterNewVersion)
+		c.WantRoute("N", afterNewVersion)
+		equal(t, logged[*event.Registered](&n.Endpoint)[2].Topics.Lifted, map[bool]int32{false: 2}[sticky])
+
+		equal(t, c.Must(remoting.NewRequest(remoting.AddWritePerm, "brokerName", "a")).Fields.Get("addTopicCount"), "3")
+		c.Register(masterA, 3, "T", "U", "N")
+		c.WantRoute("T", onlyA)
+	}
+}
+
+func TestACrashLoopDoesNotKeepADeadBroker(t *testing.T) {
+	t.Parallel()
+	const maxAge = time.Second
+	p := st.Run(t, "--recovery-max-age", maxAge.String(), "--no-nats")
+	p.Dial().Register(masterA, 1, "T", "U")
+	heard := p.Events(string(event.BrokerRegistered))[0].Time
+	for p.Dial().Lookup("T") != "" {
+		p.Kill()
+		time.Sleep(maxAge / 4)
+		late := time.Since(heard) > maxAge+time.Millisecond
+		if p.Start(); late && p.Brokers > 0 {
+			t.Fatal("restarts renew a dead broker")
+		}
+	}
+	if expired := logged[*event.Expired](&p.Endpoint); p.Expired != 1 || !expired[0].AtStart || expired[0].SilentMillis < maxAge.Milliseconds() {
+		t.Errorf("got %+v", expired)
+	}
+}
+
+func TestOurOwnPauseRemovesNobody(t *testing.T) {
+	t.Parallel()
+	const timeout = 4 * time.Second
+	p := st.Run(t, "--broker-timeout", timeout.String(), "--idle-timeout", timeout.String(), "--no-nats")
+	patient, impatient := p.Dial(), p.Dial()
+	patient.Register(masterA, 1, "T", "U")
+	impatient.Register(masterB, 1, "T", "U")
+
+	p.Signal(syscall.SIGSTOP)
+	time.Sleep(timeout + time.Second/2)
+	check(t, patient.Send(t.Context(), masterA.Heartbeat()))
+	check(t, impatient.Close())
+	again := p.Dial() // the kernel accepts it
+	p.Signal(syscall.SIGCONT)
+
+	p.AwaitMetric("routelog_log_position", 5) // the heartbeat and the close
+	again.Register(masterB, 1, "T", "U")
+	patient.WantRoute("T", onlyA+"; "+onlyB)
+	closed := logged[*event.Closed](&p.Endpoint)
+	equal(t, [3]int{len(closed[0].Kept), len(closed[0].Removed), len(logged[*event.Expired](&p.Endpoint))}, [3]int{1, 0, 0})
+}

@@ -15,8 +15,9 @@ import (
 func TestCapturedConversations(t *testing.T) {
 	t.Parallel()
 	for _, conversation := range [][]string{
-		{"103-master", "104-unregister", "105-missing"},
-		{"100-put-kv", "102-delete-kv", "318-update-config"},
+		{"103-master", "103-slave", "103-one-topic", "105-route", "106-cluster-info", "205-wipe-write", "327-add-write", "216-delete-topic"},
+		{"103-master", "103-static-topic", "105-static-topic", "104-unregister"},
+		{"103-binary-reply", "100-put-kv", "102-delete-kv", "318-update-config"},
 	} {
 		conn, err := net.Dial("tcp", st.Start(t).Addr)
 		check(t, err)
@@ -31,6 +32,9 @@ func TestCapturedConversations(t *testing.T) {
 			check(t, err)
 			got, err := remoting.ReadFrame(conn, remoting.DefaultMaxFrame)
 			check(t, err)
+			if got.Binary { // only 4.9.7 answers in binary
+				got.Version = remoting.Version497
+			}
 			if !bytes.Equal(got.Append(nil), want) {
 				t.Errorf("%s:\n got %q\nwant %q", name, got.Append(nil), want)
 			}

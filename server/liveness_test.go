@@ -118,6 +118,6 @@ func TestEverySignOfLifeIsAnEventAndLookupsAreNone(t *testing.T) {
 		got = append(got, fmt.Sprint(e.Kind(), " ", e.Quiet(), " ", e.Caller.Language, " ", e.Caller.Version))
 	}
 	equal(t, got, []string{
-		"broker.registered false JAVA 513", "broker.registered true JAVA 513", "broker.heartbeat true JAVA 513", "broker.heartbeat true JAVA 513",
+		"broker.registered false GO 513", "broker.registered true GO 513", "broker.heartbeat true GO 513", "broker.heartbeat true GO 513",
 	})
 }

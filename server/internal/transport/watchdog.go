@@ -75,11 +75,11 @@ func (c *Conn) overdue(now time.Duration, short shortage) error {
 	}
 	switch limit := c.l.config.FrameTimeout; {
 	case frame >= limit:
-		return refuse(CauseFrameTime, "did not finish a frame within the time limit of %s", limit)
+		return refuse(CauseFrameTime, "did not finish a frame within the time limit of %s (--frame-timeout)", limit)
 	case handshake >= limit:
-		return refuse(CauseTLS, "did not finish the TLS handshake within the time limit of %s", limit)
+		return refuse(CauseTLS, "did not finish the TLS handshake within the time limit of %s (--frame-timeout)", limit)
 	case write >= limit:
-		return refuse(CauseUnreadReplies, "left its replies unread for the time limit of %s", limit)
+		return refuse(CauseUnreadReplies, "left its replies unread for the time limit of %s (--frame-timeout)", limit)
 	case short.frames && part >= grace:
 		return refuse(CauseBuffered, "was slow to send a large frame while others waited at the limit of %d MiB of buffered bytes", c.l.frames.limit>>20)
 	case short.handshakes && handshake >= handshakeGrace:

@@ -1,0 +1,113 @@
+package guardtest
+
+import (
+	"crypto/tls"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/routelog/routelog/server/internal/servertest"
+	"github.com/routelog/routelog/server/internal/transport/certtest"
+	"github.com/routelog/routelog/server/remoting"
+)
+
+// These benchmarks run the real binary with its defaults, once: give them -benchtime 1x. They fail if the
+// node takes more memory than docs/security.md says.
+
+// resident returns a process's VmRSS, or with VmHWM its peak, in MiB.
+func resident(b *testing.B, pid int, field string) float64 {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	check(b, err)
+	_, rest, _ := strings.Cut(string(status), field+":")
+	var kib float64
+	_, err = fmt.Sscan(rest, &kib)
+	check(b, err)
+	return kib / 1024
+}
+
+func report(b *testing.B, value float64, unit string, most float64) {
+	b.ReportMetric(0, "ns/op")
+	if b.ReportMetric(value, unit); value > most {
+		b.Errorf("%.0f %s, want at most %.0f", value, unit, most)
+	}
+}
+
+// BenchmarkIdleClients gives the whole node's peak with 10,000 clients, each of which has polled five times.
+func BenchmarkIdleClients(b *testing.B) {
+	hold := func(b *testing.B, config *tls.Config, flags ...string) float64 {
+		node := servertest.Run(b, flags...)
+		populate(&node.Endpoint, 1)
+		clients := make([]socket, 10_000)
+		for i := range clients {
+			if clients[i] = dial(b, "127.0.0.1", node.Addr); config != nil {
+				clients[i] = clients[i].secured(config)
+			}
+			clients[i].must(lookup("T"))
+		}
+		for range 4 {
+			for _, c := range clients {
+				check(b, c.SetDeadline(time.Now().Add(servertest.Patience)))
+				c.must(lookup("T"))
+			}
+		}
+		node.AwaitMetric("routelog_connections", float64(len(clients)+1))
+		return resident(b, node.PID(), "VmHWM")
+	}
+	b.Run("plain", func(b *testing.B) { report(b, hold(b, nil), "peak-MiB", 150) })
+	b.Run("tls", func(b *testing.B) {
+		ca := certtest.New(b)
+		cert, key := ca.IssueFiles(b.TempDir(), "node")
+		b.ReportMetric(hold(b, ca.Client(), "--tls-cert", cert, "--tls-key", key), "peak-MiB")
+		b.ReportMetric(0, "ns/op")
+	})
+}
+
+// BenchmarkBadCallers gives what each kind of bad caller, and then all at once, adds to the peak memory of
+// a node with 100,000 topics, and how long a client and a new broker of 10,000 topics wait meanwhile.
+func BenchmarkBadCallers(b *testing.B) {
+	callers, total := badCallers(), 0
+	for _, c := range callers {
+		total += c.conns
+		b.Run(c.name, func(b *testing.B) { endure(b, []badCaller{c}, func(c badCaller) int { return c.conns }) })
+	}
+	b.Run("all", func(b *testing.B) {
+		endure(b, callers, func(c badCaller) int { return c.conns * 17_000 / total })
+	})
+}
+
+func endure(b *testing.B, callers []badCaller, share func(badCaller) int) {
+	node := servertest.Run(b)
+	populate(&node.Endpoint, 100_000)
+	registration := servertest.Broker("b", 0, 2).Register(servertest.Body(1, topics(10_000)...))
+	node.AwaitMetric("routelog_feed_lag_events", 0)
+	node.Stop() // a restart leaves none of the registration's garbage for bad callers to reuse unseen
+	node.Start()
+	client := node.Dial()
+	node.AwaitMetric("routelog_feed_connected", 1)
+	before := resident(b, node.PID(), "VmRSS")
+
+	crowd := gather(b, node.Addr, callers, share)
+	var lookups []time.Duration
+	for end := time.Now().Add(5 * time.Second); time.Now().Before(end); time.Sleep(5 * time.Millisecond) {
+		lookups = append(lookups, timed(client, lookup("T")))
+	}
+	registered := timed(node.Dial(), registration)
+	peak := resident(b, node.PID(), "VmHWM")
+	crowd.stop()
+
+	slices.Sort(lookups)
+	b.ReportMetric(lookups[len(lookups)/2].Seconds()*1000, "lookup-p50-ms")
+	b.ReportMetric(lookups[len(lookups)*99/100].Seconds()*1000, "lookup-p99-ms")
+	b.ReportMetric(registered.Seconds()*1000, "registration-ms")
+	b.ReportMetric(float64(strings.Count(node.Log.String(), "\n")), "log-lines")
+	report(b, peak-before, "added-MiB", 256)
+}
+
+func timed(conn *servertest.Conn, req *remoting.Frame) time.Duration {
+	began := time.Now()
+	conn.Must(req)
+	return time.Since(began)
+}

@@ -1,6 +1,7 @@
 package eventlog
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -15,9 +16,10 @@ import (
 // Tx.Check runs on a goroutine where a fault ends the process.
 
 const (
-	pageSize    = 4096
-	pageHeader  = 16 // id (8 bytes), flags (2), count (2), overflow pages (4)
-	pageElement = 16 // in a branch: offset, key size, child (8); in a leaf: flags, offset, key size, value size
+	pageSize     = 4096
+	pageHeader   = 16 // id (8 bytes), flags (2), count (2), overflow pages (4)
+	pageElement  = 16 // in a branch: offset, key size, child (8); in a leaf: flags, offset, key size, value size
+	bucketHeader = 16 // root page, and a counter
 
 	branchPage   = 0x01
 	leafPage     = 0x02
@@ -28,7 +30,7 @@ const (
 var (
 	native = binary.NativeEndian
 
-	errPageLoop = errors.New("a page is used twice")
+	errPageLoop = errors.New("its pages do not form a tree")
 	errNoMeta   = errors.New("it is empty, or not a bbolt file")
 	errOneMeta  = errors.New("a meta page is unreadable, so the last commit may be lost")
 )
@@ -124,42 +126,83 @@ func (w *pageWalk) read(id uint64) (page []byte, flags uint16, count int) {
 	return page, native.Uint16(page[8:]), int(native.Uint16(page[10:]))
 }
 
-// word reads eight bytes that may lie in a page's overflow.
-func (w *pageWalk) word(id uint64, page []byte, offset int64) uint64 {
-	if offset+8 <= pageSize {
-		return native.Uint64(page[offset:])
+// bytes returns part of a page, which may lie in its overflow.
+func (w *pageWalk) bytes(id uint64, page []byte, offset, size int64) []byte {
+	if offset+size <= pageSize {
+		return page[offset:][:size]
 	}
-	var b [8]byte
-	if _, err := w.file.ReadAt(b[:], int64(id)*pageSize+offset); err != nil {
+	b := make([]byte, min(size, pageSize))
+	if _, err := w.file.ReadAt(b, int64(id)*pageSize+offset); err != nil {
 		w.fail(id, "points outside the file")
 	}
-	return native.Uint64(b[:])
+	return b
 }
 
-// tree walks the pages from id down, and reports whether id is a leaf.
-func (w *pageWalk) tree(id uint64) bool {
+// subtree is what a branch needs to know of a child.
+type subtree struct {
+	leaf        bool
+	first, last []byte // keys
+}
+
+// tree walks the pages from id down.
+func (w *pageWalk) tree(id uint64) (t subtree) {
 	page, flags, count := w.read(id)
 	if flags != branchPage && flags != leafPage || pageHeader+count*pageElement > pageSize {
 		w.fail(id, "is malformed")
-		return false
+		return t
 	}
-	skip := false
-	for i := range count {
-		offset := pageHeader + i*pageElement
-		element := page[offset:]
-		switch {
-		case flags == branchPage && skip:
-			w.claim(native.Uint64(element[8:]))
-		case flags == branchPage:
-			skip = w.tree(native.Uint64(element[8:])) && !w.thorough
-		case native.Uint32(element)&bucketValue != 0:
-			value := int64(offset) + int64(native.Uint32(element[4:])) + int64(native.Uint32(element[8:]))
-			if root := w.word(id, page, value); root != 0 { // 0: the bucket is inline
-				w.tree(root)
+	t.leaf = flags == leafPage
+	for i, skip := 0, false; i < count; i++ {
+		offset := int64(pageHeader + i*pageElement)
+		field := func(n int64) int64 { return int64(native.Uint32(page[offset+4*n:])) }
+		var child subtree
+		switch below := native.Uint64(page[offset+8:]); {
+		case t.leaf:
+			child.first = w.bytes(id, page, offset+field(1), field(2))
+			if child.last = child.first; field(0) == bucketValue {
+				w.bucket(id, w.bytes(id, page, offset+field(1)+field(2), max(field(3), bucketHeader)))
+			} else if field(0) != 0 {
+				w.fail(id, "is malformed")
+			}
+		case skip:
+			w.claim(below)
+			continue
+		default:
+			child = w.tree(below)
+			skip = child.leaf && !w.thorough
+			if !bytes.Equal(w.bytes(id, page, offset+field(0), field(1)), child.first) {
+				w.fail(id, "has a wrong key")
 			}
 		}
+		if i == 0 {
+			t.first = child.first
+		} else if bytes.Compare(t.last, child.first) >= 0 {
+			w.fail(id, "has keys out of order")
+		}
+		t.last = child.last
 	}
-	return flags == leafPage
+	return t
+}
+
+// bucket walks a bucket, given its value in page id: a root page, or 0 and then a leaf of its own.
+func (w *pageWalk) bucket(id uint64, value []byte) {
+	if root := native.Uint64(value); root != 0 {
+		w.tree(root)
+		return
+	}
+	leaf := value[bucketHeader:]
+	if len(leaf) < pageHeader || native.Uint64(leaf) != 0 || native.Uint16(leaf[8:]) != leafPage {
+		w.err = errPageLoop // as a branch it could lead anywhere
+		return
+	}
+	size, count := int64(pageHeader), int(native.Uint16(leaf[10:]))
+	for i := 0; i < count && pageHeader+(i+1)*pageElement <= len(leaf); i++ {
+		element := leaf[pageHeader+i*pageElement:]
+		size += pageElement + int64(native.Uint32(element[8:])) + int64(native.Uint32(element[12:]))
+	}
+	if size != int64(len(leaf)) || pageHeader+count*pageElement > len(leaf) {
+		w.fail(id, "has a malformed bucket")
+	}
 }
 
 // freelist checks that the pages which the tree left over are exactly the free ones.
@@ -171,12 +214,13 @@ func (w *pageWalk) freelist(id uint64) {
 	if w.err != nil {
 		return
 	}
+	word := func(offset int64) uint64 { return native.Uint64(w.bytes(id, page, offset, 8)) }
 	n, offset := uint64(count), int64(pageHeader)
 	if count == 0xffff { // the true count comes first
-		n, offset = w.word(id, page, offset), offset+8
+		n, offset = word(offset), offset+8
 	}
 	for ; n > 0 && w.err == nil; n, offset = n-1, offset+8 {
-		if free := w.word(id, page, offset); free < uint64(len(w.used)) && w.used[free] {
+		if free := word(offset); free < uint64(len(w.used)) && w.used[free] {
 			w.fail(free, "is both free and in use")
 		} else {
 			w.claim(free)

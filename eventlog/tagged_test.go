@@ -49,6 +49,8 @@ func TestWhatEachKindIsTaggedWith(t *testing.T) {
 		{&event.Registered{Broker: a, Topics: change}, []Tag{topicT, topicU, topicV}},
 		{&event.Registered{Broker: a, Joined: true, Lease: &event.Lease{}}, []Tag{groupA, AnyGroupTag}},
 		{&event.Registered{Broker: a, Replaced: []event.Removal{b}}, []Tag{groupA, groupB, AnyGroupTag}},
+		{&event.Registered{Broker: a, Lease: &event.Lease{FilterServers: []string{"127.0.0.1:1"}}}, []Tag{groupA, AnyGroupTag}},
+		{&event.Registered{Broker: a, Lease: &event.Lease{}}, nil},
 		{&event.Heartbeat{Broker: a}, nil},
 		{&event.Unregistered{Removal: b}, []Tag{groupB, AnyGroupTag}},
 		{&event.Expired{Removal: b}, []Tag{groupB, AnyGroupTag}},

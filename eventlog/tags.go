@@ -30,7 +30,7 @@ const (
 func TopicTag(name string) Tag { return topicTags | hashName(name) }
 
 // GroupTag is on the events that concern a whole group: a broker joins or leaves, the group's own
-// description changes, or its write permission is wiped or given back.
+// description or its filter servers change, or its write permission is wiped or given back.
 func GroupTag(name string) Tag { return groupTags | hashName(name) }
 
 func hashName(name string) Tag { return Tag(crc32.Checksum([]byte(name), castagnoli)) % groupTags }
@@ -59,7 +59,9 @@ func (t *tagger) payload(data event.Payload) {
 	switch d := data.(type) {
 	case *event.Registered:
 		t.change(d.Topics)
-		if t.removed(d.Replaced...); d.Joined || d.Group != nil || len(d.Replaced) > 0 {
+		t.removed(d.Replaced...)
+		filters := d.Lease != nil && len(d.Lease.FilterServers) > 0
+		if d.Joined || d.Group != nil || len(d.Replaced) > 0 || filters {
 			t.group(d.Broker.Name)
 		}
 	case *event.Unregistered:

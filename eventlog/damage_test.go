@@ -29,7 +29,7 @@ type victim struct {
 	events    []event.Event
 }
 
-func newVictim(t *testing.T) victim {
+func newVictim(t testing.TB) victim {
 	v := victim{dir: t.TempDir()}
 	l := open(t, v.dir, Options{})
 	v.events, v.path = fill(t, l, 1), l.Tail().Path
@@ -241,4 +241,17 @@ func TestANewerFormatIsNotDamage(t *testing.T) {
 	if _, err := Open(v.dir, Options{}); !errors.Is(err, ErrNewerFormat) || isDamage(err) {
 		t.Fatal(err)
 	}
+}
+
+// FuzzSegment writes its input over part of a segment.
+func FuzzSegment(f *testing.F) {
+	v := newVictim(f)
+	f.Add(uint32(0), []byte{1})
+	f.Add(uint32(4*pageSize+8), []byte{branchPage, 0, 2, 0})
+	f.Add(uint32(9*pageSize+pageHeader), bytes.Repeat([]byte{0x7f}, 2*pageElement))
+	f.Fuzz(func(t *testing.T, at uint32, patch []byte) {
+		content := slices.Clone(v.bytes)
+		copy(content[int(at)%len(content):], patch)
+		v.try(t, "the patch", content)
+	})
 }

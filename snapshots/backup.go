@@ -7,7 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
+	"path/filepath"
 
 	"github.com/oklog/ulid/v2"
 
@@ -74,9 +76,17 @@ func (st *Store) Backup(ctx context.Context, w io.Writer) error {
 }
 
 // SaveBackup has write fill a private file, then reads that back and replays it. The file appears at
-// path, replacing any that is there, only if it would restore.
+// path only if it would restore. It replaces an earlier backup or an empty file, and nothing else.
 func SaveBackup(ctx context.Context, path string, write func(context.Context, io.Writer) error) (m Manifest, err error) {
-	err = writeFile(path, func(f *os.File) error {
+	if err := checkReplaceable(path); err != nil {
+		return m, err
+	}
+	// The name is its own, since nothing keeps two backups from running at once.
+	temp, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+".*"+tempSuffix)
+	if err != nil {
+		return m, err
+	}
+	err = publish(temp, path, func(f *os.File) error {
 		if err := write(ctx, f); err != nil {
 			return err
 		}
@@ -85,11 +95,34 @@ func SaveBackup(ctx context.Context, path string, write func(context.Context, io
 		}
 		b, err := openBackup(f)
 		if err == nil {
-			m, err = b.Manifest, b.replay(ctx, func([]event.Event, Image, Image) error { return nil })
+			m, err = b.Manifest, b.check(ctx)
 		}
 		return err
 	})
 	return m, err
+}
+
+func checkReplaceable(path string) error {
+	info, err := os.Lstat(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil
+	case err != nil:
+		return err
+	case !info.Mode().IsRegular():
+		return errors.New("it is not a plain file; name a new one")
+	case info.Size() == 0:
+		return nil
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	if err := readMagic(f, "backup"); err != nil {
+		return fmt.Errorf("will not replace the file that is there: %w", err)
+	}
+	return nil
 }
 
 // backupReader is a backup that has been read as far as its events.
@@ -100,7 +133,8 @@ type backupReader struct {
 }
 
 func badBackup(err error) error {
-	if errors.Is(err, eventlog.ErrNewerFormat) {
+	var failed *fs.PathError
+	if errors.Is(err, eventlog.ErrNewerFormat) || errors.As(err, &failed) {
 		return fmt.Errorf("cannot read the backup: %w", err)
 	}
 	return fmt.Errorf("the backup is damaged: %w", err)
@@ -122,6 +156,10 @@ func openBackup(r io.Reader) (*backupReader, error) {
 		return nil, badBackup(errors.New("its snapshot does not fit its manifest"))
 	}
 	return b, nil
+}
+
+func (b *backupReader) check(ctx context.Context) error {
+	return b.replay(ctx, func([]event.Event, Image, Image) error { return nil })
 }
 
 // replay checks the events and hands them to visit in batches, with the tables before and after each.

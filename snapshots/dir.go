@@ -110,14 +110,19 @@ func writeFile(path string, write func(*os.File) error) error {
 	if err != nil {
 		return err
 	}
-	if err = write(f); err == nil {
-		err = f.Sync()
+	return publish(f, path, write)
+}
+
+// publish fills a temporary file, closes it, and moves it to path or else removes it.
+func publish(temp *os.File, path string, write func(*os.File) error) (err error) {
+	if err = write(temp); err == nil {
+		err = temp.Sync()
 	}
-	if err = errors.Join(err, f.Close()); err == nil {
-		err = move(temp, path)
+	if err = errors.Join(err, temp.Close()); err == nil {
+		err = move(temp.Name(), path)
 	}
 	if err != nil {
-		_ = os.Remove(temp)
+		_ = os.Remove(temp.Name())
 	}
 	return err
 }

@@ -76,13 +76,17 @@ func writeHeader[H any](w io.Writer, kind string, header H) error {
 	return writeFrame(w, b)
 }
 
-func readHeader[H any](r io.Reader, kind string) (header H, err error) {
+func readMagic(r io.Reader, kind string) error {
 	line, err := io.ReadAll(io.LimitReader(r, int64(len(magic(kind)))))
-	if err != nil {
-		return header, err
+	if err == nil && string(line) != magic(kind) {
+		err = fmt.Errorf("it does not begin as a routelog %s does", kind)
 	}
-	if string(line) != magic(kind) {
-		return header, fmt.Errorf("it does not begin as a routelog %s does", kind)
+	return err
+}
+
+func readHeader[H any](r io.Reader, kind string) (header H, err error) {
+	if err := readMagic(r, kind); err != nil {
+		return header, err
 	}
 	b, err := readFrame(r)
 	if err != nil {

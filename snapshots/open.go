@@ -23,6 +23,9 @@ func (st *Store) open() (err error) {
 	if err := st.dir.checkRestored(); err != nil {
 		return err
 	}
+	if exists(st.dir.archiveMark()) {
+		return fmt.Errorf("%s is an archive, which is only for reading; choose another --data-dir", st.dir)
+	}
 	if err := st.dir.checkWritable(); err != nil {
 		return st.dir.explain(err)
 	}

@@ -79,7 +79,8 @@ type Store struct {
 }
 
 // Open locks a data directory, creating it if need be, and recovers its tables. It fails only if the
-// directory is in use, cannot be read, is unwritable by permission, or has a newer format.
+// directory is in use, cannot be read, is unwritable by permission, has a newer format, or holds an
+// archive or half a restore.
 func Open(dir string, opts Options) (*Store, error) {
 	st := newStore(dir, opts)
 	if err := st.open(); err != nil {
@@ -180,7 +181,8 @@ func (st *Store) append(events []event.Event, after *projections.State) error {
 	}
 	head := Image{after, st.log.Last()}
 	st.head.Store(&head)
-	if st.pacer.add(events...); st.pacer.due() {
+	// The first snapshot comes at once, so that a log that was deleted cannot pass for a new one.
+	if st.pacer.add(events...); st.pacer.due() || before.Position.Seq == 0 {
 		st.keeper.save(head, false)
 	}
 	return nil

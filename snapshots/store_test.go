@@ -20,7 +20,7 @@ func TestRecoversAfterAStopAndAfterACrash(t *testing.T) {
 	n := story(t, dir)
 	crashed := n.crash()
 	must(t, n.Close())
-	for dir, snapshots := range map[string]int{dir: 3, crashed: 2} {
+	for dir, snapshots := range map[string]int{dir: 4, crashed: 3} {
 		again := open(t, dir, Options{})
 		if head := again.Head(); head.Position != n.Head().Position || !sameTables(head.State, n.Head().State) {
 			t.Fatalf("recovered to %+v", head.Position)
@@ -54,7 +54,7 @@ func TestSmallButCostlyEventsBringSnapshots(t *testing.T) {
 		n.record(&event.WriteWiped{Group: "broker-0", Topics: 10000}, &event.WriteAdded{Group: "broker-0", Topics: 10000})
 	}
 	n.settle()
-	if files, err := n.dir.shelf().list(); len(files) != 2 {
+	if files, err := n.dir.shelf().list(); len(files) != 3 {
 		t.Fatalf("snapshots %v, %v", files, err)
 	}
 }
@@ -122,11 +122,15 @@ func TestTheNodeKeepsItsName(t *testing.T) {
 }
 
 func TestFilesArePrivate(t *testing.T) {
-	if runtime.GOOS == "windows" {
-		t.Skip("no mode bits")
-	}
 	dir := filepath.Join(t.TempDir(), "data")
 	must(t, story(t, dir).Close())
+	checkPrivate(t, dir)
+}
+
+func checkPrivate(t *testing.T, dir string) {
+	if runtime.GOOS == "windows" {
+		return // it has no mode bits
+	}
 	must(t, filepath.Walk(dir, func(path string, info fs.FileInfo, err error) error {
 		if err == nil && info.Mode()&0o077 != 0 {
 			t.Errorf("%s has mode %v", path, info.Mode())

@@ -1,0 +1,57 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/routelog/routelog/cmd/routelog/internal/output"
+	"github.com/routelog/routelog/snapshots"
+)
+
+func init() { subcommands = append(subcommands, newRestore) }
+
+func newRestore() *cobra.Command {
+	var dataDir string
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "restore FILE",
+		Short: "Rebuild a data directory from a backup",
+		Long: `Restore checks every event in FILE and rebuilds the log and its snapshots from them. The data directory
+must be empty or new, and stays so if the backup is damaged.
+
+A server that starts on it has the name, the history and the tables of the node that was backed up.`,
+		Example: `  routelog restore ns-1.backup
+  routelog restore ns-1.backup --data-dir /var/lib/routelog`,
+		Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			in, err := os.Open(args[0])
+			if err != nil {
+				return err
+			}
+			defer in.Close()
+			read := &meter{progress: output.NewProgress(cmd.ErrOrStderr(), "bytes restored")}
+			if info, err := in.Stat(); err == nil {
+				read.total = uint64(info.Size())
+			}
+			m, err := snapshots.Restore(cmd.Context(), io.TeeReader(in, read), dataDir)
+			read.progress.Done()
+			if err != nil {
+				return fmt.Errorf("restore %s: %w", args[0], err)
+			}
+			out := output.New(cmd.OutOrStdout())
+			if asJSON {
+				return out.JSON(m)
+			}
+			out.Linef("Restored into %s: %s.", dataDir, describeBackup(m))
+			out.Linef("Event %d has the hash %s", m.Last.Seq, m.Last.Hash)
+			return out.Err()
+		},
+	}
+	cmd.Flags().StringVar(&dataDir, "data-dir", "./routelog-data", "the empty or new `DIR` to restore into")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	cobra.CheckErr(cmd.MarkFlagDirname("data-dir"))
+	return cmd
+}

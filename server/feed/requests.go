@@ -30,6 +30,7 @@ func (w *watcher) locate(ctx context.Context) (own *Status, err error) {
 	if w.at.Node != "" {
 		if own, err = w.status(ctx, w.at.Node); err == nil && !own.Paused {
 			w.heard = time.Now()
+			return own, nil
 		}
 		if time.Since(w.heard) < w.Patience {
 			return own, err

@@ -1,30 +1,21 @@
-// Package feedtest holds what the feed's tests share: real NATS servers, a node without a NameServer,
-// and subscribers that remember what they saw. Its own tests are those that need the whole server.
+// Package feedtest holds what the feed's tests need beyond servertest: outside NATS servers, and
+// subscribers that remember what they saw. Its own tests are those that run the routelog command.
 package feedtest
 
 import (
 	"fmt"
 	"testing"
-	"time"
+
+	"github.com/routelog/routelog/server/internal/servertest"
 )
 
-// Deadline is how long a test waits for something that should happen at once.
-const Deadline = 15 * time.Second
-
-// Eventually waits until check returns nil, and fails the test with its last error if it never does.
-func Eventually(t testing.TB, check func() error) {
+// Settle waits until NATS has stored all that a node has to publish.
+func Settle(t testing.TB, node *servertest.Endpoint) {
 	t.Helper()
-	deadline := time.Now().Add(Deadline)
-	for pause := time.Millisecond; ; pause = min(2*pause, 50*time.Millisecond) {
-		err := check()
-		if err == nil {
-			return
-		}
-		if time.Now().After(deadline) {
-			t.Fatal(err)
-		}
-		time.Sleep(pause)
-	}
+	servertest.Eventually(t, func() error {
+		f := node.Status().Live.Feed
+		return Unless(f.Connected && f.Lag == 0 && f.Error == "", "the feed of %s is %+v", node.Node, f)
+	})
 }
 
 // Unless returns nil if ok, and otherwise the error that the rest describes.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -13,7 +14,26 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/routelog/routelog/server/feed"
+	"github.com/routelog/routelog/server/internal/servertest"
+	"github.com/routelog/routelog/server/remoting"
 )
+
+// Routes are whole routes by topic.
+type Routes map[string]*remoting.Route
+
+// Told returns what a node tells its clients.
+func Told(t testing.TB, node *servertest.Endpoint) Routes {
+	t.Helper()
+	client, ctx, all := node.Dial(), servertest.Context(t), Routes{}
+	defer client.Close()
+	topics, err := client.Topics(ctx)
+	Check(t, err)
+	for _, topic := range topics {
+		all[topic], err = client.Route(ctx, topic)
+		Check(t, err)
+	}
+	return all
+}
 
 // Apply does to the routes what a caller of Watch should. It fails if an update contradicts them.
 func (r Routes) Apply(b feed.Batch) error {
@@ -47,7 +67,7 @@ type Mirror struct {
 	Stop func()
 	t    testing.TB
 
-	Hold sync.Mutex // lock it to make the subscriber slow
+	busy sync.Mutex // held by Hold
 
 	mu      sync.Mutex // guards the rest
 	routes  Routes
@@ -59,9 +79,7 @@ type Mirror struct {
 func Watch(t testing.TB, options feed.Options, known Routes) *Mirror {
 	t.Helper()
 	m := &Mirror{t: t, routes: Routes{}}
-	for topic, route := range known {
-		m.routes[topic] = route
-	}
+	maps.Copy(m.routes, known)
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	running.Go(func() {
@@ -74,23 +92,31 @@ func Watch(t testing.TB, options feed.Options, known Routes) *Mirror {
 		running.Wait()
 	}
 	t.Cleanup(m.Stop)
-	Eventually(t, func() error { return Unless(options.From.Node != "" || len(m.Batches()) > 0, "Watch delivers nothing") })
+	servertest.Eventually(t, func() error { return Unless(options.From.Node != "" || len(m.Batches()) > 0, "Watch delivers nothing") })
 	return m
 }
 
 func (m *Mirror) handle(b feed.Batch) error {
-	m.Hold.Lock()
-	defer m.Hold.Unlock()
+	m.busy.Lock()
+	defer m.busy.Unlock()
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.batches = append(m.batches, b)
 	return m.routes.Apply(b)
 }
 
+// Hold keeps the subscriber from handling another batch until it is released.
+func (m *Mirror) Hold() (release func()) {
+	m.busy.Lock()
+	release = sync.OnceFunc(m.busy.Unlock)
+	m.t.Cleanup(release)
+	return release
+}
+
 // Await waits until the mirror holds exactly these routes.
 func (m *Mirror) Await(want Routes) {
 	m.t.Helper()
-	Eventually(m.t, func() error {
+	servertest.Eventually(m.t, func() error {
 		m.mu.Lock()
 		defer m.mu.Unlock()
 		return m.routes.Equal(want)
@@ -134,7 +160,7 @@ func (m *Mirror) Tells(lines ...string) {
 	m.t.Helper()
 	want := strings.Join(lines, "\n")
 	var got string
-	Eventually(m.t, func() error {
+	servertest.Eventually(m.t, func() error {
 		got = m.Story()
 		return Unless(got == want || !strings.HasPrefix(want, got), "Watch delivered:\n%s\nwant:\n%s", got, want)
 	})

@@ -1,6 +1,7 @@
 package feedtest
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/routelog/routelog/server/feed"
+	"github.com/routelog/routelog/server/internal/servertest"
 )
 
 // NATS is an outside server with JetStream. It keeps its port and its store across a restart.
@@ -25,7 +27,8 @@ type NATS struct {
 // StartNATS starts a server on loopback. The options need only what is special.
 func StartNATS(t testing.TB, options *server.Options) *NATS {
 	n := &NATS{Options: *options.Clone(), t: t}
-	n.Host, n.Port, n.NoSigs, n.JetStream, n.StoreDir = "127.0.0.1", server.RANDOM_PORT, true, true, t.TempDir()
+	host, _, _ := net.SplitHostPort(servertest.AnyPort())
+	n.Host, n.Port, n.NoSigs, n.JetStream, n.StoreDir = cmp.Or(n.Host, host), server.RANDOM_PORT, true, true, t.TempDir()
 	n.Start()
 	t.Cleanup(n.Stop)
 	return n
@@ -33,16 +36,12 @@ func StartNATS(t testing.TB, options *server.Options) *NATS {
 
 // Start starts it again after Stop.
 func (n *NATS) Start() {
-	Eventually(n.t, func() (err error) {
-		if n.server, err = server.NewServer(n.Clone()); err != nil {
-			return err
-		}
-		if n.server.Start(); n.server.Addr() == nil {
-			n.Stop()
-			return errors.New("NATS did not start")
-		}
-		return nil
-	})
+	var err error
+	n.server, err = server.NewServer(n.Clone())
+	Check(n.t, err)
+	if n.server.Start(); n.server.Addr() == nil {
+		n.t.Fatal("NATS did not start")
+	}
 	n.Port, n.URL = n.server.Addr().(*net.TCPAddr).Port, "nats://"+n.server.Addr().String()
 }
 
@@ -78,7 +77,7 @@ func Subscribe(t testing.TB, url, subject string) *nats.Subscription {
 // Next decodes a subscription's next message.
 func Next[T any](t testing.TB, sub *nats.Subscription) (v T, subject string) {
 	t.Helper()
-	m, err := sub.NextMsg(Deadline)
+	m, err := sub.NextMsg(servertest.Patience)
 	Check(t, err)
 	Check(t, json.Unmarshal(m.Data, &v))
 	return v, m.Subject
@@ -89,7 +88,7 @@ func Stored(t testing.TB, url, node string) (messages []*jetstream.RawStreamMsg)
 	t.Helper()
 	nc, js := Connect(t, url)
 	defer nc.Close()
-	Eventually(t, func() error {
+	servertest.Eventually(t, func() error {
 		stream, err := js.Stream(t.Context(), feed.Stream(node))
 		if err != nil {
 			return err

@@ -14,11 +14,12 @@ import (
 	"github.com/routelog/routelog/server/feed"
 	. "github.com/routelog/routelog/server/internal/feedtest"
 	"github.com/routelog/routelog/server/internal/publisher"
+	"github.com/routelog/routelog/server/internal/servertest"
 )
 
 func ask(t *testing.T, nc *nats.Conn, what feed.Get, body string, reply any) {
 	t.Helper()
-	m, err := nc.Request(feed.GetSubject("n1", what), []byte(body), Deadline)
+	m, err := nc.Request(feed.GetSubject("n1", what), []byte(body), servertest.Patience)
 	Check(t, err)
 	Check(t, json.Unmarshal(m.Data, reply))
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/routelog/routelog/server/feed"
 	. "github.com/routelog/routelog/server/internal/feedtest"
 	"github.com/routelog/routelog/server/internal/publisher"
+	"github.com/routelog/routelog/server/internal/transport/certtest"
 )
 
 func TestBadConfigurationIsOneLineThatSaysWhatToDo(t *testing.T) {
@@ -54,18 +55,19 @@ func TestBadConfigurationIsOneLineThatSaysWhatToDo(t *testing.T) {
 }
 
 func TestSubscribersMustSignIn(t *testing.T) {
-	ca, cert, key := Certificates(t)
+	ca := certtest.New(t)
+	cert, key := ca.IssueFiles(t.TempDir(), "feed")
 	for name, c := range map[string]struct {
 		server feed.Credentials
 		wrong  []feed.Credentials
 	}{
 		"password":    {feed.Credentials{User: "u", Password: "p"}, []feed.Credentials{{}, {User: "u", Password: "q"}, {User: "v", Password: "p"}, {Token: "p"}}},
 		"token":       {feed.Credentials{Token: "t"}, []feed.Credentials{{}, {Token: "tt"}}},
-		"certificate": {feed.Credentials{CAFile: ca, CertFile: cert, KeyFile: key}, []feed.Credentials{{}, {CAFile: ca}}},
+		"certificate": {feed.Credentials{CAFile: ca.File, CertFile: cert, KeyFile: key}, []feed.Credentials{{}, {CAFile: ca.File}}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			n := StartNode(t, publisher.Config{Credentials: c.server})
+			n := StartNode(t, publisher.Config{Listen: "127.0.0.1:0", Credentials: c.server})
 			n.Register("a", "orders", "refunds")
 			Watch(t, feed.Options{URL: n.URL(), Credentials: c.server}, nil).Await(n.Routes())
 			for _, wrong := range c.wrong {

@@ -15,6 +15,8 @@ import (
 	"github.com/routelog/routelog/server/feed"
 	. "github.com/routelog/routelog/server/internal/feedtest"
 	"github.com/routelog/routelog/server/internal/publisher"
+	"github.com/routelog/routelog/server/internal/servertest"
+	"github.com/routelog/routelog/server/internal/transport/certtest"
 )
 
 func TestAnOutageShowsInStatusAndIsLoggedOnceWithoutSecrets(t *testing.T) {
@@ -92,15 +94,16 @@ func TestStartAndCloseDoNotWaitForAMuteServer(t *testing.T) {
 
 func TestTLSWithClientCertificates(t *testing.T) {
 	t.Parallel()
-	ca, cert, key := Certificates(t)
-	config, err := server.GenTLSConfig(&server.TLSConfigOpts{CertFile: cert, KeyFile: key, CaFile: ca, Verify: true})
+	ca := certtest.New(t)
+	cert, key := ca.IssueFiles(t.TempDir(), "feed")
+	config, err := server.GenTLSConfig(&server.TLSConfigOpts{CertFile: cert, KeyFile: key, CaFile: ca.File, Verify: true})
 	Check(t, err)
-	bus := StartNATS(t, &server.Options{TLSConfig: config, TLSTimeout: Deadline.Seconds()})
+	bus := StartNATS(t, &server.Options{Host: "127.0.0.1", TLSConfig: config, TLSTimeout: servertest.Patience.Seconds()})
 	n := NewNode(t, publisher.Config{URL: bus.URL})
 	n.Start()
 	n.Fails("certificate")
 	n.Stop()
-	n.Credentials = feed.Credentials{CAFile: ca, CertFile: cert, KeyFile: key}
+	n.Credentials = feed.Credentials{CAFile: ca.File, CertFile: cert, KeyFile: key}
 	n.Start()
 	n.Register("a", "orders", "refunds")
 	Watch(t, feed.Options{URL: bus.URL, Credentials: n.Credentials}, nil).Await(n.Routes())

@@ -16,13 +16,14 @@ import (
 	"github.com/routelog/routelog/server/feed"
 	. "github.com/routelog/routelog/server/internal/feedtest"
 	"github.com/routelog/routelog/server/internal/publisher"
+	"github.com/routelog/routelog/server/internal/servertest"
 )
 
 // stores waits until the node's stream holds just these changes.
 func stores(t *testing.T, n *Node, want string) {
 	t.Helper()
 	n.Settle()
-	Eventually(t, func() error {
+	servertest.Eventually(t, func() error {
 		got := Outline(Changes(t, n.URL(), n.Node))
 		return Unless(got == want, "the stream holds %q, want %q", got, want)
 	})

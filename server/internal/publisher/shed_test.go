@@ -9,6 +9,7 @@ import (
 	"github.com/routelog/routelog/server/feed"
 	. "github.com/routelog/routelog/server/internal/feedtest"
 	"github.com/routelog/routelog/server/internal/publisher"
+	"github.com/routelog/routelog/server/internal/servertest"
 )
 
 // deafSubscriber subscribes to everything and never reads again.
@@ -39,5 +40,5 @@ func TestSubscribersThatDoNotReadAreDropped(t *testing.T) {
 	m := Watch(t, feed.Options{URL: n.URL(), Topics: topics[:1]}, nil)
 	n.Register("last", topics...) // 11 MB to each: too little to be dropped alone
 	m.Tells("whole +topic-00000", "~topic-00000")
-	Eventually(t, func() error { return Unless(n.Shed() > 0, "none was dropped") })
+	servertest.Eventually(t, func() error { return Unless(n.Shed() > 0, "none was dropped") })
 }

@@ -1,4 +1,4 @@
-package feedtest
+package publisher_test
 
 import (
 	"bytes"
@@ -13,14 +13,13 @@ import (
 
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/projections"
+	. "github.com/routelog/routelog/server/internal/feedtest"
 	"github.com/routelog/routelog/server/internal/publisher"
 	"github.com/routelog/routelog/server/internal/routes"
+	"github.com/routelog/routelog/server/internal/servertest"
 	"github.com/routelog/routelog/server/remoting"
 	"github.com/routelog/routelog/snapshots"
 )
-
-// Routes are whole routes by topic.
-type Routes map[string]*remoting.Route
 
 // RoutesOf returns what clients are told in a state.
 func RoutesOf(t testing.TB, s *projections.State) Routes {
@@ -34,7 +33,8 @@ func RoutesOf(t testing.TB, s *projections.State) Routes {
 	return all
 }
 
-// Node is a real store and a publisher. The test stands in for the NameServer.
+// Node is a real store and a publisher. The test stands in for the NameServer, and so can go on
+// recording while the feed is stopped.
 type Node struct {
 	*publisher.Publisher // nil while stopped
 	publisher.Config
@@ -46,7 +46,7 @@ type Node struct {
 // NewNode returns a node, named n1 unless the config says otherwise, whose feed is not yet started.
 func NewNode(t testing.TB, c publisher.Config) *Node {
 	n := &Node{Config: c, DataDir: filepath.Join(t.TempDir(), "data"), t: t}
-	n.Node, n.Listen, n.Dir = cmp.Or(c.Node, "n1"), cmp.Or(c.Listen, "127.0.0.1:0"), filepath.Join(n.DataDir, "nats")
+	n.Node, n.Listen, n.Dir = cmp.Or(c.Node, "n1"), cmp.Or(c.Listen, servertest.AnyPort()), filepath.Join(n.DataDir, "nats")
 	n.open()
 	t.Cleanup(n.close)
 	return n
@@ -74,10 +74,9 @@ func (n *Node) close() {
 // Start starts the feed. An embedded server keeps the port that it first got.
 func (n *Node) Start() {
 	n.t.Helper()
-	Eventually(n.t, func() (err error) {
-		n.Publisher, err = publisher.Start(n.Config)
-		return err
-	})
+	var err error
+	n.Publisher, err = publisher.Start(n.Config)
+	Check(n.t, err)
 	_, n.Listen, _ = strings.Cut(n.Publisher.URL(), "://")
 }
 
@@ -113,7 +112,7 @@ func (n *Node) Replace(backup []byte) {
 // Settle waits until NATS has stored everything.
 func (n *Node) Settle() {
 	n.t.Helper()
-	Eventually(n.t, func() error {
+	servertest.Eventually(n.t, func() error {
 		s := n.Status()
 		return Unless(s.State == publisher.Publishing && s.Lag == 0, "the feed of %s is %+v", n.Node, s)
 	})
@@ -123,7 +122,7 @@ func (n *Node) Settle() {
 func (n *Node) Fails(text string) publisher.Status {
 	n.t.Helper()
 	var s publisher.Status
-	Eventually(n.t, func() error {
+	servertest.Eventually(n.t, func() error {
 		s = n.Status()
 		return Unless(s.State == publisher.Failing && strings.Contains(s.Error, text), "want a failure with %q; the feed is %+v", text, s)
 	})

@@ -17,7 +17,9 @@ func Apply(s *State, events ...event.Event) *State {
 	}
 	s = s.draft()
 	for _, e := range events {
-		s.apply(e.Data, asRecorded(e.Time))
+		if s.apply(e.Data, asRecorded(e.Time)); !e.Quiet() {
+			s.revision++
+		}
 	}
 	return s
 }
@@ -81,7 +83,9 @@ func (s *State) apply(data event.Payload, at time.Time) {
 			s.setBroker(live)
 		}
 	case *event.Rebased:
+		revision := s.revision
 		*s = *Restore(&d.Tables)
+		s.revision = revision
 	}
 }
 

@@ -114,19 +114,15 @@ func (c Register) groupChange(g *Group, lifted bool) *event.Group {
 // topicChange judges the body. Unless it is fresh (a new id or data version) it overrides neither an
 // operator nor another writer.
 func (c Register) topicChange(s *State, fresh bool) event.TopicChange {
-	name := c.Broker.Name
 	var changes writeSet
-	entries := finder{s: s, group: name}
-	for _, t := range c.Topics {
+	entries := finder{s: s, group: c.Broker.Name}
+	doubtful, _ := c.doubtful(s)
+	for _, t := range doubtful {
 		old, held := entries.find(t.Name)
 		next := old
 		// Pieces of a split body can share a version, so the broker's own change counts without a new one.
 		if fresh || !held || old.Reported != t.Queues && old.Writer == c.Broker.Addr {
-			next = event.Entry{Group: name, Reported: t.Queues, Perm: t.Perm, Writer: c.Broker.Addr}
-			if c.ActingMaster && c.Broker.ID != event.MasterID {
-				next.Perm &^= event.PermWrite
-			}
-			if old.Wiped && !fresh || c.StickyWipe && s.drained(name) {
+			if next = c.entry(s, t.Queues); old.Wiped && !fresh {
 				wipe(&next)
 			}
 		}
@@ -149,6 +145,18 @@ func (c Register) topicChange(s *State, fresh bool) event.TopicChange {
 	change := changes.finish()
 	change.Removed, change.Mappings = removed, c.newMappings(s, fresh)
 	return change
+}
+
+// entry returns what the registration writes for a topic.
+func (c Register) entry(s *State, q event.Queues) event.Entry {
+	e := event.Entry{Group: c.Broker.Name, Reported: q, Perm: q.Perm, Writer: c.Broker.Addr}
+	if c.ActingMaster && c.Broker.ID != event.MasterID {
+		e.Perm &^= event.PermWrite
+	}
+	if c.StickyWipe && s.drained(e.Group) {
+		wipe(&e)
+	}
+	return e
 }
 
 func (s *State) drained(group string) bool {
@@ -180,7 +188,7 @@ func sameMapping(a, b event.Mapping) bool {
 // Missing returns the topics that the sender's group holds and the body does not name, sorted.
 func (c Register) Missing(s *State) []string {
 	g := s.Group(c.Broker.Name)
-	if g.TopicCount() == 0 {
+	if _, match := c.doubtful(s); match || g.TopicCount() == 0 {
 		return nil
 	}
 	named := make(map[string]struct{}, len(c.Topics))

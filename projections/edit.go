@@ -23,6 +23,9 @@ func (s *State) editGroup(name string, change func(*edit)) {
 		return
 	}
 	e := edit{s: s, group: *g, removed: map[*string]bool{}}
+	if e.group.sums = new(sums); g.sums != nil {
+		*e.group.sums = *g.sums
+	}
 	change(&e)
 	group := e.group
 	if len(e.removed) > 0 {
@@ -52,44 +55,58 @@ func (e *edit) adjust(change func(*event.Entry)) {
 // rewrite calls change once for each distinct row, so topics that shared a row go on sharing one.
 func (e *edit) rewrite(topics iter.Seq[string], change func(Row) Row) {
 	type step struct {
-		to    Row
-		wiped int
+		to        Row
+		old, next tally
 	}
 	steps := map[Row]step{}
 	for name := range topics {
 		t, _ := e.s.topics.Get(name)
-		next, ok := steps[t.row]
+		s, ok := steps[t.row]
 		if !ok {
-			next.to = change(t.row)
-			next.wiped = e.wiped(next.to) - e.wiped(t.row)
-			steps[t.row] = next
+			s.to = change(t.row)
+			s.old, s.next = e.tally(t.row), e.tally(s.to)
+			steps[t.row] = s
 		}
-		if next.to == t.row {
+		if s.to == t.row {
 			continue
 		}
 		if t.name == nil {
 			t.name = new(name)
 		}
-		e.group.wiped += next.wiped
-		switch grown := next.to.Len() - t.row.Len(); {
+		e.group.wiped += s.next.wiped - s.old.wiped
+		e.group.sums.replace(hashTopic(name), s.old.hash, s.next.hash)
+		switch grown := s.to.Len() - t.row.Len(); {
 		case grown > 0:
 			e.added = append(e.added, t.name)
 		case grown < 0:
 			e.removed[t.name] = true
 		}
-		if next.to.Len() == 0 {
+		if s.to.Len() == 0 {
 			e.s.topics.Delete(name)
 		} else {
-			e.s.topics.Set(*t.name, topic{t.name, next.to})
+			e.s.topics.Set(*t.name, topic{t.name, s.to})
 		}
 	}
 }
 
-func (e *edit) wiped(r Row) int {
-	if value, _ := r.Find(e.group.Name); value.Wiped {
-		return 1
+// tally is what one entry adds to its group's totals.
+type tally struct {
+	hash  entryHash
+	wiped int
+}
+
+func tallyOf(value event.Entry) tally {
+	if value.Wiped {
+		return tally{hashEntry(value), 1}
 	}
-	return 0
+	return tally{hashEntry(value), 0}
+}
+
+func (e *edit) tally(r Row) tally {
+	if value, held := r.Find(e.group.Name); held {
+		return tallyOf(value)
+	}
+	return tally{}
 }
 
 func mergeNames(sorted, added []*string) []*string {

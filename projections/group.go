@@ -14,6 +14,7 @@ type Group struct {
 
 	topics []*string // sorted, so that a removal costs what the group held
 	wiped  int
+	sums   *sums // nil only if it has no topics
 }
 
 // Topics walks the group's topics by name.

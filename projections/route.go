@@ -20,6 +20,13 @@ func (s *State) Promotes(topic string, g *Group, perm int32) bool {
 	return !hasMaster && !strings.HasPrefix(topic, memberTopicPrefix)
 }
 
+// SharesRoute reports whether a topic's route holds nothing of its own, and so equals that of every
+// other such topic with the same Row.
+func (s *State) SharesRoute(topic string) bool {
+	_, ordered := s.OrderConf(topic)
+	return !ordered && len(s.Mappings(topic)) == 0 && !strings.HasPrefix(topic, memberTopicPrefix)
+}
+
 // OrderConf returns the orderTopicConf of a topic's route, if it has one.
 func (s *State) OrderConf(topic string) (string, bool) {
 	if !s.switches.OrderMessageEnable {

@@ -27,6 +27,7 @@ type State struct {
 	configured event.Switches
 	filtering  int // how many brokers have filter servers
 	kvBytes    int
+	revision   uint64
 }
 
 // topic keeps its name by pointer so that every group's index can share it.
@@ -140,6 +141,10 @@ func (s *State) AllMappings() iter.Seq[event.Mapping] {
 		})
 	}
 }
+
+// Revision rises with each event that is not quiet. Along one chain of Apply calls, two states of the
+// same revision have the same routes.
+func (s *State) Revision() uint64 { return s.revision }
 
 // Switches returns the switches in force.
 func (s *State) Switches() event.Switches { return s.switches }

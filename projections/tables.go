@@ -79,7 +79,7 @@ func Restore(t *event.Tables) *State {
 func (s *State) restoreBrokers(t *event.Tables) {
 	groups := map[string]*Group{}
 	for _, g := range t.Groups {
-		groups[g.Name] = &Group{Group: g}
+		groups[g.Name] = &Group{Group: g, sums: new(sums)}
 	}
 	for _, live := range t.Brokers {
 		g := groups[live.Name]
@@ -96,11 +96,11 @@ func (s *State) restoreTopics(t *event.Tables) {
 	type holder struct {
 		entry entry
 		group *Group
-		wiped bool
+		tally
 	}
 	holders := make([]holder, len(t.Entries))
 	for i, e := range t.Entries {
-		holders[i] = holder{unique.Make(e), s.Group(e.Group), e.Wiped}
+		holders[i] = holder{unique.Make(e), s.Group(e.Group), tallyOf(e)}
 	}
 	rows, kept := make([]Row, len(t.Rows)), make([][]uint32, len(t.Rows))
 	lastRow := map[*Group]int{} // one past the last row that named the group
@@ -121,14 +121,13 @@ func (s *State) restoreTopics(t *event.Tables) {
 		if rows[tp.Row].Len() == 0 {
 			continue
 		}
-		name := new(tp.Name)
+		name, hash := new(tp.Name), hashTopic(tp.Name)
 		s.topics.Load(tp.Name, topic{name, rows[tp.Row]})
 		for _, index := range kept[tp.Row] {
 			h := holders[index]
 			h.group.topics = append(h.group.topics, name)
-			if h.wiped {
-				h.group.wiped++
-			}
+			h.group.wiped += h.wiped
+			h.group.sums.replace(hash, 0, h.hash)
 		}
 	}
 }

@@ -24,7 +24,11 @@ func Append(dst []byte, s *projections.State, topic string, o Options) ([]byte, 
 	if row.Len() == 0 {
 		return dst, false
 	}
-	r := route{s, topic, row, o}
+	return route{s, topic, row, o}.append(dst), true
+}
+
+func (r route) append(dst []byte) []byte {
+	s, topic, row := r.s, r.topic, r.row
 	var filtered []string
 	var hidden map[string]bool
 
@@ -44,7 +48,7 @@ func Append(dst []byte, s *projections.State, topic string, o Options) ([]byte, 
 			hidden[g.Name] = true
 			continue
 		}
-		dst = appendBrokerData(comma(dst), g, promote, o.BareKeys)
+		dst = appendBrokerData(comma(dst), g, promote, r.BareKeys)
 		for _, m := range g.Members {
 			if len(s.FilterServers(g, m.Addr)) > 0 {
 				filtered = append(filtered, g.Name)
@@ -63,7 +67,7 @@ func Append(dst []byte, s *projections.State, topic string, o Options) ([]byte, 
 			dst = appendQueueData(comma(dst), e)
 		}
 	}
-	return append(r.appendMappings(append(dst, ']')), '}'), true
+	return append(r.appendMappings(append(dst, ']')), '}')
 }
 
 type route struct {

@@ -1,0 +1,68 @@
+package projections
+
+import (
+	"hash/maphash"
+
+	"github.com/routelog/routelog/eventlog/event"
+)
+
+// sums is a checksum of a group's entries, by bucket of topic names and in any order.
+//
+// A broker resends its whole table every 30 s, nearly always as it was. Summing a body costs a tenth of
+// looking its topics up, and only those in a bucket whose sum differs need the look. The seed is random,
+// so no caller can aim at a collision, and none of this shows outside the process.
+type sums [sumBuckets]uint64
+
+const sumBuckets = 128
+
+var sumSeed = maphash.MakeSeed()
+
+type (
+	topicHash uint64
+	entryHash uint64 // 0: no entry
+)
+
+func hashTopic(name string) topicHash { return topicHash(maphash.String(sumSeed, name)) }
+
+func hashEntry(e event.Entry) entryHash { return entryHash(maphash.Comparable(sumSeed, e) | 1) }
+
+func (t topicHash) bucket() uint8 { return uint8(t % sumBuckets) }
+
+// replace takes one of a topic's entries out of the sums, and puts another in.
+func (s *sums) replace(t topicHash, old, next entryHash) {
+	s[t.bucket()] += t.with(next) - t.with(old)
+}
+
+func (t topicHash) with(e entryHash) uint64 {
+	if e == 0 {
+		return 0
+	}
+	return maphash.Comparable(sumSeed, [2]uint64{uint64(t), uint64(e)})
+}
+
+// doubtful returns the topics of a body that the group may not yet hold just as the body would write
+// them. If the group holds all of them that way and no others, it reports a match.
+func (c Register) doubtful(s *State) (topics []TopicConfig, match bool) {
+	g := s.Group(c.Broker.Name)
+	if g.TopicCount() == 0 {
+		return c.Topics, len(c.Topics) == 0
+	}
+	var body sums
+	buckets, entries := make([]uint8, len(c.Topics)), map[event.Queues]entryHash{}
+	for i, t := range c.Topics {
+		entry, ok := entries[t.Queues]
+		if !ok {
+			entry = hashEntry(c.entry(s, t.Queues))
+			entries[t.Queues] = entry
+		}
+		topic := hashTopic(t.Name)
+		body.replace(topic, 0, entry)
+		buckets[i] = topic.bucket()
+	}
+	for i, b := range buckets {
+		if body[b] != g.sums[b] {
+			topics = append(topics, c.Topics[i])
+		}
+	}
+	return topics, body == *g.sums
+}

@@ -23,7 +23,6 @@ const readEvery = 2000;
 
 let current; // view
 let loading; // the controller of the show that is running
-let revealed; // the moment that the timeline was last moved to
 
 function mount(view) {
   if (view !== current) {
@@ -58,10 +57,7 @@ async function show({quietly = false} = {}) {
     signal.throwIfAborted();
     const time = here.at && moment?.asOf ? Date.parse(moment.asOf) : undefined;
     showMoment(here.at, moment);
-    if (moment && revealed !== here.at) { // only once, so that the reader can look elsewhere
-      revealed = here.at;
-      if (reveal(time)) return; // which shows again
-    }
+    if (reveal(time)) return; // which shows again
     showCursor(time);
     timeline = showTimeline(here, signal).catch(() => {}); // it fails only if aborted
     if (moment) await view.show({here, moment, timeline, signal});

@@ -36,11 +36,19 @@ export function rangeParams({span, from, to, live}) {
   return {since: whole ? '' : live ? span.name : iso(from), until: live ? '' : iso(to)};
 }
 
-/** Moves the range to hold a time, if it does not. Reports whether it moved. */
+let last = {}; // what reveal saw
+
+/**
+ * Moves the range to hold the moment's time if that is new, or if the passing of time has pushed it out;
+ * not if the reader has looked elsewhere. Reports whether it moved.
+ */
 export function reveal(time) {
-  const {span, from, to} = range();
+  const {span, from, to} = range(), before = last;
+  last = {time, outside: time < from || time > to, hash: location.hash};
+  const due = time !== before.time || (!before.outside && before.hash === last.hash);
+  if (!last.outside || !due) return false;
   const end = ending(time + span.length / 2, span.length);
-  if (!(time < from || time > to) || end === (place().end ?? '')) return false;
+  if (end === (place().end ?? '')) return false;
   go({end, page: place().page}, {replace: true});
   return true;
 }

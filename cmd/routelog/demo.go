@@ -1,0 +1,111 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/exec"
+	"os/signal"
+	"regexp"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/routelog/routelog/cmd/routelog/internal/demo"
+	"github.com/routelog/routelog/cmd/routelog/internal/output"
+)
+
+func init() { subcommands = append(subcommands, newDemo) }
+
+func newDemo() *cobra.Command {
+	var pause time.Duration
+	cmd := &cobra.Command{
+		Use:   "demo",
+		Short: "Play a short incident with simulated brokers, then look into it",
+		Long: `Demo starts a node and five simulated brokers that speak the real protocol. A master dies, a
+broker freezes, a drain is undone and a topic is deleted. Then it prints three commands to try,
+and serves until Ctrl-C.
+
+It needs no Java, takes free ports on loopback, and removes its data when it stops.`,
+		Example: `  routelog demo
+  routelog demo --pause 10s`,
+		Args:              cobra.NoArgs,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if pause < 0 {
+				return usageError{errors.New("--pause cannot be negative")}
+			}
+			// A second Ctrl-C, a closed terminal or a closed pipe must not leave the directory behind either.
+			signal.Notify(make(chan os.Signal, 1), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
+			ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGHUP)
+			defer stop()
+
+			d, err := demo.Start(ctx)
+			if err != nil {
+				return unlessStopped(ctx, err)
+			}
+			err = unlessStopped(ctx, presentDemo(ctx, output.New(cmd.OutOrStdout()), d, pause))
+			return errors.Join(err, d.Close())
+		},
+	}
+	cmd.Flags().DurationVar(&pause, "pause", 1500*time.Millisecond, "wait this long between the incident's steps")
+	return cmd
+}
+
+func unlessStopped(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return nil
+	}
+	return err
+}
+
+func presentDemo(ctx context.Context, p *output.Printer, d *demo.Demo, pause time.Duration) error {
+	p.Styledf(output.Bold, "Console     %s/", d.HTTPURL)
+	p.Linef("NameServer  %s", d.Addr)
+	p.Linef("NATS        %s", d.NATSURL)
+	p.Blank()
+	incident, err := d.Play(ctx, pause, func(at time.Time, what string) { p.Linef("%s  %s", output.Time(at), what) })
+	if err != nil {
+		return err
+	}
+	p.Blank()
+	p.Linef("See the worst moment at %s", incident.ConsoleURL())
+	p.Linef("or ask in another terminal:")
+	program := ownCommand()
+	for _, q := range incident.Questions() {
+		p.Blank()
+		p.Styledf(output.Dim, "  # %s", q.Text)
+		p.Styledf(output.Bold, "  %s %s", program, strings.Join(q.Args, " "))
+	}
+	p.Blank()
+	p.Linef("Ctrl-C stops the demo and removes its data.")
+	if err := p.Err(); err != nil {
+		return err
+	}
+	<-ctx.Done()
+	return nil
+}
+
+var shellWord = regexp.MustCompile(`^[\w./:\\-]+$`)
+
+// ownCommand returns what to type to run this program from any directory. After `go run` or `go build`
+// it is not on the PATH.
+func ownCommand() string {
+	const name = "routelog"
+	self, err := os.Executable()
+	if err != nil {
+		return name
+	}
+	found, _ := exec.LookPath(name)
+	a, errA := os.Stat(found)
+	b, errB := os.Stat(self)
+	switch {
+	case errA == nil && errB == nil && os.SameFile(a, b):
+		return name
+	case shellWord.MatchString(self):
+		return self
+	}
+	return "'" + strings.ReplaceAll(self, "'", `'\''`) + "'"
+}

@@ -1,0 +1,173 @@
+package demo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/server/history"
+	"github.com/routelog/routelog/server/remoting"
+)
+
+const (
+	frozenTimeout = 4 * time.Second // what the broker that will freeze asks for, in place of two minutes
+	sceneTimeout  = time.Minute
+	doomedTopic   = "audit-log"
+)
+
+type cast struct{ masterA, slaveA, masterB, slaveB, masterC *broker }
+
+func newCast(nameServer string) cast {
+	hosts := 0
+	simulate := func(name string, id int64, own ...string) *broker {
+		hosts++
+		return &broker{
+			Broker:     remoting.Broker{Cluster: "shop", Name: name, ID: id, Addr: fmt.Sprintf("127.0.1.%d:10911", hosts)},
+			nameServer: nameServer,
+			topics:     append(own, "orders", "refunds", "shipments", "inventory", "notifications", doomedTopic),
+		}
+	}
+	c := cast{simulate("broker-a", 0), simulate("broker-a", 1), simulate("broker-b", 0), simulate("broker-b", 1), simulate("broker-c", 0, "payments")}
+	c.masterC.Timeout = frozenTimeout
+	return c
+}
+
+func (c cast) all() []*broker { return []*broker{c.masterA, c.slaveA, c.masterB, c.slaveB, c.masterC} }
+
+// scene is one step of the incident. It is over when the node has recorded an event of the kind that it awaits.
+type scene struct {
+	tells  string
+	act    func(context.Context) error // nil: time passes
+	awaits event.Kind                  // empty: none
+	seq    *uint64                     // where to note that event; may be nil
+}
+
+// Incident says where in the history the incident lies.
+type Incident struct {
+	server string
+	worst  uint64
+}
+
+func (d *Demo) scenes(in *Incident) []scene {
+	c := d.cast
+	return []scene{
+		{"Five brokers register, in three groups.", func(ctx context.Context) error {
+			return startAll(ctx, c.all()...)
+		}, event.BrokerRegistered, nil},
+		{"The master of broker-a dies. Its slave can only be read.", func(context.Context) error {
+			c.masterA.die()
+			return nil
+		}, event.ChannelClosed, nil},
+		{"An operator drains broker-b, wiping its write permission.", func(ctx context.Context) error {
+			return d.operate(ctx, remoting.NewRequest(remoting.WipeWritePerm, "brokerName", c.masterB.Name))
+		}, event.PermWiped, nil},
+		{"broker-c freezes. Its connection stays open, so clients are still sent to it.", func(context.Context) error {
+			c.masterC.freeze()
+			return nil
+		}, "", nil},
+		{"broker-c expires. Now payments has no route, and orders cannot be written.", nil, event.BrokerExpired, &in.worst},
+		{"A new consumer group makes broker-b register again, which undoes the drain.", func(ctx context.Context) error {
+			c.masterB.topics = append(c.masterB.topics, "%RETRY%billing")
+			return c.masterB.register(ctx)
+		}, event.BrokerRegistered, nil},
+		{"The master of broker-a returns, and so does broker-c.", func(ctx context.Context) error {
+			c.masterC.Timeout = 0
+			return startAll(ctx, c.masterA, c.masterC)
+		}, event.BrokerRegistered, nil},
+		{"Someone deletes the topic " + doomedTopic + ".", func(ctx context.Context) error {
+			return d.operate(ctx, remoting.NewRequest(remoting.DeleteTopic, "topic", doomedTopic))
+		}, event.TopicDeleted, nil},
+	}
+}
+
+// Play plays the incident, once, pausing between its scenes and telling each when it has happened.
+// The brokers run on afterwards.
+func (d *Demo) Play(ctx context.Context, pause time.Duration, tell func(time.Time, string)) (*Incident, error) {
+	in := &Incident{server: d.HTTPURL}
+	for i, s := range d.scenes(in) {
+		if i > 0 && s.act != nil {
+			if err := sleep(ctx, pause); err != nil {
+				return nil, err
+			}
+		}
+		if err := d.play(ctx, s); err != nil {
+			return nil, fmt.Errorf("playing %q: %w", s.tells, err)
+		}
+		tell(time.Now(), s.tells)
+	}
+	return in, nil
+}
+
+func (d *Demo) play(ctx context.Context, s scene) error {
+	ctx, cancel := context.WithTimeout(ctx, sceneTimeout)
+	defer cancel()
+	if s.act != nil {
+		if err := s.act(ctx); err != nil {
+			return err
+		}
+	}
+	// A request is answered once it is recorded, and the kinds that come without one happen only once.
+	// So the newest event of the kind is this scene's.
+	for s.awaits != "" {
+		page, err := d.history.Events(ctx, history.Filter{Kinds: []string{string(s.awaits)}, Newest: true}, history.Page{Limit: 1})
+		if err != nil {
+			return err
+		}
+		if len(page.Events) > 0 {
+			if s.seq != nil {
+				*s.seq = page.Events[0].Seq
+			}
+			break
+		}
+		if err := sleep(ctx, 50*time.Millisecond); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func startAll(ctx context.Context, brokers ...*broker) error {
+	for _, b := range brokers {
+		if err := b.start(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// operate sends one request on a connection of its own, as mqadmin does.
+func (d *Demo) operate(ctx context.Context, req *remoting.Frame) error {
+	conn, err := remoting.Dial(ctx, d.Addr, remoting.Options{})
+	if err != nil {
+		return err
+	}
+	_, err = conn.Do(ctx, req)
+	return errors.Join(err, conn.Close())
+}
+
+// Question is something to ask about the incident, with the arguments of the routelog command that answer it.
+type Question struct {
+	Text string
+	Args []string
+}
+
+// Questions returns three things to ask. Their commands work while the demo runs.
+func (in *Incident) Questions() []Question {
+	ask := func(text string, args ...string) Question {
+		return Question{text, slices.Concat(args, []string{"--server", in.server})}
+	}
+	return []Question{
+		ask("Why could nobody write to orders?", "explain", "orders", "--at", strconv.FormatUint(in.worst, 10)),
+		ask("What undid the drain?", "events", "--broker", "broker-b"),
+		ask("Who deleted "+doomedTopic+"?", "events", "--kind", string(event.TopicDeleted)),
+	}
+}
+
+// ConsoleURL returns a link to the worst moment.
+func (in *Incident) ConsoleURL() string {
+	return fmt.Sprintf("%s/#view=topics&topic=orders&at=%d&span=30s", in.server, in.worst)
+}

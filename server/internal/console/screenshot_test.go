@@ -1,0 +1,72 @@
+//go:build browser
+
+package console_test
+
+import (
+	"bytes"
+	"cmp"
+	"flag"
+	"fmt"
+	"image"
+	"image/color"
+	"image/draw"
+	"image/png"
+	"maps"
+	"os"
+	"os/exec"
+	"regexp"
+	"slices"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+
+	"github.com/routelog/routelog/server/internal/servertest"
+)
+
+var update = flag.Bool("update", false, "rewrite docs/console.png")
+
+// TestDemoLink follows the link that `routelog demo` prints. With -update it takes the README's screenshot:
+//
+//	go test -tags browser ./server/internal/console -run DemoLink -update
+func TestDemoLink(t *testing.T) {
+	var printed servertest.Buffer
+	demo := exec.Command(servertest.Binary(t), "demo")
+	demo.Stdout, demo.Stderr = &printed, &printed
+	p := open(t, "about:blank")
+	p.must(demo.Start())
+	t.Cleanup(func() { p.must(cmp.Or(demo.Process.Signal(os.Interrupt), demo.Wait())) })
+	var link string
+	servertest.Eventually(t, func() error {
+		if link = regexp.MustCompile(`http://\S+#\S+`).FindString(printed.String()); link == "" {
+			return fmt.Errorf("the demo has printed no link:\n%s", &printed)
+		}
+		return nil
+	})
+	p.do(chromedp.EmulateViewport(1280, 800))
+	p.visit(link)
+	p.sees(".summary", "orders is routed to broker-a and broker-b.*Producers cannot send")
+	p.sees(".suspect", "lost broker-c.*broker-a has no master.*broker-b was wiped")
+	p.counts("#lanes .gone", 2)
+	p.counts("#lanes .wiped", 1)
+	p.counts("#lanes .mark", 2)
+	p.keep("demo")
+	if *update {
+		p.must(os.WriteFile("../../../docs/console.png", shrink(p, p.screenshot()), 0o644))
+	}
+}
+
+// shrink keeps a PNG's 256 commonest colours, which a flat page can spare.
+func shrink(p *page, file []byte) []byte {
+	full, err := png.Decode(bytes.NewReader(file))
+	p.must(err)
+	uses, box := map[color.Color]int{}, full.Bounds()
+	for i := range box.Dx() * box.Dy() {
+		uses[full.At(i%box.Dx(), i/box.Dx())]++
+	}
+	colours := slices.SortedFunc(maps.Keys(uses), func(a, b color.Color) int { return uses[b] - uses[a] })
+	small := image.NewPaletted(box, colours[:min(256, len(colours))])
+	draw.Draw(small, box, full, image.Point{}, draw.Src)
+	var out bytes.Buffer
+	p.must((&png.Encoder{CompressionLevel: png.BestCompression}).Encode(&out, small))
+	return out.Bytes()
+}

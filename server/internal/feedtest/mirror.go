@@ -116,11 +116,14 @@ func (m *Mirror) Hold() (release func()) {
 // Await waits until the mirror holds exactly these routes.
 func (m *Mirror) Await(want Routes) {
 	m.t.Helper()
-	servertest.Eventually(m.t, func() error {
-		m.mu.Lock()
-		defer m.mu.Unlock()
-		return m.routes.Equal(want)
-	})
+	servertest.Eventually(m.t, func() error { return m.Holds(want) })
+}
+
+// Holds returns an error unless the mirror holds exactly these routes now.
+func (m *Mirror) Holds(want Routes) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.routes.Equal(want)
 }
 
 // Batches returns all so far.

@@ -47,11 +47,29 @@ func (r *reader) readWhole(ctx context.Context) error {
 	case r.unlisted:
 		return errors.New("it does not list its topics; switch on enableAllTopicList or enableTopicList there")
 	}
-	if err := r.readRoutes(ctx, r.topics, newParser(), nil); err != nil {
-		return err
+	joined, err := r.readOnce(ctx)
+	// A group that joined meanwhile is in only some of the routes. If reading again fails, the last reading stands.
+	for again := 0; joined && again < 2 && r.readTopics(ctx) == nil; again++ {
+		joined, _ = r.readOnce(ctx)
 	}
-	// A broker that left meanwhile must not be taken.
-	return r.readGroups(ctx)
+	return err
+}
+
+// readOnce reads the routes and then the groups, so that a broker that left meanwhile is not taken.
+func (r *reader) readOnce(ctx context.Context) (joined bool, err error) {
+	before := r.groups
+	if err := r.readRoutes(ctx, r.topics, newParser(), nil); err != nil {
+		return false, err
+	}
+	if err := r.readGroups(ctx); err != nil {
+		return false, err
+	}
+	for name := range r.groups {
+		if _, known := before[name]; !known {
+			return true, nil
+		}
+	}
+	return false, nil
 }
 
 // tables is the view as an image. A client is not told a broker's dataVersion or haServerAddr, or

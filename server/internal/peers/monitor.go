@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -89,7 +90,9 @@ func (w *watch) round(ctx context.Context) history.Peer {
 		if !w.failed && ctx.Err() == nil {
 			w.log.Warn("cannot read a peer", "error", err)
 		}
-		w.failed, w.last, status.Error = true, findings{}, err.Error()
+		// What was reported stands until a reading says otherwise. The rest must last a period anew.
+		maps.DeleteFunc(w.last.byCause, func(cause string, _ *finding) bool { return w.reported[cause].Kind == "" })
+		w.failed, status.Error = true, err.Error()
 		return status
 	}
 	if w.failed {

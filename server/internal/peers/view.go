@@ -129,8 +129,7 @@ func newRoute(body []byte) (*route, error) {
 			master: addrs[q.BrokerName][event.MasterID],
 		}
 		if m, ok := parsed.Mappings[e.group]; ok {
-			e.mapping = fmt.Sprintf("epoch %d, %d queues, %s", m.Epoch, m.TotalQueues,
-				strings.TrimPrefix(fmt.Sprint(m.CurrIDs), "map"))
+			e.mapping = mappingWords(m)
 		}
 		var servers []string
 		for _, addr := range addrs[e.group] {
@@ -141,6 +140,17 @@ func newRoute(body []byte) (*route, error) {
 		r.entries = append(r.entries, unique.Make(e))
 	}
 	return r, nil
+}
+
+func mappingWords(m remoting.Mapping) string {
+	text := fmt.Sprintf("epoch %d, %d queues, %s", m.Epoch, m.TotalQueues, strings.TrimPrefix(fmt.Sprint(m.CurrIDs), "map"))
+	if m.Scope != "" {
+		text += ", scope " + m.Scope
+	}
+	if m.Dirty {
+		text += ", dirty"
+	}
+	return text
 }
 
 // parser parses each distinct body once. In a large cluster nearly all of them are the same.

@@ -1,0 +1,183 @@
+package peers_test
+
+import (
+	"bufio"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/routelog/routelog/server"
+	"github.com/routelog/routelog/server/fleet"
+	"github.com/routelog/routelog/server/internal/servertest"
+	"github.com/routelog/routelog/server/remoting"
+)
+
+var (
+	masterA = servertest.Broker("broker-a", 0, 1)
+	slaveA  = servertest.Broker("broker-a", 1, 2)
+	masterB = servertest.Broker("broker-b", 0, 3)
+)
+
+// patient suits a busy machine, and nodes that nothing changes meanwhile.
+var patient = fleet.Options{Timeout: servertest.Patience, Recheck: time.Millisecond}
+
+// node is a real node, and the connection that its brokers and its operator share.
+type node struct {
+	*servertest.Conn
+	Addr string
+}
+
+func startNode(t *testing.T) node {
+	n := servertest.Start(t)
+	return node{n.Dial(), n.Addr}
+}
+
+func (n node) configure(properties string) {
+	req := remoting.NewRequest(remoting.UpdateConfig)
+	req.Body = []byte(properties)
+	n.Must(req)
+}
+
+func (n node) order(topic, config string) {
+	n.Must(remoting.NewRequest(remoting.PutKV, "namespace", "ORDER_TOPIC_CONFIG", "key", topic, "value", config))
+}
+
+func (n node) wipe(group string) {
+	n.Must(remoting.NewRequest(remoting.WipeWritePerm, "brokerName", group))
+}
+
+func compare(t *testing.T, o fleet.Options, addrs ...string) *fleet.Report {
+	t.Helper()
+	report, err := fleet.Compare(servertest.Context(t), addrs, o)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return report
+}
+
+// lines writes each difference as "kind: summary [topics]", with the nodes called n1, n2 and so on.
+func lines(report *fleet.Report) (list []string) {
+	for _, d := range report.Differences {
+		line := fmt.Sprintf("%s: %s %v", d.Kind, d.Summary, d.Topics)
+		for i, n := range report.Nodes {
+			line = strings.ReplaceAll(line, n.Addr, fmt.Sprint("n", i+1))
+		}
+		list = append(list, line)
+	}
+	return list
+}
+
+func wantDifferences(t *testing.T, report *fleet.Report, want ...string) {
+	t.Helper()
+	equal(t, "differences", lines(report), want)
+}
+
+func wantAgreement(t *testing.T, report *fleet.Report) {
+	t.Helper()
+	if !report.Agree() {
+		t.Errorf("no agreement: %q among %+v", lines(report), report.Nodes)
+	}
+}
+
+func equal[T any](t *testing.T, what string, got, want T) {
+	t.Helper()
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("%s (-want +got):\n%s", what, diff)
+	}
+}
+
+func wantText(t *testing.T, got, part string) {
+	t.Helper()
+	if !strings.Contains(got, part) {
+		t.Errorf("%q does not have %q", got, part)
+	}
+}
+
+// serve runs handle on each connection to a new address, until the test ends.
+func serve(t *testing.T, handle func(net.Conn)) string {
+	return serveAt(t, servertest.AnyPort(), handle)
+}
+
+func serveAt(t *testing.T, addr string, handle func(net.Conn)) string {
+	l, err := net.Listen("tcp", addr)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = l.Close() })
+	go func() {
+		for {
+			conn, err := l.Accept()
+			if err != nil {
+				return
+			}
+			go func() {
+				defer conn.Close()
+				handle(conn)
+			}()
+		}
+	}()
+	return l.Addr().String()
+}
+
+// frozen is a node that takes connections and never answers.
+func frozen(t *testing.T) string {
+	return serve(t, func(net.Conn) { <-t.Context().Done() })
+}
+
+// stopped is the address of a node that is down.
+func stopped(t *testing.T) string {
+	n := servertest.Start(t)
+	n.Stop()
+	return n.Addr
+}
+
+// tap passes requests to a node, and shows edit each reply, one at a time, before it passes that back.
+// If edit returns false it hangs up instead.
+func tap(t *testing.T, addr string, edit func(req, reply *remoting.Frame) bool) string {
+	upstream := servertest.Dial(t, addr, remoting.Options{})
+	var mu sync.Mutex
+	return serve(t, func(conn net.Conn) {
+		for r := bufio.NewReader(conn); ; {
+			req, err := remoting.ReadFrame(r, remoting.DefaultMaxFrame)
+			if err != nil {
+				return
+			}
+			reply, err := upstream.Call(t.Context(), req)
+			if err != nil {
+				return
+			}
+			reply.Opaque = req.Opaque
+			mu.Lock()
+			pass := edit(req, reply)
+			mu.Unlock()
+			if !pass {
+				return
+			}
+			_, _ = conn.Write(reply.Append(nil)) // the next read fails too
+		}
+	})
+}
+
+// send makes a request from a goroutine that is not the test's.
+func (n node) send(t *testing.T, req *remoting.Frame) {
+	if _, err := n.Do(t.Context(), req); err != nil && t.Context().Err() == nil {
+		t.Error(err)
+	}
+}
+
+const secret = "a-made-up-secret"
+
+// withKeys lets a node verify the access key "reader".
+func withKeys(t *testing.T, c *server.Config) {
+	c.Access.KeysFile = filepath.Join(t.TempDir(), "keys")
+	if err := os.WriteFile(c.Access.KeysFile, []byte("reader="+secret+"\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+}

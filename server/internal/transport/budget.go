@@ -8,37 +8,46 @@ import (
 )
 
 // budget shares out something scarce. A connection asks for all that it needs at once, so holders never
-// wait for each other. Brokers are served first, then the host that wants least, then the newest claim:
-// a caller that arrives behind a thousand stalled ones is next, not last.
+// wait for each other. Brokers are served first. Among the rest, turns alternate between the newest claim
+// of the host that wants least, so that a caller who arrives behind a thousand stalled ones is not last,
+// and the oldest claim, so that nobody waits for ever.
 type budget struct {
 	strangersLimit, limit int
 
-	mu      sync.Mutex // guards the rest
-	used    int
-	demand  map[netip.Addr]int // held and asked for
-	waiting []*claim           // oldest first
+	mu         sync.Mutex // guards the rest, and the accounts
+	used       int
+	accounts   map[claimant]*account // of those who hold or wait
+	waiting    int                   // claims, in all accounts
+	arrivals   uint64
+	oldestNext bool
+}
+
+type claimant struct {
+	host    netip.Addr
+	trusted bool
+}
+
+type account struct {
+	claimant
+	demand  int      // held and asked for
+	waiting []*claim // oldest first
 }
 
 type claim struct {
+	*account
 	budget  *budget
-	host    netip.Addr
-	trusted bool
 	amount  int
+	arrival uint64
 	granted chan struct{}
 }
 
 func newBudget(strangersLimit, limit int) *budget {
-	return &budget{strangersLimit: strangersLimit, limit: limit, demand: map[netip.Addr]int{}}
+	return &budget{strangersLimit: strangersLimit, limit: limit, accounts: map[claimant]*account{}}
 }
 
 // take waits for amount, and returns nil if stop or the timeout comes first.
 func (b *budget) take(host netip.Addr, trusted bool, amount int, stop <-chan struct{}, timeout time.Duration) *claim {
-	c := &claim{b, host, trusted, amount, make(chan struct{})}
-	b.mu.Lock()
-	b.demand[host] += amount
-	b.waiting = append(b.waiting, c)
-	b.grant()
-	b.mu.Unlock()
+	c := b.ask(claimant{host, trusted}, amount)
 	select {
 	case <-c.granted:
 		return c
@@ -49,55 +58,93 @@ func (b *budget) take(host netip.Addr, trusted bool, amount int, stop <-chan str
 	return nil
 }
 
+func (b *budget) ask(who claimant, amount int) *claim {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	a := b.accounts[who]
+	if a == nil {
+		a = &account{claimant: who}
+		b.accounts[who] = a
+	}
+	b.arrivals++
+	b.waiting++
+	c := &claim{a, b, amount, b.arrivals, make(chan struct{})}
+	a.demand, a.waiting = a.demand+amount, append(a.waiting, c)
+	b.grant()
+	return c
+}
+
 // release gives back a claim, granted or not.
 func (c *claim) release() {
 	b := c.budget
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if i := slices.Index(b.waiting, c); i >= 0 {
-		b.waiting = slices.Delete(b.waiting, i, i+1)
-	} else {
+	if !c.dequeue() {
 		b.used -= c.amount
 	}
-	if b.demand[c.host] -= c.amount; b.demand[c.host] == 0 {
-		delete(b.demand, c.host)
+	if c.demand -= c.amount; c.demand == 0 {
+		delete(b.accounts, c.claimant)
 	}
 	b.grant()
 }
 
+// dequeue reports whether the claim was waiting.
+func (c *claim) dequeue() bool {
+	i := slices.Index(c.waiting, c)
+	if i >= 0 {
+		c.waiting = slices.Delete(c.waiting, i, i+1)
+		c.budget.waiting--
+	}
+	return i >= 0
+}
+
 func (b *budget) grant() {
-	for len(b.waiting) > 0 {
-		next := 0
-		for i, c := range b.waiting {
-			if !b.before(b.waiting[next], c) {
-				next = i
-			}
+	for b.waiting > 0 && b.used < b.limit {
+		oldest, next := b.candidates()
+		if b.oldestNext && b.fits(oldest) {
+			next = oldest
 		}
-		c, limit := b.waiting[next], b.strangersLimit
-		if c.trusted {
-			limit = b.limit
-		}
-		if b.used+c.amount > limit {
+		if !b.fits(next) {
 			return
 		}
-		b.used += c.amount
-		b.waiting = slices.Delete(b.waiting, next, next+1)
-		close(c.granted)
+		b.used += next.amount
+		b.oldestNext = next != oldest
+		next.dequeue()
+		close(next.granted)
 	}
 }
 
-// before reports whether a claim goes before one that is newer.
-func (b *budget) before(older, newer *claim) bool {
-	if older.trusted != newer.trusted {
-		return older.trusted
+// candidates finds the oldest claim, and the newest of the host that wants least: brokers', if any wait.
+func (b *budget) candidates() (oldest, modest *claim) {
+	for _, a := range b.accounts {
+		if len(a.waiting) == 0 || modest != nil && modest.trusted && !a.trusted {
+			continue
+		}
+		first, last := a.waiting[0], a.waiting[len(a.waiting)-1]
+		if modest == nil || a.trusted != modest.trusted {
+			oldest, modest = first, last
+		}
+		if first.arrival < oldest.arrival {
+			oldest = first
+		}
+		if a.demand < modest.demand || a.demand == modest.demand && last.arrival > modest.arrival {
+			modest = last
+		}
 	}
-	return older.host != newer.host && b.demand[older.host] < b.demand[newer.host]
+	return oldest, modest
+}
+
+func (b *budget) fits(c *claim) bool {
+	if c.trusted {
+		return b.used+c.amount <= b.limit
+	}
+	return b.used+c.amount <= b.strangersLimit
 }
 
 func (b *budget) contended() bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return len(b.waiting) > 0
+	return b.waiting > 0
 }
 
 func (b *budget) inUse() int {

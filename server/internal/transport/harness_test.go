@@ -54,8 +54,8 @@ func start(t testing.TB, config Config) *fixture {
 		for len(f.held) > 0 {
 			(<-f.held)()
 		}
-		if s := f.Stats(); s.Connections != 0 || s.BufferedBytes != 0 || f.load != 0 || len(f.hosts)+len(f.frames.demand) != 0 {
-			t.Errorf("left behind: %+v, load %d, hosts %v, demand %v", s, f.load, f.hosts, f.frames.demand)
+		if s := f.Stats(); s.Connections != 0 || s.BufferedBytes != 0 || f.load != 0 || len(f.hosts)+len(f.frames.accounts) != 0 {
+			t.Errorf("left behind: %+v, load %d, hosts %v, accounts %v", s, f.load, f.hosts, f.frames.accounts)
 		}
 	})
 	return f

@@ -5,7 +5,9 @@ import (
 	"crypto/tls"
 	"fmt"
 	"net/netip"
+	"runtime"
 	"strings"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -51,11 +53,13 @@ func (f *fixture) stallLargeFrames(n int) {
 }
 
 func (f *fixture) awaitClaims(n int) {
-	f.eventually("claims on memory", func() bool {
-		f.frames.mu.Lock()
-		defer f.frames.mu.Unlock()
-		return len(f.frames.waiting) == n
-	})
+	f.eventually("claims on memory", func() bool { return f.claims() == n })
+}
+
+func (f *fixture) claims() int {
+	f.frames.mu.Lock()
+	defer f.frames.mu.Unlock()
+	return f.frames.waiting
 }
 
 func TestStalledFramesStarveNobody(t *testing.T) {
@@ -73,10 +77,14 @@ func TestStalledFramesStarveNobody(t *testing.T) {
 	newcomer.write(sized(3 << 20))
 	newcomer.read()
 
-	// A newcomer that needs the holder's memory is next.
+	// A newcomer that needs the holder's memory waits for it and for the oldest claim, not for all.
 	go func() { _, _ = newcomer.Write(sized(20 << 20)) }()
 	f.awaitClaims(50)
-	f.pass(strangersGrace)
+	for waiting := 49; waiting >= 48; waiting-- {
+		f.await(1, "a holder", func(c *Conn) bool { return c.part.waiting() && !c.aborted.Load() })
+		f.pass(strangersGrace)
+		f.eventually("the next holder", func() bool { return f.claims() <= waiting })
+	}
 	newcomer.read()
 	f.wantLog("cause=buffered_bytes", "limit of 96 MiB")
 }
@@ -97,12 +105,12 @@ func TestBudgetOrder(t *testing.T) {
 		greedy, modest := netip.MustParseAddr("127.0.0.2"), netip.MustParseAddr("127.0.0.3")
 		holder := b.take(greedy, false, 1, nil, time.Hour)
 		equal(t, b.take(modest, true, 1, nil, time.Second), nil)
-		order := make(chan string, 4)
+		order := make(chan string, 5)
 		for _, c := range []struct {
 			name    string
 			host    netip.Addr
 			trusted bool
-		}{{"broker", greedy, true}, {"modest", modest, false}, {"older", greedy, false}, {"newer", greedy, false}} {
+		}{{"oldest", greedy, false}, {"broker", greedy, true}, {"modest", modest, false}, {"middle", greedy, false}, {"newest", greedy, false}} {
 			go func() {
 				defer b.take(c.host, c.trusted, 1, nil, time.Hour).release()
 				order <- c.name
@@ -110,7 +118,29 @@ func TestBudgetOrder(t *testing.T) {
 			synctest.Wait()
 		}
 		holder.release()
-		equal(t, fmt.Sprintln(<-order, <-order, <-order, <-order), "broker modest newer older\n")
+		equal(t, fmt.Sprintln(<-order, <-order, <-order, <-order, <-order), "broker modest oldest newest middle\n")
+	})
+}
+
+func TestBusyCallersOfOneHostAllGetTurns(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const callers, turn = 8, time.Millisecond
+		b, host := newBudget(1, 1), netip.MustParseAddr("127.0.0.2")
+		var wg sync.WaitGroup
+		for range callers {
+			wg.Go(func() {
+				for range 100 {
+					claim := b.take(host, true, 1, nil, 3*callers*turn)
+					if claim == nil {
+						t.Error("a caller was passed over")
+						return
+					}
+					time.Sleep(turn)
+					claim.release()
+				}
+			})
+		}
+		wg.Wait()
 	})
 }
 
@@ -144,10 +174,33 @@ func TestUnreadRepliesAreBoundedInAll(t *testing.T) {
 	equal(t, refused.Code, remoting.Busy)
 	equal(t, strings.Contains(refused.Remark, "32 MiB of unread replies"), true)
 
+	// A route's worth still goes to a caller that reads, but not for long to one that has stopped reading.
+	if runtime.GOOS == "linux" {
+		p.write(request(generate, 30<<10))
+		equal(t, len(p.read().Body), 30<<10)
+	}
+	deaf := f.dial()
+	deaf.write(bytes.Repeat(request(generate, 30<<10), 300))
+	f.eventually("a withheld reply", func() bool { return f.Stats().Refused[CauseUnreadReplies] > 1 })
+	deaf.reset()
+
 	f.await(1, "one write", func(c *Conn) bool { return c.write.waiting() })
 	f.eventually("room", func() bool { f.pass(time.Millisecond); return f.Stats().BufferedBytes == 0 })
 	p.write(request(generate, 1<<20))
 	equal(t, len(p.read().Body), 1<<20)
+}
+
+func TestListsTakeTurnsAndHoldUpNoEarlierReply(t *testing.T) {
+	f := start(t, Config{})
+	turn := f.parsers[0].take(netip.Addr{}, false, 1, nil, patience)
+	large, list := f.dial(), f.dial()
+	large.write(append(request(echo, 1), sized(1 << 20)[:smallFrame]...))
+	equal(t, large.read().Opaque, 1)
+	list.write(append(request(echo, 1), request(remoting.GetAllTopics, 2)...))
+	equal(t, list.read().Opaque, 1)
+	f.eventually("the list to wait", f.parsers[0].contended)
+	turn.release()
+	equal(t, list.read().Opaque, 2)
 }
 
 func TestUnansweredWritesStopTheReading(t *testing.T) {

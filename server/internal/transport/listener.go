@@ -1,6 +1,7 @@
 package transport
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net"
@@ -24,7 +25,7 @@ type Listener struct {
 
 	frames      *budget // bytes of frames above smallFrame
 	handshakes  *budget
-	parsers     [2]*budget // turns at handling a large or compressed request: strangers', then brokers'
+	parsers     [2]*budget // turns at handling a heavy request: strangers', then brokers'
 	regions     regions
 	unread      atomic.Int64  // bytes of buffers that hold replies
 	pendingCost atomic.Int64  // see Conn.Defer
@@ -68,11 +69,14 @@ func Listen(addr string, config Config) (*Listener, error) {
 	if l.tls, err = loadCertificates(config.TLS, config.Logger); err != nil {
 		return nil, err
 	}
-	tcp, err := net.Listen("tcp", addr)
+	var listen net.ListenConfig
+	listen.SetMultipathTCP(false) // no RocketMQ caller uses it, and it ignores limitUnsent
+	tcp, err := listen.Listen(context.Background(), "tcp", addr)
 	if err != nil {
 		return nil, err
 	}
 	l.tcp = tcp.(*net.TCPListener)
+	limitUnsent(l.tcp)
 	return l, nil
 }
 

@@ -136,6 +136,7 @@ func malformed(err error) error {
 // moveToRegion makes room for a frame that has filled the small buffer.
 func (c *Conn) moveToRegion(size int) (err error) {
 	c.frame.end()
+	c.flush()
 	in := &c.in
 	if in.claim, err = c.take(c.l.frames, regionSize(size), fmt.Sprintf("%d MiB of buffered bytes", c.l.frames.limit>>20)); err != nil {
 		return err
@@ -152,7 +153,9 @@ func (c *Conn) moveToRegion(size int) (err error) {
 func (c *Conn) receivedLarge() error {
 	in := &c.in
 	if len(in.data) == cap(in.data) {
-		if err := c.handle(in.data); err != nil {
+		c.frame.end()
+		c.part.end()
+		if err := c.inTurn(func() error { return c.handle(in.data) }); err != nil {
 			return err
 		}
 		in.discard(c.l) // first, because the rest may block
@@ -167,7 +170,6 @@ func (c *Conn) receivedLarge() error {
 
 func (c *Conn) handle(frame []byte) error {
 	c.frame.end()
-	c.part.end()
 	if err := c.stopCause(); err != nil {
 		return err
 	}
@@ -183,21 +185,33 @@ func (c *Conn) handle(frame []byte) error {
 		c.session = c.l.newSession(c)
 	}
 	c.oneWay = req.OneWay()
-	if len(frame) > smallFrame || req.Code == remoting.RegisterBroker && remoting.Compressed(req.Body) {
-		return c.handleHeavy(req)
+	if len(frame) <= smallFrame && heavy(req) {
+		c.flush()
+		return c.inTurn(func() error { c.session.Handle(req); return nil })
 	}
 	c.session.Handle(req)
 	return nil
 }
 
-// handleHeavy has requests that may turn into much memory take turns, which bounds that memory and leaves
+// heavy reports whether a request can cost much although it is small: it inflates, or it lists a whole table.
+func heavy(req *remoting.Frame) bool {
+	switch req.Code {
+	case remoting.RegisterBroker:
+		return remoting.Compressed(req.Body)
+	case remoting.GetAllTopics, remoting.GetClusterTopics, remoting.GetUnitTopics, remoting.GetUnitSubTopics, remoting.GetUnitSubOnly, remoting.GetKVList:
+		return true
+	}
+	return false
+}
+
+// inTurn has requests that may turn into much memory take turns, which bounds that memory and leaves
 // processors for lookups. Brokers have a queue of their own.
-func (c *Conn) handleHeavy(req *remoting.Frame) error {
+func (c *Conn) inTurn(handle func() error) error {
 	queue := c.l.parsers[0]
 	if c.trusted.Load() {
 		queue = c.l.parsers[1]
 	}
-	turn, err := c.take(queue, 1, "one large request at a time")
+	turn, err := c.take(queue, 1, "one large request or list at a time")
 	if err != nil {
 		return err
 	}
@@ -209,6 +223,5 @@ func (c *Conn) handleHeavy(req *remoting.Frame) error {
 		case <-time.After(time.Millisecond):
 		}
 	}
-	c.session.Handle(req)
-	return nil
+	return handle()
 }

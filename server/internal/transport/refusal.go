@@ -60,7 +60,12 @@ type repeat struct {
 }
 
 func newRefusals(logger *slog.Logger) *refusals {
-	return &refusals{logger: logger, all: rate.NewLimiter(1, 30), counts: map[Cause]uint64{}, repeats: map[repeatKey]*repeat{}}
+	// A metric must be there before its first increase, or a rate misses that.
+	counts := map[Cause]uint64{
+		CauseMalformed: 0, CauseFrameSize: 0, CauseFrameTime: 0, CauseBuffered: 0,
+		CauseUnreadReplies: 0, CauseConnections: 0, CauseTLS: 0, CausePanic: 0,
+	}
+	return &refusals{logger: logger, all: rate.NewLimiter(1, 30), counts: counts, repeats: map[repeatKey]*repeat{}}
 }
 
 func (rs *refusals) report(message string, peer netip.AddrPort, r *refusal) {

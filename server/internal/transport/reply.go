@@ -74,11 +74,8 @@ func (c *Conn) awaitPending(stop <-chan struct{}) {
 }
 
 func (c *Conn) gather(f *remoting.Frame) {
-	if len(f.Body) > flushAt && c.l.unread.Load() > maxUnread {
-		size, busy := len(f.Body), f.Reply(remoting.Busy)
-		busy.Remark = fmt.Sprintf("a reply of %d bytes does not fit the limit of %d MiB of unread replies; try again", size, maxUnread>>20)
-		c.l.refusals.report("withheld a reply", c.peer, &refusal{CauseUnreadReplies, busy.Remark})
-		f = &busy
+	if c.l.unread.Load() > maxUnread {
+		f = c.ration(f)
 	}
 	out := &c.out
 	out.mu.Lock()
@@ -97,6 +94,22 @@ func (c *Conn) gather(f *remoting.Frame) {
 	if grown := cap(*out.buffer) - counted; grown > 0 {
 		c.l.unread.Add(int64(grown))
 	}
+}
+
+// ration is for when too many replies are unread. It lets a reply through if it is small, or if the socket
+// can take it at once, and otherwise gives a refusal to send in its place.
+func (c *Conn) ration(f *remoting.Frame) *remoting.Frame {
+	size := len(f.Body)
+	for _, field := range f.Fields {
+		size += len(field.Value)
+	}
+	if size <= smallFrame || size <= flushAt && !hasUnsent(c.tcp) {
+		return f
+	}
+	busy := f.Reply(remoting.Busy)
+	busy.Remark = fmt.Sprintf("a reply of %d bytes does not fit the limit of %d MiB of unread replies; try again", size, maxUnread>>20)
+	c.l.refusals.report("withheld a reply", c.peer, &refusal{CauseUnreadReplies, busy.Remark})
+	return &busy
 }
 
 func (c *Conn) flushSoon() {

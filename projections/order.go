@@ -20,6 +20,9 @@ func SortNames(names []string, forBrokerDatas bool) {
 	slices.SortFunc(names, func(a, b string) int { return compareNames(a, b, mask) })
 }
 
+// Slot returns a name's place in such a table, when it holds n names.
+func Slot(name string, n int) uint32 { return spread(name) & slotMask(n) }
+
 // slotMask gives the slots of a table that is at most three quarters full with n names.
 func slotMask(n int) uint32 {
 	size := 16

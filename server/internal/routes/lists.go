@@ -13,7 +13,7 @@ import (
 func AppendClusterInfo(dst []byte, s *projections.State) []byte {
 	dst = append(dst, `{"brokerAddrTable":{`...)
 	for g := range s.Groups() {
-		dst = appendBrokerData(appendKey(dst, g.Name), g, false, true)
+		dst = appendBrokerData(appendKey(dst, g.Name), g, g.Members, true)
 	}
 	dst = append(dst, `},"clusterAddrTable":{`...)
 	clusters := s.Clusters()
@@ -30,7 +30,7 @@ func AppendMemberGroup(dst []byte, s *projections.State, cluster, name string) [
 	if g := s.Group(name); g != nil {
 		members = g.Members
 	}
-	dst = appendAddrs(append(dst, `{"brokerMemberGroup":{"brokerAddrs":`...), members, false, true)
+	dst = appendAddrs(append(dst, `{"brokerMemberGroup":{"brokerAddrs":`...), members, true)
 	dst = appendText(appendText(dst, `,"brokerName":`, name), `,"cluster":`, cluster)
 	return append(dst, "}}"...)
 }

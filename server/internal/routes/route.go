@@ -29,7 +29,7 @@ func Append(dst []byte, s *projections.State, topic string, o Options) ([]byte, 
 
 func (r route) append(dst []byte) []byte {
 	s, topic, row := r.s, r.topic, r.row
-	var filtered []string
+	var filtered bool
 	var hidden map[string]bool
 
 	dst = append(dst, `{"brokerDatas":[`...)
@@ -48,16 +48,17 @@ func (r route) append(dst []byte) []byte {
 			hidden[g.Name] = true
 			continue
 		}
-		dst = appendBrokerData(comma(dst), g, promote, r.BareKeys)
+		dst = appendBrokerData(comma(dst), g, r.members(g, promote), r.BareKeys)
 		for _, m := range g.Members {
-			if len(s.FilterServers(g, m.Addr)) > 0 {
-				filtered = append(filtered, g.Name)
-				break
-			}
+			filtered = filtered || len(s.FilterServers(g, m.Addr)) > 0
 		}
 	}
 
-	dst = r.appendFilterServers(append(dst, `],"filterServerTable":`...), filtered)
+	dst = append(dst, `],"filterServerTable":{`...)
+	if filtered {
+		dst = r.appendFilterServers(dst, hidden)
+	}
+	dst = append(dst, '}')
 	if conf, ok := s.OrderConf(topic); ok {
 		dst = appendText(dst, `,"orderTopicConf":`, conf)
 	}
@@ -85,8 +86,8 @@ func (r route) outsideZone(g *projections.Group, promoted bool) bool {
 	return hasMaster || promoted
 }
 
-func appendBrokerData(dst []byte, g *projections.Group, promote, bare bool) []byte {
-	dst = appendAddrs(append(dst, `{"brokerAddrs":`...), g.Members, promote, bare)
+func appendBrokerData(dst []byte, g *projections.Group, members []event.Broker, bare bool) []byte {
+	dst = appendAddrs(append(dst, `{"brokerAddrs":`...), members, bare)
 	dst = appendText(dst, `,"brokerName":`, g.Name)
 	dst = appendText(dst, `,"cluster":`, g.Cluster)
 	dst = strconv.AppendBool(append(dst, `,"enableActingMaster":`...), g.ActingMaster)
@@ -96,12 +97,9 @@ func appendBrokerData(dst []byte, g *projections.Group, promote, bare bool) []by
 	return append(dst, '}')
 }
 
-func appendAddrs(dst []byte, members []event.Broker, promote, bare bool) []byte {
+func appendAddrs(dst []byte, members []event.Broker, bare bool) []byte {
 	dst = append(dst, '{')
-	for i, m := range members {
-		if promote && i == 0 {
-			m.ID = event.MasterID
-		}
+	for _, m := range members {
 		dst = remoting.AppendString(appendIntKey(dst, m.ID, bare), m.Addr)
 	}
 	return append(dst, '}')
@@ -116,43 +114,36 @@ func appendQueueData(dst []byte, e event.Entry) []byte {
 	return append(dst, '}')
 }
 
-// sortKeys orders the keys of a map: Apache sorts them in standard JSON, and otherwise leaves them as hashed.
-func (r route) sortKeys(keys []string) {
-	if r.BareKeys {
-		projections.SortNames(keys, false)
-	} else {
-		slices.Sort(keys)
+func (r route) appendFilterServers(dst []byte, hidden map[string]bool) []byte {
+	var groups, addrs []string
+	for e := range r.row.All() {
+		groups = append(groups, e.Group)
 	}
-}
-
-func (r route) appendFilterServers(dst []byte, groups []string) []byte {
-	if len(groups) == 0 {
-		return append(dst, "{}"...)
-	}
-	servers := map[string][]string{}
+	projections.SortNames(groups, true)
+	servers, shown := map[string][]string{}, map[string]bool{}
 	for _, name := range groups {
 		g := r.s.Group(name)
-		for _, m := range g.Members {
-			if list := r.s.FilterServers(g, m.Addr); len(list) > 0 {
-				servers[m.Addr] = list
+		for _, m := range copied(g) {
+			if _, again := servers[m.Addr]; !again {
+				addrs = append(addrs, m.Addr)
 			}
+			servers[m.Addr], shown[m.Addr] = r.s.FilterServers(g, m.Addr), !hidden[name]
 		}
 	}
-	// Apache's table has a slot for every address of the route, which decides the order of the rest.
-	var addrs []string
-	for e := range r.row.All() {
-		for _, m := range r.s.Group(e.Group).Members {
-			addrs = append(addrs, m.Addr)
+	// Apache's table has a place for every address of the route, which decides the order of those it shows.
+	hashNames(addrs)
+	addrs = slices.DeleteFunc(addrs, func(addr string) bool { return len(servers[addr]) == 0 })
+	if !r.BareKeys {
+		slices.Sort(addrs)
+	} else if r.Zone != "" {
+		hashNames(addrs)
+	}
+	for _, addr := range addrs {
+		if shown[addr] {
+			dst = appendStrings(appendKey(dst, addr), servers[addr])
 		}
 	}
-	r.sortKeys(addrs)
-	dst = append(dst, '{')
-	for _, addr := range slices.Compact(addrs) {
-		if list, ok := servers[addr]; ok {
-			dst = appendStrings(appendKey(dst, addr), list)
-		}
-	}
-	return append(dst, '}')
+	return dst
 }
 
 func (r route) appendMappings(dst []byte) []byte {
@@ -164,12 +155,14 @@ func (r route) appendMappings(dst []byte) []byte {
 	for i, m := range mappings {
 		names[i], byName[m.BName] = m.BName, m
 	}
-	r.sortKeys(names)
+	if slices.Sort(names); r.BareKeys {
+		hashNames(names)
+	}
 	dst = append(dst, `,"topicQueueMappingByBroker":{`...)
 	for _, name := range names {
 		m := byName[name]
 		dst = append(appendText(appendKey(dst, name), `{"bname":`, name), `,"currIdMap":{`...)
-		for _, q := range m.Queues {
+		for _, q := range r.queues(m) {
 			dst = appendInt(appendIntKey(dst, int64(q.Logical), r.BareKeys), "", q.Physical)
 		}
 		dst = strconv.AppendBool(append(dst, `},"dirty":`...), m.Dirty)

@@ -16,6 +16,7 @@ import (
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 
 	"github.com/routelog/routelog/server/internal/servertest"
 )
@@ -24,17 +25,17 @@ func TestMain(m *testing.M) { servertest.Main(m) }
 
 // page is a tab in a Chromium of its own. Its methods act as a person would, and wait for what they expect.
 type page struct {
-	t   *testing.T
+	t   testing.TB
 	ctx context.Context
 }
 
 // open shows a URL. The test fails if the page throws, or if the browser has to enforce the content policy.
-func open(t *testing.T, url string) *page {
+func open(t testing.TB, url string) *page {
 	t.Helper()
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.DisableGPU,
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-proxy-server", true),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.*"), chromedp.Flag("font-render-hinting", "none"),
-		chromedp.Flag("disable-lcd-text", true), chromedp.WSURLReadTimeout(servertest.Patience))
+		chromedp.Flag("disable-lcd-text", true), chromedp.Flag("hide-scrollbars", false), chromedp.WSURLReadTimeout(servertest.Patience))
 	if os.Geteuid() == 0 {
 		options = append(options, chromedp.NoSandbox)
 	}
@@ -141,7 +142,16 @@ func (p *page) place(name, pattern string) string {
 
 func (p *page) press(keys ...string) {
 	p.t.Helper()
-	p.do(chromedp.KeyEvent(strings.Join(keys, "")))
+	for _, key := range strings.Join(keys, "") {
+		// chromedp would send the character apart from its key, and so type it even where the page prevents that.
+		events := kb.Encode(key)
+		down, up := events[0], events[len(events)-1]
+		down.Text = events[1].Text
+		for _, e := range []*input.DispatchKeyEventParams{down, up} {
+			_, err := chromedp.Call(p.ctx, input.DispatchKeyEvent, *e)
+			p.must(err)
+		}
+	}
 }
 
 type point struct{ X, Y float64 }

@@ -18,6 +18,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 
 	"github.com/routelog/routelog/server/internal/servertest"
@@ -42,7 +43,9 @@ func TestDemoLink(t *testing.T) {
 		}
 		return nil
 	})
-	p.do(chromedp.EmulateViewport(1280, 800))
+	p.do(chromedp.EmulateViewport(1280, 690))
+	_, err := chromedp.Call(p.ctx, emulation.SetScrollbarsHidden, emulation.SetScrollbarsHiddenParams{Hidden: true})
+	p.must(err)
 	p.visit(link)
 	p.sees(".summary", "orders is routed to broker-a and broker-b.*Producers cannot send")
 	p.sees(".suspect", "lost broker-c.*broker-a has no master.*broker-b was wiped")
@@ -55,7 +58,7 @@ func TestDemoLink(t *testing.T) {
 	}
 }
 
-// shrink keeps a PNG's 256 commonest colours, which a flat page can spare.
+// shrink reduces a PNG to 256 colours: those of its surfaces, then the commonest that differ much, for its text.
 func shrink(p *page, file []byte) []byte {
 	full, err := png.Decode(bytes.NewReader(file))
 	p.must(err)
@@ -64,7 +67,15 @@ func shrink(p *page, file []byte) []byte {
 		uses[full.At(i%box.Dx(), i/box.Dx())]++
 	}
 	colours := slices.SortedFunc(maps.Keys(uses), func(a, b color.Color) int { return uses[b] - uses[a] })
-	small := image.NewPaletted(box, colours[:min(256, len(colours))])
+	var palette color.Palette
+	taken := map[[3]uint32]bool{}
+	for _, c := range colours {
+		r, g, b, _ := c.RGBA()
+		if rough := [3]uint32{r >> 12, g >> 12, b >> 12}; len(palette) < 48 || len(palette) < 256 && !taken[rough] {
+			palette, taken[rough] = append(palette, c), true
+		}
+	}
+	small := image.NewPaletted(box, palette)
 	draw.Draw(small, box, full, image.Point{}, draw.Src)
 	var out bytes.Buffer
 	p.must((&png.Encoder{CompressionLevel: png.BestCompression}).Encode(&out, small))

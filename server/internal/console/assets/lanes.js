@@ -4,7 +4,7 @@ import {el} from './dom.js';
 import * as format from './format.js';
 import {day, hour, minute, second} from './range.js';
 
-const lanesInSight = 10;
+export const lanesInSight = 10;
 
 export const percent = ({from, to}, time) => 100 * Math.min(1, Math.max(0, (time - from) / Math.max(1, to - from)));
 

@@ -87,6 +87,9 @@ async function watch() {
     try {
       await readNode();
     } catch (error) {
+      byId('health').hidden = true; // it is no longer known
+      loading?.abort();
+      loading = undefined;
       if (error.status === 401) {
         notify('offline');
         return askForToken(true);

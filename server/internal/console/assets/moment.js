@@ -3,7 +3,7 @@
 import {get, remembering} from './api.js';
 import {byId, render} from './dom.js';
 import {iso, lasting, number, offset, sentence, stamp} from './format.js';
-import {node, now, versionOf} from './node.js';
+import {instant, node, now, versionOf} from './node.js';
 import {go, place} from './place.js';
 
 const brokers = remembering('brokers');
@@ -99,7 +99,7 @@ export function step(forward) {
 export const goLive = () => go({at: '', end: ''});
 
 async function copyLink() {
-  if (!place().at) go({at: iso(now())}); // a link to "live" would show its reader something else
+  if (!place().at) go({at: iso(instant())}); // a link to "live" would show its reader something else
   try {
     await navigator.clipboard.writeText(location.href);
     say('Copied a link to this view at this moment.');
@@ -108,7 +108,7 @@ async function copyLink() {
   }
 }
 
-byId('live').addEventListener('click', () => place().at ? goLive() : go({at: iso(now())}));
+byId('live').addEventListener('click', () => place().at ? goLive() : go({at: iso(instant())}));
 byId('previous').addEventListener('click', () => step(false));
 byId('next').addEventListener('click', () => step(true));
 byId('copy').addEventListener('click', copyLink);

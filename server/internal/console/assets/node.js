@@ -10,14 +10,21 @@ export const node = {status: undefined, version: 0};
 
 export const now = () => Date.parse(node.status.asOf); // the browser's clock may be wrong
 
+let readAt;
+
+/** Returns the server's time at this instant, which is up to one reading later than now. */
+export const instant = () => now() + performance.now() - readAt;
+
 /** Returns a version for answers about a moment: the past changes only if the log is replaced. */
 export const versionOf = at => at ? node.status.log : node.version;
 
 export async function readNode() {
   const signal = AbortSignal.timeout(patience);
   const status = await get('status', {}, signal);
+  const arrived = performance.now();
   if (await changed(node.status, status, signal)) node.version++;
   node.status = status;
+  readAt = arrived;
   showHealth(status);
 }
 
@@ -34,8 +41,8 @@ function showHealth({node: name, brokers, topics, problems}) {
   health.className = problems.length ? 'warn' : 'good';
   render(health, problems.length
     ? [el('strong', {}, `${count(problems.length, 'problem')} now`), el('span', {}, problems[0])]
-    : el('strong', {}, 'No problems now'));
+    : el('strong', {}, 'This node is well'));
   render(byId('problems'), el('h2', {}, 'Problems now'), problems.length
     ? el('ul', {}, problems.map(text => el('li', {}, text)))
-    : el('p.muted', {}, 'None. The node is recording, and no broker is silent, wiped or without a master.'));
+    : el('p.muted', {}, 'None. The node is recording, and no registered broker is silent, wiped or without a master. Brokers that have left show on the timeline.'));
 }

@@ -3,7 +3,7 @@
 import {remembering} from './api.js';
 import {byId, el, empty, render} from './dom.js';
 import {iso, sentence, stamp} from './format.js';
-import {axis, brokerLanes, extent, nodeLane, outages, percent} from './lanes.js';
+import {axis, brokerLanes, extent, lanesInSight, nodeLane, outages, percent} from './lanes.js';
 import {goLive} from './moment.js';
 import {node, now, versionOf} from './node.js';
 import {bind, go, place} from './place.js';
@@ -53,6 +53,7 @@ function draw(wanted, timeline, writes, filter) {
   hint = timeline.truncated ? 'Too much happened to draw it all: this is the latest part. Zoom in to see earlier ones.'
     : writes.next ? 'Only the latest admin writes are marked. Zoom in to see earlier ones.'
     : 'Click or drag to a moment. Shift-click to compare from there.';
+  if (drawn.length > lanesInSight) hint = `${drawn.length} lanes, those with changes first. ${hint}`;
   if (!chart.matches(':hover')) readOut();
   placeCursor();
 }

@@ -19,20 +19,20 @@ const named = b => link({view: 'events', broker: b.addr, about: '', kind: ''}, b
 
 const keyOf = b => JSON.stringify([b.cluster, b.name, b.addr]);
 
-const liveRow = b => row(keyOf(b), named(b), el('code', {}, b.addr), b.zone ? `${b.cluster}, ${b.zone}` : b.cluster,
+const liveRow = (b, ago) => row(keyOf(b), named(b), el('code', {}, b.addr), b.zone ? `${b.cluster}, ${b.zone}` : b.cluster,
   chip(b.role, b.role === 'slave' ? `slave ${b.id}` : b.role), el('td.number', {}, number(b.topics)),
-  el('td.number', {}, `${lasting(b.silentMillis)} before`), el('td.wide', {}, notes(b)));
+  el('td.number', {}, ago(b.silentMillis)), el('td.wide', {}, notes(b)));
 
-const goneRow = b => row(keyOf(b), named(b), el('code', {}, b.addr), b.cluster, chip('gone', 'gone'), '', '',
-  el('td.wide', {}, link({at: b.span.seq}, `${lasting(b.millis)} before`), `: ${b.span.cause}`));
+const goneRow = (b, ago) => row(keyOf(b), named(b), el('code', {}, b.addr), b.cluster, chip('gone', 'gone'), '', '',
+  el('td.wide', {}, link({at: b.span.seq}, ago(b.millis)), `: ${b.span.cause}`));
 
 /** Returns the lanes that the timeline shows as gone at the moment. The tables forget a broker that has left. */
-function gone(timeline, moment) {
-  if (!timeline) return [];
-  const here = new Set(moment.brokers.map(keyOf));
+function gone(timeline, moment, {end}) {
+  if (!timeline || end && moment.seq > timeline.to.seq) return [];
+  const present = new Set(moment.brokers.map(keyOf));
   return timeline.lanes
     .map(lane => ({...lane, span: lane.spans.findLast(span => span.seq <= moment.seq)}))
-    .filter(lane => lane.span?.role === 'gone' && !here.has(keyOf(lane)))
+    .filter(lane => lane.span?.role === 'gone' && !present.has(keyOf(lane)))
     .map(lane => ({...lane, millis: Date.parse(moment.asOf) - Date.parse(lane.span.from)}));
 }
 
@@ -41,7 +41,8 @@ async function show({here, timeline, signal}) {
   signal.throwIfAborted();
   const shown = b => matches(b, here.lanes), calm = b => !(b.silent || b.masterless || b.wiped || b.recovered);
   const brokers = moment.brokers.filter(shown).sort((a, b) => calm(a) - calm(b) || byName(a.name, b.name) || a.id - b.id);
-  const rows = [...gone(drawn, moment).filter(shown).map(goneRow), ...brokers.map(liveRow)];
+  const ago = millis => `${lasting(millis)} ${here.at ? 'before' : 'ago'}`;
+  const rows = [...gone(drawn, moment, here).filter(shown).map(b => goneRow(b, ago)), ...brokers.map(b => liveRow(b, ago))];
   render(root,
     Boolean(here.lanes) && el('p.notice', {}, `The filter matches ${number(brokers.length)} of ${count(moment.brokers.length, 'broker')}. `, link({lanes: ''}, 'Show all')),
     rows.length > 0 && table(['Broker', 'Address', 'Cluster', 'Role', '#Topics', '#Last heard', 'Notes'], rows),

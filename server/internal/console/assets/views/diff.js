@@ -21,10 +21,12 @@ const root = el('div', {}, el('div.bar', {}, el('label', {}, 'From', input), to)
 
 const describe = moment => moment.asOf ? stamp(moment.asOf) : String(moment.seq);
 
+const value = (text = '') => el(text.length > 40 ? 'td.long' : 'td', {}, text);
+
 function changeRow(change) {
   const topics = change.topics ?? [], others = (change.count ?? 0) - topics.length;
   return row(undefined, chip(tones[change.action], change.action), el('span.muted', {}, change.table), change.subject,
-    change.before, change.after,
+    value(change.before), value(change.after),
     el('td.wide.names', {}, topics.map(topic => link({view: 'topics', topic}, topic)), others > 0 && el('span.muted', {}, `and ${count(others, 'other')}`)));
 }
 

@@ -21,7 +21,8 @@ function groupRow(queues, addrs = {}) {
 
 function routeOf(route) {
   const addrs = new Map(route.brokerDatas.map(group => [group.brokerName, group.brokerAddrs]));
-  const groups = route.queueDatas.toSorted((a, b) => byName(a.brokerName, b.brokerName));
+  const calm = q => Boolean(q.perm & permRead && q.perm & permWrite && addrs.get(q.brokerName)?.[0]);
+  const groups = route.queueDatas.toSorted((a, b) => calm(a) - calm(b) || byName(a.brokerName, b.brokerName));
   const lines = JSON.stringify(route, null, 2).split('\n');
   return el('section', {'data-key': 'route'},
     el('h3', {}, 'Route'),

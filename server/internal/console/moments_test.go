@@ -1,0 +1,239 @@
+//go:build browser
+
+package console_test
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/chromedp/cdproto/input"
+	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
+
+	"github.com/routelog/routelog/server"
+	"github.com/routelog/routelog/server/history"
+	"github.com/routelog/routelog/server/internal/servertest"
+	"github.com/routelog/routelog/server/remoting"
+)
+
+const urlTime = "2006-01-02T15:04:05.000Z"
+
+var masterA, slaveA, masterB = servertest.Broker("broker-a", 0, 1), servertest.Broker("broker-a", 1, 2), servertest.Broker("broker-b", 0, 3)
+
+// incident is a node on which a master died, a group was wiped, a topic was deleted and the master returned.
+type incident struct {
+	*servertest.Node
+	calm, died, wiped, deleted, back history.Event
+}
+
+func playIncident(t *testing.T, edits ...func(*server.Config)) *incident {
+	in := &incident{Node: servertest.Start(t, append(edits, func(c *server.Config) { c.Node, c.BrokerTimeout = "n1", time.Hour })...)}
+	a, admin := in.Dial(), in.Dial()
+	began := time.Now()
+	settle := func() history.Event { // gives each stretch a width, and a middle that lies after its events
+		events := in.Events()
+		time.Sleep(500*time.Millisecond + time.Since(began))
+		began = time.Now()
+		return events[len(events)-1]
+	}
+	a.Register(masterA, 1, "orders", "refunds")
+	in.Dial().Register(slaveA, 1, "orders", "refunds")
+	in.Dial().Register(masterB, 1, "orders", "payments")
+	in.calm = settle()
+	_ = a.Close()
+	admin.AwaitRoute("refunds", "broker-a q4 p6 1=127.0.1.2")
+	in.died = settle()
+	admin.Must(remoting.NewRequest(remoting.WipeWritePerm, "brokerName", "broker-b"))
+	in.wiped = settle()
+	admin.Must(remoting.NewRequest(remoting.DeleteTopic, "topic", "payments"))
+	in.deleted = settle()
+	in.Dial().Register(masterA, 1, "orders", "refunds")
+	in.back = settle()
+	return in
+}
+
+func (in *incident) url(format string, args ...any) string {
+	return in.HTTPURL + "/#" + fmt.Sprintf(format, args...)
+}
+
+func exactly(e history.Event) string { return fmt.Sprintf("^%d$", e.Seq) }
+
+// between waits until a name in the URL is a time from one event up to another.
+func (p *page) between(name string, from, to history.Event) {
+	p.t.Helper()
+	servertest.Eventually(p.t, func() error {
+		text := p.place(name, `Z$`)
+		if at, err := time.Parse(time.RFC3339, text); err != nil || at.Before(from.Time) || !at.Before(to.Time) {
+			return fmt.Errorf("%s is %s, want from %v to %v", name, text, from.Time, to.Time)
+		}
+		return nil
+	})
+}
+
+// still returns the URL of a timeline that holds the incident and no longer moves with the present.
+func (in *incident) still() string {
+	start := in.Status().First.Time
+	if end := start.Add(5 * time.Second); in.back.Time.Before(end.Add(-100 * time.Millisecond)) {
+		time.Sleep(time.Until(end))
+		return in.url("span=5s&end=%s", end.Format(time.RFC3339Nano))
+	}
+	time.Sleep(time.Until(start.Add(30 * time.Second))) // the machine is busy
+	return in.url("span=30s&end=%s", start.Add(30*time.Second).Format(time.RFC3339Nano))
+}
+
+func TestClickShowsThatMomentInEveryView(t *testing.T) {
+	in := playIncident(t)
+	p := open(t, in.still())
+	p.sees("#view tbody tr", `^broker-b .* wiped on 1 of 1 topic \| broker-a .* master .* \| broker-a .* slave 1 `)
+	p.sees("#health", "1 problem now.*broker-b has its write permission wiped")
+	p.await(`[...document.querySelectorAll('.lane')].map(l => [...l.querySelectorAll('i')].map(i => i.className).join(' ')).join(', ')`,
+		"^mark mark, master gone master, slave, master wiped$")
+
+	p.click("#lanes .lane:last-child .master", "") // broker-b, before its wipe
+	p.between("at", in.calm, in.wiped)
+	p.click("#lanes .mark:last-child", "") // the wipe
+	p.place("at", exactly(in.wiped))
+	p.sees("#view tbody tr", `^broker-a 127.0.1.1:10911 prod gone .*connection closed.* \| broker-a .* group has no master \| broker-b .* wiped on 2 of 2`)
+	p.keep("brokers")
+
+	p.click("#tabs a", "Topics")
+	p.sees(".finder li", `^orders not writable \| payments not writable \| refunds not writable$`)
+	p.click(".finder a", "orders")
+	p.sees(".summary", "Producers cannot send to it")
+	p.sees("[data-key=route] tbody tr", `^broker-a no master 127.0.1.2:10911 4 4 6: read, write \| broker-b 127.0.1.3:10911 4 4 4: read$`)
+
+	p.click("#tabs a", "Events")
+	p.sees("#view tbody tr", fmt.Sprintf(`^%d \S+ perm.wiped .* \| %d \S+ channel.closed `, in.wiped.Seq, in.died.Seq))
+	p.keep("events")
+
+	p.click("#lanes .lane:nth-child(2) .master", "", chromedp.ButtonModifiers(chromedp.ModifierShift))
+	p.place("view", "diff")
+	p.between("from", in.calm, in.died)
+	const changes = `^removed brokerAddrTable broker-a/0 127.0.1.1:10911 \| changed topicQueueTable broker-b .*perm 6 .*perm 4, wiped orders ?payments$`
+	p.sees("#view tbody tr", changes)
+	p.keep("diff")
+
+	p.visit(eval[string](p, "location.href"))
+	p.sees("#view tbody tr", changes)
+	p.click("#view a", "Compare that moment with now")
+	p.sees("#view tbody tr", `^added brokerAddrTable broker-a/0 .*removed topicQueueTable routes a route payments$`)
+	p.click("#view a", "payments")
+	p.sees(".detail h2, .summary", `^payments no route \| .*It was deleted from broker-b by 127\.`)
+	p.click(".findings a", "Event")
+	p.place("at", exactly(in.deleted))
+}
+
+func TestDragMovesTheViewsAndIsOneStepBack(t *testing.T) {
+	in := playIncident(t)
+	p := open(t, in.still()+"&view=topics&topic=refunds")
+	start, over, end := p.middle("#lanes .master", ""), p.middle("#lanes .gone", ""), p.middle("#lanes .gone + .master", "")
+	p.mouse(input.DispatchMouseEventTypeMouseMoved, over)
+	p.sees("#readout", `^broker-a gone from [\d:]+, for [\d.]+s: connection closed`)
+	p.mouse(input.DispatchMouseEventTypeMousePressed, start)
+	p.between("at", in.calm, in.died)
+	p.mouse(input.DispatchMouseEventTypeMouseMoved, over)
+	p.sees(".summary", "0 to write")
+	p.mouse(input.DispatchMouseEventTypeMouseMoved, point{end.X, end.Y + 300}) // out of the timeline
+	p.mouse(input.DispatchMouseEventTypeMouseReleased, point{end.X, end.Y + 300})
+	p.sees(".summary", "4 to write")
+	p.sees("#when", fmt.Sprintf("ago, event %d$", in.back.Seq))
+	eval[chromedp.Void](p, "history.back()")
+	p.place("at", "^$")
+}
+
+func TestKeyboardAlone(t *testing.T) {
+	in := playIncident(t)
+	p := open(t, in.url(""))
+	p.sees("#view tbody tr", "broker-a")
+	p.press("[[[")
+	p.place("at", exactly(in.wiped))
+	p.press("]")
+	p.place("at", exactly(in.deleted))
+	p.press("[", "/", "REF")
+	p.sees(".finder li", "^refunds not writable$")
+	p.press(kb.ArrowDown, kb.Enter)
+	p.sees(".suspect", "broker-a has no master")
+	p.press("l")
+	p.sees(".summary", "4 to write")
+	p.await("document.activeElement.innerText", "^refunds") // the list was redrawn around the focus
+
+	p.press("/", "paymnts", kb.Enter)
+	p.sees(".detail h2", "^paymnts no route$")
+	p.press(kb.Escape, "t", kb.Home)
+	first := in.Events()[0]
+	p.place("at", first.Time.Format(urlTime))
+	p.press(kb.ArrowRight)
+	first.Time = first.Time.Add(time.Millisecond)
+	p.between("at", first, in.back)
+	p.press(kb.ArrowLeft, kb.ArrowLeft)
+	p.place("at", in.Events()[0].Time.Format(urlTime))
+	p.press(kb.End)
+	p.await("chart.ariaValueText", "^live$")
+	p.press("-")
+	p.place("span", "^6h$")
+
+	for i, view := range []string{"Brokers", "Topics", "Diff", "Events", "Peers"} {
+		p.press(strconv.Itoa(i + 1))
+		p.sees("#tabs [aria-current]", "^"+view+"$")
+	}
+	p.sees("#view", "no peers")
+	p.press("?")
+	p.sees("#help", "Previous or next change")
+	p.keep("help")
+	p.press(kb.Escape, "t", kb.Tab, kb.Enter)
+	p.place("view", "^brokers$")
+}
+
+func TestTypedMoments(t *testing.T) {
+	in := playIncident(t)
+	p := open(t, "about:blank")
+	p.emulate("dark", "Asia/Kathmandu")
+	p.visit(in.url("view=topics&topic=orders"))
+	p.sees(".summary", "orders")
+	zone := time.FixedZone("", (5*60+45)*60)
+	for _, c := range []struct{ typed, want string }{
+		{in.died.Time.In(zone).Format("15:04:05.000"), in.died.Time.Format(urlTime)},
+		{in.wiped.Time.In(zone).Format("2006-01-02 15:04:05.000"), in.wiped.Time.Format(urlTime)},
+		{in.calm.Time.Format(time.RFC3339Nano), in.calm.Time.Format(urlTime)},
+		{"now", "^$"},
+		{"1s", `^\d{4}-.*Z$`}, // an age would mean something else to a link's reader
+		{in.died.ID.String(), exactly(in.died)},
+		{fmt.Sprint(in.wiped.Seq), exactly(in.wiped)},
+	} {
+		p.press(kb.Escape, "g", c.typed, kb.Enter)
+		p.place("at", c.want)
+	}
+	p.await("at.value", "^"+regexp.QuoteMeta(in.wiped.Time.In(zone).Format("2006-01-02 15:04:05.000 -07:00"))+"$")
+	p.sees(".suspect", "wiped")
+	p.keep("dark")
+
+	for typed, want := range map[string]string{"teatime": "unreadable", "999": "in the future; history runs from event 1", "2001-02-03": "before this history"} {
+		p.press(kb.Escape, "g", typed, kb.Enter)
+		p.sees("#said", want)
+		p.place("at", exactly(in.wiped))
+	}
+
+	// What was shown for another moment must not pass for one that is refused.
+	eval[chromedp.Void](p, `location.hash = 'view=topics&topic=orders&at=999&span=junk&end=junk'`)
+	p.sees("#failure", "in the future")
+	p.sees(".summary, .finder li", "^$")
+	p.click("#live", "")
+	p.sees("#failure, .summary", "^orders is routed")
+	p.click("#copy", "")
+	p.place("at", "Z$")
+}
+
+func TestTimelineGoesToTheLinkedMoment(t *testing.T) {
+	in := playIncident(t)
+	time.Sleep(time.Until(in.Status().First.Time.Add(9 * time.Second)))
+	p := open(t, in.url("span=5s&at=%d", in.calm.Seq))
+	p.place("end", "Z$")
+	p.await("!cursor.hidden", "true")
+	p.await(`(later.ariaDisabled === 'true' || later.click(), later.ariaDisabled)`, "true") // the reader may still look elsewhere
+	p.await("cursor.hidden", "true")
+	p.place("end", "^$")
+	p.place("at", exactly(in.calm))
+}

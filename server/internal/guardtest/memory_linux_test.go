@@ -14,8 +14,11 @@ import (
 	"github.com/routelog/routelog/server/remoting"
 )
 
-// These benchmarks run the real binary with its defaults, once: give them -benchtime 1x. They fail if the
+// These benchmarks run the real binary once: give them -benchtime 1x. They fail if the
 // node takes more memory than docs/security.md says.
+
+// unhurried keeps the silent broker and the idle clients however slow the machine is.
+var unhurried = []string{"--broker-timeout", "1h", "--idle-timeout", "1h"}
 
 // resident returns a process's VmRSS, or with VmHWM its peak, in MiB.
 func resident(b *testing.B, pid int, field string) float64 {
@@ -38,7 +41,7 @@ func report(b *testing.B, value float64, unit string, most float64) {
 // BenchmarkIdleClients gives the whole node's peak with 10,000 clients, each of which has polled five times.
 func BenchmarkIdleClients(b *testing.B) {
 	hold := func(b *testing.B, config *tls.Config, flags ...string) float64 {
-		node := servertest.Run(b, flags...)
+		node := servertest.Run(b, append(flags, unhurried...)...)
 		populate(&node.Endpoint, 1)
 		clients := make([]socket, 10_000)
 		for i := range clients {
@@ -65,8 +68,8 @@ func BenchmarkIdleClients(b *testing.B) {
 	})
 }
 
-// BenchmarkBadCallers gives what each kind of bad caller, and then all at once, adds to the peak memory of
-// a node with 100,000 topics, and how long a client and a new broker of 10,000 topics wait meanwhile.
+// BenchmarkBadCallers gives what each kind of bad caller, and then all at once, adds to the memory of an
+// empty node at its peak, 100,000 topics included, and how long a client and a new broker of 10,000 topics wait meanwhile.
 func BenchmarkBadCallers(b *testing.B) {
 	callers, total := badCallers(), 0
 	for _, c := range callers {
@@ -79,15 +82,15 @@ func BenchmarkBadCallers(b *testing.B) {
 }
 
 func endure(b *testing.B, callers []badCaller, share func(badCaller) int) {
-	node := servertest.Run(b)
+	node := servertest.Run(b, unhurried...)
+	node.AwaitMetric("routelog_feed_connected", 1)
+	empty := resident(b, node.PID(), "VmRSS")
 	populate(&node.Endpoint, 100_000)
 	registration := servertest.Broker("b", 0, 2).Register(servertest.Body(1, topics(10_000)...))
 	node.AwaitMetric("routelog_feed_lag_events", 0)
-	node.Stop() // a restart leaves none of the registration's garbage for bad callers to reuse unseen
+	node.Stop() // so that the peak is not the registration's
 	node.Start()
 	client := node.Dial()
-	node.AwaitMetric("routelog_feed_connected", 1)
-	before := resident(b, node.PID(), "VmRSS")
 
 	crowd := gather(b, node.Addr, callers, share)
 	var lookups []time.Duration
@@ -103,7 +106,7 @@ func endure(b *testing.B, callers []badCaller, share func(badCaller) int) {
 	b.ReportMetric(lookups[len(lookups)*99/100].Seconds()*1000, "lookup-p99-ms")
 	b.ReportMetric(registered.Seconds()*1000, "registration-ms")
 	b.ReportMetric(float64(strings.Count(node.Log.String(), "\n")), "log-lines")
-	report(b, peak-before, "added-MiB", 256)
+	report(b, peak-empty, "added-MiB", 256)
 }
 
 func timed(conn *servertest.Conn, req *remoting.Frame) time.Duration {

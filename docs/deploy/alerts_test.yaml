@@ -1,0 +1,183 @@
+# promtool test rules alerts_test.yaml
+# Each fault begins at minute 5. Its alert is quiet until it has lasted long enough, and then fires.
+rule_files: [alerts.yaml]
+tests:
+  - interval: 1m
+    input_series:
+      - {series: 'up{job="routelog",instance="a"}', values: 1x4 0x20}
+    alert_rule_test:
+      - {alertname: RoutelogDown, eval_time: 5m}
+      - alertname: RoutelogDown
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {instance: a, job: routelog, severity: critical}
+            exp_annotations: {summary: "The node does not answer scrapes."}
+  - interval: 1m
+    input_series:
+      - {series: 'routelog_brokers{instance="a",role="master"}', values: 1x4 0x20}
+      - {series: 'routelog_brokers{instance="a",role="slave"}', values: 0x25}
+    alert_rule_test:
+      - {alertname: RoutelogNoBrokers, eval_time: 6m}
+      - alertname: RoutelogNoBrokers
+        eval_time: 7m
+        exp_alerts:
+          - exp_labels: {instance: a, severity: critical}
+            exp_annotations: {summary: "The node routes to no broker."}
+  - interval: 1m
+    input_series:
+      - {series: 'routelog_peer_differences{instance="a",peer="b:9876"}', values: 0 1 0 0 0 2x20}
+    alert_rule_test:
+      - {alertname: RoutelogPeersDisagree, eval_time: 6m}
+      - alertname: RoutelogPeersDisagree
+        eval_time: 7m
+        exp_alerts:
+          - exp_labels: {instance: a, peer: "b:9876", severity: critical}
+            exp_annotations: {summary: "The node and b:9876 give different routes."}
+  - interval: 1m
+    input_series:
+      - {series: 'routelog_peer_up{instance="a",peer="b:9876"}', values: 1x4 0x20}
+    alert_rule_test:
+      - {alertname: RoutelogPeerUnreachable, eval_time: 9m}
+      - alertname: RoutelogPeerUnreachable
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {instance: a, peer: "b:9876", severity: warning}
+            exp_annotations: {summary: "The node cannot compare itself with b:9876."}
+  - interval: 1m
+    input_series:
+      - {series: 'routelog_recording{instance="a"}', values: 1 0 1 1 1 0x20}
+    alert_rule_test:
+      - {alertname: RoutelogNotRecording, eval_time: 5m}
+      - alertname: RoutelogNotRecording
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {instance: a, severity: critical}
+            exp_annotations: {summary: "Events do not reach the disk, and admin writes are refused."}
+  - interval: 1m
+    input_series:
+      - {series: 'routelog_commit_duration_seconds_sum{instance="a"}', values: 0+0.1x4 100+100x20}
+      - {series: 'routelog_commit_duration_seconds_count{instance="a"}', values: 0+60x25}
+    alert_rule_test:
+      - {alertname: RoutelogSlowCommits, eval_time: 9m}
+      - alertname: RoutelogSlowCommits
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {instance: a, severity: warning}
+            exp_annotations: {summary: "A commit takes over 250 ms on average."}
+  - interval: 1m
+    input_series:
+      - {series: 'routelog_disk_free_bytes{instance="a"}', values: 2000000000x4 1000000000x20}
+    alert_rule_test:
+      - {alertname: RoutelogDiskLow, eval_time: 14m}
+      - alertname: RoutelogDiskLow
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {instance: a, severity: warning}
+            exp_annotations: {summary: "The data directory's disk has under 1 GiB free."}
+  - interval: 1m
+    input_series:
+      - {series: 'routelog_maintenance_failing{instance="a"}', values: 0x4 1x20}
+    alert_rule_test:
+      - {alertname: RoutelogMaintenanceFailing, eval_time: 14m}
+      - alertname: RoutelogMaintenanceFailing
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {instance: a, severity: warning}
+            exp_annotations: {summary: "Snapshots or retention keep failing."}
+  - interval: 1m
+    input_series:
+      - {series: 'routelog_damaged_files{instance="a"}', values: 0x4 1x20}
+    alert_rule_test:
+      - {alertname: RoutelogDamagedFiles, eval_time: 4m}
+      - alertname: RoutelogDamagedFiles
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {instance: a, severity: warning}
+            exp_annotations: {summary: "Damaged files are kept aside, so some history may be missing."}
+  - interval: 1m
+    input_series:
+      - {series: 'routelog_broker_silence_max_seconds{instance="a"}', values: 60x4 90x20}
+    alert_rule_test:
+      - {alertname: RoutelogBrokerSilent, eval_time: 4m}
+      - alertname: RoutelogBrokerSilent
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {instance: a, severity: warning}
+            exp_annotations: {summary: "A broker that is still routed has been silent for over 75 s."}
+  - interval: 1m
+    input_series:
+      - {series: 'routelog_broker_removals_total{instance="a",cause="expired"}', values: 0x4 1x20}
+      - {series: 'routelog_broker_removals_total{instance="a",cause="unregistered"}', values: 0+1x25}
+    alert_rule_test:
+      - {alertname: RoutelogBrokersLost, eval_time: 4m}
+      - alertname: RoutelogBrokersLost
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {instance: a, cause: expired, severity: warning}
+            exp_annotations: {summary: "A broker was removed without having left: expired."}
+  - interval: 1m
+    input_series:
+      - {series: 'routelog_groups_masterless{instance="a"}', values: 0x4 1x20}
+    alert_rule_test:
+      - {alertname: RoutelogGroupWithoutMaster, eval_time: 9m}
+      - alertname: RoutelogGroupWithoutMaster
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {instance: a, severity: warning}
+            exp_annotations: {summary: "A broker group has no master."}
+  - interval: 1m
+    input_series:
+      - {series: 'routelog_wipes_lifted_total{instance="a"}', values: 3x4 4x20}
+    alert_rule_test:
+      - {alertname: RoutelogWipeLifted, eval_time: 4m}
+      - alertname: RoutelogWipeLifted
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {instance: a, severity: warning}
+            exp_annotations: {summary: "A registration undid a drain."}
+  - interval: 1m
+    input_series:
+      - {series: 'routelog_name_clashes{instance="a"}', values: 0x4 1x20}
+    alert_rule_test:
+      - {alertname: RoutelogNameClash, eval_time: 9m}
+      - alertname: RoutelogNameClash
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {instance: a, severity: warning}
+            exp_annotations: {summary: "Two clusters use one broker name."}
+  - interval: 1m
+    input_series:
+      - {series: 'routelog_feed_connected{instance="a"}', values: 1x4 0x20}
+      - {series: 'routelog_feed_lag_events{instance="a"}', values: 5x25}
+      - {series: 'routelog_feed_connected{instance="b"}', values: 1x25}
+      - {series: 'routelog_feed_lag_events{instance="b"}', values: 5x4 20000x20}
+    alert_rule_test:
+      - {alertname: RoutelogFeedStopped, eval_time: 9m}
+      - alertname: RoutelogFeedStopped
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {instance: a, severity: warning}
+            exp_annotations: {summary: "Subscribers are not told of route changes in time."}
+          - exp_labels: {instance: b, severity: warning}
+            exp_annotations: {summary: "Subscribers are not told of route changes in time."}
+  - interval: 1m
+    input_series:
+      - {series: 'routelog_requests_total{instance="a",code="103",reply="16"}', values: 1x4 3+2x20}
+      - {series: 'routelog_requests_total{instance="a",code="105",reply="17"}', values: 0+50x25}
+    alert_rule_test:
+      - {alertname: RoutelogAccessRefused, eval_time: 14m}
+      - alertname: RoutelogAccessRefused
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {instance: a, severity: warning}
+            exp_annotations: {summary: "Requests keep being refused with code 16."}
+  - interval: 1m
+    input_series:
+      - {series: 'routelog_connection_refusals_total{instance="a",cause="frame_size"}', values: 0x4 2+2x20}
+    alert_rule_test:
+      - {alertname: RoutelogCallersStopped, eval_time: 14m}
+      - alertname: RoutelogCallersStopped
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {instance: a, cause: frame_size, severity: warning}
+            exp_annotations: {summary: "Callers keep being stopped: frame_size."}

@@ -52,8 +52,9 @@ func Binary(t testing.TB) string {
 type Process struct {
 	Endpoint
 	DataDir string
-	Flags   []string // for the next Start; they beat the ones that it gives itself
-	Env     []string // added to this process's
+	Flags   []string              // for the next Start; they beat the ones that it gives itself
+	Env     []string              // added to this process's
+	Launch  func(*exec.Cmd) error // starts the command; a test may put something around it
 
 	cmd    *exec.Cmd
 	exited chan struct{}
@@ -62,7 +63,7 @@ type Process struct {
 // NewProcess prepares a node with an empty directory. When the test ends it kills the node and verifies
 // its directory.
 func NewProcess(t testing.TB, flags ...string) *Process {
-	p := &Process{Endpoint: newEndpoint(t), DataDir: t.TempDir(), Flags: flags}
+	p := &Process{Endpoint: newEndpoint(t), DataDir: t.TempDir(), Flags: flags, Launch: (*exec.Cmd).Start}
 	p.Addr, p.HTTPURL, p.NATSURL = AnyPort(), "http://"+AnyPort(), "nats://"+AnyPort()
 	t.Cleanup(func() {
 		if p.cmd == nil {
@@ -94,7 +95,7 @@ func (p *Process) Start() {
 	cmd.Env, cmd.Stderr, cmd.SysProcAttr = append(os.Environ(), p.Env...), p.Log, diesWithParent()
 	stdout, err := cmd.StdoutPipe()
 	must(p.t, err)
-	must(p.t, cmd.Start())
+	must(p.t, p.Launch(cmd))
 	p.cmd, p.exited = cmd, exited
 
 	impatience := time.AfterFunc(Patience, func() { _ = cmd.Process.Kill() })

@@ -2,8 +2,10 @@ package snapshots
 
 import (
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -27,7 +29,8 @@ func (st *Store) archive(s eventlog.Segment, files []file) error {
 			return err
 		}
 	}
-	if exists(s.Path) { // there is nothing to keep of a file that somebody deleted
+	// There is nothing to keep of a file that somebody deleted.
+	if _, err := os.Lstat(s.Path); !errors.Is(err, fs.ErrNotExist) {
 		if err := keep(s.Path, to.log()); err != nil {
 			return err
 		}

@@ -80,32 +80,3 @@ func (st *Store) damage() (found []*eventlog.DamageError) {
 	}
 	return found
 }
-
-// Health is the condition of a data directory.
-type Health struct {
-	Bytes   int64    // of the log and the snapshots
-	Free    int64    // on their disk; -1 if unknown
-	Damaged []string // files that were found damaged and are kept until an operator removes them
-	Trouble error    // why snapshots or retention are failing, if they are
-}
-
-// Health reads the directory afresh. It does not wait for the writer.
-func (st *Store) Health() Health {
-	h := Health{Bytes: st.log.Size(), Free: -1}
-	files, _ := st.dir.shelf().list()
-	for _, f := range files {
-		h.Bytes += f.size()
-	}
-	if free, _, err := diskSpace(string(st.dir)); err == nil {
-		h.Free = free
-	}
-	for _, damage := range st.damage() {
-		h.Damaged = append(h.Damaged, damage.File)
-	}
-	if k := st.keeper; k != nil {
-		k.mu.Lock()
-		defer k.mu.Unlock()
-		h.Trouble = k.trouble
-	}
-	return h
-}

@@ -80,8 +80,8 @@ func TestEveryFileHarmedInEveryWay(t *testing.T) {
 					if value, _ := got.Value("n", "early"); value != "1" {
 						t.Errorf("a key that a snapshot holds is %q", value)
 					}
-					if inTail && len(again.Health().Damaged) != 1 {
-						t.Errorf("Health names %v", again.Health().Damaged)
+					if inTail && len(again.readHealth().Damaged) != 1 {
+						t.Errorf("Health names %v", again.readHealth().Damaged)
 					}
 					again.record(joined(9, 2))
 					must(t, again.Close())
@@ -117,7 +117,7 @@ func TestASalvageThatLostNoChangeKeepsTheRoutes(t *testing.T) {
 		t.Fatalf("%d brokers in log %s", again.Head().State.BrokerCount(), again.log.ID())
 	}
 	must(t, os.RemoveAll(again.dir.damaged()))
-	if whole(t, again.Store); len(again.Health().Damaged) > 0 {
+	if whole(t, again.Store); len(again.readHealth().Damaged) > 0 {
 		t.Error("the damage is still reported after it was removed")
 	}
 }
@@ -184,7 +184,7 @@ func TestDamageUnderARunningStoreLosesNoRoute(t *testing.T) {
 	n := story(t, t.TempDir())
 	harm(t, n.log.Tail().Path, "emptied")
 	n.record(joined(5, 2))
-	if again := open(t, n.crash(), Options{}); !sameTables(again.Head().State, n.Head().State) || len(n.Health().Damaged) != 1 {
-		t.Fatalf("recovered %d brokers; Health names %v", again.Head().State.BrokerCount(), n.Health().Damaged)
+	if again := open(t, n.crash(), Options{}); !sameTables(again.Head().State, n.Head().State) || len(n.readHealth().Damaged) != 1 {
+		t.Fatalf("recovered %d brokers; Health names %v", again.Head().State.BrokerCount(), n.readHealth().Damaged)
 	}
 }

@@ -29,13 +29,13 @@ func (d dataDir) restoring() string { return d.join("restoring") }
 func (d dataDir) archiveMark() string { return d.join("archive") }
 
 // readNode returns the name kept in the directory, or "" if there is none fit to use.
-func (d dataDir) readNode() string {
-	b, _ := os.ReadFile(d.node())
+func (d dataDir) readNode() (string, error) {
+	b, err := os.ReadFile(d.node())
 	name := strings.TrimSpace(string(b))
-	if !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl) {
-		return ""
+	if errors.Is(err, fs.ErrNotExist) || !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl) {
+		return "", nil
 	}
-	return name
+	return name, err
 }
 
 func (d dataDir) writeNode(name string) error { return writeBytes(d.node(), []byte(name+"\n")) }

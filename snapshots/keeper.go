@@ -20,6 +20,7 @@ const (
 type keeper struct {
 	st      *Store
 	began   time.Time
+	stopped time.Time // of the last event before that
 	wake    chan struct{}
 	ctx     context.Context
 	cancel  context.CancelFunc
@@ -39,7 +40,7 @@ type job struct {
 }
 
 func newKeeper(st *Store) *keeper {
-	k := &keeper{st: st, began: time.Now(), wake: make(chan struct{}, 1)}
+	k := &keeper{st: st, began: time.Now(), stopped: st.log.Last().Time, wake: make(chan struct{}, 1)}
 	k.ctx, k.cancel = context.WithCancel(context.Background())
 	return k
 }

@@ -66,7 +66,10 @@ func (st *Store) create() (err error) {
 
 // name settles the node's name, and plans to keep it.
 func (st *Store) name() (err error) {
-	kept := st.dir.readNode()
+	kept, unreadable := st.dir.readNode()
+	if isFatal(unreadable) {
+		return st.dir.explain(unreadable)
+	}
 	if st.opts.Node == "" {
 		st.opts.Node = kept
 	}
@@ -75,7 +78,9 @@ func (st *Store) name() (err error) {
 			return fmt.Errorf("name this node with --node: %w", err)
 		}
 	}
-	if st.opts.Node != kept {
+	if unreadable != nil {
+		st.opts.Logger.Warn("cannot read the name that the data directory keeps", "using", st.opts.Node, "cause", unreadable)
+	} else if st.opts.Node != kept {
 		st.chores = append(st.chores, func() error { return st.dir.writeNode(st.opts.Node) })
 	}
 	return nil
@@ -110,7 +115,9 @@ func (st *Store) openReadOnly() (err error) {
 	if !slices.ContainsFunc([]string{st.dir.log(), string(st.dir.shelf()), st.dir.node()}, exists) {
 		return fmt.Errorf("%s is not a routelog data directory: it has no log", st.dir)
 	}
-	st.opts.Node = st.dir.readNode()
+	if st.opts.Node, err = st.dir.readNode(); err != nil {
+		return err
+	}
 	st.log, err = eventlog.Open(st.dir.log(), eventlog.Options{})
 	return err
 }

@@ -79,8 +79,18 @@ func (k *keeper) reasonToTrim(segments []eventlog.Segment, files []file, bytes i
 	return "", false
 }
 
-// now ignores forward steps of the clock while we run, so that a wrong date deletes no history.
+// A start that seems to come longGap after the last event may be one with a wrong date. The clock then
+// gets clockGrace to be put right.
+const (
+	longGap    = 30 * 24 * time.Hour
+	clockGrace = time.Hour
+)
+
+// now ignores forward steps of the clock, so that a wrong date deletes no history.
 func (k *keeper) now() time.Time {
+	if !k.stopped.IsZero() && k.began.Sub(k.stopped) > longGap && time.Since(k.began) < clockGrace {
+		return k.stopped
+	}
 	wall, steady := time.Now().Round(0), k.began.Round(0).Add(time.Since(k.began))
 	if steady.Before(wall) {
 		return steady

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/routelog/routelog/eventlog"
@@ -17,7 +18,7 @@ import (
 func (n *node) trimmedTo(size int64) {
 	n.t.Helper()
 	n.settle()
-	eventually(n.t, "the log is trimmed", func() bool { n.keeper.nudge(); return n.Health().Bytes <= size })
+	eventually(n.t, "the log is trimmed", func() bool { n.keeper.nudge(); return n.readHealth().Bytes <= size })
 }
 
 func TestDiskUseLevelsOffAndHistoryStillWorks(t *testing.T) {
@@ -85,6 +86,21 @@ func TestOnlyWhatIsOlderThanTheAgeGoes(t *testing.T) {
 	}
 }
 
+func TestAWrongDateAtTheStartHasAnHourToBePutRight(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		dir := t.TempDir()
+		days(t, dir, 2, 1)
+		time.Sleep(365 * 24 * time.Hour)
+		n := open(t, dir, Options{RetainAge: 90 * 24 * time.Hour})
+		time.Sleep(clockGrace - tidyEvery)
+		early := n.log.First().Seq
+		time.Sleep(2 * tidyEvery)
+		if synctest.Wait(); early != 1 || n.log.First().Seq != 3 {
+			t.Fatalf("history began at %d, and then at %d", early, n.log.First().Seq)
+		}
+	})
+}
+
 func TestTheArchiveReadsLikeADataDirectory(t *testing.T) {
 	dir, archive := t.TempDir(), filepath.Join(t.TempDir(), "archive")
 	n := days(t, dir, 100, 95, 80, 1)
@@ -108,12 +124,12 @@ func TestNothingIsTrimmedWhileTheArchiveFails(t *testing.T) {
 	days(t, dir, 100, 1)
 	must(t, os.WriteFile(archive, nil, 0o600))
 	n := open(t, dir, Options{RetainAge: 48 * time.Hour, ArchiveDir: archive})
-	eventually(t, "the trouble shows", func() bool { return n.Health().Trouble != nil })
+	eventually(t, "the trouble shows", func() bool { return n.readHealth().Trouble != nil })
 	if n.record(put("k", "v")); whole(t, n.Store).Events != 4 {
 		t.Fatalf("history begins at %d", n.log.First().Seq)
 	}
 	must(t, os.Remove(archive))
-	eventually(t, "it passes", func() bool { n.keeper.nudge(); return n.log.First().Seq == 2 && n.Health().Trouble == nil })
+	eventually(t, "it passes", func() bool { n.keeper.nudge(); return n.log.First().Seq == 2 && n.readHealth().Trouble == nil })
 }
 
 func TestAServerNeverWritesToAnArchive(t *testing.T) {

@@ -75,6 +75,7 @@ type Store struct {
 	reading sync.RWMutex
 	// damaged is a file that was found bad and has not been moved aside.
 	damaged atomic.Pointer[eventlog.DamageError]
+	survey  survey
 	close   func() error
 }
 

@@ -1,0 +1,73 @@
+package snapshots
+
+import (
+	"sync"
+	"time"
+)
+
+// healthPatience is how long after a reading began Health still waits for it.
+const healthPatience = time.Second
+
+// Health is the condition of a data directory.
+type Health struct {
+	Bytes   int64    // of the log and the snapshots
+	Free    int64    // on their disk; -1 if unknown
+	Damaged []string // files that were found damaged and are kept until an operator removes them
+	Trouble error    // why snapshots or retention are failing, if they are
+}
+
+// survey lets one goroutine at a time read the directory, since on a stalled disk each would hang.
+type survey struct {
+	mu    sync.Mutex    // guards the fields below
+	done  chan struct{} // of the reading under way; nil if there is none
+	began time.Time
+	last  *Health
+}
+
+// Health reads the directory afresh. If the disk does not answer, it gives the last reading.
+func (st *Store) Health() Health {
+	s := &st.survey
+	s.mu.Lock()
+	if s.done == nil {
+		s.done, s.began = make(chan struct{}), time.Now()
+		go func() {
+			h := st.readHealth()
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			close(s.done)
+			s.done, s.last = nil, &h
+		}()
+	}
+	done, deadline := s.done, s.began.Add(healthPatience)
+	s.mu.Unlock()
+	select {
+	case <-done:
+	case <-time.After(time.Until(deadline)):
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.last == nil {
+		return Health{Bytes: st.log.Size(), Free: -1}
+	}
+	return *s.last
+}
+
+func (st *Store) readHealth() Health {
+	h := Health{Bytes: st.log.Size(), Free: -1}
+	files, _ := st.dir.shelf().list()
+	for _, f := range files {
+		h.Bytes += f.size()
+	}
+	if free, _, err := diskSpace(string(st.dir)); err == nil {
+		h.Free = free
+	}
+	for _, damage := range st.damage() {
+		h.Damaged = append(h.Damaged, damage.File)
+	}
+	if k := st.keeper; k != nil {
+		k.mu.Lock()
+		defer k.mu.Unlock()
+		h.Trouble = k.trouble
+	}
+	return h
+}

@@ -2,7 +2,11 @@ package main
 
 import (
 	"context"
+	"slices"
+	"strings"
+	"time"
 
+	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/routelog/routelog/cmd/routelog/internal/output"
@@ -45,24 +49,27 @@ suspect, which it marks with "!". It exits 1 if there was no route.`,
 func printExplanation(out *output.Printer, why *history.Explanation) error {
 	out.Styledf(output.Dim, "At %s", describeMoment(why.Moment))
 	out.Styledf(output.Bold, "%s", why.Summary)
+	findings := why.Findings
+	if i := slices.IndexFunc(findings, func(f history.Finding) bool { return strings.HasSuffix(why.Summary, f.Text) }); i >= 0 {
+		cite(out, findings[i].Event, why.AsOf) // the summary has said it
+		findings = slices.Concat(findings[:i], findings[i+1:])
+	}
 	if why.Found {
 		out.Blank()
 		if err := printRoute(out, &why.Route); err != nil {
 			return err
 		}
 	}
-	if len(why.Findings) > 0 {
+	if len(findings) > 0 {
 		out.Blank()
 	}
-	for _, f := range why.Findings {
+	for _, f := range findings {
 		if f.Suspect {
 			out.Styledf(output.Yellow, "! %s", f.Text)
 		} else {
 			out.Linef("- %s", f.Text)
 		}
-		if e := f.Event; e != nil {
-			out.Styledf(output.Dim, "  See event %d, %s.", e.Seq, output.Time(e.Time))
-		}
+		cite(out, f.Event, why.AsOf)
 	}
 	if len(why.Events) == 0 {
 		return nil
@@ -73,4 +80,16 @@ func printExplanation(out *output.Printer, why *history.Explanation) error {
 		eventRow(table, e)
 	}
 	return table.Flush()
+}
+
+// cite says when a finding's event happened, if it has one.
+func cite(out *output.Printer, e *history.Event, moment time.Time) {
+	if e == nil {
+		return
+	}
+	apart := ""
+	if !moment.IsZero() && moment.Sub(e.Time).Abs() >= time.Second {
+		apart = ", " + humanize.RelTime(e.Time, moment, "earlier", "later")
+	}
+	out.Styledf(output.Dim, "  Event %d, %s%s.", e.Seq, output.Time(e.Time), apart)
 }

@@ -108,7 +108,8 @@ var scrubbed = []struct {
 	{regexp.MustCompile(`127\.0\.0\.1:\d{5}`), "127.0.0.1:PORTS"},
 	{regexp.MustCompile(`\b[0-9a-f]{64}\b`), "HASH"},
 	{regexp.MustCompile(`[\d.]+ [KM]iB`), "SIZE"},
-	{regexp.MustCompile(`\b(\d[\d.]*(ms|[smhd]))+( earlier| later)`), "SOME TIME$3"},
+	{regexp.MustCompile(`, \d+ \w+ (earlier|later)`), ""},
+	{regexp.MustCompile(`\b(\d[\d.]*(ms|[smhd]))+ (later|old)`), "SOME TIME $3"},
 }
 
 func scrubCmd(ts *testscript.TestScript, neg bool, args []string) {

@@ -8,9 +8,9 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"net"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
 	"time"
 
@@ -20,7 +20,7 @@ import (
 // DialOptions adjusts Dial. The zero value suits a server on loopback.
 type DialOptions struct {
 	Token  string       // the server's bearer token
-	Client *http.Client // nil means http.DefaultClient
+	Client *http.Client // nil: one that gives up on a server that does not answer
 }
 
 // Dial returns the history of the server whose HTTP address is at a URL such as http://127.0.0.1:9880.
@@ -33,46 +33,24 @@ func Dial(server string, options DialOptions) (History, error) {
 	if err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https" {
 		return nil, invalid("%q is not a server's URL, such as http://127.0.0.1:9880", server)
 	}
-	return &client{base, options.Token, cmp.Or(options.Client, http.DefaultClient)}, nil
+	if options.Client == nil {
+		options.Client = &http.Client{Transport: &http.Transport{
+			Proxy: http.ProxyFromEnvironment, DialContext: (&net.Dialer{Timeout: promptly}).DialContext,
+			TLSHandshakeTimeout: promptly, ResponseHeaderTimeout: eventually,
+		}}
+	}
+	return &client{base, options.Token, options.Client}, nil
 }
+
+const (
+	promptly   = 10 * time.Second
+	eventually = 90 * time.Second // a server gives up on a question sooner, and says why
+)
 
 type client struct {
 	base  *url.URL
 	token string
 	http  *http.Client
-}
-
-// params is a query that leaves out what is unset.
-type params url.Values
-
-func (p params) text(name, value string) params {
-	if value != "" {
-		p[name] = append(p[name], value)
-	}
-	return p
-}
-
-func (p params) flag(name string, on bool) params {
-	if on {
-		p.text(name, "true")
-	}
-	return p
-}
-
-func (p params) position(name string, at Position) params {
-	return p.text(name, at.portable(time.Now()))
-}
-
-func (p params) page(page Page) params {
-	if page.Limit != 0 {
-		p.text("limit", strconv.Itoa(page.Limit))
-	}
-	return p.text("after", page.After)
-}
-
-func (p params) filter(f Filter) params {
-	p["kind"] = f.Kinds
-	return p.position("since", f.Since).position("until", f.Until).text("topic", f.Topic).text("broker", f.Broker).flag("all", f.All)
 }
 
 // get returns a successful response, whose body the caller must close.
@@ -89,7 +67,7 @@ func (c *client) get(ctx context.Context, path string, query params, accept stri
 	}
 	resp, err := c.http.Do(req)
 	if err != nil {
-		return nil, cmp.Or(ctx.Err(), fmt.Errorf("%w at %s: %w", ErrUnreachable, c.base.Redacted(), errors.Unwrap(err)))
+		return nil, cmp.Or(context.Cause(ctx), fmt.Errorf("%w at %s: %w", ErrUnreachable, c.base.Redacted(), errors.Unwrap(err)))
 	}
 	if resp.StatusCode == http.StatusOK && resp.Header.Get("Content-Type") == accept {
 		return resp, nil
@@ -126,6 +104,8 @@ func (c *client) broken(err error) error {
 }
 
 func (c *client) Status(ctx context.Context) (*Status, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, promptly, fmt.Errorf("%w at %s within %s", ErrUnreachable, c.base.Redacted(), promptly))
+	defer cancel()
 	return ask[Status](ctx, c, "status", nil)
 }
 

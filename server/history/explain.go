@@ -1,18 +1,11 @@
 package history
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
-	"strings"
 
-	"github.com/agnivade/levenshtein"
-
-	"github.com/routelog/routelog/eventlog"
 	"github.com/routelog/routelog/eventlog/event"
-	"github.com/routelog/routelog/projections"
 )
 
 // The codes of findings. Scripts match on them.
@@ -35,6 +28,8 @@ const (
 	codeUnrecorded  = "not_recording"
 	codeNotReady    = "not_ready"
 	codeNeverSeen   = "never_seen"
+	codeRefused     = "refused"
+	codePeer        = "peer_differs"
 	codeLater       = "later"
 )
 
@@ -59,21 +54,34 @@ func (h *local) Explain(ctx context.Context, topic string, at Position) (*Explan
 		for _, e := range s.events {
 			x.Events = append(x.Events, summarized(e))
 		}
-		if err := x.ourselves(); err != nil {
-			return nil, err
+		if p, _ := at.parse(c.now); p.form == byNow && c.live != nil {
+			x.peers(c.live().Peers)
 		}
-		cause := x.twists(s)
-		switch {
-		case v.state.Entries(topic).Len() > 0:
-			x.Summary = x.describeRoute()
-			err = x.suspects()
-		case s.seen:
-			x.Summary = fmt.Sprintf("%s has no route. %s", topic, cause)
-		default:
-			err = x.neverSeen()
-		}
-		return x.Explanation, err
+		return x.Explanation, c.explainTrim(at, x.explain(s))
 	})
+}
+
+func (x explainer) explain(s *story) error {
+	if err := x.ourselves(); err != nil {
+		return err
+	}
+	down := slices.ContainsFunc(x.Findings, func(f Finding) bool { return f.Code == codeNodeDown || f.Code == codeUnrecorded })
+	cause, err := x.twists(s)
+	switch {
+	case err != nil:
+		return err
+	case x.view.state.Entries(x.Topic).Len() > 0:
+		x.Summary = x.describeRoute()
+		return x.suspects(down)
+	case s.seen:
+		x.Summary = fmt.Sprintf("%s has no route. %s", x.Topic, cause)
+	default:
+		x.neverSeen()
+	}
+	if err := x.refusals(); err != nil {
+		return err
+	}
+	return x.comesLater(s.seen)
 }
 
 // find adds a finding. The cause may be nil.
@@ -99,111 +107,8 @@ func (x explainer) describeRoute() string {
 	if t.WriteQueues == 0 {
 		text += " Producers cannot send to it."
 	}
+	if t.ReadQueues == 0 {
+		text += " Consumers cannot read it."
+	}
 	return text
-}
-
-// twists reports what took entries away or undid an operator's work, and returns the last of it.
-func (x explainer) twists(s *story) (last string) {
-	type key struct {
-		seq  uint64
-		code string
-	}
-	groups := map[key][]string{}
-	for _, group := range slices.Sorted(maps.Keys(s.twists)) {
-		k := key{s.twists[group].event.Seq, s.twists[group].code}
-		groups[k] = append(groups[k], group)
-	}
-	order := func(a, b key) int { return cmp.Or(cmp.Compare(a.seq, b.seq), cmp.Compare(a.code, b.code)) }
-	for _, k := range slices.SortedFunc(maps.Keys(groups), order) {
-		t := s.twists[groups[k][0]]
-		last = t.describe(some(groups[k]))
-		x.find(t.code, true, &t.event, "%s", last)
-	}
-	return last
-}
-
-func (t twist) describe(groups string) string {
-	by := sender(t.event)
-	if d, ok := t.event.Data.(*event.Registered); ok {
-		by = "a registration of " + label(d.Broker)
-	}
-	switch t.code {
-	case codeDeleted:
-		return fmt.Sprintf("It was deleted from %s by %s.", groups, by)
-	case codeSwept:
-		return fmt.Sprintf("It was swept from %s, whose registrations had stopped naming it.", groups)
-	case codeDropped:
-		return fmt.Sprintf("It was dropped by %s that did not name it, under deleteTopicWithBrokerRegistration.", by)
-	case codeRebased:
-		return fmt.Sprintf("It lost %s when the tables were replaced whole.", groups)
-	case codeBroughtBack:
-		return fmt.Sprintf("It was deleted by %s in event %d, and brought back on %s by %s.", sender(t.undoes), t.undoes.Seq, groups, by)
-	case codeWipeLifted:
-		wipe := "The wipe of " + groups
-		if t.undoes.Data != nil {
-			wipe += fmt.Sprintf(" by %s in event %d", sender(t.undoes), t.undoes.Seq)
-		}
-		if d, ok := t.event.Data.(*event.Registered); ok && !d.Joined {
-			by += " with a new data version; --sticky-wipe prevents that"
-		}
-		return fmt.Sprintf("%s was lifted by %s.", wipe, by)
-	}
-	return fmt.Sprintf("It lost %s, whose last broker %s.", groups, howLeft(t.event))
-}
-
-// howLeft completes a sentence about a broker that the event removed.
-func howLeft(e event.Event) string {
-	switch d := e.Data.(type) {
-	case *event.Expired:
-		return "expired after " + lasting(millis(d.SilentMillis)) + " of silence"
-	case *event.Closed:
-		return "left when its connection " + ended(d.Reason)
-	case *event.Unregistered:
-		return "was unregistered by " + sender(e)
-	case *event.Registered:
-		return "registered as " + label(d.Broker)
-	}
-	return "left"
-}
-
-func (x explainer) neverSeen() error {
-	x.Summary = fmt.Sprintf("%s has no route: this node had never seen it.", x.Topic)
-	if first := x.first(); first > 1 {
-		x.Summary = fmt.Sprintf("%s has no route, and had none since event %d, where the history that is kept begins.", x.Topic, first)
-	}
-	x.Near = nearNames(x.view.state, x.Topic)
-	hint := ""
-	if len(x.Near) > 0 {
-		hint = " Did you mean " + strings.Join(x.Near, " or ") + "?"
-	}
-	x.find(codeNeverSeen, false, nil, "No broker had registered it.%s", hint)
-	for e, err := range x.paced(x.log.Tagged(x.Seq+1, x.head.Position.Seq, eventlog.TopicTag(x.Topic))) {
-		if err != nil {
-			return err
-		}
-		if written := writes(narrow(e, x.Topic)); len(written) > 0 {
-			x.find(codeLater, false, &e, "It first appears %s later, on %s.", lasting(e.Time.Sub(cmp.Or(x.AsOf, e.Time))), written[0].Entry.Group)
-			break
-		}
-	}
-	return nil
-}
-
-// nearNames returns the few topics that someone who typed this name most likely meant.
-func nearNames(s *projections.State, name string) []string {
-	const most = 3
-	name = strings.ToLower(strings.TrimSpace(name))
-	limit := min(1+len(name)/3, 4)
-	byDistance := make([][]string, limit+2)
-	for topic := range s.Topics("") {
-		lower, distance := strings.ToLower(topic), limit+1
-		if gap := len(lower) - len(name); max(gap, -gap) <= limit {
-			distance = min(distance, levenshtein.ComputeDistance(name, lower))
-		}
-		if (distance <= limit || strings.Contains(lower, name)) && len(byDistance[distance]) < most {
-			byDistance[distance] = append(byDistance[distance], topic)
-		}
-	}
-	near := slices.Concat(byDistance...)
-	return append([]string{}, near[:min(most, len(near))]...)
 }

@@ -15,6 +15,7 @@ import (
 const (
 	routed = "orders is routed to broker-a, with 4 queues to read and 4 to write."
 	unsent = "orders is routed to broker-a, with 4 queues to read and 0 to write. Producers cannot send to it."
+	closed = "It lost broker-a when the last broker there, broker-a/0 (127.0.1.1:10911), went without unregistering: its connection closed."
 	ops    = "key:ops at 127.0.9.9:50000"
 )
 
@@ -26,12 +27,12 @@ var stories = map[string]struct {
 }{
 	"healthy": {func(*world) history.Position { return "2" }, []string{routed}},
 	"last broker closed": {func(w *world) history.Position { return w.close(masterA) }, []string{
-		"orders has no route. It lost broker-a, whose last broker left when its connection closed.",
-		"left@3 It lost broker-a, whose last broker left when its connection closed."}},
+		"orders has no route. " + closed,
+		"left@3 " + closed}},
 	"one of two groups expired": {func(w *world) history.Position {
 		w.register(masterB, 1, "orders", "refunds")
 		return w.do(projections.Expire{Holder: projections.HolderOf(masterB), Silent: 2 * time.Minute})
-	}, []string{routed, "left@4 It lost broker-b, whose last broker expired after 2m0s of silence."}},
+	}, []string{routed, "left@4 It lost broker-b when the last broker there, broker-b/0 (127.0.2.1:10911), expired after 2m of silence, all of it spent in the route."}},
 	"a restart is forgotten": {func(w *world) history.Position {
 		w.close(masterA)
 		return w.register(masterA, 1, "orders", "refunds")
@@ -50,14 +51,15 @@ var stories = map[string]struct {
 		w.do(projections.DeleteTopic{Topic: "orders"})
 		return w.register(masterA, 1, "orders", "refunds")
 	}, []string{routed,
-		"brought_back@4 It was deleted by " + ops + " in event 3, and brought back on broker-a by a registration of broker-a/0 (127.0.1.1:10911)."}},
+		"brought_back@4 It was deleted by " + ops + " in event 3, and brought back on broker-a by a registration of broker-a/0 (127.0.1.1:10911), which still has it."}},
 	"wiped": {func(w *world) history.Position { return w.do(projections.WipeWrite{Group: "broker-a"}) }, []string{unsent,
-		"wiped@3 The write permission of broker-a was wiped by " + ops + ", so producers skip it."}},
+		"wiped@3 The write permission of broker-a was wiped by " + ops + ", so producers skip it. Any change to the broker's topics will undo that."}},
 	"wipe lifted by a registration": {func(w *world) history.Position {
 		w.do(projections.WipeWrite{Group: "broker-a"})
 		return w.register(masterA, 2, "orders", "refunds", "%RETRY%g")
-	}, []string{routed, "wipe_lifted@4 The wipe of broker-a by " + ops + " in event 3 was lifted by a registration of " +
-		"broker-a/0 (127.0.1.1:10911) with a new data version; --sticky-wipe prevents that."}},
+	}, []string{routed, "wipe_lifted@4 The wipe of broker-a by " + ops + " in event 3 was undone by a registration of " +
+		"broker-a/0 (127.0.1.1:10911) with a new data version. " +
+		"The broker had gained %RETRY%g, as it does when consumer group g first connects. --sticky-wipe prevents this."}},
 	"wipe lifted on purpose": {func(w *world) history.Position {
 		w.do(projections.WipeWrite{Group: "broker-a"})
 		return w.do(projections.AddWrite{Group: "broker-a"})
@@ -65,19 +67,53 @@ var stories = map[string]struct {
 	"masterless": {func(w *world) history.Position {
 		w.register(slaveA, 1, "orders", "refunds")
 		return w.do(projections.Unregister{Broker: masterA})
-	}, []string{unsent, "masterless@4 broker-a has no master, so producers skip it. Its master was unregistered by " + ops + "."}},
+	}, []string{unsent, "masterless@4 broker-a has no master, so producers skip it. " +
+		"Its master, broker-a/0 (127.0.1.1:10911), was unregistered by " + ops + ", as at a clean shutdown."}},
 	"silent": {func(w *world) history.Position {
 		moment := w.pass(3 * time.Minute)
 		w.register(masterA, 1, "orders", "refunds")
 		return moment
-	}, []string{routed, "silent@0 broker-a/0 (127.0.1.1:10911) has been silent for 1m30s. It stays in the route until it expires."}},
+	}, []string{routed, "silent@0 broker-a/0 (127.0.1.1:10911) has been silent for 1m30s. Clients are sent to it until that reaches 2m."}},
 	"silent by the node's own timeout": {func(w *world) history.Position {
 		w.record(&event.Started{Node: "n1", TimeoutMillis: 10_000})
 		w.register(masterA, 1, "orders", "refunds")
 		return w.pass(12 * time.Second)
-	}, []string{routed, "silent@0 broker-a/0 (127.0.1.1:10911) has been silent for 6s. It stays in the route until it expires."}},
+	}, []string{routed, "silent@0 broker-a/0 (127.0.1.1:10911) has been silent for 6s. Clients are sent to it until that reaches 10s."}},
+	"frozen, though not yet for long": {func(w *world) history.Position {
+		w.register(masterB, 1, "orders", "refunds")
+		moment := w.pass(38 * time.Second)
+		w.register(masterB, 1, "orders", "refunds")
+		w.pass(79 * time.Second)
+		w.do(projections.Expire{Holder: projections.HolderOf(masterA), Silent: 2 * time.Minute})
+		w.do(projections.Expire{Holder: projections.HolderOf(masterB), Silent: 2 * time.Minute})
+		return moment
+	}, []string{"orders is routed to broker-a and broker-b, with 8 queues to read and 8 to write.",
+		"silent@5 broker-a/0 (127.0.1.1:10911) has been silent for 20s, and stays so. Clients are sent to it for another 1m40s, until it is removed."}},
+	"about to crash": {func(w *world) history.Position {
+		moment := w.pass(20 * time.Second)
+		w.close(masterA)
+		return moment
+	}, []string{routed}},
+	"turned away, then let in": {func(w *world) history.Position {
+		w.close(masterA)
+		moment := w.register(masterA, 1, "orders")
+		w.pass(29 * time.Second)
+		w.register(masterA, 1, "orders", "refunds")
+		return moment
+	}, []string{"orders has no route. " + closed, "left@3 " + closed,
+		"refused@4 A registration from broker-a/0 (127.0.1.1:10911), which may have the topic, was refused: " + projections.ReasonOneTopic + ".",
+		"later@5 It comes back 30s later, on broker-a."}},
+	"a peer differs": {func(w *world) history.Position {
+		w.now = time.Now().Add(-2 * time.Second)
+		w.register(masterA, 1, "orders", "refunds")
+		w.live.Store(&history.Live{Recording: true, Peers: []history.Peer{
+			{Addr: "127.0.0.2:9876"}, {Addr: "127.0.0.3:9876", Differences: []history.Difference{{Summary: "broker-b is missing here"}, {}}},
+		}})
+		return "now"
+	}, []string{routed,
+		"peer_differs@0 Clients of peer 127.0.0.3:9876 may be told another route: broker-b is missing here, and 1 other difference that 'routelog status' lists."}},
 	"recovered": {func(w *world) history.Position { return w.start() }, []string{routed,
-		"recovered@3 broker-a/0 (127.0.1.1:10911) was recovered when this node started, and has not been heard from since."}},
+		"recovered@3 broker-a/0 (127.0.1.1:10911) is not yet confirmed: this node recovered it without hearing from it, and its last sign of life is 1s old."}},
 	"no longer named": {func(w *world) history.Position {
 		r := registration(masterA, 2, "refunds", "other")
 		r.Unnamed = []string{"orders"}
@@ -91,10 +127,10 @@ var stories = map[string]struct {
 		"swept@3 It was swept from broker-a, whose registrations had stopped naming it."}},
 	"node stopped": {func(w *world) history.Position {
 		w.do(projections.Stop{})
-		moment := w.pass(19 * time.Second)
+		moment := w.pass(10 * time.Hour)
 		w.start()
 		return moment
-	}, []string{routed, "node_down@3 This node was stopped for 20s, and answered no client. These are the tables that it stopped with."}},
+	}, []string{routed, "node_down@3 This node was stopped for 10h, and answered no client. These are the tables that it stopped with."}},
 	"node crashed": {func(w *world) history.Position {
 		moment := w.pass(19 * time.Second)
 		w.start()
@@ -118,7 +154,8 @@ var stories = map[string]struct {
 		return w.register(event.Broker{Cluster: "test", Name: "broker-a", ID: 1, Addr: "127.0.3.1:10911"}, 1, "x", "y")
 	}, []string{routed, "clash@0 The name broker-a is claimed by clusters prod and test, whose brokers overwrite each other."}},
 	"not yet": {func(*world) history.Position { return "1" }, []string{
-		"orders has no route: this node had never seen it.", "never_seen@0 No broker had registered it.", "later@2 It first appears 1s later, on broker-a."}},
+		"orders has no route: this node has never seen it.", "never_seen@0 No broker has registered it. This node has no broker at all.",
+		"later@2 It first appears 1s later, on broker-a."}},
 }
 
 func TestExplainNamesEachCause(t *testing.T) {

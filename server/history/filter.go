@@ -64,22 +64,3 @@ func concerns(e event.Event, broker string) bool {
 	}
 	return false
 }
-
-// weigh returns about how many names an event holds, as a measure of its size.
-func weigh(e event.Event) int {
-	weight := 1
-	switch d := e.Data.(type) {
-	case *event.Registered:
-		weight += len(d.Topics.Removed) + 10*len(d.Topics.Mappings)
-		for _, w := range d.Topics.Writes {
-			weight += len(w.Topics)
-		}
-	case *event.Retracted:
-		weight += len(d.Topics) + len(d.Mappings)
-	case *event.KeyPut:
-		weight += len(d.Value) / 32
-	case *event.Rebased:
-		weight += len(d.Tables.Topics)
-	}
-	return weight
-}

@@ -117,6 +117,7 @@ func TestPositionsResolveOrGiveTheRange(t *testing.T) {
 
 func TestHistoryWorksAfterATrim(t *testing.T) {
 	w := newWorld(t)
+	began := at(w.now)
 	w.register(masterA, 1, "orders", "refunds")
 	if err := w.store.Close(); err != nil {
 		t.Fatal(err)
@@ -133,7 +134,7 @@ func TestHistoryWorksAfterATrim(t *testing.T) {
 	w.close(masterA)
 
 	first := w.store.Log().First().Seq
-	for _, p := range []history.Position{"0", "1", "20h"} {
+	for _, p := range []history.Position{"0", "1", began} {
 		_, err := w.Route(t.Context(), "orders", p)
 		_, errSince := w.Events(t.Context(), history.Filter{Since: p}, history.Page{})
 		for _, err := range []error{err, errSince} {

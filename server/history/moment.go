@@ -89,7 +89,8 @@ func (c *call) refuse(kind error, at Position, why string) error {
 	if first, last := c.log.First(), c.head.Position; last.Seq > 0 {
 		have = fmt.Sprintf("history runs from event %d (%s) to event %d (%s)", first.Seq, stamp(first.Time), last.Seq, stamp(last.Time))
 	}
-	return problem{kind, fmt.Sprintf("position %q %s; %s", clip(string(at)), why, have)}
+	// A time is shown as it was read, in the zone of the range.
+	return problem{kind, fmt.Sprintf("position %q %s; %s", clip(at.portable(c.now)), why, have)}
 }
 
 // first returns the number of the oldest event kept, or 1 in an empty log.

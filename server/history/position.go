@@ -96,7 +96,7 @@ func parseTime(text string, now time.Time) (time.Time, bool) {
 		text = bare + "Z"
 	}
 	if t, err := time.ParseInLocation(time.DateOnly, text, now.Location()); err == nil {
-		return t, true
+		return t, sendable(t)
 	}
 	for _, date := range []string{"2006-01-02T", "2006-01-02 ", ""} {
 		for _, clock := range []string{"15:04:05", "15:04"} {
@@ -105,7 +105,7 @@ func parseTime(text string, now time.Time) (time.Time, bool) {
 				switch {
 				case err != nil:
 				case date != "":
-					return t, t.UTC().Year() >= 0 && t.UTC().Year() <= 9999
+					return t, sendable(t)
 				case zone == "":
 					return lastTimeOfDay(t, now), true
 				default:
@@ -117,6 +117,9 @@ func parseTime(text string, now time.Time) (time.Time, bool) {
 	}
 	return time.Time{}, false
 }
+
+// sendable reports whether RFC 3339 can write t in UTC.
+func sendable(t time.Time) bool { return t.UTC().Year() >= 0 && t.UTC().Year() <= 9999 }
 
 // lastTimeOfDay returns when a clock in now's zone last showed what clock does.
 func lastTimeOfDay(clock, now time.Time) time.Time {

@@ -107,12 +107,17 @@ func (c *call) lastStart(seq uint64) (*event.Event, error) {
 // defaultTimeout is assumed once the start that recorded the node's own has been trimmed.
 const defaultTimeout = 120 * time.Second
 
+// timeoutOf returns the silence after which a broker expires. The start may be nil.
+func timeoutOf(b event.Live, started *event.Event) time.Duration {
+	var ours time.Duration
+	if started != nil {
+		ours = millis(started.Data.(*event.Started).TimeoutMillis)
+	}
+	return cmp.Or(millis(b.TimeoutMillis), ours, defaultTimeout)
+}
+
 // brokers describes every broker. One is silent once half of its timeout has passed.
 func (v view) brokers(started *event.Event) []Broker {
-	timeout := defaultTimeout
-	if started != nil {
-		timeout = cmp.Or(millis(started.Data.(*event.Started).TimeoutMillis), timeout)
-	}
 	brokers := []Broker{}
 	for live := range v.state.Brokers() {
 		g := v.state.Group(live.Name)
@@ -122,7 +127,7 @@ func (v view) brokers(started *event.Event) []Broker {
 			Broker: live.Broker, Role: roleOf(live.Broker), Zone: g.Zone, Topics: g.TopicCount(), WipedTopics: g.WipedTopics(),
 			LastSeen: live.LastSeen.UTC(), SilentMillis: silence.Milliseconds(),
 			Wiped: g.WipedTopics() > 0, Masterless: !hasMaster, Recovered: live.Recovered,
-			Silent: silence > cmp.Or(millis(live.TimeoutMillis), timeout)/2,
+			Silent: silence > timeoutOf(live, started)/2,
 		})
 	}
 	return brokers

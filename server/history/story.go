@@ -20,15 +20,14 @@ const (
 type story struct {
 	events []event.Event    // in order
 	twists map[string]twist // by group: the last thing that happened to its entry, if that was remarkable
-	wipes  map[string]event.Event
-	seen   bool // the topic had a route at some time
+	seen   bool             // the topic had a route at some time
 }
 
 // twist is an event that took a group's entry away, or undid what an operator had done to it.
 type twist struct {
 	code   string
 	event  event.Event
-	undoes event.Event // the deletion or the wipe, if it is known
+	undoes event.Event // the deletion, for a topic brought back
 }
 
 // storyOf reads the topic's latest events up to a moment.
@@ -41,7 +40,7 @@ func (c *call) storyOf(v view, topic string) (*story, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &story{twists: map[string]twist{}, wipes: map[string]event.Event{}, seen: len(t.held) > 0}
+	s := &story{twists: map[string]twist{}, seen: len(t.held) > 0}
 	for e, err := range c.paced(t.candidates(c.log, from, v.Seq)) {
 		if err != nil {
 			return nil, err
@@ -89,23 +88,10 @@ func (c *call) storyStart(v view, topic string) (from uint64, origins []event.Ev
 	return from, origins, nil
 }
 
-func writes(e event.Event) []event.Write {
-	switch d := e.Data.(type) {
-	case *event.Registered:
-		return d.Topics.Writes
-	case *event.TopicAdded:
-		return d.Topics.Writes
-	}
-	return nil
-}
-
 // note takes in an event that touched the topic, given the entries before and after it.
 func (s *story) note(e event.Event, before, after map[string]event.Entry) {
 	s.events = append(s.events[max(0, len(s.events)+1-latestEvents):], e)
 	s.seen = s.seen || len(after) > 0
-	if d, ok := e.Data.(*event.WriteWiped); ok {
-		s.wipes[d.Group] = e
-	}
 	for group := range before {
 		if _, ok := after[group]; !ok {
 			s.twists[group] = twist{code: departure(e), event: e}
@@ -117,7 +103,7 @@ func (s *story) note(e event.Event, before, after map[string]event.Entry) {
 		case !held && last.code == codeDeleted:
 			s.twists[group] = twist{codeBroughtBack, e, last.event}
 		case was.Wiped && !now.Wiped && e.Kind() != event.PermAdded:
-			s.twists[group] = twist{codeWipeLifted, e, s.wipes[group]}
+			s.twists[group] = twist{code: codeWipeLifted, event: e}
 		case !held || was != now:
 			delete(s.twists, group)
 		}
@@ -156,4 +142,12 @@ func (c *call) latest(seq uint64, group string, fits func(event.Event) bool) (*e
 		}
 	}
 	return nil, nil
+}
+
+// lastWipe returns the latest wipe of a group at or before seq, or nil if none is near.
+func (c *call) lastWipe(seq uint64, group string) (*event.Event, error) {
+	return c.latest(seq, group, func(e event.Event) bool {
+		d, ok := e.Data.(*event.WriteWiped)
+		return ok && d.Group == group
+	})
 }

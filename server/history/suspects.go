@@ -1,6 +1,7 @@
 package history
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -39,39 +40,64 @@ func (x explainer) ourselves() error {
 	return nil
 }
 
-// suspects reports what is wrong with the groups in a route.
-func (x explainer) suspects() error {
-	entries := slices.SortedFunc(x.view.state.Entries(x.Topic).All(), func(a, b event.Entry) int { return strings.Compare(a.Group, b.Group) })
-	for _, entry := range entries {
-		if err := x.suspectGroup(entry); err != nil {
-			return err
+// peers reports that clients of other NameServers may be told something else.
+func (x explainer) peers(peers []Peer) {
+	for _, p := range peers {
+		if len(p.Differences) == 0 {
+			continue
 		}
+		d := p.Differences[0]
+		text := fmt.Sprintf("Clients of peer %s may be told another route: %s", p.Addr, d.Summary)
+		if more := len(p.Differences) - 1; more > 0 {
+			text += fmt.Sprintf(", and %s that 'routelog status' lists", count(more, "other difference"))
+		}
+		x.find(codePeer, true, nil, "%s.", text)
 	}
+}
+
+// suspects reports what is wrong with the groups in a route. While this node is down, or keeps no
+// record, a broker's silence says nothing about the broker.
+func (x explainer) suspects(down bool) error {
 	started, err := x.lastStart(x.Seq)
 	if err != nil {
 		return err
 	}
-	for _, b := range x.view.brokers(started) {
-		if _, serves := x.view.state.Entries(x.Topic).Find(b.Name); !serves {
-			continue
-		}
-		if b.Recovered {
-			x.find(codeRecovered, true, started, "%s was recovered when this node started, and has not been heard from since.", label(b.Broker))
-		}
-		if b.Silent {
-			x.find(codeSilent, true, nil, "%s has been silent for %s. It stays in the route until it expires.", label(b.Broker), lasting(millis(b.SilentMillis)))
+	row := x.view.state.Entries(x.Topic)
+	for _, entry := range slices.SortedFunc(row.All(), func(a, b event.Entry) int { return strings.Compare(a.Group, b.Group) }) {
+		if err := x.suspectGroup(entry, started); err != nil {
+			return err
 		}
 	}
-	return nil
+	if down {
+		return nil
+	}
+	brokers := slices.DeleteFunc(x.view.brokers(started), func(b Broker) bool { _, serves := row.Find(b.Name); return !serves })
+	ends, err := x.silentToTheEnd(brokers)
+	for _, b := range brokers {
+		x.suspectBroker(b, started, ends[b.Broker])
+	}
+	return err
 }
 
-func (x explainer) suspectGroup(entry event.Entry) error {
+// suspectBroker takes the event that will remove the broker unheard, if there is one.
+func (x explainer) suspectBroker(b Broker, started, end *event.Event) {
+	name, silence := label(b.Broker), lasting(millis(b.SilentMillis))
+	if b.Recovered {
+		x.find(codeRecovered, true, started, "%s is not yet confirmed: this node recovered it without hearing from it, and its last sign of life is %s old.", name, silence)
+	}
+	switch live, _ := x.view.state.Broker(b.Cluster, b.Addr); {
+	case end != nil:
+		x.find(codeSilent, true, end, "%s has been silent for %s, and stays so. Clients are sent to it for another %s, until it is removed.",
+			name, silence, lasting(max(0, end.Time.Sub(x.AsOf))))
+	case b.Silent && !b.Recovered:
+		x.find(codeSilent, true, nil, "%s has been silent for %s. Clients are sent to it until that reaches %s.", name, silence, lasting(timeoutOf(live, started)))
+	}
+}
+
+func (x explainer) suspectGroup(entry event.Entry, started *event.Event) error {
 	g := x.view.state.Group(entry.Group)
 	if entry.Wiped {
-		wipe, err := x.latest(x.Seq, g.Name, func(e event.Event) bool {
-			d, ok := e.Data.(*event.WriteWiped)
-			return ok && d.Group == g.Name
-		})
+		wipe, err := x.lastWipe(x.Seq, g.Name)
 		if err != nil {
 			return err
 		}
@@ -79,20 +105,21 @@ func (x explainer) suspectGroup(entry event.Entry) error {
 		if wipe != nil {
 			by = sender(*wipe)
 		}
-		x.find(codeWiped, true, wipe, "The write permission of %s was wiped by %s, so producers skip it.", g.Name, by)
+		warning := ""
+		if started != nil && !started.Data.(*event.Started).StickyWipe {
+			warning = " Any change to the broker's topics will undo that."
+		}
+		x.find(codeWiped, true, wipe, "The write permission of %s was wiped by %s, so producers skip it.%s", g.Name, by, warning)
 	}
 	if _, ok := g.Member(event.MasterID); !ok {
-		loss, err := x.latest(x.Seq, g.Name, func(e event.Event) bool {
-			return slices.ContainsFunc(removals(e), func(r event.Removal) bool {
-				return r.Broker.Name == g.Name && r.Broker.ID == event.MasterID
-			})
-		})
+		isMaster := func(r event.Removal) bool { return r.Broker.Name == g.Name && r.Broker.ID == event.MasterID }
+		loss, err := x.latest(x.Seq, g.Name, func(e event.Event) bool { return slices.ContainsFunc(removals(e), isMaster) })
 		if err != nil {
 			return err
 		}
 		text := g.Name + " has no master, so producers skip it."
 		if loss != nil {
-			text += " Its master " + howLeft(*loss) + "."
+			text += fmt.Sprintf(" Its master, %s, %s.", removed(*loss, isMaster), howLeft(*loss))
 		}
 		if x.view.state.Promotes(x.Topic, g, entry.Perm) {
 			text += " The route shows " + label(g.Members[0]) + " in its place, for consumers."

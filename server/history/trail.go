@@ -15,6 +15,7 @@ import (
 type trail struct {
 	topic    string
 	held     map[string]event.Entry // by group
+	mapped   map[string]string      // the group behind each static mapping, by its key
 	switches event.Switches
 	filters  map[event.Broker][]string // of the brokers that have filter servers
 }
@@ -25,7 +26,11 @@ func (c *call) trailAfter(topic string, seq uint64) (*trail, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &trail{topic: topic, held: map[string]event.Entry{}, switches: state.Switches(), filters: map[event.Broker][]string{}}
+	t := &trail{
+		topic: topic, switches: state.Switches(),
+		held: map[string]event.Entry{}, mapped: map[string]string{}, filters: map[event.Broker][]string{},
+	}
+	t.write(event.TopicChange{Mappings: state.Mappings(topic)})
 	for b := range state.Brokers() {
 		t.setFilters(b.Broker, &b.Lease)
 	}
@@ -40,12 +45,12 @@ func (t *trail) candidates(log *eventlog.Log, from, to uint64) iter.Seq2[event.E
 	return func(yield func(event.Event, error) bool) {
 		for again := true; again && from <= to; {
 			again = false
-			held, filtering := maps.Clone(t.held), len(t.filters) > 0
+			held, mapped, filtering := maps.Clone(t.held), maps.Clone(t.mapped), len(t.filters) > 0
 			for e, err := range t.seek(log, from, to) {
 				if !yield(e, err) || err != nil {
 					return
 				}
-				sameGroups := maps.EqualFunc(held, t.held, func(_, _ event.Entry) bool { return true })
+				sameGroups := maps.EqualFunc(held, t.held, func(_, _ event.Entry) bool { return true }) && maps.Equal(mapped, t.mapped)
 				if from, again = e.Seq+1, !sameGroups || filtering != (len(t.filters) > 0); again {
 					break
 				}
@@ -63,6 +68,9 @@ func (t *trail) seek(log *eventlog.Log, from, to uint64) iter.Seq2[event.Event, 
 	for group := range t.held {
 		tags = append(tags, eventlog.GroupTag(group))
 	}
+	for _, group := range t.mapped {
+		tags = append(tags, eventlog.GroupTag(group))
+	}
 	return log.Tagged(from, to, tags...)
 }
 
@@ -76,10 +84,10 @@ func (t *trail) step(e event.Event) bool {
 		if t.setFilters(d.Broker, d.Lease) || d.Joined || d.Group != nil || e.Quiet() {
 			touched = touched || holds(d.Broker.Name)
 		}
-		t.write(d.Topics.Writes)
 		if len(d.Topics.Removed) > 0 {
-			delete(t.held, d.Broker.Name)
+			t.drop(d.Broker.Name)
 		}
+		t.write(d.Topics)
 		return touched
 	case *event.Heartbeat:
 		return holds(d.Broker.Name)
@@ -88,16 +96,18 @@ func (t *trail) step(e event.Event) bool {
 	case *event.Refused:
 		return d.Topic == t.topic
 	case *event.TopicAdded:
-		t.write(d.Topics.Writes)
+		t.write(d.Topics)
 		return d.Topic == t.topic
 	case *event.TopicRemoved:
 		for _, group := range d.Groups {
-			delete(t.held, group)
+			t.drop(group)
 		}
 		return d.Topic == t.topic
 	case *event.Retracted:
 		if len(d.Topics) > 0 {
-			delete(t.held, d.Broker.Name)
+			t.drop(d.Broker.Name)
+		} else if len(d.Mappings) > 0 {
+			t.unmap(d.Broker.Name)
 		}
 		return len(d.Topics)+len(d.Mappings) > 0
 	case *event.WriteWiped:
@@ -120,10 +130,27 @@ func (t *trail) step(e event.Event) bool {
 	return false
 }
 
-func (t *trail) write(writes []event.Write) {
-	for _, w := range writes {
+func (t *trail) write(change event.TopicChange) {
+	for _, w := range change.Writes {
 		t.held[w.Entry.Group] = w.Entry
 	}
+	for _, m := range change.Mappings {
+		if m.Topic == t.topic {
+			t.mapped[m.BName] = m.Group
+		}
+	}
+}
+
+// drop takes a group out of the topic, and reports whether it had a static mapping.
+func (t *trail) drop(group string) bool {
+	delete(t.held, group)
+	return t.unmap(group)
+}
+
+func (t *trail) unmap(group string) bool {
+	before := len(t.mapped)
+	maps.DeleteFunc(t.mapped, func(_, owner string) bool { return owner == group })
+	return len(t.mapped) < before
 }
 
 func (t *trail) remove(gone ...event.Removal) (touched bool) {
@@ -131,8 +158,8 @@ func (t *trail) remove(gone ...event.Removal) (touched bool) {
 		if _, ok := t.held[r.Broker.Name]; ok {
 			touched = true
 		}
-		if delete(t.filters, r.Broker); r.Last {
-			delete(t.held, r.Broker.Name)
+		if delete(t.filters, r.Broker); r.Last && t.drop(r.Broker.Name) {
+			touched = true
 		}
 	}
 	return touched
@@ -166,7 +193,9 @@ func (t *trail) setSwitches(next event.Switches) bool {
 
 func (t *trail) rebase(tables *event.Tables) {
 	clear(t.held)
+	clear(t.mapped)
 	clear(t.filters)
+	t.write(event.TopicChange{Mappings: tables.Mappings})
 	for _, b := range tables.Brokers {
 		t.setFilters(b.Broker, &b.Lease)
 	}
@@ -176,58 +205,4 @@ func (t *trail) rebase(tables *event.Tables) {
 			t.held[tables.Entries[index].Group] = tables.Entries[index]
 		}
 	}
-}
-
-// narrow returns the event with its lists of topics cut down to one. It does not change e.
-func narrow(e event.Event, topic string) event.Event {
-	only := func(topics []string) []string {
-		if slices.Contains(topics, topic) {
-			return []string{topic}
-		}
-		return nil
-	}
-	cut := func(change event.TopicChange) event.TopicChange {
-		left := event.TopicChange{Removed: only(change.Removed), Lifted: change.Lifted}
-		for _, w := range change.Writes {
-			if w.Topics = only(w.Topics); w.Topics != nil {
-				left.Writes = append(left.Writes, w)
-			}
-		}
-		for _, m := range change.Mappings {
-			if m.Topic == topic {
-				left.Mappings = append(left.Mappings, m)
-			}
-		}
-		return left
-	}
-	switch d := e.Data.(type) {
-	case *event.Registered:
-		narrowed := *d
-		narrowed.Topics = cut(d.Topics)
-		e.Data = &narrowed
-	case *event.TopicAdded:
-		e.Data = &event.TopicAdded{Topic: d.Topic, Groups: d.Groups, Topics: cut(d.Topics)}
-	case *event.TopicRemoved:
-		if d.Topic != topic {
-			e.Data = &event.TopicRemoved{Topic: d.Topic, Cluster: d.Cluster}
-		}
-	case *event.Retracted:
-		e.Data = &event.Retracted{Broker: d.Broker, Topics: only(d.Topics), Mappings: only(d.Mappings)}
-	}
-	return e
-}
-
-// removals returns the brokers that an event took out of the tables.
-func removals(e event.Event) []event.Removal {
-	switch d := e.Data.(type) {
-	case *event.Registered:
-		return d.Replaced
-	case *event.Unregistered:
-		return []event.Removal{d.Removal}
-	case *event.Expired:
-		return []event.Removal{d.Removal}
-	case *event.Closed:
-		return d.Removed
-	}
-	return nil
 }

@@ -45,11 +45,26 @@ func clip(text string) string {
 	return text
 }
 
+// lasting writes a duration in at most two units, the way an age is typed.
 func lasting(d time.Duration) string {
-	if d < 10*time.Second {
+	const day = 24 * time.Hour
+	switch {
+	case d < 10*time.Second:
 		return d.Round(100 * time.Millisecond).String()
+	case d < time.Hour:
+		d = d.Round(time.Second)
+	case d < day:
+		d = d.Round(time.Minute)
+	default:
+		d = d.Round(time.Hour)
 	}
-	return d.Round(time.Second).String()
+	text := ""
+	for i, unit := range []time.Duration{day, time.Hour, time.Minute, time.Second} {
+		if d >= unit {
+			text, d = text+fmt.Sprintf("%d%c", d/unit, "dhms"[i]), d%unit
+		}
+	}
+	return text
 }
 
 func millis(n int64) time.Duration { return time.Duration(n) * time.Millisecond }

@@ -15,7 +15,8 @@ func (a *api) newRoutes() map[string]route {
 	const filter = "since until topic broker kind all "
 	takes := strings.Fields
 	return map[string]route{
-		"/v1/status": {nil, queries, answer(func(ctx context.Context, _ *request) (*history.Status, error) {
+		// Status has slots of its own: it is asked for most when the rest are taken.
+		"/v1/status": {nil, make(chan struct{}, maxQueries), answer(func(ctx context.Context, _ *request) (*history.Status, error) {
 			return h.Status(ctx)
 		})},
 		"/v1/brokers": {takes("at"), queries, answer(func(ctx context.Context, r *request) (*history.Brokers, error) {

@@ -1,0 +1,40 @@
+package history
+
+import (
+	"net/url"
+	"strconv"
+	"time"
+)
+
+// params is a query that leaves out what is unset.
+type params url.Values
+
+func (p params) text(name, value string) params {
+	if value != "" {
+		p[name] = append(p[name], value)
+	}
+	return p
+}
+
+func (p params) flag(name string, on bool) params {
+	if on {
+		p.text(name, "true")
+	}
+	return p
+}
+
+func (p params) position(name string, at Position) params {
+	return p.text(name, at.portable(time.Now()))
+}
+
+func (p params) page(page Page) params {
+	if page.Limit != 0 {
+		p.text("limit", strconv.Itoa(page.Limit))
+	}
+	return p.text("after", page.After)
+}
+
+func (p params) filter(f Filter) params {
+	p["kind"] = f.Kinds
+	return p.position("since", f.Since).position("until", f.Until).text("topic", f.Topic).text("broker", f.Broker).flag("all", f.All)
+}

@@ -1,0 +1,66 @@
+package history
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/routelog/routelog/eventlog"
+	"github.com/routelog/routelog/eventlog/event"
+)
+
+// maxHindsight bounds, by weight, what is read past the moment. Healthy brokers are heard long before.
+const maxHindsight = 200_000
+
+// silentToTheEnd returns the event that removes each broker that is never heard from again. A broker
+// that has just frozen looks healthy at the moment itself; only what follows gives it away.
+func (x explainer) silentToTheEnd(brokers []Broker) (map[event.Broker]*event.Event, error) {
+	unheard, ends, work := map[event.Broker]bool{}, map[event.Broker]*event.Event{}, 0
+	for _, b := range brokers {
+		if millis(b.SilentMillis) >= time.Second {
+			unheard[b.Broker] = true
+		}
+	}
+	for e, err := range x.paced(x.log.Events(x.Seq+1, x.head.Position.Seq)) {
+		if work += weigh(e); err != nil || len(unheard) == 0 || work > maxHindsight {
+			return ends, err
+		}
+		forSilence := false
+		switch d := e.Data.(type) {
+		case *event.Registered:
+			delete(unheard, d.Broker)
+		case *event.Heartbeat:
+			delete(unheard, d.Broker)
+		case *event.Started, *event.Rebased: // we were not listening
+			return ends, nil
+		case *event.Expired:
+			forSilence = true
+		case *event.Closed:
+			forSilence = d.Reason == event.ReasonIdle
+		}
+		for _, r := range removals(e) {
+			if unheard[r.Broker] && forSilence {
+				ends[r.Broker] = &e
+			}
+			delete(unheard, r.Broker)
+		}
+	}
+	return ends, nil
+}
+
+// comesLater reports when a topic without a route next has one.
+func (x explainer) comesLater(again bool) error {
+	for e, err := range x.paced(x.log.Tagged(x.Seq+1, x.head.Position.Seq, eventlog.TopicTag(x.Topic))) {
+		if err != nil {
+			return err
+		}
+		if written := writes(narrow(e, x.Topic)); len(written) > 0 {
+			verb := "first appears"
+			if again {
+				verb = "comes back"
+			}
+			x.find(codeLater, false, &e, "It %s %s later, on %s.", verb, lasting(max(0, e.Time.Sub(cmp.Or(x.AsOf, e.Time)))), written[0].Entry.Group)
+			break
+		}
+	}
+	return nil
+}

@@ -1,0 +1,91 @@
+package history
+
+import (
+	"slices"
+
+	"github.com/routelog/routelog/eventlog/event"
+)
+
+// narrow returns the event with its lists of topics cut down to one. It does not change e.
+func narrow(e event.Event, topic string) event.Event {
+	only := func(topics []string) []string {
+		if slices.Contains(topics, topic) {
+			return []string{topic}
+		}
+		return nil
+	}
+	cut := func(change event.TopicChange) event.TopicChange {
+		left := event.TopicChange{Removed: only(change.Removed), Lifted: change.Lifted}
+		for _, w := range change.Writes {
+			if w.Topics = only(w.Topics); w.Topics != nil {
+				left.Writes = append(left.Writes, w)
+			}
+		}
+		for _, m := range change.Mappings {
+			if m.Topic == topic {
+				left.Mappings = append(left.Mappings, m)
+			}
+		}
+		return left
+	}
+	switch d := e.Data.(type) {
+	case *event.Registered:
+		narrowed := *d
+		narrowed.Topics = cut(d.Topics)
+		e.Data = &narrowed
+	case *event.TopicAdded:
+		e.Data = &event.TopicAdded{Topic: d.Topic, Groups: d.Groups, Topics: cut(d.Topics)}
+	case *event.TopicRemoved:
+		if d.Topic != topic {
+			e.Data = &event.TopicRemoved{Topic: d.Topic, Cluster: d.Cluster}
+		}
+	case *event.Retracted:
+		e.Data = &event.Retracted{Broker: d.Broker, Topics: only(d.Topics), Mappings: only(d.Mappings)}
+	}
+	return e
+}
+
+// removals returns the brokers that an event took out of the tables.
+func removals(e event.Event) []event.Removal {
+	switch d := e.Data.(type) {
+	case *event.Registered:
+		return d.Replaced
+	case *event.Unregistered:
+		return []event.Removal{d.Removal}
+	case *event.Expired:
+		return []event.Removal{d.Removal}
+	case *event.Closed:
+		return d.Removed
+	}
+	return nil
+}
+
+// writes returns the queue entries that an event set.
+func writes(e event.Event) []event.Write {
+	switch d := e.Data.(type) {
+	case *event.Registered:
+		return d.Topics.Writes
+	case *event.TopicAdded:
+		return d.Topics.Writes
+	}
+	return nil
+}
+
+// weigh returns about how many names an event holds, as a measure of its size.
+func weigh(e event.Event) int {
+	weight := 1
+	switch d := e.Data.(type) {
+	case *event.Registered:
+		weight += len(d.Topics.Removed) + 10*len(d.Topics.Mappings)
+		for _, w := range d.Topics.Writes {
+			weight += len(w.Topics)
+		}
+	case *event.Retracted:
+		weight += len(d.Topics) + len(d.Mappings)
+	case *event.KeyPut:
+		weight += len(d.Value) / 32
+	case *event.Rebased:
+		weight += len(d.Tables.Topics)
+	}
+	return weight
+}

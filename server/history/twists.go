@@ -1,0 +1,162 @@
+package history
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/routelog/routelog/eventlog/event"
+)
+
+// twists reports what took entries away or undid an operator's work, and returns the last of it.
+func (x explainer) twists(s *story) (last string, err error) {
+	type key struct {
+		seq  uint64
+		code string
+	}
+	groups := map[key][]string{}
+	for _, group := range slices.Sorted(maps.Keys(s.twists)) {
+		k := key{s.twists[group].event.Seq, s.twists[group].code}
+		groups[k] = append(groups[k], group)
+	}
+	order := slices.SortedFunc(maps.Keys(groups), func(a, b key) int { return cmp.Or(cmp.Compare(a.seq, b.seq), cmp.Compare(a.code, b.code)) })
+	for i, k := range order {
+		t := s.twists[groups[k][0]]
+		if t.code != codeWipeLifted {
+			last = t.describe(groups[k])
+		} else if last, err = x.describeLift(t.event, groups[k], len(order)-i <= detailedTwists); err != nil {
+			return "", err
+		}
+		x.find(t.code, true, &t.event, "%s", last)
+	}
+	return last, nil
+}
+
+// detailedTwists is how many of the latest twists may cost replays of their own.
+const detailedTwists = 2
+
+// agent names what was behind an event that wrote or dropped an entry.
+func agent(e event.Event) string {
+	switch d := e.Data.(type) {
+	case *event.Registered:
+		return "a registration of " + label(d.Broker)
+	case *event.Rebased:
+		return "the replacement of the tables"
+	}
+	return sender(e)
+}
+
+func (t twist) describe(groups []string) string {
+	names, by := some(groups), agent(t.event)
+	switch t.code {
+	case codeDeleted:
+		return fmt.Sprintf("It was deleted from %s by %s.", names, by)
+	case codeSwept:
+		return fmt.Sprintf("It was swept from %s, whose registrations had stopped naming it.", names)
+	case codeDropped:
+		return fmt.Sprintf("It was dropped by %s that did not name it, under deleteTopicWithBrokerRegistration.", by)
+	case codeRebased:
+		return fmt.Sprintf("It lost %s when the tables were replaced whole: %s.", names, t.event.Data.(*event.Rebased).Detail)
+	case codeBroughtBack:
+		if t.event.Kind() == event.BrokerRegistered {
+			by += ", which still has it"
+		}
+		return fmt.Sprintf("It was deleted by %s in event %d, and brought back on %s by %s.", sender(t.undoes), t.undoes.Seq, names, by)
+	}
+	last := removed(t.event, func(r event.Removal) bool { return r.Last && slices.Contains(groups, r.Broker.Name) })
+	return fmt.Sprintf("It lost %s when the last broker there, %s, %s.", names, last, howLeft(t.event))
+}
+
+// describeLift says what undid a wipe and, in detail, what made the broker do that.
+func (x explainer) describeLift(lift event.Event, groups []string, detail bool) (string, error) {
+	wipe, err := x.lastWipe(lift.Seq, groups[0])
+	if err != nil {
+		return "", err
+	}
+	text := "The wipe of " + some(groups)
+	if wipe != nil {
+		text += fmt.Sprintf(" by %s in event %d", sender(*wipe), wipe.Seq)
+	}
+	text += " was undone by " + agent(lift)
+	if d, ok := lift.Data.(*event.Registered); !ok || d.Joined {
+		return text + ".", nil
+	}
+	text += " with a new data version."
+	if wipe != nil && detail {
+		gained, err := x.gained(groups[0], wipe.Seq, lift.Seq)
+		if err != nil {
+			return "", err
+		}
+		text += describeGain(gained)
+	}
+	return text + " --sticky-wipe prevents this.", nil
+}
+
+// gained returns the topics that a group had after one event and not after an earlier one.
+func (c *call) gained(group string, from, to uint64) (topics []string, err error) {
+	before, err := c.stateAt(from)
+	if err != nil {
+		return nil, err
+	}
+	after, err := c.stateAt(to)
+	if err != nil {
+		return nil, err
+	}
+	for topic := range after.Group(group).Topics() {
+		if _, had := before.Entries(topic).Find(group); !had {
+			topics = append(topics, topic)
+		}
+	}
+	return topics, nil
+}
+
+// A broker creates a topic with this prefix for each new consumer group.
+const retryPrefix = "%RETRY%"
+
+func describeGain(topics []string) string {
+	if len(topics) == 0 {
+		return ""
+	}
+	var consumers []string
+	for _, topic := range topics {
+		if name, ok := strings.CutPrefix(topic, retryPrefix); ok {
+			consumers = append(consumers, name)
+		}
+	}
+	text := " The broker had gained " + some(topics)
+	if len(consumers) > 0 {
+		text += ", as it does when consumer group " + some(consumers) + " first connects"
+	}
+	return text + "."
+}
+
+// removed names the brokers that an event removed and that fit.
+func removed(e event.Event, fits func(event.Removal) bool) string {
+	var names []string
+	for _, r := range removals(e) {
+		if fits(r) {
+			names = append(names, label(r.Broker))
+		}
+	}
+	return some(names)
+}
+
+// howLeft completes a sentence about a broker that the event removed.
+func howLeft(e event.Event) string {
+	switch d := e.Data.(type) {
+	case *event.Expired:
+		if d.AtStart {
+			return "was not recovered at this node's start: its last sign of life was " + lasting(millis(d.SilentMillis)) + " old"
+		}
+		return "expired after " + lasting(millis(d.SilentMillis)) + " of silence, all of it spent in the route"
+	case *event.Closed:
+		return "went without unregistering: its connection " + ended(d.Reason)
+	case *event.Unregistered:
+		return "was unregistered by " + sender(e) + ", as at a clean shutdown"
+	case *event.Registered:
+		return "registered as " + label(d.Broker)
+	}
+	return "left"
+}

@@ -76,7 +76,7 @@ func printDiff(out *output.Printer, diff *history.Diff) error {
 			sign, style, what = "-", output.Red, c.Before
 		}
 		if c.Count > 0 {
-			what += fmt.Sprintf("%s%s: %s%s", word(what != "", " on "), english.Plural(c.Count, "topic", ""),
+			what += fmt.Sprintf(" (%s: %s%s)", english.Plural(c.Count, "topic", ""),
 				strings.Join(c.Topics, ", "), word(c.Count > len(c.Topics), ", ..."))
 		}
 		table.Styled(style, sign, c.Table, c.Subject, what)

@@ -61,7 +61,9 @@ func nodeCmd(ts *testscript.TestScript, neg bool, args []string) {
 	wantUsage(ts, i >= 0 && (verb == "stop" || verb == "kill"), usage)
 	node := stage.nodes[i]
 	stage.nodes = slices.Delete(stage.nodes, i, i+1)
-	ts.Setenv("ROUTELOG_SERVER", "http://"+ts.Getenv("DEAD"))
+	if ts.Getenv("ROUTELOG_SERVER") == node.HTTP {
+		ts.Setenv("ROUTELOG_SERVER", "http://"+ts.Getenv("DEAD"))
+	}
 	if verb == "kill" {
 		_ = node.end(os.Kill)
 	} else if err := node.end(os.Interrupt); err != nil {

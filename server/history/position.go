@@ -118,8 +118,8 @@ func parseTime(text string, now time.Time) (time.Time, bool) {
 	return time.Time{}, false
 }
 
-// sendable reports whether RFC 3339 can write t in UTC.
-func sendable(t time.Time) bool { return t.UTC().Year() >= 0 && t.UTC().Year() <= 9999 }
+// sendable reports whether RFC 3339 can write t in UTC, whatever zone it was read in.
+func sendable(t time.Time) bool { return t.Year() > 0 && t.Year() < 9999 }
 
 // lastTimeOfDay returns when a clock in now's zone last showed what clock does.
 func lastTimeOfDay(clock, now time.Time) time.Time {

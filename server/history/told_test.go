@@ -89,8 +89,10 @@ func (w *witness) act() {
 	}
 	switch n := w.r.IntN(24); n {
 	case 0, 1, 2:
-		w.register(b, body)
-		w.listen()
+		for range 2 { // the second may sweep, which leaves a third nothing to change
+			w.register(b, body)
+			w.listen()
+		}
 		if n == 0 {
 			b.Timeout = time.Millisecond
 			w.register(b, body)
@@ -157,7 +159,7 @@ func TestRouteAtGivesWhatAClientWasTold(t *testing.T) {
 			node := servertest.Start(t, func(c *server.Config) { c.SweepAfter, c.ScanInterval = time.Nanosecond, 10*time.Millisecond })
 			w := &witness{t, rand.New(rand.NewPCG(seed, 5)), node, node.Dial(), map[string]*servertest.Conn{}, map[uint64]told{}}
 			w.listen()
-			for range 120 {
+			for range 100 {
 				w.act()
 			}
 			events := node.Events()

@@ -44,34 +44,20 @@ func (c *call) trailAfter(topic string, seq uint64) (*trail, error) {
 func (t *trail) candidates(log *eventlog.Log, from, to uint64) iter.Seq2[event.Event, error] {
 	return func(yield func(event.Event, error) bool) {
 		for again := true; again && from <= to; {
-			again = false
-			held, mapped, filtering := maps.Clone(t.held), maps.Clone(t.mapped), len(t.filters) > 0
-			for e, err := range t.seek(log, from, to) {
+			events, filtering := log.Tagged(from, to, eventlog.TopicTag(t.topic), eventlog.AnyGroupTag, eventlog.NodeTag), len(t.filters) > 0
+			if again = false; filtering { // the index cannot tell which registration drops a filter server
+				events = log.Changes(from, to)
+			}
+			for e, err := range events {
 				if !yield(e, err) || err != nil {
 					return
 				}
-				sameGroups := maps.EqualFunc(held, t.held, func(_, _ event.Entry) bool { return true }) && maps.Equal(mapped, t.mapped)
-				if from, again = e.Seq+1, !sameGroups || filtering != (len(t.filters) > 0); again {
+				if from, again = e.Seq+1, filtering != (len(t.filters) > 0); again {
 					break
 				}
 			}
 		}
 	}
-}
-
-// seek yields all that may touch the topic for as long as the same groups hold it.
-func (t *trail) seek(log *eventlog.Log, from, to uint64) iter.Seq2[event.Event, error] {
-	if len(t.filters) > 0 { // the index cannot tell which registration drops a filter server
-		return log.Changes(from, to)
-	}
-	tags := []eventlog.Tag{eventlog.TopicTag(t.topic), eventlog.NodeTag}
-	for group := range t.held {
-		tags = append(tags, eventlog.GroupTag(group))
-	}
-	for _, group := range t.mapped {
-		tags = append(tags, eventlog.GroupTag(group))
-	}
-	return log.Tagged(from, to, tags...)
 }
 
 // step moves the trail past an event, and reports whether that touched the topic. A sign of life from a

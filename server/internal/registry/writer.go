@@ -19,6 +19,7 @@ type writer struct {
 
 	// The batch being built.
 	events  []event.Event
+	quiet   int // how many of the last events head has yet to show
 	changes []Change
 	answers []answer
 	admin   []Request // held to the end, so that they alone can be undone if the commit fails
@@ -147,17 +148,26 @@ func (w *writer) decide(caller event.Caller, c projections.Command) event.Payloa
 		if refused, ok := data.(*event.Refused); ok && !w.refusals.admit(e, refused) {
 			continue
 		}
-		before := w.head
-		w.head, w.events = projections.Apply(before, e), append(w.events, e)
-		if !e.Quiet() {
-			w.changes = append(w.changes, Change{e, before, w.head})
-			w.track(data)
+		if e.Quiet() {
+			w.events, w.quiet = append(w.events, e), w.quiet+1
+			continue
 		}
+		before := w.settle()
+		w.head, w.events = projections.Apply(before, e), append(w.events, e)
+		w.changes = append(w.changes, Change{e, before, w.head})
+		w.track(data)
 	}
 	if len(payloads) == 0 {
 		return nil
 	}
 	return payloads[0]
+}
+
+// settle brings head up to date, and returns it. Quiet events wait for this because applying many at
+// once is far cheaper, and they move only the time at which a broker was last heard.
+func (w *writer) settle() *projections.State {
+	w.head, w.quiet = projections.Apply(w.head, w.events[len(w.events)-w.quiet:]...), 0
+	return w.head
 }
 
 // track keeps leases and windows in step with an event that head already shows.
@@ -201,7 +211,7 @@ func Removals(data event.Payload) []event.Removal {
 // flush makes the batch durable, then visible, then answered. If the disk fails, broker traffic goes
 // ahead unrecorded and admin writes are undone.
 func (w *writer) flush() {
-	head, events, changes, answers := w.head, len(w.events), len(w.changes), len(w.answers)
+	head, events, changes, answers := w.settle(), len(w.events), len(w.changes), len(w.answers)
 	for _, req := range w.admin {
 		if req.Conn != nil {
 			req.Conn.adminHeld = false

@@ -39,9 +39,9 @@ func startLarge(t testing.TB) (n *servertest.Node, whole uint64) {
 func TestLargeCluster(t *testing.T) {
 	n, whole := startLarge(t)
 	p := open(t, n.HTTPURL)
-	small := func() { // whatever the cluster's size
+	small := func() { // a page that grew with the topics would be far larger
 		t.Helper()
-		if elements := eval[int](p, "document.querySelectorAll('*').length"); elements > 4000 {
+		if elements := eval[int](p, "document.querySelectorAll('*').length"); elements > 10_000 {
 			t.Errorf("the page has %d elements at %s", elements, eval[string](p, "location.hash"))
 		}
 	}

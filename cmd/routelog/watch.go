@@ -11,6 +11,7 @@ import (
 	"os"
 	"strings"
 
+	"github.com/nats-io/nats.go"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
@@ -59,8 +60,13 @@ It rides out outages. If changes were missed, it prints what differs, with the c
 				}
 				return savePosition(positionFile, b.Position)
 			})
-			if errors.Is(err, context.Canceled) {
+			switch {
+			case errors.Is(err, context.Canceled):
 				return nil
+			case errors.Is(err, nats.ErrNoServers):
+				return fmt.Errorf("%w; start 'routelog serve', or name its feed with --nats-url", err)
+			case errors.Is(err, nats.ErrAuthorization):
+				return fmt.Errorf("%w; sign in with --nats-user and --nats-password, --nats-token or --nats-creds", err)
 			}
 			return err
 		},

@@ -3,12 +3,12 @@ package feed
 import (
 	"errors"
 	"fmt"
-	"net/url"
 	"os"
-	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
+
+	"github.com/routelog/routelog/server/internal/natsurl"
 )
 
 // Credentials say how to sign in to NATS and whom to trust. The zero value is anonymous, and trusts the
@@ -26,7 +26,7 @@ type Credentials struct {
 // with. Such a connection never stops reconnecting, and fails a publish while it is away rather than
 // buffer it. No error repeats a secret.
 func (c Credentials) Options(urls string) ([]nats.Option, error) {
-	if err := checkURLs(urls); err != nil {
+	if _, err := natsurl.Clean(urls); err != nil {
 		return nil, err
 	}
 	switch {
@@ -44,6 +44,7 @@ func (c Credentials) Options(urls string) ([]nats.Option, error) {
 		nats.IgnoreAuthErrorAbort(),
 		nats.PingInterval(3 * time.Second), // a frozen server is left after three
 		nats.FlusherTimeout(10 * time.Second),
+		nats.ReconnectOnFlusherError(),
 		nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}), // the default prints to stderr
 		nats.UserInfo(c.User, c.Password),
 		nats.Token(c.Token),
@@ -67,19 +68,4 @@ func (c Credentials) Options(urls string) ([]nats.Option, error) {
 		}
 	}
 	return options, nil
-}
-
-// checkURLs refuses what the client would only refuse later, in an error that quotes the password.
-func checkURLs(urls string) error {
-	for i, text := range strings.Split(urls, ",") {
-		if text = strings.TrimSpace(text); !strings.Contains(text, "://") {
-			text = "nats://" + text
-		}
-		u, err := url.Parse(text)
-		if err != nil || u.Hostname() == "" || strings.Contains(u.Path+u.RawQuery+u.Fragment, "@") ||
-			u.Scheme != "nats" && u.Scheme != "tls" && u.Scheme != "ws" && u.Scheme != "wss" {
-			return fmt.Errorf("NATS URL %d is unreadable: write nats://HOST:PORT or tls://HOST:PORT, with commas between several", i+1)
-		}
-	}
-	return nil
 }

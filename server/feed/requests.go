@@ -5,9 +5,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/routelog/routelog/server/internal/natsurl"
 )
 
 const (
@@ -21,9 +25,25 @@ var (
 	errAway    = errors.New("NATS is unreachable")
 )
 
+func (w *watcher) connect() error {
+	nc, err := nats.Connect(w.URL, w.dial...)
+	if err != nil {
+		shown, _ := natsurl.Clean(w.URL) // checked with the credentials
+		return fmt.Errorf("connect to NATS at %s: %w", shown, err)
+	}
+	w.nc = nc
+	w.js, err = jetstream.New(nc)
+	return err
+}
+
 // locate returns the status of the node to follow: ours, until that has been unwell for too long and
 // another is well.
 func (w *watcher) locate(ctx context.Context) (own *Status, err error) {
+	if w.nc.IsClosed() { // the client gives up at a server's error that it does not know
+		if w.stopReading(); w.connect() != nil {
+			return nil, errAway
+		}
+	}
 	if !w.nc.IsConnected() {
 		return nil, errAway
 	}
@@ -55,6 +75,8 @@ func (w *watcher) locate(ctx context.Context) (own *Status, err error) {
 		return other, nil
 	case err != nil:
 		return nil, err
+	case len(w.Nodes) > 0:
+		return nil, fmt.Errorf("no routelog node named %s answers on NATS", strings.Join(w.Nodes, " or "))
 	}
 	return nil, errors.New("no routelog node answers on NATS")
 }

@@ -65,16 +65,11 @@ func Watch(ctx context.Context, o Options, handle func(Batch) error) error {
 	if err != nil {
 		return err
 	}
-	nc, err := nats.Connect(o.URL, append(options, nats.Name("routelog watch"), nats.DontRandomize())...)
-	if err != nil {
-		return fmt.Errorf("connect to NATS: %w", err)
-	}
-	defer nc.Close()
-	js, err := jetstream.New(nc)
-	if err != nil {
+	w := &watcher{Options: o, dial: append(options, nats.Name("routelog watch"), nats.DontRandomize()), handle: handle, heard: time.Now()}
+	if err := w.connect(); err != nil {
 		return err
 	}
-	w := &watcher{Options: o, nc: nc, js: js, handle: handle, heard: time.Now()}
+	defer func() { w.nc.Close() }()
 	if len(o.Nodes) == 0 || slices.Contains(o.Nodes, o.From.Node) {
 		w.at = o.From
 	}
@@ -84,6 +79,7 @@ func Watch(ctx context.Context, o Options, handle func(Batch) error) error {
 
 type watcher struct {
 	Options
+	dial   []nats.Option
 	nc     *nats.Conn
 	js     jetstream.JetStream
 	handle func(Batch) error
@@ -92,6 +88,7 @@ type watcher struct {
 	at     Position // where table stands
 	broken string   // why table must be fetched again, if it must
 	reader *reader
+	stalls int // readers in a row that fell silent short of a change
 
 	heard, hopped time.Time // when the node was last well, and when we last tried another server
 	trouble       string    // the last that was logged
@@ -196,7 +193,7 @@ func (w *watcher) repair(ctx context.Context, s *Status) error {
 }
 
 func (w *watcher) deliver(b Batch) error {
-	w.at = b.Position
+	w.at, w.stalls = b.Position, 0
 	if err := w.handle(b); err != nil {
 		return handlerError{err}
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
@@ -114,4 +115,19 @@ func TestStatusNamesTheLastChange(t *testing.T) {
 	if !s.Paused || s.Known || n.Status().State != publisher.Paused {
 		t.Errorf("got %+v and %+v", s, n.Status())
 	}
+}
+
+func TestWatchLeavesANodeThatIsNotRecording(t *testing.T) {
+	t.Parallel()
+	var unrecorded atomic.Bool
+	bus := StartNATS(t, &server.Options{})
+	first := StartNode(t, publisher.Config{URL: bus.URL, Recording: func() bool { return !unrecorded.Load() }})
+	first.Register("a", "orders", "refunds")
+	first.Settle()
+	m := Watch(t, feed.Options{URL: bus.URL, Patience: time.Millisecond}, nil)
+	second := StartNode(t, publisher.Config{URL: bus.URL, Node: "n2"})
+	second.Register("b", "orders", "audit")
+	second.Settle()
+	unrecorded.Store(true)
+	m.Tells("whole +orders +refunds", "break +audit ~orders -refunds")
 }

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net/url"
-	"strings"
 
 	"github.com/routelog/routelog/server/feed"
 	"github.com/routelog/routelog/snapshots"
@@ -65,18 +63,4 @@ func (c *Config) complete() error {
 		return errors.New("the embedded NATS server keeps one copy; name a cluster with --nats-url, or drop --nats-replicas")
 	}
 	return nil
-}
-
-// withoutSecrets drops users, passwords and tokens from URLs that have passed Credentials.Options.
-func withoutSecrets(urls string) string {
-	var clean []string
-	for text := range strings.SplitSeq(urls, ",") {
-		if text = strings.TrimSpace(text); !strings.Contains(text, "://") {
-			text = "nats://" + text
-		}
-		if u, err := url.Parse(text); err == nil {
-			clean = append(clean, u.Scheme+"://"+u.Host)
-		}
-	}
-	return strings.Join(clean, ",")
 }

@@ -8,9 +8,7 @@ import (
 	"log/slog"
 	"net"
 	"strconv"
-	"strings"
 	"sync"
-	"sync/atomic"
 
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
@@ -35,6 +33,7 @@ type embedded struct {
 
 	server *server.Server // nil after a restart that failed
 	gate   *gate
+	log    *serverLog
 	opened bool // the store has been opened on this server, well or not
 
 	shedding sync.WaitGroup
@@ -109,8 +108,8 @@ func (e *embedded) start() error {
 	if err != nil {
 		return fmt.Errorf("start NATS: %w", err)
 	}
-	var log fatalLog
-	s.SetLogger(&log, false, false)
+	log := newServerLog()
+	s.SetLogger(log, false, false)
 	if err := g.addAccounts(s); err != nil {
 		return fmt.Errorf("start NATS: %w", err)
 	}
@@ -118,7 +117,7 @@ func (e *embedded) start() error {
 		s.Shutdown()
 		return fmt.Errorf("cannot serve NATS on %s: %s; choose another address with --nats-listen, use a running server with --nats-url, or pass --no-nats", e.addr(), log.cause())
 	}
-	e.server, e.gate, e.opened, e.stop = s, g, false, make(chan struct{})
+	e.server, e.gate, e.log, e.opened, e.stop = s, g, log, false, make(chan struct{})
 	e.shedding.Go(func() { shed(s, e.stop) })
 	return nil
 }
@@ -153,26 +152,3 @@ func (e *embedded) listeners() func(subject string) bool {
 	}
 	return e.gate.readers.SubscriptionInterest
 }
-
-// fatalLog keeps why the server could not start, and drops its other lines: any caller can cause
-// them, and some quote what the caller sent, password and all.
-type fatalLog struct{ line atomic.Pointer[string] }
-
-func (l *fatalLog) Fatalf(format string, args ...any) {
-	l.line.Store(new(fmt.Sprintf(format, args...)))
-}
-
-// cause returns the innermost part of the line, such as "address already in use".
-func (l *fatalLog) cause() string {
-	line := l.line.Load()
-	if line == nil {
-		return "it did not start"
-	}
-	return strings.Trim((*line)[strings.LastIndex(*line, ": ")+1:], ` ".`)
-}
-
-func (*fatalLog) Errorf(string, ...any)  {}
-func (*fatalLog) Warnf(string, ...any)   {}
-func (*fatalLog) Noticef(string, ...any) {}
-func (*fatalLog) Debugf(string, ...any)  {}
-func (*fatalLog) Tracef(string, ...any)  {}

@@ -168,6 +168,8 @@ func TestNoDamageToTheStoreStopsTheFeed(t *testing.T) {
 			t.Run(file+" "+name, func(t *testing.T) {
 				t.Parallel()
 				n := StartNode(t, publisher.Config{})
+				early := Watch(t, feed.Options{URL: n.URL()}, nil)
+				early.Stop()
 				for _, group := range Names("broker", 3) {
 					n.Register(group, "orders", group)
 				}
@@ -186,8 +188,10 @@ func TestNoDamageToTheStoreStopsTheFeed(t *testing.T) {
 				n.Start()
 				n.Settle()
 				m := Watch(t, feed.Options{URL: n.URL()}, nil)
+				resumed := Watch(t, feed.Options{URL: n.URL(), From: early.Last().Position}, nil) // reads through the damage
 				n.Do(Hangup("broker-00001"))
 				m.Await(n.Routes())
+				resumed.Await(n.Routes())
 				if kept, _ := filepath.Glob(n.Dir + ".damaged-*" + damaged); strings.HasPrefix(file, "meta") && len(kept) != 1 {
 					t.Errorf("kept aside: %v", kept)
 				}

@@ -9,8 +9,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/nats-io/jwt/v2"
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nkeys"
 
 	"github.com/routelog/routelog/server/feed"
 	. "github.com/routelog/routelog/server/internal/feedtest"
@@ -107,6 +109,39 @@ func TestTLSWithClientCertificates(t *testing.T) {
 	n.Start()
 	n.Register("a", "orders", "refunds")
 	Watch(t, feed.Options{URL: bus.URL, Credentials: n.Credentials}, nil).Await(n.Routes())
+}
+
+func TestACredsFile(t *testing.T) {
+	t.Parallel()
+	create := func(kind nkeys.PrefixByte) (nkeys.KeyPair, string) {
+		pair, err := nkeys.CreatePair(kind)
+		Check(t, err)
+		public, err := pair.PublicKey()
+		Check(t, err)
+		return pair, public
+	}
+	operator, operatorID := create(nkeys.PrefixByteOperator)
+	account, accountID := create(nkeys.PrefixByteAccount)
+	_, systemID := create(nkeys.PrefixByteAccount)
+	user, userID := create(nkeys.PrefixByteUser)
+	ours, resolver := jwt.NewAccountClaims(accountID), new(server.MemAccResolver)
+	ours.Limits.DiskStorage, ours.Limits.MemoryStorage = jwt.NoLimit, jwt.NoLimit
+	for _, claims := range []*jwt.AccountClaims{ours, jwt.NewAccountClaims(systemID)} {
+		token, err := claims.Encode(operator)
+		Check(t, errors.Join(err, resolver.Store(claims.Subject, token)))
+	}
+	token, err := jwt.NewUserClaims(userID).Encode(account)
+	Check(t, err)
+	seed, err := user.Seed()
+	Check(t, err)
+	text, err := jwt.FormatUserConfig(token, seed)
+	creds := feed.Credentials{CredsFile: filepath.Join(t.TempDir(), "user.creds")}
+	Check(t, errors.Join(err, os.WriteFile(creds.CredsFile, text, 0o600)))
+
+	bus := StartNATS(t, &server.Options{TrustedKeys: []string{operatorID}, SystemAccount: systemID, AccountResolver: resolver})
+	n := StartNode(t, publisher.Config{URL: bus.URL, Credentials: creds})
+	n.Register("a", "orders", "refunds")
+	Watch(t, feed.Options{URL: bus.URL, Credentials: creds}, nil).Await(n.Routes())
 }
 
 // permissions reads one row of the manual's table.

@@ -15,6 +15,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/routelog/routelog/server/feed"
+	"github.com/routelog/routelog/server/internal/natsurl"
 	"github.com/routelog/routelog/snapshots"
 )
 
@@ -83,7 +84,7 @@ func Start(c Config) (*Publisher, error) {
 	p := &Publisher{config: c, done: make(chan struct{})}
 	if c.URL != "" {
 		p.options, err = c.Credentials.Options(c.URL)
-		p.url = withoutSecrets(c.URL)
+		p.url, _ = natsurl.Clean(c.URL) // Options has the error
 	} else if _, err = c.Credentials.Options(feed.DefaultURL); err == nil {
 		if p.embedded, err = listen(&c); err == nil {
 			p.url = p.embedded.url()

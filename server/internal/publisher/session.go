@@ -46,6 +46,11 @@ func (p *Publisher) session(ctx, open context.Context) error {
 		}
 	}()
 
+	if p.embedded != nil { // which would leave our messages unanswered
+		writable := p.embedded.log.writable
+		defer context.AfterFunc(writable, func() { cancel(context.Cause(writable)) })()
+	}
+
 	s := &session{Publisher: p}
 	err := s.run(ctx, open)
 	if err != nil && ctx.Err() != nil {

@@ -1,6 +1,7 @@
 package publisher
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -35,10 +36,10 @@ func (e *embedded) prepare(failures int, cause error) error {
 	var err error
 	switch {
 	case e.server == nil || !e.opened:
-	case !e.server.JetStreamEnabled(), failures == restartAfter: // NATS turns JetStream off on a full disk
-		e.close()
-	case failures == replaceAfter && !diskFull(cause):
+	case failures == replaceAfter && !diskFull(cause) && !diskFull(context.Cause(e.log.writable)):
 		err = e.setAside(cause)
+	case failures == restartAfter, e.log.writable.Err() != nil, !e.server.JetStreamEnabled():
+		e.close()
 	}
 	if err != nil {
 		return err
@@ -65,6 +66,9 @@ func (e *embedded) open() error {
 	}
 	e.opened = true
 	err := e.load()
+	if logged := context.Cause(e.log.writable); err != nil && logged != nil {
+		err = logged
+	}
 	if err != nil && !diskFull(err) {
 		return fmt.Errorf("%w: %w", errDamaged, err)
 	}

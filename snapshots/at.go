@@ -1,7 +1,6 @@
 package snapshots
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -60,7 +59,7 @@ func (st *Store) nearest(files []file) (im Image, bad []*eventlog.DamageError, e
 	}
 	switch {
 	case st.log.Tail().First == 0 && len(bad) > 0:
-		return Image{}, nil, st.lost(1, "it holds no segment, although there are snapshots")
+		return Image{}, nil, st.lost(1, noSegment)
 	case start > 0 && len(bad) > 0:
 		return Image{}, nil, bad[len(bad)-1]
 	case start > 0:
@@ -76,6 +75,8 @@ func (st *Store) start() uint64 {
 	}
 	return 0
 }
+
+const noSegment = "it holds no segment, although there are snapshots"
 
 func (st *Store) lost(seq uint64, why string) *eventlog.DamageError {
 	return &eventlog.DamageError{File: st.dir.log(), Seq: seq, Err: errors.New(why)}
@@ -99,11 +100,14 @@ func (st *Store) load(f file) (snapshot, error) {
 	if err != nil {
 		return s, err
 	}
+	if st.log.Tail().First == 0 {
+		return s, st.lost(1, noSegment)
+	}
 	if s.Log != st.log.ID() {
 		return s, f.damage(fmt.Errorf("it belongs to log %s, not %s", s.Log, st.log.ID()))
 	}
 	if last := st.log.Last().Seq; f.seq > last {
-		return s, &eventlog.DamageError{File: cmp.Or(st.log.Tail().Path, st.dir.log()), Seq: last + 1,
+		return s, &eventlog.DamageError{File: st.log.Tail().Path, Seq: last + 1,
 			Err: fmt.Errorf("the log ends at event %d, before the snapshot %s", last, f.name())}
 	}
 	p, err := st.log.Position(f.seq)

@@ -60,6 +60,18 @@ func (d dataDir) checkWritable() error {
 	return nil
 }
 
+// diskSize returns the size of the disk that holds the directory, or will; 0 if that is unknown.
+func (d dataDir) diskSize() int64 {
+	path := string(d)
+	for !exists(path) && path != filepath.Dir(path) {
+		path = filepath.Dir(path)
+	}
+	if _, total, err := diskSpace(path); err == nil {
+		return total
+	}
+	return 0
+}
+
 // isFatal reports whether an error needs an operator, where a full or stalled disk may just pass.
 func isFatal(err error) bool {
 	return errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, ErrInUse)

@@ -32,7 +32,7 @@ func (st *Store) open() (err error) {
 	if err := st.name(); err != nil {
 		return err
 	}
-	if st.log, err = eventlog.Open(st.dir.log(), st.opts.segments()); err == nil {
+	if st.log, err = eventlog.Open(st.dir.log(), st.cuts); err == nil {
 		err = st.log.CheckTail()
 	}
 	if st.salvageInterrupted() {

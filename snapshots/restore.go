@@ -70,7 +70,7 @@ func (d dataDir) restore(ctx context.Context, b *backupReader) error {
 	if err := makeDir(d.restoring()); err != nil {
 		return err
 	}
-	log := eventlog.New(d.log(), b.Log, b.base.Position, Options{}.segments())
+	log := eventlog.New(d.log(), b.Log, b.base.Position, Options{}.segments(d))
 	save := func(im Image, base bool) error {
 		if im.Position.Seq == 0 || d.shelf().has(im.Position.Seq) {
 			return nil

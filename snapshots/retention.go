@@ -31,7 +31,7 @@ func (k *keeper) retain() error {
 				inTail += size
 			}
 		}
-		k.crowded.Store(inTail >= k.st.opts.segments().SegmentSize)
+		k.crowded.Store(inTail >= k.st.cuts.SegmentSize)
 
 		if len(segments) < 2 || segments[1].First > tail.Last {
 			return k.dropOrphans(files)

@@ -49,7 +49,7 @@ func (st *Store) planSalvage(damage *eventlog.DamageError) (err error) {
 				return err
 			}
 		}
-		st.log = eventlog.New(st.dir.log(), ulid.ULID{}, eventlog.Position{}, st.opts.segments())
+		st.log = eventlog.New(st.dir.log(), ulid.ULID{}, eventlog.Position{}, st.cuts)
 	}
 	st.pacer = pacer{}
 	st.head.Store(&Image{State: state})

@@ -39,11 +39,14 @@ type Options struct {
 	Logger     *slog.Logger  // nil: nothing is logged
 }
 
-// segments cuts the log finely enough that trimming whole files comes close to the limits.
-func (o Options) segments() eventlog.Options {
+// segments cuts the log finely enough that trimming whole files comes close to the limits, and can
+// make room on a small disk.
+func (o Options) segments(dir dataDir) eventlog.Options {
 	opts := eventlog.Options{SegmentSize: eventlog.DefaultSegmentSize, SegmentAge: 7 * 24 * time.Hour}
-	if o.RetainSize > 0 {
-		opts.SegmentSize = min(opts.SegmentSize, max(o.RetainSize/8, 64<<10))
+	for _, room := range []int64{o.RetainSize, dir.diskSize() / 4} {
+		if room > 0 {
+			opts.SegmentSize = min(opts.SegmentSize, max(room/8, 64<<10))
+		}
 	}
 	if o.RetainAge > 0 {
 		opts.SegmentAge = min(opts.SegmentAge, max(o.RetainAge/8, time.Second))
@@ -61,6 +64,7 @@ type Image struct {
 type Store struct {
 	dir    dataDir
 	opts   Options
+	cuts   eventlog.Options
 	log    *eventlog.Log
 	head   atomic.Pointer[Image]
 	keeper *keeper // nil if read-only
@@ -84,6 +88,7 @@ type Store struct {
 // archive or half a restore.
 func Open(dir string, opts Options) (*Store, error) {
 	st := newStore(dir, opts)
+	st.cuts = opts.segments(st.dir)
 	if err := st.open(); err != nil {
 		return nil, errors.Join(err, st.release())
 	}

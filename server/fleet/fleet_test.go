@@ -39,12 +39,13 @@ func BenchmarkLargeFleet(b *testing.B) {
 		topics[i] = fmt.Sprintf("payment-settlement-%05d", i)
 	}
 	var addrs []string
-	var last *servertest.Conn
+	var conns []*servertest.Conn
 	for range 2 {
 		n := servertest.Start(b, func(c *server.Config) { c.BrokerTimeout, c.IdleTimeout = time.Hour, server.NoLimit })
-		addrs, last = append(addrs, n.Addr), n.Dial()
+		conn := n.Dial()
+		addrs, conns = append(addrs, n.Addr), append(conns, conn)
 		for i := range 100 {
-			last.Register(servertest.Broker(fmt.Sprint("broker-", i), 0, i), 1, topics...)
+			conn.Register(servertest.Broker(fmt.Sprint("broker-", i), 0, i), 1, topics...)
 		}
 	}
 	compare := func(b *testing.B, differences int) {
@@ -58,7 +59,7 @@ func BenchmarkLargeFleet(b *testing.B) {
 		b.ReportMetric(b.Elapsed().Seconds()/float64(b.N), "s/op")
 	}
 	b.Run("compare equal", func(b *testing.B) { compare(b, 0) })
-	last.Must(servertest.Broker("broker-7", 0, 7).Unregister())
+	conns[1].Must(servertest.Broker("broker-7", 0, 7).Unregister())
 	b.Run("compare with a broker missing", func(b *testing.B) { compare(b, 1) })
 	b.Run("start from a peer", func(b *testing.B) {
 		for b.Loop() {
@@ -77,4 +78,13 @@ func BenchmarkLargeFleet(b *testing.B) {
 		}
 		b.ReportMetric(b.Elapsed().Seconds()/float64(b.N), "s/op")
 	})
+	// Equal routes are parsed and compared once, so this is the worst case.
+	body := servertest.Body(2, topics...)
+	for i := range body.Topics {
+		body.Topics[i].Read = int32(i + 1)
+	}
+	for _, conn := range conns {
+		conn.Must(servertest.Broker("broker-0", 0, 0).Register(body))
+	}
+	b.Run("compare with a broker missing and no two routes alike", func(b *testing.B) { compare(b, 1) })
 }

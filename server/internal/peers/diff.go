@@ -20,10 +20,11 @@ type differ struct {
 	findings
 	views   []*view
 	ofGroup map[string][]*finding // what is wrong with a group as a whole, and so with each of its topics
+	alike   []string              // the topics at hand
 }
 
 func diff(views []*view, at time.Time) findings {
-	d := differ{findings{at, map[string]*finding{}}, views, map[string][]*finding{}}
+	d := differ{findings: findings{at, map[string]*finding{}}, views: views, ofGroup: map[string][]*finding{}}
 	for name := range union(views, func(v *view) map[string]group { return v.groups }) {
 		d.group(name)
 	}
@@ -32,15 +33,31 @@ func diff(views []*view, at time.Time) findings {
 		for _, v := range views {
 			s = s.with(v.node, cmp.Or(v.ordered[topic], none))
 		}
-		d.touch(d.note(orderedDiffers, s), "", topic)
+		d.alike = []string{topic}
+		d.touch(d.note(orderedDiffers, s), "")
 	}
+	for _, topics := range differingAlike(views) {
+		d.alike = topics
+		d.topic(topics[0])
+	}
+	return d.findings
+}
+
+// differingAlike returns the topics whose routes differ. Those of which each node says the same are
+// together, so that they are looked into once: a large cluster has only a few such sets.
+func differingAlike(views []*view) map[string][]string {
+	sets := map[string][]string{}
 	for topic := range union(views, func(v *view) map[string]*route { return v.routes }) {
 		// Equal bodies share a route.
 		if slices.ContainsFunc(views, func(v *view) bool { return v.routes[topic] != views[0].routes[topic] }) {
-			d.topic(topic)
+			var key []byte
+			for _, v := range views {
+				key = fmt.Appendf(key, "%p%q", v.routes[topic], v.ordered[topic])
+			}
+			sets[string(key)] = append(sets[string(key)], topic)
 		}
 	}
-	return d.findings
+	return sets
 }
 
 func union[V any](views []*view, of func(*view) map[string]V) map[string]V {
@@ -51,12 +68,18 @@ func union[V any](views []*view, of func(*view) map[string]V) map[string]V {
 	return all
 }
 
-// touch adds a group and a topic to a finding. Any of the three may be absent.
-func (d *differ) touch(f *finding, group, topic string) {
-	if f != nil && group != "" {
+// touch adds the topics at hand, and a group unless it is empty, to a finding unless it is nil.
+func (d *differ) touch(f *finding, group string) {
+	if f == nil {
+		return
+	}
+	if group != "" {
 		f.groups[group] = d.at
 	}
-	if f != nil && topic != "" {
+	for _, topic := range d.alike {
+		if _, touched := f.topics[topic]; touched {
+			return // and so are the rest
+		}
 		f.topics[topic] = d.at
 	}
 }
@@ -84,7 +107,7 @@ func (d *differ) group(name string) {
 		d.note(slavesDiffer, slaves), d.note(settingsDiffer, settings),
 	} {
 		if f != nil {
-			d.touch(f, name, "")
+			d.touch(f, name)
 			d.ofGroup[name] = append(d.ofGroup[name], f)
 		}
 	}
@@ -110,11 +133,11 @@ func (d *differ) topic(topic string) {
 	}
 	for name, holders := range byGroup {
 		for _, f := range d.ofGroup[name] {
-			d.touch(f, "", topic)
+			d.touch(f, "")
 		}
 		d.absences(topic, name, holders)
 		if slices.ContainsFunc(holders, func(h held) bool { return h.entry != holders[0].entry }) {
-			d.entries(topic, name, holders)
+			d.entries(name, holders)
 		}
 	}
 	d.order(topic, routed)
@@ -125,7 +148,7 @@ func (d *differ) topic(topic string) {
 		served = served.with(v.node, presence(v.routes[topic].orderConf != ""))
 	}
 	if len(config) == 1 {
-		d.touch(d.note(orderedServed, served), "", topic)
+		d.touch(d.note(orderedServed, served), "")
 	}
 }
 
@@ -146,16 +169,16 @@ func (d *differ) absences(topic, name string, holders []held) {
 			k = queuesMissing
 		}
 	}
-	d.touch(d.note(k, s), name, topic)
+	d.touch(d.note(k, s), name)
 }
 
-func (d *differ) entries(topic, name string, holders []held) {
+func (d *differ) entries(name string, holders []held) {
 	compare := func(k *kind, value func(entry) string) {
 		var s sides
 		for _, h := range holders {
 			s = s.with(h.node, value(h.entry))
 		}
-		d.touch(d.note(k, s), name, topic)
+		d.touch(d.note(k, s), name)
 	}
 	compare(countDiffers, func(e entry) string { return fmt.Sprintf("%d read, %d write", e.queues.Read, e.queues.Write) })
 	compare(flagDiffers, func(e entry) string { return strconv.Itoa(int(e.queues.SysFlag)) })
@@ -198,44 +221,4 @@ func permWords(perm, bits int32) string {
 		words = append(words, fmt.Sprint("perm ", perm))
 	}
 	return strings.Join(words, ", ")
-}
-
-// order compares the nodes that have the same groups as the fullest: order depends on who is there.
-func (d *differ) order(topic string, routed []*view) {
-	queues := func(v *view) []string { return v.routes[topic].queueOrder() }
-	brokers := func(v *view) []string { return v.routes[topic].brokerOrder() }
-	fullest := slices.MaxFunc(routed, func(a, b *view) int {
-		return len(a.routes[topic].entries) - len(b.routes[topic].entries)
-	})
-	for k, order := range map[*kind]func(*view) []string{queueOrder: queues, brokerOrder: brokers} {
-		want := order(fullest)
-		var nodes []string
-		var orders [][]string
-		at := len(want)
-		for _, v := range routed {
-			got := order(v)
-			if !slices.Equal(got, want) && !sameNames(got, want) {
-				continue
-			}
-			nodes, orders = append(nodes, v.node), append(orders, got)
-			for i := range at {
-				if got[i] != want[i] {
-					at = i
-					break
-				}
-			}
-		}
-		if at == len(want) {
-			continue
-		}
-		var s sides
-		for i, node := range nodes {
-			s = s.with(node, fmt.Sprintf("%s in place %d", orders[i][at], at+1))
-		}
-		d.touch(d.note(k, s), "", topic)
-	}
-}
-
-func sameNames(a, b []string) bool {
-	return len(a) == len(b) && slices.Equal(slices.Sorted(slices.Values(a)), slices.Sorted(slices.Values(b)))
 }

@@ -73,7 +73,10 @@ the base's. A restart is judged only against the length of the log.`,
 			for i := range sizes {
 				progress(cmd, "%s", sizes[i].Name)
 				if err := withServer(cmd.Context(),
-					func() (*subject.Server, error) { return subject.Routelog(c.binary) },
+					// Brokers are silent while others are measured.
+					func() (*subject.Server, error) {
+						return subject.Routelog(c.binary, "--idle-timeout", "0", "--broker-timeout", "1h")
+					},
 					func(s *subject.Server) error {
 						return sizes[i].measure(cmd.Context(), s, min(base.Topics, 1000), duration)
 					},
@@ -116,11 +119,9 @@ func growthReport(sizes []size) report[[]size] {
 }
 
 func (z *size) measure(ctx context.Context, s *subject.Server, removed int, d time.Duration) error {
-	// Brokers are silent while others are measured.
-	const lease = time.Hour
-	filler := load.NewCluster(s.Addr, "filler", load.Shape{Groups: z.Groups, Topics: z.Topics, Timeout: lease})
+	filler := load.NewCluster(s.Addr, "filler", load.Shape{Groups: z.Groups, Topics: z.Topics})
 	defer filler.Close()
-	pulse := load.NewCluster(s.Addr, "pulse", load.Shape{Groups: 256, Timeout: lease})
+	pulse := load.NewCluster(s.Addr, "pulse", load.Shape{Groups: 256})
 	defer pulse.Close()
 	probe := load.NewCluster(s.Addr, "probe", lookupShape)
 	defer probe.Close()

@@ -13,7 +13,7 @@ import (
 var fullShape = load.Shape{Groups: 100, Topics: 10_000}
 
 // settle is the wait before memory is read, so that what starts in the background is counted.
-const settle = 5 * time.Second
+var settle = 5 * time.Second
 
 // measureProcess takes a server that has not been started through start, memory and recovery.
 func measureProcess(ctx context.Context, s *subject.Server, p *profiler, picked rows, out figures) error {

@@ -8,7 +8,6 @@ import (
 	"io"
 	"math"
 	"net/http"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -20,7 +19,6 @@ import (
 func BuildRoutelog(ctx context.Context, dir string) (binary string, err error) {
 	binary = filepath.Join(dir, "routelog")
 	cmd := exec.CommandContext(ctx, "go", "build", "-o", binary, "github.com/routelog/routelog/cmd/routelog")
-	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if said, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("build routelog: %w: %s; run this in a clone, or name a binary with --routelog", err, said)
 	}

@@ -78,6 +78,7 @@ func badCallers() []badCaller {
 		{"lookups", 200, floods(times(100, lookup("T")))},
 		{"topic-lists", 200, floods(times(100, remoting.NewRequest(remoting.GetAllTopics)))},
 		{"bad-writes", 1000, floods(times(100, remoting.NewRequest(remoting.PutKV)))},
+		{"mixed-writes", 200, floods(bytes.Repeat(append(times(1, putKV("k", "v")), times(1, servertest.Broker("stranger", 0, 200).Heartbeat())...), 10))},
 		{"unread-lookups", 4000, deaf(times(100, lookup("T")))},
 		{"unread-values", 4000, deaf(times(100, remoting.NewRequest(remoting.GetKV, "namespace", "n", "key", "large")))},
 		{"unread-topic-lists", 4000, deaf(times(100, remoting.NewRequest(remoting.GetAllTopics)))},

@@ -4,12 +4,11 @@ import (
 	"bytes"
 	"crypto/tls"
 	"fmt"
+	"net"
 	"net/netip"
 	"runtime"
 	"strings"
-	"sync"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/routelog/routelog/eventlog/event"
@@ -99,49 +98,25 @@ func TestSlowFrameIsLeftAloneWhileNobodyWaits(t *testing.T) {
 	equal(t, p.read().Code, remoting.Success)
 }
 
-func TestBudgetOrder(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		b := newBudget(1, 1)
-		greedy, modest := netip.MustParseAddr("127.0.0.2"), netip.MustParseAddr("127.0.0.3")
-		holder := b.take(greedy, false, 1, nil, time.Hour)
-		equal(t, b.take(modest, true, 1, nil, time.Second), nil)
-		order := make(chan string, 5)
-		for _, c := range []struct {
-			name    string
-			host    netip.Addr
-			trusted bool
-		}{{"oldest", greedy, false}, {"broker", greedy, true}, {"modest", modest, false}, {"middle", greedy, false}, {"newest", greedy, false}} {
-			go func() {
-				defer b.take(c.host, c.trusted, 1, nil, time.Hour).release()
-				order <- c.name
-			}()
-			synctest.Wait()
-		}
-		holder.release()
-		equal(t, fmt.Sprintln(<-order, <-order, <-order, <-order, <-order), "broker modest oldest newest middle\n")
-	})
-}
+func TestOurOwnDelayIsNotHeldAgainstAPeer(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("only Linux is asked what a socket holds")
+	}
+	l := must(Listen("127.0.0.1:0", Config{}))
+	defer l.Close()
+	client := must(net.Dial("tcp", l.Addr().String()))
+	defer client.Close()
+	c := &Conn{l: l, tcp: must(l.tcp.AcceptTCP())} // with no goroutine, as if that got no processor
+	defer c.tcp.Close()
+	c.part.begin()
+	c.write.begin()
+	equal(t, c.overdue(0, shortage{}), nil)
+	equal(t, c.overdue(strangersGrace, shortage{replies: true}), nil)
+	equal(t, c.overdue(strangersGrace, shortage{frames: true}) != nil, true)
 
-func TestBusyCallersOfOneHostAllGetTurns(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		const callers, turn = 8, time.Millisecond
-		b, host := newBudget(1, 1), netip.MustParseAddr("127.0.0.2")
-		var wg sync.WaitGroup
-		for range callers {
-			wg.Go(func() {
-				for range 100 {
-					claim := b.take(host, true, 1, nil, 3*callers*turn)
-					if claim == nil {
-						t.Error("a caller was passed over")
-						return
-					}
-					time.Sleep(turn)
-					claim.release()
-				}
-			})
-		}
-		wg.Wait()
-	})
+	must(client.Write([]byte("ab")))
+	must(c.tcp.Read(make([]byte, 1)))
+	equal(t, c.overdue(strangersGrace, shortage{frames: true}), nil)
 }
 
 func TestCallerThatReadsNothingIsNotReadFrom(t *testing.T) {

@@ -25,7 +25,8 @@ type Listener struct {
 
 	frames      *budget // bytes of frames above smallFrame
 	handshakes  *budget
-	parsers     [2]*budget // turns at handling a heavy request: strangers', then brokers'
+	parsers     [2]*budget    // turns at handling a heavy request: strangers', then brokers'
+	turnstile   chan struct{} // see yield
 	regions     regions
 	unread      atomic.Int64  // bytes of buffers that hold replies
 	pendingCost atomic.Int64  // see Conn.Defer
@@ -59,6 +60,7 @@ func Listen(addr string, config Config) (*Listener, error) {
 		frames:     newBudget(largest+strangersExtra, largest+brokersExtra),
 		handshakes: newBudget(maxHandshakes, maxHandshakes),
 		parsers:    [2]*budget{newBudget(1, 1), newBudget(1, 1)},
+		turnstile:  make(chan struct{}, 1),
 		closing:    make(chan struct{}),
 		conns:      map[*Conn]struct{}{},
 		hosts:      map[netip.Addr]int{},

@@ -120,10 +120,18 @@ func (c *Conn) received(n int) error {
 	if len(rest) > 0 && !c.frame.waiting() {
 		c.frame.begin()
 	}
-	if full { // a caller that never pauses must not keep a processor from the others
-		runtime.Gosched()
+	if full {
+		c.l.yield()
 	}
 	return nil
+}
+
+// yield is for a caller that never pauses. Such callers rejoin the scheduler's queue one at a time, so that
+// anyone else's request waits behind one of them, however many there are.
+func (l *Listener) yield() {
+	l.turnstile <- struct{}{}
+	runtime.Gosched()
+	<-l.turnstile
 }
 
 func malformed(err error) error {

@@ -23,6 +23,15 @@ func hasUnsent(socket syscall.Conn) (waiting bool) {
 	return waiting
 }
 
+// hasUnread reports whether bytes have arrived that were not read yet.
+func hasUnread(socket syscall.Conn) (waiting bool) {
+	control(socket, func(fd int) {
+		n, err := unix.IoctlGetInt(fd, unix.SIOCINQ)
+		waiting = err == nil && n > 0
+	})
+	return waiting
+}
+
 func control(socket syscall.Conn, do func(fd int)) {
 	if raw, err := socket.SyscallConn(); err == nil {
 		_ = raw.Control(func(fd uintptr) { do(int(fd)) }) // fails only if the socket is closed

@@ -6,5 +6,6 @@ import "syscall"
 
 func limitUnsent(syscall.Conn) {}
 
-// hasUnsent cannot tell, and assumes so.
+// These cannot tell whose a delay is, and take it for the peer's.
 func hasUnsent(syscall.Conn) bool { return true }
+func hasUnread(syscall.Conn) bool { return false }

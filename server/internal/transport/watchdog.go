@@ -65,7 +65,8 @@ func (l *Listener) inspect() {
 	l.round.Add(1)
 }
 
-// overdue returns the limit that the connection has broken, if any.
+// overdue returns the limit that the connection has broken, if any. The graces are short enough for a busy
+// node to use one up itself, so the socket has the last word on whose the delay is.
 func (c *Conn) overdue(now time.Duration, short shortage) error {
 	idle, frame, part := c.idle.stalled(now), c.frame.stalled(now), c.part.stalled(now)
 	handshake, write := c.handshake.stalled(now), c.write.stalled(now)
@@ -80,11 +81,11 @@ func (c *Conn) overdue(now time.Duration, short shortage) error {
 		return refuse(CauseTLS, "did not finish the TLS handshake within the time limit of %s (--frame-timeout)", limit)
 	case write >= limit:
 		return refuse(CauseUnreadReplies, "left its replies unread for the time limit of %s (--frame-timeout)", limit)
-	case short.frames && part >= grace:
+	case short.frames && part >= grace && !hasUnread(c.tcp):
 		return refuse(CauseBuffered, "was slow to send a large frame while others waited at the limit of %d MiB of buffered bytes", c.l.frames.limit>>20)
-	case short.handshakes && handshake >= handshakeGrace:
+	case short.handshakes && handshake >= handshakeGrace && !hasUnread(c.tcp):
 		return refuse(CauseTLS, "was slow in the TLS handshake while others waited at the limit of %d handshakes", maxHandshakes)
-	case short.replies && write > writeGrace:
+	case short.replies && write > writeGrace && hasUnsent(c.tcp):
 		return refuse(CauseUnreadReplies, "left its replies unread at the limit of %d MiB of unread replies", maxUnread>>20)
 	case idle >= c.l.config.IdleTimeout:
 		return errIdle

@@ -1,0 +1,176 @@
+//go:build apache && unix
+
+package apachetest
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/routelog/routelog/server/remoting"
+)
+
+// createTopic makes a topic of four queues on each broker, once they are registered, and waits for its route.
+func createTopic(t *testing.T, admin *driver, namesrv, topic string, brokers ...*javaServer) {
+	t.Helper()
+	var addrs []string
+	for _, b := range brokers {
+		b.awaitOutput("boot success")
+		addrs = append(addrs, b.addr)
+	}
+	c := dial(t, namesrv)
+	c.awaitRoute("TBW102", addrs...)
+	admin.expect(namesrv, "updateTopic -c DefaultCluster -r 4 -w 4 -t "+topic, "success")
+	c.awaitRoute(topic, addrs...)
+}
+
+// TestLifeOfATopic takes one real broker of each release from its start to its stop, with our own
+// death in between.
+func TestLifeOfATopic(t *testing.T) {
+	t.Parallel()
+	for _, version := range []string{v5, v4} {
+		t.Run(version, func(t *testing.T) {
+			t.Parallel()
+			node := startRoutelog(t)
+			line := startTap(t, node.addr)
+			broker, admin := startBroker(t, version, line.addr, "broker-a"), startDriver(t, version)
+
+			createTopic(t, admin, node.addr, "orders", broker)
+			admin.expect(node.addr, "sendMessage -t orders -p from-mqadmin", "SEND_OK")
+			admin.expect(node.addr, "printMsg -t orders -d true", "BODY: from-mqadmin")
+			admin.send(node.addr, "orders", "from-java")
+			goSend(t, node.addr, "orders", "from-go")
+
+			// The broker cannot reach the restarted node, so all that it knows comes from its log.
+			before := dial(t, node.addr).ask(remoting.GetRoute, "topic", "orders")
+			line.cut.Store(true)
+			node.kill()
+			node.start()
+			c := dial(t, node.addr)
+			if after := c.ask(remoting.GetRoute, "topic", "orders"); after.Err() != nil || !bytes.Equal(before.Body, after.Body) {
+				t.Fatalf("the first lookup after kill -9 gave %d %s, want %s", after.Code, after.Body, before.Body)
+			}
+			goSend(t, node.addr, "orders", "go-after-kill")
+			admin.send(node.addr, "orders", "java-after-kill")
+			line.cut.Store(false)
+
+			all := []string{"from-mqadmin", "from-java", "from-go", "go-after-kill", "java-after-kill"}
+			admin.consume(node.addr, "orders", "readers", all...)
+			goConsume(t, node.addr, "orders", all...)
+
+			admin.expect(node.addr, "deleteTopic -c DefaultCluster -t orders", "from NameServer success")
+			// A registration that was already on its way can bring the topic back, on any NameServer.
+			eventually(t, func() error {
+				if out := admin.mqadmin(node.addr, "topicRoute -t orders"); contains(out, "No topic route info") != nil {
+					admin.mqadmin(node.addr, "deleteTopic -c DefaultCluster -t orders")
+					return fmt.Errorf("orders is still routed: %s", out)
+				}
+				return nil
+			})
+
+			createTopic(t, admin, node.addr, "refunds", broker)
+			conn, err := nats.Connect(node.nats)
+			must(t, err)
+			defer conn.Close()
+			subscription, err := conn.SubscribeSync("routelog.*.route.refunds")
+			must(t, err)
+			must(t, conn.Flush())
+			broker.signal(syscall.SIGTERM)
+			for {
+				message, err := subscription.NextMsg(patience)
+				must(t, err)
+				if text := string(message.Data); strings.Contains(text, `"change":"deleted"`) {
+					must(t, contains(text, `"topic":"refunds"`, "broker.unregistered", broker.addr))
+					break
+				}
+			}
+			node.verify()
+		})
+	}
+}
+
+func TestSlaveReplicatesFromTheAddressWeGive(t *testing.T) {
+	t.Parallel()
+	node := startRoutelog(t)
+	master := startBroker(t, v5, node.addr, "broker-a", "brokerRole=SYNC_MASTER", "syncFlushTimeout=60000", "slaveTimeout=60000")
+	slave := startBroker(t, v5, node.addr, "broker-a", "brokerRole=SLAVE", "brokerId=1")
+	admin := startDriver(t, v5)
+	createTopic(t, admin, node.addr, "orders", master, slave)
+
+	// The slave's settings name no master, and a synchronous master says SEND_OK only with a replica.
+	eventually(t, func() error { return contains(admin.run("send", node.addr, "orders", "replicated"), "SEND_OK") })
+	awaitTopicOn(t, slave, "orders")
+	master.kill()
+	dial(t, node.addr).awaitRoute("orders", slave.addr)
+	admin.consume(node.addr, "orders", "readers", "replicated")
+	node.verify()
+}
+
+func TestSlaveActsForAKilledMaster(t *testing.T) {
+	t.Parallel()
+	for name, heartbeat := range map[string]remoting.Code{"data version": remoting.QueryDataVersion, "heartbeat": remoting.BrokerHeartbeat} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			node, admin := startRoutelog(t), startDriver(t, v5)
+			for _, key := range []string{"supportActingMaster", "notifyMinBrokerIdChanged"} {
+				admin.expect(node.addr, "updateNamesrvConfig -v true -k "+key, "success")
+			}
+			settings := []string{
+				"enableSlaveActingMaster=true", "brokerNotActiveTimeoutMillis=60000",
+				fmt.Sprint("compatibleWithOldNameSrv=", heartbeat == remoting.QueryDataVersion),
+			}
+			master := startBroker(t, v5, node.addr, "broker-a", settings...)
+			slave := startBroker(t, v5, node.addr, "broker-a", append(settings, "brokerRole=SLAVE", "brokerId=1")...)
+			createTopic(t, admin, node.addr, "orders", master, slave)
+			_, queue, _ := strings.Cut(admin.send(node.addr, "orders", "before")[0], "/")
+			awaitTopicOn(t, slave, "orders")
+			eventually(t, func() error {
+				if offset := dial(t, slave.addr).ask(brokerMaxOffset, "topic", "orders", "queueId", queue); offset.Fields.Get("offset") != "1" {
+					return fmt.Errorf("the slave has not replicated the message: %+v", offset)
+				}
+				return nil
+			})
+			must(t, contains(node.cli("events", "--all", "--kind", "broker.heartbeat", "--broker", slave.addr, "--json"), fmt.Sprintf(`"code":%d`, heartbeat)))
+
+			master.kill()
+			c := dial(t, node.addr)
+			c.awaitRoute("orders", slave.addr)
+			if route := c.route("orders"); route.BrokerDatas[0].Addrs[0] != slave.addr || route.QueueDatas[0].Perm != 4 {
+				t.Errorf("the slave should show as a read-only id 0: %+v", route)
+			}
+			// The first line is how a broker logs our notice, and the second that it has taken over.
+			eventually(t, func() error {
+				log := slave.log()
+				if !strings.Contains(log, "min broker id changed, prev") || !strings.Contains(log, "new 1-"+slave.addr) {
+					return fmt.Errorf("the slave has not been told, or has not taken over; its log ends:\n%s", log[max(0, len(log)-2000):])
+				}
+				return nil
+			})
+			admin.consume(node.addr, "orders", "readers", "before")
+			node.verify()
+		})
+	}
+}
+
+// sameQueues fails unless producers on either NameServer send each key to the same queue.
+func sameQueues(t *testing.T, admin *driver, apache, ours, topic string) {
+	var keys []string
+	for i := range 32 {
+		keys = append(keys, fmt.Sprint("key-", i))
+	}
+	for client, send := range map[string]func(namesrv string) []string{
+		"Java": func(namesrv string) []string { return admin.send(namesrv, topic, keys...) },
+		"Go":   func(namesrv string) []string { return goSend(t, namesrv, topic, keys...) },
+	} {
+		want, got := send(apache), send(ours)
+		if !slices.Equal(want, got) {
+			t.Errorf("the %s client sent to %v through Apache's NameServer, but to %v through routelog", client, want, got)
+		}
+		must(t, contains(strings.Join(got, " "), "broker-a/", "broker-b/"))
+	}
+}

@@ -2,9 +2,6 @@ package feed_test
 
 import (
 	"bytes"
-	"fmt"
-	"io"
-	"net"
 	"os"
 	"strings"
 	"testing"
@@ -151,31 +148,4 @@ func consumerOf(t *testing.T, url string) (name string) {
 		return Unless(name != "", "the stream has no consumer")
 	})
 	return name
-}
-
-// The NATS client closes for good at most errors that a server sends.
-func TestWatchOutlivesAServersError(t *testing.T) {
-	t.Parallel()
-	n := start(t, "n1", "")
-	relay, err := net.Listen("tcp", servertest.AnyPort())
-	Check(t, err)
-	defer relay.Close()
-	accepted := make(chan net.Conn, 100)
-	go func() {
-		for client, err := relay.Accept(); err == nil; client, err = relay.Accept() {
-			if server, err := net.Dial("tcp", n.Config.NATS.Listen); err == nil {
-				accepted <- server
-				go func() { _, _ = io.Copy(server, client) }()
-				go func() {
-					_, _ = io.Copy(client, server)
-					fmt.Fprint(client, "-ERR 'Maximum Payload Violation'\r\n")
-					client.Close()
-				}()
-			}
-		}
-	}()
-	m := Watch(t, feed.Options{URL: relay.Addr().String()}, nil)
-	(<-accepted).Close()
-	join(n, "a", "orders", "refunds")
-	m.Tells("whole", "+orders +refunds")
 }

@@ -2,9 +2,12 @@ package feed_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log"
+	"os"
 
+	"github.com/routelog/routelog/server"
 	"github.com/routelog/routelog/server/feed"
 	"github.com/routelog/routelog/server/remoting"
 )
@@ -17,20 +20,56 @@ func ExampleToken() {
 	// routelog.ns-1.route.mq-1=2Eprod=2Elocal
 }
 
-// A gateway keeps its own copy of every route, from a routelog on this machine.
+// A gateway keeps its own copy of every route.
 func ExampleWatch() {
+	url, broker, stop := nodeWithABroker()
+	defer stop()
+	ctx, done := context.WithCancel(context.Background())
+	defer done()
+
 	routes := map[string]*remoting.Route{}
-	err := feed.Watch(context.Background(), feed.Options{}, func(b feed.Batch) error {
+	err := feed.Watch(ctx, feed.Options{URL: url}, func(b feed.Batch) error {
 		for _, u := range b.Updates {
-			if u.Change == feed.Deleted {
+			fmt.Println(u.Topic, u.Change)
+			if routes[u.Topic] = u.Route; u.Change == feed.Deleted {
 				delete(routes, u.Topic)
-			} else {
-				routes[u.Topic] = u.Route
 			}
-			fmt.Println(u.Topic, u.Change, "by", u.Cause.Kind, u.Cause.Broker)
 		}
-		fmt.Println(len(routes), "routes at", b.Position.Seq)
+		if len(routes) > 0 {
+			broker.Close() // the broker dies
+		} else if len(b.Updates) > 0 {
+			fmt.Println("cause:", b.Updates[0].Cause.Kind, b.Updates[0].Cause.Broker)
+			done()
+		}
 		return nil
 	})
-	log.Fatal(err)
+	if !errors.Is(err, context.Canceled) {
+		log.Fatal(err)
+	}
+	// Output:
+	// orders created
+	// refunds created
+	// orders deleted
+	// refunds deleted
+	// cause: channel.closed broker-a
+}
+
+// nodeWithABroker stands in for `routelog serve` and a RocketMQ broker.
+func nodeWithABroker() (natsURL string, broker *remoting.Client, stop func()) {
+	check := func(err error) {
+		if err != nil {
+			log.Fatal(err)
+		}
+	}
+	ctx := context.Background()
+	dir, err := os.MkdirTemp("", "routelog")
+	check(err)
+	node, err := server.Start(ctx, server.Config{DataDir: dir, Listen: "127.0.0.1:0", NATS: server.NATSConfig{Listen: "127.0.0.1:0"}})
+	check(err)
+	broker, err = remoting.Dial(ctx, node.Info().Addr, remoting.Options{})
+	check(err)
+	self := remoting.Broker{Cluster: "prod", Name: "broker-a", Addr: "127.0.0.1:10911"}
+	_, err = broker.Do(ctx, self.Register(&remoting.Registration{Topics: remoting.Topics(4, "orders", "refunds")}))
+	check(err)
+	return node.Info().NATSURL, broker, func() { check(errors.Join(node.Close(), os.RemoveAll(dir))) }
 }

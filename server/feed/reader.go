@@ -34,6 +34,7 @@ func (w *watcher) startReading(ctx context.Context, s *Status) error {
 		return fmt.Errorf("read stream %s: %w", s.Stream, err)
 	}
 	if s.Offset > w.at.Offset {
+		w.stalls++
 		// With no message left to show the gap, a consumer would wait in silence.
 		if _, err := stream.GetMsg(ctx, s.Offset); errors.Is(err, jetstream.ErrMsgNotFound) {
 			w.broken = "the stream has dropped changes that were not read"
@@ -88,7 +89,8 @@ func (w *watcher) follow(ctx context.Context, s *Status) error {
 		w.report("")
 	}
 	for w.reader != nil && w.broken == "" {
-		idle, cancel := context.WithTimeout(ctx, idleCheck)
+		// On a slow link a large message looks like silence, so each new try waits longer.
+		idle, cancel := context.WithTimeout(ctx, idleCheck<<min(w.stalls, 4))
 		m, err := w.reader.messages.Next(jetstream.NextContext(idle))
 		cancel()
 		if errors.Is(err, context.DeadlineExceeded) {

@@ -88,7 +88,7 @@ type watcher struct {
 	at     Position // where table stands
 	broken string   // why table must be fetched again, if it must
 	reader *reader
-	stalls int // readers in a row that fell silent short of a change
+	stalls int // readers that began behind the node since the last batch
 
 	heard, hopped time.Time // when the node was last well, and when we last tried another server
 	trouble       string    // the last that was logged

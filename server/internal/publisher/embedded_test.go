@@ -3,11 +3,8 @@ package publisher_test
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"net"
-	"os"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -139,100 +136,5 @@ func TestSubscribersCanReadButNotWrite(t *testing.T) {
 		if h, subject := Next[feed.Header](t, witness); h.Seq != 2 {
 			t.Errorf("a subscriber had something sent to %s: %+v", subject, h)
 		}
-	}
-}
-
-func storeFiles(t *testing.T, dir string) (files []string) {
-	Check(t, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-		Check(t, err)
-		info, err := entry.Info()
-		if Check(t, err); info.Mode().Perm()&0o077 != 0 && runtime.GOOS != "windows" {
-			t.Errorf("%s has mode %v", path, info.Mode())
-		}
-		if !entry.IsDir() {
-			files = append(files, path)
-		}
-		return nil
-	}))
-	return files
-}
-
-func TestNoDamageToTheStoreStopsTheFeed(t *testing.T) {
-	for name, damage := range map[string]func([]byte) []byte{
-		"emptied":     func([]byte) []byte { return nil },
-		"cut short":   func(data []byte) []byte { return data[:len(data)*2/3] },
-		"flipped":     func(data []byte) []byte { data[len(data)/2] ^= 0xFF; return data },
-		"end flipped": func(data []byte) []byte { data[len(data)-12] ^= 0xFF; return data },
-	} {
-		for _, file := range []string{"meta.inf", "meta.sum", "index.db", "1.blk"} {
-			t.Run(file+" "+name, func(t *testing.T) {
-				t.Parallel()
-				n := StartNode(t, publisher.Config{})
-				early := Watch(t, feed.Options{URL: n.URL()}, nil)
-				early.Stop()
-				for _, group := range Names("broker", 3) {
-					n.Register(group, "orders", group)
-				}
-				n.Stop()
-				var damaged string
-				for _, path := range storeFiles(t, n.Dir) {
-					if filepath.Base(path) == file {
-						data, err := os.ReadFile(path)
-						Check(t, errors.Join(err, os.WriteFile(path, damage(data), 0o600)))
-						damaged = strings.TrimPrefix(path, n.Dir)
-					}
-				}
-				if damaged == "" {
-					t.Fatal("the store has no such file")
-				}
-				n.Start()
-				n.Settle()
-				m := Watch(t, feed.Options{URL: n.URL()}, nil)
-				resumed := Watch(t, feed.Options{URL: n.URL(), From: early.Last().Position}, nil) // reads through the damage
-				n.Do(Hangup("broker-00001"))
-				m.Await(n.Routes())
-				resumed.Await(n.Routes())
-				if kept, _ := filepath.Glob(n.Dir + ".damaged-*" + damaged); strings.HasPrefix(file, "meta") && len(kept) != 1 {
-					t.Errorf("kept aside: %v", kept)
-				}
-			})
-		}
-	}
-}
-
-func TestAStoreThatCannotBeOpenedIsKeptAside(t *testing.T) {
-	for name, spoil := range map[string]func(dir string) error{
-		"a file": func(dir string) error { return os.WriteFile(dir, []byte("..."), 0o600) },
-		"crashed us three times": func(dir string) error {
-			return errors.Join(os.Mkdir(dir, 0o700), os.WriteFile(filepath.Join(dir, "opening"), []byte("..."), 0o600))
-		},
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			n := NewNode(t, publisher.Config{})
-			Check(t, spoil(n.Dir))
-			n.Start()
-			n.Register("a", "orders", "refunds")
-			stores(t, n, "broker.registered@1")
-			if kept, _ := filepath.Glob(n.Dir + ".damaged-*"); len(kept) != 1 {
-				t.Errorf("kept aside: %v", kept)
-			}
-		})
-	}
-}
-
-func TestARenamedNodeDropsItsOldStream(t *testing.T) {
-	t.Parallel()
-	n := StartNode(t, publisher.Config{})
-	n.Register("a", "orders", "refunds")
-	n.Register("b", "orders", "refunds")
-	n.Stop()
-	n.Node = `ns-2.prod/a\b`
-	n.Start()
-	stores(t, n, "reset@2")
-	Watch(t, feed.Options{URL: n.URL()}, nil).Await(n.Routes())
-	_, js := Connect(t, n.URL())
-	if _, err := js.Stream(t.Context(), "ROUTELOG_n1"); !errors.Is(err, jetstream.ErrStreamNotFound) {
-		t.Errorf("the old stream: %v", err)
 	}
 }

@@ -16,6 +16,19 @@ func (n *node) grow(events uint64) {
 	}
 }
 
+const groups, topics = 100, 10000
+
+// largeCluster returns a node that has just started on a million queue entries.
+func largeCluster(b *testing.B) *node {
+	n := open(b, b.TempDir(), Options{})
+	for i := range groups {
+		n.record(joined(i, topics))
+		clear(n.past)
+	}
+	must(b, n.Close())
+	return open(b, string(n.dir), Options{})
+}
+
 // benchmarkOpen times a start on the directory as a kill would leave it now.
 func benchmarkOpen(b *testing.B, n *node) {
 	dir, want := n.crash(), n.Head().Position
@@ -46,7 +59,6 @@ func (n *node) longestTail(step func(i int)) {
 
 // BenchmarkOpen recovers 100 groups of 10,000 topics after a kill, from the longest tail of each sort.
 func BenchmarkOpen(b *testing.B) {
-	const groups, topics = 100, 10000
 	for _, tail := range []struct {
 		name string
 		step func(n *node, i int)
@@ -64,13 +76,7 @@ func BenchmarkOpen(b *testing.B) {
 		}},
 	} {
 		b.Run("tail="+tail.name, func(b *testing.B) {
-			n := open(b, b.TempDir(), Options{})
-			for i := range groups {
-				n.record(joined(i, topics))
-				clear(n.past)
-			}
-			must(b, n.Close())
-			n = open(b, string(n.dir), Options{})
+			n := largeCluster(b)
 			n.longestTail(func(i int) { tail.step(n, i); clear(n.past) })
 			benchmarkOpen(b, n)
 		})
@@ -79,8 +85,7 @@ func BenchmarkOpen(b *testing.B) {
 
 // BenchmarkOpenByLength starts on logs that differ in length alone: each ends in a nearly full segment.
 func BenchmarkOpenByLength(b *testing.B) {
-	n := open(b, b.TempDir(), Options{})
-	n.record(joined(0, 2000), joined(1, 2000), joined(2, 2000))
+	n := largeCluster(b)
 	for _, events := range []uint64{300_000, 3_000_000} {
 		b.Run(fmt.Sprint("events=", events), func(b *testing.B) {
 			n.t = b
@@ -94,8 +99,7 @@ func BenchmarkOpenByLength(b *testing.B) {
 
 // BenchmarkVerify also reports the live heap at its highest, which must not grow with the log.
 func BenchmarkVerify(b *testing.B) {
-	n := open(b, b.TempDir(), Options{})
-	n.record(joined(0, 2000), joined(1, 2000), joined(2, 2000))
+	n := largeCluster(b)
 	for _, events := range []uint64{300_000, 3_000_000} {
 		b.Run(fmt.Sprint("events=", events), func(b *testing.B) {
 			n.t = b

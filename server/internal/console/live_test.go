@@ -68,6 +68,7 @@ func TestTailKeepsTheLatestAndPagesBack(t *testing.T) {
 	p.counts("#view tbody tr", 300)
 	p.click(".pager a", "Older")
 	p.sees(ends, `^set ns/120 to v \| set ns/21 to v$`)
+	p.await("tabs.getBoundingClientRect().bottom > 0", "true") // a page is read from its top
 	p.click(".pager a", "Older")
 	p.sees(ends+", .pager", `^set ns/20 to v \| set ns/1 to v \| « Newest$`)
 }

@@ -111,6 +111,9 @@ byId('login').addEventListener('submit', event => {
   byId('login').hidden = true; // so that there is one watch at a time
   watch();
 });
+byId('view').addEventListener('click', event => {
+  if (event.target.matches('.pager a')) byId('tabs').scrollIntoView({block: 'nearest'});
+});
 addEventListener('hashchange', () => show());
 listenForKeys([...views.keys()]);
 watch();

@@ -41,7 +41,7 @@ function showHealth({node: name, brokers, topics, problems}) {
   health.className = problems.length ? 'warn' : 'good';
   render(health, problems.length
     ? [el('strong', {}, `${count(problems.length, 'problem')} now`), el('span', {}, problems[0])]
-    : el('strong', {}, 'This node is well'));
+    : el('strong', {}, 'This node is well now'));
   render(byId('problems'), el('h2', {}, 'Problems now'), problems.length
     ? el('ul', {}, problems.map(text => el('li', {}, text)))
     : el('p.muted', {}, 'None. The node is recording, and no registered broker is silent, wiped or without a master. Brokers that have left show on the timeline.'));

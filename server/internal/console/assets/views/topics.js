@@ -39,13 +39,15 @@ async function showList(here, signal) {
   signal.throwIfAborted();
   render(list,
     el('p.muted.total', {role: 'status'}, search ? `${number(total)} matching` : count(total, 'topic')),
-    el('ul', {}, topics.map(topic => item(topic, here))),
+    el('ul', {'data-key': JSON.stringify([search, after])}, topics.map(topic => item(topic, here))), // another list starts at its top
     total === 0 && Boolean(search) && empty(link({topic: search}, `Why has ${search} no route?`)),
     pager(next, '« First', 'Next ›'));
 }
 
 async function showDetail(here, signal) {
-  const content = here.topic ? await explanation(here, signal) : empty('Choose a topic to see its route, and why it is so. For one that has no route, type its name and press Enter.');
+  const content = here.topic
+    ? await explanation(here, signal)
+    : empty('Choose a topic to see its route, and why it is so. For one that has no route, type its name and press Enter.');
   signal.throwIfAborted();
   render(detail, content);
 }

@@ -104,7 +104,7 @@ func TestTimelineSaysWhenItLeavesSomeOut(t *testing.T) {
 }
 
 // BenchmarkLargeCluster times each view from opening a link until its answer and the timeline are on the page.
-// Every opening is of another past moment, so the server has none of them at hand.
+// Each opening is of another past moment than the last few, so the server has to rebuild it.
 func BenchmarkLargeCluster(b *testing.B) {
 	n, whole := startLarge(b)
 	p, opened := open(b, n.HTTPURL), uint64(0)

@@ -39,6 +39,12 @@ func (d *duel) compare(s step, theirs, ours *remoting.Frame) error {
 	case !bytes.Equal(theirs.Body, ours.Body) && !d.sameBody(s.request, theirs.Body, ours.Body):
 		return mismatch("the body")
 	}
+	if s.request.Code == remoting.GetRoute && theirs.Code == remoting.Success && bytes.Equal(theirs.Body, ours.Body) {
+		d.tally["identical route"]++
+		if bytes.Count(ours.Body, []byte(`"perm"`)) >= 12 {
+			d.tally["identical route of 12 groups or more"]++
+		}
+	}
 	if theirs.Binary != ours.Binary {
 		d.allow(binaryHeader)
 	}
@@ -84,12 +90,15 @@ func (d *duel) sameFields(s step, theirs, ours *remoting.Frame) bool {
 }
 
 // awaitsConfirmation reports whether the sender of a 322 has yet to register on this connection, or its
-// group has a topic that it has not named since.
+// group has had a topic or a mapping that it has not named since.
 func (d *duel) awaitsConfirmation(s step) bool {
 	seen, l := d.seen[s.broker.Addr], d.links[s.conn]
-	return seen.registered != l || seen.spoke != l || slices.ContainsFunc(d.topics, func(topic string) bool {
-		return !d.confirmed[place{topic, seen.broker.Name}] && slices.Contains(d.groupsOf(topic), seen.broker.Name)
-	})
+	for c, confirmed := range d.confirmed {
+		if c.group == seen.broker.Name && !confirmed {
+			return true
+		}
+	}
+	return seen.registered != l || seen.spoke != l
 }
 
 // sameBody is for bodies whose bytes differ.

@@ -57,7 +57,7 @@ func TestSameRepliesAsApache(t *testing.T) {
 func checkCoverage(t *testing.T, d *duel) {
 	want := []string{"103 answered 1", "105 answered 1", "105 answered 17", "101 answered 22", "206 answered 1", "318 answered 16",
 		"103 naming a master", "322 unchanged", "close", "route with zoneName", "route with orderTopicConf",
-		"route with topicQueueMappingByBroker", "route with a filter server"}
+		"route with topicQueueMappingByBroker", "route with a filter server", "identical route of 12 groups or more"}
 	for _, code := range []remoting.Code{100, 101, 102, 103, 104, 105, 106, 205, 206, 216, 217, 219, 224, 304, 311, 312, 313, 318, 319, 322, 327, 901, 904} {
 		want = append(want, fmt.Sprintf("%d answered 0", code))
 	}

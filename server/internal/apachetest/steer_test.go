@@ -23,6 +23,12 @@ type sighting struct {
 // place is a topic on a group.
 type place struct{ topic, group string }
 
+// claim is a group's queue entry for a topic, or its static mapping.
+type claim struct {
+	place
+	mapping bool
+}
+
 // authorship is a place as one address has registered it. It outlasts the address's stay, as the entry does.
 type authorship struct {
 	place
@@ -34,7 +40,7 @@ type memory struct {
 	mostGroups int
 	seen       map[string]*sighting                // by address
 	wrote      map[authorship]remoting.TopicConfig // by 103s, when they counted
-	confirmed  map[place]bool                      // named since the group's members or their connections last changed
+	confirmed  map[claim]bool                      // all that groups have had; true if named since their members or connections last changed
 	orphaned   map[place]bool                      // static mappings that have outlived their topic or their group
 	accepted   bool                                // whether the step is a 103 that will be
 	fresh      bool                                // and whether it has a new id or data version
@@ -43,7 +49,7 @@ type memory struct {
 func newMemory() memory {
 	return memory{
 		info: new(remoting.ClusterInfo), seen: map[string]*sighting{}, wrote: map[authorship]remoting.TopicConfig{},
-		confirmed: map[place]bool{}, orphaned: map[place]bool{},
+		confirmed: map[claim]bool{}, orphaned: map[place]bool{},
 	}
 }
 
@@ -95,6 +101,9 @@ func (d *duel) wouldDiverge(s step) difference {
 		last, live := d.versionOf(b.Cluster, b.Addr)
 		d.accepted, d.fresh = !refused, holder == "" || !live || last != s.body.DataVersion
 		if d.accepted && !d.fresh && d.counts(b) {
+			if len(s.body.Mappings) > 0 && !slices.Contains(d.groupsOf(d.static), b.Name) {
+				d.orphaned[place{d.static, b.Name}] = true // ours comes with its topic, whatever the data version
+			}
 			for _, topic := range s.body.Topics {
 				if old, ok := d.wrote[authorship{place{topic.Name, b.Name}, b.Addr}]; ok && old != topic {
 					return splitPiece
@@ -174,12 +183,13 @@ func (d *duel) remember(s step, l *link) {
 		if d.counts(b) {
 			for _, topic := range s.body.Topics {
 				at := place{topic.Name, b.Name}
-				d.wrote[authorship{at, b.Addr}], d.confirmed[at] = topic, true
+				d.wrote[authorship{at, b.Addr}], d.confirmed[claim{at, false}] = topic, true
 			}
 			if len(s.body.Mappings) == 0 && slices.Contains(d.topics, d.static) && !slices.Contains(d.groupsOf(d.static), b.Name) {
 				d.orphaned[place{d.static, b.Name}] = true // by deleteTopicWithBrokerRegistration
 			}
 			for _, m := range s.body.Mappings {
+				d.confirmed[claim{place{m.Topic, b.Name}, true}] = true
 				if d.fresh {
 					delete(d.orphaned, place{m.Topic, b.Name})
 				}
@@ -189,6 +199,13 @@ func (d *duel) remember(s step, l *link) {
 	switch code := s.request.Code; {
 	case seen != nil && seen.spoke.order < l.order && (d.accepted || code == remoting.QueryDataVersion || code == remoting.BrokerHeartbeat):
 		seen.spoke = l
+	case code == remoting.RegisterTopic:
+		topic := s.request.Fields.Get("topic")
+		for _, name := range d.groupsOf(topic) {
+			if at := (claim{place{topic, name}, false}); !d.confirmed[at] {
+				d.confirmed[at] = false
+			}
+		}
 	case code == remoting.DeleteTopic:
 		for name := range d.info.Brokers {
 			if cluster := s.request.Fields.Get("clusterName"); cluster == "" || slices.Contains(d.info.Clusters[cluster], name) {
@@ -199,7 +216,11 @@ func (d *duel) remember(s step, l *link) {
 }
 
 func (d *duel) unconfirm(group string) {
-	maps.DeleteFunc(d.confirmed, func(p place, _ bool) bool { return p.group == group })
+	for c := range d.confirmed {
+		if c.group == group {
+			d.confirmed[c] = false
+		}
+	}
 }
 
 func (d *duel) orphan(group string) {

@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [apache, browser, python]
+  build-tags: [apache, browser, python, promtool]
   allow-parallel-runners: true
 linters:
   default: standard

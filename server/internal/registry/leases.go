@@ -23,7 +23,8 @@ type Conn struct {
 	hangup     func()
 	bound      map[projections.Holder]*lease
 	registered map[projections.Holder]*lease
-	adminHeld  bool
+	// The last batch that held an admin write of this connection, and the last that put off a request.
+	adminHeld, postponed uint64
 }
 
 // NewConn describes a connection. Ids must rise in the order that connections were opened. hangup

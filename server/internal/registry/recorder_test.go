@@ -49,6 +49,28 @@ func TestAConnectionKeepsItsOrder(t *testing.T) {
 	})
 }
 
+func TestACallerThatMixesWritesDelaysNoOther(t *testing.T) {
+	inBubble(t, func(t *testing.T, n *node) {
+		n.disk.set(nil, time.Second)
+		mixer := n.connect()
+		mixer.send(registration("a", "T", "U"), false)
+		synctest.Wait()
+		for range 50 {
+			mixer.send(projections.DeleteTopic{Topic: "T"}, true)
+			mixer.send(registration("a", "T", "U"), false)
+		}
+		start := time.Now()
+		if n.connect().do(registration("b", "V", "W")); time.Since(start) > 2*time.Second {
+			t.Errorf("waited %v, more than the commit in flight and its own", time.Since(start))
+		}
+		n.restart() // with most of them still queued
+		n.wantRoutes("a:T a:U b:V b:W")
+		if all := n.disk.logged(""); len(n.disk.logged(event.TopicDeleted)) != 50 || all[len(all)-2].Kind() != event.NodeStopped {
+			t.Errorf("the stop did not come after all that was queued: %+v", all)
+		}
+	})
+}
+
 func TestDiskTroubleStopsOnlyAdminWrites(t *testing.T) {
 	for name, trouble := range map[string]struct {
 		err   error

@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"slices"
 	"time"
 
 	"github.com/routelog/routelog/eventlog/event"
@@ -18,6 +19,8 @@ type writer struct {
 	recorder *recorder
 
 	// The batch being built.
+	batch   uint64    // its number, from 1
+	later   []Request // for the next one
 	events  []event.Event
 	quiet   int // how many of the last events head has yet to show
 	changes []Change
@@ -46,7 +49,7 @@ func (w *writer) run() {
 	timer := time.NewTimer(0)
 	defer timer.Stop()
 	var queue []Request
-	for closed := false; !closed; {
+	for closed := false; !closed || len(w.later) > 0; {
 		select {
 		case <-w.r.wake:
 		case <-timer.C:
@@ -56,10 +59,14 @@ func (w *writer) run() {
 		// Whatever was read before now is in the queue, so no lease is judged ahead of its renewal.
 		now, _ := w.r.clock.Read()
 		queue, closed = w.r.take(queue[:0])
+		w.batch++
+		queue, w.later = slices.Insert(queue, 0, w.later...), emptied(w.later)
 		for _, req := range queue {
 			w.enqueue(req)
 		}
-		clear(queue)
+		if clear(queue); len(w.later) > 0 {
+			w.r.signal()
+		}
 		if due := w.leases.due(now); !w.r.detached.Load() {
 			w.expire(due, now)
 		}
@@ -73,17 +80,19 @@ func (w *writer) run() {
 }
 
 func (w *writer) enqueue(req Request) {
-	if req.Admin {
-		w.admin = append(w.admin, req)
-		if req.Conn != nil {
-			req.Conn.adminHeld = true
+	switch c := req.Conn; {
+	case c != nil && c.postponed == w.batch, c == nil && len(w.later) > 0:
+		w.later = append(w.later, req)
+	case req.Admin:
+		if w.admin = append(w.admin, req); c != nil {
+			c.adminHeld = w.batch
 		}
-		return
+	case c != nil && c.adminHeld == w.batch:
+		// It must follow its connection's admin write. A commit of its own would keep all others waiting.
+		w.later, c.postponed = append(w.later, req), w.batch
+	default:
+		w.handle(req)
 	}
-	if req.Conn != nil && req.Conn.adminHeld {
-		w.flush() // keep the connection's order
-	}
-	w.handle(req)
 }
 
 func (w *writer) handle(req Request) {
@@ -213,9 +222,6 @@ func Removals(data event.Payload) []event.Removal {
 func (w *writer) flush() {
 	head, events, changes, answers := w.settle(), len(w.events), len(w.changes), len(w.answers)
 	for _, req := range w.admin {
-		if req.Conn != nil {
-			req.Conn.adminHeld = false
-		}
 		w.handle(req)
 	}
 	if err := w.recorder.commit(w.events, events, w.head); err != nil {

@@ -137,7 +137,7 @@ func (r *reader) add(data []byte, at Position) (broken string) {
 		part.Part != r.change.Part+1 || part.Part > 1 && part.ID != r.change.ID:
 		return fmt.Sprintf("changes between %d and %d are not in the stream", at.Seq, part.Seq)
 	}
-	r.change.Delta.add(&part.Delta)
+	r.change.add(&part.Delta)
 	part.Delta = r.change.Delta
 	if r.change = part; part.Part >= part.Parts {
 		if err := r.change.finish(); err != nil {

@@ -1,10 +1,12 @@
 package feed
 
 import (
+	"encoding/binary"
 	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/routelog/routelog/server/remoting"
 )
@@ -20,22 +22,28 @@ func (r *row) all() []remoting.QueueData {
 	return r.entries
 }
 
-func (r *row) with(q *Queues) *row {
-	byGroup := map[string]remoting.QueueData{}
-	for _, entry := range slices.Concat(r.all(), q.Set) {
+// with returns the row after some of a list's changes, whose indexes are written as varints.
+func (r *row) with(list []Queues, indexes []byte) *row {
+	byGroup := make(map[string]remoting.QueueData, len(r.all())+len(indexes))
+	for _, entry := range r.all() {
 		byGroup[entry.BrokerName] = entry
 	}
-	for _, group := range q.Removed {
-		delete(byGroup, group)
+	for len(indexes) > 0 {
+		i, size := binary.Uvarint(indexes)
+		indexes = indexes[size:]
+		for _, entry := range list[i].Set {
+			byGroup[entry.BrokerName] = entry
+		}
+		for _, group := range list[i].Removed {
+			delete(byGroup, group)
+		}
 	}
 	if len(byGroup) == 0 {
 		return nil
 	}
-	next := &row{make([]remoting.QueueData, 0, len(byGroup))}
-	for _, group := range slices.Sorted(maps.Keys(byGroup)) {
-		next.entries = append(next.entries, byGroup[group])
-	}
-	return next
+	entries := slices.AppendSeq(make([]remoting.QueueData, 0, len(byGroup)), maps.Values(byGroup))
+	slices.SortFunc(entries, func(a, b remoting.QueueData) int { return strings.Compare(a.BrokerName, b.BrokerName) })
+	return &row{entries}
 }
 
 // topic is all that a table holds for one topic. The zero value has no route.
@@ -79,16 +87,27 @@ func (t *table) apply(d *Delta) *table {
 			t.topics[name] = next
 		}
 	}
-	for i := range d.Queues {
-		q, done := &d.Queues[i], map[*row]*row{}
+	// A topic may be named once for each of its groups, and its row is built only once.
+	changes := map[string][]byte{}
+	for i, q := range d.Queues {
 		for _, name := range q.Topics {
-			edit(name, func(old topic) topic {
-				if _, ok := done[old.row]; !ok {
-					done[old.row] = old.row.with(q)
-				}
-				return topic{done[old.row], old.extras}
-			})
+			changes[name] = binary.AppendUvarint(changes[name], uint64(i))
 		}
+	}
+	type work struct {
+		from    *row
+		changes string
+	}
+	done := map[work]*row{}
+	for name, indexes := range changes {
+		edit(name, func(old topic) topic {
+			next, ok := done[work{old.row, string(indexes)}]
+			if !ok {
+				next = old.row.with(d.Queues, indexes)
+				done[work{old.row, string(indexes)}] = next
+			}
+			return topic{next, old.extras}
+		})
 	}
 	for _, x := range d.Extras {
 		edit(x.Topic, func(old topic) topic {

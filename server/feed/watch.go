@@ -203,9 +203,9 @@ func (w *watcher) deliver(b Batch) error {
 
 // report logs trouble, or with "" its end, unless that was the last thing logged.
 func (w *watcher) report(trouble string) {
-	switch {
-	case trouble == w.trouble:
-	case trouble == "":
+	switch trouble {
+	case w.trouble:
+	case "":
 		w.Logger.Info("following again", "node", w.at.Node, "seq", w.at.Seq)
 	default:
 		w.Logger.Warn("waiting for the feed", "cause", trouble)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"testing"
 	"time"
@@ -22,19 +23,29 @@ const (
 type large struct {
 	*servertest.Process
 	topics []string
-	body   *remoting.Registration
+	unlike bool // each topic has its own mix of queue counts, so that no two routes share any work
 	conns  [benchGroups * 2]*servertest.Conn
 }
 
 func (l *large) join(i int) {
+	body, rng := servertest.Body(1, l.topics...), rand.New(rand.NewPCG(uint64(i/2), 0))
+	for t := range body.Topics {
+		if l.unlike {
+			body.Topics[t].Write <<= rng.IntN(2)
+		}
+	}
 	l.conns[i] = l.Dial()
-	l.conns[i].Must(servertest.Broker(fmt.Sprintf("broker-%03d", i/2), int64(i%2), i).Register(l.body))
+	l.conns[i].Must(servertest.Broker(fmt.Sprintf("broker-%03d", i/2), int64(i%2), i).Register(body))
 }
 
 // BenchmarkFeed is run with -benchtime 1x. Each part repeats its work and reports the median and the worst.
 func BenchmarkFeed(b *testing.B) {
-	l := &large{Process: servertest.Run(b, "--broker-timeout", "1h", "--idle-timeout", "1h"), topics: Names("orders-eu-payments", benchTopics)}
-	l.body = servertest.Body(1, l.topics...)
+	b.Run("alike", func(b *testing.B) { benchmark(b, false) })
+	b.Run("unlike", func(b *testing.B) { benchmark(b, true) })
+}
+
+func benchmark(b *testing.B, unlike bool) {
+	l := &large{unlike: unlike, Process: servertest.Run(b, "--broker-timeout", "1h", "--idle-timeout", "1h"), topics: Names("orders-eu-payments", benchTopics)}
 	for i := range l.conns {
 		l.join(i)
 	}

@@ -131,3 +131,22 @@ func TestWatchLeavesANodeThatIsNotRecording(t *testing.T) {
 	unrecorded.Store(true)
 	m.Tells("whole +orders +refunds", "break +audit ~orders -refunds")
 }
+
+func TestRoutesThatAllDifferDoNotRepeatTheirEntries(t *testing.T) {
+	t.Parallel()
+	n, topics := StartNode(t, publisher.Config{}), Names("topic", 256)
+	for g, group := range Names("broker", 16) {
+		r := n.Registration(group, topics...)
+		for i := range r.Topics {
+			r.Topics[i].Write <<= i >> (g % 8) & 1
+		}
+		n.Do(r)
+	}
+	n.Settle()
+	nc, _ := Connect(t, n.URL())
+	var page feed.Page
+	if ask(t, nc, feed.GetRoutes, "", &page); page.Parts != 1 || len(page.Queues) != 2*16 {
+		t.Errorf("%d parts, the first with %d lists of topics", page.Parts, len(page.Queues))
+	}
+	Watch(t, feed.Options{URL: n.URL()}, nil).Await(n.Routes())
+}

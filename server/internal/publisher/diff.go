@@ -1,13 +1,14 @@
 package publisher
 
 import (
-	"fmt"
+	"iter"
 	"reflect"
 	"slices"
 
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/server/feed"
+	"github.com/routelog/routelog/server/remoting"
 )
 
 // fewGroups is how many groups are looked up in a row, rather than the row walked.
@@ -22,7 +23,7 @@ type diff struct {
 	candidates []string        // the groups that may differ
 	regrouped  map[string]bool // those whose brokers do; true if a route may show a slave as master
 	rows       map[rowPair]*rowDiff
-	queues     map[string]int // indexes into Delta.Queues, by content
+	bundles    bundles
 
 	// promotable reports whether a topic is one whose route may do so. It is nil while no route may.
 	promotable func(topic string) bool
@@ -44,7 +45,7 @@ type rowDiff struct {
 	verb   feed.Verb
 	size   int      // how many groups there are now
 	groups []string // those that differ, sorted
-	queues int      // index into Delta.Queues, or -1
+	bundle *bundle  // nil if no queue entry differs
 	fields []byte   // what route messages of this row have in common, once one is sent
 }
 
@@ -56,7 +57,7 @@ func diffEvent(before, after *projections.State, e event.Event) *diff {
 	for _, topic := range topics {
 		d.addTopic(topic)
 	}
-	if !d.empty() {
+	if d.Queues = d.bundles.queues(); !d.empty() {
 		d.Causes = causes(e)
 	}
 	return d
@@ -77,13 +78,14 @@ func allRoutes(s *projections.State, topics []string) *feed.Delta {
 			d.addTopic(topic)
 		}
 	}
+	d.Queues = d.bundles.queues()
 	return new(d.Delta)
 }
 
 func newDiff(before, after *projections.State, groups []string) *diff {
 	d := &diff{
 		before: before, after: after, candidates: groups,
-		regrouped: map[string]bool{}, rows: map[rowPair]*rowDiff{}, queues: map[string]int{},
+		regrouped: map[string]bool{}, rows: map[rowPair]*rowDiff{},
 	}
 	for _, name := range groups {
 		old, now := groupOf(before, name), groupOf(after, name)
@@ -111,8 +113,8 @@ func (d *diff) addTopic(name string) {
 		r = d.compare(name, pair.before, pair.after)
 		d.rows[pair] = r
 	}
-	if r.queues >= 0 {
-		d.Queues[r.queues].Topics = append(d.Queues[r.queues].Topics, name)
+	if r.bundle != nil {
+		r.bundle.topics = append(r.bundle.topics, name)
 	}
 	old, now := extrasOf(d.before, name, pair.before), extrasOf(d.after, name, pair.after)
 	extras := old != now && !reflect.DeepEqual(old, now)
@@ -127,48 +129,43 @@ func (d *diff) addTopic(name string) {
 }
 
 func (d *diff) compare(topic string, before, after projections.Row) *rowDiff {
-	r := &rowDiff{verb: feed.Updated, size: after.Len(), groups: []string{}, queues: -1}
+	r := &rowDiff{verb: feed.Updated, size: after.Len(), groups: []string{}}
 	if before.Len() == 0 {
 		r.verb = feed.Created
 	} else if after.Len() == 0 {
 		r.verb = feed.Deleted
 	}
-	var q feed.Queues
-	for _, name := range d.namesIn(before, after) {
-		old, had := before.Find(name)
-		now, has := after.Find(name)
-		acting, regrouped := d.regrouped[name]
-		switch {
-		case had && !has:
-			q.Removed = append(q.Removed, name)
-		case has && (!had || queueData(old) != queueData(now)):
-			q.Set = append(q.Set, queueData(now))
-		case !has || !regrouped, acting && reflect.DeepEqual(shownGroup(d.before, topic, old), shownGroup(d.after, topic, now)):
+	var edits []queueEdit
+	for old := range d.suspects(before) {
+		if _, has := after.Find(old.Group); !has {
+			edits, r.groups = append(edits, queueEdit{remoting.QueueData{BrokerName: old.Group}, true}), append(r.groups, old.Group)
+		}
+	}
+	for now := range d.suspects(after) {
+		old, had := before.Find(now.Group)
+		if !had || queueData(old) != queueData(now) {
+			edits = append(edits, queueEdit{entry: queueData(now)})
+		} else if acting, regrouped := d.regrouped[now.Group]; !regrouped ||
+			acting && reflect.DeepEqual(shownGroup(d.before, topic, old), shownGroup(d.after, topic, now)) {
 			continue
 		}
-		r.groups = append(r.groups, name)
+		r.groups = append(r.groups, now.Group)
 	}
-	if len(q.Set)+len(q.Removed) > 0 {
-		key := fmt.Sprintf("%#v%q", q.Set, q.Removed)
-		if _, ok := d.queues[key]; !ok {
-			d.queues[key], d.Queues = len(d.Queues), append(d.Queues, q)
-		}
-		r.queues = d.queues[key]
-	}
+	slices.Sort(r.groups)
+	r.bundle = d.bundles.of(edits)
 	return r
 }
 
-// namesIn returns, sorted, at least the groups that may differ between two rows.
-func (d *diff) namesIn(rows ...projections.Row) []string {
-	if len(d.candidates) <= fewGroups {
-		return d.candidates
+// suspects yields at least those of a row's entries that may differ.
+func (d *diff) suspects(row projections.Row) iter.Seq[event.Entry] {
+	if len(d.candidates) > fewGroups {
+		return row.All()
 	}
-	var names []string
-	for _, row := range rows {
-		for e := range row.All() {
-			names = append(names, e.Group)
+	return func(yield func(event.Entry) bool) {
+		for _, name := range d.candidates {
+			if e, ok := row.Find(name); ok && !yield(e) {
+				return
+			}
 		}
 	}
-	slices.Sort(names)
-	return slices.Compact(names)
 }

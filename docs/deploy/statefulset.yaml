@@ -41,8 +41,6 @@ spec:
             - --log-format=json
             # The pods' own names, not their Services': that is how a node finds itself in the list.
             - --peers=routelog-0.routelog:9876,routelog-1.routelog:9876,routelog-2.routelog:9876
-          env:
-            - {name: GOMEMLIMIT, value: 800MiB} # the limit below, less the buffers outside Go's heap
           envFrom: # ROUTELOG_ALLOW_BROKERS, ROUTELOG_ALLOW_ADMIN and any other setting
             - secretRef: {name: routelog, optional: true}
           ports:

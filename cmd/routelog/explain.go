@@ -46,6 +46,9 @@ suspect, which it marks with "!". It exits 1 if there was no route.`,
 	})
 }
 
+// screenOfEvents keeps the findings in sight when a topic is on many groups.
+const screenOfEvents = 15
+
 func printExplanation(out *output.Printer, why *history.Explanation) error {
 	out.Styledf(output.Dim, "At %s", describeMoment(why.Moment))
 	out.Styledf(output.Bold, "%s", why.Summary)
@@ -75,8 +78,12 @@ func printExplanation(out *output.Printer, why *history.Explanation) error {
 		return nil
 	}
 	out.Blank()
+	earlier := max(0, len(why.Events)-screenOfEvents)
+	if earlier > 0 {
+		out.Styledf(output.Dim, "The last %d of %d events that made it so; --json has all.", screenOfEvents, len(why.Events))
+	}
 	table := eventTable(out)
-	for _, e := range why.Events {
+	for _, e := range why.Events[earlier:] {
 		eventRow(table, e)
 	}
 	return table.Flush()

@@ -46,11 +46,12 @@ func BenchmarkLongLog(b *testing.B) {
 		var short time.Duration
 		for _, n := range lengths {
 			b.Run(fmt.Sprintf("%s/%d", strings.Fields(question)[0], n), func(b *testing.B) {
-				times, peak := timeCommand(b, question, dirs[n], n)
+				times, cpu, peak := timeCommand(b, question, dirs[n], n)
 				median := times[len(times)/2]
 				b.ReportMetric(0, "ns/op")
 				b.ReportMetric(median.Seconds()*1000, "median-ms")
 				b.ReportMetric(times[len(times)-1].Seconds()*1000, "slowest-ms")
+				b.ReportMetric(cpu.Seconds()*1000/float64(len(times)), "mean-cpu-ms")
 				b.ReportMetric(float64(peak)/1024, "peak-MiB")
 				switch {
 				case question == "verify":
@@ -65,9 +66,9 @@ func BenchmarkLongLog(b *testing.B) {
 	}
 }
 
-// timeCommand returns the sorted times of a command, and its peak memory in KiB. The positions that stand
-// in for P are spread over the log.
-func timeCommand(b *testing.B, question, dir string, events int) (times []time.Duration, peak int64) {
+// timeCommand returns the sorted times of a command, its CPU time in all, and its peak memory in KiB.
+// The positions that stand in for P are spread over the log.
+func timeCommand(b *testing.B, question, dir string, events int) (times []time.Duration, cpu time.Duration, peak int64) {
 	binary := servertest.Binary(b)
 	// A child's peak starts from its parent's, which writing the logs has raised.
 	debug.FreeOSMemory()
@@ -80,9 +81,10 @@ func timeCommand(b *testing.B, question, dir string, events int) (times []time.D
 			b.Fatalf("%s: %v\n%s", cmd, err, out)
 		}
 		times, peak = append(times, time.Since(began)), max(peak, cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)
+		cpu += cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
 	}
 	slices.Sort(times)
-	return times, peak
+	return times, cpu, peak
 }
 
 // writeLongLog records a cluster whose brokers each send a heartbeat every second and register every 30.

@@ -10,7 +10,8 @@ import (
 type Filter struct {
 	Since, Until Position // both inclusive
 	// Topic selects the events that name the topic, and those that changed its route without naming it:
-	// joins, closes, expiries and wipes of the groups that held it at the time.
+	// joins, closes, expiries and wipes of the groups that held it at the time. Their lists of topics
+	// are cut down to this one, so their data is no longer all that their hash covers.
 	Topic  string
 	Broker string   // a broker's name or address
 	Kinds  []string // any of these: a kind, or what comes before its dot

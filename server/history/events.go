@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	// maxPageWork bounds, by weight, what is read for one page however little of it matches.
-	maxPageWork = 1_000_000
+	// maxPageWork bounds, by effort, what is read for one page however little of it matches.
+	maxPageWork = 10_000_000
 	// followPause lets a busy log's commits gather, so that a follower does not wake for each.
 	followPause = 20 * time.Millisecond
 )
@@ -125,14 +125,11 @@ type gather struct {
 
 // take notes an event that was read, and reports whether the page has room for more.
 func (g *gather) take(s *search, e event.Event, matches bool) bool {
-	weight := weigh(e)
-	if g.work += weight; matches {
-		g.weight += weight
-		found := summarized(e)
+	if g.work += effort(e); matches {
 		if s.topic != "" {
-			found.Summary = summarize(narrow(e, s.topic))
+			e = narrow(e, s.topic)
 		}
-		g.events = append(g.events, found)
+		g.weight, g.events = g.weight+weigh(e), append(g.events, summarized(e))
 	}
 	return len(g.events) < g.limit && g.weight < maxPageWeight && g.work < maxPageWork
 }
@@ -242,7 +239,7 @@ func (s *search) lastStretch(c *call, limit int) (*search, error) {
 		if err != nil {
 			return nil, err
 		}
-		if named, work = named+1, work+weigh(e); named == limit || work >= maxPageWork {
+		if named, work = named+1, work+effort(e); named == limit || work >= maxPageWork {
 			stretch.from = e.Seq
 			break
 		}

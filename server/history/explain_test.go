@@ -178,6 +178,18 @@ func TestExplainNamesEachCause(t *testing.T) {
 	}
 }
 
+func TestEachMomentGetsItsOwnStart(t *testing.T) {
+	w := newWorld(t)
+	w.register(masterA, 1, "orders", "refunds")
+	for range 3 {
+		w.start()
+		w.do(projections.PutKV{Namespace: "n", Key: "k"})
+	}
+	for _, n := range []uint64{6, 3, 8, 4, 7, 5} {
+		equal(t, fmt.Sprint("the start before ", n), must(w.Explain(t.Context(), "orders", seq(n)))(t).Findings[0].Event.Seq, n-(n+1)%2)
+	}
+}
+
 func TestExplainOffersNearNames(t *testing.T) {
 	w := newWorld(t)
 	w.register(masterA, 1, "orders", "Order", "%RETRY%orders-billing", "refunds", "订单")

@@ -17,6 +17,7 @@ type local struct {
 	// turns holds a token for each question that is computing. Half the processors are left to lookups.
 	turns  chan struct{}
 	recent recent
+	starts starts
 
 	dir    string
 	damage error // why dir has no store; only Verify can then be answered

@@ -89,3 +89,6 @@ func weigh(e event.Event) int {
 	}
 	return weight
 }
+
+// effort returns what it costs to read an event, in names: the record itself is worth about twenty.
+func effort(e event.Event) int { return 20 + weigh(e) }

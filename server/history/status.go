@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"time"
 
-	"github.com/routelog/routelog/eventlog"
 	"github.com/routelog/routelog/eventlog/event"
 )
 
@@ -34,7 +32,7 @@ func (h *local) Status(ctx context.Context) (*Status, error) {
 	if health.Trouble != nil {
 		complain("Snapshots or retention are failing: %v.", health.Trouble)
 	}
-	started, err := c.lastStart(v.Seq)
+	started, err := c.lastStartPromptly()
 	if err != nil {
 		complain("The log cannot be read: %v.", err)
 	}
@@ -89,31 +87,6 @@ func (h *local) Brokers(ctx context.Context, at Position) (*Brokers, error) {
 		}
 		return &Brokers{v.Moment, v.brokers(started)}, nil
 	})
-}
-
-// lastStart returns the latest node.started at or before seq, or nil if none is kept.
-func (c *call) lastStart(seq uint64) (*event.Event, error) {
-	for e, err := range c.log.TaggedBackward(0, seq, eventlog.NodeTag) {
-		if err != nil {
-			return nil, err
-		}
-		if e.Kind() == event.NodeStarted {
-			return &e, nil
-		}
-	}
-	return nil, nil
-}
-
-// defaultTimeout is assumed once the start that recorded the node's own has been trimmed.
-const defaultTimeout = 120 * time.Second
-
-// timeoutOf returns the silence after which a broker expires. The start may be nil.
-func timeoutOf(b event.Live, started *event.Event) time.Duration {
-	var ours time.Duration
-	if started != nil {
-		ours = millis(started.Data.(*event.Started).TimeoutMillis)
-	}
-	return cmp.Or(millis(b.TimeoutMillis), ours, defaultTimeout)
 }
 
 // brokers describes every broker. One is silent once half of its timeout has passed.

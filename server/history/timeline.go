@@ -11,10 +11,10 @@ import (
 	"github.com/routelog/routelog/projections"
 )
 
-// A timeline covers at most this many events, and this much weight.
+// A timeline covers at most this many events, and this much effort.
 const (
 	maxTimelineEvents = 5000
-	maxTimelineWork   = 10 * maxPageWork
+	maxTimelineWork   = maxPageWork
 )
 
 func (h *local) Timeline(ctx context.Context, since, until Position) (*Timeline, error) {
@@ -30,7 +30,7 @@ func (h *local) Timeline(ctx context.Context, since, until Position) (*Timeline,
 			if err != nil {
 				return nil, err
 			}
-			if work += weigh(e); len(events) == maxTimelineEvents || work > maxTimelineWork {
+			if work += effort(e); len(events) == maxTimelineEvents || work > maxTimelineWork {
 				t.Truncated, from = true, e.Seq+1
 				break
 			}

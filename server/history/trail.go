@@ -22,7 +22,14 @@ type trail struct {
 
 // trailAfter returns a topic's trail as it stood after event seq.
 func (c *call) trailAfter(topic string, seq uint64) (*trail, error) {
-	state, err := c.stateAt(seq)
+	// A snapshot stands before each segment, and following one topic from there costs less than a replay.
+	base := seq
+	for _, segment := range c.log.Segments() {
+		if segment.First <= seq+1 && seq != c.head.Position.Seq {
+			base = segment.First - 1
+		}
+	}
+	state, err := c.stateAt(base)
 	if err != nil {
 		return nil, err
 	}
@@ -36,6 +43,12 @@ func (c *call) trailAfter(topic string, seq uint64) (*trail, error) {
 	}
 	for e := range state.Entries(topic).All() {
 		t.held[e.Group] = e
+	}
+	for e, err := range c.paced(t.candidates(c.log, base+1, seq)) {
+		if err != nil {
+			return nil, err
+		}
+		t.step(e)
 	}
 	return t, nil
 }

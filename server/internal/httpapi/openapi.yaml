@@ -179,7 +179,7 @@ components:
     since: {name: since, in: query, description: Inclusive. By default the oldest event kept., schema: {$ref: "#/components/schemas/Position"}}
     until: {name: until, in: query, description: Inclusive., schema: {$ref: "#/components/schemas/Position"}}
     topic: {name: topic, in: query, required: true, schema: {type: string}}
-    topicFilter: {name: topic, in: query, description: "Events that name the topic, and the joins, removals and wipes of groups that held it.", schema: {type: string}}
+    topicFilter: {name: topic, in: query, description: "Events that name the topic, and the joins, removals and wipes of groups that held it. Their lists of topics are cut down to this one.", schema: {type: string}}
     broker: {name: broker, in: query, description: A broker's name or address., schema: {type: string}}
     kind: {name: kind, in: query, description: "A kind, or what comes before its dot. May be repeated.", schema: {type: array, items: {type: string}}}
     all: {name: all, in: query, description: Include heartbeats and registrations that changed nothing., schema: {type: boolean}}

@@ -125,11 +125,11 @@ func (k *keeper) trim(segments []eventlog.Segment, why string) error {
 func (k *keeper) makeBase(seq uint64) error {
 	plain, base := file{k.st.dir.shelf(), seq, false}, file{k.st.dir.shelf(), seq, true}
 	_, err := k.st.load(plain)
-	switch {
-	case err == nil && exists(plain.path()):
-		return move(plain.path(), base.path())
-	case err == nil:
-		return syncDir(string(base.shelf))
+	if err == nil {
+		if err = move(plain.path(), base.path()); errors.Is(err, os.ErrNotExist) && exists(base.path()) {
+			return syncDir(string(base.shelf)) // an earlier try renamed it
+		}
+		return err
 	}
 	if damage := asDamage(err); damage != nil && (damage.File == plain.path() || damage.File == base.path()) {
 		if err := k.st.dir.setSnapshotAside(k.st.dir.newAside(), damage); err != nil {

@@ -23,6 +23,7 @@ func backedUp(t *testing.T) (dir string, earlier, later []byte) {
 }
 
 func TestEveryFaultThroughABackup(t *testing.T) {
+	t.Parallel()
 	dir, earlier, later := backedUp(t)
 	trial{
 		prepare: func(t *testing.T, root string) []string {
@@ -46,6 +47,7 @@ func TestEveryFaultThroughABackup(t *testing.T) {
 }
 
 func TestEveryFaultThroughARestore(t *testing.T) {
+	t.Parallel()
 	_, _, backup := backedUp(t)
 	trial{
 		prepare: func(t *testing.T, root string) []string {

@@ -81,6 +81,7 @@ func killedNode(t *testing.T) string {
 }
 
 func TestTheNodeStartsAndRoutesOnDamagedFiles(t *testing.T) {
+	t.Parallel()
 	source := killedNode(t)
 	const route = "a q4 p6 0=127.0.1.1"
 	for _, part := range []string{"log", "snapshots", "nats"} {

@@ -2,6 +2,7 @@ package faulttest
 
 import (
 	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"slices"
@@ -23,6 +24,8 @@ func TestMain(m *testing.M) {
 	case slices.Index(os.Args, workArg) == 1:
 		err = work(os.Args[2], len(os.Args) > 3)
 	default:
+		testing.Init()
+		_ = flag.Set("test.parallel", "8") // many of the tests wait out the node's timeouts
 		servertest.Main(m)
 		return
 	}

@@ -112,6 +112,7 @@ func manyTopics(first string, n int) []string {
 }
 
 func TestRoutingGoesOnWithoutTheDisk(t *testing.T) {
+	t.Parallel()
 	for name, outage := range map[string]outage{"stalled": stalling(false), "hung": stalling(true), "full": filling} {
 		t.Run(name+" while running", func(t *testing.T) {
 			t.Parallel()

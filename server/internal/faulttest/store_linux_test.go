@@ -70,6 +70,7 @@ func checkWork(t *testing.T, o outcome) *projections.State {
 }
 
 func TestEveryFaultThroughRotationSnapshotAndTrim(t *testing.T) {
+	t.Parallel()
 	trial{
 		prepare: func(_ *testing.T, root string) []string { return []string{self, workArg, root} },
 		check: func(t *testing.T, o outcome) {
@@ -88,6 +89,7 @@ func TestEveryFaultThroughRotationSnapshotAndTrim(t *testing.T) {
 }
 
 func TestEveryFaultThroughASalvage(t *testing.T) {
+	t.Parallel()
 	source := filepath.Join(t.TempDir(), "data")
 	st, err := snapshots.Open(source, snapshots.Options{Node: "ns-1"})
 	must(t, err)

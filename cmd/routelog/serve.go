@@ -10,6 +10,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
+	"github.com/routelog/routelog/cmd/routelog/internal/headroom"
 	"github.com/routelog/routelog/cmd/routelog/internal/output"
 	"github.com/routelog/routelog/server"
 )
@@ -36,6 +37,7 @@ A flag beats its ROUTELOG_* variable, which beats the file named by -c. Duration
 				return err
 			}
 			signal.Ignore(syscall.SIGPIPE) // a log reader that goes away must not end the node
+			headroom.Keep()
 			stopProfiles, err := serveProfiles(flags.pprof)
 			if err != nil {
 				return err

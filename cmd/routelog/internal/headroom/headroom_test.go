@@ -1,0 +1,30 @@
+package headroom
+
+import (
+	"runtime"
+	"runtime/metrics"
+	"testing"
+	"time"
+)
+
+func awaitPercent(t *testing.T, want uint64) {
+	t.Helper()
+	sample := []metrics.Sample{{Name: "/gc/gogc:percent"}}
+	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
+		runtime.GC()
+		if metrics.Read(sample); sample[0].Value.Uint64() == want {
+			return
+		}
+	}
+	t.Fatalf("the percentage is %d, want %d", sample[0].Value.Uint64(), want)
+}
+
+func TestHeadroomFollowsWhatIsLive(t *testing.T) {
+	t.Setenv("GOGC", "")
+	Keep()
+	awaitPercent(t, mostPercent)
+	large := make([]byte, 10*leastBytes)
+	awaitPercent(t, leastPercent)
+	runtime.KeepAlive(large)
+	awaitPercent(t, mostPercent)
+}

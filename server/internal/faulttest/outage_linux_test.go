@@ -75,10 +75,8 @@ func rideOut(t *testing.T, p *servertest.Process, mend func()) {
 	client.WantRoute("T", "a q4 p6 0=127.0.1.2")
 
 	p.AwaitMetric("routelog_recording", 0)
-	if !strings.Contains(t.Name(), "hung") { // status reads the log
-		if status := p.Status(); status.Live.Recording || !strings.Contains(fmt.Sprint(status.Problems), "Not recording") {
-			t.Errorf("status says %q", status.Problems)
-		}
+	if status := p.Status(); status.Live.Recording || !strings.Contains(fmt.Sprint(status.Problems), "Not recording") {
+		t.Errorf("status says %q", status.Problems)
 	}
 	for _, probe := range []string{"/healthz", "/readyz"} {
 		if status, body := p.Get(probe); status != http.StatusOK {

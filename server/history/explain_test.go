@@ -53,7 +53,7 @@ var stories = map[string]struct {
 	}, []string{routed,
 		"brought_back@4 It was deleted by " + ops + " in event 3, and brought back on broker-a by a registration of broker-a/0 (127.0.1.1:10911), which still has it."}},
 	"wiped": {func(w *world) history.Position { return w.do(projections.WipeWrite{Group: "broker-a"}) }, []string{unsent,
-		"wiped@3 The write permission of broker-a was wiped by " + ops + ", so producers skip it. Any change to the broker's topics will undo that."}},
+		"wiped@3 The write permission of broker-a was wiped by " + ops + ", so producers skip it. A change to the broker's topics can undo that."}},
 	"wipe lifted by a registration": {func(w *world) history.Position {
 		w.do(projections.WipeWrite{Group: "broker-a"})
 		return w.register(masterA, 2, "orders", "refunds", "%RETRY%g")

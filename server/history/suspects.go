@@ -107,7 +107,7 @@ func (x explainer) suspectGroup(entry event.Entry, started *event.Event) error {
 		}
 		warning := ""
 		if started != nil && !started.Data.(*event.Started).StickyWipe {
-			warning = " Any change to the broker's topics will undo that."
+			warning = " A change to the broker's topics can undo that."
 		}
 		x.find(codeWiped, true, wipe, "The write permission of %s was wiped by %s, so producers skip it.%s", g.Name, by, warning)
 	}

@@ -94,7 +94,7 @@ func TestDemoPrintsCommandsThatWork(t *testing.T) {
 			printed := d.until("Ctrl-C")
 			commands := regexp.MustCompile(`(?m)^  ([^#].*)$`).FindAllStringSubmatch(printed, -1)
 			answers := [][]string{
-				{"Producers cannot send to it", "broker-a has no master", "broker-b was wiped", "It lost broker-c, whose last broker expired"},
+				{"Producers cannot send to it", "broker-a has no master", "broker-b was wiped", "It lost broker-c", "expired after"},
 				{"wiped the write permission of broker-b", "lifted the wipe"},
 				{"deleted audit-log from broker-a, broker-b and broker-c"},
 			}

@@ -12,12 +12,13 @@ import (
 )
 
 // TestNewConsumerGroupAndADrain drains one real broker on three NameServers. A new consumer group undoes
-// that on Apache's and on a default routelog, but not with --sticky-wipe.
+// that on Apache's and on a default routelog, but not with --sticky-wipe. The broker is a 4.x one, which
+// sends its whole table when a group's retry topic appears.
 func TestNewConsumerGroupAndADrain(t *testing.T) {
 	t.Parallel()
 	apache, plain, sticky := startApache(t), startRoutelog(t), startRoutelog(t, "--sticky-wipe")
 	line := startTap(t, sticky.addr)
-	broker, admin := startBroker(t, v5, strings.Join([]string{apache.addr, plain.addr, line.addr}, ";"), "broker-a"), startDriver(t, v5)
+	broker, admin := startBroker(t, v4, strings.Join([]string{apache.addr, plain.addr, line.addr}, ";"), "broker-a"), startDriver(t, v4)
 	createTopic(t, admin, apache.addr, "orders", broker)
 	perm := func(namesrv, topic string, want int32) error {
 		c := connect(t, namesrv)

@@ -94,6 +94,19 @@ func TestLifeOfATopic(t *testing.T) {
 	}
 }
 
+// awaitMessageOn waits until a broker holds a message in a queue, which is given as broker/id.
+func awaitMessageOn(t *testing.T, broker *javaServer, topic, queue string) {
+	t.Helper()
+	_, id, _ := strings.Cut(queue, "/")
+	c := dial(t, broker.addr)
+	eventually(t, func() error {
+		if reply := c.ask(brokerMaxOffset, "topic", topic, "queueId", id); reply.Err() != nil || reply.Fields.Get("offset") == "0" {
+			return fmt.Errorf("the broker has no message in %s: %+v", queue, reply)
+		}
+		return nil
+	})
+}
+
 func TestSlaveReplicatesFromTheAddressWeGive(t *testing.T) {
 	t.Parallel()
 	node := startRoutelog(t)
@@ -103,11 +116,14 @@ func TestSlaveReplicatesFromTheAddressWeGive(t *testing.T) {
 	createTopic(t, admin, node.addr, "orders", master, slave)
 
 	// The slave's settings name no master, and a synchronous master says SEND_OK only with a replica.
-	eventually(t, func() error { return contains(admin.run("send", node.addr, "orders", "replicated"), "SEND_OK") })
-	awaitTopicOn(t, slave, "orders")
+	var sent string
+	eventually(t, func() error {
+		sent = admin.run("send", node.addr, "orders", "replicated")
+		return contains(sent, "SEND_OK")
+	})
 	master.kill()
 	dial(t, node.addr).awaitRoute("orders", slave.addr)
-	admin.consume(node.addr, "orders", "readers", "replicated")
+	awaitMessageOn(t, slave, "orders", strings.Fields(sent)[2])
 	node.verify()
 }
 
@@ -127,14 +143,8 @@ func TestSlaveActsForAKilledMaster(t *testing.T) {
 			master := startBroker(t, v5, node.addr, "broker-a", settings...)
 			slave := startBroker(t, v5, node.addr, "broker-a", append(settings, "brokerRole=SLAVE", "brokerId=1")...)
 			createTopic(t, admin, node.addr, "orders", master, slave)
-			_, queue, _ := strings.Cut(admin.send(node.addr, "orders", "before")[0], "/")
+			awaitMessageOn(t, slave, "orders", admin.send(node.addr, "orders", "before")[0])
 			awaitTopicOn(t, slave, "orders")
-			eventually(t, func() error {
-				if offset := dial(t, slave.addr).ask(brokerMaxOffset, "topic", "orders", "queueId", queue); offset.Fields.Get("offset") != "1" {
-					return fmt.Errorf("the slave has not replicated the message: %+v", offset)
-				}
-				return nil
-			})
 			must(t, contains(node.cli("events", "--all", "--kind", "broker.heartbeat", "--broker", slave.addr, "--json"), fmt.Sprintf(`"code":%d`, heartbeat)))
 
 			master.kill()

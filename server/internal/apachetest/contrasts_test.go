@@ -34,7 +34,7 @@ var contrasts = []contrast{
 	}},
 	{pause, "", "paused=0", func(s *side) func() string {
 		c := s.join(s.broker("paused", 0), "pause")
-		s.process().signal(syscall.SIGSTOP)
+		s.process().freeze()
 		c.Close()
 		time.Sleep(4 * time.Second)
 		s.process().signal(syscall.SIGCONT)

@@ -44,7 +44,7 @@ func TestSameRepliesAsApache(t *testing.T) {
 		}
 	}
 
-	t.Logf("%d episodes, %d random requests and %d more to compare the tables", episodes, d.compared, d.audits)
+	t.Logf("%d episodes, %d random requests and %d more to compare the tables; %d steps skipped", episodes, d.compared, d.audits, d.skipped)
 	for _, what := range slices.Sorted(maps.Keys(d.tally)) {
 		t.Logf("%8d %s", d.tally[what], what)
 	}

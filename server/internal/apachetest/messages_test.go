@@ -137,7 +137,7 @@ func TestSlaveActsForAKilledMaster(t *testing.T) {
 				admin.expect(node.addr, "updateNamesrvConfig -v true -k "+key, "success")
 			}
 			settings := []string{
-				"enableSlaveActingMaster=true", "brokerNotActiveTimeoutMillis=60000",
+				"enableSlaveActingMaster=true", "slaveReadEnable=true", "brokerNotActiveTimeoutMillis=60000",
 				fmt.Sprint("compatibleWithOldNameSrv=", heartbeat == remoting.QueryDataVersion),
 			}
 			master := startBroker(t, v5, node.addr, "broker-a", settings...)

@@ -102,6 +102,15 @@ func (p *process) kill() {
 
 func (p *process) signal(sig os.Signal) { must(p.t, p.cmd.Process.Signal(sig)) }
 
+// freeze returns once the process has stopped, which is some time after the signal is sent.
+func (p *process) freeze() {
+	p.signal(syscall.SIGSTOP)
+	eventually(p.t, func() error {
+		_, err := syscall.Wait4(p.cmd.Process.Pid, nil, syscall.WUNTRACED, nil)
+		return err
+	})
+}
+
 // contains returns an error unless text holds every part.
 func contains(text string, parts ...string) error {
 	for _, part := range parts {

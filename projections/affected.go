@@ -7,20 +7,14 @@ import (
 )
 
 // Affected returns the groups and topics that an event may have changed in routes, sorted. No other
-// route differs between before and after; SameRoute says which of these really do.
+// route differs between before and after, and some of these may not.
 func Affected(before, after *State, e event.Event) (groups, topics []string) {
 	a := affected{before: before, after: after}
+	a.removals(e.Removals())
 	switch d := e.Data.(type) {
 	case *event.Registered:
-		a.removals(d.Replaced...)
 		a.group(d.Broker.Name, false)
 		a.change(d.Broker.Name, d.Topics)
-	case *event.Unregistered:
-		a.removals(d.Removal)
-	case *event.Expired:
-		a.removals(d.Removal)
-	case *event.Closed:
-		a.removals(d.Removed...)
 	case *event.TopicAdded:
 		for _, w := range d.Topics.Writes {
 			a.add(w.Entry.Group, d.Topic)
@@ -70,7 +64,7 @@ func (a *affected) group(name string, entries bool) {
 	}
 }
 
-func (a *affected) removals(removals ...event.Removal) {
+func (a *affected) removals(removals []event.Removal) {
 	for _, r := range removals {
 		a.group(r.Broker.Name, r.ReadOnly)
 		if r.Last {

@@ -46,28 +46,6 @@ func (s *State) FilterServers(g *Group, addr string) []string {
 	return nil
 }
 
-// SameRoute reports whether clients are told the same about a topic in both states.
-func SameRoute(a, b *State, topic string) bool {
-	rowA, rowB := a.Entries(topic), b.Entries(topic)
-	if rowA.Len() != rowB.Len() {
-		return false
-	}
-	if rowA.Len() == 0 {
-		return true
-	}
-	for i := range rowA.Len() {
-		x, y := rowA.At(i), rowB.At(i)
-		x.Reported.Perm, y.Reported.Perm = x.Perm, y.Perm
-		if x.Group != y.Group || x.Reported != y.Reported || !sameBrokers(a, b, x.Group) ||
-			a.Promotes(topic, a.Group(x.Group), x.Perm) != b.Promotes(topic, b.Group(y.Group), y.Perm) {
-			return false
-		}
-	}
-	confA, okA := a.OrderConf(topic)
-	confB, okB := b.OrderConf(topic)
-	return confA == confB && okA == okB && slices.EqualFunc(a.Mappings(topic), b.Mappings(topic), sameMapping)
-}
-
 // sameBrokers reports whether a group looks the same in the routes of both states.
 func sameBrokers(a, b *State, name string) bool {
 	x, y := a.Group(name), b.Group(name)

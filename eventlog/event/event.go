@@ -49,6 +49,22 @@ func (e Event) Quiet() bool {
 	return false
 }
 
+// Removals returns the brokers that the event says have left. The tables never had the one that an
+// Unregistered marks as Unknown.
+func (e Event) Removals() []Removal {
+	switch d := e.Data.(type) {
+	case *Registered:
+		return d.Replaced
+	case *Unregistered:
+		return []Removal{d.Removal}
+	case *Expired:
+		return []Removal{d.Removal}
+	case *Closed:
+		return d.Removed
+	}
+	return nil
+}
+
 type jsonEvent struct {
 	Seq    uint64          `json:"seq"`
 	ID     ulid.ULID       `json:"id"`

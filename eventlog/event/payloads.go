@@ -161,7 +161,6 @@ const (
 	RebaseGap     RebaseReason = "gap"     // events could not be recorded
 	RebaseSalvage RebaseReason = "salvage" // the log was damaged
 	RebasePeer    RebaseReason = "peer"    // an empty node took a peer's routes
-	RebaseImport  RebaseReason = "import"  // Apache's files were imported
 )
 
 // Rebased replaces the tables whole.

@@ -13,6 +13,7 @@ import (
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/server/history"
+	"github.com/routelog/routelog/server/internal/routes"
 )
 
 // incident records one event of every kind.
@@ -164,7 +165,8 @@ func TestATopicsEventsIncludeEveryChangeToItsRoute(t *testing.T) {
 			before := w.state
 			churn(w, r)
 			for _, topic := range someTopics {
-				if !projections.SameRoute(before, w.state, topic) {
+				was, _ := routes.Append(nil, before, topic, routes.Options{})
+				if is, _ := routes.Append(nil, w.state, topic, routes.Options{}); !slices.Equal(was, is) {
 					changed[topic] = append(changed[topic], w.head())
 				}
 			}

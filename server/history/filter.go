@@ -39,7 +39,7 @@ func (m matcher) matches(e event.Event) bool {
 // concerns reports whether an event is about the broker with this name or address.
 func concerns(e event.Event, broker string) bool {
 	is := func(b event.Broker) bool { return b.Name == broker || b.Addr == broker }
-	if slices.ContainsFunc(removals(e), func(r event.Removal) bool { return is(r.Broker) }) {
+	if slices.ContainsFunc(e.Removals(), func(r event.Removal) bool { return is(r.Broker) }) {
 		return true
 	}
 	switch d := e.Data.(type) {

@@ -37,7 +37,7 @@ func (x explainer) silentToTheEnd(brokers []Broker) (map[event.Broker]*event.Eve
 		case *event.Closed:
 			forSilence = d.Reason == event.ReasonIdle
 		}
-		for _, r := range removals(e) {
+		for _, r := range e.Removals() {
 			if unheard[r.Broker] && forSilence {
 				ends[r.Broker] = &e
 			}

@@ -45,21 +45,6 @@ func narrow(e event.Event, topic string) event.Event {
 	return e
 }
 
-// removals returns the brokers that an event took out of the tables.
-func removals(e event.Event) []event.Removal {
-	switch d := e.Data.(type) {
-	case *event.Registered:
-		return d.Replaced
-	case *event.Unregistered:
-		return []event.Removal{d.Removal}
-	case *event.Expired:
-		return []event.Removal{d.Removal}
-	case *event.Closed:
-		return d.Removed
-	}
-	return nil
-}
-
 // writes returns the queue entries that an event set.
 func writes(e event.Event) []event.Write {
 	switch d := e.Data.(type) {

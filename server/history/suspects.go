@@ -113,7 +113,7 @@ func (x explainer) suspectGroup(entry event.Entry, started *event.Event) error {
 	}
 	if _, ok := g.Member(event.MasterID); !ok {
 		isMaster := func(r event.Removal) bool { return r.Broker.Name == g.Name && r.Broker.ID == event.MasterID }
-		loss, err := x.latest(x.Seq, g.Name, func(e event.Event) bool { return slices.ContainsFunc(removals(e), isMaster) })
+		loss, err := x.latest(x.Seq, g.Name, func(e event.Event) bool { return slices.ContainsFunc(e.Removals(), isMaster) })
 		if err != nil {
 			return err
 		}

@@ -91,7 +91,7 @@ func (t *trail) step(e event.Event) bool {
 	case *event.Heartbeat:
 		return holds(d.Broker.Name)
 	case *event.Unregistered, *event.Expired, *event.Closed:
-		return t.remove(removals(e)...)
+		return t.remove(e.Removals()...)
 	case *event.Refused:
 		return d.Topic == t.topic
 	case *event.TopicAdded:

@@ -135,7 +135,7 @@ func describeGain(topics []string) string {
 // removed names the brokers that an event removed and that fit.
 func removed(e event.Event, fits func(event.Removal) bool) string {
 	var names []string
-	for _, r := range removals(e) {
+	for _, r := range e.Removals() {
 		if fits(r) {
 			names = append(names, label(r.Broker))
 		}

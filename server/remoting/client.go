@@ -45,11 +45,11 @@ func Dial(ctx context.Context, addr string, options Options) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return NewClient(conn, options), nil
+	return newClient(conn, options), nil
 }
 
-// NewClient takes over a connection that is already open.
-func NewClient(conn net.Conn, options Options) *Client {
+// newClient takes over a connection that is already open.
+func newClient(conn net.Conn, options Options) *Client {
 	c := &Client{
 		conn:    conn,
 		options: options,

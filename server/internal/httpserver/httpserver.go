@@ -4,6 +4,7 @@ package httpserver
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"net"
 	"net/http"
@@ -23,19 +24,19 @@ func Serve(ctx context.Context, l net.Listener, handler http.Handler, log *slog.
 		ConnState:   new(lobby).track,
 		ErrorLog:    slog.NewLogLogger(log.Handler(), slog.LevelDebug),
 	}
-	served := make(chan error, 1)
-	go func() { served <- server.Serve(l) }()
-	select {
-	case err := <-served:
-		log.Error("HTTP stopped", "addr", l.Addr().String(), "error", err)
-	case <-ctx.Done():
+	stopped := make(chan struct{})
+	context.AfterFunc(ctx, func() {
+		defer close(stopped)
 		grace, cancel := context.WithTimeout(context.Background(), time.Second)
 		defer cancel()
 		if server.Shutdown(grace) != nil {
 			_ = server.Close() // some caller is not reading
 		}
-		<-served
+	})
+	if err := server.Serve(l); !errors.Is(err, http.ErrServerClosed) {
+		log.Error("HTTP stopped", "addr", l.Addr().String(), "error", err)
 	}
+	<-stopped
 }
 
 // lobby makes room for a new connection by closing the one that has waited longest.

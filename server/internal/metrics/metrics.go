@@ -124,7 +124,7 @@ func (m *Metrics) Change(c registry.Change) {
 			m.lifted.Inc()
 		}
 	}
-	if n := len(registry.Removals(c.Event.Data)); n > 0 {
+	if n := len(c.Removals()); n > 0 {
 		m.removals.WithLabelValues(cause).Add(float64(n))
 	}
 }

@@ -26,7 +26,7 @@ func NewJournal(log *slog.Logger) *Journal {
 // Observe logs a change, if it is of note.
 func (j *Journal) Observe(c registry.Change) {
 	e := c.Event
-	for _, r := range registry.Removals(e.Data) {
+	for _, r := range c.Removals() {
 		j.note(e, "broker removed", append(brokerAttrs(r.Broker), slog.Int("topics", int(r.Topics)))...)
 	}
 	switch d := e.Data.(type) {

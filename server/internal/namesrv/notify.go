@@ -58,7 +58,7 @@ func (n *Notifier) Observe(c registry.Change) {
 		n.joined(c, joined.Broker)
 	}
 	told := map[string]bool{}
-	for _, r := range registry.Removals(c.Event.Data) {
+	for _, r := range c.Removals() {
 		name := r.Broker.Name
 		before, after := c.Before.Group(name), c.After.Group(name)
 		if joined != nil && joined.Broker.Name == name || after == nil || !after.ActingMaster || told[name] {

@@ -34,6 +34,14 @@ type Change struct {
 	Before, After *projections.State
 }
 
+// Removals returns the brokers that the change took out of the tables.
+func (c Change) Removals() []event.Removal {
+	if goodbye, ok := c.Event.Data.(*event.Unregistered); ok && goodbye.Unknown {
+		return nil
+	}
+	return c.Event.Removals()
+}
+
 // Config configures a Registry. Every field is required.
 type Config struct {
 	Store         Store

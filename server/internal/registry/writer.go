@@ -163,8 +163,9 @@ func (w *writer) decide(caller event.Caller, c projections.Command) event.Payloa
 		}
 		before := w.settle()
 		w.head, w.events = projections.Apply(before, e), append(w.events, e)
-		w.changes = append(w.changes, Change{e, before, w.head})
-		w.track(data)
+		change := Change{e, before, w.head}
+		w.changes = append(w.changes, change)
+		w.track(change)
 	}
 	if len(payloads) == 0 {
 		return nil
@@ -180,12 +181,12 @@ func (w *writer) settle() *projections.State {
 }
 
 // track keeps leases and windows in step with an event that head already shows.
-func (w *writer) track(data event.Payload) {
-	for _, r := range Removals(data) {
+func (w *writer) track(c Change) {
+	for _, r := range c.Removals() {
 		w.leases.drop(r.Broker)
 		w.sweeps.forget(r.Broker)
 	}
-	switch d := data.(type) {
+	switch d := c.Event.Data.(type) {
 	case *event.Registered:
 		live, _ := w.head.Broker(d.Broker.Cluster, d.Broker.Addr)
 		w.leases.grant(live)
@@ -198,23 +199,6 @@ func (w *writer) track(data event.Payload) {
 			w.leases.renew(projections.HolderOf(live.Broker), nil, now)
 		}
 	}
-}
-
-// Removals returns the brokers that an event took out of the tables.
-func Removals(data event.Payload) []event.Removal {
-	switch d := data.(type) {
-	case *event.Registered:
-		return d.Replaced
-	case *event.Unregistered:
-		if !d.Unknown {
-			return []event.Removal{d.Removal}
-		}
-	case *event.Expired:
-		return []event.Removal{d.Removal}
-	case *event.Closed:
-		return d.Removed
-	}
-	return nil
 }
 
 // flush makes the batch durable, then visible, then answered. If the disk fails, broker traffic goes

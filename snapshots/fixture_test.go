@@ -1,0 +1,70 @@
+package snapshots
+
+import (
+	"bytes"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/routelog/routelog/eventlog/event"
+)
+
+var newFixture = flag.Bool("new-fixture", false, "write the fixture of the present format, unless it exists")
+
+// fixtures holds, for each format, the hash of the last event and the digest of the tables there.
+// Users have such files, so neither a line here nor a fixture ever changes.
+var fixtures = map[int]struct{ hash, digest string }{
+	1: {"33a0f816d6d001220e37ceb348e80fa44214ad2f5ef6475797aa1714c50f5940", "e0463cd1ec07fc2afff059eaa6178cc4fac740a54dc263b03a3bd9018fb66855"},
+}
+
+func fixtureDir(format int) string { return filepath.Join("testdata", fmt.Sprint("format", format)) }
+
+// writeFixture leaves a directory that was trimmed and then killed, with every kind of event, and its backup.
+func writeFixture(t *testing.T, to string) {
+	must(t, os.Mkdir(to, 0o755))
+	n := open(t, t.TempDir(), Options{Node: "ns-1"})
+	events, live := randomHistory(1, 400)
+	for _, cut := range [][2]int{{0, 40}, {40, 300}, {300, len(events)}} {
+		n.seal()
+		must(t, n.Append(events[cut[0]:cut[1]], live[cut[1]]))
+	}
+	n.record(&event.Rebased{Reason: event.RebaseGap, Tables: *n.Head().State.Tables()}, joined(9, 100), put("large", strings.Repeat("v", 5000)))
+	n.settle()
+	must(t, n.keeper.trim(n.log.Segments(), "for the fixture"))
+	must(t, os.CopyFS(filepath.Join(to, "data"), os.DirFS(string(n.dir))))
+	must(t, os.WriteFile(filepath.Join(to, "backup"), n.backup(), 0o644))
+	t.Logf("hash %s, digest %s", n.Head().Position.Hash, n.Head().State.Digest())
+}
+
+func TestEveryFormatStillOpens(t *testing.T) {
+	if *newFixture {
+		writeFixture(t, fixtureDir(format))
+	}
+	for version := 1; version <= format; version++ {
+		backup, err := os.ReadFile(filepath.Join(fixtureDir(version), "backup"))
+		must(t, err)
+		restored := t.TempDir()
+		_, err = Restore(t.Context(), bytes.NewReader(backup), restored)
+		must(t, err)
+		for what, dir := range map[string]string{"directory": copyDir(t, filepath.Join(fixtureDir(version), "data")), "backup": restored} {
+			n, want := open(t, dir, Options{}), fixtures[version]
+			if head := n.Head(); head.Position.Hash.String() != want.hash || head.State.Digest().String() != want.digest || n.Node() != "ns-1" {
+				t.Fatalf("the %s of format %d gives node %q, %+v, digest %s", what, version, n.Node(), head.Position, head.State.Digest())
+			}
+			var kinds []event.Kind
+			for e, err := range n.log.Events(0, n.log.Last().Seq) {
+				must(t, err)
+				kinds = append(kinds, e.Kind())
+			}
+			if slices.Sort(kinds); len(slices.Compact(kinds)) < 17 || n.Head().State.Group("broker-9").TopicCount() != 100 {
+				t.Errorf("the %s of format %d lacks kinds of event, or topics", what, version)
+			}
+			n.record(put("k", "v"))
+			whole(t, n.Store)
+		}
+	}
+}

@@ -110,20 +110,16 @@ func awaitMessageOn(t *testing.T, broker *javaServer, topic, queue string) {
 func TestSlaveReplicatesFromTheAddressWeGive(t *testing.T) {
 	t.Parallel()
 	node := startRoutelog(t)
-	master := startBroker(t, v5, node.addr, "broker-a", "brokerRole=SYNC_MASTER", "syncFlushTimeout=60000", "slaveTimeout=60000")
+	master := startBroker(t, v5, node.addr, "broker-a")
 	slave := startBroker(t, v5, node.addr, "broker-a", "brokerRole=SLAVE", "brokerId=1")
 	admin := startDriver(t, v5)
 	createTopic(t, admin, node.addr, "orders", master, slave)
 
-	// The slave's settings name no master, and a synchronous master says SEND_OK only with a replica.
-	var sent string
-	eventually(t, func() error {
-		sent = admin.run("send", node.addr, "orders", "replicated")
-		return contains(sent, "SEND_OK")
-	})
+	// The slave's settings name no master. Messages come from the HA address, and topics from the master's own.
+	awaitMessageOn(t, slave, "orders", admin.send(node.addr, "orders", "replicated")[0])
+	awaitTopicOn(t, slave, "orders")
 	master.kill()
 	dial(t, node.addr).awaitRoute("orders", slave.addr)
-	awaitMessageOn(t, slave, "orders", strings.Fields(sent)[2])
 	node.verify()
 }
 

@@ -1,14 +1,13 @@
 # Build from the root of the repository: docker build -f docs/deploy/Dockerfile -t routelog .
 FROM golang:1.26 AS build
-# go.mod may ask for a later patch release than the image has.
-ENV GOTOOLCHAIN=auto
 WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
 RUN CGO_ENABLED=0 go build -trimpath -buildvcs=false -o /out/routelog ./cmd/routelog && mkdir -m 700 /out/data
 
-FROM gcr.io/distroless/static-debian12:nonroot
+FROM scratch
+COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
 COPY --from=build /out/routelog /usr/local/bin/routelog
 COPY --from=build --chown=65532:65532 /out/data /var/lib/routelog
 USER 65532:65532

@@ -54,7 +54,7 @@ func TestEachRequestNeedsItsList(t *testing.T) {
 }
 
 func TestUnsetListAllowsOnlyItsOwnRequests(t *testing.T) {
-	p := policy(t, Config{Clients: []string{"127.0.1.1"}, Admin: []string{""}})
+	p := policy(t, Config{Clients: []string{"127.0.1.1"}})
 	for code, want := range map[remoting.Code]bool{remoting.GetRoute: false, remoting.RegisterBroker: true, remoting.PutKV: true} {
 		if _, err := p.Check("127.0.0.9:1", nil, &remoting.Frame{Code: code}); (err == nil) != want {
 			t.Errorf("request %d: %v", code, err)

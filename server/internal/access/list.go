@@ -60,12 +60,12 @@ type list struct {
 }
 
 func parseList(items []string, secrets map[string]string) (*list, error) {
-	if strings.Join(items, "") == "" {
+	if len(items) == 0 {
 		return nil, nil
 	}
 	all := entries(items)
-	if len(all) == 0 { // most likely "$A,$B" with neither set, which must not open the door
-		return nil, errors.New("has separators but no entry")
+	if len(all) == 0 { // most likely a shell variable that is not set, which must not open the door
+		return nil, errors.New("has no entry: leave it out to allow everybody")
 	}
 	l := new(list)
 	for i, entry := range all {

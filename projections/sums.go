@@ -2,6 +2,7 @@ package projections
 
 import (
 	"hash/maphash"
+	"math/bits"
 
 	"github.com/routelog/routelog/eventlog/event"
 )
@@ -34,10 +35,8 @@ func (s *sums) replace(t topicHash, old, next entryHash) {
 }
 
 func (t topicHash) with(e entryHash) uint64 {
-	if e == 0 {
-		return 0
-	}
-	return maphash.Comparable(sumSeed, [2]uint64{uint64(t), uint64(e)})
+	high, low := bits.Mul64(uint64(t), uint64(e))
+	return high ^ low
 }
 
 // doubtful returns the topics of a body that the group may not yet hold just as the body would write
@@ -48,15 +47,18 @@ func (c Register) doubtful(s *State) (topics []TopicConfig, match bool) {
 		return c.Topics, len(c.Topics) == 0
 	}
 	var body sums
-	buckets, entries := make([]uint8, len(c.Topics)), map[event.Queues]entryHash{}
+	var recent [61]struct { // most topics have one of a few configurations
+		queues event.Queues
+		entry  entryHash
+	}
+	buckets := make([]uint8, len(c.Topics))
 	for i, t := range c.Topics {
-		entry, ok := entries[t.Queues]
-		if !ok {
-			entry = hashEntry(c.entry(s, t.Queues))
-			entries[t.Queues] = entry
+		known := &recent[uint32(t.Read+8*t.Perm)%uint32(len(recent))]
+		if known.entry == 0 || known.queues != t.Queues {
+			known.queues, known.entry = t.Queues, hashEntry(c.entry(s, t.Queues))
 		}
 		topic := hashTopic(t.Name)
-		body.replace(topic, 0, entry)
+		body.replace(topic, 0, known.entry)
 		buckets[i] = topic.bucket()
 	}
 	for i, b := range buckets {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"strings"
+	"unicode/utf8"
 )
 
 // Registration is the body of RegisterBroker. Nothing in it says whether it holds all of the broker's
@@ -148,8 +149,8 @@ func (p *registrationParser) topicOfKnownShape() bool {
 	if !ok {
 		return false
 	}
-	name := rest[:span(rest, plain)]
-	if name == "" || len(name) > MaxName {
+	name := rest[:max(0, strings.IndexByte(rest, '"'))]
+	if name == "" || len(name) > MaxName || strings.IndexByte(name, '\\') >= 0 || !utf8.ValidString(name) {
 		return false
 	}
 	rest = rest[len(name):]

@@ -51,26 +51,31 @@ func Checksum(body []byte) int32 { return int32(crc32.ChecksumIEEE(body) &^ (1 <
 //
 // The topics' names share blocks of memory, so clone one that is kept for long.
 func ParseRegistration(body []byte, crc int32, maxInflated int) (*Registration, error) {
-	if crc != 0 && crc != Checksum(body) {
-		return nil, fmt.Errorf("crc32 not match: bodyCrc32 is %d, but the body's is %d", crc, Checksum(body))
-	}
-	p := registrationParser{Registration: &Registration{FilterServers: []string{}}}
-	var err error
-	switch {
-	case Compressed(body):
-		err = p.inflate(body, maxInflated)
-	case len(body) > 0:
-		err = p.plain(body)
-	}
-	if err != nil {
+	r := new(Registration)
+	if err := r.Decode(body, crc, maxInflated); err != nil {
 		return nil, err
 	}
-	return p.Registration, nil
+	return r, nil
 }
 
-// Size estimates the bytes of memory that r holds.
+// Decode is ParseRegistration into r, and reuses the room in r.Topics.
+func (r *Registration) Decode(body []byte, crc int32, maxInflated int) error {
+	*r = Registration{Topics: r.Topics[:0], FilterServers: []string{}}
+	p := registrationParser{Registration: r}
+	switch {
+	case crc != 0 && crc != Checksum(body):
+		return fmt.Errorf("crc32 not match: bodyCrc32 is %d, but the body's is %d", crc, Checksum(body))
+	case Compressed(body):
+		return p.inflate(body, maxInflated)
+	case len(body) > 0:
+		return p.plain(body)
+	}
+	return nil
+}
+
+// Size estimates the bytes of memory that r's contents take.
 func (r *Registration) Size() int {
-	size := 128 + cap(r.Topics)*topicSize
+	size := 128 + len(r.Topics)*topicSize
 	for i := range r.Topics {
 		size += len(r.Topics[i].Name)
 	}

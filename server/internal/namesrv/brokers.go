@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"sync"
 
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/projections"
@@ -25,6 +26,8 @@ func (f *fields) broker() event.Broker {
 	return event.Broker{Cluster: h.Cluster, Name: name, ID: f.number("brokerId", 64), Addr: h.Addr}
 }
 
+var registrations = sync.Pool{New: func() any { return new(remoting.Registration) }}
+
 func (s *session) register(req *remoting.Frame, f *fields) (write, error) {
 	c := projections.Register{Broker: f.broker(), Zone: f.optional("__ZONE_NAME"), StickyWipe: s.StickyWipe}
 	c.ActingMaster, c.Modern = f.flag("enableActingMaster")
@@ -33,8 +36,9 @@ func (s *session) register(req *remoting.Frame, f *fields) (write, error) {
 	if f.err != nil {
 		return write{}, f.err
 	}
-	body, err := remoting.ParseRegistration(req.Body, int32(crc), s.MaxFrame)
-	if err != nil {
+	body := registrations.Get().(*remoting.Registration)
+	defer registrations.Put(body)
+	if err := body.Decode(req.Body, int32(crc), s.MaxFrame); err != nil {
 		return write{}, err
 	}
 	c.Lease.DataVersion, c.Lease.FilterServers = event.DataVersion(body.DataVersion), body.FilterServers

@@ -8,10 +8,9 @@ import (
 	"github.com/routelog/routelog/projections"
 )
 
-// A Cache holds at most 16 MiB.
 const (
-	cacheSlots    = 512
-	maxCachedBody = 32 << 10
+	cacheSlots = 2048
+	cacheBytes = 8 << 20
 )
 
 var cacheSeed = maphash.MakeSeed()
@@ -20,7 +19,14 @@ var cacheSeed = maphash.MakeSeed()
 // same queues on the same brokers share a Row, so a few bodies serve most lookups. The zero value is ready,
 // and safe for concurrent use.
 type Cache struct {
-	slots [cacheSlots]atomic.Pointer[cached]
+	current atomic.Pointer[generation]
+}
+
+// generation is the bodies of one revision of the tables.
+type generation struct {
+	revision uint64
+	bytes    atomic.Int64
+	slots    [cacheSlots]atomic.Pointer[cached]
 }
 
 type cacheKey struct {
@@ -30,8 +36,7 @@ type cacheKey struct {
 
 type cached struct {
 	cacheKey
-	revision uint64
-	body     []byte
+	body []byte
 }
 
 // Append is the function Append, sooner.
@@ -43,15 +48,32 @@ func (c *Cache) Append(dst []byte, s *projections.State, topic string, o Options
 	if key.row.Len() == 0 {
 		return dst, false
 	}
-	slot := &c.slots[maphash.Comparable(cacheSeed, key)%cacheSlots]
+	g := c.of(s.Revision())
+	if g == nil {
+		return route{s, topic, key.row, o}.append(dst), true
+	}
+	slot := &g.slots[maphash.Comparable(cacheSeed, key)%cacheSlots]
 	old := slot.Load()
-	if old != nil && old.cacheKey == key && old.revision == s.Revision() {
+	if old != nil && old.cacheKey == key {
 		return append(dst, old.body...), true
 	}
 	out := route{s, topic, key.row, o}.append(dst)
-	// A current body keeps its slot: with more rows than slots, taking turns would only make garbage.
-	if body := out[len(dst):]; len(body) <= maxCachedBody && (old == nil || old.revision < s.Revision()) {
-		slot.Store(&cached{key, s.Revision(), bytes.Clone(body)})
+	// A body keeps its slot: with more rows than room, taking turns would only make garbage.
+	if body := out[len(dst):]; old == nil && g.bytes.Add(int64(len(body))) <= cacheBytes {
+		slot.Store(&cached{key, bytes.Clone(body)})
 	}
 	return out, true
+}
+
+// of returns the generation of a revision, or nil if a later one has begun.
+func (c *Cache) of(revision uint64) *generation {
+	g := c.current.Load()
+	if g == nil || g.revision < revision {
+		c.current.CompareAndSwap(g, &generation{revision: revision})
+		g = c.current.Load()
+	}
+	if g.revision != revision {
+		return nil
+	}
+	return g
 }

@@ -78,13 +78,15 @@ func BenchmarkBadCallers(b *testing.B) {
 			report(b, endure(b, []badCaller{c}, func(c badCaller) int { return c.conns }), "added-MiB", 256)
 		})
 	}
-	b.Run("all-on-1000-connections", func(b *testing.B) {
-		report(b, endure(b, callers, func(badCaller) int { return 1000 / len(callers) }), "added-MiB", 256)
-	})
-	// This passes 256 MiB, as docs/security.md says: the connections' own cost comes on top.
-	b.Run("all-on-17000-connections", func(b *testing.B) {
-		b.ReportMetric(endure(b, callers, func(c badCaller) int { return c.conns * 17_000 / total }), "added-MiB")
-	})
+	for _, conns := range []int{1000, 17_000} {
+		b.Run(fmt.Sprintf("all-on-%d-connections", conns), func(b *testing.B) {
+			share := func(c badCaller) int { return c.conns * conns / total }
+			if conns <= 1000 { // by weight, the kinds that need few connections would get almost none
+				share = func(badCaller) int { return conns / len(callers) }
+			}
+			report(b, endure(b, callers, share), "added-MiB", 256)
+		})
+	}
 }
 
 func endure(b *testing.B, callers []badCaller, share func(badCaller) int) (addedMiB float64) {

@@ -31,7 +31,7 @@ const (
 	brokersExtra   = 32 << 20
 
 	flushAt        = 64 << 10 // replies gathered on a connection before it must take them
-	maxUnread      = 32 << 20 // replies that all connections together have yet to take
+	maxUnread      = 16 << 20 // replies that all connections together have yet to take
 	maxPending     = 256      // writes that wait for their answer on one connection
 	maxPendingCost = 16 << 20 // what those hold, on all connections
 	maxHandshakes  = 128

@@ -147,7 +147,7 @@ func TestUnreadRepliesAreBoundedInAll(t *testing.T) {
 	p.write(request(generate, 1<<20))
 	refused := p.read()
 	equal(t, refused.Code, remoting.Busy)
-	equal(t, strings.Contains(refused.Remark, "32 MiB of unread replies"), true)
+	equal(t, strings.Contains(refused.Remark, "16 MiB of unread replies"), true)
 
 	// A route's worth still goes to a caller that reads, but not for long to one that has stopped reading.
 	if runtime.GOOS == "linux" {
@@ -163,6 +163,17 @@ func TestUnreadRepliesAreBoundedInAll(t *testing.T) {
 	f.eventually("room", func() bool { f.pass(time.Millisecond); return f.Stats().BufferedBytes == 0 })
 	p.write(request(generate, 1<<20))
 	equal(t, len(p.read().Body), 1<<20)
+}
+
+func TestFarPastTheLimitOnlySmallRepliesGoOut(t *testing.T) {
+	f := start(t, Config{})
+	f.dial().write(request(generate, 2*maxUnread+1))
+	f.await(1, "a write", func(c *Conn) bool { return c.write.waiting() })
+	p := f.dial()
+	for size, want := range map[int]remoting.Code{smallFrame: remoting.Success, 30 << 10: remoting.Busy} {
+		p.write(request(generate, size))
+		equal(t, p.read().Code, want)
+	}
 }
 
 func TestListsTakeTurnsAndHoldUpNoEarlierReply(t *testing.T) {

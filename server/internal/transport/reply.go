@@ -97,13 +97,14 @@ func (c *Conn) gather(f *remoting.Frame) {
 }
 
 // ration is for when too many replies are unread. It lets a reply through if it is small, or if the socket
-// can take it at once, and otherwise gives a refusal to send in its place.
+// should take it at once, and otherwise gives a refusal to send in its place. Sockets that look empty can
+// block all the same, so that allowance ends at twice the limit.
 func (c *Conn) ration(f *remoting.Frame) *remoting.Frame {
 	size := len(f.Body)
 	for _, field := range f.Fields {
 		size += len(field.Value)
 	}
-	if size <= smallFrame || size <= flushAt && !hasUnsent(c.tcp) {
+	if size <= smallFrame || size <= flushAt && c.l.unread.Load() <= 2*maxUnread && !hasUnsent(c.tcp) {
 		return f
 	}
 	busy := f.Reply(remoting.Busy)

@@ -14,7 +14,7 @@ import (
 // The headroom is this many bytes, or this share of what is live if that is more.
 const (
 	leastBytes   = 16 << 20
-	leastPercent = 20
+	leastPercent = 10
 	// The runtime scales its smallest heap, 4 MiB, by the same percentage.
 	mostPercent = 100 * leastBytes / (4 << 20)
 )

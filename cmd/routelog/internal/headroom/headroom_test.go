@@ -23,7 +23,7 @@ func TestHeadroomFollowsWhatIsLive(t *testing.T) {
 	t.Setenv("GOGC", "")
 	Keep()
 	awaitPercent(t, mostPercent)
-	large := make([]byte, 10*leastBytes)
+	large := make([]byte, 20*leastBytes)
 	awaitPercent(t, leastPercent)
 	runtime.KeepAlive(large)
 	awaitPercent(t, mostPercent)

@@ -23,6 +23,11 @@ type usageError struct{ error }
 // fromEnv marks a flag whose value came from its ROUTELOG_* variable.
 const fromEnv = "from-env"
 
+// typed reports whether a flag was on the command line.
+func typed(flags *pflag.FlagSet, name string) bool {
+	return flags.Changed(name) && flags.Lookup(name).Annotations[fromEnv] == nil
+}
+
 // execute runs the command line. Whatever fails before a subcommand begins is a usage error.
 func execute(ctx context.Context) (*cobra.Command, error) {
 	begun := false

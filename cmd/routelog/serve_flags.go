@@ -110,15 +110,14 @@ func (f *serveFlags) config(cmd *cobra.Command) (_ server.Config, err error) {
 // chooseNATS lets one of the three ways to publish beat the others' defaults, and if it was typed,
 // their variables too.
 func (f *serveFlags) chooseNATS(flags *pflag.FlagSet) {
-	typed := func(name string) bool { return flags.Changed(name) && flags.Lookup(name).Annotations[fromEnv] == nil }
-	anyTyped := typed("nats-listen") || typed("nats-url") || typed("no-nats") && f.NATS.Off
-	if !flags.Changed("nats-listen") || anyTyped && !typed("nats-listen") {
+	anyTyped := typed(flags, "nats-listen") || typed(flags, "nats-url") || typed(flags, "no-nats") && f.NATS.Off
+	if !flags.Changed("nats-listen") || anyTyped && !typed(flags, "nats-listen") {
 		f.NATS.Listen = ""
 	}
-	if anyTyped && !typed("nats-url") {
+	if anyTyped && !typed(flags, "nats-url") {
 		f.NATS.URL = ""
 	}
-	if anyTyped && !typed("no-nats") {
+	if anyTyped && !typed(flags, "no-nats") {
 		f.NATS.Off = false
 	}
 }

@@ -37,17 +37,11 @@ func (s *source) addFlags(cmd *cobra.Command) {
 	cobra.CheckErr(cmd.MarkFlagDirname("data-dir"))
 }
 
-// typed reports whether a flag was on the command line.
-func (s *source) typed(name string) bool {
-	f := s.cmd.Flags().Lookup(name)
-	return f.Changed && f.Annotations[fromEnv] == nil
-}
-
 func (s *source) open() (history.History, error) {
 	switch {
-	case s.typed("server") && s.typed("data-dir"):
+	case typed(s.cmd.Flags(), "server") && typed(s.cmd.Flags(), "data-dir"):
 		return nil, usageError{errors.New("give --server or --data-dir, not both")}
-	case s.typed("data-dir"):
+	case typed(s.cmd.Flags(), "data-dir"):
 		return history.Open(s.dataDir)
 	case s.dataDir != "" && !s.cmd.Flags().Changed("server"):
 		// In a server's own environment ROUTELOG_DATA_DIR names the directory that it holds.

@@ -106,8 +106,10 @@ func (p *Publisher) URL() string { return p.url }
 
 // Status never waits for NATS.
 func (p *Publisher) Status() Status {
+	// Connected is read first: a session moves stored back to where its stream ends before it sets that.
+	s := Status{State: Publishing, Connected: p.connected.Load()}
 	stored := p.stored.Load().Position.Seq
-	s := Status{State: Publishing, Lag: max(p.config.Store.Head().Position.Seq, stored) - stored, Connected: p.connected.Load()}
+	s.Lag = max(p.config.Store.Head().Position.Seq, stored) - stored
 	if failure := p.failure.Load(); failure != nil {
 		s.State, s.Error = Failing, *failure
 	} else if !s.Connected {

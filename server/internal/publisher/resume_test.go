@@ -111,17 +111,22 @@ func TestOneResetWhenThePlaceIsLost(t *testing.T) {
 	}
 }
 
-// cutStream leaves the stream as if all but its first messages had never arrived.
-func cutStream(t *testing.T, js jetstream.JetStream, keep []*jetstream.RawStreamMsg) {
-	stream, err := js.Stream(t.Context(), "ROUTELOG_n1")
-	Check(t, err)
-	Check(t, js.DeleteStream(t.Context(), "ROUTELOG_n1"))
-	_, err = js.CreateStream(t.Context(), stream.CachedInfo().Config)
+// moveTo points a stopped node at a new server whose stream holds only the given messages, as if the
+// rest had never arrived. One server would not do: it removes a deleted stream's files in the background,
+// and a stream that is deleted again meanwhile comes back with its messages.
+func moveTo(t *testing.T, n *Node, maxPayload int32, keep []*jetstream.RawStreamMsg) jetstream.JetStream {
+	n.Config.URL = StartNATS(t, &server.Options{MaxPayload: maxPayload}).URL
+	_, js := Connect(t, n.Config.URL)
+	_, err := js.CreateStream(t.Context(), jetstream.StreamConfig{
+		Name:     feed.Stream("n1"),
+		Subjects: []string{feed.ChangeSubject("n1", ">"), feed.EventSubject("n1", ">")},
+	})
 	Check(t, err)
 	for _, m := range keep {
 		_, err := js.Publish(t.Context(), m.Subject, m.Data)
 		Check(t, err)
 	}
+	return js
 }
 
 func TestGoesOnFromAnyMessage(t *testing.T) {
@@ -129,7 +134,6 @@ func TestGoesOnFromAnyMessage(t *testing.T) {
 		t.Run(fmt.Sprint("events ", events), func(t *testing.T) {
 			t.Parallel()
 			bus := StartNATS(t, &server.Options{MaxPayload: 1024})
-			_, js := Connect(t, bus.URL)
 			n := StartNode(t, publisher.Config{URL: bus.URL, PublishEvents: events})
 			n.Do(projections.Start{Node: "n1"})
 			n.Register("a", Names("topic", 60)...)
@@ -140,13 +144,13 @@ func TestGoesOnFromAnyMessage(t *testing.T) {
 				t.Fatalf("only %d messages: the changes were not split", len(whole))
 			}
 			for keep := 1; keep <= len(whole); keep++ {
-				cutStream(t, js, whole[:keep])
+				js := moveTo(t, n, 1024, whole[:keep])
 				n.Start()
 				n.Settle()
 				var status feed.Status
 				ask(t, js.Conn(), feed.GetStatus, "", &status)
 				n.Stop()
-				got := Stored(t, bus.URL, "n1")
+				got := Stored(t, n.Config.URL, "n1")
 				for i := range max(len(got), len(whole)) {
 					if len(got) != len(whole) || !bytes.Equal(got[i].Data, whole[i].Data) {
 						t.Fatalf("after keeping %d of %d messages there are %d; number %d differs", keep, len(whole), len(got), i+1)
@@ -164,14 +168,10 @@ func TestGoesOnFromAnyMessage(t *testing.T) {
 func TestAHalfStoredChangeIsGivenUpWhenMaxPayloadChanges(t *testing.T) {
 	t.Parallel()
 	bus := StartNATS(t, &server.Options{MaxPayload: 1024})
-	_, js := Connect(t, bus.URL)
 	n := StartNode(t, publisher.Config{URL: bus.URL})
 	n.Register("a", Names("topic", 200)...)
 	n.Stop()
-	cutStream(t, js, Stored(t, bus.URL, "n1")[:2])
-	bus.Stop()
-	bus.MaxPayload = 2048
-	bus.Start()
+	moveTo(t, n, 2048, Stored(t, bus.URL, "n1")[:2])
 	n.Start()
 	stores(t, n, "reset@1")
 }

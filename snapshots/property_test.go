@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 
@@ -81,6 +82,7 @@ func randomHistory(seed uint64, n int) (events []event.Event, live []*projection
 // writeHistory commits the events in batches of random sizes, with seals, snapshots, stops and crashes
 // at random places. It returns the node that holds them at the end.
 func writeHistory(t *testing.T, c chance, events []event.Event, live []*projections.State, maxBatch int) *node {
+	events = slices.Clone(events) // Append stamps them, and other tests are writing the same history
 	n := open(t, t.TempDir(), Options{Node: "ns-1"})
 	for done := 0; done < len(events); {
 		end := min(done+1+c.IntN(maxBatch), len(events))

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/routelog/routelog/eventlog"
@@ -17,13 +18,16 @@ type note struct {
 	Reason string `json:"reason"`
 }
 
-const noteName = "damage.json"
+const (
+	noteName  = "damage.json"
+	asideTime = "20060102T150405.000000Z"
+)
 
 // newAside names a directory for one finding of damage.
 func (d dataDir) newAside() string {
 	at := time.Now().UTC()
 	for {
-		if path := filepath.Join(d.damaged(), at.Format("20060102T150405.000000Z")); !exists(path) {
+		if path := filepath.Join(d.damaged(), at.Format(asideTime)); !exists(path) {
 			return path
 		}
 		at = at.Add(time.Microsecond)
@@ -67,6 +71,26 @@ func (d dataDir) setSnapshotAside(aside string, damage *eventlog.DamageError) er
 		return err
 	}
 	return move(damage.File, filepath.Join(to, filepath.Base(damage.File)))
+}
+
+const copySuffix = ".damaged-"
+
+// SetCopyAside renames a damaged file or directory that is only a copy of the log, such as the NATS store,
+// and returns its new path. If that lies in the data directory, Health lists it until it is removed.
+// Verify does not: a crash can damage a copy, and no history is lost with it.
+func SetCopyAside(path string) (string, error) {
+	aside := filepath.Clean(path) + copySuffix + time.Now().UTC().Format(asideTime)
+	return aside, os.Rename(path, aside)
+}
+
+func (d dataDir) copiesAside() (paths []string) {
+	entries, _ := os.ReadDir(string(d))
+	for _, entry := range entries {
+		if strings.Contains(entry.Name(), copySuffix) {
+			paths = append(paths, d.join(entry.Name()))
+		}
+	}
+	return paths
 }
 
 // damage lists what lies aside, oldest first, and then what was found bad where it stands.

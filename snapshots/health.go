@@ -13,6 +13,7 @@ type Health struct {
 	Bytes   int64    // of the log and the snapshots
 	Free    int64    // on their disk; -1 if unknown
 	Damaged []string // files that were found damaged and are kept until an operator removes them
+	Copies  []string // likewise, from SetCopyAside
 	Trouble error    // why snapshots or retention are failing, if they are
 }
 
@@ -53,7 +54,7 @@ func (st *Store) Health() Health {
 }
 
 func (st *Store) readHealth() Health {
-	h := Health{Bytes: st.log.Size(), Free: -1}
+	h := Health{Bytes: st.log.Size(), Free: -1, Copies: st.dir.copiesAside()}
 	files, _ := st.dir.shelf().list()
 	for _, f := range files {
 		h.Bytes += f.size()

@@ -29,6 +29,9 @@ func (h *local) Status(ctx context.Context) (*Status, error) {
 	for _, path := range s.Damaged {
 		complain("A damaged file is kept aside at %s; remove it once you have looked.", path)
 	}
+	for _, path := range health.Copies {
+		complain("A damaged copy was replaced, and is kept at %s; no history is lost, and you may remove it.", path)
+	}
 	if health.Trouble != nil {
 		complain("Snapshots or retention are failing: %v.", health.Trouble)
 	}

@@ -111,7 +111,16 @@ func TestTheNodeStartsAndRoutesOnDamagedFiles(t *testing.T) {
 				c.Register(masterA, 1, "T", "U")
 				c.WantRoute("T", route)
 				awaitRecording(t, p)
-				if awaitFeed(t, p); !p.Damaged {
+				if awaitFeed(t, p); part == "nats" && content != nil {
+					kept, _ := filepath.Glob(filepath.Join(p.DataDir, "nats.damaged-*"))
+					if len(kept) != 1 {
+						t.Fatalf("kept aside: %v", kept)
+					}
+					awaitProblem(t, p, kept[0], true)
+					must(t, os.RemoveAll(kept[0]))
+					awaitProblem(t, p, kept[0], false)
+				}
+				if !p.Damaged {
 					return
 				}
 				aside := filepath.Join(p.DataDir, "damaged")
@@ -124,15 +133,25 @@ func TestTheNodeStartsAndRoutesOnDamagedFiles(t *testing.T) {
 				p.Kill()
 				p.Start()
 				p.Dial().WantRoute("T", route)
-				if problems := fmt.Sprint(p.Status().Problems); !strings.Contains(problems, aside) {
-					t.Errorf("after another start, status says %s", problems)
-				}
+				awaitProblem(t, p, aside, true)
 				wantCommand(t, 1, []string{aside}, "verify", "--server", p.HTTPURL)
 				must(t, os.RemoveAll(aside))
 				p.Damaged = false
 			})
 		}
 	}
+}
+
+// awaitProblem waits until status names a path among its problems, or no longer does. It may give an
+// earlier reading while the disk is slow.
+func awaitProblem(t *testing.T, p *servertest.Process, path string, named bool) {
+	t.Helper()
+	servertest.Eventually(t, func() error {
+		if problems := fmt.Sprint(p.Status().Problems); strings.Contains(problems, path) != named {
+			return fmt.Errorf("status says %s; want %s named: %v", problems, path, named)
+		}
+		return nil
+	})
 }
 
 func TestEveryFileIsPrivateWhateverTheUmask(t *testing.T) {

@@ -10,14 +10,13 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
-	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
+
+	"github.com/routelog/routelog/snapshots"
 )
 
 const (
-	damagedSuffix = ".damaged-"
-
 	// openingFile gains a byte before each attempt to open the store, and goes once one returns. A
 	// store that crashes NATS, and us with it, is thus found out.
 	openingFile = "opening"
@@ -125,8 +124,8 @@ func (e *embedded) load() error {
 // setAside stops the server and moves its store away, so that the next start finds none.
 func (e *embedded) setAside(cause error) error {
 	e.close()
-	aside := filepath.Clean(e.dir) + damagedSuffix + time.Now().UTC().Format("20060102T150405.000Z")
-	if err := os.Rename(e.dir, aside); err != nil {
+	aside, err := snapshots.SetCopyAside(e.dir)
+	if err != nil {
 		return fmt.Errorf("replace the NATS store (%w): %w", cause, err)
 	}
 	e.logger.Warn("replaced the NATS store; the old one may be deleted", "kept", aside, "cause", cause)

@@ -101,6 +101,24 @@ func TestSweepWaitsForARegistrationAfterTheWindow(t *testing.T) {
 	})
 }
 
+func TestADeletedTopicNeedsNoConfirming(t *testing.T) {
+	for _, order := range [][]string{{"V", "static"}, {"static", "V"}} {
+		inBubble(t, func(t *testing.T, n *node) {
+			first := registration("a", "T", "U", "V", "static")
+			first.Mappings = []event.Mapping{{Topic: "static", BName: "a"}}
+			n.connect().do(first)
+			l := n.connect()
+			l.do(registration("a", "T", "U", "static")) // confirms its queues, and not its mapping
+			for i, topic := range order {
+				l.do(projections.DeleteTopic{Topic: topic})
+				if got := l.do(heartbeat("a")).MustRegister; got != (i == 0) {
+					t.Errorf("after deleting %v, asked to register: %v", order[:i+1], got)
+				}
+			}
+		})
+	}
+}
+
 func TestTakingOverTheGroupOpensAWindow(t *testing.T) {
 	inBubble(t, func(_ *testing.T, n *node) {
 		master, standby, slave := n.connect(), n.connect(), registration("a", "T", "U")

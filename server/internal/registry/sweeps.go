@@ -93,10 +93,24 @@ func (s *sweeps) confirmTopic(topic string, groups []string) {
 	}
 }
 
-// awaits reports whether the broker has entries to confirm before they are retracted.
-func (s *sweeps) awaits(b event.Broker) bool {
+// awaits reports whether the broker has entries to confirm before they are retracted. Those that were
+// deleted meanwhile stay in the window, since a failed commit undoes a deletion.
+func (s *sweeps) awaits(head *projections.State, b event.Broker) bool {
 	w := s.windows[b.Name]
-	return w != nil && w.retracts && w.owner == projections.HolderOf(b) && len(w.topics)+len(w.mappings) > 0
+	if w == nil || !w.retracts || w.owner != projections.HolderOf(b) {
+		return false
+	}
+	for topic := range w.topics {
+		if _, held := head.Entries(topic).Find(b.Name); held {
+			return true
+		}
+	}
+	for topic := range w.mappings {
+		if slices.ContainsFunc(head.Mappings(topic), func(m event.Mapping) bool { return m.Group == b.Name }) {
+			return true
+		}
+	}
+	return false
 }
 
 // forget drops the window of a broker that has left, or whose topics no longer count.

@@ -103,7 +103,7 @@ func (w *writer) handle(req Request) {
 	case projections.Heartbeat:
 		if res.Event = w.decide(req.Caller, c); res.Event != nil {
 			l := w.leases.renew(c.Holder, req.Conn, req.readAt)
-			res.MustRegister = !req.Conn.registeredAs(l) || w.sweeps.awaits(l.broker)
+			res.MustRegister = !req.Conn.registeredAs(l) || w.sweeps.awaits(w.head, l.broker)
 		}
 	case projections.Close:
 		c.Holders = req.Conn.release()

@@ -167,7 +167,8 @@ func (e *episode) reconfigure(a *actor, topic string) {
 		for range e.IntN(5) {
 			ids[e.Int32N(40)] = e.Int32N(8)
 		}
-		a.mapping = []remoting.Mapping{{Topic: topic, CurrIDs: ids, Dirty: e.oneIn(4), Epoch: 1e12 + e.Int64N(9), Scope: pick(e, "__global__", "s"), TotalQueues: 40}}
+		epoch := pick[int64](e, 1e12, 1e12, 1<<53-2, -1<<53-1) + e.Int64N(4) // also on each side of what a float64 holds
+		a.mapping = []remoting.Mapping{{Topic: topic, CurrIDs: ids, Dirty: e.oneIn(4), Epoch: epoch, Scope: pick(e, "__global__", "s"), TotalQueues: 40}}
 	}
 }
 

@@ -99,6 +99,7 @@ func (s *session) route(state *projections.State, version int32, f *fields, repl
 	if zone := f.Get("__ZONE_NAME"); strings.TrimSpace(zone) != "" && isTrue(f.Get("__ZONE_MODE")) {
 		options.Zone = zone
 	}
+	options.QuoteEpoch = !options.BareKeys && options.Zone == ""
 	var found bool
 	if reply.Body, found = s.routes.Append(reply.Body, state, topic, options); !found {
 		fail(reply, remoting.NoTopic, noRoute+topic[:min(len(topic), remoting.MaxName)])

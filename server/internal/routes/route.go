@@ -16,7 +16,13 @@ import (
 type Options struct {
 	BareKeys bool   // write integer keys without quotes, as old clients need
 	Zone     string // keep only this zone's groups, and those without a master
+
+	// QuoteEpoch writes a static topic's epoch as a string if a float64 may not hold it, as Apache's
+	// standard JSON does. Our own readers take it as a number.
+	QuoteEpoch bool
 }
+
+const maxExactFloat = 1<<53 - 1
 
 // Append appends a topic's route to dst. It reports false, and appends nothing, if there is none.
 func Append(dst []byte, s *projections.State, topic string, o Options) ([]byte, bool) {
@@ -166,7 +172,11 @@ func (r route) appendMappings(dst []byte) []byte {
 			dst = appendInt(appendIntKey(dst, int64(q.Logical), r.BareKeys), "", q.Physical)
 		}
 		dst = strconv.AppendBool(append(dst, `},"dirty":`...), m.Dirty)
-		dst = appendInt(dst, `,"epoch":`, m.Epoch)
+		if r.QuoteEpoch && (m.Epoch > maxExactFloat || m.Epoch < -maxExactFloat) {
+			dst = append(appendInt(dst, `,"epoch":"`, m.Epoch), '"')
+		} else {
+			dst = appendInt(dst, `,"epoch":`, m.Epoch)
+		}
 		if m.Scope != "" {
 			dst = appendText(dst, `,"scope":`, m.Scope)
 		}

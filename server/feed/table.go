@@ -24,26 +24,32 @@ func (r *row) all() []remoting.QueueData {
 
 // with returns the row after some of a list's changes, whose indexes are written as varints.
 func (r *row) with(list []Queues, indexes []byte) *row {
-	byGroup := make(map[string]remoting.QueueData, len(r.all())+len(indexes))
-	for _, entry := range r.all() {
-		byGroup[entry.BrokerName] = entry
-	}
+	entries := append(make([]remoting.QueueData, 0, len(r.all())+len(indexes)), r.all()...)
 	for len(indexes) > 0 {
 		i, size := binary.Uvarint(indexes)
 		indexes = indexes[size:]
 		for _, entry := range list[i].Set {
-			byGroup[entry.BrokerName] = entry
+			if at, held := findGroup(entries, entry.BrokerName); held {
+				entries[at] = entry
+			} else {
+				entries = slices.Insert(entries, at, entry)
+			}
 		}
 		for _, group := range list[i].Removed {
-			delete(byGroup, group)
+			if at, held := findGroup(entries, group); held {
+				entries = slices.Delete(entries, at, at+1)
+			}
 		}
 	}
-	if len(byGroup) == 0 {
+	if len(entries) == 0 {
 		return nil
 	}
-	entries := slices.AppendSeq(make([]remoting.QueueData, 0, len(byGroup)), maps.Values(byGroup))
-	slices.SortFunc(entries, func(a, b remoting.QueueData) int { return strings.Compare(a.BrokerName, b.BrokerName) })
 	return &row{entries}
+}
+
+// findGroup returns where a group's entry is, or belongs.
+func findGroup(entries []remoting.QueueData, group string) (int, bool) {
+	return slices.BinarySearchFunc(entries, group, func(q remoting.QueueData, group string) int { return strings.Compare(q.BrokerName, group) })
 }
 
 // topic is all that a table holds for one topic. The zero value has no route.

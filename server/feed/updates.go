@@ -21,14 +21,14 @@ func updates(before, after *table, c *Change) []Update {
 		trueIDs       bool
 	}
 	var list []Update
-	cmp := comparison{before, after, map[groupView]bool{}}
+	cmp, routes := comparison{before, after, map[groupView]bool{}}, router{table: after}
 	alike := map[shape]Update{}
 	for _, name := range slices.Sorted(maps.Keys(before.topics)) {
 		old, now := before.topics[name], after.topics[name]
 		kind := shape{old.row, now.row, strings.HasPrefix(name, memberTopicPrefix)}
 		u, ok := alike[kind]
 		if !ok {
-			u = Update{Header: c.Header, Change: Updated, Groups: cmp.groups(old.row, now.row, kind.trueIDs), Route: after.route(now.row, kind.trueIDs)}
+			u = Update{Header: c.Header, Change: Updated, Groups: cmp.groups(old.row, now.row, kind.trueIDs), Route: routes.route(now.row, kind.trueIDs)}
 			u.Cause = c.CauseOf(u.Groups)
 			if old.row == nil {
 				u.Change = Created
@@ -108,30 +108,48 @@ func (g *Group) shown(mayPromote bool) remoting.BrokerData {
 	return data
 }
 
+// router builds the routes of one table. Most rows hold the same groups as the one before, so it keeps
+// their order.
+type router struct {
+	table           *table
+	last            []remoting.QueueData
+	queues, brokers []int // indexes into last, in the order of a route's two lists
+}
+
 // route builds what the NameServer tells a client, in the same order, but for the Extras.
-func (t *table) route(r *row, trueIDs bool) *remoting.Route {
+func (b *router) route(r *row, trueIDs bool) *remoting.Route {
 	if r == nil {
 		return nil
 	}
-	names, entries := make([]string, len(r.entries)), make(map[string]remoting.QueueData, len(r.entries))
-	for i, q := range r.entries {
-		names[i], entries[q.BrokerName] = q.BrokerName, q
+	if !slices.EqualFunc(b.last, r.entries, func(x, y remoting.QueueData) bool { return x.BrokerName == y.BrokerName }) {
+		b.last, b.queues, b.brokers = r.entries, r.order(false), r.order(true)
 	}
 	route := &remoting.Route{
-		BrokerDatas:   make([]remoting.BrokerData, 0, len(names)),
-		QueueDatas:    make([]remoting.QueueData, 0, len(names)),
+		BrokerDatas:   make([]remoting.BrokerData, 0, len(r.entries)),
+		QueueDatas:    make([]remoting.QueueData, 0, len(r.entries)),
 		FilterServers: map[string][]string{},
 	}
-	projections.SortNames(names, false)
-	for _, name := range names {
-		route.QueueDatas = append(route.QueueDatas, entries[name])
+	for _, i := range b.queues {
+		route.QueueDatas = append(route.QueueDatas, r.entries[i])
 	}
-	projections.SortNames(names, true)
-	for _, name := range names {
-		if g := t.groups[name]; g != nil {
-			route.BrokerDatas = append(route.BrokerDatas, g.shown(mayPromote(entries[name], trueIDs)))
+	for _, i := range b.brokers {
+		if g := b.table.groups[r.entries[i].BrokerName]; g != nil {
+			route.BrokerDatas = append(route.BrokerDatas, g.shown(mayPromote(r.entries[i], trueIDs)))
 			maps.Copy(route.FilterServers, g.FilterServers)
 		}
 	}
 	return route
+}
+
+// order returns the indexes of the row's entries in the order of queueDatas, or of brokerDatas.
+func (r *row) order(brokerDatas bool) []int {
+	names, indexes := make([]string, len(r.entries)), make([]int, len(r.entries))
+	for i, q := range r.entries {
+		names[i] = q.BrokerName
+	}
+	projections.SortNames(names, brokerDatas)
+	for i, name := range names {
+		indexes[i], _ = findGroup(r.entries, name)
+	}
+	return indexes
 }

@@ -2,6 +2,7 @@ package publisher
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"github.com/routelog/routelog/server/feed"
 	"github.com/routelog/routelog/server/remoting"
@@ -39,7 +40,7 @@ func (b *bundles) of(edits []queueEdit) *bundle {
 	if b.list == nil {
 		b.numbers, b.byEdits = map[queueEdit]uint32{}, map[string]*bundle{}
 	}
-	var key []byte
+	key := make([]byte, 0, 2*len(edits))
 	numbers := make([]uint32, len(edits))
 	for i, e := range edits {
 		n, ok := b.numbers[e]
@@ -60,14 +61,22 @@ func (b *bundles) of(edits []queueEdit) *bundle {
 // queues writes a bundle of many topics as it is. The others would repeat their entries over and over, so
 // their topics are listed under each edit instead.
 func (b *bundles) queues() (list []feed.Queues) {
-	loose := make([][]string, len(b.edits))
+	var small []*bundle
+	sizes := make([]int, len(b.edits)) // of the lists below, which may hold a million names
 	for _, bundle := range b.list {
 		if len(bundle.topics) > fewTopics || len(b.list) == 1 {
 			list = append(list, b.write(bundle.topics, bundle.edits...))
 			continue
 		}
+		small = append(small, bundle)
 		for _, n := range bundle.edits {
-			loose[n] = append(loose[n], bundle.topics...)
+			sizes[n] += len(bundle.topics)
+		}
+	}
+	loose := make([][]string, len(b.edits))
+	for _, bundle := range small {
+		for _, n := range bundle.edits {
+			loose[n] = append(slices.Grow(loose[n], sizes[n]-len(loose[n])), bundle.topics...)
 		}
 	}
 	for n, topics := range loose {

@@ -24,6 +24,8 @@ type diff struct {
 	regrouped  map[string]bool // those whose brokers do; true if a route may show a slave as master
 	rows       map[rowPair]*rowDiff
 	bundles    bundles
+	edits      []queueEdit // room for compare to work in
+	names      []string    // likewise
 
 	// promotable reports whether a topic is one whose route may do so. It is nil while no route may.
 	promotable func(topic string) bool
@@ -129,16 +131,16 @@ func (d *diff) addTopic(name string) {
 }
 
 func (d *diff) compare(topic string, before, after projections.Row) *rowDiff {
-	r := &rowDiff{verb: feed.Updated, size: after.Len(), groups: []string{}}
+	r := &rowDiff{verb: feed.Updated, size: after.Len()}
 	if before.Len() == 0 {
 		r.verb = feed.Created
 	} else if after.Len() == 0 {
 		r.verb = feed.Deleted
 	}
-	var edits []queueEdit
+	edits, names := d.edits[:0], d.names[:0]
 	for old := range d.suspects(before) {
 		if _, has := after.Find(old.Group); !has {
-			edits, r.groups = append(edits, queueEdit{remoting.QueueData{BrokerName: old.Group}, true}), append(r.groups, old.Group)
+			edits, names = append(edits, queueEdit{remoting.QueueData{BrokerName: old.Group}, true}), append(names, old.Group)
 		}
 	}
 	for now := range d.suspects(after) {
@@ -149,10 +151,11 @@ func (d *diff) compare(topic string, before, after projections.Row) *rowDiff {
 			acting && reflect.DeepEqual(shownGroup(d.before, topic, old), shownGroup(d.after, topic, now)) {
 			continue
 		}
-		r.groups = append(r.groups, now.Group)
+		names = append(names, now.Group)
 	}
-	slices.Sort(r.groups)
-	r.bundle = d.bundles.of(edits)
+	slices.Sort(names)
+	d.edits, d.names = edits, names
+	r.groups, r.bundle = append([]string{}, names...), d.bundles.of(edits)
 	return r
 }
 

@@ -9,7 +9,8 @@ import (
 )
 
 const (
-	cacheSlots = 2048
+	cacheSlots = 4096
+	cacheTries = 8 // neighbouring slots that a body may take
 	cacheBytes = 8 << 20
 )
 
@@ -52,17 +53,30 @@ func (c *Cache) Append(dst []byte, s *projections.State, topic string, o Options
 	if g == nil {
 		return route{s, topic, key.row, o}.append(dst), true
 	}
-	slot := &g.slots[maphash.Comparable(cacheSeed, key)%cacheSlots]
-	old := slot.Load()
-	if old != nil && old.cacheKey == key {
-		return append(dst, old.body...), true
+	kept, free := g.find(key)
+	if kept != nil {
+		return append(dst, kept.body...), true
 	}
 	out := route{s, topic, key.row, o}.append(dst)
 	// A body keeps its slot: with more rows than room, taking turns would only make garbage.
-	if body := out[len(dst):]; old == nil && g.bytes.Add(int64(len(body))) <= cacheBytes {
-		slot.Store(&cached{key, bytes.Clone(body)})
+	if body := out[len(dst):]; free != nil && g.bytes.Add(int64(len(body))) <= cacheBytes {
+		free.Store(&cached{key, bytes.Clone(body)})
 	}
 	return out, true
+}
+
+// find returns a key's body, or else a slot for it if one is free.
+func (g *generation) find(key cacheKey) (*cached, *atomic.Pointer[cached]) {
+	first := maphash.Comparable(cacheSeed, key)
+	for i := range uint64(cacheTries) {
+		slot := &g.slots[(first+i)%cacheSlots]
+		if kept := slot.Load(); kept == nil {
+			return nil, slot
+		} else if kept.cacheKey == key {
+			return kept, nil
+		}
+	}
+	return nil, nil
 }
 
 // of returns the generation of a revision, or nil if a later one has begun.

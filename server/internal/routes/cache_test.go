@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/routelog/routelog/eventlog/event"
@@ -56,17 +57,52 @@ func TestTheCacheNeverChangesAnAnswer(t *testing.T) {
 	}
 }
 
-func BenchmarkRouteOfEightGroups(b *testing.B) {
-	s := projections.Empty()
-	for i := range 16 {
-		s = do(s, registration(i/2, int64(i%2), "T", "U"))
+// unlikeRoutes returns tables of eight groups in which no two topics have the same route.
+func unlikeRoutes(topics int) (s *projections.State, names []string) {
+	for i := range topics {
+		names = append(names, fmt.Sprint("topic-", i))
 	}
-	for name, write := range map[string]func([]byte, *projections.State, string, Options) ([]byte, bool){"built": Append, "cached": new(Cache).Append} {
-		b.Run(name, func(b *testing.B) {
-			var body []byte
-			for b.Loop() {
-				body, _ = write(body[:0], s, "T", Options{})
-			}
-		})
+	s = projections.Empty()
+	for i := range 16 {
+		c := registration(i/2, int64(i%2), names...)
+		for t := range c.Topics {
+			c.Topics[t].Read = int32(t)
+		}
+		s = do(s, c)
+	}
+	return s, names
+}
+
+func TestRoutesThatShareASlotAreStillCached(t *testing.T) {
+	s, names := unlikeRoutes(2000)
+	var cache Cache
+	for _, topic := range slices.Repeat(names, 2) {
+		want, _ := Append(nil, s, topic, Options{})
+		if got, _ := cache.Append(nil, s, topic, Options{}); !bytes.Equal(got, want) {
+			t.Fatalf("%s:\n got %s\nwant %s", topic, got, want)
+		}
+	}
+	kept, g := 0, cache.current.Load()
+	for i := range g.slots {
+		if g.slots[i].Load() != nil {
+			kept++
+		}
+	}
+	if kept < 1900 { // a few find all their slots taken
+		t.Errorf("%d of %d routes are cached", kept, len(names))
+	}
+}
+
+func BenchmarkRouteOfEightGroups(b *testing.B) {
+	for _, kinds := range []int{4, 2000} {
+		s, names := unlikeRoutes(kinds)
+		for name, write := range map[string]func([]byte, *projections.State, string, Options) ([]byte, bool){"built": Append, "cached": new(Cache).Append} {
+			b.Run(fmt.Sprintf("%d kinds/%s", kinds, name), func(b *testing.B) {
+				var body []byte
+				for i := 0; b.Loop(); i++ {
+					body, _ = write(body[:0], s, names[i*7%kinds], Options{})
+				}
+			})
+		}
 	}
 }

@@ -75,6 +75,8 @@ func (s *scriptStage) start(ts *testscript.TestScript, name string, flags []stri
 	args := []string{"serve", "--node", name, "--data-dir", name, "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0", "--log-format", "json"}
 	if !slices.ContainsFunc(flags, func(f string) bool { return strings.HasPrefix(f, "--nats-") }) {
 		args = append(args, "--no-nats")
+	} else if !slices.Contains(flags, "--nats-url") {
+		args = append(args, "--nats-listen", "127.0.0.1:0")
 	}
 	log, err := os.Create(ts.MkAbs(name + ".log"))
 	ts.Check(err)

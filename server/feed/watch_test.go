@@ -98,9 +98,11 @@ func TestWatchGetsEveryChangeMadeWhileNATSWasStopped(t *testing.T) {
 
 	m.Tells("whole", "+orders +refunds", "+audit ~orders", "~orders -refunds", "~orders +refunds", "-audit ~orders")
 	m.Await(Told(t, &n.Endpoint))
-	if text := log.String(); strings.Count(text, "unreachable") != 1 || !strings.Contains(text, "following again") {
-		t.Errorf("Watch logged:\n%s", text)
-	}
+	// A node that is still catching up counts as paused, until Watch next asks how it is.
+	servertest.Eventually(t, func() error {
+		text := log.String()
+		return Unless(strings.Count(text, "unreachable") == 1 && strings.Contains(text, "following again"), "Watch logged:\n%s", text)
+	})
 }
 
 func TestWatchEnds(t *testing.T) {

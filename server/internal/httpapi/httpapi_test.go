@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/netip"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -137,17 +138,20 @@ func TestAStreamResumesAndEndsWithTheServer(t *testing.T) {
 	}
 	defer resp.Body.Close()
 	lines := bufio.NewScanner(resp.Body)
-	expect := func(want string) {
+	expect := func(want ...string) string {
 		t.Helper()
 		for lines.Scan() && !strings.HasPrefix(lines.Text(), "id:") && !strings.HasPrefix(lines.Text(), "event:") {
 		}
-		if lines.Text() != want {
+		if !slices.Contains(want, lines.Text()) {
 			t.Fatalf("got %q, %v; want %q", lines.Text(), lines.Err(), want)
 		}
+		return lines.Text()
 	}
 	expect("id: 3")
 	conn.Register(servertest.Broker("c", 0, 3), 1, "orders", "refunds")
 	expect("id: 4")
 	node.Stop()
-	expect("event: error")
+	if expect("event: error", "id: 5") == "id: 5" { // node.stopped, if it gets out before the port closes
+		expect("event: error")
+	}
 }

@@ -10,7 +10,7 @@ import (
 
 	"github.com/routelog/routelog/server"
 	"github.com/routelog/routelog/server/feed"
-	. "github.com/routelog/routelog/server/internal/feedtest"
+	. "github.com/routelog/routelog/server/internal/e2e/feedtest"
 	"github.com/routelog/routelog/server/internal/servertest"
 	"github.com/routelog/routelog/snapshots"
 )

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/routelog/routelog/server/feed"
-	. "github.com/routelog/routelog/server/internal/feedtest"
+	. "github.com/routelog/routelog/server/internal/e2e/feedtest"
 	"github.com/routelog/routelog/server/internal/servertest"
 )
 

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/routelog/routelog/server"
-	. "github.com/routelog/routelog/server/internal/feedtest"
+	. "github.com/routelog/routelog/server/internal/e2e/feedtest"
 	"github.com/routelog/routelog/server/internal/servertest"
 	"github.com/routelog/routelog/server/remoting"
 )

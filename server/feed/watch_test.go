@@ -12,7 +12,7 @@ import (
 	natsserver "github.com/nats-io/nats-server/v2/server"
 
 	"github.com/routelog/routelog/server/feed"
-	. "github.com/routelog/routelog/server/internal/feedtest"
+	. "github.com/routelog/routelog/server/internal/e2e/feedtest"
 	"github.com/routelog/routelog/server/internal/servertest"
 )
 

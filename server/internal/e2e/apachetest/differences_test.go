@@ -97,7 +97,7 @@ func TestDifferences(t *testing.T) {
 }
 
 func TestEveryDifferenceIsDocumentedAndShown(t *testing.T) {
-	page := readFile(t, "../../../docs/compatibility.md")
+	page := readFile(t, "../../../../docs/compatibility.md")
 	documented, shown := map[difference]bool{}, map[difference]bool{}
 	for _, row := range regexp.MustCompile(`(?m)^\| \*\*(.+?)\*\* \|`).FindAllStringSubmatch(page, -1) {
 		documented[difference(row[1])] = true

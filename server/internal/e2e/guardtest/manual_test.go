@@ -15,7 +15,7 @@ import (
 	"github.com/routelog/routelog/server/internal/servertest"
 )
 
-const docs = "../../../docs"
+const docs = "../../../../docs"
 
 func read(t testing.TB, names ...string) (text string) {
 	for _, name := range names {

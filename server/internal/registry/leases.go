@@ -78,10 +78,8 @@ func (ls *leases) grant(live event.Live) {
 		l = new(lease)
 		ls.held[h] = l
 	}
-	l.broker, l.timeout = live.Broker, ls.defaultTimeout
-	if live.TimeoutMillis > 0 {
-		l.timeout = time.Duration(min(live.TimeoutMillis, maxTimeout.Milliseconds())) * time.Millisecond
-	}
+	l.broker = live.Broker
+	l.timeout = projections.LeaseLength(live.Lease, ls.defaultTimeout)
 }
 
 func (ls *leases) renew(h projections.Holder, conn *Conn, at time.Duration) *lease {

@@ -115,6 +115,7 @@ func (v *Registered) fields(c *codec) {
 	optional(c, 6, &v.Lease)
 	c.nested(7, &v.Topics)
 	c.text(8, &v.Clash)
+	c.flag(9, &v.Shared)
 }
 
 func (v *TopicChange) fields(c *codec) {

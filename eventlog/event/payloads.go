@@ -11,7 +11,8 @@ type Registered struct {
 	Group    *Group      `json:"group,omitempty"`
 	Lease    *Lease      `json:"lease,omitempty"`
 	Topics   TopicChange `json:"topics,omitzero"`
-	Clash    string      `json:"clash,omitempty"` // another cluster that had the name first
+	Clash    string      `json:"clash,omitempty"`  // another cluster that had the name first
+	Shared   bool        `json:"shared,omitempty"` // it joined an address that another name keeps too
 }
 
 // TopicChange is what an event did to queue entries and static-topic mappings.

@@ -37,7 +37,7 @@ func (s *State) apply(data event.Payload, at time.Time) {
 	case *event.Registered:
 		s.register(d, at)
 	case *event.Heartbeat:
-		if live, ok := s.Broker(d.Broker.Cluster, d.Broker.Addr); ok {
+		if live, ok := s.live(d.Broker); ok {
 			live.LastSeen, live.Recovered = at, false
 			s.setBroker(live)
 		}
@@ -108,7 +108,7 @@ func (s *State) register(d *event.Registered, at time.Time) {
 		}
 		s.groups.Set(d.Broker.Name, &g)
 	}
-	live, _ := s.Broker(d.Broker.Cluster, d.Broker.Addr)
+	live, _ := s.live(d.Broker)
 	live.Broker, live.LastSeen, live.Recovered = d.Broker, at, false
 	if d.Lease != nil {
 		live.Lease = *d.Lease
@@ -122,23 +122,10 @@ func withMember(members []event.Broker, b event.Broker) []event.Broker {
 	return slices.Concat(members[:i], []event.Broker{b}, members[i:])
 }
 
-func (s *State) setBroker(live event.Live) {
-	old, _ := s.brokers.Set(leaseKey(live.Cluster, live.Addr), &live)
-	s.filtering += filters(&live) - filters(old)
-}
-
-func filters(live *event.Live) int {
-	if live == nil || len(live.FilterServers) == 0 {
-		return 0
-	}
-	return 1
-}
-
 func (s *State) remove(r event.Removal, member bool) {
 	name := r.Broker.Name
 	if member {
-		old, _ := s.brokers.Delete(leaseKey(r.Broker.Cluster, r.Broker.Addr))
-		s.filtering -= filters(old)
+		s.deleteBroker(r.Broker)
 	}
 	s.editGroup(name, func(e *edit) {
 		e.group.Members = slices.DeleteFunc(slices.Clone(e.group.Members), func(m event.Broker) bool { return m == r.Broker })

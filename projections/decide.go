@@ -36,10 +36,11 @@ func HolderOf(b event.Broker) Holder { return Holder{b.Cluster, b.Addr} }
 type Heartbeat struct {
 	Holder
 	Code int32
+	Name string // tells apart two brokers on one address; may be empty
 }
 
 func (c Heartbeat) decide(s *State) []event.Payload {
-	live, ok := s.Broker(c.Cluster, c.Addr)
+	live, ok := s.holderOf(c.Holder, c.Name)
 	if !ok {
 		return nil
 	}
@@ -62,10 +63,11 @@ func (c Unregister) decide(s *State) []event.Payload {
 type Expire struct {
 	Holder
 	Silent time.Duration
+	Name   string // as in Heartbeat
 }
 
 func (c Expire) decide(s *State) []event.Payload {
-	live, ok := s.Broker(c.Cluster, c.Addr)
+	live, ok := s.holderOf(c.Holder, c.Name)
 	if !ok {
 		return nil
 	}
@@ -75,16 +77,17 @@ func (c Expire) decide(s *State) []event.Payload {
 // Close is the end of a connection that brokers were bound to.
 type Close struct {
 	Reason  event.CloseReason
-	Holders []Holder
-	Spare   bool // leave the brokers to their leases
+	Holders []Holder       // every broker on each of these addresses
+	Brokers []event.Broker // and these, each by its cluster, address and name
+	Spare   bool           // leave the brokers to their leases
 }
 
 func (c Close) decide(s *State) []event.Payload {
 	closed := &event.Closed{Reason: c.Reason}
 	gone := map[event.Broker]bool{}
-	for _, h := range c.Holders {
-		switch live, ok := s.Broker(h.Cluster, h.Addr); {
-		case !ok || gone[live.Broker]:
+	for _, live := range c.bound(s) {
+		switch {
+		case gone[live.Broker]:
 		case c.Spare:
 			closed.Kept = append(closed.Kept, live.Broker)
 		default:
@@ -96,6 +99,20 @@ func (c Close) decide(s *State) []event.Payload {
 		return nil
 	}
 	return one(closed)
+}
+
+// bound returns those of the connection's brokers that are still in the tables.
+func (c Close) bound(s *State) []event.Live {
+	var bound []event.Live
+	for _, h := range c.Holders {
+		bound = append(bound, s.BrokersAt(h.Cluster, h.Addr)...)
+	}
+	for _, b := range c.Brokers {
+		if live, ok := s.live(b); ok {
+			bound = append(bound, live)
+		}
+	}
+	return bound
 }
 
 // removal judges what b's leaving does to its group, once those in gone have left.

@@ -29,6 +29,9 @@ type Register struct {
 	Mappings     []event.Mapping
 	StickyWipe   bool     // a wipe outlasts new data versions
 	Unnamed      []string // topics to mark as no longer named by the group's registrations
+
+	// Share lets a new name join the others on its address. Without it, the broker has been renamed.
+	Share bool
 }
 
 // Counts reports whether the sender's topics go into routes: it is the master, or the lowest id of a
@@ -45,10 +48,17 @@ func (c Register) decide(s *State) []event.Payload {
 		return one(&event.Refused{Code: codeRegister, Reason: reason, Broker: b})
 	}
 
-	prev, known := s.Broker(b.Cluster, b.Addr)
+	prev, known := s.live(b)
 	e := &event.Registered{Broker: b, Named: int32(len(c.Topics)), Joined: !taken || holder != b}
-	if known && prev.Name != b.Name {
-		e.Replaced = append(e.Replaced, s.removal(prev.Broker, nil))
+	if others := s.BrokersAt(b.Cluster, b.Addr); !known && len(others) > 0 {
+		e.Shared = c.Share
+		if !c.Share {
+			prev = others[0]
+			known = true
+			for _, other := range others {
+				e.Replaced = append(e.Replaced, s.removal(other.Broker, nil))
+			}
+		}
 	}
 	for _, m := range g.members() {
 		if m != b && (m.ID == b.ID || m.Addr == b.Addr) {
@@ -82,7 +92,7 @@ func (c Register) refusal(s *State, holder event.Broker, taken bool) string {
 	if !taken || holder.Addr == c.Broker.Addr {
 		return ""
 	}
-	rival, ok := s.Broker(c.Broker.Cluster, holder.Addr)
+	rival, ok := s.BrokerNamed(c.Broker.Cluster, holder.Addr, holder.Name)
 	if theirs, ours := rival.DataVersion.StateVersion, c.Lease.DataVersion.StateVersion; ok && theirs > ours {
 		return fmt.Sprintf("%s holds id %d with stateVersion %d, above this request's %d", holder.Addr, holder.ID, theirs, ours)
 	}

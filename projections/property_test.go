@@ -49,6 +49,7 @@ func randomCommand(r *rand.Rand, groups int) projections.Command {
 		return projections.Start{Configured: event.DefaultSwitches()}
 	}
 	c := projections.Register{Broker: b, Modern: true, ActingMaster: r.IntN(2) == 0, StickyWipe: r.IntN(4) == 0, Zone: pick("z", 2)}
+	c.Share = r.IntN(4) == 0
 	c.Lease = event.Lease{DataVersion: event.DataVersion{Counter: r.Int64N(2), StateVersion: r.Int64N(2)}, FilterServers: []string{"f"}[:r.IntN(2)]}
 	for _, i := range r.Perm(len(topicNames))[:r.IntN(len(topicNames))] {
 		c.Topics = append(c.Topics, projections.TopicConfig{Name: topicNames[i], Queues: queues()})
@@ -118,7 +119,7 @@ func consistency(s *projections.State) string {
 			return fmt.Sprintf("group %+v disagrees with its entries %v", g, held[g.Name])
 		}
 		for _, m := range g.Members {
-			if live, _ := s.Broker(m.Cluster, m.Addr); live.Broker != m {
+			if live, _ := s.BrokerNamed(m.Cluster, m.Addr, m.Name); live.Broker != m {
 				return who(m) + " has no lease"
 			}
 		}

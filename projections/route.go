@@ -40,10 +40,8 @@ func (s *State) FilterServers(g *Group, addr string) []string {
 	if s.filtering == 0 {
 		return nil
 	}
-	if live, _ := s.Broker(g.Cluster, addr); live.Name == g.Name {
-		return live.FilterServers
-	}
-	return nil
+	live, _ := s.BrokerNamed(g.Cluster, addr, g.Name)
+	return live.FilterServers
 }
 
 // sameBrokers reports whether a group looks the same in the routes of both states.

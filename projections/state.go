@@ -8,7 +8,6 @@
 package projections
 
 import (
-	"encoding/binary"
 	"iter"
 
 	"github.com/tidwall/btree"
@@ -18,16 +17,17 @@ import (
 
 // State is the tables at one position of the log.
 type State struct {
-	topics     btree.Map[string, topic]           // topicQueueTable
-	groups     btree.Map[string, *Group]          // brokerAddrTable and clusterAddrTable
-	brokers    btree.Map[string, *event.Live]     // brokerLiveTable and filterServerTable, by leaseKey
-	mappings   btree.Map[string, []event.Mapping] // by topic, each sorted by BName
-	namespaces btree.Map[string, *namespace]
-	switches   event.Switches
-	configured event.Switches
-	filtering  int // how many brokers have filter servers
-	kvBytes    int
-	revision   uint64
+	topics      btree.Map[string, topic]           // topicQueueTable
+	groups      btree.Map[string, *Group]          // brokerAddrTable and clusterAddrTable
+	brokers     btree.Map[string, []event.Live]    // brokerLiveTable and filterServerTable, by addressKey
+	mappings    btree.Map[string, []event.Mapping] // by topic, each sorted by BName
+	namespaces  btree.Map[string, *namespace]
+	switches    event.Switches
+	configured  event.Switches
+	brokerCount int
+	filtering   int // how many brokers have filter servers
+	kvBytes     int
+	revision    uint64
 }
 
 // topic keeps its name by pointer so that every group's index can share it.
@@ -52,12 +52,6 @@ func (s *State) draft() *State {
 // fork takes the tree by value because Copy writes to its receiver, which other goroutines are reading.
 func fork[V any](tree btree.Map[string, V]) btree.Map[string, V] { return *tree.Copy() }
 
-func leaseKey(cluster, addr string) string {
-	var buf [96]byte
-	key := binary.BigEndian.AppendUint32(buf[:0], uint32(len(cluster)))
-	return string(append(append(key, cluster...), addr...))
-}
-
 // Group returns the group of that name, or nil.
 func (s *State) Group(name string) *Group {
 	g, _ := s.groups.Get(name)
@@ -81,30 +75,6 @@ func (s *State) Clusters() map[string][]string {
 	}
 	return clusters
 }
-
-// Broker returns the broker that holds a lease.
-func (s *State) Broker(cluster, addr string) (event.Live, bool) {
-	if live, ok := s.brokers.Get(leaseKey(cluster, addr)); ok {
-		return *live, true
-	}
-	return event.Live{}, false
-}
-
-// Brokers walks the brokers by group name, then id.
-func (s *State) Brokers() iter.Seq[event.Live] {
-	return func(yield func(event.Live) bool) {
-		for g := range s.Groups() {
-			for _, m := range g.Members {
-				if live, ok := s.Broker(m.Cluster, m.Addr); ok && !yield(live) {
-					return
-				}
-			}
-		}
-	}
-}
-
-// BrokerCount returns how many brokers hold a lease.
-func (s *State) BrokerCount() int { return s.brokers.Len() }
 
 // Entries returns a topic's queue entries. The row is empty if the topic has no route.
 func (s *State) Entries(name string) Row {

@@ -115,7 +115,7 @@ func (s *story) command(verb string) projections.Command {
 	case "register":
 		c := projections.Register{
 			Broker: b, Modern: !s.has("v4"), ActingMaster: s.has("acting"), StickyWipe: s.has("sticky"),
-			Topics: s.configs("topics"), Unnamed: s.list("unnamed"),
+			Topics: s.configs("topics"), Unnamed: s.list("unnamed"), Share: s.has("share"),
 			Lease: event.Lease{DataVersion: event.DataVersion{Counter: s.number("dv"), StateVersion: s.number("sv")}},
 		}
 		for _, topic := range s.list("static") {
@@ -124,6 +124,10 @@ func (s *story) command(verb string) projections.Command {
 		return c
 	case "heartbeat":
 		return projections.Heartbeat{Holder: projections.HolderOf(b)}
+	case "expire":
+		return projections.Expire{Holder: projections.HolderOf(b), Name: b.Name}
+	case "close-named":
+		return projections.Close{Reason: event.ReasonClosed, Brokers: []event.Broker{b}}
 	case "unregister":
 		return projections.Unregister{Broker: b}
 	case "close":
@@ -222,7 +226,7 @@ func describe(e event.Event) string {
 	text := string(e.Kind())
 	switch d := e.Data.(type) {
 	case *event.Registered:
-		text += " " + who(d.Broker) + when(d.Joined, " joined") + when(d.Clash != "", " clash="+d.Clash) + removals(d.Replaced...) + changes(d.Topics)
+		text += " " + who(d.Broker) + when(d.Joined, " joined") + when(d.Shared, " shared") + when(d.Clash != "", " clash="+d.Clash) + removals(d.Replaced...) + changes(d.Topics)
 	case *event.Unregistered:
 		text += removals(d.Removal) + when(d.Unknown, " unknown")
 	case *event.Expired:

@@ -84,7 +84,7 @@ func (s *State) restoreBrokers(t *event.Tables) {
 	for _, live := range t.Brokers {
 		g := groups[live.Name]
 		_, taken := g.Member(live.ID)
-		if _, known := s.Broker(live.Cluster, live.Addr); g != nil && !taken && !known {
+		if _, known := s.live(live.Broker); g != nil && !taken && !known {
 			g.Members = withMember(g.Members, live.Broker)
 			s.groups.Set(g.Name, g)
 			s.setBroker(live)

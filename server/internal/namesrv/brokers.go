@@ -26,6 +26,10 @@ func (f *fields) broker() event.Broker {
 	return event.Broker{Cluster: h.Cluster, Name: name, ID: f.number("brokerId", 64), Addr: h.Addr}
 }
 
+func (f *fields) heartbeat(code remoting.Code) projections.Heartbeat {
+	return projections.Heartbeat{Holder: f.holder(), Name: f.optional("brokerName"), Code: int32(code)}
+}
+
 var registrations = sync.Pool{New: func() any { return new(remoting.Registration) }}
 
 func (s *session) register(req *remoting.Frame, f *fields) (write, error) {
@@ -77,7 +81,7 @@ func (s *session) registered(b event.Broker, res registry.Result, reply *remotin
 	if !isRefused {
 		s.conn.Trust()
 		if master, ok := res.State.Group(b.Name).Member(event.MasterID); ok && b.ID != event.MasterID {
-			reply.Fields = masterFields(res.State, b.Cluster, master.Addr)
+			reply.Fields = masterFields(res.State, b, master.Addr)
 		}
 	}
 	if pairs, ok := res.State.Namespace(projections.OrderNamespace); ok && res.State.Switches().ReturnOrderTopicConfigToBroker {
@@ -86,9 +90,9 @@ func (s *session) registered(b event.Broker, res registry.Result, reply *remotin
 }
 
 // masterFields tells a slave where to replicate from.
-func masterFields(state *projections.State, cluster, addr string) remoting.Fields {
+func masterFields(state *projections.State, slave event.Broker, addr string) remoting.Fields {
 	fields := remoting.Fields{}
-	if master, ok := state.Broker(cluster, addr); ok {
+	if master, ok := state.BrokerNamed(slave.Cluster, addr, slave.Name); ok {
 		if master.HAServerAddr != "" { // a master that came from a peer's routes has none yet
 			fields.Set("haServerAddr", master.HAServerAddr)
 		}
@@ -102,15 +106,18 @@ func (s *session) unregister(_ *remoting.Frame, f *fields) (write, error) {
 }
 
 func (s *session) heartbeat(req *remoting.Frame, f *fields) (write, error) {
-	return write{command: projections.Heartbeat{Holder: f.holder(), Code: int32(req.Code)}}, nil
+	return write{command: f.heartbeat(req.Code)}, nil
 }
 
 func (s *session) queryDataVersion(req *remoting.Frame, f *fields) (write, error) {
-	c := projections.Heartbeat{Holder: f.holder(), Code: int32(req.Code)}
+	c := f.heartbeat(req.Code)
 	f.number("brokerId", 64)
 	theirs, err := remoting.ParseDataVersion(req.Body)
 	return write{command: c, reply: func(res registry.Result, reply *remoting.Frame) {
-		live, known := res.State.Broker(c.Cluster, c.Addr)
+		live, known := res.State.BrokerNamed(c.Cluster, c.Addr, c.Name)
+		if !known {
+			live, known = res.State.Broker(c.Cluster, c.Addr)
+		}
 		ours := remoting.DataVersion(live.DataVersion)
 		reply.Fields.Set("changed", strconv.FormatBool(!known || res.MustRegister || ours != theirs))
 		if known {

@@ -69,6 +69,9 @@ type Store struct {
 	head   atomic.Pointer[Image]
 	keeper *keeper // nil if read-only
 
+	// changed is closed, and replaced, each time Append has moved the head.
+	changed atomic.Pointer[chan struct{}]
+
 	writing sync.Mutex // guards the fields below, and is held while the disk works
 	lock    *dirLock   // nil until the directory exists
 	chores  []func() error
@@ -117,6 +120,7 @@ func newStore(dir string, opts Options) *Store {
 		opts.Logger = slog.New(slog.DiscardHandler)
 	}
 	st := &Store{dir: dataDir(dir), opts: opts}
+	st.changed.Store(new(make(chan struct{})))
 	st.close = sync.OnceValue(func() error { return within(closePatience, st.shutdown) })
 	return st
 }
@@ -137,6 +141,10 @@ func OpenReadOnly(dir string) (*Store, error) {
 
 // Head returns the tables at the last durable event. Log().Last() moves a moment before it does.
 func (st *Store) Head() Image { return *st.head.Load() }
+
+// Changed returns a channel that is closed when Head next moves. To miss no move, call Changed first,
+// then look at Head, then wait. Close does not close the channel.
+func (st *Store) Changed() <-chan struct{} { return *st.changed.Load() }
 
 // Log returns the log, for reading. Only the Store may write to it, trim it or close it.
 func (st *Store) Log() *eventlog.Log { return st.log }
@@ -187,6 +195,7 @@ func (st *Store) append(events []event.Event, after *projections.State) error {
 	}
 	head := Image{after, st.log.Last()}
 	st.head.Store(&head)
+	close(*st.changed.Swap(new(make(chan struct{}))))
 	// The first snapshot comes at once, so that a log that was deleted cannot pass for a new one.
 	if st.pacer.add(events...); st.pacer.due() || before.Position.Seq == 0 {
 		st.keeper.save(head, false)

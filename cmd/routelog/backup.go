@@ -13,8 +13,6 @@ import (
 	"github.com/routelog/routelog/snapshots"
 )
 
-func init() { subcommands = append(subcommands, newBackup) }
-
 func newBackup() *cobra.Command {
 	var src source
 	cmd := &cobra.Command{

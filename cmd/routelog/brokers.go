@@ -12,8 +12,6 @@ import (
 	"github.com/routelog/routelog/server/history"
 )
 
-func init() { subcommands = append(subcommands, newBrokers) }
-
 func newBrokers() *cobra.Command {
 	var src source
 	var at history.Position

@@ -16,8 +16,6 @@ import (
 	"github.com/routelog/routelog/server/fleet"
 )
 
-func init() { subcommands = append(subcommands, newCompare) }
-
 func newCompare() *cobra.Command {
 	var (
 		options fleet.Options

@@ -17,8 +17,6 @@ import (
 	"github.com/routelog/routelog/cmd/routelog/internal/output"
 )
 
-func init() { subcommands = append(subcommands, newDemo) }
-
 func newDemo() *cobra.Command {
 	var pause time.Duration
 	cmd := &cobra.Command{

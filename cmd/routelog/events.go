@@ -14,8 +14,6 @@ import (
 	"github.com/routelog/routelog/server/history"
 )
 
-func init() { subcommands = append(subcommands, newEvents) }
-
 type eventsCommand struct {
 	source
 	filter      history.Filter

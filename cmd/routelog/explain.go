@@ -13,8 +13,6 @@ import (
 	"github.com/routelog/routelog/server/history"
 )
 
-func init() { subcommands = append(subcommands, newExplain) }
-
 func newExplain() *cobra.Command {
 	var src source
 	var at history.Position

@@ -10,8 +10,6 @@ import (
 	"github.com/routelog/routelog/server/migrate"
 )
 
-func init() { subcommands = append(subcommands, newExport) }
-
 func newExport() *cobra.Command {
 	var src source
 	var at history.Position

@@ -10,8 +10,6 @@ import (
 	"github.com/routelog/routelog/server/migrate"
 )
 
-func init() { subcommands = append(subcommands, newImport) }
-
 func newImport() *cobra.Command {
 	var dataDir string
 	var asJSON bool

@@ -10,8 +10,6 @@ import (
 	"github.com/routelog/routelog/server/history"
 )
 
-func init() { subcommands = append(subcommands, newReplay) }
-
 func newReplay() *cobra.Command {
 	var (
 		from   source

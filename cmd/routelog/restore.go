@@ -11,8 +11,6 @@ import (
 	"github.com/routelog/routelog/snapshots"
 )
 
-func init() { subcommands = append(subcommands, newRestore) }
-
 func newRestore() *cobra.Command {
 	var dataDir string
 	var asJSON bool

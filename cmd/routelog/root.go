@@ -11,8 +11,28 @@ import (
 	"github.com/spf13/pflag"
 )
 
-// subcommands is filled by each subcommand's file.
-var subcommands []func() *cobra.Command
+// subcommands lists every command of the program.
+func subcommands() []*cobra.Command {
+	return []*cobra.Command{
+		newBackup(),
+		newBrokers(),
+		newCompare(),
+		newDemo(),
+		newDiff(),
+		newEvents(),
+		newExplain(),
+		newExport(),
+		newImport(),
+		newReplay(),
+		newRestore(),
+		newRoute(),
+		newServe(),
+		newState(),
+		newStatus(),
+		newVerify(),
+		newWatch(),
+	}
+}
 
 // errReported gives exit status 1 after a command has printed its own finding.
 var errReported = errors.New("reported")
@@ -50,9 +70,7 @@ Exit status: 0 fine; 1 failed, no route, or found a difference; 2 wrong usage.`,
 			return err
 		},
 	}
-	for _, subcommand := range subcommands {
-		root.AddCommand(subcommand())
-	}
+	root.AddCommand(subcommands()...)
 	cmd, err := root.ExecuteContextC(ctx)
 	if err != nil && !begun {
 		err = usageError{errors.New(strings.Join(strings.Fields(err.Error()), " "))}

@@ -13,8 +13,6 @@ import (
 	"github.com/routelog/routelog/server/remoting"
 )
 
-func init() { subcommands = append(subcommands, newRoute) }
-
 func newRoute() *cobra.Command {
 	var src source
 	var at history.Position

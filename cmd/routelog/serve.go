@@ -15,8 +15,6 @@ import (
 	"github.com/routelog/routelog/server"
 )
 
-func init() { subcommands = append(subcommands, newServe) }
-
 func newServe() *cobra.Command {
 	var flags serveFlags
 	cmd := &cobra.Command{

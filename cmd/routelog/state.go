@@ -13,8 +13,6 @@ import (
 	"github.com/routelog/routelog/server/history"
 )
 
-func init() { subcommands = append(subcommands, newState) }
-
 func newState() *cobra.Command {
 	var src source
 	var at history.Position

@@ -12,8 +12,6 @@ import (
 	"github.com/routelog/routelog/server/history"
 )
 
-func init() { subcommands = append(subcommands, newStatus) }
-
 func newStatus() *cobra.Command {
 	var src source
 	return src.asks(&cobra.Command{

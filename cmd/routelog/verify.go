@@ -11,8 +11,6 @@ import (
 	"github.com/routelog/routelog/server/history"
 )
 
-func init() { subcommands = append(subcommands, newVerify) }
-
 func newVerify() *cobra.Command {
 	var src source
 	var hash string

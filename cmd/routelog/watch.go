@@ -19,8 +19,6 @@ import (
 	"github.com/routelog/routelog/server/feed"
 )
 
-func init() { subcommands = append(subcommands, newWatch) }
-
 func newWatch() *cobra.Command {
 	var (
 		options         feed.Options

@@ -49,9 +49,9 @@ func Listen(addr string, config Config) (*Listener, error) {
 		return nil, err
 	}
 	// Storage must never run out of descriptors because of callers.
-	if files := openFileLimit(); files > 0 && config.MaxConnections > files-min(256, files/2) {
-		config.MaxConnections = files - min(256, files/2)
-		config.Logger.Info("lowered --max-connections to fit the limit on open files", "connections", config.MaxConnections, "files", files)
+	if shares, limited := ShareFiles(); limited && config.MaxConnections > shares.Callers {
+		config.MaxConnections = shares.Callers
+		config.Logger.Info("lowered --max-connections to fit the limit on open files", "connections", shares.Callers, "files", openFileLimit())
 	}
 	largest := max(config.MaxFrame, remoting.DefaultMaxFrame)
 	l := &Listener{

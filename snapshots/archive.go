@@ -17,7 +17,7 @@ import (
 func (st *Store) archive(s eventlog.Segment, files []file) error {
 	to := dataDir(filepath.Join(st.opts.ArchiveDir, st.log.ID().String()))
 	for _, dir := range []string{to.log(), string(to.shelf())} {
-		if err := makeDir(dir); err != nil {
+		if err := MakeDir(dir); err != nil {
 			return err
 		}
 	}
@@ -25,7 +25,7 @@ func (st *Store) archive(s eventlog.Segment, files []file) error {
 		if err := to.writeNode(st.Node()); err != nil {
 			return err
 		}
-		if err := writeBytes(to.archiveMark(), []byte("History that routelog trimmed. Read it with --data-dir.\n")); err != nil {
+		if err := WriteFile(to.archiveMark(), []byte("History that routelog trimmed. Read it with --data-dir.\n")); err != nil {
 			return err
 		}
 	}

@@ -43,10 +43,10 @@ func (d dataDir) writeNote(aside string, damage *eventlog.DamageError) error {
 	if err != nil {
 		return err
 	}
-	if err := makeDir(aside); err != nil {
+	if err := MakeDir(aside); err != nil {
 		return err
 	}
-	return writeBytes(filepath.Join(aside, noteName), append(b, '\n'))
+	return WriteFile(filepath.Join(aside, noteName), append(b, '\n'))
 }
 
 // readNote returns the damage that a directory was made for, with the file's present path.
@@ -67,7 +67,7 @@ func (d dataDir) setSnapshotAside(aside string, damage *eventlog.DamageError) er
 		return nil
 	}
 	to := string(dataDir(aside).shelf())
-	if err := errors.Join(d.writeNote(aside, damage), makeDir(to)); err != nil {
+	if err := errors.Join(d.writeNote(aside, damage), MakeDir(to)); err != nil {
 		return err
 	}
 	return move(damage.File, filepath.Join(to, filepath.Base(damage.File)))

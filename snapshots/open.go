@@ -57,7 +57,7 @@ func (st *Store) open() (err error) {
 }
 
 func (st *Store) create() (err error) {
-	if err := makeDir(string(st.dir)); err != nil {
+	if err := MakeDir(string(st.dir)); err != nil {
 		return err
 	}
 	st.lock, err = lockDir(string(st.dir), true)

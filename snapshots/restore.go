@@ -33,7 +33,7 @@ func Restore(ctx context.Context, r io.Reader, dir string) (m Manifest, err erro
 			_ = os.Remove(made[i]) // it stays if somebody else has put something there
 		}
 	}()
-	if err := makeDir(string(d)); err != nil {
+	if err := MakeDir(string(d)); err != nil {
 		return m, err
 	}
 	lock, err := lockDir(string(d), true)
@@ -67,7 +67,7 @@ func (d dataDir) checkEmpty() error {
 }
 
 func (d dataDir) restore(ctx context.Context, b *backupReader) error {
-	if err := makeDir(d.restoring()); err != nil {
+	if err := MakeDir(d.restoring()); err != nil {
 		return err
 	}
 	log := eventlog.New(d.log(), b.Log, b.base.Position, Options{}.segments(d))

@@ -75,7 +75,7 @@ func (d dataDir) setLogAside(damage *eventlog.DamageError) error {
 		if exists(to) {
 			continue
 		}
-		if err := makeDir(name); err != nil {
+		if err := MakeDir(name); err != nil {
 			return err
 		}
 		if err := move(name, to); err != nil {
@@ -89,7 +89,7 @@ func (d dataDir) finishSalvage() error {
 	if !exists(d.salvaging()) {
 		return nil
 	}
-	if err := makeDir(d.damaged()); err != nil {
+	if err := MakeDir(d.damaged()); err != nil {
 		return err
 	}
 	return move(d.salvaging(), d.newAside())

@@ -117,7 +117,7 @@ func (s shelf) has(seq uint64) bool {
 }
 
 func (f file) write(log ulid.ULID, im Image) error {
-	if err := makeDir(string(f.shelf)); err != nil {
+	if err := MakeDir(string(f.shelf)); err != nil {
 		return err
 	}
 	return writeFile(f.path(), func(out *os.File) error {

@@ -3,6 +3,7 @@ package snapshots
 import (
 	"encoding/json"
 	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -93,14 +94,47 @@ func (d dataDir) copiesAside() (paths []string) {
 	return paths
 }
 
+// finding is a Damage, and the first event that it affects.
+type finding struct {
+	Damage
+	seq uint64
+}
+
 // damage lists what lies aside, oldest first, and then what was found bad where it stands.
-func (st *Store) damage() (found []*eventlog.DamageError) {
+func (st *Store) damage() (found []finding) {
 	entries, _ := os.ReadDir(st.dir.damaged())
 	for _, entry := range entries {
-		found = append(found, st.dir.readNote(filepath.Join(st.dir.damaged(), entry.Name())))
+		aside := filepath.Join(st.dir.damaged(), entry.Name())
+		// When in doubt, the directory counts as history, which nobody is told to remove.
+		kind := DamageLogAside
+		if _, err := os.Lstat(dataDir(aside).log()); errors.Is(err, fs.ErrNotExist) && exists(string(dataDir(aside).shelf())) {
+			kind = DamageSnapshotAside
+		}
+		found = append(found, findingOf(kind, aside, st.dir.readNote(aside)))
 	}
 	if damage := st.damaged.Load(); damage != nil && damage.Seq >= st.start() {
-		found = append(found, damage)
+		found = append(found, findingOf(DamageInPlace, "", damage))
 	}
 	return found
+}
+
+func findingOf(kind DamageKind, dir string, damage *eventlog.DamageError) finding {
+	return finding{
+		Damage: Damage{Kind: kind, File: damage.File, Dir: dir, Reason: damage.Err.Error()},
+		seq:    damage.Seq,
+	}
+}
+
+// asFault says what is wrong, and what an operator may do about it.
+func (f finding) asFault() *eventlog.DamageError {
+	var advice string
+	switch f.Kind {
+	case DamageInPlace:
+		advice = "the event log still uses this file, so leave it where it is"
+	case DamageLogAside:
+		advice = f.Dir + " holds the only copy of the earlier history; read it with --data-dir, and move it to another place to end this report"
+	case DamageSnapshotAside:
+		advice = "the node does not need this snapshot, so you may remove " + f.Dir
+	}
+	return &eventlog.DamageError{File: f.File, Seq: f.seq, Err: errors.New(f.Reason + "; " + advice)}
 }

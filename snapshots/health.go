@@ -12,10 +12,32 @@ const healthPatience = time.Second
 type Health struct {
 	Bytes   int64    // of the log and the snapshots
 	Free    int64    // on their disk; -1 if unknown
-	Damaged []string // files that were found damaged and are kept until an operator removes them
-	Copies  []string // likewise, from SetCopyAside
+	Damaged []string // the File of each Damage
+	Damage  []Damage // oldest first
+	Copies  []string // what SetCopyAside has renamed, until an operator removes it
 	Trouble error    // why snapshots or retention are failing, if they are
 }
+
+// Damage is a file that does not hold what was written to it.
+type Damage struct {
+	Kind   DamageKind
+	File   string // where the file is now
+	Dir    string // the directory under damaged/ that holds it; empty for DamageInPlace
+	Reason string
+}
+
+// DamageKind says what an operator may do with a damaged file.
+type DamageKind string
+
+const (
+	// DamageInPlace is a file that the event log still uses. It must stay until retention trims it.
+	DamageInPlace DamageKind = "in-place"
+	// DamageLogAside is an event log that was moved aside. Dir holds the only copy of that history, and
+	// OpenReadOnly reads it up to the damage. Dir may be moved elsewhere.
+	DamageLogAside DamageKind = "log-aside"
+	// DamageSnapshotAside is a snapshot that was moved aside. The node does not need it, so Dir may be removed.
+	DamageSnapshotAside DamageKind = "snapshot-aside"
+)
 
 // survey lets one goroutine at a time read the directory, since on a stalled disk each would hang.
 type survey struct {
@@ -64,6 +86,7 @@ func (st *Store) readHealth() Health {
 	}
 	for _, damage := range st.damage() {
 		h.Damaged = append(h.Damaged, damage.File)
+		h.Damage = append(h.Damage, damage.Damage)
 	}
 	if k := st.keeper; k != nil {
 		k.mu.Lock()

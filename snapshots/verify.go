@@ -54,8 +54,7 @@ func (st *Store) Verify(ctx context.Context, opts VerifyOptions) (Report, error)
 		return v.with(err)
 	}
 	if aside := st.damage(); len(aside) > 0 {
-		v.Fault = &eventlog.DamageError{File: aside[0].File, Seq: aside[0].Seq,
-			Err: fmt.Errorf("%w; it is kept until you remove it from %s", aside[0].Err, st.dir.damaged())}
+		v.Fault = aside[0].asFault()
 	} else if opts.Hash != (event.Hash{}) && v.HashSeq == 0 {
 		v.Fault = st.lost(0, fmt.Sprintf("none of events %d to %d has the hash %s: the history was rewritten, or that event was trimmed",
 			st.log.First().Seq, v.Last.Seq, opts.Hash))

@@ -1,6 +1,8 @@
 package history
 
 import (
+	"errors"
+	"strings"
 	"testing"
 	"time"
 	_ "time/tzdata" // for a zone with daylight saving on any machine
@@ -8,7 +10,7 @@ import (
 	"github.com/oklog/ulid/v2"
 )
 
-var shanghai = time.Date(2026, 12, 25, 12, 0, 0, 0, time.FixedZone("", 8*3600))
+var shanghai = time.Date(2026, 12, 25, 12, 0, 0, 0, time.FixedZone("CST", 8*3600))
 
 var timesAndAges = map[Position]string{
 	"2026-12-25T01:00:00Z":          "2026-12-25T01:00:00Z",
@@ -31,26 +33,95 @@ var timesAndAges = map[Position]string{
 	"1.5D":                          "2026-12-23T16:00:00Z",
 	"1w":                            "2026-12-18T04:00:00Z",
 	"250ms":                         "2026-12-25T03:59:59.75Z",
+
+	// As RocketMQ's tools, Java and Go print them.
+	"2026-12-25#10:00:00:123":               "2026-12-25T02:00:00.123Z",
+	"2026-12-25#10:00:00:5":                 "2026-12-25T02:00:00.005Z",
+	"2026-12-25#10:00:00":                   "2026-12-25T02:00:00Z",
+	"2026-12-25 10:00:00:123":               "2026-12-25T02:00:00.123Z",
+	"2026-12-25 10:00:00 GMT+8":             "2026-12-25T02:00:00Z",
+	"20261225100000":                        "2026-12-25T02:00:00Z",
+	"20261225100000123":                     "2026-12-25T02:00:00.123Z",
+	"202612251000":                          "2026-12-25T02:00:00Z",
+	"20261225T100000Z":                      "2026-12-25T10:00:00Z",
+	"Fri Dec 25 10:00:00 CST 2026":          "2026-12-25T02:00:00Z",
+	"Sat Dec  5 10:00:00 UTC 2026":          "2026-12-05T10:00:00Z",
+	"2026-12-25 10:00:00.5 -0600 CST":       "2026-12-25T16:00:00.5Z",
+	"2026-12-25T10:00+01:00[Europe/Berlin]": "2026-12-25T09:00:00Z",
+	"1798216440519":                         "2026-12-25T16:34:00.519Z",
+	"1,798,216,440,519":                     "2026-12-25T16:34:00.519Z",
+	"1798216440519000":                      "2026-12-25T16:34:00.519Z",
+	"1798216440.519":                        "2026-12-25T16:34:00.519Z",
+	"@1798216440":                           "2026-12-25T16:34:00Z",
+
+	// As people type and paste them.
+	"2026/12/25 10:00:00":              "2026-12-25T02:00:00Z",
+	"2026/1/5 9:05":                    "2026-01-05T01:05:00Z",
+	"2026.12.25":                       "2026-12-24T16:00:00Z",
+	"12/25/2026, 1:00:00\u202fPM":      "2026-12-25T05:00:00Z",
+	"25.12.2026 12:30 am":              "2026-12-24T16:30:00Z",
+	"12/12/2026":                       "2026-12-11T16:00:00Z",
+	"yesterday 10:00":                  "2026-12-24T02:00:00Z",
+	"today 10:00 -10:00":               "2026-12-24T20:00:00Z",
+	"10:00 [America/Chicago]":          "2026-12-24T16:00:00Z",
+	"2026-12-25 [+01:00]":              "2026-12-24T23:00:00Z",
+	"\ufeff2026-12-25\u00a0 10:00\r\n": "2026-12-25T02:00:00Z",
+	"2026年12月25日 10时00分30秒":            "2026-12-25T02:00:30Z",
+	"2026年12月25日10:00":                 "2026-12-25T02:00:00Z",
+	"2026 年 1 月 5 号":                   "2026-01-04T16:00:00Z",
+	"2026/12/24 下午3:04:05":             "2026-12-24T07:04:05Z",
+	"12月24日 晚上8点30":                    "2026-12-24T12:30:00Z",
+	"12月31日":                           "2025-12-30T16:00:00Z",
+	"昨天凌晨3点":                           "2026-12-23T19:00:00Z",
+	"中午1点":                             "2026-12-24T05:00:00Z",
+	"１０：００":                            "2026-12-25T02:00:00Z",
+	"１５m":                              "2026-12-25T03:45:00Z",
+	"15 minutes ago":                   "2026-12-25T03:45:00Z",
+	"1小时30分钟前":                         "2026-12-25T02:30:00Z",
+	"15m [Europe/Berlin]":              "2026-12-25T03:45:00Z",
 }
 
 func TestPositionsInEveryForm(t *testing.T) {
 	for text, want := range timesAndAges {
-		if p, ok := text.parse(shanghai); !ok || p.time.UTC().Format(time.RFC3339Nano) != want {
-			t.Errorf("%q is %v, %v; want %s", text, p.time.UTC(), ok, want)
+		if p, err := text.read(shanghai); err != nil || p.time.UTC().Format(time.RFC3339Nano) != want {
+			t.Errorf("%q is %v, %v; want %s", text, p.time.UTC(), err, want)
 		}
 	}
 	id := ulid.MustParse("01KD9Z8Y7X6W5V4T3S2R1Q0PNM")
 	for text, want := range map[Position]parsed{
 		"": {form: byNow}, "NOW": {form: byNow}, "0": {form: bySeq}, "1042": {form: bySeq, seq: 1042},
+		"1,322": {form: bySeq, seq: 1322}, "20261225": {form: bySeq, seq: 20261225}, "7 [UTC]": {form: bySeq, seq: 7},
 		"01kd9z8y7x6w5v4t3s2r1q0pnm": {form: byID, id: id, time: id.Timestamp()},
 	} {
-		if got, ok := text.parse(shanghai); !ok || got != want {
-			t.Errorf("%q is %+v, %v; want %+v", text, got, ok, want)
+		if got, err := text.read(shanghai); err != nil || got != want {
+			t.Errorf("%q is %+v, %v; want %+v", text, got, err, want)
 		}
 	}
-	for _, text := range []Position{"yesterday", "-5", "1.5", "m", "15m3", "25:00", "2026-13-01", "18446744073709551616", "999999999w", "10:00 CST", "１５m"} {
-		if p, ok := text.parse(shanghai); ok {
-			t.Errorf("%q is read as %+v", text, p)
+	for _, text := range []Position{
+		"-5", "1.5", "1.322", "1,32", "m", "15m3", "25:00", "2026-13-01", "2026-02-30", "2026-12-251", "10:001", "10:00:00:1234",
+		"18446744073709551616", "999999999w", "3 months", "10:00 +25", "[UTC] 10:00",
+	} {
+		if p, err := text.read(shanghai); !errors.Is(err, errUnreadable) {
+			t.Errorf("%q is read as %+v, %v", text, p, err)
+		}
+	}
+}
+
+func TestAnUnclearTimeIsRefusedWithItsCause(t *testing.T) {
+	for text, want := range map[Position]string{
+		"01/02/2026 10:00":                   "write 2026-01-02 or 2026-02-01",
+		"yesterday":                          "add a time of day",
+		"上午12点":                              "unclear hour",
+		"晚上12点":                              "unclear hour",
+		"13:00 AM":                           "unclear hour",
+		"10:00 IST":                          "names the zone IST",
+		"Fri Dec 25 10:00:00 CST 2026 [UTC]": "names the zone CST",
+		"10:00 [Mars/Olympus]":               "unknown zone",
+		"2026-10-25 02:30 [Europe/Berlin]":   "came twice, because the clocks went back: add +02:00 or +01:00",
+		"2026-03-29 02:30 [Europe/Berlin]":   "never came",
+	} {
+		if p, err := text.read(shanghai); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q is %+v, %v; want %q", text, p, err, want)
 		}
 	}
 }
@@ -60,9 +131,19 @@ func TestATimeOfDayCrossesAChangeOfClocks(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	p, _ := Position("23:00").parse(time.Date(2026, 10, 25, 9, 0, 0, 0, berlin))
-	if got := p.time.Format(time.RFC3339); got != "2026-10-24T23:00:00+02:00" {
-		t.Errorf("got %s", got)
+	now := time.Date(2026, 10, 25, 9, 0, 0, 0, berlin)
+	for text, want := range map[Position]string{
+		"23:00":                 "2026-10-24T23:00:00+02:00",
+		"02:30":                 "2026-10-25T02:30:00+01:00",
+		"2026-10-25 02:30 CEST": "2026-10-25T02:30:00+02:00",
+	} {
+		if p, err := text.read(now); err != nil || p.time.Format(time.RFC3339) != want {
+			t.Errorf("%q is %v, %v; want %s", text, p.time, err, want)
+		}
+	}
+	// A server in UTC would take this, and mean another moment.
+	if err := (params{}).text("since", "2026-10-25 02:30").checkZones(now); !errors.Is(err, ErrInvalid) {
+		t.Errorf("a client would send a repeated hour: %v", err)
 	}
 }
 
@@ -75,9 +156,14 @@ func FuzzPosition(f *testing.F) {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		here, ok := Position(text).parse(shanghai)
+		here, err := Position(text).read(shanghai)
+		if errors.As(err, new(zoneError)) {
+			return // checkZones keeps it from being sent
+		}
+		ok := err == nil
 		sent := Position(text).portable(shanghai)
-		there, okThere := Position(sent).parse(shanghai.In(time.FixedZone("", -5*3600)))
+		there, err := Position(sent).read(shanghai.In(time.FixedZone("", -5*3600)))
+		okThere := err == nil
 		if ok != okThere || ok && (here.form != there.form || here.seq != there.seq || here.id != there.id || !here.time.Equal(there.time)) {
 			t.Errorf("%q is %+v, %v; sent as %q it is %+v, %v", text, here, ok, sent, there, okThere)
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/server/feed"
+	"github.com/routelog/routelog/server/internal/health"
 	"github.com/routelog/routelog/server/internal/peers"
 	"github.com/routelog/routelog/server/internal/publisher"
 	"github.com/routelog/routelog/server/internal/transport"
@@ -18,24 +19,25 @@ import (
 
 // What the fields of Config mean when they are left empty.
 const (
-	DefaultListen         = ":9876"
-	DefaultDataDir        = "./routelog-data"
-	DefaultBrokerTimeout  = 120 * time.Second
-	DefaultScanInterval   = 10 * time.Second
-	DefaultSweepAfter     = 150 * time.Second
-	DefaultRecoveryMaxAge = 15 * time.Minute
-	DefaultRetainAge      = 90 * 24 * time.Hour
-	DefaultRetainSize     = 4 << 30
-	DefaultMaxFrame       = remoting.DefaultMaxFrame
-	DefaultMaxConnections = transport.DefaultMaxConnections
-	DefaultIdleTimeout    = transport.DefaultIdleTimeout
-	DefaultFrameTimeout   = transport.DefaultFrameTimeout
-	DefaultNATSListen     = publisher.DefaultListen
-	DefaultStreamSize     = publisher.DefaultStreamSize
-	DefaultPeerPeriod     = peers.DefaultPeriod
+	DefaultListen          = ":9876"
+	DefaultDataDir         = "./routelog-data"
+	DefaultBrokerTimeout   = 120 * time.Second
+	DefaultScanInterval    = 10 * time.Second
+	DefaultSweepAfter      = 150 * time.Second
+	DefaultRecoveryMaxAge  = 15 * time.Minute
+	DefaultForgetLostAfter = health.DefaultForgetAfter
+	DefaultRetainAge       = 90 * 24 * time.Hour
+	DefaultRetainSize      = 4 << 30
+	DefaultMaxFrame        = remoting.DefaultMaxFrame
+	DefaultMaxConnections  = transport.DefaultMaxConnections
+	DefaultIdleTimeout     = transport.DefaultIdleTimeout
+	DefaultFrameTimeout    = transport.DefaultFrameTimeout
+	DefaultNATSListen      = publisher.DefaultListen
+	DefaultStreamSize      = publisher.DefaultStreamSize
+	DefaultPeerPeriod      = peers.DefaultPeriod
 )
 
-// NoLimit lifts RecoveryMaxAge, RetainAge, RetainSize or IdleTimeout.
+// NoLimit lifts RecoveryMaxAge, ForgetLostAfter, RetainAge, RetainSize or IdleTimeout.
 const NoLimit = -1
 
 const forever = 100 * 365 * 24 * time.Hour
@@ -64,6 +66,8 @@ type Config struct {
 	SweepAfter     time.Duration // how long a broker on a new connection has to confirm its topics
 	RecoveryMaxAge time.Duration // a recovered broker that was last heard longer ago is expired at start
 	StickyWipe     bool          // a wiped write permission holds until it is added back
+
+	ForgetLostAfter time.Duration // how long a broker that went without unregistering is reported
 
 	Switches       *event.Switches // nil: Apache's defaults
 	LockedSwitches []string        // those that mqadmin may not change
@@ -134,6 +138,10 @@ func (c *Config) complete() error {
 	c.RecoveryMaxAge = max(0, cmp.Or(c.RecoveryMaxAge, DefaultRecoveryMaxAge))
 	c.RetainAge = max(0, cmp.Or(c.RetainAge, DefaultRetainAge))
 	c.RetainSize = max(0, cmp.Or(c.RetainSize, DefaultRetainSize))
+	c.ForgetLostAfter = cmp.Or(c.ForgetLostAfter, DefaultForgetLostAfter)
+	if c.ForgetLostAfter < 0 || c.ForgetLostAfter > forever {
+		c.ForgetLostAfter = forever
+	}
 	if c.IdleTimeout < 0 || c.IdleTimeout > forever {
 		c.IdleTimeout = forever
 	}

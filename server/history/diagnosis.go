@@ -37,7 +37,8 @@ type HealthFinding struct {
 	Code     string    `json:"code"` // stable; docs/findings.md lists the codes
 	Severity Severity  `json:"severity"`
 	Subject  string    `json:"subject"` // a broker, a group, a topic, a peer, a file, or "node"
-	Text     string    `json:"text"`    // what is wrong, and what that costs
+	Text     string    `json:"text"`    // what is wrong
+	Cost     string    `json:"cost"`    // what that does to producers, consumers or history
 	Remedy   string    `json:"remedy"`  // sentences; each further line is a command to paste
 	Since    time.Time `json:"since"`   // the earliest time at which it is known to have held
 }

@@ -14,6 +14,9 @@ import (
 	"github.com/routelog/routelog/eventlog/event"
 )
 
+// DefaultForgetAfter is how long a broker that has gone is reported, unless the node is told otherwise.
+const DefaultForgetAfter = 24 * time.Hour
+
 // Severity says how grave a finding is.
 type Severity string
 
@@ -32,7 +35,8 @@ type Finding struct {
 	Code     Code
 	Severity Severity
 	Subject  string    // a broker, a group, a topic, a peer, a file, or "node"
-	Text     string    // what is wrong, and what that costs
+	Text     string    // what is wrong
+	Cost     string    // what that does to producers, consumers or history
 	Remedy   string    // sentences; each further line is a command to paste
 	Since    time.Time // the earliest time at which it is known to have held
 

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/routelog/routelog/server/internal/access"
+	"github.com/routelog/routelog/server/internal/openfiles"
 	"github.com/routelog/routelog/server/remoting"
 )
 
@@ -49,9 +50,9 @@ func Listen(addr string, config Config) (*Listener, error) {
 		return nil, err
 	}
 	// Storage must never run out of descriptors because of callers.
-	if shares, limited := ShareFiles(); limited && config.MaxConnections > shares.Callers {
-		config.MaxConnections = shares.Callers
-		config.Logger.Info("lowered --max-connections to fit the limit on open files", "connections", shares.Callers, "files", openFileLimit())
+	if files := openfiles.Current(); config.MaxConnections > files.NameServer {
+		config.MaxConnections = files.NameServer
+		config.Logger.Info("lowered --max-connections to fit the limit on open files", "connections", files.NameServer, "files", files.Limit)
 	}
 	largest := max(config.MaxFrame, remoting.DefaultMaxFrame)
 	l := &Listener{

@@ -7,6 +7,4 @@ func mapRegion(size int) ([]byte, error) { return make([]byte, size), nil }
 
 func unmapRegion([]byte) {}
 
-func openFileLimit() int { return 0 }
-
 func (c *Conn) servePlain() error { return c.serveStream() }

@@ -16,15 +16,6 @@ func mapRegion(size int) ([]byte, error) {
 
 func unmapRegion(region []byte) { _ = syscall.Munmap(region) } // fails only for what mapRegion did not return
 
-// openFileLimit returns 0 if there is none to speak of.
-func openFileLimit() int {
-	var limit syscall.Rlimit
-	if syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit) != nil || limit.Cur > 1<<30 {
-		return 0
-	}
-	return int(limit.Cur)
-}
-
 // servePlain does serveStream's work inside the poller's callback, which lets a connection wait without a
 // buffer, and without first trying a read that finds nothing.
 func (c *Conn) servePlain() error {

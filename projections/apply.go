@@ -10,15 +10,17 @@ import (
 )
 
 // Apply returns the tables after the events. It reads only their Time and Data. One call with many
-// events is much cheaper than many calls.
+// quiet events is much cheaper than many calls.
 func Apply(s *State, events ...event.Event) *State {
 	if len(events) == 0 {
 		return s
 	}
 	s = s.draft()
 	for _, e := range events {
-		if s.apply(e.Data, asRecorded(e.Time)); !e.Quiet() {
+		s.apply(e.Data, asRecorded(e.Time))
+		if !e.Quiet() {
 			s.revision++
+			s.renumber()
 		}
 	}
 	return s
@@ -38,7 +40,8 @@ func (s *State) apply(data event.Payload, at time.Time) {
 		s.register(d, at)
 	case *event.Heartbeat:
 		if live, ok := s.live(d.Broker); ok {
-			live.LastSeen, live.Recovered = at, false
+			live.LastSeen = at
+			live.Recovered = false
 			s.setBroker(live)
 		}
 	case *event.Unregistered:
@@ -61,15 +64,9 @@ func (s *State) apply(data event.Payload, at time.Time) {
 		s.changeTopics(d.Broker.Name, event.TopicChange{Removed: d.Topics})
 		s.unmap(d.Broker.Name, d.Mappings...)
 	case *event.WriteWiped:
-		s.editGroup(d.Group, func(e *edit) {
-			e.group.Drained = true
-			e.adjust(wipe)
-		})
+		s.setDrained(d.Group, true, wipe)
 	case *event.WriteAdded:
-		s.editGroup(d.Group, func(e *edit) {
-			e.group.Drained = false
-			e.adjust(func(v *event.Entry) { v.Perm, v.Wiped = event.PermRead|event.PermWrite, false })
-		})
+		s.setDrained(d.Group, false, allowWrites)
 	case *event.KeyPut:
 		s.putValues(d.Namespace, event.Pair{Key: d.Key, Value: d.Value})
 	case *event.KeyDeleted:
@@ -77,39 +74,61 @@ func (s *State) apply(data event.Payload, at time.Time) {
 	case *event.Configured:
 		s.switches = d.Switches
 	case *event.Started:
-		s.switches, s.configured = d.Switches, d.Configured
+		s.switches = d.Switches
+		s.configured = d.Configured
 		for _, live := range slices.Collect(s.Brokers()) {
 			live.Recovered = true
 			s.setBroker(live)
 		}
 	case *event.Rebased:
-		revision := s.revision
-		*s = *Restore(&d.Tables)
-		s.revision = revision
+		s.replace(&d.Tables)
+	case *event.Refused, *event.Stopped:
+		// They change no table.
 	}
 }
 
-func wipe(e *event.Entry) { e.Perm, e.Wiped = e.Perm&^event.PermWrite, true }
+func wipe(e *event.Entry) {
+	e.Perm &^= event.PermWrite
+	e.Wiped = true
+}
+
+func allowWrites(e *event.Entry) {
+	e.Perm = event.PermRead | event.PermWrite
+	e.Wiped = false
+}
+
+func (s *State) setDrained(group string, drained bool, change func(*event.Entry)) {
+	if g := s.Group(group); g != nil {
+		g = g.clone()
+		g.Drained = drained
+		s.adjustEntries(g, change)
+	}
+}
 
 func (s *State) register(d *event.Registered, at time.Time) {
 	for _, r := range d.Replaced {
 		s.remove(r, true)
 	}
 	if d.Group != nil || d.Joined {
-		var g Group
-		if old := s.Group(d.Broker.Name); old != nil {
-			g = *old
+		g := s.Group(d.Broker.Name)
+		if g == nil {
+			g = s.newGroup(d.Broker.Name)
 		}
+		g = g.clone()
 		if d.Group != nil {
 			g.Group = *d.Group
+			g.Name = d.Broker.Name
 		}
 		if d.Joined {
 			g.Members = withMember(g.Members, d.Broker)
 		}
-		s.groups.Set(d.Broker.Name, &g)
+		s.setGroup(g)
 	}
+
 	live, _ := s.live(d.Broker)
-	live.Broker, live.LastSeen, live.Recovered = d.Broker, at, false
+	live.Broker = d.Broker
+	live.LastSeen = at
+	live.Recovered = false
 	if d.Lease != nil {
 		live.Lease = *d.Lease
 	}
@@ -127,18 +146,23 @@ func (s *State) remove(r event.Removal, member bool) {
 	if member {
 		s.deleteBroker(r.Broker)
 	}
-	s.editGroup(name, func(e *edit) {
-		e.group.Members = slices.DeleteFunc(slices.Clone(e.group.Members), func(m event.Broker) bool { return m == r.Broker })
-		switch {
-		case r.Last:
-			e.remove(e.group.Topics())
-		case r.ReadOnly:
-			e.adjust(func(v *event.Entry) { v.Perm &^= event.PermWrite })
-		}
-	})
 	if r.Last {
-		s.groups.Delete(name)
 		s.unmap(name, s.Mapped(name)...)
+	}
+	g := s.Group(name)
+	if g == nil {
+		return
+	}
+
+	g = g.clone()
+	g.Members = slices.DeleteFunc(slices.Clone(g.Members), func(m event.Broker) bool { return m == r.Broker })
+	switch {
+	case r.Last:
+		s.deleteGroup(g)
+	case r.ReadOnly:
+		s.adjustEntries(g, func(e *event.Entry) { e.Perm &^= event.PermWrite })
+	default:
+		s.setGroup(g)
 	}
 }
 
@@ -146,12 +170,9 @@ func (s *State) changeTopics(group string, change event.TopicChange) {
 	if change.Empty() {
 		return
 	}
-	s.editGroup(group, func(e *edit) {
-		e.remove(slices.Values(change.Removed))
-		for _, w := range change.Writes {
-			e.put(slices.Values(w.Topics), w.Entry)
-		}
-	})
+	if g := s.Group(group); g != nil {
+		s.changeEntries(g, change.Removed, change.Writes)
+	}
 	s.unmap(group, change.Removed...)
 	for _, m := range change.Mappings {
 		s.setMapping(m)

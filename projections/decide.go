@@ -22,7 +22,12 @@ type Command interface {
 
 // Decide judges a command and returns what happened, which may be nothing. A command that is turned
 // down gives one *event.Refused.
-func Decide(s *State, c Command) []event.Payload { return c.decide(s) }
+func Decide(s *State, c Command) []event.Payload {
+	if s.symbols == nil { // the zero State
+		s = s.draft()
+	}
+	return c.decide(s)
+}
 
 func one(p event.Payload) []event.Payload { return []event.Payload{p} }
 

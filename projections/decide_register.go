@@ -3,7 +3,6 @@ package projections
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/routelog/routelog/eventlog/event"
 )
@@ -124,15 +123,16 @@ func (c Register) groupChange(g *Group, lifted bool) *event.Group {
 // topicChange judges the body. Unless it is fresh (a new id or data version) it overrides neither an
 // operator nor another writer.
 func (c Register) topicChange(s *State, fresh bool) event.TopicChange {
-	var changes writeSet
-	entries := finder{s: s, group: c.Broker.Name}
-	doubtful, _ := c.doubtful(s)
-	for _, t := range doubtful {
-		old, held := entries.find(t.Name)
+	changes := writeSet{symbols: s.symbols}
+	heldEntry := s.heldEntries(c.Broker.Name)
+	maybeChanged, _ := c.maybeChanged(s)
+	for _, t := range maybeChanged {
+		old, held := heldEntry(t.Name)
 		next := old
 		// Pieces of a split body can share a version, so the broker's own change counts without a new one.
 		if fresh || !held || old.Reported != t.Queues && old.Writer == c.Broker.Addr {
-			if next = c.entry(s, t.Queues); old.Wiped && !fresh {
+			next = c.entry(s, t.Queues)
+			if old.Wiped && !fresh {
 				wipe(&next)
 			}
 		}
@@ -145,7 +145,7 @@ func (c Register) topicChange(s *State, fresh bool) event.TopicChange {
 		removed = c.Missing(s)
 	} else {
 		for _, topic := range c.Unnamed {
-			if old, held := entries.find(topic); held {
+			if old, held := heldEntry(topic); held {
 				next := old
 				next.Unnamed = true
 				changes.add(topic, old, next)
@@ -198,70 +198,34 @@ func sameMapping(a, b event.Mapping) bool {
 // Missing returns the topics that the sender's group holds and the body does not name, sorted.
 func (c Register) Missing(s *State) []string {
 	g := s.Group(c.Broker.Name)
-	if _, match := c.doubtful(s); match || g.TopicCount() == 0 {
+	if _, match := c.maybeChanged(s); match || g.TopicCount() == 0 {
 		return nil
 	}
-	named := make(map[string]struct{}, len(c.Topics))
+	names := s.symbols.topics.all()
+	named := make([]bool, len(names))
 	for _, t := range c.Topics {
-		named[t.Name] = struct{}{}
+		if id, known := s.symbols.findTopic(t.Name); known && int(id) < len(named) {
+			named[id] = true
+		}
 	}
 	var missing []string
-	for topic := range g.Topics() {
-		if _, ok := named[topic]; !ok {
-			missing = append(missing, topic)
+	for _, id := range g.topics {
+		if !named[id] {
+			missing = append(missing, names[id].name)
 		}
 	}
 	return missing
 }
 
-// finder looks up one group's entries, and remembers the last row since most topics share it.
-type finder struct {
-	s     *State
-	group string
-	row   Row
-	entry event.Entry
-	held  bool
-}
-
-func (f *finder) find(topic string) (event.Entry, bool) {
-	if row := f.s.Entries(topic); row != f.row {
-		f.row = row
-		f.entry, f.held = row.Find(f.group)
+// heldEntries returns a function that looks up one group's entry for a topic.
+func (s *State) heldEntries(group string) func(topic string) (event.Entry, bool) {
+	g := s.Group(group)
+	if g.TopicCount() == 0 {
+		return func(string) (event.Entry, bool) { return event.Entry{}, false }
 	}
-	return f.entry, f.held
-}
-
-// writeSet gathers changed entries by value.
-type writeSet struct {
-	change event.TopicChange
-	index  map[event.Entry]int
-}
-
-func (w *writeSet) add(topic string, old, next event.Entry) {
-	if old == next {
-		return
+	finder := newFinder(g)
+	return func(topic string) (event.Entry, bool) {
+		id := finder.entry(s.Entries(topic))
+		return finder.symbols[id].entry, id != noEntry
 	}
-	if old.Wiped && !next.Wiped {
-		w.change.Lifted++
-	}
-	i, ok := w.index[next]
-	if !ok {
-		if w.index == nil {
-			w.index = map[event.Entry]int{}
-		}
-		i = len(w.change.Writes)
-		w.index[next] = i
-		w.change.Writes = append(w.change.Writes, event.Write{Entry: next})
-	}
-	// The name may be a slice of something much larger, and the tables will keep it.
-	w.change.Writes[i].Topics = append(w.change.Writes[i].Topics, strings.Clone(topic))
-}
-
-func (w *writeSet) finish() event.TopicChange {
-	for i := range w.change.Writes {
-		topics := &w.change.Writes[i].Topics
-		slices.Sort(*topics)
-		*topics = slices.Compact(*topics)
-	}
-	return w.change
 }

@@ -22,7 +22,7 @@ type RegisterTopic struct {
 
 func (c RegisterTopic) decide(s *State) []event.Payload {
 	e := &event.TopicAdded{Topic: c.Topic}
-	var changes writeSet
+	changes := writeSet{symbols: s.symbols}
 	seen := map[string]bool{}
 	for _, q := range slices.Backward(c.Queues) { // of two entries for a group, the last counts
 		if s.Group(q.Group) == nil {

@@ -1,124 +1,133 @@
 package projections
 
 import (
-	"iter"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/routelog/routelog/eventlog/event"
 )
 
-// edit changes one group's queue entries in a draft, and keeps the group's index of topics in step.
-type edit struct {
-	s       *State
-	group   Group
-	added   []*string
-	removed map[*string]bool
-}
-
-// editGroup runs change on a group's entries. It does nothing if there is no such group.
-func (s *State) editGroup(name string, change func(*edit)) {
-	g := s.Group(name)
-	if g == nil {
-		return
+// changeEntries removes a group's entries for some topics, and then writes others.
+func (s *State) changeEntries(g *Group, removed []string, written []event.Write) {
+	count := len(removed)
+	for _, w := range written {
+		count += len(w.Topics)
 	}
-	e := edit{s: s, group: *g, removed: map[*string]bool{}}
-	if e.group.sums = new(sums); g.sums != nil {
-		*e.group.sums = *g.sums
+	writes := make([]write, 0, count)
+	for _, name := range removed {
+		if topic, known := s.symbols.findTopic(name); known {
+			writes = append(writes, write{topic: topic, entry: noEntry})
+		}
 	}
-	change(&e)
-	group := e.group
-	if len(e.removed) > 0 {
-		group.topics = slices.DeleteFunc(slices.Clone(group.topics), func(name *string) bool { return e.removed[name] })
+
+	type newTopic struct {
+		name  string
+		entry entryID
 	}
-	group.topics = mergeNames(group.topics, e.added)
-	s.groups.Set(name, &group)
+	var newTopics []newTopic
+	for _, w := range written {
+		entry := s.symbols.numberEntry(g, w.Entry)
+		for _, name := range w.Topics {
+			if topic, known := s.symbols.findTopic(name); known {
+				writes = append(writes, write{topic: topic, entry: entry})
+			} else {
+				newTopics = append(newTopics, newTopic{name: name, entry: entry})
+			}
+		}
+	}
+	// Numbers that rise with the names leave little to do when topics are sorted either way.
+	slices.SortStableFunc(newTopics, func(a, b newTopic) int { return strings.Compare(a.name, b.name) })
+	for _, t := range newTopics {
+		writes = append(writes, write{topic: s.symbols.numberTopic(t.name), entry: t.entry})
+	}
+	s.writeEntries(g, writes)
 }
 
-func (e *edit) put(topics iter.Seq[string], value event.Entry) {
-	e.rewrite(topics, func(r Row) Row { return r.with(value) })
+// adjustEntries changes every entry of a group.
+func (s *State) adjustEntries(g *Group, change func(*event.Entry)) {
+	adjusted := make(map[entryID]entryID, len(g.uses))
+	for id := range g.uses {
+		entry := s.symbols.entries.all()[id].entry
+		change(&entry)
+		adjusted[id] = s.symbols.numberEntry(g, entry)
+	}
+
+	finder := newFinder(g)
+	writes := make([]write, len(g.topics))
+	for i, topic := range g.topics {
+		writes[i] = write{topic: topic, entry: adjusted[finder.entry(s.row(topic))]}
+	}
+	s.writeEntries(g, writes)
 }
 
-func (e *edit) remove(topics iter.Seq[string]) {
-	e.rewrite(topics, func(r Row) Row { return r.without(e.group.Name) })
+// deleteGroup removes a group and all its entries.
+func (s *State) deleteGroup(g *Group) {
+	writes := make([]write, len(g.topics))
+	for i, topic := range g.topics {
+		writes[i] = write{topic: topic, entry: noEntry}
+	}
+	s.rewriteRows(g, writes, func(topicID, entryID, entryID) {})
+
+	s.distinctEntries -= len(g.uses)
+	s.groups.Delete(g.Name)
+	s.groupsByID.set(uint32(g.id), nil)
 }
 
-// adjust changes every entry of the group.
-func (e *edit) adjust(change func(*event.Entry)) {
-	e.rewrite(e.group.Topics(), func(r Row) Row {
-		value, _ := r.Find(e.group.Name)
-		change(&value)
-		return r.with(value)
+// writeEntries changes the rows, and keeps the group's account of its entries in step.
+func (s *State) writeEntries(old *Group, writes []write) {
+	g := *old
+	g.sums = new(*old.sums)
+	g.uses = maps.Clone(old.uses)
+
+	topics := s.symbols.topics.all()
+	entries := s.symbols.entries.all()
+	var added, removed []topicID
+	s.rewriteRows(&g, writes, func(topic topicID, before, after entryID) {
+		g.sums.replace(topics[topic].hash, entries[before].hash, entries[after].hash)
+		if before == noEntry {
+			added = append(added, topic)
+		} else {
+			g.uses[before]--
+		}
+		if after == noEntry {
+			removed = append(removed, topic)
+		} else {
+			g.uses[after]++
+		}
+	})
+
+	maps.DeleteFunc(g.uses, func(_ entryID, uses int) bool { return uses == 0 })
+	g.topics = mergeTopics(topics, withoutTopics(g.topics, removed), added)
+	s.distinctEntries += len(g.uses) - len(old.uses)
+	s.setGroup(&g)
+}
+
+// withoutTopics returns a list without some topics, which are sorted by number.
+func withoutTopics(list, removed []topicID) []topicID {
+	if len(removed) == 0 {
+		return list
+	}
+	return slices.DeleteFunc(slices.Clone(list), func(topic topicID) bool {
+		_, found := slices.BinarySearch(removed, topic)
+		return found
 	})
 }
 
-// rewrite calls change once for each distinct row, so topics that shared a row go on sharing one.
-func (e *edit) rewrite(topics iter.Seq[string], change func(Row) Row) {
-	type step struct {
-		to        Row
-		old, next tally
-	}
-	steps := map[Row]step{}
-	for name := range topics {
-		t, _ := e.s.topics.Get(name)
-		s, ok := steps[t.row]
-		if !ok {
-			s.to = change(t.row)
-			s.old, s.next = e.tally(t.row), e.tally(s.to)
-			steps[t.row] = s
-		}
-		if s.to == t.row {
-			continue
-		}
-		if t.name == nil {
-			t.name = new(name)
-		}
-		e.group.wiped += s.next.wiped - s.old.wiped
-		e.group.sums.replace(hashTopic(name), s.old.hash, s.next.hash)
-		switch grown := s.to.Len() - t.row.Len(); {
-		case grown > 0:
-			e.added = append(e.added, t.name)
-		case grown < 0:
-			e.removed[t.name] = true
-		}
-		if s.to.Len() == 0 {
-			e.s.topics.Delete(name)
-		} else {
-			e.s.topics.Set(*t.name, topic{t.name, s.to})
-		}
-	}
-}
-
-// tally is what one entry adds to its group's totals.
-type tally struct {
-	hash  entryHash
-	wiped int
-}
-
-func tallyOf(value event.Entry) tally {
-	if value.Wiped {
-		return tally{hashEntry(value), 1}
-	}
-	return tally{hashEntry(value), 0}
-}
-
-func (e *edit) tally(r Row) tally {
-	if value, held := r.Find(e.group.Name); held {
-		return tallyOf(value)
-	}
-	return tally{}
-}
-
-func mergeNames(sorted, added []*string) []*string {
+// mergeTopics returns a list that is sorted by name, with more topics in it.
+func mergeTopics(symbols []topicSymbol, sorted, added []topicID) []topicID {
 	if len(added) == 0 {
 		return sorted
 	}
-	byName := func(a, b *string) int { return strings.Compare(*a, *b) }
+	byName := func(a, b topicID) int { return strings.Compare(symbols[a].name, symbols[b].name) }
 	slices.SortFunc(added, byName)
-	merged := make([]*string, 0, len(sorted)+len(added))
-	for _, name := range added {
-		i, _ := slices.BinarySearchFunc(sorted, name, byName)
-		merged, sorted = append(append(merged, sorted[:i]...), name), sorted[i:]
+
+	merged := make([]topicID, 0, len(sorted)+len(added))
+	for _, topic := range added {
+		i, _ := slices.BinarySearchFunc(sorted, topic, byName)
+		merged = append(merged, sorted[:i]...)
+		merged = append(merged, topic)
+		sorted = sorted[i:]
 	}
 	return append(merged, sorted...)
 }

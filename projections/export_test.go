@@ -39,3 +39,6 @@ func WithoutSums(s *State) *State {
 func SumsAreRight(s *State, g *Group) bool {
 	return g.TopicCount() == 0 || *g.sums == *Restore(s.Tables()).Group(g.Name).sums
 }
+
+// SymbolCount returns how many names and entries the tables keep a number for.
+func SymbolCount(s *State) int { return s.symbols.count() }

@@ -1,8 +1,11 @@
 package projections
 
 import (
+	"cmp"
 	"iter"
+	"maps"
 	"slices"
+	"sync/atomic"
 
 	"github.com/routelog/routelog/eventlog/event"
 )
@@ -12,23 +15,126 @@ type Group struct {
 	event.Group
 	Members []event.Broker // by rising id; never empty
 
-	topics []*string // sorted, so that a removal costs what the group held
-	wiped  int
-	sums   *sums // nil only if it has no topics
+	id      groupID
+	symbols *symbols
+	topics  []topicID       // sorted by name, so that a removal costs what the group held
+	uses    map[entryID]int // how many topics have each of its entries
+	sums    *sums
+	derived *atomic.Value
 }
+
+// newGroup returns a group with no members and no entries.
+func (s *State) newGroup(name string) *Group {
+	return &Group{
+		Group:   event.Group{Name: name},
+		id:      s.symbols.numberGroup(name),
+		symbols: s.symbols,
+		uses:    map[entryID]int{},
+		sums:    new(sums),
+		derived: new(atomic.Value),
+	}
+}
+
+// clone returns a copy whose exported fields may be set.
+func (g *Group) clone() *Group {
+	clone := *g
+	clone.derived = new(atomic.Value)
+	return &clone
+}
+
+func (s *State) setGroup(g *Group) {
+	s.groups.Set(g.Name, g)
+	s.groupsByID.set(uint32(g.id), g)
+}
+
+// Derived returns what derive makes of a group's exported fields, and keeps it until they change. A group
+// keeps one such value, so there must be one derive for each T, and only the first T is kept.
+func Derived[T any](g *Group, derive func(*Group) *T) *T {
+	kept, _ := g.derived.Load().(*derivedValue)
+	if kept != nil {
+		if value, ok := kept.value.(*T); ok {
+			return value
+		}
+	}
+	value := derive(g)
+	g.derived.CompareAndSwap(nil, &derivedValue{value: value})
+	return value
+}
+
+// derivedValue gives atomic.Value the one type that it needs.
+type derivedValue struct{ value any }
 
 // Topics walks the group's topics by name.
 func (g *Group) Topics() iter.Seq[string] {
 	return func(yield func(string) bool) {
-		if g == nil {
+		if g.TopicCount() == 0 {
 			return
 		}
-		for _, name := range g.topics {
-			if !yield(*name) {
+		names := g.symbols.topics.all()
+		for _, topic := range g.topics {
+			if !yield(names[topic].name) {
 				return
 			}
 		}
 	}
+}
+
+// EntriesOf walks a group's topics by name, each with the group's entry.
+func (s *State) EntriesOf(group string) iter.Seq2[string, event.Entry] {
+	return func(yield func(string, event.Entry) bool) {
+		g := s.Group(group)
+		if g == nil {
+			return
+		}
+		names := s.symbols.topics.all()
+		finder := newFinder(g)
+		for _, topic := range g.topics {
+			id := finder.entry(s.row(topic))
+			if !yield(names[topic].name, finder.symbols[id].entry) {
+				return
+			}
+		}
+	}
+}
+
+// Entries walks the group's distinct entries in a fixed order, each with how many topics have it. There
+// are few, however many topics there are.
+func (g *Group) Entries() iter.Seq2[event.Entry, int] {
+	return func(yield func(event.Entry, int) bool) {
+		if g.TopicCount() == 0 {
+			return
+		}
+		symbols := g.symbols.entries.all()
+		byValue := func(a, b entryID) int { return compareEntries(symbols[a].entry, symbols[b].entry) }
+		for _, id := range slices.SortedFunc(maps.Keys(g.uses), byValue) {
+			if !yield(symbols[id].entry, g.uses[id]) {
+				return
+			}
+		}
+	}
+}
+
+func compareEntries(a, b event.Entry) int {
+	return cmp.Or(
+		cmp.Compare(a.Reported.Read, b.Reported.Read),
+		cmp.Compare(a.Reported.Write, b.Reported.Write),
+		cmp.Compare(a.Reported.Perm, b.Reported.Perm),
+		cmp.Compare(a.Reported.SysFlag, b.Reported.SysFlag),
+		cmp.Compare(a.Perm, b.Perm),
+		cmp.Compare(a.Writer, b.Writer),
+		compareFlags(a.Wiped, b.Wiped),
+		compareFlags(a.Unnamed, b.Unnamed),
+	)
+}
+
+func compareFlags(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case b:
+		return -1
+	}
+	return 1
 }
 
 // TopicCount returns how many topics have an entry for the group. A nil group has none.
@@ -40,7 +146,24 @@ func (g *Group) TopicCount() int {
 }
 
 // WipedTopics returns how many of its entries an operator has made read-only.
-func (g *Group) WipedTopics() int { return g.wiped }
+func (g *Group) WipedTopics() int {
+	return g.countTopics(func(e *event.Entry) bool { return e.Wiped })
+}
+
+// UnnamedTopics returns how many of its topics its registrations have stopped naming.
+func (g *Group) UnnamedTopics() int {
+	return g.countTopics(func(e *event.Entry) bool { return e.Unnamed })
+}
+
+func (g *Group) countTopics(match func(*event.Entry) bool) int {
+	count := 0
+	for id, uses := range g.uses {
+		if match(&g.symbols.entries.all()[id].entry) {
+			count += uses
+		}
+	}
+	return count
+}
 
 // Member returns the broker that holds an id. A nil group has none.
 func (g *Group) Member(id int64) (event.Broker, bool) {

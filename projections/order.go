@@ -2,6 +2,7 @@ package projections
 
 import (
 	"cmp"
+	"math/bits"
 	"slices"
 	"strings"
 	"unicode/utf16"
@@ -25,11 +26,10 @@ func Slot(name string, n int) uint32 { return spread(name) & slotMask(n) }
 
 // slotMask gives the slots of a table that is at most three quarters full with n names.
 func slotMask(n int) uint32 {
-	size := 16
-	for n > size/4*3 {
-		size *= 2
+	if n <= 12 {
+		return 15
 	}
-	return uint32(size - 1)
+	return 1<<bits.Len(uint(4*n-1)/3) - 1
 }
 
 func compareNames(a, b string, mask uint32) int {

@@ -21,7 +21,7 @@ func (s *State) Promotes(topic string, g *Group, perm int32) bool {
 }
 
 // SharesRoute reports whether a topic's route holds nothing of its own, and so equals that of every
-// other such topic with the same Row.
+// other such topic with the same entries.
 func (s *State) SharesRoute(topic string) bool {
 	_, ordered := s.OrderConf(topic)
 	return !ordered && len(s.Mappings(topic)) == 0 && !strings.HasPrefix(topic, memberTopicPrefix)
@@ -35,9 +35,12 @@ func (s *State) OrderConf(topic string) (string, bool) {
 	return s.Value(OrderNamespace, topic)
 }
 
+// HasFilterServers reports whether any broker has filter servers. Few do.
+func (s *State) HasFilterServers() bool { return s.filtering > 0 }
+
 // FilterServers returns the filter servers that routes show for a member of the group.
 func (s *State) FilterServers(g *Group, addr string) []string {
-	if s.filtering == 0 {
+	if !s.HasFilterServers() {
 		return nil
 	}
 	live, _ := s.BrokerNamed(g.Cluster, addr, g.Name)

@@ -2,37 +2,64 @@ package projections
 
 import (
 	"iter"
-	"slices"
-	"unique"
 
 	"github.com/routelog/routelog/eventlog/event"
 )
 
-// entry is interned: a million queue entries are mostly the same few hundred values.
-type entry = unique.Handle[event.Entry]
+const rowsPerPage = 16
 
-// Row is one topic's queue entries, in the order of a route's queueDatas. Topics that changed together
-// share a Row: rows that are == hold the same entries, though others may too.
-type Row struct{ shared *[]entry }
+// page holds the rows of topics with neighbouring numbers, end to end. A change copies the pages that
+// it touches, and no others.
+type page struct {
+	symbols *symbols
+	entries []entryID
+	starts  [rowsPerPage + 1]uint32 // where each row begins in entries, and where the last one ends
+}
 
-func (r Row) entries() []entry {
-	if r.shared == nil {
+// row returns the entries of the page's row i. A nil page has none.
+func (p *page) row(i uint32) []entryID {
+	if p == nil {
 		return nil
 	}
-	return *r.shared
+	return p.entries[p.starts[i]:p.starts[i+1]]
+}
+
+// Row is one topic's queue entries, in the order of a route's queueDatas. Rows that are == hold the same
+// entries, though others may too.
+type Row struct {
+	page  *page
+	index uint32
+}
+
+func (s *State) row(id topicID) Row {
+	row := Row{page: s.pages.get(uint32(id / rowsPerPage)), index: uint32(id % rowsPerPage)}
+	if row.Len() == 0 {
+		return Row{}
+	}
+	return row
+}
+
+func (r Row) ids() []entryID { return r.page.row(r.index) }
+
+func (r Row) symbols() entrySymbols {
+	if r.page == nil {
+		return nil
+	}
+	return r.page.symbols.entries.all()
 }
 
 // Len returns the number of entries.
-func (r Row) Len() int { return len(r.entries()) }
+func (r Row) Len() int { return len(r.ids()) }
 
 // At returns entry i.
-func (r Row) At(i int) event.Entry { return r.entries()[i].Value() }
+func (r Row) At(i int) event.Entry { return r.symbols()[r.ids()[i]].entry }
 
 // All walks the entries in order.
 func (r Row) All() iter.Seq[event.Entry] {
 	return func(yield func(event.Entry) bool) {
-		for _, e := range r.entries() {
-			if !yield(e.Value()) {
+		symbols := r.symbols()
+		for _, id := range r.ids() {
+			if !yield(symbols[id].entry) {
 				return
 			}
 		}
@@ -41,7 +68,7 @@ func (r Row) All() iter.Seq[event.Entry] {
 
 // Find returns a group's entry.
 func (r Row) Find(group string) (event.Entry, bool) {
-	if i, ok := r.search(group); ok {
+	if i, found := r.symbols().search(r.ids(), group, spread(group)); found {
 		return r.At(i), true
 	}
 	return event.Entry{}, false
@@ -52,54 +79,29 @@ func (r Row) BrokerOrder() []string {
 	if slotMask(r.Len()) == slotMask(r.Len()+1) {
 		return nil
 	}
+	symbols := r.symbols()
 	names := make([]string, 0, r.Len())
-	for e := range r.All() {
-		names = append(names, e.Group)
+	for _, id := range symbols.appendGrown(nil, r.ids(), slotMask(r.Len())) {
+		names = append(names, symbols[id].entry.Group)
 	}
-	SortNames(names, true)
 	return names
 }
 
-func (r Row) search(group string) (int, bool) {
-	mask := slotMask(r.Len())
-	return slices.BinarySearchFunc(r.entries(), group, func(e entry, group string) int {
-		return compareNames(e.Value().Group, group, mask)
-	})
-}
-
-func (r Row) with(e event.Entry) Row {
-	old, handle := r.entries(), unique.Make(e)
-	i, found := r.search(e.Group)
-	if !found {
-		return r.resized(slices.Concat(old[:i], []entry{handle}, old[i:]))
+// Parts walks one of this State's rows, and gives each entry with its group. The order is that of a route's
+// queueDatas, or of its brokerDatas.
+func (s *State) Parts(row Row, forBrokerDatas bool) iter.Seq2[*Group, *event.Entry] {
+	return func(yield func(*Group, *event.Entry) bool) {
+		ids := row.ids()
+		symbols := row.symbols()
+		if mask := slotMask(len(ids)); forBrokerDatas && mask != slotMask(len(ids)+1) {
+			var room [96]entryID
+			ids = symbols.appendGrown(room[:0], ids, mask)
+		}
+		for _, id := range ids {
+			symbol := &symbols[id]
+			if !yield(s.groupsByID.get(uint32(symbol.group)), &symbol.entry) {
+				return
+			}
+		}
 	}
-	if old[i] == handle {
-		return r
-	}
-	return r.resized(slices.Concat(old[:i], []entry{handle}, old[i+1:]))
-}
-
-func (r Row) without(group string) Row {
-	i, found := r.search(group)
-	if !found {
-		return r
-	}
-	return r.resized(slices.Concat(r.entries()[:i], r.entries()[i+1:]))
-}
-
-// resized takes entries in r's order and returns them in the order for their own number.
-func (r Row) resized(entries []entry) Row {
-	if len(entries) == 0 || slotMask(len(entries)) != slotMask(r.Len()) {
-		return newRow(entries)
-	}
-	return Row{&entries}
-}
-
-func newRow(entries []entry) Row {
-	if len(entries) == 0 {
-		return Row{}
-	}
-	mask := slotMask(len(entries))
-	slices.SortFunc(entries, func(a, b entry) int { return compareNames(a.Value().Group, b.Value().Group, mask) })
-	return Row{&entries}
 }

@@ -17,35 +17,48 @@ import (
 
 // State is the tables at one position of the log.
 type State struct {
-	topics      btree.Map[string, topic]           // topicQueueTable
-	groups      btree.Map[string, *Group]          // brokerAddrTable and clusterAddrTable
-	brokers     btree.Map[string, []event.Live]    // brokerLiveTable and filterServerTable, by addressKey
-	mappings    btree.Map[string, []event.Mapping] // by topic, each sorted by BName
-	namespaces  btree.Map[string, *namespace]
-	switches    event.Switches
-	configured  event.Switches
+	symbols *symbols
+
+	// topicQueueTable
+	topics          btree.Map[string, topicID] // those that have a route
+	pages           vector[page]               // their rows, by topicID/rowsPerPage
+	distinctEntries int
+
+	// brokerAddrTable and clusterAddrTable
+	groups     btree.Map[string, *Group]
+	groupsByID vector[Group]
+
+	// brokerLiveTable and filterServerTable
+	brokers     btree.Map[string, []event.Live] // by addressKey
 	brokerCount int
 	filtering   int // how many brokers have filter servers
-	kvBytes     int
-	revision    uint64
-}
 
-// topic keeps its name by pointer so that every group's index can share it.
-type topic struct {
-	name *string
-	row  Row
+	mappings   btree.Map[string, []event.Mapping] // by topic, each sorted by BName
+	namespaces btree.Map[string, *namespace]
+	kvBytes    int
+	switches   event.Switches
+	configured event.Switches
+	revision   uint64
 }
 
 // Empty returns the tables of a node that has seen nothing.
 func Empty() *State {
-	return &State{switches: event.DefaultSwitches(), configured: event.DefaultSwitches()}
+	return &State{symbols: newSymbols(0), switches: event.DefaultSwitches(), configured: event.DefaultSwitches()}
 }
 
 // draft returns a State that its creator may change until it hands it out.
 func (s *State) draft() *State {
 	d := *s
-	d.topics, d.groups, d.brokers = fork(d.topics), fork(d.groups), fork(d.brokers)
-	d.mappings, d.namespaces = fork(d.mappings), fork(d.namespaces)
+	if d.symbols == nil {
+		d.symbols = newSymbols(0)
+	}
+	d.topics = fork(s.topics)
+	d.pages = s.pages.fork()
+	d.groups = fork(s.groups)
+	d.groupsByID = s.groupsByID.fork()
+	d.brokers = fork(s.brokers)
+	d.mappings = fork(s.mappings)
+	d.namespaces = fork(s.namespaces)
 	return &d
 }
 
@@ -78,14 +91,20 @@ func (s *State) Clusters() map[string][]string {
 
 // Entries returns a topic's queue entries. The row is empty if the topic has no route.
 func (s *State) Entries(name string) Row {
-	t, _ := s.topics.Get(name)
-	return t.row
+	if s.symbols == nil {
+		return Row{}
+	}
+	id, known := s.symbols.findTopic(name)
+	if !known {
+		return Row{}
+	}
+	return s.row(id)
 }
 
 // Topics walks the topics by name, beginning at from.
 func (s *State) Topics(from string) iter.Seq2[string, Row] {
 	return func(yield func(string, Row) bool) {
-		s.topics.Ascend(from, func(name string, t topic) bool { return yield(name, t.row) })
+		s.topics.Ascend(from, func(name string, id topicID) bool { return yield(name, s.row(id)) })
 	}
 }
 

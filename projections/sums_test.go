@@ -1,10 +1,8 @@
 package projections_test
 
 import (
-	"fmt"
 	"math/rand/v2"
 	"reflect"
-	"slices"
 	"testing"
 
 	"github.com/routelog/routelog/eventlog/event"
@@ -42,34 +40,4 @@ func TestChecksumsOnlySaveTime(t *testing.T) {
 			}
 		}
 	}
-}
-
-func BenchmarkTenThousandTopics(b *testing.B) {
-	c := projections.Register{}
-	for _, i := range rand.New(rand.NewPCG(1, 1)).Perm(10_000) {
-		c.Topics = append(c.Topics, projections.TopicConfig{Name: fmt.Sprintf("payment-settlement-%05d", i), Queues: event.Queues{Read: 1 << (i % 4), Perm: 6}})
-	}
-	s := projections.Empty()
-	for i := range 100 {
-		c.Broker = event.Broker{Cluster: "prod", Name: fmt.Sprint("broker-", i), Addr: fmt.Sprintf("127.0.0.%d:10911", i)}
-		s = applyAll(s, projections.Decide(s, c))
-	}
-	grown := c
-	grown.Topics = append(slices.Clip(c.Topics), projections.TopicConfig{Name: "new"})
-	for name, command := range map[string]projections.Command{
-		"unchanged": c, "new topic": grown, "removal": projections.Unregister{Broker: c.Broker},
-		"heartbeat": projections.Heartbeat{Holder: projections.HolderOf(c.Broker)},
-	} {
-		b.Run(name, func(b *testing.B) {
-			for b.Loop() {
-				applyAll(s, projections.Decide(s, command))
-			}
-		})
-	}
-	b.Run("restore", func(b *testing.B) {
-		tables := s.Tables()
-		for b.Loop() {
-			projections.Restore(tables)
-		}
-	})
 }

@@ -45,10 +45,11 @@ func copied(g *projections.Group) []event.Broker {
 	return members
 }
 
-// members returns a group's members as the route shows them.
-func (r route) members(g *projections.Group, promote bool) []event.Broker {
-	lowest, highest := g.Members[0], g.Members[len(g.Members)-1]
-	if !promote && (!r.BareKeys || lowest.ID >= 0 && highest.ID < 4) {
+// shownMembers returns a group's members as a route shows them. With promote, the lowest id shows as the master.
+func shownMembers(g *projections.Group, promote bool, o Options) []event.Broker {
+	lowest := g.Members[0]
+	highest := g.Members[len(g.Members)-1]
+	if !promote && (!o.BareKeys || lowest.ID >= 0 && highest.ID < 4) {
 		return g.Members // nearly every group: these ids rise in a table of any size
 	}
 	members := copied(g)
@@ -58,16 +59,16 @@ func (r route) members(g *projections.Group, promote bool) []event.Broker {
 		members = append(members, lowest)
 		hashIDs(members, slotsFor(len(members)), memberID)
 	}
-	if !r.BareKeys {
+	if !o.BareKeys {
 		slices.SortFunc(members, func(a, b event.Broker) int { return cmp.Compare(a.ID, b.ID) })
-	} else if r.Zone != "" { // the zone filter reads the finished route into new tables
+	} else if o.Zone != "" { // the zone filter reads the finished route into new tables
 		hashIDs(members, defaultSlots, memberID)
 	}
 	return members
 }
 
 // queues returns a static topic's queues as the route shows them.
-func (r route) queues(m event.Mapping) []event.QueuePair {
+func (r *route) queues(m event.Mapping) []event.QueuePair {
 	if !r.BareKeys {
 		return m.Queues
 	}

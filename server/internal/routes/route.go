@@ -1,5 +1,6 @@
-// Package routes writes the tables as the bodies that clients read, byte for byte as Apache's
-// NameServer 5.5.0 does.
+// Package routes is the one place that assembles a route, for lookups, the feed and history alike. It
+// writes the bodies that clients read byte for byte as Apache's NameServer 5.5.0 does, and gives the same
+// parts as values.
 package routes
 
 import (
@@ -9,7 +10,6 @@ import (
 
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/projections"
-	"github.com/routelog/routelog/server/remoting"
 )
 
 // Options says how a route is asked for. The zero value gives the whole route as standard JSON.
@@ -24,59 +24,6 @@ type Options struct {
 
 const maxExactFloat = 1<<53 - 1
 
-// Append appends a topic's route to dst. It reports false, and appends nothing, if there is none.
-func Append(dst []byte, s *projections.State, topic string, o Options) ([]byte, bool) {
-	row := s.Entries(topic)
-	if row.Len() == 0 {
-		return dst, false
-	}
-	return route{s, topic, row, o}.append(dst), true
-}
-
-func (r route) append(dst []byte) []byte {
-	s, topic, row := r.s, r.topic, r.row
-	var filtered bool
-	var hidden map[string]bool
-
-	dst = append(dst, `{"brokerDatas":[`...)
-	order := row.BrokerOrder()
-	for i := range row.Len() {
-		e := row.At(i)
-		if order != nil {
-			e, _ = row.Find(order[i])
-		}
-		g := s.Group(e.Group)
-		promote := s.Promotes(topic, g, e.Perm)
-		if r.outsideZone(g, promote) {
-			if hidden == nil {
-				hidden = map[string]bool{}
-			}
-			hidden[g.Name] = true
-			continue
-		}
-		dst = appendBrokerData(comma(dst), g, r.members(g, promote), r.BareKeys)
-		for _, m := range g.Members {
-			filtered = filtered || len(s.FilterServers(g, m.Addr)) > 0
-		}
-	}
-
-	dst = append(dst, `],"filterServerTable":{`...)
-	if filtered {
-		dst = r.appendFilterServers(dst, hidden)
-	}
-	dst = append(dst, '}')
-	if conf, ok := s.OrderConf(topic); ok {
-		dst = appendText(dst, `,"orderTopicConf":`, conf)
-	}
-	dst = append(dst, `,"queueDatas":[`...)
-	for e := range row.All() {
-		if !hidden[e.Group] {
-			dst = appendQueueData(comma(dst), e)
-		}
-	}
-	return append(r.appendMappings(append(dst, ']')), '}')
-}
-
 type route struct {
 	s     *projections.State
 	topic string
@@ -84,58 +31,98 @@ type route struct {
 	Options
 }
 
-func (r route) outsideZone(g *projections.Group, promoted bool) bool {
-	if r.Zone == "" || strings.EqualFold(g.Zone, r.Zone) {
+// Append appends a topic's route to dst. It reports false, and appends nothing, if there is none.
+func Append(dst []byte, s *projections.State, topic string, o Options) ([]byte, bool) {
+	r := route{s: s, topic: topic, row: s.Entries(topic), Options: o}
+	if r.row.Len() == 0 {
+		return dst, false
+	}
+
+	dst = append(dst, `{"brokerDatas":[`...)
+	dst = r.appendBrokerDatas(dst)
+	dst = append(dst, `],"filterServerTable":{`...)
+	if s.HasFilterServers() {
+		dst = r.appendFilterServers(dst)
+	}
+	dst = append(dst, '}')
+	if conf, ok := s.OrderConf(topic); ok {
+		dst = appendText(dst, `,"orderTopicConf":`, conf)
+	}
+	dst = append(dst, `,"queueDatas":[`...)
+	dst = r.appendQueueDatas(dst)
+	dst = append(dst, ']')
+	dst = r.appendMappings(dst)
+	return append(dst, '}'), true
+}
+
+func (r *route) appendBrokerDatas(dst []byte) []byte {
+	for g, e := range r.s.Parts(r.row, true) {
+		if r.Zone != "" && r.outsideZone(g, e) {
+			continue
+		}
+		dst = comma(dst)
+		switch promote := g.ActingMaster && r.s.Promotes(r.topic, g, e.Perm); {
+		case promote, r.BareKeys && r.Zone != "":
+			dst = appendBrokerData(dst, g, shownMembers(g, promote, r.Options), r.BareKeys)
+		case r.BareKeys:
+			dst = append(dst, fragmentsOf(g).bare...)
+		default:
+			dst = append(dst, fragmentsOf(g).standard...)
+		}
+	}
+	return dst
+}
+
+func (r *route) appendQueueDatas(dst []byte) []byte {
+	ends := commonQueueEnds()
+	for g, e := range r.s.Parts(r.row, false) {
+		if r.Zone != "" && r.outsideZone(g, e) {
+			continue
+		}
+		dst = comma(dst)
+		dst = append(dst, fragmentsOf(g).queueStart...)
+		dst = ends.append(dst, QueueData(*e))
+	}
+	return dst
+}
+
+// outsideZone reports whether a route that was asked for by zone leaves a group out.
+func (r *route) outsideZone(g *projections.Group, e *event.Entry) bool {
+	if strings.EqualFold(g.Zone, r.Zone) {
 		return false
 	}
-	_, hasMaster := g.Member(event.MasterID)
-	return hasMaster || promoted
+	return hasMaster(g) || r.s.Promotes(r.topic, g, e.Perm)
 }
 
-func appendBrokerData(dst []byte, g *projections.Group, members []event.Broker, bare bool) []byte {
-	dst = appendAddrs(append(dst, `{"brokerAddrs":`...), members, bare)
-	dst = appendText(dst, `,"brokerName":`, g.Name)
-	dst = appendText(dst, `,"cluster":`, g.Cluster)
-	dst = strconv.AppendBool(append(dst, `,"enableActingMaster":`...), g.ActingMaster)
-	if g.Zone != "" {
-		dst = appendText(dst, `,"zoneName":`, g.Zone)
+// showsFilterServers reports whether any broker of the route has filter servers.
+func (r *route) showsFilterServers() bool {
+	for g := range r.s.Parts(r.row, false) {
+		for _, m := range g.Members {
+			if len(r.s.FilterServers(g, m.Addr)) > 0 {
+				return true
+			}
+		}
 	}
-	return append(dst, '}')
+	return false
 }
 
-func appendAddrs(dst []byte, members []event.Broker, bare bool) []byte {
-	dst = append(dst, '{')
-	for _, m := range members {
-		dst = remoting.AppendString(appendIntKey(dst, m.ID, bare), m.Addr)
+func (r *route) appendFilterServers(dst []byte) []byte {
+	if !r.showsFilterServers() {
+		return dst
 	}
-	return append(dst, '}')
-}
-
-func appendQueueData(dst []byte, e event.Entry) []byte {
-	dst = appendText(dst, `{"brokerName":`, e.Group)
-	dst = appendInt(dst, `,"perm":`, e.Perm)
-	dst = appendInt(dst, `,"readQueueNums":`, e.Reported.Read)
-	dst = appendInt(dst, `,"topicSysFlag":`, e.Reported.SysFlag)
-	dst = appendInt(dst, `,"writeQueueNums":`, e.Reported.Write)
-	return append(dst, '}')
-}
-
-func (r route) appendFilterServers(dst []byte, hidden map[string]bool) []byte {
-	var groups, addrs []string
-	for e := range r.row.All() {
-		groups = append(groups, e.Group)
-	}
-	projections.SortNames(groups, true)
-	servers, shown := map[string][]string{}, map[string]bool{}
-	for _, name := range groups {
-		g := r.s.Group(name)
+	var addrs []string
+	servers := map[string][]string{}
+	shown := map[string]bool{}
+	for g, e := range r.s.Parts(r.row, true) {
 		for _, m := range copied(g) {
 			if _, again := servers[m.Addr]; !again {
 				addrs = append(addrs, m.Addr)
 			}
-			servers[m.Addr], shown[m.Addr] = r.s.FilterServers(g, m.Addr), !hidden[name]
+			servers[m.Addr] = r.s.FilterServers(g, m.Addr)
+			shown[m.Addr] = r.Zone == "" || !r.outsideZone(g, e)
 		}
 	}
+
 	// Apache's table has a place for every address of the route, which decides the order of those it shows.
 	hashNames(addrs)
 	addrs = slices.DeleteFunc(addrs, func(addr string) bool { return len(servers[addr]) == 0 })
@@ -146,44 +133,57 @@ func (r route) appendFilterServers(dst []byte, hidden map[string]bool) []byte {
 	}
 	for _, addr := range addrs {
 		if shown[addr] {
-			dst = appendStrings(appendKey(dst, addr), servers[addr])
+			dst = appendKey(dst, addr)
+			dst = appendStrings(dst, servers[addr])
 		}
 	}
 	return dst
 }
 
-func (r route) appendMappings(dst []byte) []byte {
+func (r *route) appendMappings(dst []byte) []byte {
 	mappings := r.s.Mappings(r.topic)
 	if len(mappings) == 0 {
 		return dst
 	}
-	names, byName := make([]string, len(mappings)), map[string]event.Mapping{}
+	names := make([]string, len(mappings))
+	byName := map[string]event.Mapping{}
 	for i, m := range mappings {
-		names[i], byName[m.BName] = m.BName, m
+		names[i] = m.BName
+		byName[m.BName] = m
 	}
-	if slices.Sort(names); r.BareKeys {
+	if r.BareKeys {
 		hashNames(names)
 	}
+
 	dst = append(dst, `,"topicQueueMappingByBroker":{`...)
 	for _, name := range names {
-		m := byName[name]
-		dst = append(appendText(appendKey(dst, name), `{"bname":`, name), `,"currIdMap":{`...)
-		for _, q := range r.queues(m) {
-			dst = appendInt(appendIntKey(dst, int64(q.Logical), r.BareKeys), "", q.Physical)
-		}
-		dst = strconv.AppendBool(append(dst, `},"dirty":`...), m.Dirty)
-		if r.QuoteEpoch && (m.Epoch > maxExactFloat || m.Epoch < -maxExactFloat) {
-			dst = append(appendInt(dst, `,"epoch":"`, m.Epoch), '"')
-		} else {
-			dst = appendInt(dst, `,"epoch":`, m.Epoch)
-		}
-		if m.Scope != "" {
-			dst = appendText(dst, `,"scope":`, m.Scope)
-		}
-		if m.InfoTopic != "" {
-			dst = appendText(dst, `,"topic":`, m.InfoTopic)
-		}
-		dst = append(appendInt(dst, `,"totalQueues":`, m.TotalQueues), '}')
+		dst = appendKey(dst, name)
+		dst = r.appendMapping(dst, byName[name])
 	}
+	return append(dst, '}')
+}
+
+func (r *route) appendMapping(dst []byte, m event.Mapping) []byte {
+	dst = appendText(dst, `{"bname":`, m.BName)
+	dst = append(dst, `,"currIdMap":{`...)
+	for _, q := range r.queues(m) {
+		dst = appendIntKey(dst, int64(q.Logical), r.BareKeys)
+		dst = appendInt(dst, "", q.Physical)
+	}
+	dst = append(dst, `},"dirty":`...)
+	dst = strconv.AppendBool(dst, m.Dirty)
+	if r.QuoteEpoch && (m.Epoch > maxExactFloat || m.Epoch < -maxExactFloat) {
+		dst = appendInt(dst, `,"epoch":"`, m.Epoch)
+		dst = append(dst, '"')
+	} else {
+		dst = appendInt(dst, `,"epoch":`, m.Epoch)
+	}
+	if m.Scope != "" {
+		dst = appendText(dst, `,"scope":`, m.Scope)
+	}
+	if m.InfoTopic != "" {
+		dst = appendText(dst, `,"topic":`, m.InfoTopic)
+	}
+	dst = appendInt(dst, `,"totalQueues":`, m.TotalQueues)
 	return append(dst, '}')
 }

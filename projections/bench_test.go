@@ -1,0 +1,97 @@
+package projections_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/projections"
+)
+
+func emptyRegistrations(groups int) []projections.Register {
+	all := make([]projections.Register, groups)
+	for i := range all {
+		all[i].Broker = event.Broker{Cluster: "prod", Name: fmt.Sprint("broker-", i), Addr: fmt.Sprint("127.0.0.1:", 10000+i)}
+	}
+	return all
+}
+
+func topicConfig(topic int, queues int32) projections.TopicConfig {
+	return projections.TopicConfig{
+		Name:   fmt.Sprintf("payment-settlement-log-%07d", topic),
+		Queues: event.Queues{Read: queues, Write: queues, Perm: 6},
+	}
+}
+
+// unlike has 100 groups that all hold 10,000 topics, each entry with 4 or 8 queues.
+func unlike(r *rand.Rand) []projections.Register {
+	all := emptyRegistrations(100)
+	for _, topic := range r.Perm(10_000) {
+		for i := range all {
+			all[i].Topics = append(all[i].Topics, topicConfig(topic, 4<<r.IntN(2)))
+		}
+	}
+	return all
+}
+
+// sparse has 1,000 groups and 100,000 topics, each on 2 to 30 groups with 1 to 16 queues.
+func sparse(r *rand.Rand) []projections.Register {
+	all := emptyRegistrations(1000)
+	for _, topic := range r.Perm(100_000) {
+		for range 2 + r.IntN(29) {
+			c := &all[r.IntN(len(all))]
+			c.Topics = append(c.Topics, topicConfig(topic, 1+r.Int32N(16)))
+		}
+	}
+	return all
+}
+
+func registerAll(s *projections.State, all []projections.Register) *projections.State {
+	for _, c := range all {
+		s = applyAll(s, projections.Decide(s, c))
+	}
+	return s
+}
+
+func BenchmarkTables(b *testing.B) {
+	b.Run("unlike", func(b *testing.B) { benchmarkTables(b, unlike(rand.New(rand.NewPCG(1, 1)))) })
+	b.Run("sparse", func(b *testing.B) { benchmarkTables(b, sparse(rand.New(rand.NewPCG(1, 1)))) })
+}
+
+func benchmarkTables(b *testing.B, all []projections.Register) {
+	full := registerAll(projections.Empty(), all)
+	half := all[:len(all)/2]
+	dropHalf := func() *projections.State {
+		s := full
+		for _, c := range half {
+			s = applyAll(s, projections.Decide(s, projections.Unregister{Broker: c.Broker}))
+		}
+		return s
+	}
+	halved := dropHalf()
+	tables := full.Tables()
+	grown := all[0]
+	grown.Topics = append(slices.Clip(grown.Topics), projections.TopicConfig{Name: "new"})
+
+	for _, work := range []struct {
+		name string
+		run  func()
+	}{
+		{name: "load", run: func() { registerAll(projections.Empty(), all) }},
+		{name: "half leave", run: func() { dropHalf() }},
+		{name: "half return", run: func() { registerAll(halved, half) }},
+		{name: "unchanged", run: func() { registerAll(full, all[:1]) }},
+		{name: "new topic", run: func() { registerAll(full, []projections.Register{grown}) }},
+		{name: "digest", run: func() { full.Digest() }},
+		{name: "restore", run: func() { projections.Restore(tables) }},
+	} {
+		b.Run(work.name, func(b *testing.B) {
+			b.ReportAllocs()
+			for b.Loop() {
+				work.run()
+			}
+		})
+	}
+}

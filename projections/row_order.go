@@ -1,0 +1,111 @@
+package projections
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
+
+// entrySymbols is indexed by entryID. Its methods keep rows in the order that order.go describes.
+type entrySymbols []entrySymbol
+
+// compare places an entry against a group, in a table with the slots of mask.
+func (y entrySymbols) compare(id entryID, group string, groupSpread, mask uint32) int {
+	symbol := &y[id]
+	if order := cmp.Compare(symbol.spread&mask, groupSpread&mask); order != 0 {
+		return order
+	}
+	return strings.Compare(symbol.entry.Group, group)
+}
+
+// search returns where a group's entry is in a row, or where it would go.
+func (y entrySymbols) search(row []entryID, group string, groupSpread uint32) (int, bool) {
+	mask := slotMask(len(row))
+	return slices.BinarySearchFunc(row, group, func(id entryID, group string) int {
+		return y.compare(id, group, groupSpread, mask)
+	})
+}
+
+func (y entrySymbols) sort(row []entryID) {
+	mask := slotMask(len(row))
+	slices.SortFunc(row, func(a, b entryID) int { return y.compare(a, y[b].entry.Group, y[b].spread, mask) })
+}
+
+// appendGrown appends a row that is in the order for mask, in the order for twice the slots.
+func (y entrySymbols) appendGrown(dst, row []entryID, mask uint32) []entryID {
+	newBit := mask + 1
+	for _, half := range [...]uint32{0, newBit} {
+		for _, id := range row {
+			if y[id].spread&newBit == half {
+				dst = append(dst, id)
+			}
+		}
+	}
+	return dst
+}
+
+// appendShrunk appends a row that is in the order for mask, in the order for half the slots.
+func (y entrySymbols) appendShrunk(dst, row []entryID, mask uint32) []entryID {
+	smaller := mask / 2
+	middle := 0
+	for middle < len(row) && y[row[middle]].spread&mask <= smaller {
+		middle++
+	}
+
+	low := row[:middle]
+	for _, id := range row[middle:] {
+		symbol := &y[id]
+		for len(low) > 0 && y.compare(low[0], symbol.entry.Group, symbol.spread, smaller) < 0 {
+			dst = append(dst, low[0])
+			low = low[1:]
+		}
+		dst = append(dst, id)
+	}
+	return append(dst, low...)
+}
+
+// finder finds one group in many rows. Rows with the same groups have it in the same place, so the
+// finder looks first where it found the group last.
+type finder struct {
+	symbols entrySymbols
+	group   *Group
+	spread  uint32
+	last    int
+}
+
+func newFinder(g *Group) *finder {
+	return &finder{symbols: g.symbols.entries.all(), group: g, spread: spread(g.Name)}
+}
+
+// place returns where the group's entry is in a row, or where it would go.
+func (f *finder) place(row []entryID) (index int, found bool) {
+	i := f.last
+	if i < len(row) && f.symbols[row[i]].group == f.group.id {
+		return i, true
+	}
+	if f.goesAt(row, i) {
+		return i, false
+	}
+	f.last, found = f.symbols.search(row, f.group.Name, f.spread)
+	return f.last, found
+}
+
+func (f *finder) goesAt(row []entryID, i int) bool {
+	mask := slotMask(len(row))
+	if i > len(row) {
+		return false
+	}
+	if i > 0 && f.symbols.compare(row[i-1], f.group.Name, f.spread, mask) >= 0 {
+		return false
+	}
+	return i == len(row) || f.symbols.compare(row[i], f.group.Name, f.spread, mask) > 0
+}
+
+// entry returns the group's entry in a row, or noEntry.
+func (f *finder) entry(row Row) entryID {
+	ids := row.ids()
+	if i, found := f.place(ids); found {
+		return ids[i]
+	}
+	return noEntry
+}

@@ -1,0 +1,169 @@
+package projections
+
+import (
+	"hash/maphash"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/routelog/routelog/eventlog/event"
+)
+
+// The tables hold small numbers in place of names and queue entries. A million entries then take four
+// bytes each, and the collector has no pointers to follow among them.
+type (
+	topicID uint32
+	groupID uint32
+	entryID uint32
+)
+
+const noEntry entryID = 0
+
+// symbols says what the numbers stand for. A State shares it with all that descend from it, so it only
+// grows, and reading it takes no lock. State.renumber drops what is no longer used.
+type symbols struct {
+	topics  growing[topicSymbol]
+	entries growing[entrySymbol]
+	index   atomic.Pointer[topicIndex]
+
+	mu       sync.Mutex // held while anything is added; guards the maps
+	groupIDs map[string]groupID
+	entryIDs map[event.Entry]entryID
+}
+
+type topicSymbol struct {
+	name string
+	hash topicHash
+}
+
+type entrySymbol struct {
+	group  groupID
+	spread uint32 // of the group's name
+	entry  event.Entry
+	hash   entryHash
+}
+
+func newSymbols(topics int) *symbols {
+	y := &symbols{groupIDs: map[string]groupID{}, entryIDs: map[event.Entry]entryID{}}
+	y.topics.publish(make([]topicSymbol, 0, topics))
+	y.entries.publish([]entrySymbol{noEntry: {}})
+	y.index.Store(newTopicIndex(topics))
+	return y
+}
+
+// count returns how many numbers have been given out.
+func (y *symbols) count() int {
+	y.mu.Lock()
+	defer y.mu.Unlock()
+	return len(y.topics.all()) + len(y.entries.all()) + len(y.groupIDs)
+}
+
+func (y *symbols) numberGroup(name string) groupID {
+	y.mu.Lock()
+	defer y.mu.Unlock()
+	id, known := y.groupIDs[name]
+	if !known {
+		id = groupID(len(y.groupIDs))
+		y.groupIDs[name] = id
+	}
+	return id
+}
+
+func (y *symbols) numberEntry(g *Group, entry event.Entry) entryID {
+	entry.Group = g.Name
+	y.mu.Lock()
+	defer y.mu.Unlock()
+	id, known := y.entryIDs[entry]
+	if !known {
+		entries := y.entries.all()
+		id = entryID(len(entries))
+		symbol := entrySymbol{group: g.id, spread: spread(g.Name), entry: entry, hash: hashEntry(entry)}
+		y.entries.publish(append(entries, symbol))
+		y.entryIDs[entry] = id
+	}
+	return id
+}
+
+// findTopic returns the number of a name that has one. The topic need not have a route.
+func (y *symbols) findTopic(name string) (topicID, bool) {
+	hash := hashTopic(name)
+	index := *y.index.Load()
+	for slot := index.first(hash); ; slot = index.next(slot) {
+		held := index[slot].Load()
+		if held == 0 {
+			return 0, false
+		}
+		id := topicID(held) - 1
+		if held>>32 == uint64(hash)>>32 && y.topics.all()[id].name == name {
+			return id, true
+		}
+	}
+}
+
+func (y *symbols) numberTopic(name string) topicID {
+	y.mu.Lock()
+	defer y.mu.Unlock()
+	if id, known := y.findTopic(name); known {
+		return id
+	}
+
+	// The name may be a slice of something much larger.
+	symbol := topicSymbol{name: strings.Clone(name), hash: hashTopic(name)}
+	topics := append(y.topics.all(), symbol)
+	id := topicID(len(topics) - 1)
+	y.topics.publish(topics)
+
+	if index := y.index.Load(); 2*len(topics) <= len(*index) {
+		index.add(id, symbol.hash)
+		return id
+	}
+	larger := newTopicIndex(len(topics))
+	for i, topic := range topics {
+		larger.add(topicID(i), topic.hash)
+	}
+	y.index.Store(larger)
+	return id
+}
+
+// growing is a list that one goroutine appends to while others read it.
+type growing[T any] struct{ items atomic.Pointer[[]T] }
+
+func (g *growing[T]) all() []T { return *g.items.Load() }
+
+func (g *growing[T]) publish(items []T) { g.items.Store(&items) }
+
+// topicIndex is a hash table that is at most half full. A slot holds the high half of a name's hash
+// above its number plus one, or 0 if it is free.
+type topicIndex []atomic.Uint64
+
+func newTopicIndex(topics int) *topicIndex {
+	size := 16
+	for size < 2*topics {
+		size *= 2
+	}
+	return new(make(topicIndex, size))
+}
+
+func (x topicIndex) first(hash topicHash) int { return int(uint64(hash) & uint64(len(x)-1)) }
+
+func (x topicIndex) next(slot int) int { return (slot + 1) & (len(x) - 1) }
+
+func (x topicIndex) add(id topicID, hash topicHash) {
+	slot := x.first(hash)
+	for x[slot].Load() != 0 {
+		slot = x.next(slot)
+	}
+	x[slot].Store(uint64(hash)>>32<<32 | uint64(id+1))
+}
+
+// The seed is random, so no caller can aim at a collision, and no hash shows outside the process.
+var hashSeed = maphash.MakeSeed()
+
+type (
+	topicHash uint64
+	entryHash uint64 // 0: no entry
+)
+
+func hashTopic(name string) topicHash { return topicHash(maphash.String(hashSeed, name)) }
+
+func hashEntry(e event.Entry) entryHash { return entryHash(maphash.Comparable(hashSeed, e) | 1) }

@@ -38,8 +38,15 @@ type table struct {
 }
 
 func init() {
-	lookupShape.Topics, heavyShape.Topics, heartbeatShape.Groups = 100, 100, 50
-	fullShape, settle = load.Shape{Groups: 5, Topics: 100}, 0
+	lookupShape.Topics = 100
+	heavyShape.Topics = 100
+	heartbeatShape.Groups = 50
+	fullShape = load.Shape{Groups: 5, Topics: 100}
+	unlikeShape = load.Shape{Groups: 6, Topics: 100, Mix: load.Unlike}
+	sparseShape = load.Shape{Groups: 40, Topics: 200, Mix: load.Sparse}
+	storm = load.Storm{Lease: 3 * time.Second, Resets: 12}
+	settle = 0
+	afterwork = 50 * time.Millisecond
 }
 
 func TestCommandsAgainstRoutelog(t *testing.T) {
@@ -58,8 +65,12 @@ func TestCommandsAgainstRoutelog(t *testing.T) {
 			if len(got.Rows) != len(allRows) {
 				t.Fatalf("got %d rows", len(got.Rows))
 			}
-			for _, r := range got.Rows {
-				if r.Routelog == nil || r.Routelog.Median <= 0 || r.Apache != nil {
+			for i, r := range got.Rows {
+				if allRows[i] == rowDeviceBytes && r.Routelog == nil {
+					continue // the temporary directory is in memory
+				}
+				countsFaults := allRows[i].Limit != nil && *allRows[i].Limit == 0
+				if r.Routelog == nil || r.Routelog.Median <= 0 && !countsFaults || r.Apache != nil {
 					t.Errorf("%s: routelog %v, Apache %v", r.Name, r.Routelog, r.Apache)
 				}
 			}

@@ -182,13 +182,3 @@ func medianMillis(measure func() (time.Duration, error)) (float64, error) {
 	}
 	return median(values), nil
 }
-
-// awaitIdle waits for the feed and the snapshots to catch up with what was registered.
-func awaitIdle(pid subject.PID) error {
-	for range 400 {
-		if busy, err := cpuOf(pid, func() error { return nil }); err != nil || busy < afterwork/50 {
-			return err
-		}
-	}
-	return errors.New("the server stays busy with no load")
-}

@@ -45,6 +45,20 @@ func (p *profiler) cpu(ctx context.Context, r *row, d time.Duration, work func()
 	return g.Wait()
 }
 
+// during profiles d from the start of work that cannot be repeated. The row's figure includes the profiling.
+func (p *profiler) during(ctx context.Context, r *row, d time.Duration, work func() error) error {
+	if p == nil {
+		return work()
+	}
+	g, ctx := errgroup.WithContext(ctx)
+	g.Go(func() error {
+		profile, err := p.server.CPUProfile(ctx, d)
+		return p.save(r, profile, err)
+	})
+	g.Go(work)
+	return g.Wait()
+}
+
 func (p *profiler) heap(ctx context.Context, r *row) error {
 	if p == nil {
 		return nil

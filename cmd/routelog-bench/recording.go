@@ -12,34 +12,86 @@ import (
 
 var heartbeatShape = load.Shape{Groups: 1000, Topics: 8}
 
-// measureRecording measures the rows that only routelog has. Each second of d stands for a number of requests.
-func measureRecording(ctx context.Context, s *subject.Server, p *profiler, d time.Duration, picked rows, out figures) error {
+// recording measures the rows about the event log. Each second of the duration stands for a number of requests.
+func (t trial) recording(ctx context.Context) error {
+	s := t.server
+	d := t.duration
+	if err := s.Start(ctx); err != nil {
+		return err
+	}
 	c := load.NewCluster(s.Addr, "pulse", heartbeatShape)
 	defer c.Close()
 	if err := c.Register(ctx); err != nil {
 		return err
 	}
-	if picked.hasAny(rowHeartbeats, rowHeartbeatBytes) {
+	if t.picked.hasAny(rowDeviceBytes) {
+		err := t.profiler.during(ctx, rowDeviceBytes, d, func() error { return measureDevice(ctx, s, c, d, t.out) })
+		if err != nil {
+			return fmt.Errorf("one-way heartbeats: %w", err)
+		}
+	}
+	if t.picked.hasAny(rowHeartbeats, rowHeartbeatBytes) {
 		n := max(1, int64(d.Seconds()*40_000))
 		took, bytes, err := recorded(ctx, s, n, c.Heartbeats)
 		if err != nil {
 			return fmt.Errorf("heartbeats: %w", err)
 		}
-		out[rowHeartbeats], out[rowHeartbeatBytes] = float64(n)/took.Seconds(), bytes
+		t.out[rowHeartbeats] = float64(n) / took.Seconds()
+		t.out[rowHeartbeatBytes] = bytes
 	}
-	if picked.hasAny(rowRegistrationBytes) {
+	if t.picked.hasAny(rowRegistrationBytes) {
 		_, bytes, err := recorded(ctx, s, max(1, int64(d.Seconds()*10_000)), c.Repeat)
 		if err != nil {
 			return fmt.Errorf("registrations: %w", err)
 		}
-		out[rowRegistrationBytes] = bytes
+		t.out[rowRegistrationBytes] = bytes
 	}
-	if picked.hasAny(rowHeartbeats) {
-		if err := p.cpu(ctx, rowHeartbeats, d, func() error { return c.Heartbeats(40_000) }); err != nil {
+	if t.picked.hasAny(rowHeartbeats) {
+		if err := t.profiler.cpu(ctx, rowHeartbeats, d, func() error { return c.Heartbeats(40_000) }); err != nil {
 			return err
 		}
 	}
 	return c.Verify(ctx, heartbeatShape.Topics)
+}
+
+// measureDevice finds what steady one-way heartbeats write to the device, until all are in the event log.
+func measureDevice(ctx context.Context, s *subject.Server, c *load.Cluster, d time.Duration, out figures) error {
+	const perSecond = 200
+	const secondsPerDay = 24 * 60 * 60
+	if err := awaitIdle(s.PID); err != nil {
+		return err
+	}
+	first, seqErr := s.Seq(ctx)
+	before, writtenErr := s.Written()
+	if err := errors.Join(seqErr, writtenErr); err != nil {
+		return err
+	}
+	n := max(1, int64(d.Seconds()*perSecond))
+	if err := c.OneWayHeartbeats(n, perSecond); err != nil {
+		return err
+	}
+	if err := awaitSeq(ctx, s, first+n); err != nil {
+		return err
+	}
+	after, err := s.Written()
+	if after > before { // a directory in memory has no device, and gives no figure
+		out[rowDeviceBytes] = float64(after-before) / float64(n) * perSecond * secondsPerDay / 1e9
+	}
+	return err
+}
+
+func awaitSeq(ctx context.Context, s *subject.Server, want int64) error {
+	deadline := time.Now().Add(30 * time.Second)
+	for {
+		seq, err := s.Seq(ctx)
+		if err != nil || seq >= want {
+			return err
+		}
+		if time.Now().After(deadline) {
+			return fmt.Errorf("%d events have not reached the disk", want-seq)
+		}
+		time.Sleep(50 * time.Millisecond)
+	}
 }
 
 // recorded sends n requests, and returns their time and the disk that each took. A heartbeat from a

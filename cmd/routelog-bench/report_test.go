@@ -28,12 +28,14 @@ func TestJudge(t *testing.T) {
 	}{
 		{rowLookups, []float64{90_000, 10, 60_000}, []float64{20_000}, "60,000 (10 to 90,000)|20,000|3.0x|3x|yes"},
 		{rowLookups, []float64{59_990}, []float64{20_000}, "60,000|20,000|2.9x|3x|NO"},
-		{rowUnchanged, []float64{2, 4}, []float64{12}, "3 (2 to 4)|12|4.0x|3x|yes"},
-		{rowUnchanged, []float64{12}, []float64{2}, "12|2|0.1x|3x|NO"},
-		{rowUnchanged, []float64{1}, nil, "1|-|-|3x|-"},
+		{rowFull, []float64{2, 4}, []float64{12}, "3 (2 to 4)|12|4.0x|3x|yes"},
+		{rowFull, []float64{12}, []float64{2}, "12|2|0.1x|3x|NO"},
+		{rowFull, []float64{1}, nil, "1|-|-|3x|-"},
 		{rowHeartbeats, []float64{29_000}, nil, "29,000|-|-|at least 30,000|NO"},
 		{rowHeartbeatBytes, []float64{200}, nil, "200|-|-|at most 200|yes"},
 		{rowHeartbeatBytes, []float64{201}, nil, "201|-|-|at most 200|NO"},
+		{rowStormExpired, []float64{0, 0, 0}, nil, "0|-|-|none|yes"},
+		{rowStormExpired, []float64{0, 7, 0}, nil, "0 (0 to 7)|-|-|none|NO"},
 		{rowHeartbeatBytes, nil, nil, "-|-|-|at most 200|-"},
 	} {
 		got := strings.Join(judge(c.row, runsOf(c.row, c.routelog...), runsOf(c.row, c.apache...)).cells()[2:], "|")
@@ -110,7 +112,7 @@ func TestBadUsageFailsBeforeAnyServerStarts(t *testing.T) {
 	page := filepath.Join(t.TempDir(), "page.md")
 	must(t, os.WriteFile(page, []byte("<!-- versus --><!-- /versus -->"), 0o600))
 	for args, want := range map[string]string{
-		"versus --rows speed":                   `no row "speed"; there are lookups, `,
+		"versus --rows speed":                   `no row "speed"; there are unlike-lookups, `,
 		"versus --sides nginx":                  `no side "nginx"`,
 		"versus --runs 0":                       "above zero",
 		"versus --rows start --doc " + page:     "the whole table",

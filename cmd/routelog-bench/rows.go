@@ -8,33 +8,67 @@ import (
 
 // row is one line of the table. It has either a factor or a limit.
 type row struct {
-	Name   string  `json:"name"`
-	Work   string  `json:"work"`
-	Unit   string  `json:"unit"`
-	More   bool    `json:"moreIsBetter"`
-	Factor float64 `json:"targetFactor,omitempty"` // how many times better than Apache routelog should be
-	Limit  float64 `json:"targetLimit,omitempty"`  // for work that only routelog does
+	Name   string   `json:"name"`
+	Work   string   `json:"work"`
+	Unit   string   `json:"unit"`
+	More   bool     `json:"moreIsBetter"`
+	Factor float64  `json:"targetFactor,omitempty"` // how many times better than Apache routelog should be
+	Limit  *float64 `json:"targetLimit,omitempty"`  // for work that only routelog is given
 }
 
 var (
-	rowLookups   = &row{"lookups", "Lookups, one at a time", "per CPU-s", true, 3, 0}
-	rowPipelined = &row{"pipelined", "Lookups, 16 a write", "per CPU-s", true, 8, 0}
-	rowUnchanged = &row{"unchanged", "CPU for an unchanged registration", "ms", false, 3, 0}
-	rowNewTopic  = &row{"new-topic", "CPU for a registration with a new topic", "ms", false, 2, 0}
-	rowLatency   = &row{"p99", "p99 of lookups during registrations", "ms", false, 2, 0}
-	rowStart     = &row{"start", "Start to first answer", "ms", false, 20, 0}
-	rowIdle      = &row{"idle-memory", "Resident memory, idle", "MiB", false, 4, 0}
-	rowFull      = &row{"full-memory", "Resident memory, a million entries", "MiB", false, 3, 0}
-	rowRecovery  = &row{"recovery", "kill -9 to whole routes", "ms", false, 10, 0}
+	rowLookups   = &row{Name: "lookups", Work: "Lookups, one at a time", Unit: "per CPU-s", More: true, Factor: 3}
+	rowPipelined = &row{Name: "pipelined", Work: "Lookups, 16 a write", Unit: "per CPU-s", More: true, Factor: 8}
+	rowUnchanged = &row{Name: "unchanged", Work: "CPU for an unchanged registration", Unit: "ms", Factor: 8}
+	rowNewTopic  = &row{Name: "new-topic", Work: "CPU for a registration with a new topic", Unit: "ms", Factor: 2}
+	rowLatency   = &row{Name: "p99", Work: "p99 of lookups during registrations", Unit: "ms", Factor: 2}
 
-	rowHeartbeats        = &row{"heartbeats", "Durable heartbeats", "per s", true, 0, 30_000}
-	rowHeartbeatBytes    = &row{"heartbeat-bytes", "Log for a heartbeat", "bytes", false, 0, 200}
-	rowRegistrationBytes = &row{"registration-bytes", "Log for an unchanged registration", "bytes", false, 0, 200}
+	rowStart    = &row{Name: "start", Work: "Start to first answer", Unit: "ms", Factor: 20}
+	rowIdle     = &row{Name: "idle-memory", Work: "Resident memory, idle", Unit: "MiB", Factor: 4}
+	rowFull     = &row{Name: "full-memory", Work: "Resident memory, a million entries", Unit: "MiB", Factor: 3}
+	rowRecovery = &row{Name: "recovery", Work: "kill -9 to whole routes", Unit: "ms", Factor: 10}
 
+	rowUnlikeLookups   = &row{Name: "unlike-lookups", Work: "Unlike: lookups, one at a time", Unit: "per CPU-s", More: true, Factor: 3}
+	rowUnlikePipelined = &row{Name: "unlike-pipelined", Work: "Unlike: lookups, 16 a write", Unit: "per CPU-s", More: true, Factor: 5}
+	rowUnlikeMemory    = &row{Name: "unlike-memory", Work: "Unlike: resident memory", Unit: "MiB", Factor: 3}
+	rowUnlikeRecovery  = &row{Name: "unlike-recovery", Work: "Unlike: kill -9 to whole routes", Unit: "ms", Factor: 10}
+	rowRackDrop        = &row{Name: "rack-drop", Work: "Unlike: 50 brokers fail, until routes show it", Unit: "ms", Factor: 2}
+	rowRackReturn      = &row{Name: "rack-return", Work: "Unlike: those 50 register at once", Unit: "ms", Factor: 2}
+	rowRackCPU         = &row{Name: "rack-cpu", Work: "Unlike: CPU for both", Unit: "ms", Factor: 2}
+	rowRackPeak        = &row{Name: "rack-peak", Work: "Unlike: peak memory in both", Unit: "MiB", Factor: 3}
+	rowRackLimited     = &row{Name: "rack-limited", Work: "Unlike: both under a data limit of 400 MiB", Unit: "crashes", Limit: new(0.0)}
+
+	rowSparseLoad      = &row{Name: "sparse-load", Work: "Sparse: CPU to load an empty node", Unit: "ms", Factor: 2}
+	rowSparsePipelined = &row{Name: "sparse-pipelined", Work: "Sparse: lookups, 16 a write", Unit: "per CPU-s", More: true, Factor: 5}
+	rowSparsePeak      = &row{Name: "sparse-peak", Work: "Sparse: peak memory", Unit: "MiB", Factor: 3}
+	rowTemplate        = &row{Name: "sparse-template", Work: "Sparse: CPU for a byte of TBW102's route", Unit: "x others", Limit: new(1.0)}
+	rowTopicsMissed    = &row{Name: "topics-missed", Work: "Sparse: 200 new topics a second, not made", Unit: "topics", Limit: new(0.0)}
+	rowTopicsLatency   = &row{Name: "topics-p99", Work: "Sparse: 200 new topics a second, p99", Unit: "ms", Limit: new(100.0)}
+	rowStormExpired    = &row{Name: "storm-expired", Work: "Sparse: 300 resets, healthy brokers lost", Unit: "brokers", Limit: new(0.0)}
+	rowStormRouted     = &row{Name: "storm-routed", Work: "Sparse: 300 resets, until all are routed", Unit: "ms", Limit: new(10_000.0)}
+
+	rowHeartbeats        = &row{Name: "heartbeats", Work: "Durable heartbeats", Unit: "per s", More: true, Limit: new(30_000.0)}
+	rowHeartbeatBytes    = &row{Name: "heartbeat-bytes", Work: "Event log for a heartbeat", Unit: "bytes", Limit: new(200.0)}
+	rowRegistrationBytes = &row{Name: "registration-bytes", Work: "Event log for an unchanged registration", Unit: "bytes", Limit: new(200.0)}
+	rowDeviceBytes       = &row{Name: "device-bytes", Work: "Disk writes for 200 heartbeats a second", Unit: "GB a day", Limit: new(20.0)}
+)
+
+// The rows of a family share one process.
+var (
 	servingRows = rows{rowLookups, rowPipelined, rowUnchanged, rowNewTopic, rowLatency}
 	processRows = rows{rowStart, rowIdle, rowFull, rowRecovery}
-	logRows     = rows{rowHeartbeats, rowHeartbeatBytes, rowRegistrationBytes}
-	allRows     = slices.Concat(servingRows, processRows, logRows)
+	unlikeRows  = rows{
+		rowUnlikeLookups, rowUnlikePipelined, rowUnlikeMemory, rowUnlikeRecovery,
+		rowRackDrop, rowRackReturn, rowRackCPU, rowRackPeak,
+	}
+	limitedRows = rows{rowRackLimited}
+	sparseRows  = rows{
+		rowSparseLoad, rowSparsePipelined, rowSparsePeak, rowTemplate,
+		rowTopicsMissed, rowTopicsLatency, rowStormExpired, rowStormRouted,
+	}
+	logRows = rows{rowHeartbeats, rowHeartbeatBytes, rowRegistrationBytes, rowDeviceBytes}
+
+	allRows = slices.Concat(unlikeRows, limitedRows, sparseRows, servingRows, processRows, logRows)
 )
 
 type rows []*row
@@ -55,6 +89,11 @@ func (rs rows) pick(names []string) (rows, error) {
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(rs), func(r *row) bool { return !slices.Contains(names, r.Name) }), nil
+}
+
+// compared returns the rows whose target is a factor.
+func (rs rows) compared() rows {
+	return slices.DeleteFunc(slices.Clone(rs), func(r *row) bool { return r.Limit != nil })
 }
 
 func (rs rows) hasAny(of ...*row) bool {

@@ -10,7 +10,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/routelog/routelog/cmd/routelog-bench/internal/load"
-	"github.com/routelog/routelog/cmd/routelog-bench/internal/subject"
 )
 
 // The work of the serving rows.
@@ -26,36 +25,6 @@ const (
 	registrationsPerSecond = 40 // of --duration; they are counted, not timed, so both sides end with the same tables
 	defaultDuration        = 8 * time.Second
 )
-
-// afterwork is the wait for what a server does after it has answered, such as publishing. That is its cost too.
-const afterwork = 250 * time.Millisecond
-
-// cpuOf returns the CPU time that a process takes over some work.
-func cpuOf(pid subject.PID, work func() error) (time.Duration, error) {
-	before, err := pid.CPU()
-	if err != nil {
-		return 0, err
-	}
-	if err := work(); err != nil {
-		return 0, err
-	}
-	time.Sleep(afterwork)
-	after, err := pid.CPU()
-	return after - before, err
-}
-
-// meter returns what some work costs a server.
-type meter func(work func() error) (time.Duration, error)
-
-func cpuMeter(pid subject.PID) meter {
-	return func(work func() error) (time.Duration, error) { return cpuOf(pid, work) }
-}
-
-func wallMeter(work func() error) (time.Duration, error) {
-	began := time.Now()
-	err := work()
-	return time.Since(began), err
-}
 
 // serving measures the rows that need only a running server.
 type serving struct {
@@ -122,12 +91,17 @@ func (s serving) work(ctx context.Context, r *row, m meter, d time.Duration) (fl
 }
 
 func lookupRate(ctx context.Context, c *load.Cluster, m meter, depth int, d time.Duration) (float64, error) {
-	var n int64
+	tally, cost, err := lookupCost(m, func() (load.Tally, error) { return c.Lookups(ctx, lookupConns, depth, d) })
+	return float64(tally.Replies) / cost.Seconds(), err
+}
+
+func lookupCost(m meter, lookups func() (load.Tally, error)) (load.Tally, time.Duration, error) {
+	var tally load.Tally
 	cost, err := m(func() (err error) {
-		n, err = c.Lookups(ctx, lookupConns, depth, d)
+		tally, err = lookups()
 		return err
 	})
-	return float64(n) / cost.Seconds(), err
+	return tally, cost, err
 }
 
 func (s serving) latency(ctx context.Context, d time.Duration) (float64, error) {
@@ -141,8 +115,9 @@ func (s serving) latency(ctx context.Context, d time.Duration) (float64, error) 
 	if err := g.Wait(); err != nil {
 		return 0, err
 	}
-	slices.Sort(took)
-	return millis(took[len(took)*99/100]), s.heavy.Verify(ctx, 100)
+	return millis(p99(took)), s.heavy.Verify(ctx, 100)
 }
 
-func millis(d time.Duration) float64 { return d.Seconds() * 1000 }
+func p99(took []time.Duration) time.Duration {
+	return slices.Sorted(slices.Values(took))[len(took)*99/100]
+}

@@ -41,7 +41,7 @@ func (s *series) String() string {
 	switch {
 	case s == nil:
 		return "-"
-	case len(s.Runs) == 1:
+	case slices.Min(s.Runs) == slices.Max(s.Runs):
 		return number(s.Median)
 	}
 	return fmt.Sprintf("%s (%s to %s)", number(s.Median), number(slices.Min(s.Runs)), number(slices.Max(s.Runs)))
@@ -64,18 +64,19 @@ type result struct {
 
 func judge(r *row, routelog, apache []figures) result {
 	res := result{row: r, Routelog: newSeries(r, routelog), Apache: newSeries(r, apache)}
-	better := func(than float64) float64 {
-		if r.More {
-			return res.Routelog.Median / than
-		}
-		return than / res.Routelog.Median
-	}
 	switch {
 	case res.Routelog == nil:
-	case r.Limit > 0:
-		res.Met = new(better(r.Limit) >= 1)
+	case r.Limit != nil && r.More:
+		res.Met = new(res.Routelog.Median >= *r.Limit)
+	case r.Limit != nil && *r.Limit == 0: // what must never happen must not happen in any run
+		res.Met = new(slices.Max(res.Routelog.Runs) == 0)
+	case r.Limit != nil:
+		res.Met = new(res.Routelog.Median <= *r.Limit)
 	case res.Apache != nil:
-		res.Ratio = better(res.Apache.Median)
+		res.Ratio = res.Apache.Median / res.Routelog.Median
+		if r.More {
+			res.Ratio = res.Routelog.Median / res.Apache.Median
+		}
 		res.Met = new(res.Ratio >= r.Factor)
 	}
 	return res
@@ -85,16 +86,23 @@ func judge(r *row, routelog, apache []figures) result {
 func times(ratio float64) string { return fmt.Sprintf("%.1fx", math.Floor(ratio*10)/10) }
 
 func (r result) cells() []string {
-	ratio, target := "-", number(r.Factor)+"x"
+	ratio := "-"
 	if r.Ratio > 0 {
 		ratio = times(r.Ratio)
 	}
-	if r.Limit > 0 && r.More {
-		target = "at least " + number(r.Limit)
-	} else if r.Limit > 0 {
-		target = "at most " + number(r.Limit)
+	return []string{r.Work, r.Unit, r.Routelog.String(), r.Apache.String(), ratio, r.target(), yesNo(r.Met)}
+}
+
+func (r *row) target() string {
+	switch {
+	case r.Limit == nil:
+		return number(r.Factor) + "x"
+	case *r.Limit == 0:
+		return "none"
+	case r.More:
+		return "at least " + number(*r.Limit)
 	}
-	return []string{r.Work, r.Unit, r.Routelog.String(), r.Apache.String(), ratio, target, yesNo(r.Met)}
+	return "at most " + number(*r.Limit)
 }
 
 func yesNo(b *bool) string {

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -18,16 +17,6 @@ import (
 
 const apacheTitle = "Apache " + subject.ApacheVersion
 
-// side is one of the two servers.
-type side struct {
-	name         string
-	serve, small func() (*subject.Server, error) // for the serving rows, and for start and memory
-	warm         time.Duration
-	records      bool
-	profiles     string // the folder for them; empty: none
-	runs         []figures
-}
-
 type versus struct {
 	common
 	rows, sides    []string
@@ -42,7 +31,7 @@ func newVersus() *cobra.Command {
 		Use:   "versus",
 		Short: "Run routelog and Apache's NameServer in turn, and print the table",
 		Long: `Versus starts each server on loopback, in a temporary directory, and measures it. It needs Linux,
-Java 17, 5 GiB of memory and, the first time, Maven. The whole table takes about ten minutes.
+Java 17, 5 GiB of memory and, the first time, Maven. The whole table takes about 20 minutes.
 
 With --doc FILE.md it also draws the chart, in FILE.svg.`,
 		Example: `  routelog-bench versus --doc docs/performance.md
@@ -76,7 +65,8 @@ func (v *versus) run(cmd *cobra.Command) error {
 	if v.doc != "" && (len(picked) < len(allRows) || len(names) < 2) {
 		return errors.New("--doc replaces the whole table, so it goes with neither --rows nor --sides")
 	}
-	routelog, apache := v.routelog(), v.apache()
+	routelog := v.routelog()
+	apache := v.apache()
 	var sides []*side
 	for _, name := range names {
 		switch name {
@@ -117,64 +107,6 @@ func (v *versus) run(cmd *cobra.Command) error {
 		results = append(results, judge(r, routelog.runs, apache.runs))
 	}
 	return v.report(cmd, results)
-}
-
-func (v *versus) routelog() *side {
-	server := func() (*subject.Server, error) {
-		if v.profiles != "" {
-			return subject.ProfiledRoutelog(v.binary)
-		}
-		return subject.Routelog(v.binary)
-	}
-	return &side{
-		name: "routelog", serve: server, small: server,
-		warm: min(v.duration, 3*time.Second), records: true, profiles: v.profiles,
-	}
-}
-
-func (v *versus) apache() *side {
-	return &side{
-		name:  "apache",
-		serve: func() (*subject.Server, error) { return subject.Apache(v.jars, "-Xms4g", "-Xmx4g") },
-		small: func() (*subject.Server, error) { return subject.Apache(v.jars, "-Xmx512m") },
-		warm:  25 * time.Second,
-	}
-}
-
-// measure is one run. Each family of rows has a new process.
-func (s *side) measure(ctx context.Context, picked rows, d time.Duration) (figures, error) {
-	out := figures{}
-	if picked.hasAny(servingRows...) {
-		if err := withServer(ctx, s.serve, func(server *subject.Server) error {
-			return serving{
-				addr: server.Addr, meter: cpuMeter(server.PID), warm: s.warm, duration: d, profiler: s.profiler(server),
-			}.run(ctx, picked, out)
-		}); err != nil {
-			return nil, err
-		}
-	}
-	if picked.hasAny(processRows...) {
-		server, err := s.small()
-		if err != nil {
-			return nil, err
-		}
-		if err := errors.Join(measureProcess(ctx, server, s.profiler(server), picked, out), server.Close()); err != nil {
-			return nil, err
-		}
-	}
-	if !s.records || !picked.hasAny(logRows...) {
-		return out, nil
-	}
-	return out, withServer(ctx, s.serve, func(server *subject.Server) error {
-		return measureRecording(ctx, server, s.profiler(server), d, picked, out)
-	})
-}
-
-func (s *side) profiler(server *subject.Server) *profiler {
-	if s.profiles == "" {
-		return nil
-	}
-	return &profiler{server, s.profiles}
 }
 
 func (v *versus) report(cmd *cobra.Command, results []result) error {

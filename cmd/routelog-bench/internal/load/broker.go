@@ -1,9 +1,11 @@
 package load
 
 import (
+	"context"
 	"fmt"
 	"hash/crc32"
 	"math"
+	"slices"
 	"strconv"
 	"time"
 
@@ -13,43 +15,76 @@ import (
 // broker is a made-up 5.x broker. Its bodies differ as a real one's do: by a timestamp each time.
 type broker struct {
 	remoting.Broker
+	group   *group
 	conn    *conn
 	version remoting.DataVersion
-	sent    int64  // the timestamp of its last body
-	table   []byte // the cluster's until it gains a topic
-	added   int
+	sent    int64 // the timestamp of its last body
+	table   table
+	added   []string // the topics that it has gained, and that must have routes
 }
 
-func (b *broker) register() error {
+// addedQueues is the queue count of every topic that a broker gains.
+const addedQueues = 8
+
+// registration prepares the broker's next registration.
+func (b *broker) registration() request {
 	b.sent = max(b.sent+1, time.Now().UnixMilli())
-	head := b.version.Append([]byte(`{"filterServerList":[],"topicConfigSerializeWrapper":{"dataVersion":`))
-	head = remoting.DataVersion{Timestamp: b.sent}.Append(append(head, `,"mappingDataVersion":`...))
+	head := []byte(`{"filterServerList":[],"topicConfigSerializeWrapper":{"dataVersion":`)
+	head = b.version.Append(head)
+	head = append(head, `,"mappingDataVersion":`...)
+	head = remoting.DataVersion{Timestamp: b.sent}.Append(head)
 	head = append(head, `,"topicConfigTable":{`...)
+
 	// Every broker has two topics of its own, so no two groups send the same table.
-	tail := appendTopic(appendTopic(nil, "rmq_sys_SYNC_BROKER_MEMBER_"+b.Name, 1), b.Name, 1)
+	tail := appendTopic(nil, "rmq_sys_SYNC_BROKER_MEMBER_"+b.Name, readWrite, 1)
+	tail = appendTopic(tail, b.Name, readWrite, 1)
 	tail = append(tail[:len(tail)-1], `},"topicQueueMappingDetailMap":{},"topicQueueMappingInfoMap":{}}}`...)
 
+	body := slices.Concat(table{head}, b.table, table{tail})
 	var crc uint32
-	for _, part := range [][]byte{head, b.table, tail} {
+	for _, part := range body {
 		crc = crc32.Update(crc, crc32.IEEETable, part)
 	}
 	req := b.Register(&remoting.Registration{})
 	req.Body = nil
 	req.Fields.Set("bodyCrc32", strconv.Itoa(int(crc&math.MaxInt32)))
-	if err := b.conn.do(req, head, b.table, tail); err != nil {
+	return newRequest(req, body...)
+}
+
+// register sends a registration, and waits for its answer.
+func (b *broker) register(req request) error {
+	if err := b.conn.do(req); err != nil {
 		return fmt.Errorf("register %s: %w", b.Name, err)
 	}
 	return nil
 }
 
-// addTopic takes effect with the next registration.
-func (b *broker) addTopic() {
-	b.added++
-	b.table = insertTopic(b.table, b.newestTopic(), 8)
-	b.version.Counter++
-	b.version.Timestamp = time.Now().UnixMilli()
+// connect dials, unless the broker has a connection.
+func (b *broker) connect(ctx context.Context, addr string) (err error) {
+	if b.conn == nil {
+		b.conn, err = dial(ctx, addr)
+	}
+	return err
 }
 
-func (b *broker) newestTopic() string {
-	return fmt.Sprintf("%s-%d-new-%d", b.Name, b.ID, b.added)
+func (b *broker) disconnect() {
+	b.conn.close()
+	b.conn = nil
+}
+
+// addTopic returns the name of a new topic. The server learns of it with the next registration.
+func (b *broker) addTopic() string {
+	b.version.Counter++
+	b.version.Timestamp = time.Now().UnixMilli()
+	name := fmt.Sprintf("%s-%d-new-%d", b.Name, b.ID, b.version.Counter)
+	b.table = b.table.with(name, addedQueues)
+	b.added = append(b.added, name)
+	return name
+}
+
+// oneWayHeartbeat is the heartbeat that a real broker sends. It has no reply.
+func (b *broker) oneWayHeartbeat() request {
+	req := b.Heartbeat()
+	req.Flag |= remoting.FlagOneWay
+	return newRequest(req)
 }

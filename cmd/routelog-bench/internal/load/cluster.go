@@ -1,11 +1,9 @@
 package load
 
 import (
-	"bytes"
 	"context"
-	"errors"
 	"fmt"
-	"maps"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -14,9 +12,10 @@ import (
 	"github.com/routelog/routelog/server/remoting"
 )
 
-// Shape is the size of a cluster. Every group holds every topic.
+// Shape is the size and the kind of a cluster.
 type Shape struct {
 	Groups, Topics int
+	Mix            Mix
 	Slaves         int           // in each group
 	Timeout        time.Duration // of each broker's lease; 0: the server's own
 }
@@ -24,175 +23,125 @@ type Shape struct {
 // Cluster is made-up brokers, a connection each, and what a NameServer must say about them.
 type Cluster struct {
 	addr    string
-	topics  *topics
+	shape   Shape
+	topics  []topic
+	groups  []*group // every group that is in the topics' routes
 	brokers []*broker
-	groups  map[string]map[int64]string
-	right   [len(queueCounts)]atomic.Pointer[[]byte] // for each queue count, a body that passed the full check
+}
+
+// group is the brokers that share a name.
+type group struct {
+	name  string
+	addrs map[int64]string
+	gone  bool   // its brokers have hung up, so it must be in no route
+	json  []byte // its member of a route's brokerDatas
 }
 
 // clusters gives each cluster loopback addresses of its own.
 var clusters atomic.Uint32
 
-// NewCluster prepares a cluster for the NameServer at addr. All its names start with "bench-" and name.
+// NewCluster prepares a cluster for the NameServer at addr. Its names start with "bench-" and name,
+// apart from TBW102.
 func NewCluster(addr, name string, shape Shape) *Cluster {
-	return newCluster(addr, name, shape, newTopics(name, shape.Topics))
+	c := &Cluster{addr: addr, shape: shape, topics: newTopics(name, shape)}
+	c.addGroups(name, newTables(c.topics, shape.Groups))
+	return c
 }
 
 // Guest prepares one more group that holds c's first topics. It expects c's groups in their routes too.
 func (c *Cluster) Guest(name string, topics int) *Cluster {
-	guest := newCluster(c.addr, name, Shape{Groups: 1}, newTopics(c.topics.prefix, topics))
-	maps.Copy(guest.groups, c.groups)
+	guest := &Cluster{
+		addr:   c.addr,
+		shape:  Shape{Groups: 1, Topics: topics},
+		topics: slices.Clone(c.topics[:topics]),
+		groups: slices.Clone(c.groups),
+	}
+	var members []byte
+	for i := range guest.topics {
+		t := &guest.topics[i]
+		own := entry{group: int32(len(c.groups)), queues: queueCounts[i%len(queueCounts)]}
+		t.entries = append(slices.Clone(t.entries), own)
+		members = appendTopic(members, t.name, t.perm, own.queues)
+	}
+	guest.addGroups(name, []table{{members}})
 	return guest
 }
 
-func newCluster(addr, name string, shape Shape, topics *topics) *Cluster {
-	c := &Cluster{addr: addr, topics: topics, groups: map[string]map[int64]string{}}
+// addGroups makes a group for each table.
+func (c *Cluster) addGroups(name string, tables []table) {
 	serial := clusters.Add(1)
-	for g := range shape.Groups {
-		group := fmt.Sprintf("bench-%s-%d", name, g)
-		c.groups[group] = map[int64]string{}
-		for id := range int64(shape.Slaves + 1) {
-			host := fmt.Sprintf("127.%d.%d.%d", serial%100+100, g/250, g%250+1)
-			b := &broker{table: c.topics.table, version: remoting.DataVersion{Timestamp: time.Now().UnixMilli()}}
-			b.Broker = remoting.Broker{
-				Cluster: "bench-" + name, Name: group, ID: id, Timeout: shape.Timeout,
-				Addr: fmt.Sprintf("%s:%d", host, 10000+int64(serial/100%5000)*10+id),
-			}
-			c.brokers, c.groups[group][id] = append(c.brokers, b), b.Addr
+	cluster := "bench-" + name
+	for i, table := range tables {
+		g := &group{name: fmt.Sprintf("%s-%d", cluster, i), addrs: map[int64]string{}}
+		host := fmt.Sprintf("127.%d.%d.%d", serial%100+100, i/250, i%250+1)
+		for id := range int64(c.shape.Slaves + 1) {
+			g.addrs[id] = fmt.Sprintf("%s:%d", host, 10000+int64(serial/100%5000)*10+id)
+			c.brokers = append(c.brokers, &broker{
+				Broker:  remoting.Broker{Cluster: cluster, Name: g.name, ID: id, Addr: g.addrs[id], Timeout: c.shape.Timeout},
+				group:   g,
+				table:   table,
+				version: remoting.DataVersion{Timestamp: time.Now().UnixMilli()},
+			})
 		}
+		g.json = brokerData(cluster, g)
+		c.groups = append(c.groups, g)
 	}
-	return c
 }
 
 // Register has the brokers register in turn, and connect first if need be. Connections end with ctx.
-func (c *Cluster) Register(ctx context.Context) error { return c.register(ctx, 1) }
+func (c *Cluster) Register(ctx context.Context) error { return c.RegisterAtOnce(ctx, 1) }
 
-// Rush is Register from enough brokers at once to keep a server busy. A hundred large bodies at once
-// would not fit a small Java heap.
-func (c *Cluster) Rush(ctx context.Context) error { return c.register(ctx, 8) }
-
-func (c *Cluster) register(ctx context.Context, atOnce int) error {
-	return c.each(atOnce, func(b *broker) (err error) {
-		if b.conn == nil {
-			if b.conn, err = dial(ctx, c.addr); err != nil {
-				return err
-			}
+// RegisterAtOnce is Register with n registrations under way at a time.
+func (c *Cluster) RegisterAtOnce(ctx context.Context, n int) error {
+	return each(c.brokers, n, func(b *broker) error {
+		if err := b.connect(ctx, c.addr); err != nil {
+			return err
 		}
-		return b.register()
+		return b.register(b.registration())
+	})
+}
+
+// Renew has every broker send one heartbeat, which keeps its lease and its connection.
+func (c *Cluster) Renew() error {
+	return each(c.brokers, 100, func(b *broker) error {
+		if err := b.conn.do(newRequest(b.Heartbeat())); err != nil {
+			return fmt.Errorf("heartbeat of %s: %w", b.Name, err)
+		}
+		return nil
 	})
 }
 
 // Unregister has every broker say that it is leaving.
 func (c *Cluster) Unregister() error {
-	return c.each(8, func(b *broker) error { return b.conn.do(b.Unregister()) })
+	return each(c.brokers, 8, func(b *broker) error {
+		if err := b.conn.do(newRequest(b.Unregister())); err != nil {
+			return fmt.Errorf("unregister %s: %w", b.Name, err)
+		}
+		return nil
+	})
 }
 
 // Close drops the brokers' connections.
 func (c *Cluster) Close() {
 	for _, b := range c.brokers {
-		b.conn.close()
-		b.conn = nil
+		b.disconnect()
 	}
 }
 
-func (c *Cluster) each(atOnce int, do func(*broker) error) error {
+// randomMasters returns the masters of n groups, the same in every run.
+func (c *Cluster) randomMasters(n int) []*broker {
+	masters := slices.DeleteFunc(slices.Clone(c.brokers), func(b *broker) bool { return b.ID != 0 })
+	seeded().Shuffle(len(masters), func(i, j int) {
+		masters[i], masters[j] = masters[j], masters[i]
+	})
+	return masters[:n]
+}
+
+func each(brokers []*broker, atOnce int, do func(*broker) error) error {
 	var g errgroup.Group
 	g.SetLimit(atOnce)
-	for _, b := range c.brokers {
+	for _, b := range brokers {
 		g.Go(func() error { return do(b) })
 	}
 	return g.Wait()
-}
-
-// ErrWrong is a reply to a lookup that is not the whole, right route.
-var ErrWrong = errors.New("wrong route")
-
-// ErrNoRoute is the ErrWrong of a topic that has no route at all.
-var ErrNoRoute = fmt.Errorf("%w: there is none", ErrWrong)
-
-// check judges the reply about topic i.
-func (c *Cluster) check(i int, reply *remoting.Frame) error {
-	right := &c.right[i%len(queueCounts)]
-	if body := right.Load(); body != nil && reply.Code == remoting.Success && bytes.Equal(*body, reply.Body) {
-		return nil
-	}
-	if err := checkRoute(reply, c.groups, queues(i)); err != nil {
-		return fmt.Errorf("look up %s: %w", c.topics.name(i), err)
-	}
-	right.Store(new(bytes.Clone(reply.Body)))
-	return nil
-}
-
-func checkRoute(reply *remoting.Frame, groups map[string]map[int64]string, queues int32) error {
-	if reply.Code == remoting.NoTopic {
-		return ErrNoRoute
-	} else if err := reply.Err(); err != nil {
-		return err
-	}
-	route, err := remoting.ParseRoute(reply.Body)
-	if err != nil {
-		return err
-	}
-	rightBrokers, rightQueues := map[string]bool{}, map[string]bool{}
-	for _, b := range route.BrokerDatas {
-		if want, ok := groups[b.Name]; ok && maps.Equal(b.Addrs, want) {
-			rightBrokers[b.Name] = true
-		}
-	}
-	for _, q := range route.QueueDatas {
-		if rightBrokers[q.BrokerName] && q == (remoting.QueueData{BrokerName: q.BrokerName, Perm: 6, Read: queues, Write: queues}) {
-			rightQueues[q.BrokerName] = true
-		}
-	}
-	if n := len(groups); len(rightQueues) != n || len(route.QueueDatas) != n || len(route.BrokerDatas) != n {
-		return fmt.Errorf("%w: %d of %d groups are right in %.300s", ErrWrong, len(rightQueues), n, reply.Body)
-	}
-	return nil
-}
-
-// Verify looks up the first n topics, and the newest that each master has added.
-func (c *Cluster) Verify(ctx context.Context, n int) error {
-	client, err := dial(ctx, c.addr)
-	if err != nil {
-		return err
-	}
-	defer client.close()
-	for i := range min(n, c.topics.count) {
-		reply, err := client.call(lookup(c.topics.name(i)))
-		if err == nil {
-			err = c.check(i, reply)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	for _, b := range c.brokers {
-		if b.added == 0 || b.ID != 0 {
-			continue
-		}
-		reply, err := client.call(lookup(b.newestTopic()))
-		if err == nil {
-			err = checkRoute(reply, map[string]map[int64]string{b.Name: c.groups[b.Name]}, 8)
-		}
-		if err != nil {
-			return fmt.Errorf("look up %s: %w", b.newestTopic(), err)
-		}
-	}
-	return nil
-}
-
-// AwaitGone waits until the cluster's first topic has no route.
-func (c *Cluster) AwaitGone(ctx context.Context) error {
-	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(250 * time.Millisecond) {
-		if err := c.Verify(ctx, 1); errors.Is(err, ErrNoRoute) {
-			return nil
-		} else if err != nil && !errors.Is(err, ErrWrong) {
-			return err
-		}
-	}
-	return fmt.Errorf("%s still has a route %v after its brokers left", c.topics.name(0), patience)
-}
-
-func lookup(topic string) *remoting.Frame {
-	return remoting.NewRequest(remoting.GetRoute, "topic", topic)
 }

@@ -14,7 +14,7 @@ import (
 )
 
 // patience is how long a server may take over anything.
-const patience = time.Minute
+const patience = 2 * time.Minute
 
 // conn is a connection without a goroutine, and with buffers that it reuses. The generator shares
 // the cores with the server, so it has to be cheaper than remoting.Client.
@@ -43,11 +43,20 @@ func (c *conn) close() {
 	}
 }
 
+// reset ends the connection as a failed network device does, with no goodbye.
+func (c *conn) reset() {
+	if tcp, ok := c.Conn.(*net.TCPConn); ok {
+		_ = tcp.SetLinger(0) // it fails only on a connection that has ended
+	}
+	c.close()
+}
+
 func (c *conn) send(parts ...[]byte) error {
 	if err := c.SetDeadline(time.Now().Add(patience)); err != nil {
 		return err
 	}
-	_, err := (*net.Buffers)(&parts).WriteTo(c.Conn)
+	buffers := net.Buffers(slices.Clone(parts)) // WriteTo empties its list
+	_, err := buffers.WriteTo(c.Conn)
 	return err
 }
 
@@ -68,30 +77,34 @@ func (c *conn) read() (*remoting.Frame, error) {
 	return &c.reply, c.reply.Decode(c.in)
 }
 
-// call sends a request whose body is in parts, without copying them.
-func (c *conn) call(req *remoting.Frame, body ...[]byte) (*remoting.Frame, error) {
-	head := encode(req)
+// request is a frame that is ready to be sent, in parts.
+type request [][]byte
+
+// newRequest puts a body behind a frame, without copying the body.
+func newRequest(frame *remoting.Frame, body ...[]byte) request {
+	head := encode(frame)
 	size := binary.BigEndian.Uint32(head)
 	for _, part := range body {
 		size += uint32(len(part))
 	}
 	binary.BigEndian.PutUint32(head, size)
-	if err := c.send(append([][]byte{head}, body...)...); err != nil {
+	return append(request{head}, body...)
+}
+
+func (c *conn) call(req request) (*remoting.Frame, error) {
+	if err := c.send(req...); err != nil {
 		return nil, err
 	}
 	return c.read()
 }
 
 // do is call for a request that must succeed.
-func (c *conn) do(req *remoting.Frame, body ...[]byte) error {
-	reply, err := c.call(req, body...)
-	if err == nil {
-		err = reply.Err()
-	}
+func (c *conn) do(req request) error {
+	reply, err := c.call(req)
 	if err != nil {
-		return fmt.Errorf("request %d: %w", req.Code, err)
+		return err
 	}
-	return nil
+	return reply.Err()
 }
 
 // encode writes a request as a Java 5.5.0 caller does.

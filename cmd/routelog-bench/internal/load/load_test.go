@@ -179,13 +179,13 @@ func TestDroppedNewTopicIsNoticed(t *testing.T) {
 func TestCountsAreWhatTheServerSaw(t *testing.T) {
 	var seen [1000]atomic.Int64
 	c := registered(t, tap(t, func(req, _ *remoting.Frame) { seen[req.Code].Add(1) }), shape)
-	n, err := c.Lookups(t.Context(), 4, 16, 20*time.Millisecond)
+	tally, err := c.Lookups(t.Context(), 4, 16, 20*time.Millisecond)
 	must(t, err)
 	took, err := c.Latencies(t.Context(), 1000, 50*time.Millisecond)
 	must(t, err)
 	must(t, errors.Join(c.Heartbeats(100), c.Repeat(10), c.Grow(t.Context(), 10*time.Millisecond, 30*time.Millisecond)))
 	for code, want := range map[remoting.Code]int64{
-		remoting.GetRoute: n + 50, remoting.BrokerHeartbeat: 100, remoting.RegisterBroker: 6 + 10 + 6*3,
+		remoting.GetRoute: tally.Replies + 50, remoting.BrokerHeartbeat: 100, remoting.RegisterBroker: 6 + 10 + 6*3,
 	} {
 		if got := seen[code].Load(); got != want || len(took) != 50 {
 			t.Errorf("request %d came %d times, want %d; %d latencies", code, got, want, len(took))

@@ -11,7 +11,7 @@ import (
 
 // Answer makes one lookup on an empty server, and checks that it finds nothing.
 func Answer(ctx context.Context, addr string) error {
-	err := NewCluster(addr, "absent", Shape{Topics: 1}).Verify(ctx, 1)
+	err := NewCluster(addr, "absent", Shape{Groups: 1, Topics: 1}).Verify(ctx, 1)
 	if errors.Is(err, ErrNoRoute) {
 		return nil
 	}
@@ -39,10 +39,10 @@ func Visit(ctx context.Context, addr string, number int) error {
 	for _, req := range []*remoting.Frame{
 		remoting.NewRequest(remoting.WipeWritePerm, "brokerName", c.brokers[0].Name),
 		remoting.NewRequest(remoting.AddWritePerm, "brokerName", c.brokers[0].Name),
-		remoting.NewRequest(remoting.DeleteTopic, "topic", c.topics.name(topics-1)),
+		remoting.NewRequest(remoting.DeleteTopic, "topic", c.topics[topics-1].name),
 	} {
-		if err := admin.do(req); err != nil {
-			return err
+		if err := admin.do(newRequest(req)); err != nil {
+			return fmt.Errorf("request %d: %w", req.Code, err)
 		}
 	}
 	if err := c.Verify(ctx, topics-1); err != nil {

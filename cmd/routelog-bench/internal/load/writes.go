@@ -3,10 +3,14 @@ package load
 import (
 	"context"
 	"fmt"
+	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/routelog/routelog/server/remoting"
 )
 
 // Reregister sends n registrations, one at a time and from the brokers in turn. With newTopic each
@@ -17,7 +21,7 @@ func (c *Cluster) Reregister(n int, newTopic bool) error {
 		if newTopic {
 			b.addTopic()
 		}
-		if err := b.register(); err != nil {
+		if err := b.register(b.registration()); err != nil {
 			return err
 		}
 	}
@@ -32,9 +36,9 @@ func (c *Cluster) Grow(ctx context.Context, period, d time.Duration) error {
 	for i, b := range c.brokers {
 		g.Go(func() error {
 			for at := period * time.Duration(i) / time.Duration(len(c.brokers)); at < d && ctx.Err() == nil; at += period {
-				time.Sleep(at - time.Since(began))
+				sleepUntil(began.Add(at))
 				b.addTopic()
-				if err := b.register(); err != nil {
+				if err := b.register(b.registration()); err != nil {
 					return err
 				}
 			}
@@ -44,33 +48,83 @@ func (c *Cluster) Grow(ctx context.Context, period, d time.Duration) error {
 	return g.Wait()
 }
 
+// NewTopics sends n whole registrations from random masters, evenly spaced, each with one new topic.
+// It returns how long after its due time each was answered. A registration that is refused is left out.
+func (c *Cluster) NewTopics(n, perSecond int) ([]time.Duration, error) {
+	type turn struct {
+		due   time.Duration
+		topic string
+		req   request
+	}
+	turns := map[*broker][]turn{}
+	masters := c.randomMasters(len(c.groups))
+	for i := range n {
+		b := masters[i%len(masters)]
+		topic := b.addTopic()
+		due := time.Duration(i) * time.Second / time.Duration(perSecond)
+		turns[b] = append(turns[b], turn{due: due, topic: topic, req: b.registration()})
+	}
+
+	var mu sync.Mutex // guards took
+	var took []time.Duration
+	began := time.Now()
+	err := each(masters, len(masters), func(b *broker) error {
+		for _, t := range turns[b] {
+			sleepUntil(began.Add(t.due))
+			reply, err := b.conn.call(t.req)
+			if err != nil {
+				return fmt.Errorf("register %s: %w", b.Name, err)
+			}
+			if reply.Code != remoting.Success {
+				b.added = slices.DeleteFunc(b.added, func(name string) bool { return name == t.topic })
+				continue
+			}
+			late := time.Since(began) - t.due
+			mu.Lock()
+			took = append(took, late)
+			mu.Unlock()
+		}
+		return nil
+	})
+	return took, err
+}
+
 // Heartbeats sends n heartbeats from all brokers at once. Each waits for one answer before it sends the next.
 func (c *Cluster) Heartbeats(n int64) error {
 	return c.flood(n, func(b *broker) func() error {
-		req := encode(b.Heartbeat())
-		return func() error {
-			if err := b.conn.send(req); err != nil {
-				return err
-			}
-			reply, err := b.conn.read()
-			if err != nil {
-				return err
-			}
-			return reply.Err()
-		}
+		req := newRequest(b.Heartbeat())
+		return func() error { return b.conn.do(req) }
 	})
 }
 
+// OneWayHeartbeats sends n heartbeats that have no reply, evenly spaced, from the brokers in turn.
+func (c *Cluster) OneWayHeartbeats(n int64, perSecond int) error {
+	began := time.Now()
+	for i := range n {
+		b := c.brokers[int(i)%len(c.brokers)]
+		sleepUntil(began.Add(time.Duration(i) * time.Second / time.Duration(perSecond)))
+		if err := b.conn.send(b.oneWayHeartbeat()...); err != nil {
+			return fmt.Errorf("%s: %w", b.Name, err)
+		}
+	}
+	return nil
+}
+
+func sleepUntil(t time.Time) { time.Sleep(time.Until(t)) }
+
 // Repeat is Heartbeats with unchanged registrations.
 func (c *Cluster) Repeat(n int64) error {
-	return c.flood(n, func(b *broker) func() error { return b.register })
+	return c.flood(n, func(b *broker) func() error {
+		return func() error { return b.register(b.registration()) }
+	})
 }
 
 func (c *Cluster) flood(n int64, prepare func(*broker) func() error) error {
 	var started atomic.Int64
-	return c.each(len(c.brokers), func(b *broker) error {
-		for request := prepare(b); started.Add(1) <= n; {
-			if err := request(); err != nil {
+	return each(c.brokers, len(c.brokers), func(b *broker) error {
+		send := prepare(b)
+		for started.Add(1) <= n {
+			if err := send(); err != nil {
 				return fmt.Errorf("%s: %w", b.Name, err)
 			}
 		}

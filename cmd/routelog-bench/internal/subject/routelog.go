@@ -44,12 +44,12 @@ func Routelog(binary string, flags ...string) (*Server, error) {
 }
 
 // ProfiledRoutelog is Routelog with CPUProfile and HeapProfile.
-func ProfiledRoutelog(binary string) (*Server, error) {
+func ProfiledRoutelog(binary string, flags ...string) (*Server, error) {
 	addr, err := freeAddr()
 	if err != nil {
 		return nil, err
 	}
-	s, err := Routelog(binary, "--pprof-listen", addr)
+	s, err := Routelog(binary, append([]string{"--pprof-listen", addr}, flags...)...)
 	if err == nil {
 		s.pprof = "http://" + addr + "/debug/pprof"
 	}
@@ -80,13 +80,13 @@ func (s *Server) Seq(ctx context.Context) (int64, error) {
 	return status.Seq, err
 }
 
-// Metric reads one of routelog's metrics that has no labels.
+// Metric reads one of routelog's metrics. The name includes any labels.
 func (s *Server) Metric(ctx context.Context, name string) (float64, error) {
 	body, err := get(ctx, s.http+"/metrics")
 	if err != nil {
 		return 0, err
 	}
-	match := regexp.MustCompile(`(?m)^` + name + ` (\S+)$`).FindSubmatch(body)
+	match := regexp.MustCompile(`(?m)^` + regexp.QuoteMeta(name) + ` (\S+)$`).FindSubmatch(body)
 	if match == nil {
 		return 0, fmt.Errorf("/metrics has no %s", name)
 	}

@@ -71,6 +71,22 @@ func freeAddr() (addr string, err error) {
 	return "", fmt.Errorf("find a free port: %w", err)
 }
 
+// LimitData has the server run under prlimit, with a limit on its data segment. Call it before Start.
+func (s *Server) LimitData(bytes int64) {
+	s.args = append([]string{fmt.Sprint("--data=", bytes), s.program}, s.args...)
+	s.program = "prlimit"
+}
+
+// Ended reports whether the process has ended, or does so within a second.
+func (s *Server) Ended() bool {
+	select {
+	case <-s.exited:
+		return true
+	case <-time.After(time.Second):
+		return false
+	}
+}
+
 // Start runs the server, and returns as soon as its port takes a connection.
 func (s *Server) Start(ctx context.Context) error {
 	output, err := os.Create(filepath.Join(s.dir, "output"))

@@ -22,20 +22,32 @@ func (p PID) CPU() (time.Duration, error) {
 	return time.Duration(ts.Nano()), nil
 }
 
-var residentLine = regexp.MustCompile(`VmRSS:\s+(\d+) kB`)
-
 // Resident returns the process's resident memory in bytes.
 func (p PID) Resident() (int64, error) {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p))
+	kB, err := p.read("status", "VmRSS")
+	return kB << 10, err
+}
+
+// PeakResident returns the most resident memory that the process has had, in bytes.
+func (p PID) PeakResident() (int64, error) {
+	kB, err := p.read("status", "VmHWM")
+	return kB << 10, err
+}
+
+// Written returns the bytes that the process has caused to be written to storage devices.
+func (p PID) Written() (int64, error) { return p.read("io", "write_bytes") }
+
+// read returns a number from one of the process's files in /proc.
+func (p PID) read(file, field string) (int64, error) {
+	text, err := os.ReadFile(fmt.Sprintf("/proc/%d/%s", p, file))
 	if err != nil {
 		return 0, err
 	}
-	match := residentLine.FindSubmatch(status)
+	match := regexp.MustCompile(`(?m)^` + field + `:\s+(\d+)`).FindSubmatch(text)
 	if match == nil {
 		return 0, fmt.Errorf("process %d has ended", p)
 	}
-	kB, err := strconv.ParseInt(string(match[1]), 10, 64)
-	return kB << 10, err
+	return strconv.ParseInt(string(match[1]), 10, 64)
 }
 
 // Descriptors counts the process's open files and sockets.

@@ -17,6 +17,12 @@ func (PID) CPU() (time.Duration, error) { return 0, errLinuxOnly }
 // Resident fails: it needs Linux.
 func (PID) Resident() (int64, error) { return 0, errLinuxOnly }
 
+// PeakResident fails: it needs Linux.
+func (PID) PeakResident() (int64, error) { return 0, errLinuxOnly }
+
+// Written fails: it needs Linux.
+func (PID) Written() (int64, error) { return 0, errLinuxOnly }
+
 // Descriptors fails: it needs Linux.
 func (PID) Descriptors() (int, error) { return 0, errLinuxOnly }
 

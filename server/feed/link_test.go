@@ -1,10 +1,12 @@
 package feed_test
 
 import (
+	"bufio"
 	"fmt"
 	"io"
 	"net"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -41,6 +43,36 @@ func TestWatchOutlivesAServersError(t *testing.T) {
 	(<-servers).Close()
 	join(n, "a", "orders", "refunds")
 	m.Tells("whole", "+orders +refunds")
+}
+
+func TestWatchOutlastsAServerThatRestartsAsItConnects(t *testing.T) {
+	t.Parallel()
+	n := start(t, "n1", "")
+	join(n, "a", "orders", "refunds")
+	Settle(t, &n.Endpoint)
+	var connections atomic.Int32
+	url := relay(t, n, func(client, server net.Conn) {
+		switch connections.Add(1) {
+		case 1: // a reset
+			_ = client.(*net.TCPConn).SetLinger(0)
+		case 2: // a close
+		case 3: // a close after the greeting
+			greeting, _ := bufio.NewReader(server).ReadString('\n')
+			fmt.Fprint(client, greeting)
+		default:
+			_, _ = io.Copy(client, server)
+		}
+	})
+	Watch(t, feed.Options{URL: url, Patience: servertest.Patience}, nil).Tells("whole +orders +refunds")
+}
+
+func TestWatchGivesUpOnAServerThatAlwaysDropsIt(t *testing.T) {
+	t.Parallel()
+	url := relay(t, start(t, "n1", ""), func(_, _ net.Conn) {})
+	err := feed.Watch(servertest.Context(t), feed.Options{URL: url, Patience: 300 * time.Millisecond}, nil)
+	if !strings.HasPrefix(fmt.Sprint(err), "connect to NATS at nats://"+url) {
+		t.Errorf("got %v", err)
+	}
 }
 
 func TestWatchGetsALargeChangeOverASlowLink(t *testing.T) {

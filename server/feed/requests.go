@@ -9,9 +9,6 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
-
-	"github.com/routelog/routelog/server/internal/natsurl"
 )
 
 const (
@@ -24,17 +21,6 @@ var (
 	errRefused = errors.New("refused")
 	errAway    = errors.New("NATS is unreachable")
 )
-
-func (w *watcher) connect() error {
-	nc, err := nats.Connect(w.URL, w.dial...)
-	if err != nil {
-		shown, _ := natsurl.Clean(w.URL) // checked with the credentials
-		return fmt.Errorf("connect to NATS at %s: %w", shown, err)
-	}
-	w.nc = nc
-	w.js, err = jetstream.New(nc)
-	return err
-}
 
 // locate returns the status of the node to follow: ours, until that has been unwell for too long and
 // another is well.

@@ -56,8 +56,9 @@ type Batch struct {
 }
 
 // Watch calls handle with the current routes, and then with every change to them, in order. It rides
-// out any outage of NATS or of the node. It returns when ctx ends, when handle fails, or at once if no
-// server can be reached or accepts the credentials.
+// out any outage of NATS or of the node. It returns when ctx ends or handle fails. It also returns if
+// its first connection fails: at once for wrong credentials, after a second if no server listens, and
+// after Options.Patience if a server keeps dropping the connection.
 func Watch(ctx context.Context, o Options, handle func(Batch) error) error {
 	o.URL, o.Patience = cmp.Or(o.URL, DefaultURL), cmp.Or(o.Patience, DefaultPatience)
 	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
@@ -66,7 +67,7 @@ func Watch(ctx context.Context, o Options, handle func(Batch) error) error {
 		return err
 	}
 	w := &watcher{Options: o, dial: append(options, nats.Name("routelog watch"), nats.DontRandomize()), handle: handle, heard: time.Now()}
-	if err := w.connect(); err != nil {
+	if err := w.connectFirst(ctx); err != nil {
 		return err
 	}
 	defer func() { w.nc.Close() }()

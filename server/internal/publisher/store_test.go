@@ -115,7 +115,7 @@ func TestARenamedNodeDropsItsOldStream(t *testing.T) {
 	}
 }
 
-// NATS reads only the last block when it starts.
+// Unless its size has changed, NATS does not read an old block when it starts.
 func TestWatchGetsPastDamageInAnOldBlock(t *testing.T) {
 	for name, damage := range damages {
 		t.Run(name, func(t *testing.T) {
@@ -138,6 +138,7 @@ func TestWatchGetsPastDamageInAnOldBlock(t *testing.T) {
 			data, err := os.ReadFile(blocks[0])
 			Check(t, errors.Join(err, os.WriteFile(blocks[0], damage(data), 0o600)))
 			n.Start()
+			n.Settle() // a store that NATS finds damaged is replaced, with the port closed
 			options.From = early.Last().Position
 			m := Watch(t, options, nil)
 			m.Await(Routes{topics[0]: n.Routes()[topics[0]]})

@@ -17,10 +17,8 @@ import (
 	"github.com/routelog/routelog/snapshots"
 )
 
-const (
-	checkInterval = 2 * time.Second // how often an idle session looks at its stream
-	headPause     = 50 * time.Microsecond
-)
+// checkInterval is how often an idle session looks at its stream.
+const checkInterval = 2 * time.Second
 
 // session publishes on one stream, over one unbroken connection.
 type session struct {
@@ -98,21 +96,20 @@ func (s *session) run(ctx, open context.Context) (err error) {
 
 // wait returns when there is more to publish, or wake ends. Meanwhile it keeps an eye on the stream.
 func (s *session) wait(ctx, wake context.Context) error {
-	store, next := s.config.Store, s.sent.Position.Seq+1
-	for store.Head().Position.Seq < next && wake.Err() == nil {
-		idle, cancel := context.WithDeadline(wake, s.stream.confirmed.Add(checkInterval))
-		err := store.Log().Wait(idle, next)
-		cancel()
-		switch {
-		case errors.Is(err, eventlog.ErrClosed):
-			return err
-		case err == nil && store.Head().Position.Seq < next:
-			time.Sleep(headPause) // the head follows the log by a moment
-		}
+	for wake.Err() == nil {
 		if time.Since(s.stream.confirmed) >= checkInterval {
 			if err := s.stream.check(ctx); err != nil {
 				return err
 			}
+		}
+		changed := s.config.Store.Changed() // taken before the head is read, so that no move is missed
+		if s.config.Store.Head().Position.Seq > s.sent.Position.Seq {
+			break
+		}
+		select {
+		case <-changed:
+		case <-wake.Done():
+		case <-time.After(checkInterval - time.Since(s.stream.confirmed)):
 		}
 	}
 	return ctx.Err()

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 
 	"github.com/routelog/routelog/server/feed"
+	"github.com/routelog/routelog/server/internal/openfiles"
 	"github.com/routelog/routelog/snapshots"
 )
 
@@ -28,6 +29,8 @@ type Config struct {
 	Listen string // the embedded server's address; empty: DefaultListen
 	URL    string // outside servers, comma-separated; empty: embed one
 
+	MaxSubscribers int // of the embedded server; 0: the feed's share of the open files
+
 	// Credentials are ours for outside servers. For the embedded one they are what subscribers must
 	// present: CertFile and KeyFile turn TLS on, and CAFile asks for client certificates.
 	Credentials feed.Credentials
@@ -47,6 +50,7 @@ func (c *Config) complete() error {
 	}
 	c.Listen = cmp.Or(c.Listen, DefaultListen)
 	c.StreamSize = cmp.Or(c.StreamSize, DefaultStreamSize)
+	c.MaxSubscribers = cmp.Or(c.MaxSubscribers, openfiles.Current().Feed)
 	c.Replicas = cmp.Or(c.Replicas, 1)
 	c.Logger = cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
 	if c.Recording == nil {

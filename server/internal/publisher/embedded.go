@@ -18,7 +18,7 @@ import (
 
 // Limits of the embedded server.
 const (
-	maxSubscribers   = 1024
+	maxConsumers     = 2048
 	maxSubscriptions = 10_000   // on one connection
 	maxUnread        = 16 << 20 // bytes waiting for one subscriber; beyond that it is disconnected
 )
@@ -31,7 +31,10 @@ type embedded struct {
 	dir, stream string
 	logger      *slog.Logger
 
+	maxSubscribers int
+
 	server *server.Server // nil after a restart that failed
+	conn   *nats.Conn     // our own connection to it
 	gate   *gate
 	log    *serverLog
 	opened bool // the store has been opened on this server, well or not
@@ -55,13 +58,20 @@ func listen(c *Config) (*embedded, error) {
 	case !addr.IP.IsLoopback() && creds.User == "" && creds.Token == "" && creds.CAFile == "":
 		return nil, fmt.Errorf("NATS on %s is reachable from other machines; set --nats-user and --nats-password, --nats-token or --nats-tls-ca, or listen on 127.0.0.1", c.Listen)
 	}
-	e := &embedded{credentials: creds, dir: c.Dir, stream: feed.Stream(c.Node), logger: c.Logger}
+	e := &embedded{
+		credentials:    creds,
+		dir:            c.Dir,
+		stream:         feed.Stream(c.Node),
+		logger:         c.Logger,
+		maxSubscribers: c.MaxSubscribers,
+	}
 	e.options = server.Options{
 		ServerName: feed.Token(c.Node),
 		Host:       "0.0.0.0",
 		Port:       server.RANDOM_PORT,
 		NoSigs:     true,
-		MaxConn:    maxSubscribers,
+		DontListen: true, // until our own connection has its place
+		MaxConn:    c.MaxSubscribers + 1,
 		MaxSubs:    maxSubscriptions,
 		MaxPending: maxUnread,
 		// Subjects by topic would only churn the cache.
@@ -113,28 +123,52 @@ func (e *embedded) start() error {
 	if err := g.addAccounts(s); err != nil {
 		return fmt.Errorf("start NATS: %w", err)
 	}
-	if s.Start(); s.Addr() == nil {
+	s.Start()
+	conn, err := connectInProcess(s, g.secret)
+	if err != nil {
+		s.Shutdown()
+		return fmt.Errorf("start NATS: %w", err)
+	}
+	s.AcceptLoop(make(chan struct{})) // returns once it listens
+	if s.Addr() == nil {
+		conn.Close()
 		s.Shutdown()
 		return fmt.Errorf("cannot serve NATS on %s: %s; choose another address with --nats-listen, use a running server with --nats-url, or pass --no-nats", e.addr(), log.cause())
 	}
-	e.server, e.gate, e.log, e.opened, e.stop = s, g, log, false, make(chan struct{})
-	e.shedding.Go(func() { shed(s, e.stop) })
+
+	e.server = s
+	e.conn = conn
+	e.gate = g
+	e.log = log
+	e.opened = false
+	e.stop = make(chan struct{})
+	e.shedding.Go(e.shed)
 	return nil
 }
 
 func (e *embedded) close() {
-	if e.server != nil {
-		close(e.stop)
-		e.shedding.Wait()
-		e.server.Shutdown()
-		e.server.WaitForShutdown()
-		e.server = nil
+	if e.server == nil {
+		return
 	}
+	close(e.stop)
+	e.shedding.Wait()
+	e.conn.Close()
+	e.server.Shutdown()
+	e.server.WaitForShutdown()
+	e.server = nil
 }
 
-func (e *embedded) connect() (*nats.Conn, error) {
-	nc, err := nats.Connect("", nats.InProcessServer(e.server), nats.Token(e.gate.secret), nats.CustomInboxPrefix(ownInbox),
-		nats.NoReconnect(), nats.Timeout(requestTimeout), nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}))
+// connectInProcess makes our own connection. It lasts as long as the server: if we gave its place up, a
+// subscriber could take it.
+func connectInProcess(s *server.Server, secret string) (*nats.Conn, error) {
+	nc, err := nats.Connect("",
+		nats.InProcessServer(s),
+		nats.Token(secret),
+		nats.CustomInboxPrefix(ownInbox),
+		nats.NoReconnect(),
+		nats.Timeout(requestTimeout),
+		nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}),
+	)
 	if err != nil {
 		return nil, err
 	}

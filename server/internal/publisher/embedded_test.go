@@ -77,6 +77,26 @@ func TestSubscribersMustSignIn(t *testing.T) {
 	}
 }
 
+// Subscribers that wait at the port take every place as soon as it opens. Ours must not be among them.
+func TestAFullServerStillPublishes(t *testing.T) {
+	t.Parallel()
+	n := StartNode(t, publisher.Config{MaxSubscribers: 1})
+	m := Watch(t, feed.Options{URL: n.URL()}, nil)
+	for range 3 {
+		n.Stop()
+		n.Start()
+		n.Register("a", "orders", fmt.Sprint("topic", n.Store.Head().Position.Seq))
+		m.Await(n.Routes())
+	}
+	err := feed.Watch(t.Context(), feed.Options{URL: n.URL()}, func(feed.Batch) error { return errors.New("let in") })
+	if !strings.HasPrefix(err.Error(), "connect to NATS") {
+		t.Errorf("a second subscriber: %v", err)
+	}
+	if kept, _ := filepath.Glob(n.Dir + ".damaged-*"); len(kept) > 0 {
+		t.Errorf("a good store was replaced: %v", kept)
+	}
+}
+
 func TestSubscribersCanReadButNotWrite(t *testing.T) {
 	t.Parallel()
 	const stream = "ROUTELOG_n1"

@@ -175,14 +175,11 @@ func (p *Publisher) caughtUp() {
 // connect leaves p.conn ready for a session. last is why the one before failed.
 func (p *Publisher) connect(last error) (err error) {
 	if p.embedded != nil {
-		if p.conn != nil {
-			p.conn.Close()
-		}
 		if err := p.embedded.prepare(p.failures, last); err != nil {
 			return fmt.Errorf("open the NATS store: %w", err)
 		}
-		p.conn, err = p.embedded.connect()
-		return err
+		p.conn = p.embedded.conn
+		return nil
 	}
 	if p.conn == nil || p.conn.IsClosed() {
 		if p.conn, err = nats.Connect(p.config.URL, append(p.options, nats.Name("routelog "+p.config.Node))...); err != nil {

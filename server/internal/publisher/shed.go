@@ -12,20 +12,27 @@ const (
 )
 
 // shed disconnects the subscribers that are furthest behind while too much waits for all together.
-// NATS bounds only each one's share.
-func shed(s *server.Server, stop <-chan struct{}) {
+// NATS bounds only each one's share. It also says, once, when the server has no room for more.
+func (e *embedded) shed() {
+	s := e.server
+	wasFull := false
 	tick := time.NewTicker(shedInterval)
 	defer tick.Stop()
 	for {
 		select {
-		case <-stop:
+		case <-e.stop:
 			return
 		case <-tick.C:
+		}
+		if !wasFull && s.NumClients() > e.maxSubscribers {
+			wasFull = true
+			e.logger.Warn("the embedded NATS server is full, and refuses further subscribers; raise the limit on open files, or use --nats-url",
+				"subscribers", e.maxSubscribers)
 		}
 		if s.NumClients()*maxUnread <= maxUnreadInAll {
 			continue
 		}
-		list, err := s.Connz(&server.ConnzOptions{Sort: server.ByPending, Account: readersAccount, Limit: maxSubscribers})
+		list, err := s.Connz(&server.ConnzOptions{Sort: server.ByPending, Account: readersAccount, Limit: e.maxSubscribers})
 		if err != nil {
 			continue
 		}

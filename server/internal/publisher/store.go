@@ -37,7 +37,7 @@ func (e *embedded) prepare(failures int, cause error) error {
 	case e.server == nil || !e.opened:
 	case failures == replaceAfter && !diskFull(cause) && !diskFull(context.Cause(e.log.writable)):
 		err = e.setAside(cause)
-	case failures == restartAfter, e.log.writable.Err() != nil, !e.server.JetStreamEnabled():
+	case failures == restartAfter, e.conn.IsClosed(), e.log.writable.Err() != nil, !e.server.JetStreamEnabled():
 		e.close()
 	}
 	if err != nil {

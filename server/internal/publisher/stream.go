@@ -59,7 +59,7 @@ func openStream(ctx context.Context, nc *nats.Conn, c *Config, stored func(*poin
 		DenyPurge:   true,
 	}
 	if c.URL == "" {
-		want.MaxConsumers = 2 * maxSubscribers
+		want.MaxConsumers = maxConsumers
 	}
 	s, err := js.Stream(ctx, want.Name)
 	if errors.Is(err, jetstream.ErrStreamNotFound) {

@@ -2,10 +2,12 @@ package feedtest
 
 import (
 	"math/rand/v2"
+	"os/exec"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"golang.org/x/sys/unix"
 
 	"github.com/routelog/routelog/server/feed"
@@ -47,6 +49,39 @@ func TestTheFeedWaitsForRoomInItsStore(t *testing.T) {
 	}
 	if strings.Contains(n.Log.String(), "replaced") {
 		t.Error("a good store was replaced")
+	}
+}
+
+func TestSubscribersCannotTakeTheFilesOfBrokersAndStorage(t *testing.T) {
+	t.Parallel()
+	n := servertest.NewProcess(t)
+	n.Launch = func(cmd *exec.Cmd) error {
+		cmd.Args = append([]string{"sh", "-c", `ulimit -n 400 && exec "$@"`, "sh"}, cmd.Args...)
+		cmd.Path = "/bin/sh"
+		return cmd.Start()
+	}
+	n.Start()
+	Settle(t, &n.Endpoint)
+	m := Watch(t, feed.Options{URL: n.NATSURL}, nil)
+	admitted := 1
+	for range 400 {
+		if nc, err := nats.Connect(n.NATSURL, nats.Timeout(servertest.Patience)); err == nil {
+			t.Cleanup(nc.Close)
+			admitted++
+		}
+		if admitted > 25 {
+			t.Fatal("more than the feed's share of subscribers were let in")
+		}
+	}
+	for i, group := range Names("broker", 150) {
+		n.Dial().Register(servertest.Broker(group, 0, i+1), 1, "orders", "refunds")
+	}
+	m.Await(Told(t, &n.Endpoint))
+	servertest.Eventually(t, func() error {
+		return Unless(strings.Contains(n.Log.String(), "NATS server is full"), "the process log does not say that subscribers are refused")
+	})
+	if status := n.Stop(); status != 0 || strings.Contains(n.Log.String(), unix.EMFILE.Error()) {
+		t.Errorf("exit status %d, or files ran out", status)
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/routelog/routelog/server/internal/peers"
 	"github.com/routelog/routelog/server/remoting"
@@ -76,7 +77,7 @@ func (r *Report) Agree() bool {
 // may be a list, with ';' or ','. A node that cannot be read is no error: the report names it, and
 // the rest are compared.
 func Compare(ctx context.Context, addrs []string, o Options) (*Report, error) {
-	addrs = strings.FieldsFunc(strings.Join(addrs, ";"), func(r rune) bool { return strings.ContainsRune(";, ", r) })
+	addrs = strings.FieldsFunc(strings.Join(addrs, ";"), func(r rune) bool { return r == ';' || r == ',' || unicode.IsSpace(r) })
 	for i, addr := range addrs {
 		if _, port, err := net.SplitHostPort(addr); err != nil || port == "" {
 			return nil, fmt.Errorf("%w: cannot read %q", ErrAddresses, addr)

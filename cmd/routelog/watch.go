@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -9,6 +10,7 @@ import (
 	"io/fs"
 	"log/slog"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/nats-io/nats.go"
@@ -17,14 +19,22 @@ import (
 
 	"github.com/routelog/routelog/cmd/routelog/internal/output"
 	"github.com/routelog/routelog/server/feed"
+	"github.com/routelog/routelog/snapshots"
 )
 
+// watchCommand is the flags of watch, and what it prints to.
+type watchCommand struct {
+	options      feed.Options
+	current      bool
+	asJSON       bool
+	positionFile string
+
+	topics     []string // as they were asked for, without spaces around them
+	out, notes *output.Printer
+}
+
 func newWatch() *cobra.Command {
-	var (
-		options         feed.Options
-		current, asJSON bool
-		positionFile    string
-	)
+	var w watchCommand
 	cmd := &cobra.Command{
 		Use:   "watch [TOPIC...]",
 		Short: "Print route changes as they happen",
@@ -34,49 +44,90 @@ It rides out outages. If changes were missed, it prints what differs, with the c
 		Example: `  routelog watch
   routelog watch orders refunds --current
   routelog watch --json --position watch.json --nats-url nats://10.0.0.1:4222,nats://10.0.0.2:4222`,
-		RunE: func(cmd *cobra.Command, topics []string) (err error) {
-			if _, err := options.Credentials.Options(options.URL); err != nil {
-				return usageError{err}
-			}
-			if options.From, err = readPosition(positionFile); err != nil {
-				return err
-			}
-			options.Topics, options.Logger = topics, slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
-			out, notes := output.New(cmd.OutOrStdout()), output.New(cmd.ErrOrStderr())
-			err = feed.Watch(cmd.Context(), options, func(b feed.Batch) error {
-				if b.Break != "" {
-					notes.Linef("changes may have been missed: %s", b.Break)
-				}
-				if b.Whole {
-					notes.Linef("watching node %s from event %d; current routes: %d", b.Position.Node, b.Position.Seq, len(b.Updates))
-				}
-				if !b.Whole || current || b.Break != "" {
-					printUpdates(out, b, asJSON)
-				}
-				if out.Err() != nil {
-					return out.Err()
-				}
-				return savePosition(positionFile, b.Position)
-			})
-			switch {
-			case errors.Is(err, context.Canceled):
-				return nil
-			case errors.Is(err, nats.ErrNoServers):
-				return fmt.Errorf("%w; start 'routelog serve', or name its feed with --nats-url", err)
-			case errors.Is(err, nats.ErrAuthorization):
-				return fmt.Errorf("%w; sign in with --nats-user and --nats-password, --nats-token or --nats-creds", err)
-			}
-			return err
-		},
+		RunE: w.run,
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&options.URL, "nats-url", feed.DefaultURL, "NATS servers, comma-separated")
-	flags.StringSliceVar(&options.Nodes, "nodes", nil, "nodes that may be followed, the preferred first (default any)")
-	flags.BoolVar(&current, "current", false, "print the current routes first, as created")
-	flags.StringVar(&positionFile, "position", "", "keep the position in this `file`, and resume from it")
-	flags.BoolVar(&asJSON, "json", false, "print one JSON object a line")
-	natsCredentialFlags(flags, &options.Credentials)
+	flags.StringVar(&w.options.URL, "nats-url", feed.DefaultURL, "NATS servers, comma-separated")
+	flags.StringSliceVar(&w.options.Nodes, "nodes", nil, "nodes that may be followed, the preferred first (default any)")
+	flags.BoolVar(&w.current, "current", false, "print the current routes first, as created")
+	flags.StringVar(&w.positionFile, "position", "", "keep the position in this `file`, and resume from it")
+	flags.BoolVar(&w.asJSON, "json", false, "print one JSON object a line")
+	natsCredentialFlags(flags, &w.options.Credentials)
 	return cmd
+}
+
+func (w *watchCommand) run(cmd *cobra.Command, args []string) error {
+	w.out = output.New(cmd.OutOrStdout())
+	w.notes = output.New(cmd.ErrOrStderr())
+	w.options.Logger = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
+	if _, err := w.options.Credentials.Options(w.options.URL); err != nil {
+		return usageError{err}
+	}
+	if err := w.readNames(args); err != nil {
+		return usageError{err}
+	}
+	if err := w.readPosition(); err != nil {
+		return err
+	}
+
+	err := feed.Watch(cmd.Context(), w.options, w.handle)
+	switch {
+	case errors.Is(err, context.Canceled):
+		return nil
+	case errors.Is(err, nats.ErrNoServers):
+		return fmt.Errorf("%w; start 'routelog serve', or name its feed with --nats-url", err)
+	case errors.Is(err, nats.ErrAuthorization):
+		return fmt.Errorf("%w; sign in with --nats-user and --nats-password, --nats-token or --nats-creds", err)
+	}
+	return err
+}
+
+// readNames takes topics and nodes as people paste them.
+func (w *watchCommand) readNames(topics []string) error {
+	for _, given := range topics {
+		topic := strings.TrimSpace(given)
+		if topic == "" {
+			return errors.New("a topic's name is empty; name no topic to watch all")
+		}
+		w.topics = append(w.topics, topic)
+	}
+	// A broker can register a name with spaces around it, so the names as given are watched too.
+	w.options.Topics = slices.Concat(w.topics, topics)
+
+	for i, node := range w.options.Nodes {
+		w.options.Nodes[i] = strings.TrimSpace(node)
+	}
+	return nil
+}
+
+func (w *watchCommand) handle(b feed.Batch) error {
+	if b.Break != "" {
+		w.notes.Linef("changes may have been missed: %s", b.Break)
+	}
+	if b.Whole {
+		w.noteStart(b)
+	}
+	if !b.Whole || w.current || b.Break != "" {
+		printUpdates(w.out, b, w.asJSON)
+	}
+	if err := w.out.Err(); err != nil {
+		return err
+	}
+	return w.savePosition(b.Position)
+}
+
+// noteStart also names each topic without a route, since a mistyped name would look like a quiet topic.
+func (w *watchCommand) noteStart(b feed.Batch) {
+	w.notes.Linef("watching node %s from event %d; current routes: %d", b.Position.Node, b.Position.Seq, len(b.Updates))
+	routed := map[string]bool{}
+	for _, u := range b.Updates {
+		routed[strings.TrimSpace(u.Topic)] = true
+	}
+	for _, topic := range w.topics {
+		if !routed[topic] {
+			w.notes.Linef("topic %q has no route now; waiting for one", topic)
+		}
+	}
 }
 
 // natsCredentialFlags are the same for serve and watch.
@@ -126,30 +177,40 @@ func queuesNow(u feed.Update) string {
 	return text.String()
 }
 
-func readPosition(file string) (at feed.Position, err error) {
-	if file == "" {
-		return at, nil
+func (w *watchCommand) readPosition() error {
+	if w.positionFile == "" {
+		return nil
 	}
-	data, err := os.ReadFile(file)
+	data, err := os.ReadFile(w.positionFile)
 	if errors.Is(err, fs.ErrNotExist) {
-		return at, nil
+		return nil
 	}
-	if err == nil && (json.Unmarshal(data, &at) != nil || at.Node == "") {
-		err = fmt.Errorf("%s holds no position; delete it, or name another file with --position", file)
+	if err != nil {
+		return fmt.Errorf("read the position: %w", err)
 	}
-	return at, err
+	// An editor may add a byte order mark, and a power cut may leave zeros.
+	data = bytes.Trim(data, "\ufeff\x00 \t\r\n")
+	if len(data) == 0 {
+		w.notes.Linef("%s is empty, so changes may have been missed; printing the current routes first", w.positionFile)
+		w.current = true
+		return nil
+	}
+	if json.Unmarshal(data, &w.options.From) != nil || w.options.From.Node == "" {
+		return fmt.Errorf("%s holds no position; delete it, or name another file with --position", w.positionFile)
+	}
+	return nil
 }
 
-func savePosition(file string, at feed.Position) error {
-	if file == "" {
+func (w *watchCommand) savePosition(at feed.Position) error {
+	if w.positionFile == "" {
 		return nil
 	}
 	data, err := json.Marshal(at)
-	if err == nil {
-		err = os.WriteFile(file+".tmp", append(data, '\n'), 0o600)
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		err = os.Rename(file+".tmp", file)
+	if err := snapshots.WriteFile(w.positionFile, append(data, '\n')); err != nil {
+		return fmt.Errorf("save the position: %w", err)
 	}
-	return err
+	return nil
 }

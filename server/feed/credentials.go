@@ -1,6 +1,8 @@
 package feed
 
 import (
+	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"os"
@@ -8,11 +10,12 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/routelog/routelog/server/internal/natsauth"
 	"github.com/routelog/routelog/server/internal/natsurl"
 )
 
 // Credentials say how to sign in to NATS and whom to trust. The zero value is anonymous, and trusts the
-// system's authorities.
+// system's authorities. Spaces and line endings around User, Password and Token are ignored.
 type Credentials struct {
 	User, Password string
 	Token          string
@@ -29,13 +32,8 @@ func (c Credentials) Options(urls string) ([]nats.Option, error) {
 	if _, err := natsurl.Clean(urls); err != nil {
 		return nil, err
 	}
-	switch {
-	case (c.User == "") != (c.Password == ""):
-		return nil, errors.New("a NATS user and a password go together")
-	case c.User != "" && c.Token != "":
-		return nil, errors.New("give NATS a user and password, or a token, not both")
-	case (c.CertFile == "") != (c.KeyFile == ""):
-		return nil, errors.New("a NATS certificate and its key go together")
+	if err := c.check(); err != nil {
+		return nil, err
 	}
 	options := []nats.Option{
 		nats.MaxReconnects(-1),
@@ -46,8 +44,8 @@ func (c Credentials) Options(urls string) ([]nats.Option, error) {
 		nats.FlusherTimeout(10 * time.Second),
 		nats.ReconnectOnFlusherError(),
 		nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}), // the default prints to stderr
-		nats.UserInfo(c.User, c.Password),
-		nats.Token(c.Token),
+		nats.UserInfo(natsauth.Clean(c.User), natsauth.Clean(c.Password)),
+		nats.Token(natsauth.Clean(c.Token)),
 	}
 	if c.CredsFile != "" {
 		if _, err := os.ReadFile(c.CredsFile); err != nil {
@@ -55,11 +53,8 @@ func (c Credentials) Options(urls string) ([]nats.Option, error) {
 		}
 		options = append(options, nats.UserCredentials(c.CredsFile))
 	}
-	if c.CAFile != "" {
-		options = append(options, nats.RootCAs(c.CAFile))
-	}
-	if c.CertFile != "" {
-		options = append(options, nats.ClientCert(c.CertFile, c.KeyFile))
+	if c.CAFile != "" || c.CertFile != "" {
+		options = append(options, c.tlsOption())
 	}
 	trial := nats.GetDefaultOptions()
 	for _, option := range options {
@@ -68,4 +63,35 @@ func (c Credentials) Options(urls string) ([]nats.Option, error) {
 		}
 	}
 	return options, nil
+}
+
+func (c Credentials) check() error {
+	// A blank secret must not turn into no secret, which would let everybody in.
+	for _, value := range []string{c.User, c.Password, c.Token} {
+		if value != "" && natsauth.Clean(value) == "" {
+			return errors.New("the NATS user, password or token holds only spaces or a line ending")
+		}
+	}
+	switch {
+	case (c.User == "") != (c.Password == ""):
+		return errors.New("a NATS user and a password go together")
+	case c.User != "" && c.Token != "":
+		return errors.New("give NATS a user and password, or a token, not both")
+	case (c.CertFile == "") != (c.KeyFile == ""):
+		return errors.New("a NATS certificate and its key go together")
+	}
+	return nil
+}
+
+// tlsOption reads the files again for each connection, so that renewed ones are used.
+func (c Credentials) tlsOption() nats.Option {
+	var certificate nats.TLSCertHandler
+	if c.CertFile != "" {
+		certificate = func() (tls.Certificate, error) { return natsauth.LoadCertificate(c.CertFile, c.KeyFile) }
+	}
+	var authorities nats.RootCAsHandler
+	if c.CAFile != "" {
+		authorities = func() (*x509.CertPool, error) { return natsauth.LoadAuthorities(c.CAFile) }
+	}
+	return nats.ClientTLSConfig(certificate, authorities)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/routelog/routelog/server/feed"
+	"github.com/routelog/routelog/server/internal/natsauth"
 )
 
 // Publish permissions are not enough to keep a subscriber off our subjects: it chooses where NATS
@@ -92,7 +93,7 @@ func (g *gate) Check(c server.ClientAuthentication) bool {
 		return true
 	case want.Token != "" && !same(given.Token, want.Token):
 		return false
-	case want.User != "" && !same(given.Username+"\x00"+given.Password, want.User+"\x00"+want.Password):
+	case want.User != "" && !same(login(given.Username, given.Password), login(want.User, want.Password)):
 		return false
 	}
 	allowed := append(append([]string{}, readOnly...), vetted...)
@@ -103,7 +104,15 @@ func (g *gate) Check(c server.ClientAuthentication) bool {
 	return true
 }
 
-func same(a, b string) bool { return subtle.ConstantTimeCompare([]byte(a), []byte(b)) == 1 }
+// login joins a user and a password, so that the time of a comparison does not tell which was wrong.
+func login(user, password string) string {
+	return natsauth.Clean(user) + "\x00" + natsauth.Clean(password)
+}
+
+// same cleans both sides, since a subscriber may read its secret from the same untidy file as we do.
+func same(a, b string) bool {
+	return subtle.ConstantTimeCompare([]byte(natsauth.Clean(a)), []byte(natsauth.Clean(b))) == 1
+}
 
 // vetConsumers passes on subscribers' requests to create a consumer, if it delivers to an inbox.
 func vetConsumers(nc *nats.Conn) error {

@@ -14,6 +14,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/routelog/routelog/server/feed"
+	"github.com/routelog/routelog/server/internal/natsauth"
 )
 
 // Limits of the embedded server.
@@ -85,7 +86,7 @@ func listen(c *Config) (*embedded, error) {
 	}
 	if creds.CertFile != "" {
 		if e.options.TLSConfig, err = serverTLS(creds); err != nil {
-			return nil, fmt.Errorf("NATS certificate: %w", err)
+			return nil, err
 		}
 	}
 	if err := e.start(); err != nil {
@@ -96,7 +97,16 @@ func listen(c *Config) (*embedded, error) {
 }
 
 func serverTLS(c feed.Credentials) (*tls.Config, error) {
-	return server.GenTLSConfig(&server.TLSConfigOpts{CertFile: c.CertFile, KeyFile: c.KeyFile, CaFile: c.CAFile, Verify: c.CAFile != ""})
+	certificate, err := natsauth.LoadCertificate(c.CertFile, c.KeyFile)
+	if err != nil {
+		return nil, err
+	}
+	config := &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12}
+	if c.CAFile != "" {
+		config.ClientAuth = tls.RequireAndVerifyClientCert
+		config.ClientCAs, err = natsauth.LoadAuthorities(c.CAFile)
+	}
+	return config, err
 }
 
 func (e *embedded) url() string {

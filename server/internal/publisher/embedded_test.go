@@ -4,11 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -34,10 +36,11 @@ func TestBadConfigurationIsOneLineThatSaysWhatToDo(t *testing.T) {
 		"must be 1 to 5":                            {URL: outside, Replicas: 7},
 		"name a cluster with --nats-url":            {Replicas: 3},
 		"user and a password go together":           {Credentials: feed.Credentials{Password: "s3cret"}},
+		"only spaces or a line ending":              {Credentials: feed.Credentials{Token: "\r\n"}},
 		"not both":                                  {Credentials: feed.Credentials{User: "u", Password: "s3cret", Token: "s3cret"}},
 		"certificate and its key go together":       {Credentials: feed.Credentials{CertFile: missing}},
 		"NATS credentials: open " + missing:         {URL: outside, Credentials: feed.Credentials{CredsFile: missing}},
-		"error loading or parsing rootCA":           {URL: outside, Credentials: feed.Credentials{CAFile: missing}},
+		"NATS authorities: open " + missing:         {URL: outside, Credentials: feed.Credentials{CAFile: missing}},
 		"NATS URL 2 is unreadable":                  {URL: outside + ",nats://u:s3cret@127.0.0.1:port"},
 		"NATS URL 1 is unreadable":                  {URL: "http://u:s3cret@" + busy.Addr().String()},
 	} {
@@ -75,6 +78,44 @@ func TestSubscribersMustSignIn(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestCredentialsWorkAsPeopleSaveThem(t *testing.T) {
+	ca := certtest.New(t)
+	cert, key := ca.IssueFiles(t.TempDir(), "feed")
+	onWindows := func(file string) string {
+		text, err := os.ReadFile(file)
+		Check(t, err)
+		saved := filepath.Join(t.TempDir(), "saved")
+		Check(t, os.WriteFile(saved, []byte("\ufeff"+strings.ReplaceAll(string(text), "\n", "\r\n")), 0o600))
+		return saved
+	}
+	for name, c := range map[string]struct{ clean, saved feed.Credentials }{
+		"token":    {feed.Credentials{Token: "t"}, feed.Credentials{Token: "t\n"}},
+		"password": {feed.Credentials{User: "u", Password: "p"}, feed.Credentials{User: "u\r\n", Password: "\ufeffp \r\n"}},
+		"certificate": {
+			feed.Credentials{CAFile: ca.File, CertFile: cert, KeyFile: key},
+			feed.Credentials{CAFile: onWindows(ca.File), CertFile: onWindows(cert), KeyFile: onWindows(key)},
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			n := StartNode(t, publisher.Config{Listen: "127.0.0.1:0", Credentials: c.saved})
+			n.Register("a", "orders", "refunds")
+			for _, credentials := range []feed.Credentials{c.clean, c.saved} {
+				Watch(t, feed.Options{URL: n.URL(), Credentials: credentials}, nil).Await(n.Routes())
+			}
+		})
+	}
+	t.Run("another client sends it untidy", func(t *testing.T) {
+		t.Parallel()
+		Connect(t, StartNode(t, publisher.Config{Credentials: feed.Credentials{Token: "t\n"}}).URL(), nats.Token("t\n"))
+	})
+	t.Run("an outside server", func(t *testing.T) {
+		t.Parallel()
+		outside := StartNATS(t, &server.Options{Authorization: "t"})
+		StartNode(t, publisher.Config{URL: outside.URL + "\r\n", Credentials: feed.Credentials{Token: "t\r\n"}})
+	})
 }
 
 // Subscribers that wait at the port take every place as soon as it opens. Ours must not be among them.

@@ -123,7 +123,7 @@ type BrokerData struct {
 	ZoneName           string           `json:"zoneName,omitempty"`
 }
 
-// Topics is one page of a topic search, by name.
+// Topics is one page of a topic search: an exact match, and then by name.
 type Topics struct {
 	Moment
 	Topics []Topic `json:"topics"`
@@ -171,7 +171,9 @@ type Diff struct {
 	From    Moment   `json:"from"`
 	To      Moment   `json:"to"`
 	Changes []Change `json:"changes"` // all of them, on every page
-	Next    string   `json:"next,omitempty"`
+	// Skipped is how many of each change's topics the earlier pages held.
+	Skipped int    `json:"skipped,omitempty"`
+	Next    string `json:"next,omitempty"` // it keeps later pages to the same two events
 }
 
 // Change is one difference. Topics that changed in the same way share a Change.
@@ -183,41 +185,6 @@ type Change struct {
 	After   string   `json:"after,omitempty"`
 	Count   int      `json:"count,omitempty"`  // of topics, on all pages
 	Topics  []string `json:"topics,omitempty"` // this page's, sorted
-}
-
-// Timeline is who served when.
-type Timeline struct {
-	From    Moment   `json:"from"`
-	To      Moment   `json:"to"`
-	Lanes   []Lane   `json:"lanes"` // by name and address
-	Outages []Outage `json:"outages"`
-	// Truncated says that too much happened: From is later than was asked.
-	Truncated bool `json:"truncated,omitempty"`
-}
-
-// Lane is one address under one name. Its spans run without a break from its first appearance to the end.
-type Lane struct {
-	Cluster string `json:"cluster"`
-	Name    string `json:"name"`
-	Addr    string `json:"addr"`
-	Spans   []Span `json:"spans"`
-}
-
-// Span is a stretch of time in one role.
-type Span struct {
-	Role  Role      `json:"role"`
-	From  time.Time `json:"from"`
-	To    time.Time `json:"to"`
-	Seq   uint64    `json:"seq"`             // where it begins
-	Cause string    `json:"cause,omitempty"` // the summary of the event that began it
-}
-
-// Outage is a stretch of time of which the log knows nothing.
-type Outage struct {
-	Kind string    `json:"kind"` // stopped, crashed or gap
-	From time.Time `json:"from"`
-	To   time.Time `json:"to"`
-	Seq  uint64    `json:"seq"` // the event that ended it, or the stop if none has
 }
 
 // VerifyOptions adjusts Verify. The zero value checks everything that is kept.

@@ -55,6 +55,9 @@ type client struct {
 
 // get returns a successful response, whose body the caller must close.
 func (c *client) get(ctx context.Context, path string, query params, accept string) (*http.Response, error) {
+	if err := query.checkZones(time.Now()); err != nil {
+		return nil, err
+	}
 	target := c.base.JoinPath("v1", path)
 	target.RawQuery = url.Values(query).Encode()
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, target.String(), nil)

@@ -12,8 +12,10 @@ type Filter struct {
 	// Topic selects the events that name the topic, and those that changed its route without naming it:
 	// joins, closes, expiries and wipes of the groups that held it at the time. Their lists of topics
 	// are cut down to this one, so their data is no longer all that their hash covers.
-	Topic  string
-	Broker string   // a broker's name or address
+	Topic string
+	// Broker is a name, a name and an id as in broker-b/0, or an address. It selects the events about
+	// that broker, and those about the whole of its group: wipes, sweeps, and topics added or deleted.
+	Broker string
 	Kinds  []string // any of these: a kind, or what comes before its dot
 	All    bool     // include heartbeats and registrations that changed nothing
 	Newest bool     // newest first; Follow ignores it
@@ -32,17 +34,19 @@ type Event struct {
 	Summary string
 }
 
+// summaryField is what an Event adds to the JSON of the recorded event.
 type summaryField struct {
-	Summary string `json:"summary"`
+	Summary   string `json:"summary"`
+	Unchanged bool   `json:"unchanged,omitempty"` // an operator's write that changed nothing
 }
 
-// MarshalJSON writes the event's own fields, and "summary".
+// MarshalJSON writes the event's own fields, "summary", and "unchanged" for a write that changed nothing.
 func (e Event) MarshalJSON() ([]byte, error) {
 	fields, err := e.Event.MarshalJSON()
 	if err != nil {
 		return nil, err
 	}
-	summary, err := json.Marshal(summaryField{e.Summary})
+	summary, err := json.Marshal(summaryField{Summary: e.Summary, Unchanged: changedNothing(e.Event)})
 	if err != nil {
 		return nil, err
 	}

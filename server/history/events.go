@@ -27,7 +27,11 @@ type search struct {
 }
 
 func (c *call) newSearch(f Filter, after string) (s *search, end uint64, err error) {
-	m, err := f.matcher()
+	m, err := c.newMatcher(f)
+	if err != nil {
+		return nil, 0, err
+	}
+	topic, err := c.topicMeant(f.Topic)
 	if err != nil {
 		return nil, 0, err
 	}
@@ -38,7 +42,7 @@ func (c *call) newSearch(f Filter, after string) (s *search, end uint64, err err
 	if err != nil {
 		return nil, 0, err
 	}
-	s = &search{matcher: m, topic: f.Topic, from: from, to: to.Seq}
+	s = &search{matcher: m, topic: topic, from: from, to: to.Seq}
 	if after == "" {
 		return s, to.Seq, nil
 	}
@@ -86,35 +90,58 @@ func (h *local) Events(ctx context.Context, filter Filter, page Page) (*Events, 
 func (h *local) Follow(ctx context.Context, filter Filter, after string) iter.Seq2[Event, error] {
 	filter.Newest = false
 	return func(yield func(Event, error) bool) {
-		s, err := answer(ctx, h, func(c *call) (*search, error) {
-			s, _, err := c.newSearch(filter, after)
-			return s, err
-		})
-		for err == nil {
-			var found *Events
-			found, err = answer(ctx, h, func(c *call) (*Events, error) {
-				if filter.Until == "" {
-					s.to = c.head.Position.Seq
-				}
-				events, err := s.oldest(c, DefaultLimit)
-				return &Events{Events: events}, c.explainTrim(Position(strconv.FormatUint(s.from, 10)), err)
-			})
-			for i := 0; err == nil && i < len(found.Events); i++ {
-				if !yield(found.Events[i], nil) {
+		var s *search // nil until the first page has been read
+		nextPage := func(c *call) (*Events, error) {
+			if s != nil {
+				return s.followOn(c, filter.Until == "")
+			}
+			fresh, _, err := c.newSearch(filter, after)
+			if err != nil {
+				return nil, err
+			}
+			found, err := fresh.followOn(c, false)
+			if err == nil {
+				s = fresh
+			}
+			return found, err
+		}
+		for {
+			run := answer[Events]
+			if s != nil {
+				run = answerOnce[Events] // what retention takes from here on would be a gap
+			}
+			found, err := run(ctx, h, nextPage)
+			if err != nil {
+				yield(Event{}, err)
+				return
+			}
+			for _, e := range found.Events {
+				if !yield(e, nil) {
 					return
 				}
 			}
-			if err != nil || s.from <= s.to {
+			if s.from <= s.to {
 				continue
 			}
 			if filter.Until != "" || h.live == nil {
 				return
 			}
 			time.Sleep(followPause)
-			err = h.store.Log().Wait(ctx, s.from)
+			if err := h.store.Log().Wait(ctx, s.from); err != nil {
+				yield(Event{}, err)
+				return
+			}
 		}
-		yield(Event{}, err)
 	}
+}
+
+// followOn takes the next page. With toHead, it first extends the range to the newest event.
+func (s *search) followOn(c *call, toHead bool) (*Events, error) {
+	if toHead {
+		s.to = c.head.Position.Seq
+	}
+	events, err := s.oldest(c, DefaultLimit)
+	return &Events{Events: events}, c.explainTrim(Position(strconv.FormatUint(s.from, 10)), err)
 }
 
 // gather is a page being filled.
@@ -154,7 +181,13 @@ func (s *search) forward(c *call, visit func(e event.Event, matches bool) bool) 
 		if err != nil {
 			return err
 		}
-		if s.from = e.Seq + 1; !visit(e, (s.trail == nil || s.trail.step(e)) && s.matches(e)) {
+		matches, err := s.matches(c, e)
+		if err != nil {
+			return err
+		}
+		touchesTopic := s.trail == nil || s.trail.step(e)
+		s.from = e.Seq + 1
+		if !visit(e, matches && touchesTopic) {
 			return nil
 		}
 	}
@@ -186,45 +219,69 @@ func (s *search) oldest(c *call, limit int) ([]Event, error) {
 // newest takes a page off the end of the range.
 func (s *search) newest(c *call, limit int) ([]Event, error) {
 	g := gather{events: []Event{}, limit: limit}
-	if s.from > s.to {
-		return g.events, nil
+	var err error
+	switch {
+	case s.from > s.to:
+	case s.all || s.topic != "":
+		err = s.gatherReversed(c, &g)
+	default:
+		err = s.gatherBackward(c, &g)
 	}
-	start, events := s.from, c.log.ChangesBackward(s.from, s.to)
-	if s.all || s.topic != "" {
-		// These can only be read forwards, so read the last stretch of the range and turn it round.
-		stretch, err := s.lastStretch(c, limit)
+	return g.events, err
+}
+
+// gatherBackward fills the page from the changes, newest first.
+func (s *search) gatherBackward(c *call, g *gather) error {
+	for e, err := range c.paced(c.log.ChangesBackward(s.from, s.to)) {
 		if err != nil {
-			return nil, err
+			return err
 		}
-		start = stretch.from
-		var seqs []uint64
-		err = stretch.forward(c, func(e event.Event, matches bool) bool {
-			if matches {
-				seqs = append(seqs, e.Seq)
-			}
-			return true
-		})
+		matches, err := s.matches(c, e)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		events = func(yield func(event.Event, error) bool) {
-			for _, seq := range slices.Backward(seqs) {
-				if !yield(c.log.Event(seq)) {
-					return
-				}
-			}
+		s.to = e.Seq - 1
+		if !g.take(s, e, matches) {
+			return nil
 		}
 	}
-	for e, err := range c.paced(events) {
-		if err != nil {
-			return nil, err
+	s.to = s.from - 1
+	return nil
+}
+
+// gatherReversed is for what can only be read forwards: it reads the last stretch of the range, and
+// turns that round.
+func (s *search) gatherReversed(c *call, g *gather) error {
+	stretch, err := s.lastStretch(c, g.limit)
+	if err != nil {
+		return err
+	}
+	start := stretch.from
+	var matching []uint64
+	err = stretch.forward(c, func(e event.Event, matches bool) bool {
+		if matches {
+			matching = append(matching, e.Seq)
 		}
-		if s.to = e.Seq - 1; !g.take(s, e, s.matches(e)) {
-			return g.events, nil
+		return true
+	})
+	if err != nil {
+		return err
+	}
+	for _, seq := range slices.Backward(matching) {
+		if err := c.pace(); err != nil {
+			return err
+		}
+		e, err := c.log.Event(seq)
+		if err != nil {
+			return err
+		}
+		s.to = seq - 1
+		if !g.take(s, e, true) {
+			return nil
 		}
 	}
 	s.to = start - 1
-	return g.events, nil
+	return nil
 }
 
 // lastStretch returns a search of the end of the range that is short, yet likely to fill a page.

@@ -46,7 +46,7 @@ func (h *local) Explain(ctx context.Context, topic string, at Position) (*Explan
 		if err != nil {
 			return nil, err
 		}
-		s, err := c.storyOf(v, topic)
+		s, err := c.storyOf(v, route.Topic)
 		if err != nil {
 			return nil, c.explainTrim(at, err)
 		}
@@ -54,7 +54,7 @@ func (h *local) Explain(ctx context.Context, topic string, at Position) (*Explan
 		for _, e := range s.events {
 			x.Events = append(x.Events, summarized(e))
 		}
-		if p, _ := at.parse(c.now); p.form == byNow && c.live != nil {
+		if p, _ := c.parse(at); p.form == byNow && c.live != nil {
 			x.peers(c.live().Peers)
 		}
 		return x.Explanation, c.explainTrim(at, x.explain(s))

@@ -153,6 +153,15 @@ var stories = map[string]struct {
 	"name clash": {func(w *world) history.Position {
 		return w.register(event.Broker{Cluster: "test", Name: "broker-a", ID: 1, Addr: "127.0.3.1:10911"}, 1, "x", "y")
 	}, []string{routed, "clash@0 The name broker-a is claimed by clusters prod and test, whose brokers overwrite each other."}},
+	"taken from a peer a moment later": {func(w *world) history.Position {
+		theirs := w.state.Tables()
+		moment := w.close(masterA)
+		w.pass(132*time.Millisecond - time.Second)
+		w.do(projections.Adopt{Peer: "127.0.0.2:9876", Tables: theirs, Now: w.now})
+		w.register(masterA, 2, "orders", "refunds")
+		return moment
+	}, []string{"orders has no route. " + closed, "left@3 " + closed,
+		"later@4 It comes back 132ms later, on broker-a, when the tables are replaced whole: took the routes of 127.0.0.2:9876."}},
 	"not yet": {func(*world) history.Position { return "1" }, []string{
 		"orders has no route: this node has never seen it.", "never_seen@0 No broker has registered it. This node has no broker at all.",
 		"later@2 It first appears 1s later, on broker-a."}},

@@ -9,58 +9,54 @@ import (
 
 // matcher is a Filter but for its range and its topic.
 type matcher struct {
-	broker string
-	kinds  []event.Kind // empty: any
+	broker *brokerSelector // nil: any
+	kinds  []event.Kind    // empty: any
 	all    bool
 }
 
-func (f Filter) matcher() (matcher, error) {
-	m := matcher{broker: f.Broker, all: f.All || slices.Contains(f.Kinds, string(event.BrokerHeartbeat))}
-	for _, asked := range f.Kinds {
-		before := len(m.kinds)
-		var names []string
-		for _, kind := range event.Kinds() {
-			if family, _, _ := strings.Cut(string(kind), "."); asked == string(kind) || asked == family {
-				m.kinds = append(m.kinds, kind)
-			}
-			names = append(names, string(kind))
+func (c *call) newMatcher(f Filter) (matcher, error) {
+	m := matcher{all: f.All}
+	for _, typed := range f.Kinds {
+		asked := trimmed(typed)
+		kinds, err := kindsCalled(asked)
+		if err != nil {
+			return matcher{}, err
 		}
-		if len(m.kinds) == before {
-			return m, invalid("there is no kind of event called %q; the kinds are %s", clip(asked), strings.Join(names, ", "))
-		}
+		m.kinds = append(m.kinds, kinds...)
+		m.all = m.all || asked == string(event.BrokerHeartbeat)
 	}
-	return m, nil
+	var err error
+	m.broker, err = c.brokerMeant(f.Broker)
+	return m, err
 }
 
-func (m matcher) matches(e event.Event) bool {
-	return (len(m.kinds) == 0 || slices.Contains(m.kinds, e.Kind())) && (m.broker == "" || concerns(e, m.broker))
+// kindsCalled returns the kind of that name, or the kinds of that family.
+func kindsCalled(asked string) ([]event.Kind, error) {
+	var kinds []event.Kind
+	var names []string
+	for _, kind := range event.Kinds() {
+		family, _, _ := strings.Cut(string(kind), ".")
+		if asked == string(kind) || asked == family {
+			kinds = append(kinds, kind)
+		}
+		names = append(names, string(kind))
+	}
+	if len(kinds) == 0 {
+		return nil, invalid("there is no kind of event called %q; the kinds are %s", clip(asked), strings.Join(names, ", "))
+	}
+	return kinds, nil
 }
 
-// concerns reports whether an event is about the broker with this name or address.
-func concerns(e event.Event, broker string) bool {
-	is := func(b event.Broker) bool { return b.Name == broker || b.Addr == broker }
-	if slices.ContainsFunc(e.Removals(), func(r event.Removal) bool { return is(r.Broker) }) {
-		return true
+// matches must be shown every join, removal and replacement of the tables, in either order of reading.
+func (m matcher) matches(c *call, e event.Event) (bool, error) {
+	if m.broker != nil {
+		m.broker.note(e)
 	}
-	switch d := e.Data.(type) {
-	case *event.Registered:
-		return is(d.Broker)
-	case *event.Heartbeat:
-		return is(d.Broker)
-	case *event.Refused:
-		return is(d.Broker)
-	case *event.Retracted:
-		return is(d.Broker)
-	case *event.Closed:
-		return slices.ContainsFunc(d.Kept, is)
-	case *event.TopicAdded:
-		return slices.Contains(d.Groups, broker)
-	case *event.TopicRemoved:
-		return slices.Contains(d.Groups, broker)
-	case *event.WriteWiped:
-		return d.Group == broker
-	case *event.WriteAdded:
-		return d.Group == broker
+	if len(m.kinds) > 0 && !slices.Contains(m.kinds, e.Kind()) {
+		return false, nil
 	}
-	return false
+	if m.broker == nil {
+		return true, nil
+	}
+	return m.broker.concerns(c, e)
 }

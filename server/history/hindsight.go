@@ -49,18 +49,24 @@ func (x explainer) silentToTheEnd(brokers []Broker) (map[event.Broker]*event.Eve
 
 // comesLater reports when a topic without a route next has one.
 func (x explainer) comesLater(again bool) error {
-	for e, err := range x.paced(x.log.Tagged(x.Seq+1, x.head.Position.Seq, eventlog.TopicTag(x.Topic))) {
+	verb := "first appears"
+	if again {
+		verb = "comes back"
+	}
+	for e, err := range x.paced(x.log.Tagged(x.Seq+1, x.head.Position.Seq, eventlog.TopicTag(x.Topic), eventlog.NodeTag)) {
 		if err != nil {
 			return err
 		}
-		if written := writes(narrow(e, x.Topic)); len(written) > 0 {
-			verb := "first appears"
-			if again {
-				verb = "comes back"
-			}
-			x.find(codeLater, false, &e, "It %s %s later, on %s.", verb, lasting(max(0, e.Time.Sub(cmp.Or(x.AsOf, e.Time)))), written[0].Entry.Group)
-			break
+		where := givesRoute(e, x.Topic)
+		if where == "" {
+			continue
 		}
+		if rebased, ok := e.Data.(*event.Rebased); ok {
+			where += ", when the tables are replaced whole: " + rebased.Detail
+		}
+		delay := max(0, e.Time.Sub(cmp.Or(x.AsOf, e.Time)))
+		x.find(codeLater, false, &e, "It %s %s later, on %s.", verb, lasting(delay), where)
+		return nil
 	}
 	return nil
 }

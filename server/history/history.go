@@ -18,6 +18,8 @@ import (
 )
 
 // History is one node's recorded past. It is safe for concurrent use.
+//
+// Spaces round the name of a topic or a broker are ignored, unless history holds exactly that name.
 type History interface {
 	// Status says whether the node is well.
 	Status(ctx context.Context) (*Status, error)
@@ -32,6 +34,7 @@ type History interface {
 	// State returns the tables at a position, with one page of topics.
 	State(ctx context.Context, at Position, page Page) (*State, error)
 	// Topics returns one page of the topics whose names contain search, ignoring case.
+	// The topic of exactly that name comes first.
 	Topics(ctx context.Context, at Position, search string, page Page) (*Topics, error)
 	// Route returns what a client that asked for the topic was told. Having no route is not an error.
 	Route(ctx context.Context, topic string, at Position) (*Route, error)
@@ -81,4 +84,7 @@ type Moment struct {
 	AsOf time.Time  `json:"asOf,omitzero"` // the time asked about; silence is measured up to it
 	// Unrecorded says that the server is not recording, so its routes may have changed since.
 	Unrecorded bool `json:"unrecorded,omitempty"`
+	// TimeUnsure says that the node's clock was set back near the time asked about, and showed that time
+	// more than once or not at all. Seq may then be the wrong event.
+	TimeUnsure bool `json:"timeUnsure,omitempty"`
 }

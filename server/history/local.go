@@ -18,6 +18,7 @@ type local struct {
 	turns  chan struct{}
 	recent recent
 	starts starts
+	lanes  laneCache
 
 	dir    string
 	damage error // why dir has no store; only Verify can then be answered
@@ -53,22 +54,42 @@ const turnLength = 20 * time.Millisecond
 // call is one question being answered, from the log as it stood when the question began.
 type call struct {
 	*local
-	ctx   context.Context
-	log   *eventlog.Log
-	head  snapshots.Image
-	now   time.Time
-	since time.Time // when its turn began; zero while it has none
+	ctx    context.Context
+	log    *eventlog.Log
+	head   snapshots.Image
+	oldest uint64 // the number of the oldest event kept, or 1 in an empty event log
+	now    time.Time
+	since  time.Time // when its turn began; zero while it has none
 }
 
 func (h *local) newCall(ctx context.Context) (*call, error) {
 	if h.damage != nil {
 		return nil, h.damage
 	}
-	return &call{local: h, ctx: ctx, log: h.store.Log(), head: h.store.Head(), now: time.Now()}, nil
+	c := &call{local: h, ctx: ctx, log: h.store.Log(), now: time.Now()}
+	c.oldest = max(1, c.log.First().Seq)
+	c.head = h.store.Head()
+	return c, nil
 }
 
-// answer runs a question in its turn.
+// answer runs a question in its turn. If retention takes events away from under the question, it runs
+// the question again on what is left, so ask must change nothing outside its answer.
 func answer[Answer any](ctx context.Context, h *local, ask func(*call) (*Answer, error)) (*Answer, error) {
+	for {
+		overtaken := false
+		result, err := answerOnce(ctx, h, func(c *call) (*Answer, error) {
+			result, err := ask(c)
+			overtaken = err != nil && c.log.First().Seq > c.oldest
+			return result, err
+		})
+		if !overtaken {
+			return result, err
+		}
+	}
+}
+
+// answerOnce runs a question in its turn.
+func answerOnce[Answer any](ctx context.Context, h *local, ask func(*call) (*Answer, error)) (*Answer, error) {
 	c, err := h.newCall(ctx)
 	if err != nil {
 		return nil, err

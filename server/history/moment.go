@@ -43,22 +43,16 @@ func (c *call) present() Moment {
 var errBeforeFirst = fmt.Errorf("%w: before the first event", ErrOutOfRange)
 
 func (c *call) resolve(at Position) (Moment, error) {
-	p, ok := at.parse(c.now)
+	p, err := c.parse(at)
 	switch {
-	case !ok:
-		return Moment{}, c.refuse(ErrInvalid, at, "is unreadable: give "+positionForms)
+	case err != nil:
+		return Moment{}, err
 	case p.form == byNow:
 		return c.present(), nil
 	case p.seq > c.head.Position.Seq, p.time.After(c.now) && p.time.After(c.head.Position.ID.Timestamp()):
 		return Moment{}, c.refuse(ErrOutOfRange, at, "is in the future")
 	}
-	seq, err := p.seq, error(nil)
-	switch p.form {
-	case byID:
-		seq, err = c.log.SeqOf(p.id)
-	case byTime, byAge:
-		seq, err = c.log.SeqAt(p.time)
-	}
+	seq, unsure, err := c.locate(p)
 	if err != nil {
 		return Moment{}, c.explainTrim(at, err)
 	}
@@ -66,15 +60,37 @@ func (c *call) resolve(at Position) (Moment, error) {
 		return Moment{}, c.refuse(errBeforeFirst, at, "is before this history begins")
 	}
 	position, err := c.log.Position(min(seq, c.head.Position.Seq))
-	m := momentOf(position)
-	if p.form != bySeq && p.id != m.ID || p.form == byTime || p.form == byAge {
-		m.AsOf = p.time.UTC().Truncate(time.Millisecond)
-		if c.live != nil {
-			live := c.live()
-			m.Unrecorded = !live.Recording && !m.AsOf.Before(live.Since)
-		}
+	if err != nil {
+		return Moment{}, c.explainTrim(at, err)
 	}
-	return m, c.explainTrim(at, err)
+	m := momentOf(position)
+	if p.form == bySeq || p.form == byID && p.id == m.ID {
+		return m, nil
+	}
+
+	m.AsOf = p.time.UTC().Truncate(time.Millisecond)
+	m.TimeUnsure = unsure
+	// Of the times that are yet to come, a clock that was ahead has left only those of its own events.
+	if m.AsOf.After(c.now) && m.AsOf.After(c.head.Position.Time) && !m.AsOf.Equal(m.Time) {
+		return Moment{}, c.refuse(ErrOutOfRange, at, "is in the future")
+	}
+	if c.live != nil {
+		live := c.live()
+		m.Unrecorded = !live.Recording && !m.AsOf.Before(live.Since)
+	}
+	return m, nil
+}
+
+// locate returns the last event at or before a position, and whether the clock leaves that in doubt.
+func (c *call) locate(p parsed) (seq uint64, unsure bool, err error) {
+	switch p.form {
+	case byID:
+		seq, err = c.log.SeqOf(p.id)
+		return seq, false, err
+	case byTime, byAge:
+		return c.seqAt(p.time)
+	}
+	return p.seq, false, nil
 }
 
 func (c *call) explainTrim(at Position, err error) error {
@@ -93,8 +109,8 @@ func (c *call) refuse(kind error, at Position, why string) error {
 	return problem{kind, fmt.Sprintf("position %q %s; %s", clip(at.portable(c.now)), why, have)}
 }
 
-// first returns the number of the oldest event kept, or 1 in an empty log.
-func (c *call) first() uint64 { return max(1, c.log.First().Seq) }
+// first returns the number of the oldest event that was kept when the question began.
+func (c *call) first() uint64 { return c.oldest }
 
 // between resolves a range to its first event and its end. Since may lie before the history, as long as
 // nothing has been trimmed: "the last hour" of a node that is a minute old is all of it.
@@ -109,12 +125,13 @@ func (c *call) between(since, until Position) (from uint64, to Moment, err error
 		return 0, to, err
 	}
 	from = max(1, start.Seq)
-	switch p, _ := since.parse(c.now); {
+	p, _ := c.parse(since) // resolve has read it
+	switch {
 	case start.Seq > to.Seq:
 		err = invalid("the range begins at event %d, after its end at event %d", start.Seq, to.Seq)
 	case p.form == byTime || p.form == byAge: // all of that millisecond's events are in the range
-		from, err = c.log.SeqAt(p.time.Add(-time.Millisecond))
-		from++
+		from, _, err = c.seqAt(p.time.Add(-time.Millisecond))
+		from = min(from, start.Seq) + 1
 	case p.form == byNow || p.form == byID && p.id != start.ID:
 		from = start.Seq + 1
 	}

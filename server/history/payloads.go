@@ -77,3 +77,51 @@ func weigh(e event.Event) int {
 
 // effort returns what it costs to read an event, in names: the record itself is worth about twenty.
 func effort(e event.Event) int { return 20 + weigh(e) }
+
+// givesRoute returns a group on which the event put the topic, or "" if there is none.
+func givesRoute(e event.Event, topic string) string {
+	if rebased, ok := e.Data.(*event.Rebased); ok {
+		if entries := entriesIn(&rebased.Tables, topic); len(entries) > 0 {
+			return entries[0].Group
+		}
+	}
+	if written := writes(narrow(e, topic)); len(written) > 0 {
+		return written[0].Entry.Group
+	}
+	return ""
+}
+
+// entriesIn returns a topic's queue entries in an image of the tables.
+func entriesIn(tables *event.Tables, topic string) []event.Entry {
+	i := slices.IndexFunc(tables.Topics, func(t event.Topic) bool { return t.Name == topic })
+	if i < 0 {
+		return nil
+	}
+	var entries []event.Entry
+	for _, index := range tables.Rows[tables.Topics[i].Row] {
+		entries = append(entries, tables.Entries[index])
+	}
+	return entries
+}
+
+// imported reports whether "routelog import" wrote the event, which it does while no node is running.
+func imported(e event.Event) bool { return e.Caller == event.Caller{Identity: "import"} }
+
+// changedNothing reports whether the event is an operator's write that left the tables as they were.
+func changedNothing(e event.Event) bool {
+	switch d := e.Data.(type) {
+	case *event.TopicAdded:
+		return d.Topics.Empty()
+	case *event.TopicRemoved:
+		return len(d.Groups) == 0
+	case *event.WriteWiped:
+		return d.Topics == 0
+	case *event.WriteAdded:
+		return d.Topics == 0
+	case *event.KeyPut, *event.KeyDeleted, *event.Configured:
+	case *event.Registered, *event.Heartbeat, *event.Unregistered, *event.Expired, *event.Closed, *event.Refused,
+		*event.Retracted, *event.Started, *event.Stopped, *event.Rebased:
+		// These are no writes of an operator.
+	}
+	return false
+}

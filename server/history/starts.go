@@ -2,6 +2,7 @@ package history
 
 import (
 	"cmp"
+	"errors"
 	"sync/atomic"
 	"time"
 
@@ -9,6 +10,7 @@ import (
 
 	"github.com/routelog/routelog/eventlog"
 	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/projections"
 )
 
 // starts remembers the node's latest start, which may lie months of log back.
@@ -35,6 +37,10 @@ func (c *call) lastStart(seq uint64) (*event.Event, error) {
 	}
 	if from := max(known.upTo+1, c.first()); from <= seq {
 		for e, err := range c.log.TaggedBackward(from, seq, eventlog.NodeTag) {
+			if errors.Is(err, eventlog.ErrTrimmed) {
+				known.event = nil // retention has just taken all that is older
+				break
+			}
 			if err != nil {
 				return nil, err
 			}
@@ -72,5 +78,5 @@ func timeoutOf(b event.Live, started *event.Event) time.Duration {
 	if started != nil {
 		ours = millis(started.Data.(*event.Started).TimeoutMillis)
 	}
-	return cmp.Or(millis(b.TimeoutMillis), ours, defaultTimeout)
+	return projections.LeaseLength(b.Lease, cmp.Or(ours, defaultTimeout))
 }

@@ -52,11 +52,14 @@ func (v view) withoutTopics() *State {
 		KVConfigTable:              map[string]map[string]string{},
 	}
 	for g := range v.state.Groups() {
-		addrs := map[int64]string{}
-		for _, m := range g.Members {
-			addrs[m.ID] = m.Addr
+		shown := routes.BrokerData(g, false)
+		s.BrokerAddrTable[g.Name] = BrokerData{
+			BrokerName:         shown.Name,
+			Cluster:            shown.Cluster,
+			BrokerAddrs:        shown.Addrs,
+			EnableActingMaster: shown.ActingMaster,
+			ZoneName:           shown.Zone,
 		}
-		s.BrokerAddrTable[g.Name] = BrokerData{g.Name, g.Cluster, addrs, g.ActingMaster, g.Zone}
 	}
 	for i, b := range s.BrokerLiveTable {
 		s.BrokerLiveTable[i].LastSeen = b.LastSeen.UTC()
@@ -78,37 +81,52 @@ func (h *local) Topics(ctx context.Context, at Position, search string, page Pag
 	if err != nil {
 		return nil, err
 	}
-	search = strings.ToLower(search)
 	return answerAt(ctx, h, at, func(_ *call, v view) (*Topics, error) {
-		found := &Topics{Moment: v.Moment, Topics: []Topic{}}
-		for name := range v.state.Topics("") {
-			if !strings.Contains(strings.ToLower(name), search) {
-				continue
-			}
-			switch found.Total++; {
-			case name < page.After || found.Next != "":
-			case len(found.Topics) == limit:
-				found.Next = name
-			default:
-				found.Topics = append(found.Topics, topicOf(v.state, name))
-			}
+		found := v.searchTopics(search, page.After, limit)
+		if clean := trimmed(search); found.Total == 0 && clean != search {
+			found = v.searchTopics(clean, page.After, limit)
 		}
 		return found, nil
 	})
 }
 
-func topicOf(s *projections.State, name string) Topic {
-	row := s.Entries(name)
-	t := Topic{Name: name, Groups: row.Len()}
-	for e := range row.All() {
-		if e.Perm&event.PermRead != 0 {
-			t.ReadQueues += int(e.Reported.Read)
-		}
-		if _, hasMaster := s.Group(e.Group).Member(event.MasterID); hasMaster && e.Perm&event.PermWrite != 0 {
-			t.WriteQueues += int(e.Reported.Write)
+// searchTopics returns a page of the names that contain search. The first page begins with the topic of
+// that very name; the others follow by name.
+func (v view) searchTopics(search, after string, limit int) *Topics {
+	part := strings.ToLower(search)
+	var names []string
+	for name := range v.state.Topics("") {
+		if strings.Contains(strings.ToLower(name), part) {
+			names = append(names, name)
 		}
 	}
-	return t
+	found := &Topics{Moment: v.Moment, Topics: []Topic{}, Total: len(names)}
+
+	exact := slices.Index(names, search)
+	if exact < 0 {
+		exact = slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, search) })
+	}
+	if exact >= 0 {
+		if after == "" {
+			found.Topics = append(found.Topics, topicOf(v.state, names[exact]))
+		}
+		names = slices.Delete(names, exact, exact+1)
+	}
+
+	start, _ := slices.BinarySearch(names, after)
+	for _, name := range names[start:] {
+		if len(found.Topics) == limit {
+			found.Next = name
+			break
+		}
+		found.Topics = append(found.Topics, topicOf(v.state, name))
+	}
+	return found
+}
+
+func topicOf(s *projections.State, name string) Topic {
+	read, write := routes.TopicQueues(s, name)
+	return Topic{Name: name, Groups: s.Entries(name).Len(), ReadQueues: read, WriteQueues: write}
 }
 
 func (h *local) Tables(ctx context.Context, at Position) (tables *event.Tables, m Moment, err error) {
@@ -123,7 +141,11 @@ func (h *local) Route(ctx context.Context, topic string, at Position) (*Route, e
 	return answerAt(ctx, h, at, func(c *call, v view) (*Route, error) { return c.route(v, topic) })
 }
 
-func (c *call) route(v view, topic string) (*Route, error) {
+func (c *call) route(v view, typed string) (*Route, error) {
+	topic, err := c.topicMeant(typed)
+	if err != nil {
+		return nil, err
+	}
 	if topic == "" {
 		return nil, invalid("name a topic")
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/server/remoting"
 )
 
 func summarized(e event.Event) Event {
@@ -15,6 +16,13 @@ func summarized(e event.Event) Event {
 
 // summarize says in one line what an event did.
 func summarize(e event.Event) string {
+	if changedNothing(e) {
+		return summarizePayload(e) + "; nothing changed"
+	}
+	return summarizePayload(e)
+}
+
+func summarizePayload(e event.Event) string {
 	switch d := e.Data.(type) {
 	case *event.Registered:
 		return summarizeRegistration(d)
@@ -89,6 +97,9 @@ func summarizeRegistration(d *event.Registered) string {
 	for _, r := range d.Replaced {
 		parts = append(parts, "replaced "+label(r.Broker)+aftermath(r))
 	}
+	if d.Shared {
+		parts = append(parts, "shares its address with a broker of another name, and both are kept")
+	}
 	if d.Clash != "" {
 		parts = append(parts, "name clash with cluster "+d.Clash)
 	}
@@ -99,7 +110,7 @@ func summarizeRegistration(d *event.Registered) string {
 	switch {
 	case len(parts) > 1 || d.Joined:
 	case d.Group != nil:
-		parts = append(parts, fmt.Sprintf("group now has zone %q, acting master %t", d.Group.Zone, d.Group.ActingMaster))
+		parts = append(parts, "its group is now "+describeGroup(*d.Group))
 	case d.Lease != nil:
 		parts = append(parts, fmt.Sprintf("data version %d", d.Lease.DataVersion.Counter))
 	default:
@@ -175,7 +186,7 @@ func summarizeClose(d *event.Closed) string {
 }
 
 func summarizeRefusal(d *event.Refused) string {
-	text := fmt.Sprintf("refused request %d", d.Code)
+	text := "refused " + remoting.RequestName(remoting.Code(d.Code))
 	if d.Broker.Name != "" {
 		text += " of " + label(d.Broker)
 	}

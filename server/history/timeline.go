@@ -11,6 +11,43 @@ import (
 	"github.com/routelog/routelog/projections"
 )
 
+// Timeline is who served when.
+type Timeline struct {
+	From    Moment   `json:"from"`
+	To      Moment   `json:"to"`
+	Lanes   []Lane   `json:"lanes"` // by name and address
+	Outages []Outage `json:"outages"`
+	// Truncated says that too much happened: From is later than was asked.
+	Truncated bool `json:"truncated,omitempty"`
+}
+
+// Lane is one address under one name. Its spans run without a break from its first appearance to the end.
+type Lane struct {
+	Cluster string `json:"cluster"`
+	Name    string `json:"name"`
+	Addr    string `json:"addr"`
+	Spans   []Span `json:"spans"`
+}
+
+// Span is a stretch of time in one role.
+type Span struct {
+	Role  Role      `json:"role"`
+	From  time.Time `json:"from"`
+	To    time.Time `json:"to"`
+	Seq   uint64    `json:"seq"`             // where it begins
+	Cause string    `json:"cause,omitempty"` // the summary of the event that began it
+}
+
+// Outage is a stretch of time of which the log knows nothing.
+type Outage struct {
+	Kind string    `json:"kind"` // stopped, crashed or gap
+	From time.Time `json:"from"`
+	To   time.Time `json:"to"`
+	Seq  uint64    `json:"seq"` // the event that ended it, or the stop if none has
+}
+
+type laneCache struct{}
+
 // A timeline covers at most this many events, and this much effort.
 const (
 	maxTimelineEvents = 5000

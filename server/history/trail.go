@@ -199,9 +199,7 @@ func (t *trail) rebase(tables *event.Tables) {
 		t.setFilters(b.Broker, &b.Lease)
 	}
 	t.switches = tables.Switches
-	if i := slices.IndexFunc(tables.Topics, func(topic event.Topic) bool { return topic.Name == t.topic }); i >= 0 {
-		for _, index := range tables.Rows[tables.Topics[i].Row] {
-			t.held[tables.Entries[index].Group] = tables.Entries[index]
-		}
+	for _, entry := range entriesIn(tables, t.topic) {
+		t.held[entry.Group] = entry
 	}
 }

@@ -5,9 +5,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/dustin/go-humanize/english"
-
 	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/server/internal/routes"
+	"github.com/routelog/routelog/server/internal/words"
 )
 
 // problem is an error that matches ErrInvalid or ErrOutOfRange without repeating its words.
@@ -23,49 +23,15 @@ func invalid(format string, args ...any) error {
 	return problem{ErrInvalid, fmt.Sprintf(format, args...)}
 }
 
-func label(b event.Broker) string { return fmt.Sprintf("%s/%d (%s)", b.Name, b.ID, b.Addr) }
+// Short names for the words that explanations share with findings.
+var (
+	label   = words.Broker
+	some    = words.Some
+	clip    = words.Clip
+	lasting = words.Lasting
+)
 
-func count[N int | int32 | int64](n N, noun string) string { return english.Plural(int(n), noun, "") }
-
-// some lists the first few names.
-func some(names []string) string {
-	const most = 3
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
-	}
-	return english.WordSeries(names, "and")
-}
-
-// clip shortens text that a caller chose, such as a KV value.
-func clip(text string) string {
-	const most = 80
-	if short := fmt.Sprintf("%.*s", most, text); short != text {
-		return short + "..."
-	}
-	return text
-}
-
-// lasting writes a duration in at most two units, the way an age is typed.
-func lasting(d time.Duration) string {
-	const day = 24 * time.Hour
-	switch {
-	case d < 10*time.Second:
-		return d.Round(100 * time.Millisecond).String()
-	case d < time.Hour:
-		d = d.Round(time.Second)
-	case d < day:
-		d = d.Round(time.Minute)
-	default:
-		d = d.Round(time.Hour)
-	}
-	text := ""
-	for i, unit := range []time.Duration{day, time.Hour, time.Minute, time.Second} {
-		if d >= unit {
-			text, d = text+fmt.Sprintf("%d%c", d/unit, "dhms"[i]), d%unit
-		}
-	}
-	return text
-}
+func count[N int | int32 | int64](n N, noun string) string { return words.Count(n, noun) }
 
 func millis(n int64) time.Duration { return time.Duration(n) * time.Millisecond }
 
@@ -79,16 +45,50 @@ func describeQueues(q event.Queues) string {
 	return text
 }
 
+func describeGroup(g event.Group) string {
+	text := "in " + strings.Join(g.Clusters, ", ")
+	if len(g.Clusters) > 1 {
+		text += ", shown as in " + g.Cluster
+	}
+	if g.Zone != "" {
+		text += ", zone " + g.Zone
+	}
+	if g.ActingMaster {
+		text += ", acting master"
+	}
+	return text
+}
+
+// describeMapping writes each queue as its number in the topic, and its number on the broker.
+func describeMapping(m event.Mapping) string {
+	var queues []string
+	for _, q := range m.Queues {
+		queues = append(queues, fmt.Sprintf("%d=%d", q.Logical, q.Physical))
+	}
+	text := fmt.Sprintf("epoch %d, %d of %s", m.Epoch, len(m.Queues), count(m.TotalQueues, "queue"))
+	if len(queues) > 0 {
+		text += " (" + strings.Join(queues, " ") + ")"
+	}
+	if m.Scope != "" {
+		text += ", scope " + m.Scope
+	}
+	if m.Dirty {
+		text += ", dirty"
+	}
+	return text
+}
+
 // served returns an entry's queues as clients see them.
 func served(e event.Entry) event.Queues {
-	q := e.Reported
-	q.Perm = e.Perm
-	return q
+	q := routes.QueueData(e)
+	return event.Queues{Read: q.Read, Write: q.Write, Perm: q.Perm, SysFlag: q.SysFlag}
 }
 
 // sender names who sent the request behind an event.
 func sender(e event.Event) string {
 	switch c := e.Caller; {
+	case imported(e):
+		return "routelog import"
 	case c.Addr == "":
 		return "this node"
 	case c.Identity == "":

@@ -77,7 +77,7 @@ paths:
   /v1/topics:
     get:
       operationId: topics
-      summary: One page of a topic search.
+      summary: One page of a topic search. An exact match comes first.
       parameters:
         - $ref: "#/components/parameters/at"
         - {name: search, in: query, description: "Part of the name, in any case.", schema: {type: string}}
@@ -180,7 +180,7 @@ components:
     until: {name: until, in: query, description: Inclusive., schema: {$ref: "#/components/schemas/Position"}}
     topic: {name: topic, in: query, required: true, schema: {type: string}}
     topicFilter: {name: topic, in: query, description: "Events that name the topic, and the joins, removals and wipes of groups that held it. Their lists of topics are cut down to this one.", schema: {type: string}}
-    broker: {name: broker, in: query, description: A broker's name or address., schema: {type: string}}
+    broker: {name: broker, in: query, description: "A broker's name, its name and id as in `broker-b/0`, or its address.", schema: {type: string}}
     kind: {name: kind, in: query, description: "A kind, or what comes before its dot. May be repeated.", schema: {type: array, items: {type: string}}}
     all: {name: all, in: query, description: Include heartbeats and registrations that changed nothing., schema: {type: boolean}}
     after: {name: after, in: query, description: The `next` of the page before., schema: {type: string}}
@@ -216,6 +216,7 @@ components:
         time: {$ref: "#/components/schemas/Time"}
         asOf: {type: string, format: date-time, description: The time asked about; silence is measured up to it.}
         unrecorded: {type: boolean, description: "The server is not recording, so its routes may have changed since."}
+        timeUnsure: {type: boolean, description: "The node's clock was set back, and showed this time more than once or not at all. `seq` may be the wrong event."}
     Status:
       allOf:
         - $ref: "#/components/schemas/Moment"
@@ -322,6 +323,7 @@ components:
         hash: {$ref: "#/components/schemas/Hash"}
         data: {type: object, additionalProperties: true, description: Depends on the kind; package eventlog/event documents each.}
         summary: {type: string, description: One line for a person. Its wording may change.}
+        unchanged: {type: boolean, description: "An operator's write that changed nothing."}
     Events:
       type: object
       required: [events, head]
@@ -446,6 +448,7 @@ components:
       type: object
       required: [from, to, changes]
       properties:
+        skipped: {type: integer, description: How many of each change's topics the earlier pages held.}
         from: {$ref: "#/components/schemas/Moment"}
         to: {$ref: "#/components/schemas/Moment"}
         changes:

@@ -1,0 +1,60 @@
+package history
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/routelog/routelog/eventlog"
+	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/projections"
+)
+
+// trimmed drops what pasting leaves round a name: spaces, line ends, and marks that have no width.
+func trimmed(name string) string {
+	return strings.TrimFunc(name, func(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) })
+}
+
+// topicMeant returns the name without the spaces round it, unless some topic had exactly that name.
+func (c *call) topicMeant(typed string) (string, error) {
+	clean := trimmed(typed)
+	if clean == typed {
+		return typed, nil
+	}
+	known, err := c.everHad(eventlog.TopicTag(typed),
+		func(s *projections.State) bool { return s.Entries(typed).Len() > 0 },
+		func(e event.Event) bool { return givesRoute(e, typed) != "" })
+	if known {
+		return typed, nil
+	}
+	return clean, err
+}
+
+// everHadGroup reports whether brokers of exactly this name are in the history that is kept.
+func (c *call) everHadGroup(name string) (bool, error) {
+	named := brokerSelector{name: name}
+	return c.everHad(eventlog.GroupTag(name),
+		func(s *projections.State) bool { return s.Group(name) != nil },
+		func(e event.Event) bool { return slices.ContainsFunc(brokersIn(e), named.is) })
+}
+
+// everHad reports whether something is in the tables now, was brought by an event with the tag or by a
+// replacement of the tables, or was there when the history that is kept begins.
+func (c *call) everHad(tag eventlog.Tag, inTables func(*projections.State) bool, inEvent func(event.Event) bool) (bool, error) {
+	if inTables(c.head.State) {
+		return true, nil
+	}
+	for e, err := range c.paced(c.log.TaggedBackward(c.first(), c.head.Position.Seq, tag, eventlog.NodeTag)) {
+		if err != nil {
+			return false, err
+		}
+		if inEvent(e) {
+			return true, nil
+		}
+	}
+	oldest, err := c.stateAt(c.first() - 1)
+	if err != nil {
+		return false, err
+	}
+	return inTables(oldest), nil
+}

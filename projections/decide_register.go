@@ -31,6 +31,8 @@ type Register struct {
 
 	// Share lets a new name join the others on its address. Without it, the broker has been renamed.
 	Share bool
+	// Repeat, if not nil, stands for Topics.
+	Repeat *Repeat
 }
 
 // Counts reports whether the sender's topics go into routes: it is the master, or the lowest id of a
@@ -41,14 +43,16 @@ func (c Register) Counts(s *State) bool {
 }
 
 func (c Register) decide(s *State) []event.Payload {
-	b, g := c.Broker, s.Group(c.Broker.Name)
+	c = c.against(s)
+	b := c.Broker
+	g := s.Group(b.Name)
 	holder, taken := g.Member(b.ID)
 	if reason := c.refusal(s, holder, taken); reason != "" {
 		return one(&event.Refused{Code: codeRegister, Reason: reason, Broker: b})
 	}
 
 	prev, known := s.live(b)
-	e := &event.Registered{Broker: b, Named: int32(len(c.Topics)), Joined: !taken || holder != b}
+	e := &event.Registered{Broker: b, Named: int32(c.TopicCount()), Joined: !taken || holder != b}
 	if others := s.BrokersAt(b.Cluster, b.Addr); !known && len(others) > 0 {
 		e.Shared = c.Share
 		if !c.Share {
@@ -85,7 +89,7 @@ func (c Register) decide(s *State) []event.Payload {
 }
 
 func (c Register) refusal(s *State, holder event.Broker, taken bool) string {
-	if !taken && len(c.Topics) == 1 {
+	if !taken && c.TopicCount() == 1 {
 		return ReasonOneTopic
 	}
 	if !taken || holder.Addr == c.Broker.Addr {
@@ -197,6 +201,7 @@ func sameMapping(a, b event.Mapping) bool {
 
 // Missing returns the topics that the sender's group holds and the body does not name, sorted.
 func (c Register) Missing(s *State) []string {
+	c = c.against(s)
 	g := s.Group(c.Broker.Name)
 	if _, match := c.maybeChanged(s); match || g.TopicCount() == 0 {
 		return nil

@@ -5,7 +5,7 @@ import (
 	"iter"
 	"maps"
 	"slices"
-	"sync/atomic"
+	"sync"
 
 	"github.com/routelog/routelog/eventlog/event"
 )
@@ -20,7 +20,7 @@ type Group struct {
 	topics  []topicID       // sorted by name, so that a removal costs what the group held
 	uses    map[entryID]int // how many topics have each of its entries
 	sums    *sums
-	derived *atomic.Value
+	derived *derived
 }
 
 // newGroup returns a group with no members and no entries.
@@ -31,14 +31,14 @@ func (s *State) newGroup(name string) *Group {
 		symbols: s.symbols,
 		uses:    map[entryID]int{},
 		sums:    new(sums),
-		derived: new(atomic.Value),
+		derived: new(derived),
 	}
 }
 
 // clone returns a copy whose exported fields may be set.
 func (g *Group) clone() *Group {
 	clone := *g
-	clone.derived = new(atomic.Value)
+	clone.derived = new(derived)
 	return &clone
 }
 
@@ -50,19 +50,17 @@ func (s *State) setGroup(g *Group) {
 // Derived returns what derive makes of a group's exported fields, and keeps it until they change. A group
 // keeps one such value, so there must be one derive for each T, and only the first T is kept.
 func Derived[T any](g *Group, derive func(*Group) *T) *T {
-	kept, _ := g.derived.Load().(*derivedValue)
-	if kept != nil {
-		if value, ok := kept.value.(*T); ok {
-			return value
-		}
+	g.derived.once.Do(func() { g.derived.value = derive(g) })
+	if value, ok := g.derived.value.(*T); ok {
+		return value
 	}
-	value := derive(g)
-	g.derived.CompareAndSwap(nil, &derivedValue{value: value})
-	return value
+	return derive(g)
 }
 
-// derivedValue gives atomic.Value the one type that it needs.
-type derivedValue struct{ value any }
+type derived struct {
+	once  sync.Once
+	value any // a *T, whose type only its package knows
+}
 
 // Topics walks the group's topics by name.
 func (g *Group) Topics() iter.Seq[string] {

@@ -31,20 +31,22 @@ func queuesSlot(q event.Queues) uint32 { return uint32(q.Read+17*q.Write+5*q.Per
 
 const queuesSlots = 61
 
-// maybeChanged returns the topics of a body that the group may not yet hold just as the body would write
-// them. If the group holds all of them that way and no others, it reports a match.
-func (c Register) maybeChanged(s *State) (topics []TopicConfig, match bool) {
-	g := s.Group(c.Broker.Name)
-	if g.TopicCount() == 0 {
-		return c.Topics, len(c.Topics) == 0
+func (s *sums) total() uint64 {
+	var total uint64
+	for _, sum := range s {
+		total += sum
 	}
+	return total
+}
 
+// sums returns the checksum that the body's topics alone would give a group. If buckets is not nil, it
+// gets each topic's bucket.
+func (c Register) sums(s *State, buckets []uint8) sums {
 	var body sums
 	var recent [queuesSlots]struct {
 		queues event.Queues
 		entry  entryHash
 	}
-	buckets := make([]uint8, len(c.Topics))
 	for i := range c.Topics {
 		t := &c.Topics[i]
 		known := &recent[queuesSlot(t.Queues)]
@@ -54,8 +56,26 @@ func (c Register) maybeChanged(s *State) (topics []TopicConfig, match bool) {
 		}
 		topic := hashTopic(t.Name)
 		body.replace(topic, 0, known.entry)
-		buckets[i] = topic.bucket()
+		if buckets != nil {
+			buckets[i] = topic.bucket()
+		}
 	}
+	return body
+}
+
+// maybeChanged returns the topics of a body that the group may not yet hold just as the body would write
+// them. If the group holds all of them that way and no others, it reports a match.
+func (c Register) maybeChanged(s *State) (topics []TopicConfig, match bool) {
+	if c.Repeat != nil {
+		return nil, true
+	}
+	g := s.Group(c.Broker.Name)
+	if g.TopicCount() == 0 {
+		return c.Topics, len(c.Topics) == 0
+	}
+
+	buckets := make([]uint8, len(c.Topics))
+	body := c.sums(s, buckets)
 	if body == *g.sums {
 		return nil, true
 	}

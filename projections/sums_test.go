@@ -3,6 +3,8 @@ package projections_test
 import (
 	"math/rand/v2"
 	"reflect"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/routelog/routelog/eventlog/event"
@@ -39,5 +41,42 @@ func TestChecksumsOnlySaveTime(t *testing.T) {
 				}
 			}
 		}
+	}
+}
+
+// The tables may change between the moment a body is read and the moment it is judged.
+func TestARepeatIsJudgedAsItsTopicsWouldBe(t *testing.T) {
+	r := rand.New(rand.NewPCG(3, 1))
+	repeats := 0
+	for step := range 3000 {
+		c, ok := randomCommand(r, 1).(projections.Register)
+		if !ok {
+			continue
+		}
+		slices.SortFunc(c.Topics, func(a, b projections.TopicConfig) int { return strings.Compare(a.Name, b.Name) })
+		s := applyAll(projections.Empty(), projections.Decide(projections.Empty(), randomCommand(r, 1)))
+		listing := c.Listing(s)
+		s = applyAll(s, projections.Decide(s, c))
+
+		repeated := c
+		repeated.ActingMaster = r.IntN(2) == 0
+		repeated.Lease.DataVersion.Counter = r.Int64N(2)
+		whole := repeated
+		repeated.Topics = nil
+		repeated.Repeat = repeated.AsRepeat(listing, s)
+		if repeated.Repeat == nil {
+			continue
+		}
+		repeats++
+		for range 4 {
+			got, want := projections.Decide(s, repeated), projections.Decide(s, whole)
+			if !reflect.DeepEqual(got, want) || !slices.Equal(repeated.Missing(s), whole.Missing(s)) {
+				t.Fatalf("step %d: got %+v, want %+v", step, got[0], want[0])
+			}
+			s = applyAll(s, projections.Decide(s, randomCommand(r, 1)))
+		}
+	}
+	if repeats < 300 {
+		t.Errorf("only %d registrations were repeats", repeats)
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"hash/crc32"
 	"strings"
-	"unicode/utf8"
 )
 
 // Registration is the body of RegisterBroker. Nothing in it says whether it holds all of the broker's
@@ -60,8 +59,23 @@ func ParseRegistration(body []byte, crc int32, maxInflated int) (*Registration, 
 
 // Decode is ParseRegistration into r, and reuses the room in r.Topics.
 func (r *Registration) Decode(body []byte, crc int32, maxInflated int) error {
-	*r = Registration{Topics: r.Topics[:0], FilterServers: []string{}}
 	p := registrationParser{Registration: r}
+	return p.decode(body, crc, maxInflated)
+}
+
+// DecodeNews is Decode for a caller that knows the topics of an earlier body, by its mark. If this body has
+// the same topic table, it is skipped and r.Topics stays empty. A compressed body has the zero mark.
+func (r *Registration) DecodeNews(body []byte, crc int32, maxInflated int, known TableMark) (mark TableMark, skipped bool, err error) {
+	p := registrationParser{Registration: r, marking: true, known: known}
+	err = p.decode(body, crc, maxInflated)
+	if p.tables > 1 {
+		return TableMark{}, false, r.Decode(body, crc, maxInflated)
+	}
+	return p.mark, p.skipped, err
+}
+
+func (p *registrationParser) decode(body []byte, crc int32, maxInflated int) error {
+	*p.Registration = Registration{Topics: p.Topics[:0], FilterServers: []string{}}
 	switch {
 	case crc != 0 && crc != Checksum(body):
 		return fmt.Errorf("crc32 not match: bodyCrc32 is %d, but the body's is %d", crc, Checksum(body))
@@ -100,13 +114,12 @@ type registrationParser struct {
 	scanner
 	block  strings.Builder // holds the latest topic names
 	shapes [8]shape        // the most recently used first
-}
 
-// shape is a topic's JSON without its name, which stands there twice: "NAME middle NAME tail. Most of a
-// broker's topics share a few shapes, and comparing with one is several times faster than parsing.
-type shape struct {
-	middle, tail string
-	config       TopicConfig
+	marking bool      // the caller wants mark
+	known   TableMark // of a topic table that need not be read
+	mark    TableMark // of this body's
+	skipped bool
+	tables  int // how many the body has: one, unless it repeats a key
 }
 
 func (p *registrationParser) plain(body []byte) error {
@@ -131,12 +144,7 @@ func (p *registrationParser) wrapperField(key string) {
 	case "mappingDataVersion":
 		p.MappingVersion = p.dataVersion()
 	case "topicConfigTable":
-		for ok := p.enter('{', '}', "an object"); ok; ok = p.more('}') {
-			if p.peek(); !p.topicOfKnownShape() {
-				start := p.at
-				p.member(func(string) { p.topic(start) })
-			}
-		}
+		p.topicTable()
 	case "topicQueueMappingInfoMap":
 		p.object(func(topic string) {
 			key := p.keep(topic)
@@ -149,79 +157,9 @@ func (p *registrationParser) wrapperField(key string) {
 	}
 }
 
-func (p *registrationParser) topicOfKnownShape() bool {
-	rest, ok := strings.CutPrefix(p.in[p.at:], `"`)
-	if !ok {
-		return false
-	}
-	name := rest[:max(0, strings.IndexByte(rest, '"'))]
-	if name == "" || len(name) > MaxName || strings.IndexByte(name, '\\') >= 0 || !utf8.ValidString(name) {
-		return false
-	}
-	rest = rest[len(name):]
-	for i := range p.shapes {
-		sh := &p.shapes[i]
-		if sh.middle == "" {
-			break
-		}
-		tailAt := len(sh.middle) + len(name)
-		end := tailAt + len(sh.tail)
-		if end > len(rest) || rest[tailAt:end] != sh.tail || rest[:len(sh.middle)] != sh.middle || rest[len(sh.middle):tailAt] != name {
-			continue
-		}
-		p.at += 1 + len(name) + end
-		p.add(name, sh.config)
-		if i > 0 {
-			p.shapes[i-1], p.shapes[i] = p.shapes[i], p.shapes[i-1]
-		}
-		return true
-	}
-	return false
-}
-
-// topic reads the value of the member that begins at start, and remembers its shape.
-func (p *registrationParser) topic(start int) {
-	config := TopicConfig{Read: 16, Write: 16, Perm: 6}
-	var name string
-	var nameEnd int
-	p.object(func(key string) {
-		switch key {
-		case "topicName":
-			if name = p.scalar("a name"); len(name) > MaxName {
-				p.fail(nameTooLong(len(name)))
-			}
-			nameEnd = p.at - 1
-		case "readQueueNums":
-			config.Read = p.int32()
-		case "writeQueueNums":
-			config.Write = p.int32()
-		case "perm":
-			config.Perm = p.int32()
-		case "topicSysFlag":
-			config.SysFlag = p.int32()
-		default:
-			p.skip()
-		}
-	})
-	if name == "" {
-		p.missing("topicName")
-	}
-	if p.add(name, config); p.err != nil {
-		return
-	}
-	keyEnd, nameAt := start+1+len(name), nameEnd-len(name)
-	quotedAt := func(at int) bool {
-		return p.in[at-1] == '"' && p.in[at:at+len(name)] == name && p.in[at+len(name)] == '"'
-	}
-	// A name whose source ends in \"name" is longer than name, so these two are the whole strings.
-	if span(name, plain) == len(name) && keyEnd < nameAt && quotedAt(start+1) && quotedAt(nameAt) {
-		copy(p.shapes[1:], p.shapes[:])
-		p.shapes[0] = shape{p.in[keyEnd:nameAt], p.in[nameEnd:p.at], config}
-	}
-}
-
 func (p *registrationParser) add(name string, config TopicConfig) {
-	if p.spend(topicSize + len(name)); p.err != nil {
+	p.spend(topicSize + len(name))
+	if p.err != nil {
 		return
 	}
 	if n := len(p.Topics); n == cap(p.Topics) {

@@ -1,13 +1,9 @@
 package namesrv
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"strconv"
-	"sync"
 
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/projections"
@@ -30,8 +26,6 @@ func (f *fields) heartbeat(code remoting.Code) projections.Heartbeat {
 	return projections.Heartbeat{Holder: f.holder(), Name: f.optional("brokerName"), Code: int32(code)}
 }
 
-var registrations = sync.Pool{New: func() any { return new(remoting.Registration) }}
-
 func (s *session) register(req *remoting.Frame, f *fields) (write, error) {
 	c := projections.Register{Broker: f.broker(), Zone: f.optional("__ZONE_NAME"), StickyWipe: s.StickyWipe}
 	c.ActingMaster, c.Modern = f.flag("enableActingMaster")
@@ -40,34 +34,14 @@ func (s *session) register(req *remoting.Frame, f *fields) (write, error) {
 	if f.err != nil {
 		return write{}, f.err
 	}
-	body := registrations.Get().(*remoting.Registration)
-	defer registrations.Put(body)
-	if err := body.Decode(req.Body, int32(crc), s.MaxFrame); err != nil {
+	size, err := s.readRegistration(&c, req.Body, int32(crc))
+	if err != nil {
 		return write{}, err
 	}
-	c.Lease.DataVersion, c.Lease.FilterServers = event.DataVersion(body.DataVersion), body.FilterServers
-	c.Topics = make([]projections.TopicConfig, len(body.Topics))
-	for i, t := range body.Topics {
-		c.Topics[i] = projections.TopicConfig{Name: t.Name, Queues: event.Queues{Read: t.Read, Write: t.Write, Perm: t.Perm, SysFlag: t.SysFlag}}
-	}
-	for _, m := range body.Mappings {
-		c.Mappings = append(c.Mappings, mapping(m))
-	}
 	broker := c.Broker
-	return write{command: c, size: body.Size(), reply: func(res registry.Result, reply *remoting.Frame) {
+	return write{command: c, size: size, reply: func(res registry.Result, reply *remoting.Frame) {
 		s.registered(broker, res, reply)
 	}}, nil
-}
-
-func mapping(m remoting.Mapping) event.Mapping {
-	out := event.Mapping{
-		Topic: cmp.Or(m.Key, m.Topic), BName: m.BName, InfoTopic: m.Topic, Scope: m.Scope,
-		Epoch: m.Epoch, TotalQueues: m.TotalQueues, Dirty: m.Dirty,
-	}
-	for _, logical := range slices.Sorted(maps.Keys(m.CurrIDs)) {
-		out.Queues = append(out.Queues, event.QueuePair{Logical: logical, Physical: m.CurrIDs[logical]})
-	}
-	return out
 }
 
 func (s *session) registered(b event.Broker, res registry.Result, reply *remoting.Frame) {

@@ -54,6 +54,7 @@ type session struct {
 	// Set by the first write: connections that only read never reach the registry.
 	writer *registry.Conn
 	caller event.Caller
+	tables map[event.Broker]knownTable
 }
 
 func (s *session) Handle(req *remoting.Frame) {

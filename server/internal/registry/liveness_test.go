@@ -131,7 +131,7 @@ func TestTakingOverTheGroupOpensAWindow(t *testing.T) {
 			standby.do(slave)
 			time.Sleep(100 * time.Second)
 		}
-		n.wantRoutes("a:T a:U a:V")
+		n.wantRoutes("a:T a:U a:V?")
 		standby.do(slave)
 		n.wantRoutes("a:T a:U")
 	})

@@ -16,7 +16,8 @@ import (
 // its first one after the window retracts whatever went unnamed in between. This goes by time because
 // nothing marks a body as full, partial or split.
 //
-// Later windows only watch: like Apache we keep routing such a topic, but history can say so.
+// Later windows only watch: like Apache we keep routing such a topic, but its entry is marked. An
+// omission usually marks it sooner.
 type sweeps struct {
 	after   time.Duration
 	windows map[string]*window // by group
@@ -28,57 +29,74 @@ type window struct {
 	retracts bool
 	topics   map[string]bool // unconfirmed
 	mappings map[string]bool
+	omission *omission // may be nil
 }
 
 // closedBy reports whether a registration ends the window. A body of one topic is surely partial, so it
 // says too little to end a watch.
 func (w *window) closedBy(c projections.Register, now time.Duration) bool {
-	return w.owner == projections.HolderOf(c.Broker) && now >= w.ends && (w.retracts || len(c.Topics) > 1)
+	return w.owner == projections.HolderOf(c.Broker) && now >= w.ends && (w.retracts || c.TopicCount() > 1)
 }
 
-// unnamed returns the topics to mark, if this registration ends a watch.
-func (s *sweeps) unnamed(c projections.Register, now time.Duration) []string {
+// unnamed returns the topics to mark as no longer named, before a registration is judged.
+func (s *sweeps) unnamed(head *projections.State, c projections.Register, now time.Duration) []string {
 	w := s.windows[c.Broker.Name]
-	if w == nil || w.retracts || !w.closedBy(c, now) {
+	if w == nil || w.owner != projections.HolderOf(c.Broker) {
 		return nil
 	}
-	rest := window{topics: maps.Clone(w.topics)}
-	rest.confirm(c)
-	return slices.Sorted(maps.Keys(rest.topics))
+	unnamed := w.omission.lost(head, c)
+	if !w.retracts && w.closedBy(c, now) {
+		rest := window{topics: maps.Clone(w.topics)}
+		rest.confirm(c)
+		unnamed = slices.AppendSeq(unnamed, maps.Keys(rest.topics))
+	}
+	slices.Sort(unnamed)
+	return slices.Compact(unnamed)
 }
 
 // confirm takes an accepted registration whose topics count, and returns what to retract, if anything.
 func (s *sweeps) confirm(head *projections.State, c projections.Register, newcomer bool, now time.Duration) *projections.Retract {
-	name := c.Broker.Name
-	w := s.windows[name]
-	opens := newcomer || w == nil
-	var retract *projections.Retract
-	if !opens {
-		if w.confirm(c); !w.closedBy(c, now) {
-			return nil
-		}
-		if w.retracts {
-			retract = &projections.Retract{
-				Broker: c.Broker, Topics: slices.Collect(maps.Keys(w.topics)), Mappings: slices.Collect(maps.Keys(w.mappings)),
-			}
-		}
-	}
-	w = &window{owner: projections.HolderOf(c.Broker), ends: now + s.after, retracts: opens, topics: setOf(c.Missing(head))}
-	if opens {
-		w.mappings = setOf(head.Mapped(name))
+	w := s.windows[c.Broker.Name]
+	if newcomer || w == nil {
+		w = s.open(head, c, now)
+		w.retracts = true
+		w.mappings = setOf(head.Mapped(c.Broker.Name))
 		w.confirm(projections.Register{Mappings: c.Mappings})
+		w.omission = w.omission.next(head, c)
+		return nil
 	}
-	s.windows[name] = w
-	return retract
+
+	w.confirm(c)
+	w.omission = w.omission.next(head, c)
+	if !w.closedBy(c, now) {
+		return nil
+	}
+	s.open(head, c, now).omission = w.omission
+	if !w.retracts {
+		return nil
+	}
+	return &projections.Retract{
+		Broker:   c.Broker,
+		Topics:   slices.Collect(maps.Keys(w.topics)),
+		Mappings: slices.Collect(maps.Keys(w.mappings)),
+	}
+}
+
+// open begins a window that only watches, with the topics that a registration left out.
+func (s *sweeps) open(head *projections.State, c projections.Register, now time.Duration) *window {
+	w := &window{owner: projections.HolderOf(c.Broker), ends: now + s.after, topics: setOf(c.Missing(head))}
+	s.windows[c.Broker.Name] = w
+	return w
 }
 
 func (w *window) confirm(c projections.Register) {
-	for _, t := range c.Topics {
-		if len(w.topics) == 0 {
-			w.topics = nil // an emptied map keeps its memory
-			break
+	if len(w.topics) > 0 {
+		for _, t := range c.AllTopics() {
+			delete(w.topics, t.Name)
 		}
-		delete(w.topics, t.Name)
+	}
+	if len(w.topics) == 0 {
+		w.topics = nil // an emptied map keeps its memory
 	}
 	for _, m := range c.Mappings {
 		delete(w.mappings, m.Topic)
@@ -89,6 +107,7 @@ func (s *sweeps) confirmTopic(topic string, groups []string) {
 	for _, name := range groups {
 		if w := s.windows[name]; w != nil {
 			delete(w.topics, topic)
+			w.omission.confirm(topic)
 		}
 	}
 }

@@ -123,7 +123,7 @@ func (w *writer) answer(req Request, res Result) {
 
 func (w *writer) register(req Request, c projections.Register) event.Payload {
 	holder, counts := projections.HolderOf(c.Broker), c.Counts(w.head)
-	c.Unnamed = w.sweeps.unnamed(c, req.readAt)
+	c.Unnamed = w.sweeps.unnamed(w.head, c, req.readAt)
 	first := w.decide(req.Caller, c)
 	if _, accepted := first.(*event.Registered); !accepted {
 		return first

@@ -1,0 +1,80 @@
+package registry
+
+import (
+	"slices"
+
+	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/projections"
+)
+
+// omission is the topics that a registration left out, and that none has named since. A nil one has none.
+//
+// If the next whole registration leaves them out too, the broker has lost them. Nothing marks a body as
+// whole, so that is a guess. It is good enough to mark an entry, and not to remove one.
+type omission struct {
+	listing projections.Listing
+	version event.DataVersion
+	few     bool // the registration named most of the group's topics
+
+	topics []string // sorted
+	named  []bool   // by index in topics
+}
+
+func areFew(missing []string, g *projections.Group) bool { return 2*len(missing) < g.TopicCount() }
+
+// isRepeatedBy reports whether the broker sends the same body again, as it does with each piece of a split one.
+func (o *omission) isRepeatedBy(head *projections.State, c projections.Register) bool {
+	return o.version == c.Lease.DataVersion && o.listing == c.Listing(head)
+}
+
+func (o *omission) confirm(topic string) {
+	if o == nil {
+		return
+	}
+	if i, found := slices.BinarySearch(o.topics, topic); found {
+		o.named[i] = true
+	}
+}
+
+// lost returns the topics that a registration shows to be lost. It does if it repeats the one that left
+// them out, or if both name most of the group's topics.
+func (o *omission) lost(head *projections.State, c projections.Register) []string {
+	if o == nil || c.TopicCount() <= 1 {
+		return nil
+	}
+	missing := c.Missing(head)
+	bothWhole := o.few && areFew(missing, head.Group(c.Broker.Name))
+	if !bothWhole && !o.isRepeatedBy(head, c) {
+		return nil
+	}
+	return slices.DeleteFunc(missing, func(topic string) bool {
+		i, found := slices.BinarySearch(o.topics, topic)
+		return !found || o.named[i]
+	})
+}
+
+// next takes a registration that head already shows, and returns the omission to judge later ones by.
+func (o *omission) next(head *projections.State, c projections.Register) *omission {
+	g := head.Group(c.Broker.Name)
+	if c.TopicCount() >= g.TopicCount() {
+		return nil
+	}
+
+	if c.TopicCount() > 1 {
+		missing := c.Missing(head)
+		few := areFew(missing, g)
+		if o == nil || few || o.version != c.Lease.DataVersion || o.isRepeatedBy(head, c) {
+			return &omission{
+				listing: c.Listing(head),
+				version: c.Lease.DataVersion,
+				few:     few,
+				topics:  missing,
+				named:   make([]bool, len(missing)),
+			}
+		}
+	}
+	for _, t := range c.AllTopics() {
+		o.confirm(t.Name)
+	}
+	return o
+}

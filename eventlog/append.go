@@ -22,7 +22,13 @@ type writer struct {
 	named   bool              // the directory has been synced since the segment was made or found
 	doubt   bool              // a commit failed, and may be in the file all the same
 	damaged bool              // the segment can take no more
+
+	readErrors int // since the last commit that succeeded
 }
+
+// maxReadErrors is how often the writer tries to read its segment before it begins another. A bad
+// sector must not stop recording for good.
+const maxReadErrors = 5
 
 // Append stamps the events in place with Seq, ID, Prev and Hash, and writes them in one synced commit.
 //
@@ -173,44 +179,61 @@ func (l *Log) makeRoom(rotate bool) error {
 
 // commit writes the events after the last good commit, over whatever a failed one left.
 func (w *writer) commit(events []event.Event, records [][]byte) error {
-	h := w.header
-	if w.bodies == nil {
-		w.bodies = map[string]uint64{}
+	indexings := make([]indexing, len(events))
+	var entries []entry
+	for i, e := range events {
+		if !e.Quiet() {
+			indexings[i] = indexingOf(e)
+			entries = append(entries, indexings[i].entries...)
+		}
 	}
-	err := w.segment.update(func(v *view) error {
-		if err := v.dropAfter(h.Last.Seq); err != nil {
-			return err
-		}
+
+	h := w.header
+	err := w.segment.update(h.Last.Seq, entries, func(tx *writeTx) error {
 		for i, e := range events {
-			k := link{change: true, to: h.LastChange}
-			if e.Quiet() {
-				k = link{to: w.holder(e.Seq, records[i])}
-			} else if err := v.index(e); err != nil {
-				return err
-			} else {
-				h.LastChange = e.Seq
-			}
-			if err := v.put(e.Seq, records[i], k); err != nil {
+			if err := w.put(tx, &h, e, records[i]); err != nil {
 				return err
 			}
-			if h.Last == h.Base {
-				h.Began = e.Time.UnixMilli()
+			if err := tx.index(e.Seq, indexings[i]); err != nil {
+				return err
 			}
-			h.Last = markOf(e)
 		}
-		return h.put(v.tx)
+		return h.put(tx.tx)
 	})
 	if err == nil {
-		w.header, w.doubt = h, false
+		w.header = h
+		w.doubt = false
+		w.readErrors = 0
 		return nil
 	}
+
 	// What bbolt holds in memory is not to be trusted after a failure.
 	_ = w.segment.close()
-	w.bodies, w.doubt, w.damaged = nil, true, isDamage(err)
+	w.bodies = nil
+	w.doubt = true
+	if isReadError(err) {
+		w.readErrors++
+	}
+	w.damaged = isDamage(err) || w.readErrors >= maxReadErrors
 	if len(events) > 0 {
 		_ = w.undo() // or the next call will
 	}
 	return err
+}
+
+// put stores one event, and moves h on to it.
+func (w *writer) put(tx *writeTx, h *header, e event.Event, record []byte) error {
+	k := link{change: true, to: h.LastChange}
+	if e.Quiet() {
+		k = link{to: w.holder(e.Seq, record)}
+	} else {
+		h.LastChange = e.Seq
+	}
+	if h.Last == h.Base {
+		h.Began = e.Time.UnixMilli()
+	}
+	h.Last = markOf(e)
+	return tx.put(e.Seq, record, k)
 }
 
 // holder returns the event under which a quiet record's body is stored: seq itself, if it is new.
@@ -218,6 +241,9 @@ func (w *writer) holder(seq uint64, record []byte) uint64 {
 	_, body := splitRecord(record)
 	if holder, ok := w.bodies[string(body)]; ok {
 		return holder
+	}
+	if w.bodies == nil {
+		w.bodies = map[string]uint64{}
 	}
 	w.bodies[string(body)] = seq
 	return seq

@@ -196,34 +196,28 @@ func TestTheWriterLeavesASegmentThatIsDamagedUnderIt(t *testing.T) {
 }
 
 // edit changes a closed segment as someone with bbolt's own tools could.
-func edit(t *testing.T, path string, change func(*view) error) {
+func edit(t *testing.T, path string, change func(*writeTx) error) {
 	db, err := bolt.Open(path, 0o600, nil)
 	must(t, err)
-	must(t, errors.Join(db.Update(func(tx *bolt.Tx) error {
-		v, err := newView(tx)
-		if err != nil {
-			return err
-		}
-		return change(v)
-	}), db.Close()))
+	must(t, errors.Join(db.Update(func(tx *bolt.Tx) error { return change(newWriteTx(tx)) }), db.Close()))
 }
 
 func TestVerifyFindsEditsThatKeepTheChecksums(t *testing.T) {
 	for name, c := range map[string]struct {
-		change func(*view, []event.Event) error
+		change func(*writeTx, []event.Event) error
 		seq    uint64
 	}{
-		"a rewritten record": {seq: 5, change: func(v *view, events []event.Event) error {
+		"a rewritten record": {seq: 5, change: func(v *writeTx, events []event.Event) error {
 			events[3].Data = &event.KeyPut{Namespace: "n", Key: "small", Value: "forged"}
 			return v.put(4, events[3].AppendRecord(nil), link{change: true})
 		}},
-		"a change hidden from the index": {seq: 4, change: func(v *view, events []event.Event) error {
+		"a change hidden from the index": {seq: 4, change: func(v *writeTx, events []event.Event) error {
 			return errors.Join(v.changes.Delete(key(4)), v.put(4, events[3].AppendRecord(nil), link{to: 4}))
 		}},
-		"tags taken out": {seq: 1, change: func(v *view, _ []event.Event) error { return v.unindexAfter(100) }},
+		"tags taken out": {seq: 1, change: func(v *writeTx, _ []event.Event) error { return v.unindexAfter(100) }},
 	} {
 		v := newVictim(t)
-		edit(t, v.path, func(content *view) error { return c.change(content, v.events) })
+		edit(t, v.path, func(content *writeTx) error { return c.change(content, v.events) })
 		_, err := collect(open(t, v.dir, Options{}).Verify(math.MaxUint64))
 		var damage *DamageError
 		if !errors.As(err, &damage) || damage.Seq != c.seq {
@@ -234,7 +228,7 @@ func TestVerifyFindsEditsThatKeepTheChecksums(t *testing.T) {
 
 func TestANewerFormatIsNotDamage(t *testing.T) {
 	v := newVictim(t)
-	edit(t, v.path, func(v *view) error {
+	edit(t, v.path, func(v *writeTx) error {
 		b := binary.BigEndian.AppendUint32(nil, format+1)
 		return v.tx.Bucket(bucketMeta).Put(keyHeader, append(binary.BigEndian.AppendUint32(nil, crc32.Checksum(b, castagnoli)), b...))
 	})

@@ -37,27 +37,39 @@ func isDamage(err error) bool {
 	return errors.As(err, &damage)
 }
 
-// blame turns a failure to read a file into a DamageError, unless the fault lies outside the file.
-func blame(file string, seq uint64, err error) error {
-	var errno syscall.Errno
-	outside := errors.As(err, &errno) && errno != syscall.EIO && !errors.Is(err, fs.ErrNotExist)
-	if err == nil || outside || isDamage(err) || errors.Is(err, errLocked) ||
-		errors.Is(err, ErrClosed) || errors.Is(err, ErrTrimmed) || errors.Is(err, ErrNewerFormat) {
+// asDamageError turns a failure to read a file into a DamageError, unless the fault lies outside the
+// file. An error from the system says nothing about the content, even EIO: the next read may succeed.
+func asDamageError(file string, seq uint64, err error) error {
+	if err == nil || isDamage(err) || errors.Is(err, ErrNewerFormat) {
+		return err
+	}
+	if errors.As(err, new(syscall.Errno)) && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	return &DamageError{File: file, Seq: seq, Err: err}
 }
 
+// isReadError reports whether the system failed to read a file.
+func isReadError(err error) bool {
+	var failed *fs.PathError
+	return errors.As(err, &failed) && failed.Op == "read"
+}
+
 var (
-	errLocked  = errors.New("in use by another process")
-	errBadPage = errors.New("unreadable page")
+	errBadPage   = errors.New("unreadable page")
+	errNoSegment = errors.New("it holds no segment")
+	errNoEvent   = errors.New("it holds no event that can be read")
 )
 
 // guard runs fn, and returns as an error the panic or memory fault with which bbolt meets a bad page.
 func guard(fn func() error) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
-		if p := recover(); p != nil {
+		p := recover()
+		if _, isFault := p.(interface{ Addr() uintptr }); isFault {
+			// A failed read shows like this too. If the file is damaged, the next use of it will say so.
+			err = fmt.Errorf("cannot read a page of the event log: %w", syscall.EFAULT)
+		} else if p != nil {
 			err = fmt.Errorf("%w (%v)", errBadPage, p)
 		}
 	}()

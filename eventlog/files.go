@@ -147,24 +147,29 @@ func (l *Log) Trim() error {
 	if len(segments) < 2 || segments[1].first > last {
 		return errors.New("the last event cannot be trimmed")
 	}
-	oldest, first := segments[0], l.positionOrSeq(segments[1].first)
-
-	oldest.mu.Lock()
-	err := errors.Join(oldest.retired, oldest.closeLocked())
-	if err == nil {
-		err = os.Remove(oldest.path)
+	if err := l.remove(segments[0], l.positionOrSeq(segments[1].first)); err != nil {
+		return err
 	}
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		oldest.mu.Unlock()
+	return syncDirs(l.dir)
+}
+
+// remove deletes the oldest segment. No reader learns of that before First has moved.
+func (l *Log) remove(oldest *segment, first Position) error {
+	oldest.mu.Lock()
+	defer oldest.mu.Unlock()
+	if err := errors.Join(oldest.retired, oldest.closeLocked()); err != nil {
+		return err
+	}
+	if err := os.Remove(oldest.path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	oldest.retired = trimmed(first.Seq-1, first.Seq)
-	oldest.mu.Unlock()
 
 	l.mu.Lock()
-	l.segments, l.first = l.segments[1:], first
-	l.mu.Unlock()
-	return syncDirs(l.dir)
+	defer l.mu.Unlock()
+	l.segments = l.segments[1:]
+	l.first = first
+	return nil
 }
 
 func trimmed(seq, first uint64) error {

@@ -110,6 +110,12 @@ func (k link) append(dst []byte, seq uint64) []byte {
 	return binary.AppendUvarint(dst, n)
 }
 
+// parseLink reads what link.append wrote for event seq. The size is not positive if it is malformed.
+func parseLink(b []byte, seq uint64) (k link, size int) {
+	n, size := binary.Uvarint(b)
+	return link{change: n&1 == 1, to: seq - n>>1}, size
+}
+
 func key(seq uint64) []byte { return binary.BigEndian.AppendUint64(nil, seq) }
 
 // seqOf returns 0, which no event has, for a key that is absent or malformed.
@@ -131,124 +137,6 @@ func splitRecord(record []byte) (stamp, body []byte) {
 	return record[:len(record)-len(body)], body
 }
 
-// view is a segment's content within one transaction.
-type view struct {
-	header
-	tx                     *bolt.Tx
-	events, changes, quiet *bolt.Bucket
-	tags, wide             *bolt.Bucket
-	bodies                 map[uint64][]byte // the quiet ones that have been looked up
-}
-
-func newView(tx *bolt.Tx) (*view, error) {
-	meta := tx.Bucket(bucketMeta)
-	if meta == nil {
-		return nil, errors.New("it has no header")
-	}
-	h, err := parseHeader(meta.Get(keyHeader))
-	if err != nil {
-		return nil, err
-	}
-	v := &view{
-		header: h, tx: tx, bodies: map[uint64][]byte{},
-		events: tx.Bucket(bucketEvents), changes: tx.Bucket(bucketChanges), quiet: tx.Bucket(bucketQuiet),
-		tags: tx.Bucket(bucketTags), wide: tx.Bucket(bucketWide),
-	}
-	if v.events == nil || v.changes == nil || v.quiet == nil || v.tags == nil || v.wide == nil {
-		return nil, errors.New("a bucket is missing")
-	}
-	return v, nil
-}
-
-// put stores a record. The record must not change before the transaction ends.
-func (v *view) put(seq uint64, record []byte, k link) error {
-	stamp, body := splitRecord(record)
-	value := k.append(make([]byte, crc32.Size, crc32.Size+binary.MaxVarintLen64+len(stamp)), seq)
-	binary.BigEndian.PutUint32(value, checksum(value[crc32.Size:], record))
-	if err := v.events.Put(key(seq), append(value, stamp...)); err != nil {
-		return err
-	}
-	switch {
-	case !k.change && k.to != seq:
-		return nil
-	case !k.change:
-		return v.quiet.Put(key(seq), body)
-	}
-	return putBody(v.changes, seq, body)
-}
-
-func putBody(b *bolt.Bucket, seq uint64, body []byte) error {
-	if len(body) <= maxInlineBody {
-		return b.Put(key(seq), body)
-	}
-	own, err := b.CreateBucket(key(seq))
-	if err != nil {
-		return err
-	}
-	return own.Put(keyBody, body)
-}
-
-func getBody(b *bolt.Bucket, seq uint64) []byte {
-	if body := b.Get(key(seq)); body != nil {
-		return body
-	}
-	if own := b.Bucket(key(seq)); own != nil {
-		return own.Get(keyBody)
-	}
-	return nil
-}
-
-func deleteBody(b *bolt.Bucket, seq uint64) error {
-	if b.Bucket(key(seq)) != nil {
-		return b.DeleteBucket(key(seq))
-	}
-	return b.Delete(key(seq))
-}
-
 func checksum(a, b []byte) uint32 {
 	return crc32.Update(crc32.Checksum(a, castagnoli), castagnoli, b)
-}
-
-// record appends to dst the checked record of event seq, given its value in the events bucket.
-func (v *view) record(dst []byte, seq uint64, value []byte) ([]byte, link, error) {
-	if len(value) <= crc32.Size {
-		return dst, link{}, errors.New("the record is missing")
-	}
-	n, size := binary.Uvarint(value[crc32.Size:])
-	k := link{change: n&1 == 1, to: seq - n>>1}
-	body := v.body(seq, k)
-	if size <= 0 || int64(len(value))+int64(len(body)) > v.tx.Size() {
-		return dst, k, errors.New("the record is malformed")
-	}
-	out := append(append(dst, value[crc32.Size+size:]...), body...)
-	if binary.BigEndian.Uint32(value) != checksum(value[crc32.Size:][:size], out[len(dst):]) {
-		return dst, k, errors.New("the record fails its checksum")
-	}
-	return out, k, nil
-}
-
-func (v *view) body(seq uint64, k link) []byte {
-	if k.change {
-		return getBody(v.changes, seq)
-	}
-	body, ok := v.bodies[k.to]
-	if !ok {
-		body = v.quiet.Get(key(k.to))
-		v.bodies[k.to] = body
-	}
-	return body
-}
-
-// dropAfter deletes every event after last.
-func (v *view) dropAfter(last uint64) error {
-	if v.Last.Seq <= last {
-		return nil
-	}
-	for seq := last + 1; seq <= v.Last.Seq; seq++ {
-		err := errors.Join(v.events.Delete(key(seq)), v.quiet.Delete(key(seq)), deleteBody(v.changes, seq), deleteBody(v.wide, seq))
-		if err != nil {
-			return err
-		}
-	}
-	return v.unindexAfter(last)
 }

@@ -35,52 +35,78 @@ func (e entry) value(before entry) []byte {
 	return binary.BigEndian.AppendUint32(before[:], checksum(before[:], e[:]))
 }
 
+// seeker is a cursor on the tags bucket, a reader's or the writer's.
+type seeker interface {
+	Seek(seek []byte) (key, value []byte)
+}
+
 // around returns the last entry before e, or zero, and the first at or after it.
-func (v *view) around(e entry) (before, after entry, err error) {
-	k, value := v.tags.Cursor().Seek(e[:])
+func around(tags seeker, e entry) (before, after entry, err error) {
+	k, value := tags.Seek(e[:])
 	if len(k) != len(e) || len(value) != len(e)+crc32.Size {
 		return before, after, errTags
 	}
-	before, after = entry(value), entry(k)
+	before = entry(value)
+	after = entry(k)
 	if !bytes.Equal(value, after.value(before)) || !before.less(e) || after.less(e) {
-		err = errTags
+		return before, after, errTags
 	}
-	return before, after, err
+	return before, after, nil
 }
 
-// index adds a change to the index.
-func (v *view) index(e event.Event) error {
+// indexing is what a change adds to the index.
+type indexing struct {
+	entries []entry
+	wide    []byte // its value in the wide bucket, or nil
+}
+
+func indexingOf(e event.Event) indexing {
+	var in indexing
 	tags, wide := tagsOf(e.Data)
 	for _, tag := range tags {
-		added := entryOf(tag, e.Seq)
-		before, after, err := v.around(added)
-		if err == nil {
-			err = errors.Join(v.tags.Put(added[:], added.value(before)), v.tags.Put(after[:], after.value(added)))
+		in.entries = append(in.entries, entryOf(tag, e.Seq))
+	}
+	if wide != nil {
+		in.wide = encodeWide(e.Seq, wide)
+	}
+	return in
+}
+
+// index adds change seq to the index.
+func (w *writeTx) index(seq uint64, in indexing) error {
+	for _, added := range in.entries {
+		before, after, err := around(w.tags.Cursor(), added)
+		if err != nil {
+			return err
 		}
+		err = errors.Join(w.tags.Put(added[:], added.value(before)), w.tags.Put(after[:], after.value(added)))
 		if err != nil {
 			return err
 		}
 	}
-	if wide == nil {
+	if in.wide == nil {
 		return nil
 	}
-	return putBody(v.wide, e.Seq, encodeWide(e.Seq, wide))
+	return putBody(w.wide, seq, in.wide)
 }
 
 // unindexAfter removes the entries of every event after seq.
-func (v *view) unindexAfter(seq uint64) error {
-	for from := entryOf(NodeTag, 0); ; {
-		before, e, err := v.around(from)
+func (w *writeTx) unindexAfter(seq uint64) error {
+	from := entryOf(NodeTag, 0)
+	for {
+		before, e, err := around(w.tags.Cursor(), from)
 		if err != nil || e == endEntry {
 			return err
 		}
-		if from = e.next(); e.seq() <= seq {
+		from = e.next()
+		if e.seq() <= seq {
 			continue
 		}
-		_, after, err := v.around(from)
-		if err == nil {
-			err = errors.Join(v.tags.Delete(e[:]), v.tags.Put(after[:], after.value(before)))
+		_, after, err := around(w.tags.Cursor(), from)
+		if err != nil {
+			return err
 		}
+		err = errors.Join(w.tags.Delete(e[:]), w.tags.Put(after[:], after.value(before)))
 		if err != nil {
 			return err
 		}
@@ -100,7 +126,7 @@ func encodeWide(seq uint64, tags []Tag) []byte {
 func (v *view) wideTopics(seq uint64) ([]byte, error) {
 	b := getBody(v.wide, seq)
 	n := len(b) - crc32.Size
-	if n < 0 || int64(n) > v.tx.Size() || binary.BigEndian.Uint32(b[n:]) != checksum(key(seq), b[:n]) {
+	if n < 0 || binary.BigEndian.Uint32(b[n:]) != checksum(key(seq), b[:n]) {
 		return nil, errTags
 	}
 	return b[:n], nil
@@ -134,7 +160,7 @@ func (l *Log) sumIndex(sp span) (sum indexSum, err error) {
 	for from, done := entryOf(NodeTag, 0), false; !done && err == nil; {
 		err = l.view(sp.segment, func(v *view) error {
 			for range batchRecords {
-				_, e, err := v.around(from)
+				_, e, err := around(v.tags.Cursor(), from)
 				if done = e == endEntry; done || err != nil {
 					return err
 				}

@@ -51,7 +51,7 @@ type Log struct {
 
 	mu       sync.Mutex // guards the fields below, and is never held while the disk works
 	segments []*segment // oldest first; replaced, never changed in place
-	mapped   []*segment // those that readers opened, least recent first
+	opened   []*segment // those that readers opened, least recent first
 	first    Position
 	last     Position
 	grown    chan struct{} // closed and replaced when last moves or the log closes
@@ -85,14 +85,21 @@ func Open(dir string, opts Options) (*Log, error) {
 	if err != nil {
 		return nil, errors.Join(err, newest.close())
 	}
+	l := withSegments(dir, segments, h, opts)
+	l.writer = writer{segment: newest, header: h}
+	return l, nil
+}
+
+// withSegments returns the log that ends where h says. h is the header of the last of the segments.
+func withSegments(dir string, segments []*segment, h header, opts Options) *Log {
 	l := New(dir, h.Log, h.Last.position(), opts)
 	for _, s := range segments {
 		s.log = h.Log
 	}
-	l.segments, l.mapped = segments, []*segment{newest}
-	l.writer = writer{segment: newest, header: h}
+	l.segments = segments
+	l.opened = []*segment{segments[len(segments)-1]}
 	l.first = l.positionOrSeq(segments[0].first)
-	return l, nil
+	return l
 }
 
 // positionOrSeq does not fail, because damage to old history must not stop the log.
@@ -175,20 +182,28 @@ func (l *Log) extent() ([]*segment, uint64) {
 	return l.segments, l.last.Seq
 }
 
-// maxMapped bounds the descriptors and the resident memory that reading old segments costs.
-const maxMapped = 2
+// maxOpen bounds the descriptors that reading old segments costs.
+const maxOpen = 2
 
 // view runs fn in a read transaction, and closes the segments that readers have left behind.
 func (l *Log) view(s *segment, fn func(*view) error) error {
 	err := s.view(fn)
 	l.mu.Lock()
-	l.mapped = append(slices.DeleteFunc(l.mapped, func(m *segment) bool { return m == s }), s)
-	excess := max(0, len(l.mapped)-maxMapped)
-	idle := slices.Clone(l.mapped[:excess])
-	l.mapped = slices.Delete(l.mapped, 0, excess)
+	l.opened = append(slices.DeleteFunc(l.opened, func(m *segment) bool { return m == s }), s)
+	excess := max(0, len(l.opened)-maxOpen)
+	idle := slices.Clone(l.opened[:excess])
+	l.opened = slices.Delete(l.opened, 0, excess)
 	l.mu.Unlock()
 	for _, m := range idle {
 		m.closeIfIdle() // whoever is using it will list it again
 	}
 	return err
+}
+
+func (l *Log) header(s *segment) (h header, err error) {
+	err = l.view(s, func(v *view) error {
+		h = v.header
+		return nil
+	})
+	return h, err
 }

@@ -1,25 +1,23 @@
 package eventlog
 
 import (
-	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"hash/fnv"
 	"io"
-	"os"
 )
 
-// This file reads bbolt's pages without bbolt, to find the damage that guard cannot catch. bbolt
-// answers a bad meta page by forgetting the last commit, two bad ones by panicking with its locks held,
-// a loop of pages by overflowing the stack, and a bad freelist by overwriting live pages. Its own
-// Tx.Check runs on a goroutine where a fault ends the process.
+// This file reads bbolt's pages with pread, and not through bbolt's memory mapping. A goroutine that
+// waits for the disk in a page fault cannot be stopped, so the next garbage collection would stop every
+// other goroutine until the disk answered. A system call holds up only its caller, and says why it failed.
 
 const (
 	pageSize     = 4096
 	pageHeader   = 16 // id (8 bytes), flags (2), count (2), overflow pages (4)
 	pageElement  = 16 // in a branch: offset, key size, child (8); in a leaf: flags, offset, key size, value size
 	bucketHeader = 16 // root page, and a counter
+	metaPages    = 2
 
 	branchPage   = 0x01
 	leafPage     = 0x02
@@ -35,200 +33,159 @@ var (
 	errOneMeta  = errors.New("a meta page is unreadable, so the last commit may be lost")
 )
 
-type metaPage struct{ root, freelist, pages, txid uint64 }
-
-// readMeta returns the newer valid meta page, and how many of the two are valid.
-func readMeta(f io.ReaderAt) (newest metaPage, valid int) {
-	var page [pageHeader + 64]byte
-	for i := range int64(2) {
-		_, err := f.ReadAt(page[:], i*pageSize)
-		b, sum := page[pageHeader:], fnv.New64a()
-		_, _ = sum.Write(b[:56])
-		if err != nil || sum.Sum64() != native.Uint64(b[56:]) {
-			continue
-		}
-		valid++
-		if txid := native.Uint64(b[48:]); txid >= newest.txid {
-			newest = metaPage{native.Uint64(b[16:]), native.Uint64(b[32:]), native.Uint64(b[40:]), txid}
-		}
-	}
-	return newest, valid
+// meta is what the newer of a file's two meta pages says.
+type meta struct {
+	root     uint64
+	freelist uint64
+	pages    uint64
+	txid     uint64
+	valid    int // how many of the two pass their checksum
 }
 
-// pageWalk visits the pages of a file that nobody is writing.
-type pageWalk struct {
-	file     io.ReaderAt
-	thorough bool   // false: do not read the leaves under a branch, but for the first
-	used     []bool // by page id
-	err      error  // the first fault; errPageLoop displaces others
-}
-
-// checkPages returns the first fault in the file's structure. Unless that is errNoMeta or
-// errPageLoop, bbolt can still be trusted to read the file under guard.
-func checkPages(f *os.File, thorough bool) error {
-	info, err := f.Stat()
-	if err != nil {
-		return err
-	}
-	meta, valid := readMeta(f)
-	if valid == 0 {
-		return errNoMeta
-	}
-	present := uint64(info.Size() / pageSize)
-	w := pageWalk{file: f, thorough: thorough, used: make([]bool, min(meta.pages, present))}
-	switch {
-	case present <= meta.pages || info.Size()%pageSize != 0: // bbolt keeps a spare page at the end
-		w.err = fmt.Errorf("it is cut short, at %d bytes", info.Size())
-	case valid == 1:
-		w.err = errOneMeta
-	}
-	w.tree(meta.root)
-	if thorough {
-		w.freelist(meta.freelist)
-	}
-	return w.err
-}
-
-func (w *pageWalk) fail(id uint64, what string) {
-	if w.err == nil {
-		w.err = fmt.Errorf("page %d %s", id, what)
-	}
-}
-
-func (w *pageWalk) claim(id uint64) bool {
-	switch {
-	case id < 2 || id >= uint64(len(w.used)):
-		w.fail(id, "is out of range")
-	case w.used[id]:
-		w.err = errPageLoop
-	default:
-		w.used[id] = true
-		return true
-	}
-	return false
-}
-
-// read claims a page with its overflow, and returns the first pageSize bytes.
-func (w *pageWalk) read(id uint64) (page []byte, flags uint16, count int) {
-	if !w.claim(id) {
-		return nil, 0, 0
-	}
-	page = make([]byte, pageSize)
-	if _, err := w.file.ReadAt(page, int64(id)*pageSize); err != nil || native.Uint64(page) != id {
-		w.fail(id, "is unreadable")
-		return nil, 0, 0
-	}
-	for i := range uint64(native.Uint32(page[12:])) {
-		if !w.claim(id + 1 + i) {
+// readMeta returns errNoMeta if neither meta page is valid.
+func readMeta(file io.ReaderAt) (meta, error) {
+	var newest meta
+	var buf [pageHeader + 64]byte
+	for id := range int64(metaPages) {
+		_, err := file.ReadAt(buf[:], id*pageSize)
+		if errors.Is(err, io.EOF) {
 			break
 		}
-	}
-	return page, native.Uint16(page[8:]), int(native.Uint16(page[10:]))
-}
+		if err != nil {
+			return meta{}, err
+		}
 
-// bytes returns part of a page, which may lie in its overflow.
-func (w *pageWalk) bytes(id uint64, page []byte, offset, size int64) []byte {
-	if offset+size <= pageSize {
-		return page[offset:][:size]
-	}
-	b := make([]byte, min(size, pageSize))
-	if _, err := w.file.ReadAt(b, int64(id)*pageSize+offset); err != nil {
-		w.fail(id, "points outside the file")
-	}
-	return b
-}
-
-// subtree is what a branch needs to know of a child.
-type subtree struct {
-	leaf        bool
-	first, last []byte // keys
-}
-
-// tree walks the pages from id down.
-func (w *pageWalk) tree(id uint64) (t subtree) {
-	page, flags, count := w.read(id)
-	if flags != branchPage && flags != leafPage || pageHeader+count*pageElement > pageSize {
-		w.fail(id, "is malformed")
-		return t
-	}
-	t.leaf = flags == leafPage
-	for i, skip := 0, false; i < count; i++ {
-		offset := int64(pageHeader + i*pageElement)
-		field := func(n int64) int64 { return int64(native.Uint32(page[offset+4*n:])) }
-		var child subtree
-		switch below := native.Uint64(page[offset+8:]); {
-		case t.leaf:
-			child.first = w.bytes(id, page, offset+field(1), field(2))
-			if child.last = child.first; field(0) == bucketValue {
-				w.bucket(id, w.bytes(id, page, offset+field(1)+field(2), max(field(3), bucketHeader)))
-			} else if field(0) != 0 {
-				w.fail(id, "is malformed")
-			}
-		case skip:
-			w.claim(below)
+		fields := buf[pageHeader:]
+		sum := fnv.New64a()
+		_, _ = sum.Write(fields[:56])
+		if sum.Sum64() != native.Uint64(fields[56:]) {
 			continue
-		default:
-			child = w.tree(below)
-			skip = child.leaf && !w.thorough
-			if !bytes.Equal(w.bytes(id, page, offset+field(0), field(1)), child.first) {
-				w.fail(id, "has a wrong key")
-			}
 		}
-		if i == 0 {
-			t.first = child.first
-		} else if bytes.Compare(t.last, child.first) >= 0 {
-			w.fail(id, "has keys out of order")
+		newest.valid++
+		if txid := native.Uint64(fields[48:]); txid >= newest.txid {
+			newest.txid = txid
+			newest.root = native.Uint64(fields[16:])
+			newest.freelist = native.Uint64(fields[32:])
+			newest.pages = native.Uint64(fields[40:])
 		}
-		t.last = child.last
 	}
-	return t
+	if newest.valid == 0 {
+		return meta{}, errNoMeta
+	}
+	return newest, nil
 }
 
-// bucket walks a bucket, given its value in page id: a root page, or 0 and then a leaf of its own.
-func (w *pageWalk) bucket(id uint64, value []byte) {
-	if root := native.Uint64(value); root != 0 {
-		w.tree(root)
-		return
+// page is a page with its overflow pages, or the leaf of a bucket that lies inside its parent's page.
+type page []byte
+
+func (p page) id() uint64       { return native.Uint64(p) }
+func (p page) flags() uint16    { return native.Uint16(p[8:]) }
+func (p page) count() int       { return int(native.Uint16(p[10:])) }
+func (p page) overflow() uint64 { return uint64(native.Uint32(p[12:])) }
+func (p page) isLeaf() bool     { return p.flags() == leafPage }
+
+// readPage reads page id of a file that has so many pages.
+func readPage(file io.ReaderAt, id, pages uint64) (page, error) {
+	if id < metaPages || id >= pages {
+		return nil, badPage(id, "is out of range")
 	}
-	leaf := value[bucketHeader:]
-	if len(leaf) < pageHeader || native.Uint64(leaf) != 0 || native.Uint16(leaf[8:]) != leafPage {
-		w.err = errPageLoop // as a branch it could lead anywhere
-		return
+	p := make(page, pageSize)
+	if err := readAt(file, p, id); err != nil {
+		return nil, err
 	}
-	size, count := int64(pageHeader), int(native.Uint16(leaf[10:]))
-	for i := 0; i < count && pageHeader+(i+1)*pageElement <= len(leaf); i++ {
-		element := leaf[pageHeader+i*pageElement:]
-		size += pageElement + int64(native.Uint32(element[8:])) + int64(native.Uint32(element[12:]))
+	if p.id() != id || id+p.overflow() >= pages {
+		return nil, badPage(id, "is unreadable")
 	}
-	if size != int64(len(leaf)) || pageHeader+count*pageElement > len(leaf) {
-		w.fail(id, "has a malformed bucket")
+	if p.overflow() == 0 {
+		return p, nil
 	}
+	whole := make(page, (1+p.overflow())*pageSize)
+	copy(whole, p)
+	return whole, readAt(file, whole[pageSize:], id+1)
 }
 
-// freelist checks that the pages which the tree left over are exactly the free ones.
-func (w *pageWalk) freelist(id uint64) {
-	page, flags, count := w.read(id)
-	if flags != freelistPage {
-		w.fail(id, "is not the freelist")
+func readAt(file io.ReaderAt, b []byte, id uint64) error {
+	_, err := file.ReadAt(b, int64(id)*pageSize)
+	if errors.Is(err, io.EOF) {
+		return badPage(id, "lies beyond the end of the file")
 	}
-	if w.err != nil {
-		return
+	return err
+}
+
+// readNode reads a branch or a leaf.
+func readNode(file io.ReaderAt, id, pages uint64) (page, error) {
+	p, err := readPage(file, id, pages)
+	if err == nil && !p.isNode() {
+		return nil, badPage(id, "is malformed")
 	}
-	word := func(offset int64) uint64 { return native.Uint64(w.bytes(id, page, offset, 8)) }
-	n, offset := uint64(count), int64(pageHeader)
-	if count == 0xffff { // the true count comes first
-		n, offset = word(offset), offset+8
+	return p, err
+}
+
+func badPage(id uint64, what string) error { return fmt.Errorf("page %d %s", id, what) }
+
+// isNode reports whether the page is a branch or a leaf whose elements lie within it. The methods
+// below are only for such a page.
+func (p page) isNode() bool {
+	if len(p) < pageHeader || len(p) < pageHeader+p.count()*pageElement {
+		return false
 	}
-	for ; n > 0 && w.err == nil; n, offset = n-1, offset+8 {
-		if free := word(offset); free < uint64(len(w.used)) && w.used[free] {
-			w.fail(free, "is both free and in use")
-		} else {
-			w.claim(free)
+	if p.flags() != leafPage && p.flags() != branchPage {
+		return false
+	}
+	for i := range p.count() {
+		if _, _, end := p.bounds(i); end > int64(len(p)) {
+			return false
 		}
 	}
-	for id := 2; id < len(w.used); id++ {
-		if !w.used[id] {
-			w.fail(uint64(id), "is neither free nor in use")
-		}
+	return p.isLeaf() || p.count() > 0
+}
+
+// field returns the nth 32-bit field of element i.
+func (p page) field(i, n int) int64 { return int64(native.Uint32(p[pageHeader+i*pageElement+4*n:])) }
+
+// bounds returns where the key of element i begins, where its value begins, and where that ends.
+func (p page) bounds(i int) (key, value, end int64) {
+	element := int64(pageHeader + i*pageElement)
+	if p.isLeaf() {
+		key = element + p.field(i, 1)
+		value = key + p.field(i, 2)
+		return key, value, value + p.field(i, 3)
 	}
+	key = element + p.field(i, 0)
+	end = key + p.field(i, 1)
+	return key, end, end
+}
+
+func (p page) key(i int) []byte {
+	start, end, _ := p.bounds(i)
+	return p[start:end]
+}
+
+// value is for a leaf.
+func (p page) value(i int) []byte {
+	_, start, end := p.bounds(i)
+	return p[start:end]
+}
+
+// valueFlags is for a leaf. It is bucketValue or 0.
+func (p page) valueFlags(i int) int64 { return p.field(i, 0) }
+
+// child is for a branch.
+func (p page) child(i int) uint64 { return native.Uint64(p[pageHeader+i*pageElement+8:]) }
+
+var errBucket = errors.New("a bucket is malformed")
+
+// parseBucket reads a bucket's value, which names its root page or else holds its only leaf.
+func parseBucket(value []byte) (root uint64, inline page, err error) {
+	if len(value) < bucketHeader {
+		return 0, nil, errBucket
+	}
+	if root = native.Uint64(value); root != 0 {
+		return root, nil, nil
+	}
+	inline = value[bucketHeader:]
+	if !inline.isNode() || !inline.isLeaf() || inline.id() != 0 {
+		return 0, nil, errBucket
+	}
+	return 0, inline, nil
 }

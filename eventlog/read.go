@@ -2,6 +2,7 @@ package eventlog
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"iter"
@@ -89,7 +90,7 @@ func (b *batch) decode(s *segment, it item) (event.Event, error) {
 	if err == nil && e.Seq != it.seq {
 		err = fmt.Errorf("event %d stands in its place", e.Seq)
 	}
-	return e, blame(s.path, it.seq, err)
+	return e, asDamageError(s.path, it.seq, err)
 }
 
 // span is the part of a range of events that lies in one segment.
@@ -155,7 +156,7 @@ func (l *Log) walk(sp span, prev *mark, visit func(event.Event, link) error) err
 	return l.scan(sp, func(b *batch, it item) error {
 		e, err := b.decode(sp.segment, it)
 		if err == nil && prev.Seq != 0 {
-			err = blame(sp.path, e.Seq, follows(e, *prev))
+			err = asDamageError(sp.path, e.Seq, follows(e, *prev))
 		}
 		if err != nil {
 			return err
@@ -208,17 +209,12 @@ func (l *Log) Position(seq uint64) (Position, error) {
 	}
 	for _, s := range segments {
 		if s.first == seq+1 {
-			base, err := l.base(s)
-			return base.position(), err
+			h, err := l.header(s)
+			return h.Base.position(), err
 		}
 	}
 	e, err := l.Event(seq)
 	return PositionOf(e), err
-}
-
-func (l *Log) base(s *segment) (base mark, err error) {
-	err = l.view(s, func(v *view) error { base = v.Base; return nil })
-	return base, err
 }
 
 // SeqAt returns the number of the last event at or before t, going by the time in its ULID.
@@ -233,16 +229,26 @@ func (l *Log) SeqAt(t time.Time) (uint64, error) {
 
 // SeqOf is like SeqAt for a ULID: it finds the event with that ID, or else the last before it.
 func (l *Log) SeqOf(id ulid.ULID) (uint64, error) {
-	if last := l.Last(); id.Compare(last.ID) >= 0 {
+	for {
+		first := l.First().Seq
+		seq, err := l.search(id)
+		// A trim may have taken a segment that the search only passed through.
+		if !errors.Is(err, ErrTrimmed) || l.First().Seq == first {
+			return seq, err
+		}
+	}
+}
+
+func (l *Log) search(id ulid.ULID) (uint64, error) {
+	last := l.Last()
+	if id.Compare(last.ID) >= 0 {
 		return last.Seq, nil
 	}
-	spans, err := l.spans(0, l.Last().Seq)
+	spans, err := l.spans(0, last.Seq)
 	i := sort.Search(len(spans), func(i int) bool {
-		base, failed := l.base(spans[i].segment)
-		if failed != nil {
-			err = failed
-		}
-		return base.ID.Compare(id) > 0
+		h, failed := l.header(spans[i].segment)
+		err = cmp.Or(failed, err)
+		return h.Base.ID.Compare(id) > 0
 	})
 	if err != nil {
 		return 0, err
@@ -250,12 +256,11 @@ func (l *Log) SeqOf(id ulid.ULID) (uint64, error) {
 	if i == 0 {
 		return 0, fmt.Errorf("that moment is %w: the log begins at %d", ErrTrimmed, l.First().Seq)
 	}
+
 	sp := spans[i-1]
 	n := sort.Search(int(sp.to-sp.from+1), func(n int) bool {
 		e, failed := l.Event(sp.from + uint64(n))
-		if failed != nil {
-			err = failed
-		}
+		err = cmp.Or(failed, err)
 		return e.ID.Compare(id) > 0
 	})
 	return sp.from + uint64(n) - 1, err

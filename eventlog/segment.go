@@ -1,6 +1,7 @@
 package eventlog
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -18,6 +19,9 @@ import (
 const writerMapSize = 8 * DefaultSegmentSize
 
 // segment is one bbolt file, opened when it is needed.
+//
+// Readers use pread, and bbolt only locks the file for them. The writer needs bbolt's mapping, so it
+// first reads with pread each page that bbolt will touch: any wait for the disk is then in a system call.
 type segment struct {
 	path  string
 	first uint64    // from its name
@@ -31,6 +35,8 @@ type segment struct {
 	retired  error // why it will not open again
 }
 
+func (s *segment) asDamageError(err error) error { return asDamageError(s.path, s.first, err) }
+
 // open is called with mu held.
 func (s *segment) open(writable bool) error {
 	if s.retired != nil {
@@ -42,39 +48,57 @@ func (s *segment) open(writable bool) error {
 	if err := s.closeLocked(); err != nil {
 		return err
 	}
-	opts := &bolt.Options{Timeout: time.Second, ReadOnly: !writable, NoStatistics: true}
+	file, err := openChecked(s.path, writable)
+	if err != nil {
+		return s.asDamageError(err)
+	}
+
+	opts := &bolt.Options{
+		Timeout:      time.Second,
+		ReadOnly:     !writable,
+		NoStatistics: true,
+		OpenFile:     func(string, int, os.FileMode) (*os.File, error) { return file, nil },
+	}
 	if writable {
 		opts.InitialMmapSize = writerMapSize
 	}
-	var file *os.File
-	opts.OpenFile = func(path string, flag int, _ os.FileMode) (f *os.File, err error) {
-		if f, err = os.OpenFile(path, flag&^os.O_CREATE, 0); err != nil {
-			return nil, err
-		}
-		err = checkPages(f, writable)
-		if err != nil && writable || errors.Is(err, errNoMeta) || errors.Is(err, errPageLoop) {
-			return nil, errors.Join(err, f.Close())
-		}
-		file = f
-		return f, nil
-	}
-	err := guard(func() (err error) {
+	err = guard(func() (err error) {
 		s.db, err = bolt.Open(s.path, 0o600, opts)
 		return err
 	})
-	switch {
-	case errors.Is(err, bolterrors.ErrTimeout):
-		return fmt.Errorf("%s is %w", s.path, errLocked)
-	case errors.Is(err, errBadPage) && file != nil:
-		_ = file.Close() // bbolt had no chance to
-	case err == nil:
-		s.file, s.writable = file, writable
+	if errors.Is(err, bolterrors.ErrTimeout) {
+		return fmt.Errorf("%s is in use by another process", s.path)
 	}
-	return blame(s.path, s.first, err)
+	if err != nil {
+		// The file has passed our checks, so this is not damage: bbolt calls a file invalid when a read fails.
+		_ = file.Close() // after a panic, bbolt has not
+		return fmt.Errorf("cannot open %s: %w", s.path, err)
+	}
+	s.file = file
+	s.writable = writable
+	return nil
 }
 
-// use runs fn with the file open.
-func (s *segment) use(writable bool, fn func() error) error {
+// openChecked opens a file, if bbolt can be trusted with it.
+func openChecked(path string, writable bool) (*os.File, error) {
+	flag := os.O_RDONLY
+	check := checkOpens
+	if writable {
+		flag = os.O_RDWR
+		check = checkPages
+	}
+	f, err := os.OpenFile(path, flag, 0)
+	if err != nil {
+		return nil, err
+	}
+	if err := check(f); err != nil {
+		return nil, errors.Join(err, f.Close())
+	}
+	return f, nil
+}
+
+// use runs fn with the file open, and gives it the meta page.
+func (s *segment) use(writable bool, fn func(meta) error) error {
 	s.mu.RLock()
 	for s.db == nil || writable && !s.writable {
 		s.mu.RUnlock()
@@ -87,45 +111,67 @@ func (s *segment) use(writable bool, fn func() error) error {
 		s.mu.RLock()
 	}
 	defer s.mu.RUnlock()
-	if _, valid := readMeta(s.file); valid == 0 {
-		return blame(s.path, s.first, errNoMeta)
+
+	m, err := readMeta(s.file)
+	if err != nil {
+		return s.asDamageError(err)
 	}
-	return guard(fn)
+	return s.guard(func() error { return fn(m) })
 }
 
-func (s *segment) content(tx *bolt.Tx) (*view, error) {
-	v, err := newView(tx)
+// guard runs fn, and counts a panic of bbolt's as damage.
+func (s *segment) guard(fn func() error) error {
+	err := guard(fn)
+	if errors.Is(err, errBadPage) {
+		return s.asDamageError(err)
+	}
+	return err
+}
+
+// view runs fn on the last commit. What fn returns counts as damage, unless a read failed.
+func (s *segment) view(fn func(*view) error) error {
+	return s.use(false, func(m meta) error {
+		if !s.writable {
+			return s.viewAt(m, fn)
+		}
+		// While the transaction is open, the writer does not reuse the pages of its commit.
+		return s.db.View(func(tx *bolt.Tx) error {
+			m.root = uint64(tx.Cursor().Bucket().Root())
+			m.pages = uint64(tx.Size() / pageSize)
+			return s.viewAt(m, fn)
+		})
+	})
+}
+
+func (s *segment) viewAt(m meta, fn func(*view) error) error {
+	root := rootBucket(s.file, m)
+	v, err := newView(root)
 	switch {
 	case errors.Is(err, ErrNewerFormat):
-		return nil, fmt.Errorf("%s was %w", s.path, err)
+		return fmt.Errorf("%s was %w", s.path, err)
 	case err != nil:
 	case !s.log.IsZero() && v.Log != s.log:
 		err = fmt.Errorf("it belongs to log %s, not %s", v.Log, s.log)
 	case v.Base.Seq+1 != s.first:
 		err = fmt.Errorf("it begins at event %d, which is not what its name says", v.Base.Seq+1)
+	default:
+		err = fn(v)
 	}
-	return v, blame(s.path, s.first, err)
+	// After a page could not be read, fn has only seen that something is missing.
+	return s.asDamageError(cmp.Or(root.tree.err, err))
 }
 
-// view runs fn in a read transaction. What fn returns counts as damage.
-func (s *segment) view(fn func(*view) error) error {
-	return blame(s.path, s.first, s.use(false, func() error {
-		return s.db.View(func(tx *bolt.Tx) error {
-			v, err := s.content(tx)
-			if err != nil {
-				return err
-			}
-			return fn(v)
-		})
-	}))
-}
-
-// update runs fn in a write transaction and commits it.
-func (s *segment) update(fn func(*view) error) error {
-	err := s.use(true, func() error {
+// update deletes any event after keep, runs fn and commits. fn may append events, with these index entries.
+func (s *segment) update(keep uint64, entries []entry, fn func(*writeTx) error) error {
+	return s.use(true, func(m meta) error {
 		if err := s.stillThere(); err != nil {
-			return blame(s.path, s.first, err)
+			return s.asDamageError(err)
 		}
+		last, err := s.preload(m, keep, entries)
+		if err != nil {
+			return err
+		}
+
 		// Growing the file costs a sync, and space allocated ahead counts as used.
 		s.db.AllocSize = int(s.size.Load()/32) &^ (pageSize - 1)
 		tx, err := s.db.Begin(true)
@@ -134,15 +180,13 @@ func (s *segment) update(fn func(*view) error) error {
 		}
 		// DB.Update would read the freelist again after a panic, and could panic with its lock held.
 		defer func() { _ = tx.Rollback() }()
-		v, err := s.content(tx)
-		if err != nil {
-			return err
+
+		w := newWriteTx(tx)
+		if err := w.dropAfter(keep, last); err != nil {
+			return s.asDamageError(err)
 		}
-		for _, appendOnly := range []*bolt.Bucket{v.events, v.changes, v.quiet, v.wide} {
-			appendOnly.FillPercent = 1
-		}
-		if err := fn(v); err != nil {
-			return blame(s.path, s.first, err)
+		if err := fn(w); err != nil {
+			return s.asDamageError(err)
 		}
 		if err := tx.Commit(); err != nil {
 			return err
@@ -152,10 +196,20 @@ func (s *segment) update(fn func(*view) error) error {
 		}
 		return nil
 	})
-	if errors.Is(err, errBadPage) {
-		return blame(s.path, s.first, err)
-	}
-	return err
+}
+
+// preload brings into memory the pages that update will touch. It returns the last event in the file.
+func (s *segment) preload(m meta, keep uint64, entries []entry) (last uint64, err error) {
+	err = s.viewAt(m, func(v *view) error {
+		last = v.Last.Seq
+		if last > keep {
+			return checkPages(s.file) // a deletion may touch any page, and this reads them all
+		}
+		v.preload(entries)
+		_, err := readPage(s.file, m.freelist, m.pages)
+		return err
+	})
+	return last, err
 }
 
 // stillThere keeps the writer from committing to a file that no later start would find.
@@ -165,37 +219,50 @@ func (s *segment) stillThere() error {
 		return err
 	}
 	held, err := s.file.Stat()
-	if err == nil && (!os.SameFile(named, held) || held.Size() < s.size.Load()) {
-		err = errors.New("it was replaced or cut short while in use")
+	if err != nil {
+		return err
 	}
-	return err
+	if !os.SameFile(named, held) || held.Size() < s.size.Load() {
+		return errors.New("it was replaced or cut short while in use")
+	}
+	return nil
 }
 
-// checkPages checks the file's structure. Pages move under a writer, so its file is left out: that
-// was checked when the writer opened it.
-func (s *segment) checkPages(thorough bool) error {
-	return blame(s.path, 0, s.use(false, func() error {
+// checkFile runs a check of the file's structure. Pages move under a writer, so its file is left out:
+// that was checked when the writer opened it.
+func (s *segment) checkFile(check func(*os.File) error) error {
+	return s.use(false, func(meta) error {
 		if s.writable {
-			return s.stillThere()
+			return asDamageError(s.path, 0, s.stillThere())
 		}
-		return checkPages(s.file, thorough)
-	}))
+		return asDamageError(s.path, 0, check(s.file))
+	})
 }
 
 // trustedHeader returns the header, if it is surely the last one written.
-func (s *segment) trustedHeader() (h header, err error) {
-	if err := s.view(func(v *view) error { h = v.header; return nil }); err != nil {
+func (s *segment) trustedHeader() (header, error) {
+	var h header
+	err := s.view(func(v *view) error {
+		h = v.header
+		return nil
+	})
+	if err != nil {
 		return h, err
 	}
-	return h, s.checkPages(false)
+	return h, s.checkFile(func(f *os.File) error {
+		_, err := checkMeta(f)
+		return err
+	})
 }
 
 func (s *segment) closeLocked() error {
 	db := s.db
-	s.db, s.file, s.writable = nil, nil, false
 	if db == nil {
 		return nil
 	}
+	s.db = nil
+	s.file = nil
+	s.writable = false
 	return db.Close()
 }
 

@@ -76,9 +76,9 @@ func (s search) find(v *view, tag Tag, sp span) (uint64, error) {
 		var e entry
 		var err error
 		if s.backward {
-			e, _, err = v.around(entryOf(tag, sp.to+1))
+			e, _, err = around(v.tags.Cursor(), entryOf(tag, sp.to+1))
 		} else {
-			_, e, err = v.around(entryOf(tag, sp.from))
+			_, e, err = around(v.tags.Cursor(), entryOf(tag, sp.from))
 		}
 		if err != nil || e.tag() != tag || e.seq() < sp.from || e.seq() > sp.to {
 			return 0, err

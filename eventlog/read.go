@@ -25,7 +25,9 @@ type batch struct {
 	buf   []byte
 	items []item
 	limit int    // small at first, since many readers want only an event or two
-	at    uint64 // the event being read, to name if a page faults
+	at    uint64 // the event being read, to name if it is damaged
+
+	onlyTopic *string // if not nil, the records are for event.DecodeNarrow
 }
 
 type item struct {
@@ -83,7 +85,13 @@ func missingAfter(last uint64) error {
 }
 
 func (b *batch) decode(s *segment, it item) (event.Event, error) {
-	e, err := event.Decode(b.buf[it.start:it.end])
+	var e event.Event
+	var err error
+	if record := b.buf[it.start:it.end]; b.onlyTopic == nil {
+		e, err = event.Decode(record)
+	} else {
+		e, err = event.DecodeNarrow(record, *b.onlyTopic)
+	}
 	if errors.Is(err, event.ErrUnknownKind) {
 		return e, fmt.Errorf("event %d was %w: %w", it.seq, ErrNewerFormat, err)
 	}

@@ -18,6 +18,33 @@ func (l *Log) TaggedBackward(from, to uint64, tags ...Tag) iter.Seq2[event.Event
 	return l.backward(from, to, newSearch(tags, true).read)
 }
 
+// Narrowed reads a log for a caller that cares about one topic. In the events that it yields, each
+// Write.Topics holds that topic or nothing.
+type Narrowed struct {
+	log   *Log
+	topic string
+}
+
+// Narrow returns a reader that takes little time over the other topics of a large registration.
+func (l *Log) Narrow(topic string) Narrowed { return Narrowed{log: l, topic: topic} }
+
+// Tagged is like Log.Tagged.
+func (n Narrowed) Tagged(from, to uint64, tags ...Tag) iter.Seq2[event.Event, error] {
+	return n.log.forward(from, to, n.picker(newSearch(tags, false)))
+}
+
+// TaggedBackward is like Log.TaggedBackward.
+func (n Narrowed) TaggedBackward(from, to uint64, tags ...Tag) iter.Seq2[event.Event, error] {
+	return n.log.backward(from, to, n.picker(newSearch(tags, true)))
+}
+
+func (n Narrowed) picker(s search) picker {
+	return func(b *batch, v *view, sp *span) error {
+		b.onlyTopic = &n.topic
+		return s.read(b, v, sp)
+	}
+}
+
 type search struct {
 	tags     []Tag // to look up
 	topics   []Tag // to look for in wide events

@@ -2,9 +2,12 @@ package eventlog
 
 import (
 	"fmt"
+	"iter"
 	"math"
 	"slices"
 	"testing"
+
+	"github.com/google/go-cmp/cmp"
 
 	"github.com/routelog/routelog/eventlog/event"
 )
@@ -84,5 +87,27 @@ func TestWhatEachKindIsTaggedWith(t *testing.T) {
 			}
 		}
 		expect(t, fmt.Sprint("tag ", tag), l.Tagged(0, math.MaxUint64, tag), want)
+	}
+}
+
+func TestANarrowedReadKeepsOneTopicAndTheHash(t *testing.T) {
+	l := open(t, t.TempDir(), Options{})
+	writes := func(first, second []string) *event.Registered {
+		return &event.Registered{Topics: event.TopicChange{
+			Writes:  []event.Write{{Entry: event.Entry{Perm: 4}, Topics: first}, {Entry: event.Entry{Perm: 6}, Topics: second}},
+			Removed: []string{"gone"},
+		}}
+	}
+	events := []event.Event{{Time: epoch, Data: writes(topics(0, 100), topics(100, 100))}}
+	must(t, l.Append(events))
+
+	want := events[0]
+	want.Data = writes(nil, []string{"topic-150"})
+	narrowed := l.Narrow("topic-150")
+	for _, read := range []func(from, to uint64, tags ...Tag) iter.Seq2[event.Event, error]{narrowed.Tagged, narrowed.TaggedBackward} {
+		got, err := collect(read(0, 1, TopicTag("topic-150")))
+		if diff := cmp.Diff([]event.Event{want}, got); err != nil || diff != "" {
+			t.Errorf("%v\n%s", err, diff)
+		}
 	}
 }

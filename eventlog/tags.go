@@ -92,6 +92,8 @@ func (t *tagger) payload(data event.Payload) {
 		t.key(d.Namespace, d.Key)
 	case *event.Started, *event.Stopped, *event.Rebased, *event.Configured:
 		t.others = append(t.others, NodeTag)
+	case *event.Heartbeat:
+		// A quiet event is not indexed.
 	}
 }
 

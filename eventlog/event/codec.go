@@ -1,6 +1,7 @@
 package event
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"slices"
@@ -18,6 +19,8 @@ type codec struct {
 	buf      []byte
 	decoding bool
 	err      error
+
+	onlyTopic *string // if not nil, topicList decodes no other name
 }
 
 var errTruncated = errors.New("malformed field")
@@ -53,7 +56,15 @@ func (c *codec) skip(n int) bool {
 	return true
 }
 
+// next consumes field num, if it is there, and returns its bytes.
 func (c *codec) next(num protowire.Number) ([]byte, bool) {
+	// Nearly every field has a tag and a length of one byte each, and a list of names has very many.
+	if b := c.buf; len(b) >= 2 && c.err == nil && num < 16 && uint64(b[0]) == protowire.EncodeTag(num, protowire.BytesType) {
+		if end := 2 + int(b[1]); b[1] < 0x80 && end <= len(b) {
+			c.buf = b[end:]
+			return b[2:end], true
+		}
+	}
 	if !c.seek(num, protowire.BytesType) {
 		return nil, false
 	}
@@ -107,13 +118,42 @@ func (c *codec) text(num protowire.Number, v *string) {
 
 func (c *codec) texts(num protowire.Number, v *[]string) {
 	if c.decoding {
+		*v = slices.Grow(*v, c.count(num))
 		for b, ok := c.next(num); ok; b, ok = c.next(num) {
 			*v = append(*v, string(b))
 		}
 		return
 	}
+
+	size := 0
+	for _, s := range *v {
+		size += protowire.SizeTag(num) + protowire.SizeBytes(len(s))
+	}
+	c.buf = slices.Grow(c.buf, size)
 	for _, s := range *v {
 		c.buf = protowire.AppendString(c.tag(num, protowire.BytesType), s)
+	}
+}
+
+// count returns how often field num comes next, and consumes nothing.
+func (c *codec) count(num protowire.Number) (n int) {
+	ahead := *c
+	for _, ok := ahead.next(num); ok; _, ok = ahead.next(num) {
+		n++
+	}
+	return n
+}
+
+// topicList is texts for the names that DecodeNarrow leaves out.
+func (c *codec) topicList(num protowire.Number, v *[]string) {
+	if c.onlyTopic == nil {
+		c.texts(num, v)
+		return
+	}
+	for b, ok := c.next(num); ok; b, ok = c.next(num) {
+		if string(b) == *c.onlyTopic {
+			*v = append(*v, *c.onlyTopic)
+		}
 	}
 }
 
@@ -128,23 +168,37 @@ func (c *codec) fixed(num protowire.Number, v []byte) {
 	}
 }
 
+// packed handles a list of numbers as one field, which is written even if the list is empty.
 func (c *codec) packed(num protowire.Number, v *[]uint32) {
 	if !c.decoding {
-		var b []byte
+		size := 0
 		for _, x := range *v {
-			b = protowire.AppendVarint(b, uint64(x))
+			size += protowire.SizeVarint(uint64(x))
 		}
-		c.fixed(num, b)
+		b := protowire.AppendVarint(c.tag(num, protowire.BytesType), uint64(size))
+		for _, x := range *v {
+			b = binary.AppendUvarint(b, uint64(x))
+		}
+		c.buf = b
 		return
 	}
-	for b, _ := c.next(num); len(b) > 0; {
-		x, n := protowire.ConsumeVarint(b)
-		if n < 0 {
+
+	b, _ := c.next(num)
+	count := 0
+	for _, x := range b {
+		count += int(^x >> 7) // the last byte of each number has its top bit clear
+	}
+	list := slices.Grow(*v, count)
+	for len(b) > 0 {
+		x, n := binary.Uvarint(b)
+		if n <= 0 {
 			c.err = errTruncated
 			return
 		}
-		*v, b = append(*v, uint32(x)), b[n:]
+		list = append(list, uint32(x))
+		b = b[n:]
 	}
+	*v = list
 }
 
 // write appends m even if it is empty, and reports whether it had any field.
@@ -199,6 +253,7 @@ func repeated[T any, P pointerTo[T]](c *codec, num protowire.Number, v *[]T) {
 		}
 		return
 	}
+	*v = slices.Grow(*v, c.count(num))
 	for b, ok := c.next(num); ok; b, ok = c.next(num) {
 		var zero T
 		*v = append(*v, zero)

@@ -45,6 +45,10 @@ func (e Event) Quiet() bool {
 		return true
 	case *Registered:
 		return d.Group == nil && d.Lease == nil && d.Clash == "" && d.Topics.Empty() && len(d.Replaced) == 0
+	case *Unregistered, *Expired, *Closed, *Refused, *TopicAdded, *TopicRemoved, *Retracted,
+		*WriteWiped, *WriteAdded, *KeyPut, *KeyDeleted, *Configured, *Started, *Stopped,
+		*Rebased:
+		// Each of these is worth showing, even if it changes no table.
 	}
 	return false
 }
@@ -61,6 +65,9 @@ func (e Event) Removals() []Removal {
 		return []Removal{d.Removal}
 	case *Closed:
 		return d.Removed
+	case *Heartbeat, *Refused, *TopicAdded, *TopicRemoved, *Retracted, *WriteWiped, *WriteAdded,
+		*KeyPut, *KeyDeleted, *Configured, *Started, *Stopped, *Rebased:
+		// These name no broker that left.
 	}
 	return nil
 }
@@ -82,7 +89,16 @@ func (e Event) MarshalJSON() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return json.Marshal(jsonEvent{e.Seq, e.ID, e.Time.UTC(), e.Kind(), e.Caller, e.Prev, e.Hash, data})
+	return json.Marshal(jsonEvent{
+		Seq:    e.Seq,
+		ID:     e.ID,
+		Time:   e.Time.UTC(),
+		Kind:   e.Kind(),
+		Caller: e.Caller,
+		Prev:   e.Prev,
+		Hash:   e.Hash,
+		Data:   data,
+	})
 }
 
 // UnmarshalJSON reads what MarshalJSON wrote.
@@ -91,13 +107,16 @@ func (e *Event) UnmarshalJSON(b []byte) error {
 	if err := json.Unmarshal(b, &j); err != nil {
 		return err
 	}
-	for _, k := range kinds {
-		if k.name == j.Kind {
-			*e = Event{j.Seq, j.ID, j.Time, j.Caller, j.Prev, j.Hash, k.payload()}
-			return json.Unmarshal(j.Data, e.Data)
-		}
+	var data Payload
+	if i := indexOf(j.Kind); i >= 0 {
+		data = kinds[i].payload()
+	} else if j.Kind == unknownKind {
+		data = new(Unknown)
+	} else {
+		return fmt.Errorf("%w: %q", ErrUnknownKind, j.Kind)
 	}
-	return fmt.Errorf("%w: %q", ErrUnknownKind, j.Kind)
+	*e = Event{Seq: j.Seq, ID: j.ID, Time: j.Time, Caller: j.Caller, Prev: j.Prev, Hash: j.Hash, Data: data}
+	return json.Unmarshal(j.Data, e.Data)
 }
 
 // Hash is a SHA-256 sum. Its text form is hexadecimal.

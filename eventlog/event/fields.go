@@ -127,7 +127,7 @@ func (v *TopicChange) fields(c *codec) {
 
 func (v *Write) fields(c *codec) {
 	c.nested(1, &v.Entry)
-	c.texts(2, &v.Topics)
+	c.topicList(2, &v.Topics)
 }
 
 func (v *Removal) fields(c *codec) {

@@ -1,6 +1,9 @@
 package event
 
-import "errors"
+import (
+	"errors"
+	"slices"
+)
 
 // Kind names a type of event. It appears in output and in NATS subjects.
 type Kind string
@@ -35,11 +38,13 @@ type Payload interface {
 	message
 }
 
-// kinds is part of the format: a record stores a kind as its index here, so only append.
-var kinds = []struct {
+type knownKind struct {
 	name    Kind
 	payload func() Payload
-}{
+}
+
+// kinds is part of the format: a record stores a kind as its index here, so only append.
+var kinds = []knownKind{
 	{BrokerRegistered, func() Payload { return new(Registered) }},
 	{BrokerHeartbeat, func() Payload { return new(Heartbeat) }},
 	{BrokerUnregistered, func() Payload { return new(Unregistered) }},
@@ -57,6 +62,11 @@ var kinds = []struct {
 	{NodeStarted, func() Payload { return new(Started) }},
 	{NodeStopped, func() Payload { return new(Stopped) }},
 	{NodeRebased, func() Payload { return new(Rebased) }},
+}
+
+// indexOf returns -1 for a kind that is not in kinds.
+func indexOf(name Kind) int {
+	return slices.IndexFunc(kinds, func(k knownKind) bool { return k.name == name })
 }
 
 // Kinds lists every kind of event.

@@ -14,10 +14,19 @@ func (e *Event) AppendRecord(dst []byte) []byte {
 }
 
 // Decode reads a record and sets Hash from it. The event shares no memory with the record.
-func Decode(record []byte) (Event, error) {
+func Decode(record []byte) (Event, error) { return decodeRecord(&codec{decoding: true}, record) }
+
+// DecodeNarrow is like Decode, but leaves in each Write.Topics only the given topic, if it is there.
+// That saves most of the time and memory that a large registration takes.
+func DecodeNarrow(record []byte, topic string) (Event, error) {
+	return decodeRecord(&codec{decoding: true, onlyTopic: &topic}, record)
+}
+
+func decodeRecord(c *codec, record []byte) (Event, error) {
 	e := Event{Hash: sha256.Sum256(record)}
-	if err := decode(record, &e); err != nil {
-		return Event{}, fmt.Errorf("decode event: %w", err)
+	c.read(record, &e)
+	if c.err != nil {
+		return Event{}, fmt.Errorf("decode event: %w", c.err)
 	}
 	return e, nil
 }
@@ -32,16 +41,12 @@ func (t *Tables) Append(dst []byte) []byte {
 // DecodeTables reads what Tables.Append wrote. Every index in the result is in range.
 func DecodeTables(b []byte) (*Tables, error) {
 	t := new(Tables)
-	if err := decode(b, t); err != nil {
-		return nil, fmt.Errorf("decode tables: %w", err)
+	c := codec{decoding: true}
+	c.read(b, t)
+	if c.err != nil {
+		return nil, fmt.Errorf("decode tables: %w", c.err)
 	}
 	return t, nil
-}
-
-func decode(b []byte, m message) error {
-	c := codec{decoding: true}
-	c.read(b, m)
-	return c.err
 }
 
 func (e *Event) fields(c *codec) {
@@ -52,19 +57,35 @@ func (e *Event) fields(c *codec) {
 	c.nested(5, &e.Caller)
 	var kind uint64
 	if !c.decoding {
-		for name := e.Kind(); kinds[kind].name != name; {
-			kind++
-		}
+		kind = numberOf(e.Data)
 	}
 	number(c, 6, &kind)
-	if kind >= uint64(len(kinds)) {
-		c.err = fmt.Errorf("%w: number %d", ErrUnknownKind, kind)
-		return
-	}
 	if c.decoding {
-		e.Data = kinds[kind].payload()
+		e.Data = payloadOf(kind)
 	}
 	c.nested(7, e.Data)
+
+	if unknown, ok := e.Data.(*Unknown); ok {
+		c.text(8, &unknown.Name)
+		if unknown.Name == "" {
+			c.err = fmt.Errorf("%w: number %d", ErrUnknownKind, kind)
+		}
+	}
+}
+
+// numberOf returns the number under which a record stores the payload's kind.
+func numberOf(data Payload) uint64 {
+	if unknown, ok := data.(*Unknown); ok {
+		return unknown.Number
+	}
+	return uint64(indexOf(data.Kind()))
+}
+
+func payloadOf(number uint64) Payload {
+	if number >= uint64(len(kinds)) {
+		return &Unknown{Number: number}
+	}
+	return kinds[number].payload()
 }
 
 func (t *Tables) fields(c *codec) {

@@ -16,7 +16,7 @@ import (
 // other data directory.
 func (st *Store) archive(s eventlog.Segment, files []file) error {
 	to := dataDir(filepath.Join(st.opts.ArchiveDir, st.log.ID().String()))
-	for _, dir := range []string{to.log(), string(to.shelf())} {
+	for _, dir := range []string{to.log(), string(to.snapshots())} {
 		if err := MakeDir(dir); err != nil {
 			return err
 		}
@@ -37,7 +37,7 @@ func (st *Store) archive(s eventlog.Segment, files []file) error {
 	}
 	for _, f := range upTo(files, s.Last) {
 		if f.seq+1 >= s.First {
-			if err := keep(f.path(), string(to.shelf())); err != nil {
+			if err := keep(f.path(), string(to.snapshots())); err != nil {
 				return err
 			}
 		}

@@ -67,7 +67,7 @@ func (d dataDir) setSnapshotAside(aside string, damage *eventlog.DamageError) er
 	if !exists(damage.File) {
 		return nil
 	}
-	to := string(dataDir(aside).shelf())
+	to := string(dataDir(aside).snapshots())
 	if err := errors.Join(d.writeNote(aside, damage), MakeDir(to)); err != nil {
 		return err
 	}
@@ -107,7 +107,7 @@ func (st *Store) damage() (found []finding) {
 		aside := filepath.Join(st.dir.damaged(), entry.Name())
 		// When in doubt, the directory counts as history, which nobody is told to remove.
 		kind := DamageLogAside
-		if _, err := os.Lstat(dataDir(aside).log()); errors.Is(err, fs.ErrNotExist) && exists(string(dataDir(aside).shelf())) {
+		if _, err := os.Lstat(dataDir(aside).log()); errors.Is(err, fs.ErrNotExist) && exists(string(dataDir(aside).snapshots())) {
 			kind = DamageSnapshotAside
 		}
 		found = append(found, findingOf(kind, aside, st.dir.readNote(aside)))

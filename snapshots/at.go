@@ -22,7 +22,7 @@ func (st *Store) At(ctx context.Context, seq uint64) (Image, error) {
 	if _, err := st.log.Position(seq); err != nil {
 		return Image{}, err
 	}
-	files, err := st.dir.shelf().list()
+	files, err := st.dir.snapshots().list()
 	if err != nil {
 		return Image{}, err
 	}

@@ -35,7 +35,7 @@ const backupFrameBytes = 1 << 20
 func (st *Store) Backup(ctx context.Context, w io.Writer) error {
 	st.reading.RLock()
 	defer st.reading.RUnlock()
-	files, err := st.dir.shelf().list()
+	files, err := st.dir.snapshots().list()
 	if err != nil {
 		return err
 	}

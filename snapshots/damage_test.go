@@ -149,7 +149,7 @@ func TestAnOlderCopyOfTheLogIsNoticed(t *testing.T) {
 func TestVerifyHoldsSnapshotsAgainstAReplay(t *testing.T) {
 	n := story(t, t.TempDir())
 	must(t, n.Close())
-	forged := file{n.dir.shelf(), 407, false}
+	forged := file{n.dir.snapshots(), 407, false}
 	must(t, forged.write(n.log.ID(), Image{projections.Apply(n.Head().State, event.Event{Data: put("k", "forged")}), n.Head().Position}))
 	if f := fault(t, string(n.dir)); f == nil || f.File != forged.path() {
 		t.Fatalf("Verify found %v", f)
@@ -173,7 +173,7 @@ func TestASnapshotFromANewerVersionStopsTheStartAndIsLeftAlone(t *testing.T) {
 	must(t, n.Close())
 	var b bytes.Buffer
 	must(t, writeHeader(&b, "snapshot", snapshot{Format: format + 1}))
-	must(t, os.WriteFile(file{n.dir.shelf(), 407, false}.path(), b.Bytes(), 0o600))
+	must(t, os.WriteFile(file{n.dir.snapshots(), 407, false}.path(), b.Bytes(), 0o600))
 	before := contents(t, string(n.dir))
 	if _, err := Open(string(n.dir), Options{}); !errors.Is(err, eventlog.ErrNewerFormat) || !maps.Equal(before, contents(t, string(n.dir))) {
 		t.Fatal(err)

@@ -17,12 +17,12 @@ type dataDir string
 
 func (d dataDir) join(name string) string { return filepath.Join(string(d), name) }
 
-func (d dataDir) log() string       { return d.join("log") }
-func (d dataDir) shelf() shelf      { return shelf(d.join("snapshots")) }
-func (d dataDir) node() string      { return d.join("node") }
-func (d dataDir) damaged() string   { return d.join("damaged") }
-func (d dataDir) salvaging() string { return d.join("salvaging") }
-func (d dataDir) restoring() string { return d.join("restoring") }
+func (d dataDir) log() string            { return d.join("log") }
+func (d dataDir) snapshots() snapshotDir { return snapshotDir(d.join("snapshots")) }
+func (d dataDir) node() string           { return d.join("node") }
+func (d dataDir) damaged() string        { return d.join("damaged") }
+func (d dataDir) salvaging() string      { return d.join("salvaging") }
+func (d dataDir) restoring() string      { return d.join("restoring") }
 
 // archiveMark is the file that says why a directory's last segment has no successor.
 func (d dataDir) archiveMark() string { return d.join("archive") }
@@ -47,7 +47,7 @@ func (d dataDir) checkRestored() error {
 }
 
 func (d dataDir) checkWritable() error {
-	paths := []string{string(d), d.log(), string(d.shelf())}
+	paths := []string{string(d), d.log(), string(d.snapshots())}
 	if entries, _ := os.ReadDir(d.log()); len(entries) > 0 {
 		paths = append(paths, filepath.Join(d.log(), entries[len(entries)-1].Name()))
 	}

@@ -77,7 +77,7 @@ func (st *Store) Health() Health {
 
 func (st *Store) readHealth() Health {
 	h := Health{Bytes: st.log.Size(), Free: -1, Copies: st.dir.copiesAside()}
-	files, _ := st.dir.shelf().list()
+	files, _ := st.dir.snapshots().list()
 	for _, f := range files {
 		h.Bytes += f.size()
 	}

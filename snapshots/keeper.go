@@ -54,7 +54,7 @@ func (k *keeper) start() {
 }
 
 func (k *keeper) run() {
-	k.st.dir.shelf().sweep()
+	k.st.dir.snapshots().sweep()
 	ticker := time.NewTicker(tidyEvery)
 	defer ticker.Stop()
 	for {
@@ -108,11 +108,11 @@ func (k *keeper) flush() error {
 }
 
 func (k *keeper) write(im Image) error {
-	shelf, seq := k.st.dir.shelf(), im.Position.Seq
-	if seq <= k.st.start() || shelf.has(seq) {
+	dir, seq := k.st.dir.snapshots(), im.Position.Seq
+	if seq <= k.st.start() || dir.has(seq) {
 		return nil
 	}
-	return file{shelf, seq, false}.write(k.st.log.ID(), im)
+	return file{dir, seq, false}.write(k.st.log.ID(), im)
 }
 
 // report logs trouble when it begins and when it ends.

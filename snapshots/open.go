@@ -112,7 +112,7 @@ func (st *Store) openReadOnly() (err error) {
 	if err := st.dir.checkRestored(); err != nil {
 		return err
 	}
-	if !slices.ContainsFunc([]string{st.dir.log(), string(st.dir.shelf()), st.dir.node()}, exists) {
+	if !slices.ContainsFunc([]string{st.dir.log(), string(st.dir.snapshots()), st.dir.node()}, exists) {
 		return fmt.Errorf("%s is not a routelog data directory: it has no log", st.dir)
 	}
 	if st.opts.Node, err = st.dir.readNode(); err != nil {
@@ -125,7 +125,7 @@ func (st *Store) openReadOnly() (err error) {
 // recover sets the head from the newest good snapshot and the events after it. It also returns what
 // was wrong with the snapshots that it passed over.
 func (st *Store) recover() (bad []*eventlog.DamageError, err error) {
-	files, err := st.dir.shelf().list()
+	files, err := st.dir.snapshots().list()
 	if err != nil {
 		return nil, err
 	}

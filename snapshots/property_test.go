@@ -125,7 +125,7 @@ func TestLiveStateReplayAndEverySnapshotHaveOneDigest(t *testing.T) {
 				im, err := n.replay(t.Context(), Image{State: projections.Empty()}, last, new(pacer))
 				check("a full replay", last, im, err)
 
-				files, err := n.dir.shelf().list()
+				files, err := n.dir.snapshots().list()
 				if len(files) == 0 {
 					t.Fatalf("no snapshot: %v", err)
 				}

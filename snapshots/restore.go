@@ -46,7 +46,7 @@ func Restore(ctx context.Context, r io.Reader, dir string) (m Manifest, err erro
 	}
 	if err = d.restore(ctx, b); err != nil {
 		// The mark goes last, and only if all else did: a half-restored directory must not start.
-		for _, path := range []string{d.log(), string(d.shelf()), d.node(), d.restoring()} {
+		for _, path := range []string{d.log(), string(d.snapshots()), d.node(), d.restoring()} {
 			if failed := os.RemoveAll(path); failed != nil {
 				return m, errors.Join(err, failed)
 			}
@@ -72,10 +72,10 @@ func (d dataDir) restore(ctx context.Context, b *backupReader) error {
 	}
 	log := eventlog.New(d.log(), b.Log, b.base.Position, Options{}.segments(d))
 	save := func(im Image, base bool) error {
-		if im.Position.Seq == 0 || d.shelf().has(im.Position.Seq) {
+		if im.Position.Seq == 0 || d.snapshots().has(im.Position.Seq) {
 			return nil
 		}
-		return file{d.shelf(), im.Position.Seq, base}.write(b.Log, im)
+		return file{d.snapshots(), im.Position.Seq, base}.write(b.Log, im)
 	}
 	var p pacer
 	err := save(b.base, true)

@@ -15,7 +15,7 @@ const lowDisk = 256 << 20
 // retain trims the oldest segments for as long as a limit asks for it.
 func (k *keeper) retain() error {
 	for k.ctx.Err() == nil {
-		files, err := k.st.dir.shelf().list()
+		files, err := k.st.dir.snapshots().list()
 		if err != nil {
 			return err
 		}
@@ -123,11 +123,11 @@ func (k *keeper) trim(segments []eventlog.Segment, why string) error {
 
 // makeBase sees to a good snapshot at seq, marked as the start of history.
 func (k *keeper) makeBase(seq uint64) error {
-	plain, base := file{k.st.dir.shelf(), seq, false}, file{k.st.dir.shelf(), seq, true}
+	plain, base := file{k.st.dir.snapshots(), seq, false}, file{k.st.dir.snapshots(), seq, true}
 	_, err := k.st.load(plain)
 	if err == nil {
 		if err = move(plain.path(), base.path()); errors.Is(err, os.ErrNotExist) && exists(base.path()) {
-			return syncDir(string(base.shelf)) // an earlier try renamed it
+			return syncDir(string(base.dir)) // an earlier try renamed it
 		}
 		return err
 	}
@@ -144,7 +144,7 @@ func (k *keeper) makeBase(seq uint64) error {
 }
 
 func (k *keeper) drop(segments []eventlog.Segment, why string) error {
-	files, err := k.st.dir.shelf().list()
+	files, err := k.st.dir.snapshots().list()
 	if err != nil {
 		return err
 	}
@@ -165,7 +165,7 @@ func (k *keeper) drop(segments []eventlog.Segment, why string) error {
 // dropOrphans deletes the snapshots from before the start of history, if a trim put it there.
 func (k *keeper) dropOrphans(files []file) error {
 	start := k.st.start()
-	if start == 0 || !exists(file{k.st.dir.shelf(), start, true}.path()) {
+	if start == 0 || !exists(file{k.st.dir.snapshots(), start, true}.path()) {
 		return nil
 	}
 	for _, f := range upTo(files, start-1) {

@@ -27,14 +27,14 @@ func (st *Store) salvageInterrupted() bool {
 // planSalvage puts the Store on a new log, with tables that are good to route by at once.
 func (st *Store) planSalvage(damage *eventlog.DamageError) (err error) {
 	old := dataDir(st.dir.salvaging())
-	logDir, shelf := old.log(), old.shelf()
+	logDir, snapshots := old.log(), old.snapshots()
 	if !exists(logDir) {
 		logDir = st.dir.log()
 	}
-	if !exists(string(shelf)) {
-		shelf = st.dir.shelf()
+	if !exists(string(snapshots)) {
+		snapshots = st.dir.snapshots()
 	}
-	rebased, err := salvage(logDir, shelf, damage)
+	rebased, err := salvage(logDir, snapshots, damage)
 	if err != nil {
 		return err
 	}
@@ -70,7 +70,7 @@ func (d dataDir) setLogAside(damage *eventlog.DamageError) error {
 			return err
 		}
 	}
-	for _, name := range []string{string(d.shelf()), d.log()} {
+	for _, name := range []string{string(d.snapshots()), d.log()} {
 		to := old.join(filepath.Base(name))
 		if exists(to) {
 			continue
@@ -97,8 +97,8 @@ func (d dataDir) finishSalvage() error {
 
 // salvage works out what a damaged directory still shows. If any change may have been lost, no broker
 // can be trusted to be where the tables say, and only what brokers do not send again is kept.
-func salvage(logDir string, shelf shelf, damage *eventlog.DamageError) (*event.Rebased, error) {
-	files, err := shelf.list()
+func salvage(logDir string, snapshots snapshotDir, damage *eventlog.DamageError) (*event.Rebased, error) {
+	files, err := snapshots.list()
 	if err != nil {
 		return nil, err
 	}

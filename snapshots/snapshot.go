@@ -55,8 +55,8 @@ func decodeSnapshot(r io.Reader) (snapshot, error) {
 	return s, err
 }
 
-// shelf is a directory of snapshots.
-type shelf string
+// snapshotDir is a directory of snapshots.
+type snapshotDir string
 
 const (
 	snapSuffix = ".snap"
@@ -64,11 +64,11 @@ const (
 	baseSuffix = ".base"
 )
 
-// file is a snapshot on a shelf.
+// file is a snapshot in a snapshotDir.
 type file struct {
-	shelf shelf
-	seq   uint64
-	base  bool
+	dir  snapshotDir
+	seq  uint64
+	base bool
 }
 
 func (f file) name() string {
@@ -78,7 +78,7 @@ func (f file) name() string {
 	return fmt.Sprintf("%020d%s", f.seq, snapSuffix)
 }
 
-func (f file) path() string { return filepath.Join(string(f.shelf), f.name()) }
+func (f file) path() string { return filepath.Join(string(f.dir), f.name()) }
 
 // size counts whole blocks, as the disk does.
 func (f file) size() int64 {
@@ -90,7 +90,7 @@ func (f file) size() int64 {
 }
 
 // list returns the snapshots, oldest first.
-func (s shelf) list() ([]file, error) {
+func (s snapshotDir) list() ([]file, error) {
 	entries, err := os.ReadDir(string(s))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
@@ -112,12 +112,12 @@ func upTo(files []file, seq uint64) []file {
 	return files[:n]
 }
 
-func (s shelf) has(seq uint64) bool {
+func (s snapshotDir) has(seq uint64) bool {
 	return exists(file{s, seq, false}.path()) || exists(file{s, seq, true}.path())
 }
 
 func (f file) write(log ulid.ULID, im Image) error {
-	if err := MakeDir(string(f.shelf)); err != nil {
+	if err := MakeDir(string(f.dir)); err != nil {
 		return err
 	}
 	return writeFile(f.path(), func(out *os.File) error {
@@ -162,7 +162,7 @@ func (f file) damage(err error) *eventlog.DamageError {
 }
 
 // sweep removes what a crash left half written.
-func (s shelf) sweep() {
+func (s snapshotDir) sweep() {
 	entries, _ := os.ReadDir(string(s))
 	for _, entry := range entries {
 		if strings.HasSuffix(entry.Name(), tempSuffix) {

@@ -54,7 +54,7 @@ func TestSmallButCostlyEventsBringSnapshots(t *testing.T) {
 		n.record(&event.WriteWiped{Group: "broker-0", Topics: 10000}, &event.WriteAdded{Group: "broker-0", Topics: 10000})
 	}
 	n.settle()
-	if files, err := n.dir.shelf().list(); len(files) != 3 {
+	if files, err := n.dir.snapshots().list(); len(files) != 3 {
 		t.Fatalf("snapshots %v, %v", files, err)
 	}
 }

@@ -80,7 +80,7 @@ type verifier struct {
 const progressEvery = 8192
 
 func (v *verifier) run(ctx context.Context) (err error) {
-	if v.files, err = v.st.dir.shelf().list(); err != nil {
+	if v.files, err = v.st.dir.snapshots().list(); err != nil {
 		return err
 	}
 	start, last := v.st.start(), v.st.log.Last().Seq

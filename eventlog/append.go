@@ -108,7 +108,9 @@ func (l *Log) append(events []event.Event, encode func(*event.Event, mark) ([]by
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.last = prev.position(); l.first.Seq == 0 {
+	l.last = prev.position()
+	l.format = l.writer.header.Format
+	if l.first.Seq == 0 {
 		l.first = PositionOf(events[0])
 	}
 	l.wake()
@@ -150,7 +152,7 @@ func (l *Log) makeRoom(rotate bool) error {
 	var old writer
 	empty := w.header.Last == w.header.Base
 	if w.segment == nil || w.damaged || rotate && !empty {
-		h := header{Format: format, Log: l.id, Base: last, Last: last}
+		h := header{Format: uint32(l.Format()), Log: l.id, Base: last, Last: last}
 		next, err := createSegment(l.dir, h)
 		if err != nil {
 			return err
@@ -233,6 +235,7 @@ func (w *writer) put(tx *writeTx, h *header, e event.Event, record []byte) error
 		h.Began = e.Time.UnixMilli()
 	}
 	h.Last = markOf(e)
+	h.Format = max(h.Format, formatOf(e))
 	return tx.put(e.Seq, record, k)
 }
 

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/oklog/ulid/v2"
@@ -69,8 +71,11 @@ func (s *segment) open(writable bool) error {
 	if errors.Is(err, bolterrors.ErrTimeout) {
 		return fmt.Errorf("%s is in use by another process", s.path)
 	}
+	if errors.Is(err, bolterrors.ErrInvalid) {
+		// The file has passed our checks. bbolt also calls a file invalid when it cannot read it.
+		return &fs.PathError{Op: "read", Path: s.path, Err: syscall.EIO}
+	}
 	if err != nil {
-		// The file has passed our checks, so this is not damage: bbolt calls a file invalid when a read fails.
 		_ = file.Close() // after a panic, bbolt has not
 		return fmt.Errorf("cannot open %s: %w", s.path, err)
 	}

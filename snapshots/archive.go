@@ -49,7 +49,11 @@ func (st *Store) archive(s eventlog.Segment, files []file) error {
 // segments elsewhere, so if the name is taken by other content, the content's sum is added to it.
 func keep(path, dir string) error {
 	to := filepath.Join(dir, filepath.Base(path))
-	if exists(to) {
+	taken, err := lookFor(to)
+	if err != nil {
+		return err
+	}
+	if taken {
 		ours, err := sumFile(path)
 		if err != nil {
 			return err

@@ -64,8 +64,8 @@ func (d dataDir) readNote(aside string) *eventlog.DamageError {
 }
 
 func (d dataDir) setSnapshotAside(aside string, damage *eventlog.DamageError) error {
-	if !exists(damage.File) {
-		return nil
+	if found, err := lookFor(damage.File); !found {
+		return err
 	}
 	to := string(dataDir(aside).snapshots())
 	if err := errors.Join(d.writeNote(aside, damage), MakeDir(to)); err != nil {
@@ -81,7 +81,7 @@ const copySuffix = ".damaged-"
 // Verify does not: a crash can damage a copy, and no history is lost with it.
 func SetCopyAside(path string) (string, error) {
 	aside := filepath.Clean(path) + copySuffix + time.Now().UTC().Format(asideTime)
-	return aside, os.Rename(path, aside)
+	return aside, move(path, aside)
 }
 
 func (d dataDir) copiesAside() (paths []string) {
@@ -112,7 +112,12 @@ func (st *Store) damage() (found []finding) {
 		}
 		found = append(found, findingOf(kind, aside, st.dir.readNote(aside)))
 	}
-	if damage := st.damaged.Load(); damage != nil && damage.Seq >= st.start() {
+
+	switch damage := st.damaged.Load(); {
+	case damage == nil:
+	case st.keeper == nil: // this directory is itself one that lies aside
+		found = append(found, findingOf(DamageLogAside, string(st.dir), damage))
+	case damage.Seq >= st.start():
 		found = append(found, findingOf(DamageInPlace, "", damage))
 	}
 	return found

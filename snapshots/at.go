@@ -19,29 +19,40 @@ func (st *Store) At(ctx context.Context, seq uint64) (Image, error) {
 	if head := st.Head(); seq == head.Position.Seq {
 		return head, nil
 	}
-	if _, err := st.log.Position(seq); err != nil {
-		return Image{}, err
+	for {
+		start := st.start()
+		im, err := st.rebuild(ctx, seq)
+		// If a trim took a file that we were about to read, the next try begins from the trim's snapshot.
+		if err == nil || st.start() == start {
+			return im, err
+		}
+	}
+}
+
+func (st *Store) rebuild(ctx context.Context, seq uint64) (Image, error) {
+	start := st.start()
+	if seq < start || seq > st.log.Last().Seq {
+		_, err := st.log.Position(seq) // it says which end the position lies beyond
+		if err != nil {
+			return Image{}, err
+		}
 	}
 	files, err := st.dir.snapshots().list()
 	if err != nil {
 		return Image{}, err
 	}
 	im, _, err := st.nearest(upTo(files, seq))
-	if err == nil {
-		im, err = st.replay(ctx, im, seq, new(pacer))
-	}
 	if err != nil {
-		if _, gone := st.log.Position(seq); errors.Is(gone, eventlog.ErrTrimmed) {
-			return Image{}, gone // a trim overtook us
-		}
+		return Image{}, err
 	}
-	return im, err
+	return st.replay(ctx, im, seq, new(pacer))
 }
 
 // nearest loads the last good snapshot among files, or else gives the tables before event 1.
 // It also returns what was wrong with those that it passed over.
 func (st *Store) nearest(files []file) (im Image, bad []*eventlog.DamageError, err error) {
 	start := st.start()
+	var unread error
 	for _, f := range slices.Backward(files) {
 		if f.seq < start {
 			break
@@ -53,13 +64,22 @@ func (st *Store) nearest(files []file) (im Image, bad []*eventlog.DamageError, e
 			return s.image(), bad, nil
 		case damage != nil && damage.File == f.path():
 			bad = append(bad, damage)
-		case !errors.Is(err, fs.ErrNotExist) || damage != nil:
+		case damage != nil:
+			return Image{}, nil, err
+		case errors.Is(err, fs.ErrNotExist):
+			// A trim has deleted it.
+		case mayPass(err) && unread == nil && f.seq <= st.log.Last().Seq:
+			unread = err // one bad sector is passed over; a second error shows that the disk is failing
+		default:
 			return Image{}, nil, err
 		}
 	}
+
 	switch {
 	case st.log.Tail().First == 0 && len(bad) > 0:
 		return Image{}, nil, st.lost(1, noSegment)
+	case start > 0 && unread != nil:
+		return Image{}, nil, unread
 	case start > 0 && len(bad) > 0:
 		return Image{}, nil, bad[len(bad)-1]
 	case start > 0:
@@ -118,7 +138,7 @@ func (st *Store) load(f file) (snapshot, error) {
 }
 
 func (st *Store) replay(ctx context.Context, from Image, to uint64, p *pacer) (Image, error) {
-	r := replayer{state: from.State, position: from.Position}
+	r := replayerFrom(from)
 	for e, err := range st.log.Events(from.Position.Seq+1, to) {
 		if err != nil {
 			return Image{}, err
@@ -137,6 +157,8 @@ type replayer struct {
 	pending  []event.Event
 	cost     pacer
 }
+
+func replayerFrom(im Image) replayer { return replayer{state: im.State, position: im.Position} }
 
 // add takes the next event, and reports whether that completed a batch.
 func (r *replayer) add(e event.Event) bool {

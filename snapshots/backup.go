@@ -48,11 +48,18 @@ func (st *Store) Backup(ctx context.Context, w io.Writer) error {
 	if to == 0 && st.damaged.Load() != nil {
 		return fmt.Errorf("there is no log to back up until the disk takes writes: %w", st.damaged.Load())
 	}
-	manifest := Manifest{format, st.Node(), st.log.ID(), to - from, head.Position, head.State.Digest()}
+	manifest := Manifest{
+		Format: st.log.Format(),
+		Node:   st.Node(),
+		Log:    st.log.ID(),
+		Events: to - from,
+		Last:   head.Position,
+		Digest: head.State.Digest(),
+	}
 	if err := writeHeader(w, "backup", manifest); err != nil {
 		return err
 	}
-	if err := snapshotOf(st.log.ID(), base).encode(w); err != nil {
+	if err := snapshotOf(st.log, base).encode(w); err != nil {
 		return err
 	}
 	var frame, record []byte
@@ -165,7 +172,7 @@ func (b *backupReader) check(ctx context.Context) error {
 // replay checks the events and hands them to visit in batches, with the tables before and after each.
 // The backup is good only if replay returns nil.
 func (b *backupReader) replay(ctx context.Context, visit func(events []event.Event, before, after Image) error) error {
-	r := replayer{state: b.base.State, position: b.base.Position}
+	r := replayerFrom(b.base)
 	before, at := b.base, b.base.Position
 	var batch []event.Event
 	var frame []byte

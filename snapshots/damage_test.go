@@ -14,32 +14,8 @@ import (
 	"github.com/routelog/routelog/eventlog"
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/projections"
+	"github.com/routelog/routelog/snapshots/testdata/harm"
 )
-
-// harms turn a file's bytes into others. Nil is a deletion.
-var harms = map[string]func([]byte) []byte{
-	"deleted":   func([]byte) []byte { return nil },
-	"emptied":   func([]byte) []byte { return []byte{} },
-	"cut short": func(b []byte) []byte { return b[:len(b)/2] },
-	"flipped": func(b []byte) []byte {
-		for i := len(b) / 3; i < len(b); i += 509 {
-			b[i] ^= 0x40
-		}
-		return b
-	},
-}
-
-func harm(t *testing.T, path, how string) (content []byte) {
-	t.Helper()
-	content, err := os.ReadFile(path)
-	must(t, err)
-	if content = harms[how](content); content == nil {
-		must(t, os.Remove(path))
-	} else {
-		must(t, os.WriteFile(path, content, 0o600))
-	}
-	return content
-}
 
 func fault(t *testing.T, dir string) *eventlog.DamageError {
 	t.Helper()
@@ -58,13 +34,13 @@ func TestEveryFileHarmedInEveryWay(t *testing.T) {
 	must(t, n.Close())
 	for state, source := range map[string]string{"crashed": crashed, "stopped": string(n.dir)} {
 		for name := range contents(t, source) {
-			for how := range harms {
+			for how, way := range harm.Ways {
 				if name == "node" {
 					continue
 				}
 				t.Run(fmt.Sprint(state, "/", name, "/", how), func(t *testing.T) {
 					dir := copyDir(t, source)
-					content, snapshot := harm(t, filepath.Join(dir, name), how), strings.HasSuffix(name, snapSuffix)
+					content, snapshot := harm.File(t, filepath.Join(dir, name), way), strings.HasSuffix(name, snapSuffix)
 					// A snapshot that is gone is no damage: the log holds all that it did.
 					damaged := content != nil || !snapshot
 					if f := fault(t, dir); (f != nil) != damaged || content != nil && f.File != filepath.Join(dir, name) {
@@ -150,7 +126,7 @@ func TestVerifyHoldsSnapshotsAgainstAReplay(t *testing.T) {
 	n := story(t, t.TempDir())
 	must(t, n.Close())
 	forged := file{n.dir.snapshots(), 407, false}
-	must(t, forged.write(n.log.ID(), Image{projections.Apply(n.Head().State, event.Event{Data: put("k", "forged")}), n.Head().Position}))
+	must(t, forged.write(n.log, Image{projections.Apply(n.Head().State, event.Event{Data: put("k", "forged")}), n.Head().Position}))
 	if f := fault(t, string(n.dir)); f == nil || f.File != forged.path() {
 		t.Fatalf("Verify found %v", f)
 	}
@@ -182,9 +158,78 @@ func TestASnapshotFromANewerVersionStopsTheStartAndIsLeftAlone(t *testing.T) {
 
 func TestDamageUnderARunningStoreLosesNoRoute(t *testing.T) {
 	n := story(t, t.TempDir())
-	harm(t, n.log.Tail().Path, "emptied")
+	harm.File(t, n.log.Tail().Path, harm.Ways["emptied"])
 	n.record(joined(5, 2))
 	if again := open(t, n.crash(), Options{}); !sameTables(again.Head().State, n.Head().State) || len(n.readHealth().Damaged) != 1 {
 		t.Fatalf("recovered %d brokers; Health names %v", again.Head().State.BrokerCount(), n.readHealth().Damaged)
+	}
+}
+
+func TestNobodyIsToldToRemoveAFileThatIsInUse(t *testing.T) {
+	n := story(t, t.TempDir())
+	tail := n.log.Tail().Path
+	harm.File(t, tail, harm.Ways["emptied"])
+	n.record(joined(5, 2))
+	if got := n.readHealth().Damage; len(got) != 1 || got[0].Kind != DamageInPlace || got[0].File != tail {
+		t.Fatalf("Health has %+v", got)
+	}
+}
+
+func TestHistoryUpToTheDamageStaysReadable(t *testing.T) {
+	const older, newest = "log/00000000000000000301.db", "log/00000000000000000401.db"
+	source := filepath.Join(fixtureDir(1), "data")
+	intact, err := OpenReadOnly(copyDir(t, source))
+	must(t, err)
+	defer intact.Close()
+
+	for name, c := range map[string]struct {
+		harms map[string]harm.Way
+		reach uint64 // at least
+	}{
+		"a flipped meta page":  {reach: 400, harms: map[string]harm.Way{newest: harm.Flip(40)}},
+		"the other meta page":  {reach: 400, harms: map[string]harm.Way{newest: harm.Flip(4096 + 40)}},
+		"an emptied segment":   {reach: 400, harms: map[string]harm.Way{newest: harm.Ways["emptied"]}},
+		"a deleted segment":    {reach: 400, harms: map[string]harm.Way{newest: harm.Ways["deleted"]}},
+		"two damaged segments": {reach: 300, harms: map[string]harm.Way{newest: harm.Ways["emptied"], older: harm.Ways["flipped"]}},
+		"a hole before the end": {reach: 300, harms: map[string]harm.Way{
+			older:                                 harm.Ways["deleted"],
+			"snapshots/00000000000000000400.snap": harm.Ways["deleted"],
+			"snapshots/00000000000000000403.snap": harm.Ways["deleted"],
+		}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			dir := copyDir(t, source)
+			for file, way := range c.harms {
+				harm.File(t, filepath.Join(dir, file), way)
+			}
+			found := open(t, dir, Options{}).readHealth().Damage
+			if len(found) != 1 || found[0].Kind != DamageLogAside {
+				t.Fatalf("Health has %+v", found)
+			}
+
+			aside, err := OpenReadOnly(found[0].Dir)
+			must(t, err)
+			defer aside.Close()
+			last := aside.Head().Position.Seq
+			if last < c.reach || aside.Node() != "ns-1" || len(aside.Health().Damage) != 1 {
+				t.Fatalf("the history of %q ends at %d, and Health has %+v", aside.Node(), last, aside.Health().Damage)
+			}
+			for _, seq := range []uint64{40, 299, last} {
+				got, err := aside.At(t.Context(), seq)
+				must(t, err)
+				want, err := intact.At(t.Context(), seq)
+				must(t, err)
+				if got.Position != want.Position || !sameTables(got.State, want.State) {
+					t.Errorf("the tables at %d differ", seq)
+				}
+			}
+
+			// A backup of it is a whole history.
+			var backup bytes.Buffer
+			must(t, aside.Backup(t.Context(), &backup))
+			if m, err := Restore(t.Context(), &backup, t.TempDir()); err != nil || m.Last.Seq != last {
+				t.Errorf("restored %+v: %v", m, err)
+			}
+		})
 	}
 }

@@ -1,6 +1,7 @@
 package snapshots
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -39,11 +40,39 @@ func (d dataDir) readNode() (string, error) {
 
 func (d dataDir) writeNode(name string) error { return WriteFile(d.node(), []byte(name+"\n")) }
 
-func (d dataDir) checkRestored() error {
-	if exists(d.restoring()) {
-		return fmt.Errorf("data directory %s holds a restore that was interrupted; empty it and restore again", d)
+// marks says which of the files exist that tell what state a directory is in.
+type marks struct {
+	restoring      bool
+	archive        bool
+	note           bool // the directory itself was moved aside as damaged
+	salvaging      bool
+	logAside       bool // in salvaging/
+	snapshotsAside bool // in salvaging/
+}
+
+func (d dataDir) readMarks() (m marks, err error) {
+	old := dataDir(d.salvaging())
+	look := func(path string) bool {
+		found, failed := lookFor(path)
+		err = cmp.Or(err, failed)
+		return found
 	}
-	return nil
+	m = marks{
+		restoring:      look(d.restoring()),
+		archive:        look(d.archiveMark()),
+		note:           look(d.join(noteName)),
+		salvaging:      look(string(old)),
+		logAside:       look(old.log()),
+		snapshotsAside: look(string(old.snapshots())),
+	}
+	if isFatal(err) {
+		err = d.explain(err)
+	}
+	return m, err
+}
+
+func (d dataDir) halfRestored() error {
+	return fmt.Errorf("data directory %s holds a restore that was interrupted; empty it and restore again", d)
 }
 
 func (d dataDir) checkWritable() error {
@@ -84,9 +113,19 @@ func (d dataDir) explain(err error) error {
 	return fmt.Errorf("cannot use data directory %s: %w; fix that or choose another --data-dir", d, err)
 }
 
-func exists(path string) bool {
+// lookFor reports whether a file exists, or why that is not known.
+func lookFor(path string) (bool, error) {
 	_, err := os.Lstat(path)
-	return err == nil
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// exists is lookFor where nothing is lost if a read error hides the file.
+func exists(path string) bool {
+	found, _ := lookFor(path)
+	return found
 }
 
 // dirLock holds a data directory until it is released or the process ends.

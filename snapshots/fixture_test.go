@@ -19,6 +19,7 @@ var newFixture = flag.Bool("new-fixture", false, "write the fixture of the prese
 // Users have such files, so neither a line here nor a fixture ever changes.
 var fixtures = map[int]struct{ hash, digest string }{
 	1: {"33a0f816d6d001220e37ceb348e80fa44214ad2f5ef6475797aa1714c50f5940", "e0463cd1ec07fc2afff059eaa6178cc4fac740a54dc263b03a3bd9018fb66855"},
+	2: {"4836280d57d544f3167ccca1b9204762435fe01a858cec9e3e2fc8c619f567b7", "64f6707afc5a6730d93eaaa20d433070647ad1b553af561d36b5f6def760507c"},
 }
 
 func fixtureDir(format int) string { return filepath.Join("testdata", fmt.Sprint("format", format)) }
@@ -33,6 +34,7 @@ func writeFixture(t *testing.T, to string) {
 		must(t, n.Append(events[cut[0]:cut[1]], live[cut[1]]))
 	}
 	n.record(&event.Rebased{Reason: event.RebaseGap, Tables: *n.Head().State.Tables()}, joined(9, 100), put("large", strings.Repeat("v", 5000)))
+	n.record(sharing(9), fromALaterVersion())
 	n.settle()
 	must(t, n.keeper.trim(n.log.Segments(), "for the fixture"))
 	must(t, os.CopyFS(filepath.Join(to, "data"), os.DirFS(string(n.dir))))
@@ -63,8 +65,14 @@ func TestEveryFormatStillOpens(t *testing.T) {
 			if slices.Sort(kinds); len(slices.Compact(kinds)) < 17 || n.Head().State.Group("broker-9").TopicCount() != 100 {
 				t.Errorf("the %s of format %d lacks kinds of event, or topics", what, version)
 			}
+			if shared := n.Head().State.Group("broker-109") != nil; shared != (version >= 2) {
+				t.Errorf("the %s of format %d: two names on one address: %v", what, version, shared)
+			}
 			n.record(put("k", "v"))
 			whole(t, n.Store)
+			if n.log.Format() != version {
+				t.Errorf("the %s of format %d now has format %d", what, version, n.log.Format())
+			}
 		}
 	}
 }

@@ -18,7 +18,8 @@ import (
 // Snapshots and backups are a line that names the kind of file, then frames. A frame is a length, a
 // CRC-32C, and that many bytes of Snappy block. The first frame is a JSON header with the format.
 const (
-	format = 1
+	// format is the newest that this version reads. A file is written in the format of its event log.
+	format = 2
 	// Snappy cannot expand further than this, so a larger claim is refused before it is allocated.
 	maxExpansion = 22
 )

@@ -112,7 +112,7 @@ func (k *keeper) write(im Image) error {
 	if seq <= k.st.start() || dir.has(seq) {
 		return nil
 	}
-	return file{dir, seq, false}.write(k.st.log.ID(), im)
+	return file{dir, seq, false}.write(k.st.log, im)
 }
 
 // report logs trouble when it begins and when it ends.

@@ -5,25 +5,108 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
+	"math"
 	"os"
 	"slices"
+	"syscall"
+	"time"
 
 	"github.com/routelog/routelog/eventlog"
 )
 
-// open reads the directory and writes nothing. What must be written before the first event becomes a
-// list of chores.
-func (st *Store) open() (err error) {
-	st.lock, err = lockDir(string(st.dir), true)
-	if errors.Is(err, fs.ErrNotExist) {
-		st.chores = append(st.chores, st.create)
-	} else if err != nil {
-		return st.dir.explain(err)
+// A start tries again after a read error, every readRetry for readPatience.
+const (
+	readPatience = 10 * time.Second
+	readRetry    = 250 * time.Millisecond
+)
+
+// Open locks a data directory, creating it if need be, and recovers its tables. It fails only if the
+// directory is in use, cannot be read for ten seconds, is unwritable by permission, has a newer format,
+// or holds an archive or half a restore.
+func Open(dir string, opts Options) (*Store, error) {
+	opts = opts.withDefaults()
+	var st *Store
+	err := retryReads(opts.Logger, func() error {
+		st = newStore(dir, opts)
+		if err := st.open(); err != nil {
+			return errors.Join(err, st.release())
+		}
+		return nil
+	})
+	if mayPass(err) {
+		return nil, fmt.Errorf("cannot read data directory %s: %w; nothing in it was changed, so repair the disk or choose another --data-dir", dir, err)
 	}
-	if err := st.dir.checkRestored(); err != nil {
+	if err != nil {
+		return nil, err
+	}
+
+	st.keeper = newKeeper(st)
+	if st.lock != nil && st.pending.salvage == nil {
+		st.keeper.start() // trimming may be what makes room for the pending writes
+	}
+	err = within(openPatience, func() error { return st.Append(nil, nil) })
+	if isFatal(err) {
+		return nil, errors.Join(st.dir.explain(err), st.Close())
+	}
+	if err != nil {
+		opts.Logger.Warn("cannot write to the data directory yet", "dir", dir, "cause", err)
+	}
+	return st, nil
+}
+
+// mayPass reports whether an error is the system's, and may be gone at the next try.
+func mayPass(err error) bool {
+	var errno syscall.Errno
+	return errors.As(err, &errno) && errno != syscall.EISDIR && !isFatal(err)
+}
+
+// retryReads calls read until it no longer fails in a way that may pass, or readPatience has run out.
+func retryReads(logger *slog.Logger, read func() error) error {
+	err := read()
+	if !mayPass(err) {
 		return err
 	}
-	if exists(st.dir.archiveMark()) {
+	logger.Warn("cannot read the data directory; trying again", "for", readPatience, "cause", err)
+	for deadline := time.Now().Add(readPatience); mayPass(err) && time.Now().Before(deadline); {
+		time.Sleep(readRetry)
+		err = read()
+	}
+	return err
+}
+
+// pendingWrites is what a start has found that it must write before the first event.
+type pendingWrites struct {
+	node          bool            // the node's name is new
+	salvage       *plannedSalvage // the event log is damaged
+	finishSalvage bool            // a salvage has recorded its event, and its directory is not yet in damaged/
+	snapshots     []badSnapshot
+}
+
+// badSnapshot is a damaged snapshot, and the directory that it is to be moved to.
+type badSnapshot struct {
+	damage *eventlog.DamageError
+	aside  string
+}
+
+// open reads the directory and writes nothing. It leaves in st.pending what must be written.
+func (st *Store) open() (err error) {
+	st.cuts = st.opts.segments(st.dir)
+	st.lock, err = lockDir(string(st.dir), true)
+	if mayPass(err) && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return st.dir.explain(err)
+	}
+	marks, err := st.dir.readMarks()
+	if err != nil {
+		return err
+	}
+	if marks.restoring {
+		return st.dir.halfRestored()
+	}
+	if marks.archive {
 		return fmt.Errorf("%s is an archive, which is only for reading; choose another --data-dir", st.dir)
 	}
 	if err := st.dir.checkWritable(); err != nil {
@@ -32,28 +115,106 @@ func (st *Store) open() (err error) {
 	if err := st.name(); err != nil {
 		return err
 	}
-	if st.log, err = eventlog.Open(st.dir.log(), st.cuts); err == nil {
+	return st.openLog(marks)
+}
+
+// openLog recovers the tables from the event log, or plans a salvage if that is damaged.
+func (st *Store) openLog(marks marks) (err error) {
+	st.log, err = eventlog.Open(st.dir.log(), st.cuts)
+	if err == nil {
 		err = st.log.CheckTail()
 	}
-	if st.salvageInterrupted() {
-		return st.planSalvage(st.dir.readNote(st.dir.salvaging()))
+	if err != nil && asDamage(err) == nil {
+		return err
+	}
+
+	newLogIsEmpty := st.log != nil && st.log.Last().Seq == 0
+	if marks.salvaging && (!marks.logAside || newLogIsEmpty) {
+		return st.planSalvage(st.dir.readNote(st.dir.salvaging()), marks) // go on with the one that was interrupted
 	}
 	var bad []*eventlog.DamageError
 	if err == nil {
 		bad, err = st.recover()
 	}
 	if damage := asDamage(err); damage != nil {
-		return st.planSalvage(damage)
+		return st.planSalvage(damage, marks)
 	}
-	if exists(st.dir.salvaging()) {
-		st.chores = append(st.chores, st.dir.finishSalvage)
+	if err != nil {
+		return err
 	}
+
+	st.pending.finishSalvage = marks.salvaging
 	for _, damage := range bad {
 		st.opts.Logger.Error("moving a damaged snapshot aside", "cause", damage)
-		aside := st.dir.newAside()
-		st.chores = append(st.chores, func() error { return st.dir.setSnapshotAside(aside, damage) })
+		st.pending.snapshots = append(st.pending.snapshots, badSnapshot{damage: damage, aside: st.dir.newAside()})
 	}
-	return err
+	return nil
+}
+
+// name settles the node's name, and plans to keep it.
+func (st *Store) name() (err error) {
+	var kept string
+	unreadable := retryReads(st.opts.Logger, func() (err error) {
+		kept, err = st.dir.readNode()
+		return err
+	})
+	if isFatal(unreadable) {
+		return st.dir.explain(unreadable)
+	}
+
+	if st.opts.Node == "" {
+		st.opts.Node = kept
+	}
+	if st.opts.Node == "" {
+		st.opts.Node, err = os.Hostname()
+		if err != nil {
+			return fmt.Errorf("name this node with --node: %w", err)
+		}
+	}
+	if unreadable != nil {
+		st.opts.Logger.Warn("cannot read the name that the data directory keeps", "using", st.opts.Node, "cause", unreadable)
+		return nil
+	}
+	st.pending.node = st.opts.Node != kept
+	return nil
+}
+
+// prepare makes the directory ready for events. After a failure, the next call goes on from the step
+// that failed. It is called with st.writing held.
+func (st *Store) prepare() error {
+	if st.lock == nil {
+		if err := st.create(); err != nil {
+			return err
+		}
+	}
+	if st.pending.node {
+		if err := st.dir.writeNode(st.opts.Node); err != nil {
+			return err
+		}
+		st.pending.node = false
+	}
+	if st.pending.salvage != nil {
+		if err := st.beginNewLog(st.pending.salvage); err != nil {
+			return err
+		}
+		st.pending.salvage = nil
+		st.pending.finishSalvage = true
+	}
+	if st.pending.finishSalvage {
+		if err := st.dir.finishSalvage(); err != nil {
+			return err
+		}
+		st.damaged.Store(nil) // it is now listed in damaged/
+		st.pending.finishSalvage = false
+	}
+	for _, bad := range st.pending.snapshots {
+		if err := st.dir.setSnapshotAside(bad.aside, bad.damage); err != nil {
+			return err
+		}
+		st.pending.snapshots = st.pending.snapshots[1:]
+	}
+	st.keeper.start()
+	return nil
 }
 
 func (st *Store) create() (err error) {
@@ -64,62 +225,87 @@ func (st *Store) create() (err error) {
 	return err
 }
 
-// name settles the node's name, and plans to keep it.
-func (st *Store) name() (err error) {
-	kept, unreadable := st.dir.readNode()
-	if isFatal(unreadable) {
-		return st.dir.explain(unreadable)
+// OpenReadOnly opens the data directory of a stopped server, or a copy of one, and never writes to it.
+// It fails if damage keeps it from reaching the last event; Verify then says more.
+//
+// It also opens an event log that a server has moved into damaged/. That history ends at the damage,
+// and Health says so.
+func OpenReadOnly(dir string) (*Store, error) {
+	st := newStore(dir, Options{})
+	if err := st.openReadOnly(); err != nil {
+		return nil, errors.Join(err, st.release())
 	}
-	if st.opts.Node == "" {
-		st.opts.Node = kept
-	}
-	if st.opts.Node == "" {
-		if st.opts.Node, err = os.Hostname(); err != nil {
-			return fmt.Errorf("name this node with --node: %w", err)
-		}
-	}
-	if unreadable != nil {
-		st.opts.Logger.Warn("cannot read the name that the data directory keeps", "using", st.opts.Node, "cause", unreadable)
-	} else if st.opts.Node != kept {
-		st.chores = append(st.chores, func() error { return st.dir.writeNode(st.opts.Node) })
-	}
-	return nil
+	return st, nil
 }
 
-// prepare does the chores that are left. Each can be tried again after a failure.
-func (st *Store) prepare() error {
-	for ; len(st.chores) > 0; st.chores = st.chores[1:] {
-		if err := st.chores[0](); err != nil {
-			return err
-		}
+func (st *Store) openReadOnly() error {
+	marks, err := st.lockToRead()
+	if err != nil {
+		return err
 	}
-	st.keeper.start()
-	return nil
+	if marks.note {
+		return st.openUpToDamage()
+	}
+	st.log, err = eventlog.Open(st.dir.log(), eventlog.Options{})
+	if err == nil {
+		_, err = st.recover()
+	}
+	return err
 }
 
-func (st *Store) openReadOnly() (err error) {
+// lockToRead takes a reader's lock on a directory that is fit to read, and reads the node's name.
+func (st *Store) lockToRead() (m marks, err error) {
 	st.lock, err = lockDir(string(st.dir), false)
 	switch {
 	case errors.Is(err, ErrInUse):
-		return fmt.Errorf("data directory %s is %w; read it through --server instead", st.dir, err)
+		return m, fmt.Errorf("data directory %s is %w; read it through --server instead", st.dir, err)
 	case errors.Is(err, fs.ErrNotExist):
-		return fmt.Errorf("data directory %s: %w", st.dir, fs.ErrNotExist)
+		return m, fmt.Errorf("data directory %s: %w", st.dir, fs.ErrNotExist)
 	case err != nil:
-		return fmt.Errorf("data directory %s: %w", st.dir, err)
-	case exists(st.dir.salvaging()):
-		return st.dir.readNote(st.dir.salvaging())
+		return m, fmt.Errorf("data directory %s: %w", st.dir, err)
 	}
-	if err := st.dir.checkRestored(); err != nil {
-		return err
+
+	m, err = st.dir.readMarks()
+	switch {
+	case err != nil:
+		return m, err
+	case m.salvaging:
+		return m, st.dir.readNote(st.dir.salvaging())
+	case m.restoring:
+		return m, st.dir.halfRestored()
+	case !slices.ContainsFunc([]string{st.dir.log(), string(st.dir.snapshots()), st.dir.node()}, exists):
+		return m, fmt.Errorf("%s is not a routelog data directory: it has no log", st.dir)
 	}
-	if !slices.ContainsFunc([]string{st.dir.log(), string(st.dir.snapshots()), st.dir.node()}, exists) {
-		return fmt.Errorf("%s is not a routelog data directory: it has no log", st.dir)
+	st.opts.Node, err = st.dir.readNode()
+	return m, err
+}
+
+// openUpToDamage opens an event log that lies aside, as far as its tables can be worked out.
+func (st *Store) openUpToDamage() (err error) {
+	st.damaged.Store(st.dir.readNote(string(st.dir)))
+	limit := uint64(math.MaxUint64)
+	for {
+		st.log, err = eventlog.OpenUpTo(st.dir.log(), limit)
+		if err != nil {
+			return err
+		}
+		files, err := st.dir.snapshots().list()
+		if err != nil {
+			return err
+		}
+		last := st.log.Last().Seq
+		_, err = st.recoverFrom(upTo(files, last))
+
+		// The replay may meet damage in an older segment. The history then ends before that.
+		damage := asDamage(err)
+		if damage == nil || damage.Seq <= st.log.First().Seq || damage.Seq > last {
+			return err
+		}
+		limit = damage.Seq - 1
+		if err := st.log.Close(); err != nil {
+			return err
+		}
 	}
-	if st.opts.Node, err = st.dir.readNode(); err != nil {
-		return err
-	}
-	st.log, err = eventlog.Open(st.dir.log(), eventlog.Options{})
-	return err
 }
 
 // recover sets the head from the newest good snapshot and the events after it. It also returns what
@@ -129,12 +315,17 @@ func (st *Store) recover() (bad []*eventlog.DamageError, err error) {
 	if err != nil {
 		return nil, err
 	}
+	return st.recoverFrom(files)
+}
+
+func (st *Store) recoverFrom(files []file) (bad []*eventlog.DamageError, err error) {
 	head, bad, err := st.nearest(files)
 	if err != nil {
 		return nil, err
 	}
 	st.pacer.rotated(st.log)
-	if head, err = st.replay(context.Background(), head, st.log.Last().Seq, &st.pacer); err != nil {
+	head, err = st.replay(context.Background(), head, st.log.Last().Seq, &st.pacer)
+	if err != nil {
 		return nil, err
 	}
 	st.head.Store(&head)

@@ -70,12 +70,14 @@ func (d dataDir) restore(ctx context.Context, b *backupReader) error {
 	if err := MakeDir(d.restoring()); err != nil {
 		return err
 	}
-	log := eventlog.New(d.log(), b.Log, b.base.Position, Options{}.segments(d))
+	opts := Options{}.segments(d)
+	opts.Format = b.Format // the event that raised it may have been trimmed
+	log := eventlog.New(d.log(), b.Log, b.base.Position, opts)
 	save := func(im Image, base bool) error {
 		if im.Position.Seq == 0 || d.snapshots().has(im.Position.Seq) {
 			return nil
 		}
-		return file{d.snapshots(), im.Position.Seq, base}.write(b.Log, im)
+		return file{d.snapshots(), im.Position.Seq, base}.write(log, im)
 	}
 	var p pacer
 	err := save(b.base, true)

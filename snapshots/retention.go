@@ -140,7 +140,7 @@ func (k *keeper) makeBase(seq uint64) error {
 	if err != nil {
 		return err
 	}
-	return base.write(k.st.log.ID(), im)
+	return base.write(k.st.log, im)
 }
 
 func (k *keeper) drop(segments []eventlog.Segment, why string) error {

@@ -3,8 +3,10 @@ package snapshots
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -152,6 +154,42 @@ func TestATrimGetsPastADamagedSnapshotOrSegment(t *testing.T) {
 		eventually(t, victim+" is passed", func() bool { return n.log.First().Seq == 3 })
 		if im, err := n.At(t.Context(), 2); err != nil || im.State.BrokerCount() != 2 {
 			t.Errorf("%s: %v", victim, err)
+		}
+	}
+}
+
+func TestAReadThatATrimOvertakesFailsOnlyIfItsPositionIsGone(t *testing.T) {
+	n := open(t, t.TempDir(), Options{})
+	const segments = 40
+	for i := range segments {
+		n.seal()
+		n.record(put("k", fmt.Sprint(i)), put("l", fmt.Sprint(i)))
+	}
+	n.settle()
+	// Without snapshots, each read replays from the start of history, which is where the trims are.
+	must(t, os.RemoveAll(string(n.dir.snapshots())))
+	kept, err := n.log.Position(2*segments - 1)
+	must(t, err)
+
+	var trimming sync.WaitGroup
+	defer trimming.Wait()
+	trimming.Go(func() {
+		for len(n.log.Segments()) > 1 && !t.Failed() {
+			if err := n.keeper.trim(n.log.Segments(), "for the test"); err != nil {
+				t.Error(err)
+			}
+		}
+	})
+	for len(n.log.Segments()) > 1 && !t.Failed() {
+		if im, err := n.At(t.Context(), kept.Seq); err != nil || im.Position != kept {
+			t.Fatalf("At gave %+v: %v", im.Position, err)
+		}
+		if seq, err := n.log.SeqOf(kept.ID); err != nil || seq != kept.Seq {
+			t.Fatalf("SeqOf gave %d: %v", seq, err)
+		}
+		first := n.log.First().Seq
+		if _, err := n.At(t.Context(), first); err != nil && (!errors.Is(err, eventlog.ErrTrimmed) || n.log.First().Seq == first) {
+			t.Fatalf("At the oldest event: %v", err)
 		}
 	}
 }

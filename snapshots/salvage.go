@@ -1,7 +1,6 @@
 package snapshots
 
 import (
-	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -18,32 +17,32 @@ import (
 // be read of them, and renames that directory into DATA/damaged. A crash at any step leaves enough
 // for the next start to go on.
 
-// salvageInterrupted reports whether a salvage has begun and has not yet recorded its event.
-func (st *Store) salvageInterrupted() bool {
-	old := dataDir(st.dir.salvaging())
-	return exists(string(old)) && (!exists(old.log()) || st.log != nil && st.log.Last().Seq == 0)
+// plannedSalvage is the first event of a new log, and why there is one.
+type plannedSalvage struct {
+	damage  *eventlog.DamageError
+	rebased event.Event
+	state   *projections.State // after that event
 }
 
 // planSalvage puts the Store on a new log, with tables that are good to route by at once.
-func (st *Store) planSalvage(damage *eventlog.DamageError) (err error) {
+func (st *Store) planSalvage(damage *eventlog.DamageError, marks marks) error {
 	old := dataDir(st.dir.salvaging())
-	logDir, snapshots := old.log(), old.snapshots()
-	if !exists(logDir) {
-		logDir = st.dir.log()
+	logDir := st.dir.log()
+	if marks.logAside {
+		logDir = old.log()
 	}
-	if !exists(string(snapshots)) {
-		snapshots = st.dir.snapshots()
+	snapshots := st.dir.snapshots()
+	if marks.snapshotsAside {
+		snapshots = old.snapshots()
 	}
 	rebased, err := salvage(logDir, snapshots, damage)
 	if err != nil {
 		return err
 	}
-	st.opts.Logger.Error("moving the log aside and beginning a new one", "to", st.dir.damaged(), "cause", rebased.Detail)
-	events := []event.Event{{Time: time.Now(), Data: rebased}}
-	state := projections.Apply(projections.Empty(), events...)
+	st.opts.Logger.Error("moving the event log aside and beginning a new one", "to", st.dir.damaged(), "cause", rebased.Detail)
 
 	// An empty new log, which an interrupted salvage made, is kept.
-	if logDir == st.dir.log() || st.log == nil || st.log.Last().Seq > 0 {
+	if !marks.logAside || st.log == nil || st.log.Last().Seq > 0 {
 		if st.log != nil {
 			if err := st.log.Close(); err != nil {
 				return err
@@ -51,28 +50,41 @@ func (st *Store) planSalvage(damage *eventlog.DamageError) (err error) {
 		}
 		st.log = eventlog.New(st.dir.log(), ulid.ULID{}, eventlog.Position{}, st.cuts)
 	}
+
+	plan := &plannedSalvage{damage: damage, rebased: event.Event{Time: time.Now(), Data: rebased}}
+	plan.state = projections.Apply(projections.Empty(), plan.rebased)
+	st.pending.salvage = plan
 	st.pacer = pacer{}
-	st.head.Store(&Image{State: state})
+	st.head.Store(&Image{State: plan.state})
 	st.damaged.Store(damage)
-	st.chores = append(st.chores,
-		func() error { return st.dir.setLogAside(damage) },
-		func() error { return st.append(events, state) },
-		st.dir.finishSalvage,
-		func() error { st.damaged.Store(nil); return nil },
-	)
 	return nil
 }
 
-func (d dataDir) setLogAside(damage *eventlog.DamageError) error {
+// beginNewLog can be called again after a failure.
+func (st *Store) beginNewLog(plan *plannedSalvage) error {
+	if err := st.dir.setLogAside(plan.damage, st.Node()); err != nil {
+		return err
+	}
+	return st.append([]event.Event{plan.rebased}, plan.state)
+}
+
+func (d dataDir) setLogAside(damage *eventlog.DamageError, node string) error {
 	old := dataDir(d.salvaging())
 	if !exists(filepath.Join(string(old), noteName)) {
 		if err := d.writeNote(string(old), damage); err != nil {
 			return err
 		}
 	}
+	if err := old.writeNode(node); err != nil {
+		return err
+	}
 	for _, name := range []string{string(d.snapshots()), d.log()} {
 		to := old.join(filepath.Base(name))
-		if exists(to) {
+		moved, err := lookFor(to)
+		if err != nil {
+			return err
+		}
+		if moved {
 			continue
 		}
 		if err := MakeDir(name); err != nil {
@@ -86,8 +98,8 @@ func (d dataDir) setLogAside(damage *eventlog.DamageError) error {
 }
 
 func (d dataDir) finishSalvage() error {
-	if !exists(d.salvaging()) {
-		return nil
+	if found, err := lookFor(d.salvaging()); !found {
+		return err
 	}
 	if err := MakeDir(d.damaged()); err != nil {
 		return err
@@ -104,17 +116,20 @@ func salvage(logDir string, snapshots snapshotDir, damage *eventlog.DamageError)
 	}
 	r := replayer{state: projections.Empty()}
 	for _, f := range slices.Backward(files) {
-		if s, err := f.read(); err == nil {
-			r.state, r.position = s.image().State, s.Position
+		s, err := f.read()
+		if err == nil {
+			r = replayerFrom(s.image())
 			break
-		} else if asDamage(err) == nil {
+		}
+		if asDamage(err) == nil {
 			return nil, err
 		}
 	}
 	doubt := eventlog.Salvage(logDir, r.position, func(e event.Event) { r.add(e) })
-	if errors.Is(doubt, eventlog.ErrNewerFormat) {
-		return nil, doubt
+	if doubt != nil && asDamage(doubt) == nil {
+		return nil, doubt // a read error or a newer format proves no loss
 	}
+
 	im := r.image()
 	tables := im.State.Tables()
 	rebased := &event.Rebased{Reason: event.RebaseSalvage, Since: im.Position.Time, Tables: *tables}

@@ -30,8 +30,15 @@ type snapshot struct {
 	tables   *event.Tables
 }
 
-func snapshotOf(log ulid.ULID, im Image) snapshot {
-	return snapshot{format, log, im.Position, im.State.Digest(), im.State.Tables()}
+// snapshotOf gives the snapshot the format of the log, so that an older routelog reads both or neither.
+func snapshotOf(log *eventlog.Log, im Image) snapshot {
+	return snapshot{
+		Format:   log.Format(),
+		Log:      log.ID(),
+		Position: im.Position,
+		Digest:   im.State.Digest(),
+		tables:   im.State.Tables(),
+	}
 }
 
 func (s snapshot) image() Image { return Image{projections.Restore(s.tables), s.Position} }
@@ -116,7 +123,7 @@ func (s snapshotDir) has(seq uint64) bool {
 	return exists(file{s, seq, false}.path()) || exists(file{s, seq, true}.path())
 }
 
-func (f file) write(log ulid.ULID, im Image) error {
+func (f file) write(log *eventlog.Log, im Image) error {
 	if err := MakeDir(string(f.dir)); err != nil {
 		return err
 	}
@@ -151,7 +158,7 @@ func (f file) read() (snapshot, error) {
 		return s, f.damage(fmt.Errorf("it stands at event %d, which is not what its name says", s.Position.Seq))
 	case errors.Is(err, eventlog.ErrNewerFormat):
 		return s, fmt.Errorf("%s: %w", f.path(), err)
-	case err == nil || errors.As(err, &errno) && errno != syscall.EIO && errno != syscall.EISDIR:
+	case err == nil || errors.As(err, &errno) && errno != syscall.EISDIR:
 		return s, err
 	}
 	return s, f.damage(err)

@@ -39,6 +39,13 @@ type Options struct {
 	Logger     *slog.Logger  // nil: nothing is logged
 }
 
+func (o Options) withDefaults() Options {
+	if o.Logger == nil {
+		o.Logger = slog.New(slog.DiscardHandler)
+	}
+	return o
+}
+
 // segments cuts the log finely enough that trimming whole files comes close to the limits, and can
 // make room on a small disk.
 func (o Options) segments(dir dataDir) eventlog.Options {
@@ -74,7 +81,7 @@ type Store struct {
 
 	writing sync.Mutex // guards the fields below, and is held while the disk works
 	lock    *dirLock   // nil until the directory exists
-	chores  []func() error
+	pending pendingWrites
 	pacer   pacer
 	closed  bool
 
@@ -86,57 +93,11 @@ type Store struct {
 	close   func() error
 }
 
-// Open locks a data directory, creating it if need be, and recovers its tables. It fails only if the
-// directory is in use, cannot be read, is unwritable by permission, has a newer format, or holds an
-// archive or half a restore.
-func Open(dir string, opts Options) (*Store, error) {
-	st := newStore(dir, opts)
-	st.cuts = opts.segments(st.dir)
-	if err := st.open(); err != nil {
-		return nil, errors.Join(err, st.release())
-	}
-	st.keeper = newKeeper(st)
-	if st.lock != nil && st.damaged.Load() == nil {
-		st.keeper.start() // trimming may be what makes room for the chores
-	}
-
-	// The chores hold the lock from here on, so that Append and Close come after them.
-	st.writing.Lock()
-	err := within(openPatience, func() error {
-		defer st.writing.Unlock()
-		return st.prepare()
-	})
-	if isFatal(err) {
-		return nil, errors.Join(st.dir.explain(err), st.Close())
-	}
-	if err != nil {
-		st.opts.Logger.Warn("cannot write to the data directory yet", "dir", dir, "cause", err)
-	}
-	return st, nil
-}
-
 func newStore(dir string, opts Options) *Store {
-	if opts.Logger == nil {
-		opts.Logger = slog.New(slog.DiscardHandler)
-	}
-	st := &Store{dir: dataDir(dir), opts: opts}
+	st := &Store{dir: dataDir(dir), opts: opts.withDefaults()}
 	st.changed.Store(new(make(chan struct{})))
 	st.close = sync.OnceValue(func() error { return within(closePatience, st.shutdown) })
 	return st
-}
-
-// OpenReadOnly opens the data directory of a stopped server, or a copy of one, and never writes to it.
-// It fails if damage keeps it from reaching the last event; Verify then says more.
-func OpenReadOnly(dir string) (*Store, error) {
-	st := newStore(dir, Options{})
-	err := st.openReadOnly()
-	if err == nil {
-		_, err = st.recover()
-	}
-	if err != nil {
-		return nil, errors.Join(err, st.release())
-	}
-	return st, nil
 }
 
 // Head returns the tables at the last durable event. Log().Last() moves a moment before it does.
@@ -181,26 +142,40 @@ func (st *Store) append(events []event.Event, after *projections.State) error {
 	if st.keeper.crowded.Swap(false) {
 		_ = st.log.Rotate() // the keeper will ask again
 	}
-	err := st.log.Append(events)
-	if damage := asDamage(err); damage != nil {
-		st.opts.Logger.Error("the log was damaged while in use; going on in a new segment", "cause", err)
-		st.damaged.Store(damage)
-		err = st.log.Append(events)
-	}
+	err := st.appendToLog(events)
 	if st.pacer.rotated(st.log) {
 		st.keeper.save(before, true)
 	}
 	if err != nil {
 		return err
 	}
-	head := Image{after, st.log.Last()}
+
+	head := Image{State: after, Position: st.log.Last()}
 	st.head.Store(&head)
-	close(*st.changed.Swap(new(make(chan struct{}))))
+	changed := st.changed.Swap(new(make(chan struct{})))
+	close(*changed)
+
+	st.pacer.add(events...)
 	// The first snapshot comes at once, so that a log that was deleted cannot pass for a new one.
-	if st.pacer.add(events...); st.pacer.due() || before.Position.Seq == 0 {
+	if st.pacer.due() || before.Position.Seq == 0 {
 		st.keeper.save(head, false)
 	}
 	return nil
+}
+
+func (st *Store) appendToLog(events []event.Event) error {
+	format := st.log.Format()
+	err := st.log.Append(events)
+	if damage := asDamage(err); damage != nil {
+		st.opts.Logger.Error("the event log was damaged while in use; going on in a new segment", "cause", err)
+		st.damaged.Store(damage)
+		err = st.log.Append(events)
+	}
+	if raised := st.log.Format(); raised != format {
+		st.opts.Logger.Warn("raised the format of the data directory; a routelog that reads only the old format will refuse it and its new backups",
+			"from", format, "to", raised, "reason", "two broker names keep one address")
+	}
+	return err
 }
 
 // Close writes a last snapshot and unlocks the directory. It gives up on a disk that stalls.

@@ -34,7 +34,11 @@ type Report struct {
 func Verify(ctx context.Context, dir string, opts VerifyOptions) (Report, error) {
 	st := newStore(dir, Options{})
 	defer st.Close()
-	if err := st.openReadOnly(); err != nil {
+	_, err := st.lockToRead()
+	if err == nil {
+		st.log, err = eventlog.Open(st.dir.log(), eventlog.Options{})
+	}
+	if err != nil {
 		return Report{}.with(err)
 	}
 	return st.Verify(ctx, opts)
@@ -88,7 +92,7 @@ func (v *verifier) run(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	v.tables = replayer{state: base.State, position: base.Position}
+	v.tables = replayerFrom(base)
 	v.files = slices.DeleteFunc(v.files, func(f file) bool { return f.seq < base.Position.Seq })
 	if err := v.reach(base.Position.Seq, base.Position.Hash); err != nil {
 		return err
@@ -130,7 +134,7 @@ func (v *verifier) reach(seq uint64, hash event.Hash) error {
 		if err != nil {
 			return err
 		}
-		replayed := snapshotOf(s.Log, v.tables.image())
+		replayed := snapshotOf(v.st.log, v.tables.image())
 		if s.Digest != replayed.Digest || !bytes.Equal(s.tables.Append(nil), replayed.tables.Append(nil)) {
 			return v.files[0].damage(errors.New("its tables are not what a replay of the log gives"))
 		}

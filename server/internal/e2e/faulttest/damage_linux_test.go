@@ -13,24 +13,8 @@ import (
 	"testing"
 
 	"github.com/routelog/routelog/server/internal/servertest"
+	"github.com/routelog/routelog/snapshots/testdata/harm"
 )
-
-// harms turn a file's bytes into others. Nil is a deletion.
-var harms = map[string]func([]byte) []byte{
-	"deleted":   func([]byte) []byte { return nil },
-	"emptied":   func([]byte) []byte { return []byte{} },
-	"cut short": func(b []byte) []byte { return b[:len(b)/2] },
-	"overwritten": func(b []byte) []byte {
-		copy(b, bytes.Repeat([]byte{0xa5}, 4096))
-		return b
-	},
-	"flipped": func(b []byte) []byte {
-		for i := len(b) / 3; i < len(b); i += 61 {
-			b[i] ^= 0x40
-		}
-		return b
-	},
-}
 
 func filesUnder(t *testing.T, dir string) (paths []string) {
 	must(t, filepath.WalkDir(dir, func(path string, d fs.DirEntry, err error) error {
@@ -40,17 +24,6 @@ func filesUnder(t *testing.T, dir string) (paths []string) {
 		return err
 	}))
 	return paths
-}
-
-func harm(t *testing.T, path, how string) (content []byte) {
-	content, err := os.ReadFile(path)
-	must(t, err)
-	if content = harms[how](content); content == nil {
-		must(t, os.Remove(path))
-	} else {
-		must(t, os.WriteFile(path, content, 0o600))
-	}
-	return content
 }
 
 // awaitFeed waits until NATS has all that the log has.
@@ -85,7 +58,7 @@ func TestTheNodeStartsAndRoutesOnDamagedFiles(t *testing.T) {
 	source := killedNode(t)
 	const route = "a q4 p6 0=127.0.1.1"
 	for _, part := range []string{"log", "snapshots", "nats"} {
-		for how := range harms {
+		for how, way := range harm.Ways {
 			t.Run(part+" "+how, func(t *testing.T) {
 				t.Parallel()
 				p := servertest.NewProcess(t)
@@ -93,7 +66,7 @@ func TestTheNodeStartsAndRoutesOnDamagedFiles(t *testing.T) {
 				victims := filesUnder(t, filepath.Join(p.DataDir, part))
 				var content []byte
 				for _, path := range victims {
-					content = harm(t, path, how)
+					content = harm.File(t, path, way)
 				}
 				// The NATS store is a copy, and so is a snapshot that is simply not there.
 				p.Damaged = part == "log" || part == "snapshots" && content != nil

@@ -65,6 +65,37 @@ func TestUnsetListAllowsOnlyItsOwnRequests(t *testing.T) {
 	}
 }
 
+func TestListsAsWindowsOrAPasteGivesThem(t *testing.T) {
+	for _, list := range []string{
+		"127.0.3.1\r\nkey:ops\r\n", "\ufeff127.0.3.1\rkey:ops\x1a", "127.0.3.1\u200b,\u00a0key:\u200bops\n",
+	} {
+		p := policy(t, Config{Admin: []string{list}})
+		_, byAddress := p.Check("127.0.3.1:1", nil, &remoting.Frame{Code: remoting.PutKV})
+		_, byKey := p.Check("127.0.0.9:1", nil, signed(remoting.PutKV, "ops", "hunter2"))
+		if byAddress != nil || byKey != nil {
+			t.Errorf("%q gave %v and %v", list, byAddress, byKey)
+		}
+	}
+}
+
+func TestAHeaderAloneMayBeABrokers(t *testing.T) {
+	p := policy(t, Config{Brokers: []string{"127.0.2.1,key:app"}})
+	for _, test := range []struct {
+		remote, key string
+		want        bool
+	}{
+		{remote: "127.0.2.1:1", want: true},
+		{remote: "127.0.0.9:1", key: "app", want: true},
+		{remote: "127.0.0.9:1", key: "ops"},
+		{remote: "127.0.0.9:1"},
+	} {
+		header := remoting.NewRequest(remoting.RegisterBroker, "AccessKey", test.key)
+		if got := p.MayBeBroker(test.remote, nil, header); got != test.want {
+			t.Errorf("%+v gave %v", test, got)
+		}
+	}
+}
+
 func TestIdentities(t *testing.T) {
 	p := policy(t, Config{Admin: []string{" key:ops ; cert:ops.test,", "::ffff:127.0.3.0/120,fe80::/10"}})
 	const put, stranger = remoting.PutKV, "127.0.0.9:1"

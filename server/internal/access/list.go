@@ -6,7 +6,6 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
-	"unicode"
 )
 
 // Networks is a set of address ranges.
@@ -33,8 +32,10 @@ func (ns Networks) Contains(addr netip.Addr) bool {
 
 func entries(items []string) []string {
 	var all []string
-	for entry := range strings.FieldsFuncSeq(strings.Join(items, ","), func(r rune) bool { return r == ',' || r == ';' || r == '\n' }) {
-		if entry = strings.TrimFunc(entry, unicode.IsSpace); entry != "" {
+	isSeparator := func(r rune) bool { return strings.ContainsRune(",;\r\n", r) }
+	for entry := range strings.FieldsFuncSeq(strings.Join(items, ","), isSeparator) {
+		entry = strings.TrimFunc(entry, blank)
+		if entry != "" {
 			all = append(all, entry)
 		}
 	}
@@ -70,7 +71,7 @@ func parseList(items []string, secrets map[string]string) (*list, error) {
 	l := new(list)
 	for i, entry := range all {
 		kind, name, _ := strings.Cut(entry, ":")
-		name = strings.TrimSpace(name)
+		name = strings.TrimFunc(name, blank)
 		network, isNetwork := parseNetwork(entry)
 		switch {
 		case isNetwork:

@@ -118,6 +118,13 @@ func (p *Policy) Check(remote string, certNames []string, req *remoting.Frame) (
 	return c.identity(), c.refusal(class)
 }
 
+// MayBeBroker is Check for a broker's request whose body has not arrived. A signature covers the body, so
+// here it is enough to name a listed key.
+func (p *Policy) MayBeBroker(remote string, certNames []string, header *remoting.Frame) bool {
+	_, err := p.Check(remote, certNames, header)
+	return err == nil || p.lists[brokers] != nil && slices.Contains(p.lists[brokers].keys, header.Fields.Get("AccessKey"))
+}
+
 // admitsClient lets listed brokers and admins make a client's requests too.
 func (p *Policy) admitsClient(c *caller) bool {
 	return slices.ContainsFunc(p.lists[:], func(l *list) bool {

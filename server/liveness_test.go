@@ -95,12 +95,13 @@ func TestAClosedConnectionTakesAllItsBrokers(t *testing.T) {
 	n.AwaitMetric(`routelog_broker_removals_total{cause="closed"}`, 3)
 }
 
-func TestAnIdleConnectionTakesItsBroker(t *testing.T) {
+func TestAnIdleConnectionLeavesItsBrokerToTheLease(t *testing.T) {
 	t.Parallel()
 	n := st.Start(t, func(c *server.Config) { c.IdleTimeout = 2 * time.Second })
 	n.Dial().Register(masterA, 1, "T", "U")
-	n.AwaitMetric(`routelog_broker_removals_total{cause="idle"}`, 1)
-	equal(t, logged[*event.Closed](&n.Endpoint)[0].Reason, event.ReasonIdle)
+	closed := awaitClose(t, n)
+	equal(t, closed.Reason, event.ReasonIdle)
+	equal(t, [2]int{len(closed.Kept), len(closed.Removed)}, [2]int{1, 0})
 }
 
 func TestEverySignOfLifeIsAnEventAndLookupsAreNone(t *testing.T) {

@@ -3,24 +3,31 @@ package namesrv
 import (
 	"context"
 	"log/slog"
-
-	"golang.org/x/time/rate"
+	"strings"
+	"time"
 
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/server/internal/registry"
+	"github.com/routelog/routelog/server/internal/throttle"
 )
 
-// Journal tells the process's log of brokers that come and go, and of what operators do. History has
+// How many lines the process log takes for one kind of event, and for all together. So a storm of
+// brokers does not hide what an operator did meanwhile.
+var (
+	linesPerKind = throttle.Rate{Burst: 100, Every: time.Second}
+	linesInAll   = throttle.Rate{Burst: 300, Every: time.Second / 3}
+)
+
+// Journal tells the process log of brokers that come and go, and of what operators do. History has
 // everything, so the journal leaves out what comes too fast.
 type Journal struct {
-	log     *slog.Logger
-	limiter *rate.Limiter
-	skipped int
+	log   *slog.Logger
+	lines *throttle.Limiter[event.Kind]
 }
 
-// NewJournal returns a Journal, for one goroutine.
+// NewJournal returns a Journal.
 func NewJournal(log *slog.Logger) *Journal {
-	return &Journal{log: log, limiter: rate.NewLimiter(1, 100)}
+	return &Journal{log: log, lines: throttle.New[event.Kind](linesPerKind, linesInAll)}
 }
 
 // Observe logs a change, if it is of note.
@@ -37,6 +44,9 @@ func (j *Journal) Observe(c registry.Change) {
 		if d.Clash != "" {
 			j.note(e, "two clusters use one broker name", append(brokerAttrs(d.Broker), slog.String("other_cluster", d.Clash))...)
 		}
+		if d.Shared {
+			j.note(e, "two broker names use one address", brokerAttrs(d.Broker)...)
+		}
 		if d.Topics.Lifted > 0 {
 			j.note(e, "a registration gave a wiped broker its write permission back; see --sticky-wipe", brokerAttrs(d.Broker)...)
 		}
@@ -49,8 +59,25 @@ func (j *Journal) Observe(c registry.Change) {
 	case *event.WriteAdded:
 		j.note(e, "write permission added", slog.String("broker", d.Group))
 	case *event.Configured:
-		j.note(e, "switches changed", slog.Any("set", d.Set))
+		j.note(e, "switches changed", slog.String("set", pairsText(d.Set)))
+	case *event.Closed:
+		for _, b := range d.Kept {
+			j.note(e, "a broker's connection ended because of this node; the broker stays while its lease lasts", brokerAttrs(b)...)
+		}
+	case *event.Unregistered, *event.Expired:
+		// Their removals are all that there is to say.
+	case *event.Heartbeat, *event.Refused, *event.TopicAdded, *event.KeyPut, *event.KeyDeleted,
+		*event.Started, *event.Stopped, *event.Rebased:
+		// These are routine, or are logged where they happen.
 	}
+}
+
+func pairsText(pairs []event.Pair) string {
+	texts := make([]string, len(pairs))
+	for i, p := range pairs {
+		texts[i] = p.Key + "=" + p.Value
+	}
+	return strings.Join(texts, ", ")
 }
 
 func brokerAttrs(b event.Broker) []slog.Attr {
@@ -58,16 +85,16 @@ func brokerAttrs(b event.Broker) []slog.Attr {
 }
 
 func (j *Journal) note(e event.Event, message string, attrs ...slog.Attr) {
-	if !j.limiter.Allow() {
-		j.skipped++
+	skipped, keep := j.lines.Allow(e.Kind())
+	if !keep {
 		return
 	}
 	attrs = append(attrs, slog.String("event", string(e.Kind())))
 	if e.Caller.Addr != "" {
 		attrs = append(attrs, slog.String("caller", e.Caller.Addr))
 	}
-	if j.skipped > 0 {
-		attrs, j.skipped = append(attrs, slog.Int("lines_skipped", j.skipped)), 0
+	if skipped > 0 {
+		attrs = append(attrs, slog.Int64("lines_skipped", skipped))
 	}
 	j.log.LogAttrs(context.Background(), slog.LevelInfo, message, attrs...)
 }

@@ -57,6 +57,13 @@ type session struct {
 	tables map[event.Broker]knownTable
 }
 
+func (s *session) registryConn() *registry.Conn {
+	if s.writer == nil {
+		s.writer = registry.NewConn(s.conn.ID(), s.conn.Close)
+	}
+	return s.writer
+}
+
 func (s *session) Handle(req *remoting.Frame) {
 	if req.IsReply() {
 		return
@@ -74,9 +81,29 @@ func (s *session) Handle(req *remoting.Frame) {
 	}
 }
 
-func (s *session) Closed(reason event.CloseReason) {
+func (s *session) Paused(waiting *remoting.Frame) (resume func()) {
+	sender, fromBroker := s.senderOf(waiting)
+	if s.Registry == nil || s.writer == nil && !fromBroker {
+		return func() {}
+	}
+	conn := s.registryConn()
+	s.Registry.Pause(conn, sender)
+	return func() { s.Registry.Resume(conn) }
+}
+
+// senderOf returns the broker that the header of a registration names, if the caller may speak for brokers.
+func (s *session) senderOf(header *remoting.Frame) (registry.BrokerKey, bool) {
+	if header == nil || header.Code != remoting.RegisterBroker || !s.Access.MayBeBroker(s.conn.Remote(), s.conn.CertNames(), header) {
+		return registry.BrokerKey{}, false
+	}
+	f := fields{Fields: header.Fields}
+	b := f.broker()
+	return registry.BrokerKey{Cluster: b.Cluster, Addr: b.Addr, Name: b.Name}, f.err == nil
+}
+
+func (s *session) Closed(reason event.CloseReason, byUs bool) {
 	if s.writer != nil {
-		s.Registry.Disconnect(s.writer, s.caller, reason)
+		s.Registry.Disconnect(s.writer, s.caller, reason, byUs)
 	}
 }
 

@@ -10,8 +10,6 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"github.com/routelog/routelog/eventlog/event"
-	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/server/internal/registry"
 	"github.com/routelog/routelog/server/remoting"
 )
@@ -50,49 +48,24 @@ func (n *Notifier) Close() {
 
 // Observe sends the notices that a change calls for. It does not block.
 func (n *Notifier) Observe(c registry.Change) {
-	if !c.After.Switches().NotifyMinBrokerIDChanged {
-		return
-	}
-	joined, _ := c.Event.Data.(*event.Registered)
-	if joined != nil {
-		n.joined(c, joined.Broker)
-	}
-	told := map[string]bool{}
-	for _, r := range c.Removals() {
-		name := r.Broker.Name
-		before, after := c.Before.Group(name), c.After.Group(name)
-		if joined != nil && joined.Broker.Name == name || after == nil || !after.ActingMaster || told[name] {
-			continue
-		}
-		if before.Members[0] == r.Broker {
-			told[name] = true
-			n.tell(after, after.Members, "offlineBrokerAddr", r.Broker.Addr)
-		}
+	for _, h := range c.Handovers {
+		n.tell(h)
 	}
 }
 
-func (n *Notifier) joined(c registry.Change, b event.Broker) {
-	var lowest int64 = event.MasterID
-	if before := c.Before.Group(b.Name); before != nil {
-		lowest = before.Members[0].ID
-	}
-	if b.ID >= lowest {
-		return
-	}
-	g := c.After.Group(b.Name)
-	live, _ := c.After.Broker(b.Cluster, b.Addr)
-	n.tell(g, g.Members[min(1, len(g.Members)-1):], "haBrokerAddr", live.HAServerAddr)
-}
-
-func (n *Notifier) tell(g *projections.Group, members []event.Broker, key, value string) {
+func (n *Notifier) tell(h registry.Handover) {
 	req := remoting.NewRequest(remoting.NotifyMinBrokerID,
-		"minBrokerId", strconv.FormatInt(g.Members[0].ID, 10), "minBrokerAddr", g.Members[0].Addr)
-	if value != "" {
-		req.Fields.Set(key, value)
+		"minBrokerId", strconv.FormatInt(h.Lowest.ID, 10), "minBrokerAddr", h.Lowest.Addr)
+	if h.OfflineAddr != "" {
+		req.Fields.Set("offlineBrokerAddr", h.OfflineAddr)
 	}
+	if h.HAAddr != "" {
+		req.Fields.Set("haBrokerAddr", h.HAAddr)
+	}
+
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	for _, m := range members {
+	for _, m := range h.Tell {
 		queue, sending := n.waiting[m.Addr]
 		if !sending && len(n.waiting) >= maxNotified {
 			continue

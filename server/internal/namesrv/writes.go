@@ -88,36 +88,63 @@ func refusal(req *remoting.Frame, code remoting.Code, cause error) write {
 
 // submit queues a write. The connection goes on reading, so lookups behind it do not wait for the disk.
 func (s *session) submit(req *remoting.Frame, identity access.Identity, start time.Duration, w write) {
-	code, oneWay, reply := req.Code, req.OneWay(), req.Reply(remoting.Success)
+	reply := req.Reply(remoting.Success)
 	if s.Registry == nil {
 		w.reply(registry.Result{}, &reply)
 		s.respond(req, &reply, start)
 		return
 	}
-	if s.writer == nil {
-		s.writer = registry.NewConn(s.conn.ID(), s.conn.Close)
-	}
+
 	s.setCaller(req, identity)
-	send, complete := s.conn.Defer(w.size+writeOverhead), w.reply
+	pending := &pendingWrite{
+		session:  s,
+		code:     req.Code,
+		start:    start,
+		reply:    reply,
+		complete: w.reply,
+		send:     s.conn.Defer(w.size + writeOverhead),
+	}
 	s.Registry.Submit(registry.Request{
-		Command: w.command, Caller: s.caller, Conn: s.writer, Code: int32(code), Admin: w.admin,
-		Done: func(res registry.Result) {
-			switch refused, isRefused := res.Event.(*event.Refused); {
-			case res.Err != nil:
-				fail(&reply, remoting.SystemError, "not applied: "+res.Err.Error())
-			case complete != nil:
-				complete(res, &reply)
-			case isRefused:
-				fail(&reply, remoting.SystemError, refused.Reason)
-			}
-			s.Observe(code, reply.Code, s.uptime()-start)
-			if oneWay {
-				send(nil)
-			} else {
-				send(&reply)
-			}
-		},
+		Command: w.command,
+		Caller:  s.caller,
+		Conn:    s.registryConn(),
+		Code:    int32(req.Code),
+		Admin:   w.admin,
+		OneWay:  req.OneWay(),
+		Applied: pending.applied,
+		Done:    pending.done,
 	})
+}
+
+// pendingWrite is a write that the registry has yet to answer. Its methods run in the registry's writer.
+type pendingWrite struct {
+	session  *session
+	code     remoting.Code
+	start    time.Duration
+	reply    remoting.Frame
+	complete func(registry.Result, *remoting.Frame) // see write.reply
+	send     func(*remoting.Frame)
+}
+
+func (p *pendingWrite) applied(res registry.Result) {
+	// A broker that we recovered at our start may send only heartbeats for a long time.
+	if _, known := res.Event.(*event.Heartbeat); known {
+		p.session.conn.Trust()
+	}
+	if p.complete != nil {
+		p.complete(res, &p.reply)
+	} else if refused, ok := res.Event.(*event.Refused); ok {
+		fail(&p.reply, remoting.SystemError, refused.Reason)
+	}
+}
+
+func (p *pendingWrite) done(res registry.Result) {
+	if res.Err != nil {
+		p.reply.Fields = nil
+		fail(&p.reply, remoting.SystemError, "not applied: "+res.Err.Error())
+	}
+	p.session.Observe(p.code, p.reply.Code, p.session.uptime()-p.start)
+	p.send(&p.reply)
 }
 
 func (s *session) setCaller(req *remoting.Frame, identity access.Identity) {

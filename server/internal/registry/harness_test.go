@@ -128,7 +128,7 @@ func (l *link) send(c projections.Command, admin bool) <-chan Result {
 
 func (l *link) do(c projections.Command) Result { return <-l.send(c, false) }
 
-func (l *link) close() { l.n.Disconnect(l.conn, event.Caller{}, event.ReasonClosed) }
+func (l *link) close() { l.n.Disconnect(l.conn, event.Caller{}, event.ReasonClosed, false) }
 
 func registration(name string, topics ...string) projections.Register {
 	c := projections.Register{Broker: event.Broker{Cluster: "c", Name: name, Addr: name + ":1"}, Modern: true}

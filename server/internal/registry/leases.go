@@ -2,7 +2,6 @@ package registry
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"time"
 
@@ -13,95 +12,145 @@ import (
 const (
 	// Scans are at least this far apart, so many short leases cannot keep the writer scanning.
 	minScanGap = 100 * time.Millisecond
-	// A longer timeout than this would overflow the clock, and means "never" anyway.
-	maxTimeout = 100 * 365 * 24 * time.Hour
+	// A lease stands still for at most this long between two signs of life. Anyone can start a frame in a
+	// broker's name, and that must not keep a dead broker for ever.
+	maxExcused = 2 * time.Minute
 )
 
-// Conn is the registry's view of a connection. Only the writer touches its fields.
-type Conn struct {
-	id         uint64
-	hangup     func()
-	bound      map[projections.Holder]*lease
-	registered map[projections.Holder]*lease
-	// The last batch that held an admin write of this connection, and the last that put off a request.
-	adminHeld, postponed uint64
-}
+// BrokerKey names the holder of a lease.
+type BrokerKey struct{ Cluster, Addr, Name string }
 
-// NewConn describes a connection. Ids must rise in the order that connections were opened. hangup
-// closes it without blocking.
-func NewConn(id uint64, hangup func()) *Conn {
-	return &Conn{id: id, hangup: hangup, bound: map[projections.Holder]*lease{}, registered: map[projections.Holder]*lease{}}
-}
-
-// registeredAs reports whether the lease's present holder has registered on this connection.
-func (c *Conn) registeredAs(l *lease) bool { return c.registered[projections.HolderOf(l.broker)] == l }
-
-// release unbinds the connection's brokers and returns them.
-func (c *Conn) release() []projections.Holder {
-	var holders []projections.Holder
-	for _, l := range slices.SortedFunc(maps.Values(c.bound), byBroker) {
-		l.conn, holders = nil, append(holders, projections.HolderOf(l.broker))
-	}
-	clear(c.bound)
-	return holders
+func keyOf(b event.Broker) BrokerKey {
+	return BrokerKey{Cluster: b.Cluster, Addr: b.Addr, Name: b.Name}
 }
 
 type lease struct {
 	broker  event.Broker
 	timeout time.Duration
 	heard   time.Duration
-	conn    *Conn // the last-opened one that it has spoken on
+	conn    *Conn // the last-opened connection that it has spoken on
 	counts  bool  // its last registration's topics went into routes
+	shares  bool  // it has held its address together with another name
+
+	excused      time.Duration // the part of its silence in which we were not reading
+	excusedUntil time.Duration // the end of the last such time
 }
 
 func byBroker(a, b *lease) int {
 	return cmp.Or(cmp.Compare(a.broker.Name, b.broker.Name), cmp.Compare(a.broker.ID, b.broker.ID))
 }
 
+// silence returns for how long we have listened to the broker and heard nothing.
+func (l *lease) silence(now time.Duration) time.Duration { return now - l.heard - l.excused }
+
+// excuse takes a time in which we were not reading out of the broker's silence.
+func (l *lease) excuse(from, until time.Duration) {
+	from = max(from, l.heard, l.excusedUntil)
+	if until > from {
+		l.excused = min(l.excused+until-from, maxExcused)
+		l.excusedUntil = until
+	}
+}
+
+// pause is a time in which we do not read a connection.
+type pause struct {
+	since  time.Duration
+	sender BrokerKey // whom the waiting request names, if anyone
+}
+
 // leases has one lease for each broker in the writer's head.
 type leases struct {
-	held           map[projections.Holder]*lease
+	held           map[BrokerKey]*lease
+	paused         map[*Conn]pause
 	defaultTimeout time.Duration
 	scanInterval   time.Duration
 	nextScan       time.Duration
 }
 
 func newLeases(timeout, scanInterval time.Duration) *leases {
-	return &leases{held: map[projections.Holder]*lease{}, defaultTimeout: timeout, scanInterval: scanInterval}
+	return &leases{
+		held:           map[BrokerKey]*lease{},
+		paused:         map[*Conn]pause{},
+		defaultTimeout: timeout,
+		scanInterval:   scanInterval,
+	}
 }
 
-// grant creates or updates a broker's lease. It must be renewed next.
-func (ls *leases) grant(live event.Live) {
-	h := projections.HolderOf(live.Broker)
-	l := ls.held[h]
+// grant creates or updates the lease of a broker in head. The lease must be renewed next.
+func (ls *leases) grant(head *projections.State, b event.Broker) *lease {
+	l := ls.held[keyOf(b)]
 	if l == nil {
 		l = new(lease)
-		ls.held[h] = l
+		ls.held[keyOf(b)] = l
 	}
+	live, _ := head.BrokerNamed(b.Cluster, b.Addr, b.Name)
 	l.broker = live.Broker
 	l.timeout = projections.LeaseLength(live.Lease, ls.defaultTimeout)
-}
 
-func (ls *leases) renew(h projections.Holder, conn *Conn, at time.Duration) *lease {
-	l := ls.held[h]
-	l.heard = max(l.heard, at)
-	ls.nextScan = min(ls.nextScan, l.heard+l.timeout)
-	if conn != nil && (l.conn == nil || l.conn.id < conn.id) {
-		if l.conn != nil {
-			delete(l.conn.bound, h)
+	if neighbours := ls.onAddressOf(head, b); len(neighbours) > 1 {
+		for _, neighbour := range neighbours {
+			neighbour.shares = true
 		}
-		l.conn, conn.bound[h] = conn, l
 	}
 	return l
 }
 
-func (ls *leases) drop(b event.Broker) {
-	h := projections.HolderOf(b)
-	if l := ls.held[h]; l != nil && l.conn != nil {
-		delete(l.conn.bound, h)
-		delete(l.conn.registered, h)
+// onAddressOf returns the leases of all names on a broker's address.
+func (ls *leases) onAddressOf(head *projections.State, b event.Broker) []*lease {
+	var found []*lease
+	for _, live := range head.BrokersAt(b.Cluster, b.Addr) {
+		if l := ls.held[keyOf(live.Broker)]; l != nil {
+			found = append(found, l)
+		}
 	}
-	delete(ls.held, h)
+	return found
+}
+
+// renew takes a sign of life. conn may be nil.
+func (ls *leases) renew(l *lease, conn *Conn, at time.Duration) {
+	if at > l.heard {
+		l.heard = at
+		l.excused = max(0, min(l.excused, l.excusedUntil-at))
+	}
+	ls.nextScan = min(ls.nextScan, l.heard+l.timeout)
+
+	if conn == nil || l.conn != nil && l.conn.id >= conn.id {
+		return
+	}
+	key := keyOf(l.broker)
+	if l.conn != nil {
+		delete(l.conn.bound, key)
+	}
+	l.conn = conn
+	conn.bound[key] = l
+}
+
+func (ls *leases) drop(b event.Broker) {
+	key := keyOf(b)
+	if l := ls.held[key]; l != nil && l.conn != nil {
+		delete(l.conn.bound, key)
+		delete(l.conn.registered, key)
+	}
+	delete(ls.held, key)
+}
+
+// resume ends a connection's pause.
+func (ls *leases) resume(conn *Conn, now time.Duration) {
+	p := ls.paused[conn]
+	delete(ls.paused, conn)
+	ls.excuse(conn, p, now)
+	conn.unreadFor += now - p.since
+	conn.noteWait(now-conn.unreadFor, now)
+}
+
+// excuse stops the leases whose heartbeats may lie unread on a paused connection.
+func (ls *leases) excuse(conn *Conn, p pause, now time.Duration) {
+	for _, l := range conn.bound {
+		l.excuse(p.since, now)
+	}
+	if l := ls.held[p.sender]; l != nil {
+		l.excuse(p.since, now)
+	}
 }
 
 // due returns the leases that have run out, if it is time to look.
@@ -109,16 +158,20 @@ func (ls *leases) due(now time.Duration) []*lease {
 	if now < ls.nextScan {
 		return nil
 	}
+	for conn, p := range ls.paused {
+		ls.excuse(conn, p, now)
+	}
+
 	var due []*lease
-	next := now + ls.scanInterval
+	wait := ls.scanInterval
 	for _, l := range ls.held {
-		if deadline := l.heard + l.timeout; deadline <= now {
-			due = append(due, l)
+		if left := l.timeout - l.silence(now); left > 0 {
+			wait = min(wait, left)
 		} else {
-			next = min(next, deadline)
+			due = append(due, l)
 		}
 	}
-	ls.nextScan = max(next, now+minScanGap)
+	ls.nextScan = now + max(wait, minScanGap)
 	slices.SortFunc(due, byBroker)
 	return due
 }

@@ -164,7 +164,7 @@ func TestRefusalsAreRateLimitedAndCounted(t *testing.T) {
 		}
 		l.do(projections.Refuse{Code: 318})
 		logged := n.disk.logged(event.RequestRefused)
-		if last := logged[len(logged)-1].Data.(*event.Refused); len(logged) != sourceBurst+1 || last.Suppressed != 1000-sourceBurst {
+		if last := logged[len(logged)-1].Data.(*event.Refused); len(logged) != refusalsPerSource.Burst+1 || last.Suppressed != int64(1000-refusalsPerSource.Burst) {
 			t.Errorf("logged %d, the last %+v", len(logged), last)
 		}
 	})

@@ -1,23 +1,29 @@
 package registry
 
 import (
-	"fmt"
+	"errors"
 	"log/slog"
 	"slices"
 	"sync/atomic"
 	"time"
+
+	"golang.org/x/time/rate"
 
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/projections"
 )
 
 const (
-	// Java callers give up after 3 s, and we must answer before they do.
+	// Java callers give up after 3 s, and we must answer before they do. So a commit has stalled when a
+	// broker has waited this long, behind earlier commits too.
 	stallAfter = 2 * time.Second
+	// A commit always gets this long, or a crowd of requests would make a healthy disk look stalled.
+	minCommitTime = 500 * time.Millisecond
+
 	retryEvery = time.Second
 )
 
-var errStalled = fmt.Errorf("a commit is taking over %v", stallAfter)
+var errStalled = errors.New("commits are so slow that a write waited for over " + stallAfter.String())
 
 // Outage says since when, and why, events are applied without being recorded.
 type Outage struct {
@@ -30,18 +36,43 @@ func (o *Outage) Error() string { return "the disk is not taking writes: " + o.C
 func (o *Outage) Unwrap() error { return o.Cause }
 
 // recorder stands between the writer and a disk that may fail or hang. A NameServer with frozen routes
-// is worse than one that is down, so routing goes on and the log catches up when it can.
+// is worse than one that is down, so routing goes on and the event log catches up when it can.
+//
+// An outage runs like this:
+//
+//  1. A commit fails or stalls. The writer stops waiting for the disk, and its events go to the backlog.
+//  2. An attempt runs beside the writer: the stalled commit, or a retry with the backlog. If the attempt
+//     fails, its events go back to the front of the backlog, and a retry follows a second later.
+//  3. When an attempt succeeds, the writer waits for one more, with the events that came meanwhile.
+//     Without that wait the event log would never catch up under steady traffic.
 type recorder struct {
 	store    Store
 	clock    Clock
 	log      *slog.Logger
 	onCommit func(time.Duration)
-	outage   *atomic.Pointer[Outage]
+	outage   *atomic.Pointer[Outage] // nil exactly in stateRecording
 
-	backlog backlog
-	flying  *attempt
-	retryAt time.Duration
+	state      recorderState
+	backlog    backlog
+	inFlight   *attempt      // in stateAttempting
+	retryAt    time.Duration // in stateBackingOff
+	lastCommit time.Duration // how long the writer waited for the last batch
+
+	// A disk that is only slow starts an outage every few seconds, and the process log takes only a few.
+	logLimit *rate.Limiter
+	logged   bool // the process log has heard of this outage
 }
+
+type recorderState int
+
+const (
+	// stateRecording is the healthy state. The writer waits for the commit of each batch.
+	stateRecording recorderState = iota
+	// stateAttempting is an outage with an attempt in flight. Its result goes to finish.
+	stateAttempting
+	// stateBackingOff is an outage after a failed attempt. retry starts the next.
+	stateBackingOff
+)
 
 // attempt is a commit that runs beside the writer.
 type attempt struct {
@@ -50,32 +81,52 @@ type attempt struct {
 	refused bool    // it also holds admin writes that were since refused
 }
 
+func newRecorder(cfg Config, outage *atomic.Pointer[Outage]) *recorder {
+	return &recorder{
+		store:    cfg.Store,
+		clock:    cfg.Clock,
+		log:      cfg.Logger,
+		onCommit: cfg.OnCommit,
+		outage:   outage,
+		logLimit: rate.NewLimiter(rate.Every(time.Minute), 3),
+	}
+}
+
+func (r *recorder) now() time.Duration {
+	now, _ := r.clock.Read()
+	return now
+}
+
 // commit records a batch, or returns the outage. In that case it holds the first keep events for later.
-func (r *recorder) commit(events []event.Event, keep int, head *projections.State) error {
-	if o := r.outage.Load(); o != nil {
+// oldestCall is since when a broker has been waiting for the batch.
+func (r *recorder) commit(events []event.Event, keep int, head *projections.State, oldestCall time.Duration) error {
+	if r.state != stateRecording {
 		r.hold(events[:keep])
-		return o
+		return r.outage.Load()
 	}
 	if len(events) == 0 {
 		return nil
 	}
-	r.launch(slices.Clone(events), head)
-	stalled, err := r.await()
+
+	start := r.now()
+	a := r.launch(slices.Clone(events), head)
+	err := r.await(a, max(min(oldestCall, start)+stallAfter, start+minCommitTime))
+	r.lastCommit = r.now() - start
 	if err == nil {
-		r.flying = nil
 		return nil
 	}
-	r.flying.covers.add(events[:keep]...)
-	r.flying.refused = keep < len(events)
-	r.fail(stalled, err)
+
+	a.covers.add(events[:keep]...)
+	a.refused = keep < len(events)
+	r.fail(a, err)
 	return r.outage.Load()
 }
 
+// hold keeps events until the outage ends.
 func (r *recorder) hold(events []event.Event) { r.backlog.add(events...) }
 
-func (r *recorder) launch(events []event.Event, head *projections.State) {
+func (r *recorder) launch(events []event.Event, head *projections.State) *attempt {
 	done := make(chan error, 1)
-	r.flying = &attempt{done: done}
 	go func() {
 		start := time.Now()
 		err := r.store.Append(events, head)
@@ -84,96 +135,130 @@ func (r *recorder) launch(events []event.Event, head *projections.State) {
 		}
 		done <- err
 	}()
+	return &attempt{done: done}
 }
 
-// await waits for the attempt, but not past the stall limit. The process's own pauses do not count.
-func (r *recorder) await() (stalled bool, err error) {
-	start, _ := r.clock.Read()
-	for now := start; now < start+stallAfter; now, _ = r.clock.Read() {
+// await returns an attempt's result, or errStalled at the deadline. The process's own pauses do not count.
+func (r *recorder) await(a *attempt, deadline time.Duration) error {
+	for now := r.now(); now < deadline || len(a.done) > 0; now = r.now() {
 		select {
-		case err := <-r.flying.done:
-			return false, err
-		case <-time.After(start + stallAfter - now):
+		case err := <-a.done:
+			return err
+		case <-time.After(deadline - now):
 		}
 	}
-	return true, errStalled
+	return errStalled
 }
 
-func (r *recorder) fail(stalled bool, cause error) {
-	o := Outage{Since: time.Now(), Cause: cause}
+// fail starts an outage or goes on with it, after an attempt that has failed or stalled.
+func (r *recorder) fail(a *attempt, cause error) {
+	outage := &Outage{Since: time.Now(), Cause: cause}
 	if old := r.outage.Load(); old != nil {
-		o.Since = old.Since
-	} else {
-		r.log.Error("not recording: routes still follow the brokers, admin writes are refused", "cause", cause)
+		outage.Since = old.Since
 	}
-	r.outage.Store(&o)
-	if stalled {
+	r.outage.Store(outage)
+	r.logOutage()
+
+	if errors.Is(cause, errStalled) {
+		r.state = stateAttempting
+		r.inFlight = a
 		return
 	}
-	r.flying.covers.join(r.backlog)
-	r.backlog, r.flying = r.flying.covers, nil
-	now, _ := r.clock.Read()
-	r.retryAt = now + retryEvery
+	a.covers.join(r.backlog)
+	r.backlog = a.covers
+	r.state = stateBackingOff
+	r.inFlight = nil
+	r.retryAt = r.now() + retryEvery
 }
 
-// pending returns the channel of the attempt in flight, or nil. Its result goes to finish.
-func (r *recorder) pending() <-chan error {
-	if r.flying == nil {
+func (r *recorder) logOutage() {
+	if !r.logged && r.logLimit.Allow() {
+		r.logged = true
+		r.log.Error("not recording: routes still follow the brokers, admin writes are refused", "cause", r.outage.Load().Cause)
+	}
+}
+
+func (r *recorder) endOutage() {
+	outage := r.outage.Swap(nil)
+	if r.logged {
+		r.log.Info("recording again", "after", time.Since(outage.Since).Round(time.Millisecond))
+	}
+	r.state = stateRecording
+	r.inFlight = nil
+	r.logged = false
+}
+
+// result returns the channel of the attempt in flight, or nil.
+func (r *recorder) result() <-chan error {
+	if r.state != stateAttempting {
 		return nil
 	}
-	return r.flying.done
+	return r.inFlight.done
 }
 
-// finish takes the result of an attempt made during an outage. After a success it records what has
-// happened since, with the writer waiting, so that the log does catch up under steady traffic.
+// finish takes the result of the attempt in flight.
 func (r *recorder) finish(err error, head *projections.State) {
 	if err != nil {
-		r.fail(false, err)
+		r.fail(r.inFlight, err)
 		return
 	}
-	r.backlog.diverged = r.flying.refused
-	if r.catchUp(head) {
-		if stalled, err := r.await(); err != nil {
-			r.fail(stalled, err)
+
+	r.backlog.diverged = r.inFlight.refused
+	if last := r.launchBacklog(head); last != nil {
+		if err := r.await(last, r.now()+stallAfter); err != nil {
+			r.fail(last, err)
 			return
 		}
 	}
-	r.flying = nil
-	r.log.Info("recording again", "after", time.Since(r.outage.Swap(nil).Since).Round(time.Millisecond))
+	r.endOutage()
 }
 
-// catchUp launches an attempt to record the backlog, if there is any.
-func (r *recorder) catchUp(head *projections.State) bool {
+// launchBacklog starts an attempt to record the backlog. It returns nil if there is nothing to record.
+func (r *recorder) launchBacklog(head *projections.State) *attempt {
 	events := r.backlog.closing(head, r.outage.Load().Cause)
 	if len(events) == 0 {
-		return false
+		return nil
 	}
-	r.launch(events, head)
-	r.flying.covers, r.backlog = r.backlog, backlog{}
-	return true
+	a := r.launch(events, head)
+	a.covers = r.backlog
+	r.backlog = backlog{}
+	return a
 }
 
-// retryIn returns how long the writer may sleep before it calls retry.
-func (r *recorder) retryIn() time.Duration {
-	if r.outage.Load() == nil || r.flying != nil {
-		return maxTimeout
+// nextRetry returns when the writer must call retry.
+func (r *recorder) nextRetry() time.Duration {
+	if r.state != stateBackingOff {
+		return never
 	}
-	now, _ := r.clock.Read()
-	return r.retryAt - now
+	return r.retryAt
 }
 
+// retry starts another attempt, if it is time.
 func (r *recorder) retry(head *projections.State) {
-	if r.retryIn() <= 0 && !r.catchUp(head) {
-		r.outage.Store(nil) // nothing is owed to the log: the next commit will test the disk
+	if r.state == stateRecording {
+		return
 	}
+	r.logOutage()
+	if r.now() < r.nextRetry() {
+		return
+	}
+
+	r.inFlight = r.launchBacklog(head)
+	if r.inFlight == nil {
+		r.endOutage() // nothing is owed to the event log, and the next commit will test the disk
+		return
+	}
+	r.state = stateAttempting
 }
 
 // drain makes a last try to end an outage.
 func (r *recorder) drain(head *projections.State) {
 	r.retryAt = 0
-	if r.retry(head); r.flying != nil {
-		if stalled, err := r.await(); !stalled {
-			r.finish(err, head)
-		}
+	r.retry(head)
+	if r.state != stateAttempting {
+		return
+	}
+	if err := r.await(r.inFlight, r.now()+stallAfter); !errors.Is(err, errStalled) {
+		r.finish(err, head)
 	}
 }

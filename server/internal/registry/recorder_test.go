@@ -15,7 +15,7 @@ var errFull = errors.New("no space left on device")
 
 func TestDurableThenVisibleThenAnswered(t *testing.T) {
 	inBubble(t, func(t *testing.T, n *node) {
-		n.disk.set(nil, time.Second)
+		n.disk.set(nil, 900*time.Millisecond)
 		first := n.connect().send(registration("a", "T", "U"), false)
 		n.wantRoutes("")
 		var rest []<-chan Result
@@ -39,7 +39,7 @@ func TestDurableThenVisibleThenAnswered(t *testing.T) {
 func TestAConnectionKeepsItsOrder(t *testing.T) {
 	inBubble(t, func(_ *testing.T, n *node) {
 		l := n.connect()
-		n.disk.set(nil, time.Second)
+		n.disk.set(nil, 900*time.Millisecond)
 		l.send(registration("a", "T", "U"), false)
 		synctest.Wait()
 		l.send(projections.DeleteTopic{Topic: "T"}, true)
@@ -51,7 +51,7 @@ func TestAConnectionKeepsItsOrder(t *testing.T) {
 
 func TestACallerThatMixesWritesDelaysNoOther(t *testing.T) {
 	inBubble(t, func(t *testing.T, n *node) {
-		n.disk.set(nil, time.Second)
+		n.disk.set(nil, 900*time.Millisecond)
 		mixer := n.connect()
 		mixer.send(registration("a", "T", "U"), false)
 		synctest.Wait()

@@ -1,6 +1,6 @@
 // Package registry is the one writer of the tables.
 //
-// It folds whatever commands are queued over a private head, commits their events once, publishes the
+// It folds a batch of queued commands over a private head, commits their events once, publishes the
 // new State and only then answers. It also keeps what is not state and starts fresh with the process:
 // leases, which connection each broker is bound to, and sweep windows.
 package registry
@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"math"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -28,19 +29,8 @@ type Clock interface {
 	Read() (now time.Duration, justWoke bool)
 }
 
-// Change is a visible event that is not quiet, with the tables around it. It has no sequence number.
-type Change struct {
-	Event         event.Event
-	Before, After *projections.State
-}
-
-// Removals returns the brokers that the change took out of the tables.
-func (c Change) Removals() []event.Removal {
-	if goodbye, ok := c.Event.Data.(*event.Unregistered); ok && goodbye.Unknown {
-		return nil
-	}
-	return c.Event.Removals()
-}
+// never is later than any reading of a Clock.
+const never time.Duration = math.MaxInt64
 
 // Config configures a Registry. Every field is required.
 type Config struct {
@@ -59,18 +49,35 @@ type Config struct {
 type Request struct {
 	Command projections.Command
 	Caller  event.Caller
-	Conn    *Conn        // nil for the node's own commands
-	Code    int32        // the request code, for a refusal's record
-	Admin   bool         // nobody resends it, so it is refused if it cannot be recorded
-	Done    func(Result) // may be nil; runs in the writer, so it must not block
+	Conn    *Conn // nil for the node's own commands
+	Code    int32 // the request code, for a refusal's record
+	Admin   bool  // nobody resends it, so it is refused if it cannot be recorded
+	OneWay  bool  // nobody waits for the answer, so Done may come before the commit
 
-	readAt time.Duration
+	// These may be nil. They run in the writer, so they must not block.
+	Applied func(Result) // right after the command, to prepare an answer from the tables; it must show nothing yet
+	Done    func(Result) // once lookups can see the outcome
+
+	readAt      time.Duration
+	sentAt      time.Duration // readAt, less the time for which we left it unread
+	behindAdmin bool          // it has waited for an admin write of its own connection
+
+	// A notice has no Command. It goes through the queue to keep its place among the requests.
+	notice notice
+	sender BrokerKey
 }
 
-// Result is the outcome of a request, once lookups can see it.
+type notice int
+
+const (
+	pauseNotice notice = iota + 1
+	resumeNotice
+)
+
+// Result is the outcome of a request.
 type Result struct {
 	Event        event.Payload      // the first that the command gave, or nil
-	State        *projections.State // the tables right after it
+	State        *projections.State // the tables right after it; only for Applied, which must not keep them
 	MustRegister bool               // after a heartbeat: we want this broker's whole topic table
 	Err          error              // it was not applied, through no fault of its own
 }
@@ -136,14 +143,23 @@ func (r *Registry) Do(ctx context.Context, c projections.Command) error {
 	}
 }
 
-// Disconnect reports the end of a connection, after its last request.
-func (r *Registry) Disconnect(conn *Conn, caller event.Caller, reason event.CloseReason) {
+// Pause reports that we have stopped reading a connection. Until Resume, the leases of its brokers stand
+// still. So does the lease of sender, whom the waiting request names: the connection may be a new one.
+func (r *Registry) Pause(conn *Conn, sender BrokerKey) {
+	r.Submit(Request{Conn: conn, notice: pauseNotice, sender: sender})
+}
+
+// Resume ends a Pause.
+func (r *Registry) Resume(conn *Conn) { r.Submit(Request{Conn: conn, notice: resumeNotice}) }
+
+// Disconnect reports the end of a connection, after its last request. byUs says that the node closed it.
+func (r *Registry) Disconnect(conn *Conn, caller event.Caller, reason event.CloseReason, byUs bool) {
 	if r.detached.Load() {
 		return
 	}
 	// Callers hang up on a server that does not answer, so a close just after our own pause is no death.
 	_, justWoke := r.clock.Read()
-	r.Submit(Request{Command: projections.Close{Reason: reason, Spare: justWoke}, Conn: conn, Caller: caller})
+	r.Submit(Request{Command: projections.Close{Reason: reason, Spare: byUs || justWoke}, Conn: conn, Caller: caller})
 }
 
 // Detach begins a shutdown: from now on neither a closed connection nor silence removes a broker.

@@ -1,98 +1,135 @@
 package registry
 
 import (
-	"slices"
 	"time"
 
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/projections"
+	"github.com/routelog/routelog/server/internal/throttle"
+)
+
+// A commit writes several pages to the device, however few its events. So quiet events that nobody waits
+// for are held back, to share a commit.
+const (
+	maxHoldTime   = 250 * time.Millisecond
+	maxHeldEvents = 4096
 )
 
 // writer is the state of the one goroutine that changes the tables.
 type writer struct {
-	r        *Registry
+	registry *Registry
 	onChange func(Change)
 	head     *projections.State
 	leases   *leases
 	sweeps   *sweeps
-	refusals *refusals
+	refusals *throttle.Limiter[refusalSource]
 	recorder *recorder
 
-	// The batch being built.
-	batch   uint64    // its number, from 1
-	later   []Request // for the next one
-	events  []event.Event
-	quiet   int // how many of the last events head has yet to show
-	changes []Change
-	answers []answer
-	admin   []Request // held to the end, so that they alone can be undone if the commit fails
-	hangups []*Conn
+	round      uint64 // how many times it has looked at the queue
+	roundStart time.Duration
+	spent      [classCount]time.Duration // in this round
+	postponed  []Request                 // for the next round, oldest first
+	batch      batch
+}
+
+// batch is what the next commit covers.
+type batch struct {
+	events    []event.Event
+	unapplied int           // how many of the last events head has yet to show; they are all quiet
+	openedAt  time.Duration // when the first event came
+	changes   []Change
+	answers   []answer
+	admin     []Request // held to the end, so that they alone can be undone if the commit fails
+	hangups   []*Conn
+
+	awaited    bool          // somebody waits for an answer
+	oldestCall time.Duration // when we read the oldest request that a broker waits for, or never
 }
 
 type answer struct {
 	done   func(Result)
 	result Result
+	waiter *Conn // nil if no caller waits for it
+	sentAt time.Duration
+}
+
+// checkpoint is a point in a batch that the writer can go back to.
+type checkpoint struct {
+	head                     *projections.State
+	events, changes, answers int
 }
 
 func newWriter(r *Registry, cfg Config) *writer {
 	return &writer{
-		r: r, onChange: cfg.OnChange, head: cfg.State,
+		registry: r,
+		onChange: cfg.OnChange,
+		head:     cfg.State,
 		leases:   newLeases(cfg.BrokerTimeout, cfg.ScanInterval),
 		sweeps:   &sweeps{after: cfg.SweepAfter, windows: map[string]*window{}},
-		refusals: newRefusals(),
-		recorder: &recorder{store: cfg.Store, clock: cfg.Clock, log: cfg.Logger, onCommit: cfg.OnCommit, outage: &r.outage},
+		refusals: throttle.New[refusalSource](refusalsPerSource, refusalsInAll),
+		recorder: newRecorder(cfg, &r.outage),
+		batch:    batch{oldestCall: never},
 	}
 }
 
+func (w *writer) now() time.Duration {
+	now, _ := w.registry.clock.Read()
+	return now
+}
+
 func (w *writer) run() {
-	defer close(w.r.done)
+	defer close(w.registry.done)
 	timer := time.NewTimer(0)
 	defer timer.Stop()
-	var queue []Request
-	for closed := false; !closed || len(w.later) > 0; {
-		select {
-		case <-w.r.wake:
-		case <-timer.C:
-		case err := <-w.recorder.pending():
-			w.recorder.finish(err, w.head)
-		}
-		// Whatever was read before now is in the queue, so no lease is judged ahead of its renewal.
-		now, _ := w.r.clock.Read()
-		queue, closed = w.r.take(queue[:0])
-		w.batch++
-		queue, w.later = slices.Insert(queue, 0, w.later...), emptied(w.later)
-		for _, req := range queue {
-			w.enqueue(req)
-		}
-		if clear(queue); len(w.later) > 0 {
-			w.r.signal()
-		}
-		if due := w.leases.due(now); !w.r.detached.Load() {
-			w.expire(due, now)
-		}
-		w.flush()
-		w.recorder.retry(w.head)
 
-		now, _ = w.r.clock.Read()
-		timer.Reset(min(w.leases.nextScan-now, w.recorder.retryIn()))
+	var arrived []Request
+	closed := false
+	for !closed || len(w.postponed) > 0 {
+		select {
+		case <-w.registry.wake:
+		case <-timer.C:
+		case err := <-w.recorder.result():
+			w.recorder.finish(err, w.recordedHead())
+		}
+
+		// Whatever was read before now is in the queue, so no lease is judged ahead of its renewal.
+		now := w.now()
+		arrived, closed = w.registry.take(arrived[:0])
+		w.schedule(arrived)
+		w.expire(now)
+		if w.mayHold() {
+			w.sendAnswers() // to nobody, but they free what the requests held
+		} else {
+			w.flush()
+		}
+		w.recorder.retry(w.recordedHead())
+
+		if len(w.postponed) > 0 {
+			w.registry.signal()
+		}
+		timer.Reset(w.nextWake() - w.now())
 	}
 	w.recorder.drain(w.head)
 }
 
-func (w *writer) enqueue(req Request) {
-	switch c := req.Conn; {
-	case c != nil && c.postponed == w.batch, c == nil && len(w.later) > 0:
-		w.later = append(w.later, req)
-	case req.Admin:
-		if w.admin = append(w.admin, req); c != nil {
-			c.adminHeld = w.batch
-		}
-	case c != nil && c.adminHeld == w.batch:
-		// It must follow its connection's admin write. A commit of its own would keep all others waiting.
-		w.later, c.postponed = append(w.later, req), w.batch
-	default:
-		w.handle(req)
+// recordedHead returns the tables after the last event that the recorder was given.
+func (w *writer) recordedHead() *projections.State { return w.registry.State() }
+
+func (w *writer) nextWake() time.Duration {
+	next := min(w.leases.nextScan, w.recorder.nextRetry())
+	if len(w.batch.events) > 0 {
+		next = min(next, w.batch.openedAt+maxHoldTime)
 	}
+	return next
+}
+
+// mayHold reports whether the batch can stay open for more events.
+func (w *writer) mayHold() bool {
+	b := &w.batch
+	if b.awaited || len(b.admin) > 0 || len(b.changes) > 0 {
+		return false
+	}
+	return len(b.events) == 0 || len(b.events) < maxHeldEvents && w.now() < b.openedAt+maxHoldTime
 }
 
 func (w *writer) handle(req Request) {
@@ -101,51 +138,41 @@ func (w *writer) handle(req Request) {
 	case projections.Register:
 		res.Event = w.register(req, c)
 	case projections.Heartbeat:
-		if res.Event = w.decide(req.Caller, c); res.Event != nil {
-			l := w.leases.renew(c.Holder, req.Conn, req.readAt)
-			res.MustRegister = !req.Conn.registeredAs(l) || w.sweeps.awaits(w.head, l.broker)
-		}
+		res = w.heartbeat(req, c)
 	case projections.Close:
-		c.Holders = req.Conn.release()
-		res.Event = w.decide(req.Caller, c)
+		w.closeConn(req, c)
 	default:
 		res.Event = w.decide(req.Caller, c)
 	}
-	w.answer(req, res)
+
+	if req.Applied != nil {
+		withTables := res
+		withTables.State = w.head
+		req.Applied(withTables)
+	}
+	w.addAnswer(req, res)
 }
 
-func (w *writer) answer(req Request, res Result) {
-	if req.Done != nil {
-		res.State = w.head
-		w.answers = append(w.answers, answer{req.Done, res})
+func (w *writer) addAnswer(req Request, res Result) {
+	if req.Done == nil {
+		return
 	}
-}
+	b := &w.batch
+	a := answer{done: req.Done, result: res, sentAt: req.sentAt}
+	if !req.OneWay {
+		b.awaited = true
+		a.waiter = req.Conn
+	}
+	b.answers = append(b.answers, a)
+	if a.waiter == nil {
+		return
+	}
 
-func (w *writer) register(req Request, c projections.Register) event.Payload {
-	holder, counts := projections.HolderOf(c.Broker), c.Counts(w.head)
-	c.Unnamed = w.sweeps.unnamed(w.head, c, req.readAt)
-	first := w.decide(req.Caller, c)
-	if _, accepted := first.(*event.Registered); !accepted {
-		return first
-	}
-	l := w.leases.renew(holder, req.Conn, req.readAt)
-	newcomer := !req.Conn.registeredAs(l) || !l.counts
-	l.counts, req.Conn.registered[holder] = counts, l
-	if !counts {
-		w.sweeps.forget(c.Broker)
-	} else if retract := w.sweeps.confirm(w.head, c, newcomer, req.readAt); retract != nil {
-		w.decide(req.Caller, *retract)
-	}
-	return first
-}
-
-func (w *writer) expire(due []*lease, now time.Duration) {
-	for _, l := range due {
-		conn := l.conn
-		w.decide(event.Caller{}, projections.Expire{Holder: projections.HolderOf(l.broker), Silent: now - l.heard})
-		if conn != nil && len(conn.bound) == 0 {
-			w.hangups = append(w.hangups, conn)
-		}
+	a.waiter.noteWait(a.sentAt, w.roundStart) // its close may be in this same batch
+	// A stall refuses admin writes, so hurrying would not help those. And a caller that queues behind its
+	// own admin writes must not make the disk look slow.
+	if !req.Admin && !req.behindAdmin {
+		b.oldestCall = min(b.oldestCall, req.readAt)
 	}
 }
 
@@ -153,19 +180,10 @@ func (w *writer) expire(due []*lease, now time.Duration) {
 func (w *writer) decide(caller event.Caller, c projections.Command) event.Payload {
 	payloads := projections.Decide(w.head, c)
 	for _, data := range payloads {
-		e := event.Event{Time: time.Now(), Caller: caller, Data: data}
-		if refused, ok := data.(*event.Refused); ok && !w.refusals.admit(e, refused) {
+		if refused, ok := data.(*event.Refused); ok && !w.admitRefusal(caller, refused) {
 			continue
 		}
-		if e.Quiet() {
-			w.events, w.quiet = append(w.events, e), w.quiet+1
-			continue
-		}
-		before := w.settle()
-		w.head, w.events = projections.Apply(before, e), append(w.events, e)
-		change := Change{e, before, w.head}
-		w.changes = append(w.changes, change)
-		w.track(change)
+		w.addEvent(event.Event{Time: time.Now(), Caller: caller, Data: data})
 	}
 	if len(payloads) == 0 {
 		return nil
@@ -173,63 +191,92 @@ func (w *writer) decide(caller event.Caller, c projections.Command) event.Payloa
 	return payloads[0]
 }
 
-// settle brings head up to date, and returns it. Quiet events wait for this because applying many at
-// once is far cheaper, and they move only the time at which a broker was last heard.
-func (w *writer) settle() *projections.State {
-	w.head, w.quiet = projections.Apply(w.head, w.events[len(w.events)-w.quiet:]...), 0
-	return w.head
+func (w *writer) addEvent(e event.Event) {
+	b := &w.batch
+	if len(b.events) == 0 {
+		b.openedAt = w.roundStart
+	}
+	if e.Quiet() {
+		b.events = append(b.events, e)
+		b.unapplied++
+		return
+	}
+
+	w.applyQuiet()
+	before := w.head
+	w.head = projections.Apply(before, e)
+	b.events = append(b.events, e)
+
+	change := newChange(e, before, w.head)
+	b.changes = append(b.changes, change)
+	w.track(change)
 }
 
-// track keeps leases and windows in step with an event that head already shows.
-func (w *writer) track(c Change) {
-	for _, r := range c.Removals() {
-		w.leases.drop(r.Broker)
-		w.sweeps.forget(r.Broker)
-	}
-	switch d := c.Event.Data.(type) {
-	case *event.Registered:
-		live, _ := w.head.Broker(d.Broker.Cluster, d.Broker.Addr)
-		w.leases.grant(live)
-	case *event.TopicAdded:
-		w.sweeps.confirmTopic(d.Topic, d.Groups)
-	case *event.Started, *event.Rebased:
-		now, _ := w.r.clock.Read()
-		for live := range w.head.Brokers() {
-			w.leases.grant(live)
-			w.leases.renew(projections.HolderOf(live.Broker), nil, now)
-		}
-	}
+// applyQuiet brings head up to date. Quiet events wait for this because applying many at once is far
+// cheaper, and they move only the time at which a broker was last heard.
+func (w *writer) applyQuiet() {
+	b := &w.batch
+	w.head = projections.Apply(w.head, b.events[len(b.events)-b.unapplied:]...)
+	b.unapplied = 0
+}
+
+func (w *writer) checkpoint() checkpoint {
+	w.applyQuiet()
+	b := &w.batch
+	return checkpoint{head: w.head, events: len(b.events), changes: len(b.changes), answers: len(b.answers)}
+}
+
+// rollback undoes what came after a checkpoint. It is for admin writes, which touch no lease.
+func (w *writer) rollback(mark checkpoint) {
+	b := &w.batch
+	w.head = mark.head
+	b.events = b.events[:mark.events]
+	b.changes = b.changes[:mark.changes]
+	b.answers = b.answers[:mark.answers]
 }
 
 // flush makes the batch durable, then visible, then answered. If the disk fails, broker traffic goes
 // ahead unrecorded and admin writes are undone.
 func (w *writer) flush() {
-	head, events, changes, answers := w.settle(), len(w.events), len(w.changes), len(w.answers)
-	for _, req := range w.admin {
+	b := &w.batch
+	mark := w.checkpoint()
+	for _, req := range b.admin {
 		w.handle(req)
 	}
-	if err := w.recorder.commit(w.events, events, w.head); err != nil {
-		w.head, w.changes, w.answers = head, w.changes[:changes], w.answers[:answers]
-		w.events = w.events[:0]
-		for _, req := range w.admin {
+	if err := w.recorder.commit(b.events, mark.events, w.head, b.oldestCall); err != nil {
+		w.rollback(mark)
+		for _, req := range b.admin {
 			w.decide(req.Caller, projections.Refuse{Code: req.Code, Reason: err.Error()})
-			w.answer(req, Result{Err: err})
+			w.addAnswer(req, Result{Err: err})
 		}
-		w.recorder.hold(w.events)
+		w.recorder.hold(b.events[mark.events:])
 	}
 
-	w.r.visible.Store(w.head)
-	for _, a := range w.answers {
-		a.done(a.result)
-	}
-	for _, c := range w.changes {
+	w.registry.visible.Store(w.head)
+	w.sendAnswers()
+	for _, c := range b.changes {
 		w.onChange(c)
 	}
-	for _, conn := range w.hangups {
+	for _, conn := range b.hangups {
 		conn.hangup()
 	}
-	w.events, w.changes, w.answers = emptied(w.events), emptied(w.changes), emptied(w.answers)
-	w.admin, w.hangups = emptied(w.admin), emptied(w.hangups)
+	*b = batch{
+		events:     emptied(b.events),
+		changes:    emptied(b.changes),
+		answers:    b.answers,
+		oldestCall: never,
+	}
+}
+
+func (w *writer) sendAnswers() {
+	now := w.now()
+	for _, a := range w.batch.answers {
+		if a.waiter != nil {
+			a.waiter.noteWait(a.sentAt, now)
+		}
+		a.done(a.result)
+	}
+	w.batch.answers = emptied(w.batch.answers)
 }
 
 // emptied keeps a slice's memory but not what it pointed to.

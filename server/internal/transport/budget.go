@@ -45,17 +45,25 @@ func newBudget(strangersLimit, limit int) *budget {
 	return &budget{strangersLimit: strangersLimit, limit: limit, accounts: map[claimant]*account{}}
 }
 
-// take waits for amount, and returns nil if stop or the timeout comes first.
-func (b *budget) take(host netip.Addr, trusted bool, amount int, stop <-chan struct{}, timeout time.Duration) *claim {
-	c := b.ask(claimant{host, trusted}, amount)
+func (c *claim) isGranted() bool {
 	select {
 	case <-c.granted:
-		return c
+		return true
+	default:
+		return false
+	}
+}
+
+// await waits until the claim is granted. If stop or the timeout comes first, it gives the claim up.
+func (c *claim) await(stop <-chan struct{}, timeout time.Duration) (granted bool) {
+	select {
+	case <-c.granted:
+		return true
 	case <-stop:
 	case <-time.After(timeout):
 	}
 	c.release()
-	return nil
+	return false
 }
 
 func (b *budget) ask(who claimant, amount int) *claim {

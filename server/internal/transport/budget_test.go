@@ -9,6 +9,15 @@ import (
 	"time"
 )
 
+// take is what Conn.take does, without a connection.
+func (b *budget) take(host netip.Addr, trusted bool, amount int, stop <-chan struct{}, timeout time.Duration) *claim {
+	c := b.ask(claimant{host: host, trusted: trusted}, amount)
+	if !c.await(stop, timeout) {
+		return nil
+	}
+	return c
+}
+
 func TestBudgetOrder(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		b := newBudget(1, 1)

@@ -79,12 +79,16 @@ func (c Config) withDefaults() (Config, error) {
 	return c, nil
 }
 
-// Session handles one connection's requests. It is made when the first arrives, and both of its methods
+// Session handles one connection's requests. It is made when the first arrives, and its methods
 // run on the connection's goroutine.
 type Session interface {
 	// Handle must not wait for long. The request, its list of fields and its body are reused or unmapped
 	// when it returns; its strings may be kept.
 	Handle(req *remoting.Frame)
-	// Closed comes last. It is left out when the Listener itself closes, which says nothing about the peer.
-	Closed(reason event.CloseReason)
+	// Paused says that we have stopped reading, for memory, for a turn or for earlier answers. waiting is the
+	// request that has to wait, perhaps without its body, or nil. resume is called when the wait ends.
+	Paused(waiting *remoting.Frame) (resume func())
+	// Closed comes last. byUs says that this side closed the connection, so the peer may be alive. Closed is
+	// left out when the Listener itself closes.
+	Closed(reason event.CloseReason, byUs bool)
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/server/remoting"
 )
 
 // Conn is a caller's connection. Reply and Defer belong inside Session.Handle; the other methods are safe
@@ -53,7 +54,7 @@ func (c *Conn) Remote() string { return c.remote }
 // CertNames returns the common name and the alternative names of a verified client certificate.
 func (c *Conn) CertNames() []string { return c.certNames }
 
-// Trust marks the connection as one that carries a registered broker. It is never closed to make room for
+// Trust marks the connection as one that carries a known broker. It is never closed to make room for
 // another, and may use memory that strangers may not.
 func (c *Conn) Trust() { c.trusted.Store(true) }
 
@@ -119,7 +120,7 @@ func (c *Conn) finish(cause error) {
 		c.l.refusals.report("closed a connection", c.peer, r)
 	}
 	if c.session != nil && !c.l.closed() {
-		c.session.Closed(closeReason(cause))
+		c.session.Closed(closeReason(cause), closedByUs(cause))
 	}
 	// A caller that has only shut its sending side still gets its answers.
 	if !c.aborted.Load() {
@@ -146,11 +147,45 @@ func closeReason(cause error) event.CloseReason {
 	return event.ReasonError
 }
 
-// take waits for a share of a budget.
-func (c *Conn) take(b *budget, amount int, what string) (*claim, error) {
-	timeout := c.l.config.FrameTimeout
-	if claim := b.take(c.peer.Addr(), c.trusted.Load(), amount, c.stopped, timeout); claim != nil {
-		return claim, nil
+func closedByUs(cause error) bool {
+	_, refused := errors.AsType[*refusal](cause)
+	return refused || errors.Is(cause, errIdle) || errors.Is(cause, net.ErrClosed)
+}
+
+func (c *Conn) startSession() {
+	if c.session == nil {
+		c.remote = c.peer.String()
+		c.session = c.l.newSession(c)
 	}
-	return nil, refuse(CauseBuffered, "waited for %s at the limit of %s", timeout, what)
+}
+
+// pause tells the session that we have stopped reading. waiting may be nil.
+func (c *Conn) pause(waiting *remoting.Frame) (resume func()) {
+	if waiting != nil {
+		c.startSession()
+	}
+	if c.session == nil {
+		return func() {}
+	}
+	return c.session.Paused(waiting)
+}
+
+// take waits for a share of a budget. It returns nil if the connection stops or the time limit passes.
+func (c *Conn) take(b *budget, amount int) *claim {
+	claim := b.ask(claimant{host: c.peer.Addr(), trusted: c.trusted.Load()}, amount)
+	if claim.isGranted() {
+		return claim
+	}
+
+	resume := c.pause(c.in.header())
+	defer resume()
+	if !claim.await(c.stopped, c.l.config.FrameTimeout) {
+		return nil
+	}
+	return claim
+}
+
+// waitedInVain is the error after take has failed.
+func (c *Conn) waitedInVain(limit string) error {
+	return refuse(CauseBuffered, "waited for %s at the limit of %s", c.l.config.FrameTimeout, limit)
 }

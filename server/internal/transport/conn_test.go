@@ -60,17 +60,20 @@ func TestCloseReasons(t *testing.T) {
 	for _, test := range []struct {
 		end  func(peer)
 		want event.CloseReason
+		byUs bool
 	}{
-		{func(p peer) { _ = p.Close() }, event.ReasonClosed},
-		{func(p peer) { p.call(hangUp); p.wantEnd() }, event.ReasonClosed},
-		{peer.reset, event.ReasonError},
-		{func(p peer) { p.write([]byte{0, 0}); _ = p.Close() }, event.ReasonError},
-		{func(p peer) { p.write(request(crash, 0)); p.wantEnd() }, event.ReasonError},
+		{func(p peer) { _ = p.Close() }, event.ReasonClosed, false},
+		{func(p peer) { p.call(hangUp); p.wantEnd() }, event.ReasonClosed, true},
+		{peer.reset, event.ReasonError, false},
+		{func(p peer) { p.write([]byte{0, 0}); _ = p.Close() }, event.ReasonError, false},
+		{func(p peer) { p.write(request(crash, 0)); p.wantEnd() }, event.ReasonError, true},
+		{func(p peer) { p.write(make([]byte, 4)); p.wantEnd() }, event.ReasonError, true},
 	} {
 		p := f.dial()
 		p.call(echo)
 		test.end(p)
 		f.wantClosed(test.want)
+		equal(t, f.closedByUs.Load(), test.byUs)
 	}
 	f.wantLog("cause=panic", "on purpose")
 }
@@ -87,6 +90,7 @@ func TestIdleConnectionClosesOnTime(t *testing.T) {
 	}
 	silent.wantEnd()
 	f.wantClosed(event.ReasonIdle)
+	equal(t, f.closedByUs.Load(), true)
 	talking.call(echo)
 	equal(t, f.logged(), "")
 }

@@ -33,11 +33,13 @@ const (
 // fixture is a Listener whose clock moves only when the test says so.
 type fixture struct {
 	*Listener
-	t       testing.TB
-	clock   atomic.Int64
-	handled atomic.Int64
-	held    chan func()
-	closes  chan event.CloseReason
+	t          testing.TB
+	clock      atomic.Int64
+	handled    atomic.Int64
+	held       chan func()
+	paused     atomic.Int64
+	closedByUs atomic.Bool // of the last close
+	closes     chan event.CloseReason
 
 	logMu sync.Mutex
 	log   bytes.Buffer
@@ -91,7 +93,13 @@ func (s session) Handle(req *remoting.Frame) {
 	s.c.Reply(&reply)
 }
 
-func (s session) Closed(reason event.CloseReason) {
+func (s session) Paused(*remoting.Frame) func() {
+	s.f.paused.Add(1)
+	return func() { s.f.paused.Add(-1) }
+}
+
+func (s session) Closed(reason event.CloseReason, byUs bool) {
+	s.f.closedByUs.Store(byUs)
 	select {
 	case s.f.closes <- reason:
 	default:

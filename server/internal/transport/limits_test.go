@@ -184,9 +184,10 @@ func TestListsTakeTurnsAndHoldUpNoEarlierReply(t *testing.T) {
 	equal(t, large.read().Opaque, 1)
 	list.write(append(request(echo, 1), request(remoting.GetAllTopics, 2)...))
 	equal(t, list.read().Opaque, 1)
-	f.eventually("the list to wait", f.parsers[0].contended)
+	f.eventually("the list to wait", func() bool { return f.paused.Load() == 1 })
 	turn.release()
 	equal(t, list.read().Opaque, 2)
+	equal(t, f.paused.Load(), 0)
 }
 
 func TestUnansweredWritesStopTheReading(t *testing.T) {
@@ -194,7 +195,7 @@ func TestUnansweredWritesStopTheReading(t *testing.T) {
 		f := start(t, Config{})
 		p := f.dial()
 		p.write(bytes.Repeat(request(hold, cost), want+1))
-		f.eventually("the limit", func() bool { return len(f.held) >= want })
+		f.eventually("the limit", func() bool { return len(f.held) >= want && f.paused.Load() == 1 })
 		f.dial().call(echo)
 		equal(t, len(f.held), want)
 		for range want + 1 {
@@ -202,6 +203,17 @@ func TestUnansweredWritesStopTheReading(t *testing.T) {
 			p.read()
 		}
 	}
+}
+
+func TestLargeRequestsWaitWhileUnansweredWritesHoldTooMuch(t *testing.T) {
+	f := start(t, Config{})
+	f.dial().write(request(hold, overfullCost+1))
+	f.eventually("the writer to wait", func() bool { return f.paused.Load() == 1 })
+	p := f.dial()
+	p.write(sized(2 * smallFrame))
+	f.eventually("the large request to wait", func() bool { return f.paused.Load() == 2 })
+	(<-f.held)()
+	equal(t, p.read().Code, remoting.Success)
 }
 
 func TestConnectionLimitFallsOnTheGreediestHost(t *testing.T) {

@@ -24,14 +24,14 @@ type Listener struct {
 	newSession func(*Conn) Session
 	refusals   *refusals
 
-	frames      *budget // bytes of frames above smallFrame
-	handshakes  *budget
-	parsers     [2]*budget    // turns at handling a heavy request: strangers', then brokers'
-	turnstile   chan struct{} // see yield
-	regions     regions
-	unread      atomic.Int64  // bytes of buffers that hold replies
-	pendingCost atomic.Int64  // see Conn.Defer
-	round       atomic.Uint32 // the watchdog's
+	frames     *budget // bytes of frames above smallFrame
+	handshakes *budget
+	parsers    [2]*budget    // turns at handling a heavy request: strangers', then brokers'
+	turnstile  chan struct{} // see yield
+	regions    regions
+	unread     atomic.Int64  // bytes of buffers that hold replies
+	pending    pendingWrites // see Conn.Defer
+	round      atomic.Uint32 // the watchdog's
 
 	closing chan struct{}
 	running sync.WaitGroup
@@ -134,7 +134,7 @@ type Stats struct {
 
 // Stats returns the current figures.
 func (l *Listener) Stats() Stats {
-	buffered := int64(l.frames.inUse()) + l.pendingCost.Load() + l.unread.Load()
+	buffered := int64(l.frames.inUse()) + l.pending.cost.Load() + l.unread.Load()
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return Stats{len(l.conns), l.accepted, buffered, l.refusals.totals()}

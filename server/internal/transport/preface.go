@@ -32,11 +32,15 @@ func (c *Conn) open() (secure bool, err error) {
 	case err != nil:
 		return false, err
 	case first[0] == startsTLS && c.l.tls == nil:
-		return false, refuse(CauseTLS, "started TLS, but --tls-mode is %s", TLSOff)
+		return false, refuse(CauseTLS, "started TLS, but --tls-mode is %s: turn TLS off in the caller, or on here", TLSOff)
 	case first[0] == startsTLS:
 		return true, c.shakeHands(first)
 	case c.l.config.TLS.Mode == TLSEnforcing:
-		return false, refuse(CauseTLS, "did not start TLS, but --tls-mode is %s", TLSEnforcing)
+		plain := refuse(CauseTLS, "did not start TLS, but --tls-mode is %s", TLSEnforcing)
+		if 'A' <= first[0] && first[0] <= 'Z' { // no frame starts so
+			return false, c.refuseStart(first, plain)
+		}
+		return false, plain
 	}
 	space, err := c.space()
 	if err != nil {
@@ -78,7 +82,7 @@ func (c *Conn) proxyHeaderBytes(raw []byte) (_ []byte, err error) {
 	}
 	for err == nil && len(raw) < len(signature) {
 		if raw, err = c.readMore(raw, 1); err == nil && !bytes.HasPrefix(signature, raw) {
-			return nil, refuse(CauseMalformed, "starts with %q, which is neither a frame, TLS nor a PROXY header", raw)
+			return nil, c.refuseStart(raw, refuse(CauseMalformed, "starts with %q, which is neither a frame, TLS nor a PROXY header", raw))
 		}
 	}
 	if raw[0] == startsProxyV1 {
@@ -104,9 +108,9 @@ func (c *Conn) shakeHands(first []byte) error {
 	if c.l.config.TLS.CertFile == "" {
 		c.l.recount(c, c.peer, builtInTLSCost)
 	}
-	slot, err := c.take(c.l.handshakes, 1, fmt.Sprintf("%d TLS handshakes", maxHandshakes))
-	if err != nil {
-		return err
+	slot := c.take(c.l.handshakes, 1)
+	if slot == nil {
+		return c.waitedInVain(fmt.Sprintf("%d TLS handshakes", maxHandshakes))
 	}
 	defer slot.release()
 	c.handshake.begin()

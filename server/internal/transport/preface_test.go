@@ -2,7 +2,9 @@ package transport
 
 import (
 	"crypto/tls"
+	"io"
 	"net"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -47,11 +49,11 @@ func TestProxyHeaders(t *testing.T) {
 
 func TestBadPrefacesAreNamed(t *testing.T) {
 	for preface, want := range map[string]string{
-		"POST / HTTP/1.1\r\n":                         "neither a frame, TLS nor a PROXY header",
+		"P\x00\x01\x02":                               "neither a frame, TLS nor a PROXY header",
 		"PROXY TCP4 nobody 127.0.0.1 1 2\r\n":         "bad PROXY header",
 		"PROXY " + strings.Repeat("x", 200):           "bad PROXY header",
 		string(proxyproto.SIGV2) + "\x21\x11\xff\xff": "PROXY header of 65535 bytes",
-		"PROXY UNKNOWN\r\nPROXY UNKNOWN\r\n":          "--max-frame",
+		"PROXY UNKNOWN\r\nPROXY UNKNOWN\r\n":          "not a frame",
 		"\x16\x03\x01\x00\x04\x01\x00\x00\x00":        "TLS handshake",
 	} {
 		f := start(t, Config{})
@@ -59,6 +61,43 @@ func TestBadPrefacesAreNamed(t *testing.T) {
 		p.write([]byte(preface))
 		p.wantEnd()
 		f.wantLog(want)
+	}
+}
+
+func TestAMisdirectedCallerIsToldApart(t *testing.T) {
+	for sent, want := range map[string]string{
+		"GET /metrics HTTP/1.1\r\n\r\n":        "--http",
+		"POST /v1/ HTTP/1.1\r\n\r\n":           "--http",
+		"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n":     "RocketMQ Proxy",
+		"CONNECT {\"pass\":\"hidden\"}\r\n":    "--nats-listen",
+		"PING\r\n":                             "--nats-listen",
+		"SSH-2.0-OpenSSH_9.2\r\n":              "spoke SSH",
+		"AMQP\x00\x00\x09\x01":                 "spoke AMQP",
+		"*1\r\n$4\r\nPING\r\n":                 "Redis",
+		"\x10\x0c\x00\x04MQTT\x04\x02\x00\x3c": "spoke MQTT",
+		"hidden\r\n":                           "not a frame",
+	} {
+		f := start(t, Config{})
+		p := f.dial()
+		p.write([]byte(sent))
+		p.wantEnd()
+		f.wantLog("cause=malformed", want)
+		equal(t, strings.Contains(f.logged(), "hid"), false)
+	}
+}
+
+func TestAnHTTPClientIsToldWhereToGo(t *testing.T) {
+	transport := &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}
+	for _, mode := range []string{TLSPermissive, TLSEnforcing} {
+		for _, scheme := range []string{"http://", "https://"} {
+			f := start(t, Config{TLS: TLSConfig{Mode: mode}})
+			req := must(http.NewRequestWithContext(t.Context(), http.MethodGet, scheme+f.Addr().String(), nil))
+			reply := must(transport.RoundTrip(req))
+			equal(t, reply.StatusCode, http.StatusBadRequest)
+			equal(t, strings.Contains(string(must(io.ReadAll(reply.Body))), "--http"), true)
+			equal(t, reply.Body.Close(), nil)
+			f.wantLog("an HTTP request")
+		}
 	}
 }
 

@@ -1,11 +1,11 @@
 package transport
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"runtime"
 	"sync"
-	"time"
 
 	"github.com/routelog/routelog/server/remoting"
 )
@@ -29,6 +29,27 @@ type smallBuffer struct {
 var smallBuffers = sync.Pool{New: func() any { return new(smallBuffer) }}
 
 func (in *input) buffered() int { return len(in.data) }
+
+// header returns the request at the start of the input without its body. It returns nil if the header is
+// not whole or not valid, and leaves it to the usual path to say so.
+func (in *input) header() *remoting.Frame {
+	if len(in.data) < remoting.PrefixSize {
+		return nil
+	}
+	const headerSizeMask = 1<<24 - 1
+	end := remoting.PrefixSize + int(binary.BigEndian.Uint32(in.data[4:])&headerSizeMask)
+	if end > min(len(in.data), smallFrame) {
+		return nil
+	}
+
+	bodiless := binary.BigEndian.AppendUint32(nil, uint32(end-4))
+	bodiless = append(bodiless, in.data[4:end]...)
+	header := new(remoting.Frame)
+	if header.Decode(bodiless) != nil {
+		return nil
+	}
+	return header
+}
 
 // wake makes sure that there is a buffer.
 func (in *input) wake() {
@@ -97,27 +118,28 @@ func (c *Conn) received(n int) error {
 		return c.receivedLarge()
 	}
 	full := len(c.in.data) == smallFrame
-	rest := c.in.data
+	buffer := c.in.data
 	for {
-		size, err := remoting.FrameSize(rest, c.l.config.MaxFrame)
+		size, err := remoting.FrameSize(c.in.data, c.l.config.MaxFrame)
 		if err != nil {
-			return malformed(err)
+			return c.badPrefix(err)
 		}
-		if size > smallFrame && len(rest) == smallFrame {
+		if size > smallFrame && len(c.in.data) == smallFrame {
 			return c.moveToRegion(size)
 		}
-		if size == 0 || size > len(rest) {
+		if size == 0 || size > len(c.in.data) {
 			break
 		}
-		if err := c.handle(rest[:size]); err != nil {
+		if err := c.handle(c.in.data[:size]); err != nil {
 			return err
 		}
+		c.in.data = c.in.data[size:]
 		c.pushBack()
-		rest = rest[size:]
 	}
-	c.in.data = append(c.in.data[:0], rest...)
+	c.in.data = append(buffer[:0], c.in.data...)
+
 	c.flush()
-	if len(rest) > 0 && !c.frame.waiting() {
+	if len(c.in.data) > 0 && !c.frame.waiting() {
 		c.frame.begin()
 	}
 	if full {
@@ -134,6 +156,16 @@ func (l *Listener) yield() {
 	<-l.turnstile
 }
 
+// badPrefix is the error for bytes that do not start a frame.
+func (c *Conn) badPrefix(err error) error {
+	if c.session == nil {
+		if misdirected := c.misdirected(c.in.data); misdirected != nil {
+			return misdirected
+		}
+	}
+	return malformed(err)
+}
+
 func malformed(err error) error {
 	if _, ok := errors.AsType[*remoting.FrameSizeError](err); ok {
 		return refuse(CauseFrameSize, "%v (--max-frame)", err)
@@ -146,8 +178,9 @@ func (c *Conn) moveToRegion(size int) (err error) {
 	c.frame.end()
 	c.flush()
 	in := &c.in
-	if in.claim, err = c.take(c.l.frames, regionSize(size), fmt.Sprintf("%d MiB of buffered bytes", c.l.frames.limit>>20)); err != nil {
-		return err
+	in.claim = c.take(c.l.frames, regionSize(size))
+	if in.claim == nil {
+		return c.waitedInVain(fmt.Sprintf("%d MiB of buffered bytes", c.l.frames.limit>>20))
 	}
 	if in.region, err = c.l.regions.get(regionSize(size)); err != nil {
 		return refuse(CauseBuffered, "no memory for a frame of %d bytes: %v", size, err)
@@ -188,10 +221,7 @@ func (c *Conn) handle(frame []byte) error {
 	if req.IsReply() { // to nothing: we send no requests here
 		return nil
 	}
-	if c.session == nil {
-		c.remote = c.peer.String()
-		c.session = c.l.newSession(c)
-	}
+	c.startSession()
 	c.oneWay = req.OneWay()
 	if len(frame) <= smallFrame && heavy(req) {
 		c.flush()
@@ -219,17 +249,19 @@ func (c *Conn) inTurn(handle func() error) error {
 	if c.trusted.Load() {
 		queue = c.l.parsers[1]
 	}
-	turn, err := c.take(queue, 1, "one large request or list at a time")
-	if err != nil {
-		return err
+	turn := c.take(queue, 1)
+	if turn == nil {
+		return c.waitedInVain("one large request or list at a time")
 	}
 	defer turn.release()
-	for c.l.pendingCost.Load() > 2*maxPendingCost {
-		select {
-		case <-c.stopped:
-			return c.stopCause()
-		case <-time.After(time.Millisecond):
-		}
+
+	if c.l.pending.overfull() {
+		resume := c.pause(c.in.header())
+		c.l.pending.awaitRoom(c.stopped)
+		resume()
+	}
+	if err := c.stopCause(); err != nil {
+		return err
 	}
 	return handle()
 }

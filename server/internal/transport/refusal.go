@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/time/rate"
+	"github.com/routelog/routelog/server/internal/throttle"
 )
 
 // Cause is the kind of a refusal. There are few, so it can label a metric.
@@ -38,25 +38,24 @@ func refuse(cause Cause, format string, args ...any) *refusal {
 	return &refusal{cause, fmt.Sprintf(format, args...)}
 }
 
-// refusals counts every refusal and logs a few: for each host and cause the first three and then one a
-// minute, and no more than one a second in the long run.
+// How many refusals the process log takes for one host and cause, and for all together.
+var (
+	linesPerSource = throttle.Rate{Burst: 3, Every: time.Minute}
+	linesInAll     = throttle.Rate{Burst: 30, Every: time.Second}
+)
+
+// refusals counts every refusal and logs a few.
 type refusals struct {
 	logger *slog.Logger
-	all    *rate.Limiter
+	lines  *throttle.Limiter[refusalSource]
 
-	mu      sync.Mutex // guards the rest
-	counts  map[Cause]uint64
-	repeats map[repeatKey]*repeat
+	mu     sync.Mutex // guards counts
+	counts map[Cause]uint64
 }
 
-type repeatKey struct {
+type refusalSource struct {
 	cause Cause
 	host  netip.Addr
-}
-
-type repeat struct {
-	limiter    *rate.Limiter
-	suppressed int
 }
 
 func newRefusals(logger *slog.Logger) *refusals {
@@ -65,12 +64,16 @@ func newRefusals(logger *slog.Logger) *refusals {
 		CauseMalformed: 0, CauseFrameSize: 0, CauseFrameTime: 0, CauseBuffered: 0,
 		CauseUnreadReplies: 0, CauseConnections: 0, CauseTLS: 0, CausePanic: 0,
 	}
-	return &refusals{logger: logger, all: rate.NewLimiter(1, 30), counts: counts, repeats: map[repeatKey]*repeat{}}
+	return &refusals{logger: logger, lines: throttle.New[refusalSource](linesPerSource, linesInAll), counts: counts}
 }
 
 func (rs *refusals) report(message string, peer netip.AddrPort, r *refusal) {
-	suppressed, ok := rs.count(repeatKey{r.cause, peer.Addr()})
-	if !ok {
+	rs.mu.Lock()
+	rs.counts[r.cause]++
+	rs.mu.Unlock()
+
+	suppressed, keep := rs.lines.Allow(refusalSource{cause: r.cause, host: peer.Addr()})
+	if !keep {
 		return
 	}
 	log := rs.logger.With("peer", peer.String(), "cause", string(r.cause), "error", r.text)
@@ -78,27 +81,6 @@ func (rs *refusals) report(message string, peer netip.AddrPort, r *refusal) {
 		log = log.With("suppressed", suppressed)
 	}
 	log.Warn(message)
-}
-
-// count reports whether to log this refusal, and how many like it were left out since the last.
-func (rs *refusals) count(key repeatKey) (suppressed int, log bool) {
-	rs.mu.Lock()
-	defer rs.mu.Unlock()
-	rs.counts[key.cause]++
-	r := rs.repeats[key]
-	if r == nil {
-		if len(rs.repeats) >= 1024 {
-			clear(rs.repeats)
-		}
-		r = &repeat{limiter: rate.NewLimiter(rate.Every(time.Minute), 3)}
-		rs.repeats[key] = r
-	}
-	if !r.limiter.Allow() || !rs.all.Allow() {
-		r.suppressed++
-		return 0, false
-	}
-	suppressed, r.suppressed = r.suppressed, 0
-	return suppressed, true
 }
 
 func (rs *refusals) totals() map[Cause]uint64 {

@@ -19,7 +19,8 @@ type output struct {
 	gathered atomic.Int64
 }
 
-var replyBuffers = sync.Pool{New: func() any { return new(make([]byte, 0, 1<<10)) }}
+// usualHeader is room enough for most replies' headers. A longer header makes its buffer grow.
+const usualHeader = 256
 
 // Reply answers the request being handled, unless that is one-way. The frame is copied, and is sent when
 // no more requests are at hand.
@@ -36,13 +37,13 @@ func (c *Conn) Defer(cost int) func(*remoting.Frame) {
 	oneWay := c.oneWay
 	c.writer = true
 	c.pending.Add(1)
-	c.l.pendingCost.Add(int64(cost))
+	c.l.pending.add(int64(cost))
 	return func(f *remoting.Frame) {
 		if f != nil && !oneWay {
 			c.gather(f)
 			c.flushSoon()
 		}
-		c.l.pendingCost.Add(-int64(cost))
+		c.l.pending.remove(int64(cost))
 		if c.pending.Add(-1) == 0 {
 			select {
 			case c.settled <- struct{}{}:
@@ -57,9 +58,11 @@ func (c *Conn) pushBack() {
 	if c.out.gathered.Load() >= flushAt || c.l.unread.Load() > maxUnread {
 		c.flush()
 	}
-	if pending := c.pending.Load(); pending >= maxPending || pending > 0 && c.l.pendingCost.Load() > maxPendingCost {
+	if pending := c.pending.Load(); pending >= maxPending || pending > 0 && c.l.pending.full() {
 		c.flush()
+		resume := c.pause(nil)
 		c.awaitPending(c.stopped)
+		resume()
 	}
 }
 
@@ -83,17 +86,32 @@ func (c *Conn) gather(f *remoting.Frame) {
 	if out.muted {
 		return
 	}
-	counted := 0
-	if out.buffer == nil {
-		out.buffer = replyBuffers.Get().(*[]byte)
-	} else {
-		counted = cap(*out.buffer)
-	}
+	c.makeRoom(usualHeader + len(f.Body))
+	counted := cap(*out.buffer)
 	*out.buffer = f.Append(*out.buffer)
 	out.gathered.Store(int64(len(*out.buffer)))
 	if grown := cap(*out.buffer) - counted; grown > 0 {
 		c.l.unread.Add(int64(grown))
 	}
+}
+
+// makeRoom makes sure that size more bytes can be gathered. The caller holds out.mu.
+func (c *Conn) makeRoom(size int) {
+	old := c.out.buffer
+	var gathered []byte
+	if old != nil {
+		gathered = *old
+	}
+	if cap(gathered)-len(gathered) >= size {
+		return
+	}
+
+	// A second reply means that the caller pipelines, so more will follow.
+	buffer := getBuffer(max(len(gathered)+size, 4*min(len(gathered), flushAt/4)))
+	*buffer = append(*buffer, gathered...)
+	c.l.unread.Add(int64(cap(*buffer)))
+	c.out.buffer = buffer
+	c.recycle(old)
 }
 
 // ration is for when too many replies are unread. It lets a reply through if it is small, or if the socket
@@ -169,8 +187,5 @@ func (c *Conn) recycle(buffer *[]byte) {
 		return
 	}
 	c.l.unread.Add(-int64(cap(*buffer)))
-	if cap(*buffer) <= 2*flushAt {
-		*buffer = (*buffer)[:0]
-		replyBuffers.Put(buffer)
-	}
+	putBuffer(buffer)
 }

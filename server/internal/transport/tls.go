@@ -142,7 +142,8 @@ func (c *certificates) parse(contents [3][]byte) (*tls.Config, error) {
 	if c.files.CertFile == "" {
 		config.Certificates[0], err = selfSigned()
 	} else if bytes.Contains(contents[1], []byte("ENCRYPTED")) {
-		err = fmt.Errorf("--tls-key %s is encrypted: decrypt it with `openssl pkey`", c.files.KeyFile)
+		err = fmt.Errorf("--tls-key %s is encrypted: decrypt it with `openssl pkey -provider legacy -provider default -in %[1]s -out plain.key` "+
+			"(before OpenSSL 3, leave out the two -provider options)", c.files.KeyFile)
 	} else if config.Certificates[0], err = tls.X509KeyPair(contents[0], contents[1]); err != nil {
 		err = fmt.Errorf("--tls-cert %s with --tls-key %s: %w", c.files.CertFile, c.files.KeyFile, err)
 	}

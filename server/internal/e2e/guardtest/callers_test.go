@@ -150,7 +150,7 @@ func TestBadCallersStopNobodyAndDoNotFloodTheLog(t *testing.T) {
 		newcomer.WantRoute(fmt.Sprint("new-", round), routeA)
 	}
 	servertest.Eventually(t, func() error {
-		if n, err := node.Metric(refusals("frame_size")); err != nil || n < 100 {
+		if n, err := node.Metric(refusals("malformed")); err != nil || n < 100 {
 			return fmt.Errorf("only %v callers were refused for garbage: %w", n, err)
 		}
 		return nil

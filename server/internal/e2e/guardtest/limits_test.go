@@ -34,7 +34,7 @@ func TestABadFrameClosesOnlyItsConnection(t *testing.T) {
 		named string
 	}{
 		{prefix(64<<20+1, 2)[:4], "67108865 bytes is over the limit of 67108864 (--max-frame)"},
-		{[]byte("GET / HTTP/1.1\r\n\r\n"), "--max-frame"},
+		{[]byte("PRI * HTTP/2.0\r\n\r\n"), "gRPC client"},
 		{prefix(1<<20, 128<<10+1), "header size limit of 131072"},
 		{withHeader(`{"code":105,"x":` + strings.Repeat("[", 32)), "nesting limit of 32"},
 		{crowded.Append(nil), "limit of 128 fields"},
@@ -52,8 +52,8 @@ func TestABadFrameClosesOnlyItsConnection(t *testing.T) {
 		broker.WantRoute("T", routeA)
 	}
 	equal(t, "the number of events", len(node.Events()), events)
-	node.AwaitMetric(refusals("frame_size"), 2)
-	node.AwaitMetric(refusals("malformed"), 10)
+	node.AwaitMetric(refusals("frame_size"), 1)
+	node.AwaitMetric(refusals("malformed"), 11)
 }
 
 func TestARequestOverALimitIsToldWhichAndChangesNothing(t *testing.T) {

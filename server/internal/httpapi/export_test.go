@@ -2,6 +2,7 @@ package httpapi
 
 // What the tests hold against the handlers.
 const (
+	MaxUnread    = maxUnread
 	MaxQueries   = maxQueries
 	QueueTimeout = queueTimeout
 	QueryTimeout = queryTimeout

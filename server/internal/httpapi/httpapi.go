@@ -2,6 +2,7 @@
 package httpapi
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	_ "embed"
@@ -10,7 +11,9 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/routelog/routelog/server/history"
@@ -20,7 +23,7 @@ import (
 var openAPI []byte
 
 // How many requests of each sort may be in hand. Package history rations the processors among them;
-// these bound the memory of answers that callers have yet to read.
+// these bound their memory. A question's place is free again as soon as its answer is in the outbox.
 const (
 	maxQueries = 8
 	maxStreams = 64
@@ -44,6 +47,7 @@ type Config struct {
 type api struct {
 	Config
 	routes map[string]route
+	outbox outbox
 }
 
 type route struct {
@@ -73,7 +77,10 @@ func (a *api) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		case http.StatusServiceUnavailable:
 			w.Header().Set("Retry-After", "1")
 		}
-		_ = writeJSON(w, failure.status, failure) // a failure always encodes
+		body, _ := encodeJSON(failure) // a failure always encodes
+		w.Header().Set("Content-Type", typeJSON)
+		w.WriteHeader(failure.status)
+		_, _ = impatient{w}.Write(body) // nothing can be said to a caller that has left
 	}
 }
 
@@ -100,9 +107,11 @@ func (a *api) serve(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
+	req.outbox = &a.outbox
 	select {
 	case route.slots <- struct{}{}:
-		defer func() { <-route.slots }()
+		req.leave = sync.OnceFunc(func() { <-route.slots })
+		defer req.leave()
 	case <-time.After(queueTimeout):
 		return busy("too many requests of this sort are running; try again")
 	case <-r.Context().Done():
@@ -145,21 +154,37 @@ func (a *api) classify(r *http.Request, err error) *failure {
 	return &failure{http.StatusInternalServerError, "failed", err.Error()}
 }
 
-func writeJSON(w http.ResponseWriter, status int, v any) error {
-	var body strings.Builder
+const typeJSON = "application/json"
+
+func encodeJSON(v any) ([]byte, error) {
+	var body bytes.Buffer
 	enc := json.NewEncoder(&body)
 	enc.SetEscapeHTML(false) // a route must keep the bytes that clients got
-	if err := enc.Encode(v); err != nil {
-		return err
-	}
-	reply(w, status, "application/json", []byte(body.String()))
-	return nil
+	err := enc.Encode(v)
+	return body.Bytes(), err
 }
 
-func reply(w http.ResponseWriter, status int, contentType string, body []byte) {
+func (r *request) replyJSON(w http.ResponseWriter, v any) error {
+	body, err := encodeJSON(v)
+	if err != nil {
+		return err
+	}
+	return r.reply(w, typeJSON, body)
+}
+
+// reply gives up the request's place, and then sends the answer as fast as the caller takes it.
+func (r *request) reply(w http.ResponseWriter, contentType string, body []byte) error {
+	parcel, err := r.outbox.admit(r.Context(), len(body))
+	if err != nil {
+		return err
+	}
+	defer r.outbox.remove(parcel)
+	r.leave()
+
 	w.Header().Set("Content-Type", contentType)
-	w.WriteHeader(status)
-	_, _ = impatient{w}.Write(body) // nothing can be said to a caller that has left
+	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
+	parcel.send(w, body)
+	return nil
 }
 
 // impatient gives up on a caller that stops reading, so that it cannot keep its slot.

@@ -20,6 +20,9 @@ type request struct {
 	filter       history.Filter // its Topic is also that of /route and /explain
 	page         history.Page
 	hash         event.Hash
+
+	outbox *outbox
+	leave  func() // gives the request's place to another
 }
 
 // parseRequest refuses a parameter that the path does not take: a misspelt filter must not pass for none.

@@ -47,9 +47,8 @@ func (a *api) newRoutes() map[string]route {
 		"/v1/events/stream": {takes(filter + "after"), streams, a.follow},
 		"/v1/verify":        {takes("hash"), jobs, a.verify},
 		"/v1/backup":        {nil, jobs, a.backup},
-		"/v1/openapi.yaml": {nil, queries, func(w http.ResponseWriter, _ *request) error {
-			reply(w, http.StatusOK, "application/yaml", openAPI)
-			return nil
+		"/v1/openapi.yaml": {nil, queries, func(w http.ResponseWriter, r *request) error {
+			return r.reply(w, "application/yaml", openAPI)
 		}},
 	}
 }
@@ -63,7 +62,7 @@ func answer[Answer any](ask func(context.Context, *request) (Answer, error)) fun
 		if err != nil {
 			return err
 		}
-		return writeJSON(w, http.StatusOK, result)
+		return r.replyJSON(w, result)
 	}
 }
 
@@ -79,8 +78,7 @@ func (a *api) tables(w http.ResponseWriter, r *request) error {
 		return err
 	}
 	w.Header().Set("Routelog-Moment", string(header))
-	reply(w, http.StatusOK, "application/octet-stream", tables.Append(nil))
-	return nil
+	return r.reply(w, "application/octet-stream", tables.Append(nil))
 }
 
 func (a *api) backup(w http.ResponseWriter, r *request) error {

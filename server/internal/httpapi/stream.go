@@ -97,7 +97,7 @@ func (a *api) verify(w http.ResponseWriter, r *request) error {
 		if err != nil {
 			return err
 		}
-		return writeJSON(w, http.StatusOK, verdict)
+		return r.replyJSON(w, verdict)
 	}
 	ctx, s := openStream(r.Context(), w)
 	var next time.Time

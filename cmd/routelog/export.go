@@ -16,7 +16,7 @@ func newExport() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "export DIR",
 		Short: "Write the KV config and the switches as Apache's files",
-		Long: `Export writes kvConfig.json and namesrv.properties into DIR, which it creates if need be. Apache's
+		Long: `Export writes kvConfig.json and namesrv.properties into DIR, which it creates if it is missing. Apache's
 NameServer serves the same KV config and switches when it is started with -c DIR/namesrv.properties.
 
 It overwrites no file. The port and the bind address are not part of an export.`,

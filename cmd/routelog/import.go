@@ -14,16 +14,19 @@ func newImport() *cobra.Command {
 	var dataDir string
 	var asJSON bool
 	cmd := &cobra.Command{
-		Use:   "import DIR",
+		Use:   "import DIR|FILE",
 		Short: "Take the KV config and the switches from Apache's files",
-		Long: `Import reads kvConfig.json, namesrv.properties or both from DIR, and records their KV config and
-switches in a data directory, which it creates if need be. No server may be running on it.
+		Long: `Import records Apache's KV config and switches in a data directory, which it creates if it is missing.
+No server may be running on that directory.
 
-A bad file imports nothing. Keys and switches that the files do not name stay as they are.`,
+In DIR it reads kvConfig.json, and namesrv.properties or namesrv.conf. FILE is one such file, with any
+name; a KV file must have .json in its name. It follows the kvConfigPath of a settings file.
+
+If a file is bad, nothing is imported. Keys and switches that the files do not name stay as they are.`,
 		Example: `  routelog import ~/namesrv
-  routelog import ~/namesrv --data-dir /var/lib/routelog`,
+  routelog import /etc/rocketmq/namesrv.conf --data-dir /var/lib/routelog`,
 		Args:              cobra.ExactArgs(1),
-		ValidArgsFunction: cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs),
+		ValidArgsFunction: cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			logger := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.LevelWarn}))
 			summary, err := migrate.Import(args[0], dataDir, logger)
@@ -35,6 +38,9 @@ A bad file imports nothing. Keys and switches that the files do not name stay as
 				return out.JSON(summary)
 			}
 			out.Linef("Imported %s into %s", describeSummary(summary), dataDir)
+			for _, file := range summary.Files {
+				out.Linef("  read %s", file)
+			}
 			for _, pair := range summary.Switches {
 				out.Linef("  %s=%s", pair.Key, pair.Value)
 			}

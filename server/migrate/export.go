@@ -3,18 +3,18 @@ package migrate
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 	"unicode/utf16"
 
 	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/snapshots"
 )
 
 // Export writes the KV config and the switches of tables into dir, creating it, so that Apache's
 // NameServer serves them when started with "-c dir/namesrv.properties". It overwrites no file, and
-// leaves none behind if it fails.
+// leaves none behind if it fails. When it returns, the files would survive a power cut.
 func Export(tables *event.Tables, dir string) (*Summary, error) {
 	kvPath, settingsPath := filepath.Join(dir, kvFile), filepath.Join(dir, settingsFile)
 	absolute, err := filepath.Abs(kvPath)
@@ -33,13 +33,18 @@ func Export(tables *event.Tables, dir string) (*Summary, error) {
 		settings = fmt.Appendf(settings, "%s=%s\n", pair.Key, pair.Value)
 	}
 
-	if err := os.MkdirAll(dir, 0o700); err != nil {
+	for _, path := range summary.Files {
+		if _, err := os.Lstat(path); err == nil {
+			return nil, fmt.Errorf("%s exists; export into a new directory", path)
+		}
+	}
+	if err := snapshots.MakeDir(dir); err != nil {
 		return nil, err
 	}
-	if err := create(kvPath, kv); err != nil {
+	if err := snapshots.WriteFile(kvPath, kv); err != nil {
 		return nil, err
 	}
-	if err := create(settingsPath, settings); err != nil {
+	if err := snapshots.WriteFile(settingsPath, settings); err != nil {
 		return nil, errors.Join(err, os.Remove(kvPath))
 	}
 	return summary, nil
@@ -56,18 +61,4 @@ func escapeValue(s string) string {
 		}
 	}
 	return b.String()
-}
-
-func create(path string, content []byte) error {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if errors.Is(err, fs.ErrExist) {
-		return fmt.Errorf("%s exists; export into a new directory", path)
-	} else if err != nil {
-		return err
-	}
-	_, err = file.Write(content)
-	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
-		return errors.Join(err, os.Remove(path))
-	}
-	return nil
 }

@@ -3,22 +3,13 @@ package migrate
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"log/slog"
-	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/snapshots"
-)
-
-// The files that Import reads and Export writes.
-const (
-	kvFile       = "kvConfig.json"
-	settingsFile = "namesrv.properties"
 )
 
 // Summary says what the files of an import or an export hold.
@@ -37,11 +28,14 @@ func (s *Summary) count(namespaces []event.Namespace) {
 	}
 }
 
-// Import adds the KV config and the switches of dir, which holds a kvConfig.json, a namesrv.properties
-// or both, to a data directory, and creates that if need be. It takes everything or nothing. Keys and
-// switches that the files do not name stay as they are. No server may be running on dataDir.
-func Import(dir, dataDir string, logger *slog.Logger) (*Summary, error) {
-	namespaces, summary, err := readDir(dir)
+// Import adds Apache's KV config and switches to a data directory, and creates that if need be. The
+// path is a settings file, a KV file, or a directory that holds kvConfig.json, namesrv.properties or
+// namesrv.conf. A settings file's kvConfigPath is followed.
+//
+// It takes everything or nothing. Keys and switches that the files do not name stay as they are. No
+// server may be running on dataDir.
+func Import(path, dataDir string, logger *slog.Logger) (*Summary, error) {
+	files, err := readFiles(path)
 	if err != nil {
 		return nil, err
 	}
@@ -49,58 +43,14 @@ func Import(dir, dataDir string, logger *slog.Logger) (*Summary, error) {
 	if err != nil {
 		return nil, err
 	}
-	events, state, err := decide(store.Head().State, namespaces, summary.Switches)
+	events, state, err := decide(store.Head().State, files.namespaces, files.summary.Switches)
 	if len(events) > 0 {
 		err = store.Append(events, state)
 	}
 	if err := errors.Join(err, store.Close()); err != nil {
 		return nil, err
 	}
-	return summary, nil
-}
-
-func readDir(dir string) ([]event.Namespace, *Summary, error) {
-	if info, err := os.Stat(dir); err != nil {
-		return nil, nil, err
-	} else if !info.IsDir() {
-		return nil, nil, fmt.Errorf("%s is a file; name the directory that holds %s or %s", dir, kvFile, settingsFile)
-	}
-	summary := &Summary{Switches: []event.Pair{}}
-	var namespaces []event.Namespace
-
-	path := filepath.Join(dir, kvFile)
-	if text, err := readText(path); err == nil {
-		if namespaces, err = parseKV(path, text); err != nil {
-			return nil, nil, err
-		}
-		summary.Files = append(summary.Files, path)
-		summary.count(namespaces)
-	} else if !errors.Is(err, fs.ErrNotExist) {
-		return nil, nil, err
-	} else {
-		summary.Notes = append(summary.Notes, fmt.Sprintf("%s has no %s; Apache's NameServer keeps it at kvConfigPath, by default in ~/namesrv", dir, kvFile))
-	}
-
-	path = filepath.Join(dir, settingsFile)
-	if settings, err := Load(path); err == nil {
-		summary.Files = append(summary.Files, path)
-		summary.Notes = append(summary.Notes, settings.slips...)
-		if settings.Listen != "" || settings.ScanInterval != 0 || settings.IdleTimeout != 0 || settings.Locked != nil {
-			summary.Notes = append(summary.Notes, fmt.Sprintf("only switches are imported; for the other settings, run 'routelog serve -c %s'", path))
-		}
-		for _, pair := range settings.Switches.Pairs() {
-			if slices.Contains(settings.named, pair.Key) {
-				summary.Switches = append(summary.Switches, pair)
-			}
-		}
-	} else if !errors.Is(err, fs.ErrNotExist) {
-		return nil, nil, err
-	}
-
-	if len(summary.Files) == 0 {
-		return nil, nil, fmt.Errorf("%s has neither %s nor %s", dir, kvFile, settingsFile)
-	}
-	return namespaces, summary, nil
+	return &files.summary, nil
 }
 
 // decide returns the events of an import and the tables after them, or no events if any is refused.

@@ -78,24 +78,68 @@ func TestImportKeepsWhatTheFilesDoNotName(t *testing.T) {
 
 func TestKVSavedOnWindows(t *testing.T) {
 	for _, text := range []string{"\ufeff" + sampleKV + "\r\n", encode(t, unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), sampleKV)} {
-		got, _, err := readDir(writeDir(t, map[string]string{kvFile: text}))
-		if err != nil || !cmp.Equal(sampleNamespaces, got) {
+		got, err := readFiles(writeDir(t, map[string]string{kvFile: text}))
+		if err != nil || !cmp.Equal(sampleNamespaces, got.namespaces) {
 			t.Errorf("%q gave %+v, %v", text, got, err)
 		}
 	}
 }
 
+func TestImportFindsTheFilesThatApacheUses(t *testing.T) {
+	const ordered = "orderMessageEnable=true\n"
+	elsewhere := filepath.Join(writeDir(t, map[string]string{"kv": sampleKV}), "kv")
+	tests := map[string]struct {
+		files          map[string]string
+		path           string
+		keys, switches int
+		note           string
+	}{
+		"namesrv.conf": {files: map[string]string{confFile: ordered, kvFile: sampleKV}, keys: 3, switches: 1},
+		"both settings files": {
+			files: map[string]string{settingsFile: "", confFile: ordered, kvFile: sampleKV}, keys: 3, note: "namesrv.conf was not read",
+		},
+		"a name that Notepad changed": {
+			files: map[string]string{settingsFile + ".txt": ordered, kvFile: sampleKV, kvFile + ".bak": ""}, keys: 3, note: ".txt was not read",
+		},
+		"an absolute kvConfigPath": {files: map[string]string{settingsFile: "kvConfigPath=" + filepath.ToSlash(elsewhere)}, keys: 3},
+		"a relative kvConfigPath":  {files: map[string]string{confFile: "kvConfigPath=a/kv.json", "a/kv.json": sampleKV}, keys: 3},
+		"a copied directory":       {files: map[string]string{confFile: "kvConfigPath=gone/kv.json", kvFile: sampleKV}, keys: 3},
+		"a kvConfigPath with no file": {
+			files: map[string]string{confFile: `kvConfigPath=C:\users\mq\kv.json`}, note: `kvConfigPath=C:\users\mq\kv.json, and there is no file`,
+		},
+		"a settings file, beside a stale KV file": {
+			files: map[string]string{"ns1": ordered + "kvConfigPath=kv.json", "kv.json": sampleKV, kvFile: `{"configTable":{}}`},
+			path:  "ns1", keys: 3, switches: 1,
+		},
+		"a KV file": {files: map[string]string{kvFile + ".bak": sampleKV, confFile: ordered}, path: kvFile + ".bak", keys: 3},
+	}
+	for name, test := range tests {
+		t.Run(name, func(t *testing.T) {
+			files, err := readFiles(filepath.Join(writeDir(t, test.files), test.path))
+			if err != nil {
+				t.Fatal(err)
+			}
+			got := files.summary
+			notes := strings.Join(got.Notes, "\n")
+			if got.Keys != test.keys || len(got.Switches) != test.switches || !strings.Contains(notes, test.note) || test.note == "" && notes != "" {
+				t.Errorf("got %+v", got)
+			}
+		})
+	}
+}
+
 func TestBadFileImportsNothing(t *testing.T) {
 	for want, files := range map[string]map[string]string{
-		"neither kvConfig.json nor namesrv.properties": {"other": ""},
-		"namesrv.properties:1: listenPort":             {kvFile: sampleKV, settingsFile: "listenPort=x"},
-		"kvConfig.json is empty":                       {kvFile: "\n", settingsFile: clean},
-		"kvConfig.json:1:30: not JSON":                 {kvFile: sampleKV[:30]},
-		"kvConfig.json:2:14: not JSON":                 {kvFile: "{\"configTable\":\r\n{\"n\":{\"订\":\"\",}}}"},
-		"kvConfig.json:1:21: unexpected array":         {kvFile: `{"configTable":{"n":[]}}`},
-		"kvConfig.json has no configTable":             {kvFile: `{"table":{"k":"v"}}`},
-		`key "z" in namespace "n" must be a string`:    {kvFile: `{"configTable":{"n":{"a":"1","z":{}}}}`},
-		"kvConfig.json:2: not UTF-8":                   {kvFile: "{\"configTable\":\n{\"\xb6\xa9\":{}}}"},
+		"has no kvConfig.json, namesrv.properties or": {"other": ""},
+		"which kvConfigPath names":                    {kvFile: sampleKV, "kv.json": `{"configTable":{}}`, confFile: "kvConfigPath=kv.json"},
+		"namesrv.properties:1: listenPort":            {kvFile: sampleKV, settingsFile: "listenPort=x"},
+		"kvConfig.json is empty":                      {kvFile: "\n", settingsFile: clean},
+		"kvConfig.json:1:30: not JSON":                {kvFile: sampleKV[:30]},
+		"kvConfig.json:2:14: not JSON":                {kvFile: "{\"configTable\":\r\n{\"n\":{\"订\":\"\",}}}"},
+		"kvConfig.json:1:21: unexpected array":        {kvFile: `{"configTable":{"n":[]}}`},
+		"kvConfig.json has no configTable":            {kvFile: `{"table":{"k":"v"}}`},
+		`key "z" in namespace "n" must be a string`:   {kvFile: `{"configTable":{"n":{"a":"1","z":{}}}}`},
+		"kvConfig.json:2: not UTF-8":                  {kvFile: "{\"configTable\":\n{\"\xb6\xa9\":{}}}"},
 	} {
 		dataDir := filepath.Join(t.TempDir(), "data")
 		if _, err := Import(writeDir(t, files), dataDir, discard); err == nil || !strings.Contains(err.Error(), want) {

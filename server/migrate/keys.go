@@ -46,7 +46,7 @@ func advice(p property) string {
 	on := strings.EqualFold(p.value, "true")
 	switch {
 	case p.key == "kvConfigPath":
-		return "kvConfigPath is not followed: KV config lives in the data directory, and 'routelog import' brings a kvConfig.json into it"
+		return "kvConfigPath is only for 'routelog import': a running node keeps its KV config in the data directory"
 	case p.key == "enableShutdownGracefully" && on:
 		return "enableShutdownGracefully is ignored: routelog does not linger, but closes connections so that callers move on"
 	case p.key == "useTLS" && on:

@@ -19,6 +19,14 @@ type kvConfig[V string | json.RawMessage] struct {
 
 const kvShape = `{"configTable":{"NAMESPACE":{"key":"value"}}}`
 
+func loadKV(path string) ([]event.Namespace, error) {
+	text, err := readText(path)
+	if err != nil {
+		return nil, err
+	}
+	return parseKV(path, text)
+}
+
 // parseKV returns the namespaces of a kvConfig.json, with them and their keys sorted.
 func parseKV(path, text string) ([]event.Namespace, error) {
 	// Unlike a comment in a properties file, these bytes are data: a wrong guess would change a key.

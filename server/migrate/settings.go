@@ -36,7 +36,8 @@ type Settings struct {
 
 	host, port string
 	named      []string // the switches that the file sets
-	slips      []string // the Notes about misspelt and repeated keys
+	kvPath     string   // kvConfigPath
+	mistakes   []string // the Notes about misspelt and repeated keys
 }
 
 // Load reads a namesrv.properties. Its error names the file and line of every bad value.
@@ -58,6 +59,7 @@ func parseSettings(path, text string) (*Settings, error) {
 	for _, p := range props {
 		last[p.key] = p
 	}
+	s.kvPath = last["kvConfigPath"].value
 	var errs []error
 	var ignored []string
 	for _, p := range props {
@@ -65,7 +67,7 @@ func parseSettings(path, text string) (*Settings, error) {
 		switch winner := last[p.key]; {
 		case winner != p:
 			if winner.value != p.value {
-				s.slips = append(s.slips, at+fmt.Sprintf("%q is set again on line %d, which wins", p.key, winner.line))
+				s.mistakes = append(s.mistakes, at+fmt.Sprintf("%q is set again on line %d, which wins", p.key, winner.line))
 			}
 		case slices.Contains(honouredKeys(), p.key):
 			if err := s.set(p.key, p.value); err != nil {
@@ -76,13 +78,13 @@ func parseSettings(path, text string) (*Settings, error) {
 		case slices.Contains(tuningKeys, p.key):
 			ignored = append(ignored, p.key)
 		default:
-			s.slips = append(s.slips, at+unknownKey(p.key))
+			s.mistakes = append(s.mistakes, at+unknownKey(p.key))
 		}
 	}
 	if len(errs) > 0 {
 		return nil, errors.Join(errs...)
 	}
-	s.Notes = slices.Concat(s.slips, s.Notes)
+	s.Notes = slices.Concat(s.mistakes, s.Notes)
 	if len(ignored) > 0 {
 		s.Notes = append(s.Notes, fmt.Sprintf("%s: ignoring keys that only tune Apache's JVM: %s", path, strings.Join(ignored, ", ")))
 	}

@@ -26,6 +26,9 @@ func writeDir(t *testing.T, files map[string]string) string {
 	t.Helper()
 	dir := t.TempDir()
 	for name, text := range files {
+		if err := os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o700); err != nil {
+			t.Fatal(err)
+		}
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
@@ -66,30 +69,29 @@ func TestFilesReadTheSameHoweverTheyWereSaved(t *testing.T) {
 	with := func(pairs ...string) string { return strings.NewReplacer(pairs...).Replace(clean) }
 	_, keyFirst, _ := strings.Cut(clean, "\n")
 	for name, text := range map[string]string{
-		"clean":                 clean,
-		"CRLF":                  with("\n", "\r\n"),
-		"CR":                    with("\n", "\r"),
-		"no last newline":       strings.TrimSpace(clean),
-		"Ctrl-Z":                strings.TrimSpace(clean) + "\x1a",
-		"byte-order mark":       "\ufeff" + keyFirst,
-		"two files joined":      with("bindAddress", "\ufeffbindAddress"),
-		"UTF-16LE":              encode(t, unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), with("\n", "\r\n")),
-		"UTF-16BE":              encode(t, unicode.UTF16(unicode.BigEndian, unicode.UseBOM), clean),
-		"UTF-16 without a mark": encode(t, unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM), clean),
-		"GBK":                   encode(t, simplifiedchinese.GBK, clean),
-		"Latin-1 comment":       "# caf\xe9\n" + keyFirst,
-		"colons":                with("=", ": "),
-		"spaces as separators":  with("=", " "),
-		"stray spaces":          with("=", " \t= ", "\n", " \t\n\n  "),
-		"wide spaces":           with("=", "\u3000=\u00a0", "\n", "\u200b\n\u3000"),
-		"upper case values":     with("true", "TRUE", "false", "False"),
-		"continued line":        with("9877\n", "98\\\r\n   77\r\n"),
-		"comment ending in \\":  with("端口", "\\"),
-		"bang comment":          with("#", "!"),
-		"escapes":               with("9877", `\u00398\77`),
-		"Windows path":          with("/opt/運", `C:\users\mq`),
-		"placeholder":           with("/opt/運", `${rocketmqHome}`),
-		"same key twice":        clean + "listenPort=9877\n",
+		"clean":                clean,
+		"CRLF":                 with("\n", "\r\n"),
+		"CR":                   with("\n", "\r"),
+		"no last newline":      strings.TrimSpace(clean),
+		"Ctrl-Z":               strings.TrimSpace(clean) + "\x1a",
+		"byte-order mark":      "\ufeff" + keyFirst,
+		"two files joined":     with("bindAddress", "\ufeffbindAddress"),
+		"UTF-16LE":             encode(t, unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), with("\n", "\r\n")),
+		"UTF-16BE":             encode(t, unicode.UTF16(unicode.BigEndian, unicode.UseBOM), clean),
+		"GBK":                  encode(t, simplifiedchinese.GBK, clean),
+		"Latin-1 comment":      "# caf\xe9\n" + keyFirst,
+		"colons":               with("=", ": "),
+		"spaces as separators": with("=", " "),
+		"stray spaces":         with("=", " \t= ", "\n", " \t\n\n  "),
+		"wide spaces":          with("=", "\u3000=\u00a0", "\n", "\u200b\n\u3000"),
+		"upper case values":    with("true", "TRUE", "false", "False"),
+		"continued line":       with("9877\n", "98\\\r\n   77\r\n"),
+		"comment ending in \\": with("端口", "\\"),
+		"bang comment":         with("#", "!"),
+		"escapes":              with("9877", `\u00398\77`),
+		"Windows path":         with("/opt/運", `C:\users\mq`),
+		"placeholder":          with("/opt/運", `${rocketmqHome}`),
+		"same key twice":       clean + "listenPort=9877\n",
 	} {
 		t.Run(name, func(t *testing.T) {
 			got, err := load(t, text)
@@ -139,7 +141,7 @@ listenPort=2
 		`f:3: ignoring unknown key "orderMesageEnable"; did you mean orderMessageEnable?`,
 		`f:4: ignoring unknown key "LISTEN_PORT"; did you mean listenPort?`,
 		`f:5: ignoring unknown key "brokerName"`,
-		`f:6: kvConfigPath is not followed: KV config lives in the data directory, and 'routelog import' brings a kvConfig.json into it`,
+		`f:6: kvConfigPath is only for 'routelog import': a running node keeps its KV config in the data directory`,
 		`f:8: enableShutdownGracefully is ignored: routelog does not linger, but closes connections so that callers move on`,
 		`f:9: "tls.server.mode" is ignored here, as it is by Apache's NameServer: see the --tls flags of 'routelog serve'`,
 		`f: ignoring keys that only tune Apache's JVM: serverWorkerThreads, useTLS`,
@@ -173,6 +175,13 @@ func TestBadValuesNameTheirLine(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q gave %v, want %q", line, err, want)
 		}
+	}
+}
+
+func TestUTF16WithoutAMarkIsRefusedByName(t *testing.T) {
+	_, err := load(t, encode(t, unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM), clean))
+	if err == nil || !strings.Contains(err.Error(), "UTF-16 without a byte-order mark: save it as UTF-8") {
+		t.Errorf("got %v", err)
 	}
 }
 

@@ -1,48 +1,33 @@
 package migrate
 
 import (
-	"bytes"
 	"fmt"
 	"os"
+	"regexp"
 	"strings"
 	"unicode"
-	"unicode/utf8"
 
 	"github.com/magiconair/properties"
-	"golang.org/x/text/encoding/simplifiedchinese"
+	"golang.org/x/text/encoding"
 	utf "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
-// readText returns a file without its byte-order mark, from UTF-16 if it is in that, and with every
-// line ending as "\n". Other bytes stay as they are, so the result may not be UTF-8.
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
+// readText returns a file with every line ending as "\n". A byte-order mark says how to decode it.
+// Without one its bytes stay as they are, so a comment may be in GBK.
 func readText(path string) (string, error) {
-	b, err := os.ReadFile(path)
+	raw, err := os.ReadFile(path)
 	if err != nil {
 		return "", err
 	}
-	if order, ok := utf16Order(b); ok {
-		if b, err = utf.UTF16(order, utf.UseBOM).NewDecoder().Bytes(b); err != nil {
-			return "", fmt.Errorf("%s: %w", path, err)
-		}
+	text, _, err := transform.String(utf.BOMOverride(encoding.Nop.NewDecoder()), string(raw))
+	if err != nil || strings.ContainsRune(text, 0) {
+		return "", fmt.Errorf("%s is not text, or is UTF-16 without a byte-order mark: save it as UTF-8", path)
 	}
-	if bytes.IndexByte(b, 0) >= 0 {
-		return "", fmt.Errorf("%s is not text in UTF-8, UTF-16 or GBK: it has NUL bytes", path)
-	}
-	// Some Windows tools end a file with Ctrl-Z.
-	text := strings.TrimRight(strings.TrimLeft(string(b), "\ufeff"), "\x1a")
-	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), nil
-}
-
-// utf16Order goes by the byte-order mark, or by a first character that is ASCII.
-func utf16Order(b []byte) (utf.Endianness, bool) {
-	switch {
-	case len(b) < 2:
-	case b[0] == 0xff && b[1] == 0xfe, b[0] != 0 && b[1] == 0:
-		return utf.LittleEndian, true
-	case b[0] == 0xfe && b[1] == 0xff, b[0] == 0 && b[1] != 0:
-		return utf.BigEndian, true
-	}
-	return utf.BigEndian, false
+	text = strings.TrimRight(text, "\x1a") // some Windows tools end a file with Ctrl-Z
+	return lineEnds.Replace(text), nil
 }
 
 type property struct {
@@ -54,52 +39,68 @@ type property struct {
 // An error starts with the number of its line.
 func parseProperties(text string) ([]property, error) {
 	var props []property
+	loader := properties.Loader{Encoding: properties.UTF8, DisableExpansion: true}
 	lines := strings.Split(text, "\n")
 	for i := 0; i < len(lines); i++ {
-		first, line := i+1, cleanLine(lines[i])
+		first := i + 1
+		line := cleanLine(lines[i])
 		if line == "" || line[0] == '#' || line[0] == '!' {
 			continue
 		}
 		for continues(line) {
 			line = line[:len(line)-1]
-			if i++; i < len(lines) {
+			i++
+			if i < len(lines) {
 				line += cleanLine(lines[i])
 			}
 		}
-		loader := properties.Loader{Encoding: properties.UTF8, DisableExpansion: true}
-		parsed, err := loader.LoadBytes([]byte(line))
+		parsed, err := loader.LoadBytes([]byte(escapeDrivePath(line)))
 		if err != nil {
-			// Apache's NameServer saves Windows paths unescaped, and C:\users is no Unicode escape.
-			parsed, err = loader.LoadBytes([]byte(strings.ReplaceAll(line, `\`, `\\`)))
-		}
-		if err != nil {
-			return nil, fmt.Errorf("%d: want key=value, not %q", first, line)
+			return nil, fmt.Errorf("%d: want key=value, not %q%s", first, line, backslashHint(line))
 		}
 		for key, value := range parsed.Map() {
-			props = append(props, property{trim(key), trim(value), first})
+			props = append(props, property{key: trim(key), value: trim(value), line: first})
 		}
 	}
 	return props, nil
 }
 
-// cleanLine drops the indent and makes every kind of space a plain one. The second byte of a GBK
-// character can be a backslash, so such a line has to be decoded before anything looks at it.
-func cleanLine(line string) string {
-	if !utf8.ValidString(line) {
-		line, _ = simplifiedchinese.GB18030.NewDecoder().String(line) // bad bytes become U+FFFD, not errors
+func backslashHint(line string) string {
+	if strings.Contains(line, `\u`) {
+		return `; \u begins a Unicode escape, so write a backslash as \\`
 	}
-	return strings.TrimLeft(strings.Map(func(r rune) rune {
+	return ""
+}
+
+var drivePath = regexp.MustCompile(`^\w+ *[=: ] *[A-Za-z]:\\[^\\]`)
+
+// escapeDrivePath is for Apache's NameServer, which saves a Windows path without escapes: C:\users\mq.
+func escapeDrivePath(line string) string {
+	if drivePath.MatchString(line) {
+		return strings.ReplaceAll(line, `\`, `\\`)
+	}
+	return line
+}
+
+// cleanLine drops the indent, and makes every kind of space a plain one. A byte that is not UTF-8
+// becomes U+FFFD.
+func cleanLine(line string) string {
+	plain := strings.Map(func(r rune) rune {
 		if blank(r) {
 			return ' '
 		}
 		return r
-	}, line), " ")
+	}, line)
+	plain = strings.ReplaceAll(plain, "\ufffd\\", "\ufffd") // a GBK character can end in a backslash's byte
+	return strings.TrimLeft(plain, " ")
 }
 
+// continues reports whether a line ends in a backslash that is not escaped.
 func continues(line string) bool {
-	return (len(line)-len(strings.TrimRight(line, `\`)))%2 == 1
+	backslashes := len(line) - len(strings.TrimRight(line, `\`))
+	return backslashes%2 == 1
 }
 
 func trim(s string) string { return strings.TrimFunc(s, blank) }
 
-func blank(r rune) bool { return unicode.IsSpace(r) || r == '\ufeff' || r == '\u200b' }
+func blank(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) }

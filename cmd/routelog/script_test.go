@@ -3,7 +3,9 @@ package main
 import (
 	"flag"
 	"fmt"
+	"io"
 	"net"
+	"os"
 	"regexp"
 	"testing"
 	"time"
@@ -16,7 +18,18 @@ var update = flag.Bool("update", false, "rewrite the expected output in the scri
 // patience bounds every wait. It is generous because only a failing test uses it up.
 const patience = time.Minute
 
-func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"routelog": main}) }
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){"routelog": main, "routelog-panics": mainThatPanics})
+}
+
+// mainThatPanics crashes when its standard input is closed.
+func mainThatPanics() {
+	go func() {
+		_, _ = io.Copy(io.Discard, os.Stdin)
+		panic("on purpose")
+	}()
+	main()
+}
 
 // TestScripts runs testdata/*.txtar. testdata/README.md lists the commands that they may use.
 func TestScripts(t *testing.T) {

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os/signal"
-	"syscall"
 
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
@@ -20,10 +18,12 @@ func newServe() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Run the NameServer",
-		Long: `Run the NameServer until SIGINT or SIGTERM. Point brokers and clients at it as at Apache's.
+		Long: `Run the NameServer until SIGINT or SIGTERM. Give brokers and clients its address in namesrvAddr.
+SIGQUIT prints the stack of every goroutine, and SIGHUP is ignored. The node keeps running after both.
 
-A flag beats its ROUTELOG_* variable, which beats the file named by -c. Durations are like 90s, 15m or
-2d, and sizes like 512MiB. A LIST holds networks, cert:NAME and key:ACCESSKEY, split by commas.`,
+A setting is taken from its flag, or else from its ROUTELOG_* variable, or else from the file that -c
+names. Write a duration as 90s, 15m or 2d, and a size as 512MiB. A LIST holds networks, cert:NAME and
+key:ACCESSKEY, separated by commas.`,
 		Example: `  routelog serve
   routelog serve -c namesrv.properties --data-dir /var/lib/routelog
   routelog serve --peers ns1:9876,ns2:9876 --allow-brokers 10.1.0.0/16 --allow-admin 10.2.0.5 --metrics-listen :9881`,
@@ -34,7 +34,7 @@ A flag beats its ROUTELOG_* variable, which beats the file named by -c. Duration
 			if err != nil {
 				return err
 			}
-			signal.Ignore(syscall.SIGPIPE) // a log reader that goes away must not end the node
+			surviveSignals(config.Logger, cmd.ErrOrStderr(), flags.logFormat == "json")
 			headroom.Keep()
 			stopProfiles, err := serveProfiles(flags.pprof)
 			if err != nil {

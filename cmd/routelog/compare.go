@@ -1,16 +1,20 @@
 package main
 
 import (
+	"cmp"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"golang.org/x/text/encoding/unicode"
 
 	"github.com/routelog/routelog/cmd/routelog/internal/output"
 	"github.com/routelog/routelog/server/fleet"
@@ -25,10 +29,10 @@ func newCompare() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "compare ADDR ADDR...",
 		Short: "Show where NameServers disagree, Apache's included",
-		Long: `Compare reads NameServers as a client would, and groups their differences by cause. It reads
-them again before it reports one, so a change in flight is left out.
+		Long: `Compare reads NameServers as a client would, and groups their differences by cause. It reports a
+difference only if a second reading shows it too, so a change that is still spreading is left out.
 
-Exit status is 1 if they differ, or if one could not be read.`,
+Exit status is 1 if the nodes differ, or if a node could not be read.`,
 		Example: `  routelog compare ns1:9876 ns2:9876 ns3:9876
   routelog compare "$NAMESRV_ADDR" --topic orders --json`,
 		Args:              cobra.MinimumNArgs(1),
@@ -40,6 +44,7 @@ Exit status is 1 if they differ, or if one could not be read.`,
 			if (options.Client.AccessKey == "") != (options.Client.Secret == "") {
 				return usageError{errors.New("--access-key and ROUTELOG_SECRET_KEY go together")}
 			}
+			secure.ignoreServersFiles(cmd.Flags())
 			if options.Client.TLS, err = secure.config(); err != nil {
 				return err
 			}
@@ -53,7 +58,7 @@ Exit status is 1 if they differ, or if one could not be read.`,
 			if asJSON {
 				err = p.JSON(report)
 			} else {
-				err = printComparison(p, report, len(options.Topics) == 0)
+				err = printComparison(p, report, options.Topics)
 			}
 			if err == nil && !report.Agree() {
 				return errReported
@@ -63,15 +68,15 @@ Exit status is 1 if they differ, or if one could not be read.`,
 	}
 	flags := cmd.Flags()
 	flags.StringSliceVar(&options.Topics, "topic", nil, "compare the brokers and only these `topics`")
-	flags.DurationVar(&options.Timeout, "timeout", fleet.DefaultTimeout, "give up on a node that takes longer over one request")
+	flags.DurationVar(&options.Timeout, "timeout", fleet.DefaultTimeout, "give up on a node that takes longer than this to answer one request")
 	flags.DurationVar(&options.Recheck, "recheck", fleet.DefaultRecheck, "wait this long before reading the nodes again")
-	flags.BoolVar(&secure.on, "tls", false, "use TLS; the other --tls flags imply it")
+	flags.BoolVar(&secure.on, "tls", false, "use TLS; --tls-ca, --tls-cert and --tls-key also turn it on")
 	flags.StringVar(&secure.ca, "tls-ca", "", "trust the certificates in this `file`, not the system's")
-	flags.StringVar(&secure.cert, "tls-cert", "", "show this client certificate `file`")
+	flags.StringVar(&secure.cert, "tls-cert", "", "present the client certificate in this `file`")
 	flags.StringVar(&secure.key, "tls-key", "", "the client certificate's key `file`")
 	flags.StringVar(&options.Client.AccessKey, "access-key", "", "sign requests with this RocketMQ access `key`")
-	flags.StringVar(&options.Client.Secret, "secret-key", "", "its `secret`; use the variable, which other users cannot see")
-	flags.BoolVar(&asJSON, "json", false, "print JSON, with every topic affected")
+	flags.StringVar(&options.Client.Secret, "secret-key", "", "the `secret` of that access key; use ROUTELOG_SECRET_KEY, which ps does not show")
+	flags.BoolVar(&asJSON, "json", false, "print JSON, with every topic that differs")
 	return cmd
 }
 
@@ -80,13 +85,39 @@ type compareTLS struct {
 	ca, cert, key string
 }
 
+// ignoreServersFiles keeps ROUTELOG_TLS_CERT and ROUTELOG_TLS_KEY from turning TLS on. In a server's
+// environment they name its own certificate, and say nothing about the nodes to be compared.
+func (t *compareTLS) ignoreServersFiles(flags *pflag.FlagSet) {
+	if !t.on && t.ca == "" && !typed(flags, "tls-cert") && !typed(flags, "tls-key") {
+		*t = compareTLS{}
+	}
+}
+
+// readPEM reads a file that may begin with a byte-order mark.
+func readPEM(path string) ([]byte, error) {
+	raw, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	return unicode.UTF8BOM.NewDecoder().Bytes(raw)
+}
+
+func (t compareTLS) keyPair() (tls.Certificate, error) {
+	cert, certErr := readPEM(t.cert)
+	key, keyErr := readPEM(t.key)
+	if err := cmp.Or(certErr, keyErr); err != nil {
+		return tls.Certificate{}, err
+	}
+	return tls.X509KeyPair(cert, key)
+}
+
 func (t compareTLS) config() (*tls.Config, error) {
 	if t == (compareTLS{}) {
 		return nil, nil
 	}
 	config := &tls.Config{MinVersion: tls.VersionTLS12}
 	if t.ca != "" {
-		pem, err := os.ReadFile(t.ca)
+		pem, err := readPEM(t.ca)
 		if err != nil {
 			return nil, fmt.Errorf("--tls-ca: %w", err)
 		}
@@ -95,7 +126,7 @@ func (t compareTLS) config() (*tls.Config, error) {
 		}
 	}
 	if t.cert != "" || t.key != "" {
-		pair, err := tls.LoadX509KeyPair(t.cert, t.key)
+		pair, err := t.keyPair()
 		if err != nil {
 			return nil, fmt.Errorf("--tls-cert and --tls-key: %w", err)
 		}
@@ -104,7 +135,7 @@ func (t compareTLS) config() (*tls.Config, error) {
 	return config, nil
 }
 
-func printComparison(p *output.Printer, report *fleet.Report, allTopics bool) error {
+func printComparison(p *output.Printer, report *fleet.Report, topics []string) error {
 	table, read := p.Table("NODE", "GROUPS", "BROKERS", "TOPICS"), 0
 	for _, n := range report.Nodes {
 		if n.Error != "" {
@@ -121,7 +152,7 @@ func printComparison(p *output.Printer, report *fleet.Report, allTopics bool) er
 	for _, n := range report.Nodes {
 		if n.Error != "" {
 			p.Styledf(output.Red, "%s could not be read: %s", n.Addr, n.Error)
-		} else if n.Unlisted && allTopics {
+		} else if n.Unlisted && len(topics) == 0 {
 			p.Styledf(output.Yellow, "%s does not list its topics: one that no other node lists is compared only with --topic.", n.Addr)
 		}
 	}
@@ -136,6 +167,13 @@ func printComparison(p *output.Printer, report *fleet.Report, allTopics bool) er
 			p.Linef("  %s", strings.TrimSpace(sentence))
 		}
 		p.Blank()
+	}
+	mostRouted := 0
+	for _, n := range report.Nodes {
+		mostRouted = max(mostRouted, n.Topics)
+	}
+	if asked := len(slices.Compact(slices.Sorted(slices.Values(topics)))); read >= 2 && len(report.Differences) == 0 && mostRouted < asked {
+		p.Styledf(output.Yellow, "No node has a route for %d of the %s that --topic names.", asked-mostRouted, english.Plural(asked, "topic", ""))
 	}
 	if report.InFlight > 0 {
 		p.Linef("Left out: %s that a recheck did not confirm.", english.Plural(report.InFlight, "difference", ""))

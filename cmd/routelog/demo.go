@@ -21,12 +21,13 @@ func newDemo() *cobra.Command {
 	var pause time.Duration
 	cmd := &cobra.Command{
 		Use:   "demo",
-		Short: "Play a short incident with simulated brokers, then look into it",
-		Long: `Demo starts a node and five simulated brokers that speak the real protocol. A master dies, a
-broker freezes, a drain is undone and a topic is deleted. Then it prints three commands to try,
-and serves until Ctrl-C.
+		Short: "Play a short incident with simulated brokers, then examine it",
+		Long: `Demo starts a node and five simulated brokers that use the real protocol. A master dies, a broker
+hangs, a wiped write permission comes back, and a topic is deleted. Then it prints three commands
+to try, and serves until Ctrl-C.
 
-It needs no Java, takes free ports on loopback, and removes its data when it stops.`,
+It needs no Java, takes free ports on loopback, and removes its data when it stops. It uses none of
+the server's ROUTELOG_* variables.`,
 		Example: `  routelog demo
   routelog demo --pause 10s`,
 		Args:              cobra.NoArgs,

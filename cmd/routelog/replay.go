@@ -19,13 +19,13 @@ func newReplay() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "replay",
 		Short: "Serve a past moment to real clients and mqadmin",
-		Long:  `Replay is a NameServer that stands still at one moment, and refuses writes. It runs until interrupted.`,
+		Long:  `Replay is a NameServer that serves the routes of one moment, and refuses writes. It runs until Ctrl-C.`,
 		Example: `  routelog replay --at 03:12
   mqadmin topicRoute -n 127.0.0.1:9877 -t orders`,
 		Args: cobra.NoArgs,
 	}
 	atFlag(cmd, &at)
-	cmd.Flags().StringVar(&listen, "listen", "127.0.0.1:9877", "the `ADDR` to serve on")
+	cmd.Flags().StringVar(&listen, "listen", "127.0.0.1:9877", "the `ADDR` to serve on; its variable is ROUTELOG_REPLAY_LISTEN")
 	return from.asks(cmd, func(ctx context.Context, h history.History, out *output.Printer, _ []string) error {
 		tables, moment, err := h.Tables(ctx, at)
 		if err != nil {

@@ -3,12 +3,9 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 )
 
 // subcommands lists every command of the program.
@@ -40,57 +37,38 @@ var errReported = errors.New("reported")
 // usageError gives exit status 2.
 type usageError struct{ error }
 
-// fromEnv marks a flag whose value came from its ROUTELOG_* variable.
-const fromEnv = "from-env"
-
-// typed reports whether a flag was on the command line.
-func typed(flags *pflag.FlagSet, name string) bool {
-	return flags.Changed(name) && flags.Lookup(name).Annotations[fromEnv] == nil
-}
-
-// execute runs the command line. Whatever fails before a subcommand begins is a usage error.
-func execute(ctx context.Context) (*cobra.Command, error) {
-	begun := false
+func newRoot() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "routelog",
 		Short: "A RocketMQ NameServer that remembers",
 		Long: `routelog is a drop-in RocketMQ NameServer. It records every change to its routes, recovers
 them after a restart, publishes them on NATS, and can show any past moment.
 
-Every flag has a variable: --data-dir is ROUTELOG_DATA_DIR. A flag beats its variable.
-Exit status: 0 fine; 1 failed, no route, or found a difference; 2 wrong usage.`,
+Every flag has an environment variable: --data-dir is ROUTELOG_DATA_DIR. If both are set, the flag wins.
+Exit status: 0 success; 1 failure, no route, or a difference found; 2 wrong usage.`,
 		Example: `  routelog serve
   routelog route orders
   routelog explain orders --at 03:12`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
-		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
-			err := errors.Join(readEnv(cmd.Flags()), cmd.ValidateRequiredFlags())
-			begun = err == nil
-			return err
-		},
 	}
 	root.AddCommand(subcommands()...)
-	cmd, err := root.ExecuteContextC(ctx)
-	if err != nil && !begun {
-		err = usageError{errors.New(strings.Join(strings.Fields(err.Error()), " "))}
-	}
-	return cmd, err
+	return root
 }
 
-// readEnv sets each flag that the command line left alone from its variable.
-func readEnv(flags *pflag.FlagSet) error {
-	var errs []error
-	flags.VisitAll(func(f *pflag.Flag) {
-		name := "ROUTELOG_" + strings.ToUpper(strings.ReplaceAll(f.Name, "-", "_"))
-		value := os.Getenv(name)
-		if f.Changed || value == "" {
-			return
-		}
-		if err := flags.Set(f.Name, value); err != nil {
-			errs = append(errs, fmt.Errorf("%s: %w", name, err))
-		}
-		errs = append(errs, flags.SetAnnotation(f.Name, fromEnv, []string{name}))
-	})
-	return errors.Join(errs...)
+// execute runs the command line. Whatever fails before a subcommand begins is a usage error.
+func execute(ctx context.Context) (*cobra.Command, error) {
+	begun := false
+	root := newRoot()
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		err := errors.Join(completeFlags(cmd), cmd.ValidateRequiredFlags())
+		begun = err == nil
+		return err
+	}
+	cmd, err := root.ExecuteContextC(ctx)
+	if err != nil && !begun {
+		oneLine := strings.Join(strings.Fields(err.Error()), " ")
+		err = usageError{errors.New(oneLine)}
+	}
+	return cmd, err
 }

@@ -17,8 +17,9 @@ import (
 
 const positionHelp = `
 
-A position is a sequence number, a ULID, a time (2026-12-25T10:00:00Z, '2026-12-25 10:00', 10:00; local
-unless it says otherwise), an age (15m, 2d), or now.`
+A position is a sequence number, a ULID, a time, an age (15m, 2d), or now. A time is local unless it
+names a zone: 10:00, '2026-12-25 10:00', 2026-12-25T10:00:00Z, '2026-12-25#10:00:00:123', or
+milliseconds since 1970.`
 
 // source is where a command reads history from, and how it prints it.
 type source struct {
@@ -114,7 +115,7 @@ func describeMoment(m history.Moment) string {
 // completes returns a shell completion that offers the names that history has.
 func (s *source) completes(list func(context.Context, history.History, string) ([]string, error)) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, args []string, prefix string) ([]string, cobra.ShellCompDirective) {
-		if len(args) > 0 || readEnv(cmd.Flags()) != nil {
+		if len(args) > 0 || completeFlags(cmd) != nil {
 			return nil, cobra.ShellCompDirectiveNoFileComp
 		}
 		h, err := s.open()

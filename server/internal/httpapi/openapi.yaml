@@ -487,23 +487,26 @@ components:
                 description: Without a break from the broker's first appearance to the end.
                 items:
                   type: object
-                  required: [role, from, to, seq]
+                  required: [role, from, to, seq, began]
                   properties:
                     role: {type: string, enum: [master, slave, wiped, gone]}
                     from: {$ref: "#/components/schemas/Time"}
                     to: {$ref: "#/components/schemas/Time"}
-                    seq: {type: integer}
+                    seq: {type: integer, description: The event that began the role.}
                     cause: {type: string}
+                    began: {$ref: "#/components/schemas/Time", description: "Before `from`, if the role began before the timeline."}
+                    orEarlier: {type: boolean, description: "The beginning is too far back to read. The role was already held at `began`."}
         outages:
           type: array
           items:
             type: object
-            required: [kind, from, to, seq]
+            required: [kind, from, to, seq, began]
             properties:
               kind: {type: string, enum: [stopped, crashed, gap]}
               from: {$ref: "#/components/schemas/Time"}
               to: {$ref: "#/components/schemas/Time"}
               seq: {type: integer}
+              began: {$ref: "#/components/schemas/Time", description: "Before `from`, if the outage began before the timeline."}
     Verdict:
       type: object
       required: [ok, events, snapshots, last]

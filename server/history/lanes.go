@@ -1,0 +1,167 @@
+package history
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/projections"
+)
+
+// goneLaneKept is how long before a timeline begins a broker may have left, and still have a lane.
+const goneLaneKept = 24 * time.Hour
+
+// drawLanes replays the source, and returns the part of each lane that lies between two moments.
+func drawLanes(source *laneSource, from, to Moment) []Lane {
+	r := laneReplay{state: source.brokers, byGroup: map[string][]*Lane{}}
+	for _, group := range r.allGroups() {
+		r.update(group, Span{Began: earlierOf(source.start.AsOf, from.AsOf), Seq: source.start.Seq, OrEarlier: true})
+	}
+	times := drawnTimes(source.events, from, to)
+	for i, e := range source.events {
+		r.state = projections.Apply(r.state, e.Event)
+		for _, group := range r.groupsChangedBy(e.Event) {
+			r.update(group, Span{Began: times[i], Seq: e.Seq, Cause: e.Summary})
+		}
+	}
+
+	lanes := []Lane{}
+	for _, group := range r.byGroup {
+		for _, lane := range group {
+			lane.cut(from, to)
+			if !lane.longGone() {
+				lanes = append(lanes, *lane)
+			}
+		}
+	}
+	slices.SortFunc(lanes, func(a, b Lane) int {
+		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Addr, b.Addr), cmp.Compare(a.Cluster, b.Cluster))
+	})
+	return lanes
+}
+
+// drawnTimes returns each event's time. Where a clock that jumped has put an event out of order, or outside
+// the timeline, the event takes the time of the next event, and moves no other.
+func drawnTimes(events []Event, from, to Moment) []time.Time {
+	times := make([]time.Time, len(events))
+	next := to.AsOf
+	for i, e := range slices.Backward(events) {
+		at := e.Time.UTC()
+		switch {
+		case e.Seq <= from.Seq:
+			at = earlierOf(at, from.AsOf)
+		case at.Before(from.AsOf) || at.After(next):
+			at = next
+		}
+		times[i] = at
+		next = at
+	}
+	return times
+}
+
+func earlierOf(a, b time.Time) time.Time {
+	if a.Before(b) {
+		return a
+	}
+	return b
+}
+
+func laterOf(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
+}
+
+// laneReplay is the lanes up to some event, and the brokers after that event.
+type laneReplay struct {
+	state   *projections.State
+	byGroup map[string][]*Lane
+}
+
+// allGroups names the groups that have a lane or a broker. A name may come twice.
+func (r *laneReplay) allGroups() []string {
+	names := slices.Collect(maps.Keys(r.byGroup))
+	for g := range r.state.Groups() {
+		names = append(names, g.Name)
+	}
+	return names
+}
+
+// groupsChangedBy names the groups in which the event may have changed a role.
+func (r *laneReplay) groupsChangedBy(e event.Event) []string {
+	var names []string
+	for _, removal := range e.Removals() {
+		names = append(names, removal.Broker.Name)
+	}
+	switch d := e.Data.(type) {
+	case *event.Registered:
+		names = append(names, d.Broker.Name)
+	case *event.WriteWiped:
+		names = append(names, d.Group)
+	case *event.WriteAdded:
+		names = append(names, d.Group)
+	case *event.Rebased:
+		names = r.allGroups()
+	case *event.Unregistered, *event.Expired, *event.Closed:
+		// Their removals are all that they do.
+	case *event.Heartbeat, *event.Refused, *event.TopicAdded, *event.TopicRemoved, *event.Retracted,
+		*event.KeyPut, *event.KeyDeleted, *event.Configured, *event.Started, *event.Stopped:
+		// These change no role.
+	}
+	return names
+}
+
+// update begins a span like next in each of the group's lanes whose role has changed.
+func (r *laneReplay) update(group string, next Span) {
+	roles := map[*Lane]Role{}
+	if g := r.state.Group(group); g != nil {
+		for _, b := range g.Members {
+			role := roleOf(b)
+			if role == RoleMaster && g.Drained {
+				role = RoleWiped
+			}
+			roles[r.laneOf(b)] = role
+		}
+	}
+	for _, lane := range r.byGroup[group] {
+		next.Role = cmp.Or(roles[lane], RoleGone)
+		if len(lane.Spans) == 0 || lane.Spans[len(lane.Spans)-1].Role != next.Role {
+			lane.Spans = append(lane.Spans, next)
+		}
+	}
+}
+
+// laneOf returns the broker's lane, which it adds if the broker has none.
+func (r *laneReplay) laneOf(b event.Broker) *Lane {
+	for _, lane := range r.byGroup[b.Name] {
+		if lane.Addr == b.Addr && lane.Cluster == b.Cluster {
+			return lane
+		}
+	}
+	lane := &Lane{Cluster: b.Cluster, Name: b.Name, Addr: b.Addr}
+	r.byGroup[b.Name] = append(r.byGroup[b.Name], lane)
+	return lane
+}
+
+// cut drops the spans that had ended by the first moment, and sets From and To in the rest.
+func (l *Lane) cut(from, to Moment) {
+	for len(l.Spans) > 1 && l.Spans[1].Seq <= from.Seq {
+		l.Spans = l.Spans[1:]
+	}
+	end := to.AsOf
+	for i := len(l.Spans) - 1; i >= 0; i-- {
+		span := &l.Spans[i]
+		span.From = laterOf(span.Began, from.AsOf)
+		span.To = end
+		end = span.From
+	}
+}
+
+// longGone reports whether a lane that has been cut shows only a broker that left long before.
+func (l *Lane) longGone() bool {
+	first := l.Spans[0]
+	return len(l.Spans) == 1 && first.Role == RoleGone && first.From.Sub(first.Began) > goneLaneKept
+}

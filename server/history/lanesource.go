@@ -1,0 +1,112 @@
+package history
+
+import (
+	"slices"
+	"sync/atomic"
+
+	"github.com/routelog/routelog/eventlog"
+	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/projections"
+)
+
+// A timeline reads back from its end for at most this many events, and this much effort.
+const (
+	maxTimelineEvents = 5000
+	maxTimelineWork   = maxPageWork
+)
+
+// laneSource is what a timeline's lanes are drawn from. It holds no topics, and is never changed.
+type laneSource struct {
+	start   Moment
+	brokers *projections.State // at start
+	events  []Event            // after start, oldest first: those that concern a whole group or the node
+}
+
+// laneCache keeps the last laneSource. A console asks for its timeline after every change, and most
+// changes concern only topics.
+type laneCache struct {
+	last atomic.Pointer[laneSource]
+}
+
+// laneSourceFor returns the source of a timeline of the events from to to. It reads as far back as the
+// limits allow, wherever the timeline begins, so that every zoom agrees on when and why a role began.
+func (c *call) laneSourceFor(from, to uint64) (*laneSource, error) {
+	if source := c.cachedLaneSource(to); source != nil {
+		return source, nil
+	}
+	source, err := c.readLaneSource(c.first(), to)
+	if err != nil {
+		// Damage or a trim before the timeline begins must not hide the timeline itself.
+		return c.readLaneSource(from, to)
+	}
+	c.lanes.last.Store(source)
+	return source, nil
+}
+
+// cachedLaneSource returns the last source if reading back from event to would give the same, or else nil.
+func (c *call) cachedLaneSource(to uint64) *laneSource {
+	source := c.lanes.last.Load()
+	if source == nil || len(source.events) == 0 || source.start.Seq+1 < c.first() {
+		return nil
+	}
+	newest := source.events[len(source.events)-1].Seq
+	if newest > to {
+		return nil
+	}
+	for range c.log.Tagged(newest+1, to, eventlog.AnyGroupTag, eventlog.NodeTag) {
+		return nil
+	}
+	return source
+}
+
+// readLaneSource reads back from event to until it reaches event from, or a limit.
+func (c *call) readLaneSource(from, to uint64) (*laneSource, error) {
+	var events []Event
+	work := 0
+	for e, err := range c.paced(c.log.TaggedBackward(from, to, eventlog.AnyGroupTag, eventlog.NodeTag)) {
+		if err != nil {
+			return nil, err
+		}
+		if len(events) == maxTimelineEvents || work > maxTimelineWork {
+			from = e.Seq + 1
+			break
+		}
+		work += effort(e)
+		events = append(events, Event{Event: withoutTopics(e), Summary: summarize(e)})
+	}
+	slices.Reverse(events)
+
+	start, err := c.momentBefore(from)
+	if err != nil {
+		return nil, err
+	}
+	state, err := c.stateAt(start.Seq)
+	if err != nil {
+		return nil, err
+	}
+	return &laneSource{start: start, brokers: onlyBrokers(state), events: events}, nil
+}
+
+// onlyBrokers returns the tables without their topics.
+func onlyBrokers(state *projections.State) *projections.State {
+	tables := &event.Tables{Brokers: slices.Collect(state.Brokers())}
+	for g := range state.Groups() {
+		tables.Groups = append(tables.Groups, g.Group)
+	}
+	return projections.Restore(tables)
+}
+
+// withoutTopics returns only what the event did to brokers, which is small. It does not change e.
+func withoutTopics(e event.Event) event.Event {
+	if registered, ok := e.Data.(*event.Registered); ok {
+		small := *registered
+		small.Topics = event.TopicChange{}
+		e.Data = &small
+	}
+	if rebased, ok := e.Data.(*event.Rebased); ok {
+		small := *rebased
+		small.Tables = event.Tables{Groups: rebased.Tables.Groups, Brokers: rebased.Tables.Brokers}
+		e.Data = &small
+	}
+	return e
+}

@@ -7,10 +7,11 @@ import (
 	"time"
 
 	"github.com/routelog/routelog/cmd/routelog-bench/internal/load"
+	"github.com/routelog/routelog/cmd/routelog-bench/internal/subject"
 )
 
 var (
-	sparseShape = load.Shape{Groups: 1000, Topics: 100_000, Mix: load.Sparse}
+	sparseShape = load.Shape{Groups: 1000, Topics: 100_000, Mix: load.Sparse, Timeout: subject.Silence}
 	storm       = load.Storm{Lease: 10 * time.Second, Resets: 300}
 )
 
@@ -36,7 +37,7 @@ func (t trial) sparse(ctx context.Context) error {
 	if err := t.peak(ctx, rowSparsePeak); err != nil {
 		return err
 	}
-	if err := errors.Join(c.Renew(), c.Verify(ctx, sparseShape.Topics+1)); err != nil {
+	if err := c.Verify(ctx, sparseShape.Topics+1); err != nil {
 		return err
 	}
 	if t.picked.hasAny(rowTemplate) {

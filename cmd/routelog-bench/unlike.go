@@ -7,9 +7,10 @@ import (
 	"time"
 
 	"github.com/routelog/routelog/cmd/routelog-bench/internal/load"
+	"github.com/routelog/routelog/cmd/routelog-bench/internal/subject"
 )
 
-var unlikeShape = load.Shape{Groups: 100, Topics: 10_000, Mix: load.Unlike}
+var unlikeShape = load.Shape{Groups: 100, Topics: 10_000, Mix: load.Unlike, Timeout: subject.Silence}
 
 const (
 	dataLimit = 400 << 20
@@ -65,9 +66,6 @@ func (t trial) lookups(ctx context.Context, c *load.Cluster, r *row, depth int) 
 		_, err := c.Lookups(ctx, lookupConns, depth, d)
 		return err
 	}
-	if err := c.Renew(); err != nil {
-		return err
-	}
 	if t.side.java {
 		if err := work(); err != nil {
 			return fmt.Errorf("warming up for %s: %w", r.Name, err)
@@ -116,7 +114,7 @@ func (t trial) racks(ctx context.Context, c *load.Cluster) error {
 
 // rack is one round of racks. Each step starts on an idle server, and its CPU is counted until the server is idle again.
 func (t trial) rack(ctx context.Context, c *load.Cluster) (figures, error) {
-	if err := errors.Join(c.Renew(), awaitIdle(t.server.PID)); err != nil {
+	if err := awaitIdle(t.server.PID); err != nil {
 		return nil, err
 	}
 	rack := c.Rack(unlikeShape.Groups / 2)

@@ -101,16 +101,6 @@ func (c *Cluster) RegisterAtOnce(ctx context.Context, n int) error {
 	})
 }
 
-// Renew has every broker send one heartbeat, which keeps its lease and its connection.
-func (c *Cluster) Renew() error {
-	return each(c.brokers, 100, func(b *broker) error {
-		if err := b.conn.do(newRequest(b.Heartbeat())); err != nil {
-			return fmt.Errorf("heartbeat of %s: %w", b.Name, err)
-		}
-		return nil
-	})
-}
-
 // Unregister has every broker say that it is leaving.
 func (c *Cluster) Unregister() error {
 	return each(c.brokers, 8, func(b *broker) error {

@@ -82,6 +82,7 @@ func Apache(jars string, heap ...string) (*Server, error) {
 	_, port, _ := net.SplitHostPort(s.Addr)
 	// Without scanAvailableNameSrv=false it dials the machine's outside address every 3 s.
 	settings := "bindAddress=127.0.0.1\nscanAvailableNameSrv=false\nlistenPort=" + port + "\n"
+	settings += fmt.Sprintf("serverChannelMaxIdleTimeSeconds=%.0f\n", Silence.Seconds())
 	if err := os.WriteFile(filepath.Join(s.dir, "namesrv.properties"), []byte(settings), 0o600); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}

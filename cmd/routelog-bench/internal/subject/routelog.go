@@ -25,7 +25,7 @@ func BuildRoutelog(ctx context.Context, dir string) (binary string, err error) {
 	return binary, nil
 }
 
-// Routelog prepares a routelog that has its defaults, apart from its ports, its directory and flags.
+// Routelog prepares a routelog that has its defaults, apart from its ports, its directory, Silence and flags.
 func Routelog(binary string, flags ...string) (*Server, error) {
 	httpAddr, httpErr := freeAddr()
 	natsAddr, natsErr := freeAddr()
@@ -39,6 +39,7 @@ func Routelog(binary string, flags ...string) (*Server, error) {
 	s.program, s.http = binary, "http://"+httpAddr
 	s.args = append([]string{
 		"serve", "--listen", s.Addr, "--http", httpAddr, "--nats-listen", natsAddr, "--data-dir", "data",
+		"--idle-timeout", Silence.String(),
 	}, flags...)
 	return s, nil
 }

@@ -28,6 +28,9 @@ func Machine() string {
 	return fmt.Sprintf("%d cores (%s), %s, %s", runtime.NumCPU(), cpu, runtime.GOOS, runtime.Version())
 }
 
+// Silence is how long a server keeps an idle connection. Brokers are silent while other work is measured.
+const Silence = time.Hour
+
 // PID is a process on this machine.
 type PID int
 

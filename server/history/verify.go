@@ -11,7 +11,7 @@ func (h *local) Verify(ctx context.Context, options VerifyOptions) (*Verdict, er
 	if h.damage != nil {
 		return verdictOf(snapshots.Verify(ctx, h.dir, snapshots.VerifyOptions(options)))
 	}
-	return answer(ctx, h, func(c *call) (*Verdict, error) {
+	return answerOnce(ctx, h, func(c *call) (*Verdict, error) {
 		return verdictOf(h.store.Verify(ctx, snapshots.VerifyOptions{Hash: options.Hash, Progress: func(done, total uint64) {
 			c.rest()
 			if options.Progress != nil {
@@ -34,7 +34,7 @@ func verdictOf(r snapshots.Report, err error) (*Verdict, error) {
 }
 
 func (h *local) Backup(ctx context.Context, w io.Writer) error {
-	_, err := answer(ctx, h, func(c *call) (*struct{}, error) {
+	_, err := answerOnce(ctx, h, func(c *call) (*struct{}, error) {
 		return nil, h.store.Backup(ctx, resting{c, w})
 	})
 	return err

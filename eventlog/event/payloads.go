@@ -75,7 +75,7 @@ const (
 type Closed struct {
 	Reason  CloseReason `json:"reason"`
 	Removed []Removal   `json:"removed,omitempty"`
-	Kept    []Broker    `json:"kept,omitempty"` // left to their leases, because the node itself had just paused
+	Kept    []Broker    `json:"kept,omitempty"` // left to their leases, because the node itself caused the close
 }
 
 // Refused is a request that was turned down. It changes no table.

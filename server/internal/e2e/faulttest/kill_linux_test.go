@@ -97,10 +97,21 @@ func queueCounter(name string, host int) *counter {
 func TestEveryAnsweredWriteSurvivesAKill(t *testing.T) {
 	t.Parallel()
 	p := servertest.Run(t, "--retain-size", "1MiB", "--archive-dir", t.TempDir(), "--sweep-after", "1h")
-	writers := []*counter{keyCounter("k"), keyCounter("l"), queueCounter("a", 1), queueCounter("b", 2), queueCounter("c", 3)}
 	random := rand.New(rand.NewPCG(1, 2))
+	survive(t, p, *kills, func(kill int) {
+		time.Sleep(time.Duration(random.Int64N(int64(80 * time.Millisecond))))
+		p.Kill()
+		if kill%10 == 0 {
+			servertest.Verify(t, p.DataDir)
+		}
+	})
+}
+
+// survive has end kill the node so many times under write load. Each start must have every answered write.
+func survive(t *testing.T, p *servertest.Process, kills int, end func(kill int)) {
+	writers := []*counter{keyCounter("k"), keyCounter("l"), queueCounter("a", 1), queueCounter("b", 2), queueCounter("c", 3)}
 	stalls := 0 // on a very busy machine; those kills do not count
-	for kill := 1; kill <= *kills+stalls; kill++ {
+	for kill := 1; kill <= kills+stalls; kill++ {
 		awaitRecording(t, p)
 		var begun, running sync.WaitGroup
 		for _, w := range writers {
@@ -113,12 +124,8 @@ func TestEveryAnsweredWriteSurvivesAKill(t *testing.T) {
 			running.Go(func() { w.run(t, c, sync.OnceFunc(begun.Done)) })
 		}
 		begun.Wait()
-		time.Sleep(time.Duration(random.Int64N(int64(80 * time.Millisecond))))
-		p.Kill()
+		end(kill)
 		running.Wait()
-		if kill%10 == 0 {
-			servertest.Verify(t, p.DataDir)
-		}
 		p.Start()
 		c, stalled := p.Dial(), slices.ContainsFunc(writers, func(w *counter) bool { return w.stalled })
 		if stalled {
@@ -135,7 +142,7 @@ func TestEveryAnsweredWriteSurvivesAKill(t *testing.T) {
 	for _, w := range writers {
 		total += w.total
 	}
-	if t.Logf("%d kills and %d more after a stall, %d answered writes", *kills, stalls, total); total < *kills*len(writers) || len(status.Damaged) > 0 {
+	if t.Logf("%d kills and %d more after a stall, %d answered writes", kills, stalls, total); total < kills*len(writers) || len(status.Damaged) > 0 {
 		t.Fatalf("too few writes, or damage: %v", status.Damaged)
 	}
 }

@@ -75,9 +75,6 @@ func TestEveryFaultThroughRotationSnapshotAndTrim(t *testing.T) {
 		prepare: func(_ *testing.T, root string) []string { return []string{self, workArg, root} },
 		check: func(t *testing.T, o outcome) {
 			checkWork(t, o)
-			if !o.fault.writes { // a snapshot that could not be read is kept aside
-				must(t, os.RemoveAll(filepath.Join(o.root, "data", "damaged")))
-			}
 			servertest.Verify(t, filepath.Join(o.root, "data"))
 		},
 	}.everyFault(t,
@@ -102,8 +99,7 @@ func TestEveryFaultThroughASalvage(t *testing.T) {
 			return []string{self, workArg, root, "once"}
 		},
 		check: func(t *testing.T, o outcome) {
-			unreadable := o.fault.name == "read" && strings.HasSuffix(o.fault.file, ".snap")
-			if _, ok := checkWork(t, o).Value("n", "from before"); !ok && !unreadable {
+			if _, ok := checkWork(t, o).Value("n", "from before"); !ok {
 				t.Error("the key that the snapshot held is lost")
 			}
 			kept, _ := filepath.Glob(filepath.Join(o.root, "data/damaged/*", segment))

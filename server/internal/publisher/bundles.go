@@ -30,6 +30,7 @@ type bundles struct {
 	numbers map[queueEdit]uint32
 	list    []*bundle
 	byEdits map[string]*bundle
+	key     []byte // room to build a key of byEdits in
 }
 
 // of returns the bundle for some edits, or nil for none.
@@ -38,24 +39,35 @@ func (b *bundles) of(edits []queueEdit) *bundle {
 		return nil
 	}
 	if b.list == nil {
-		b.numbers, b.byEdits = map[queueEdit]uint32{}, map[string]*bundle{}
+		b.numbers = map[queueEdit]uint32{}
+		b.byEdits = map[string]*bundle{}
 	}
-	key := make([]byte, 0, 2*len(edits))
-	numbers := make([]uint32, len(edits))
-	for i, e := range edits {
-		n, ok := b.numbers[e]
-		if !ok {
-			n = uint32(len(b.edits))
-			b.numbers[e], b.edits = n, append(b.edits, e)
-		}
-		numbers[i], key = n, binary.AppendUvarint(key, uint64(n))
+	b.key = b.key[:0]
+	for _, e := range edits {
+		b.key = binary.LittleEndian.AppendUint32(b.key, b.number(e))
 	}
-	found := b.byEdits[string(key)]
-	if found == nil {
-		found = &bundle{edits: numbers}
-		b.byEdits[string(key)], b.list = found, append(b.list, found)
+	if found := b.byEdits[string(b.key)]; found != nil {
+		return found
 	}
-	return found
+
+	added := &bundle{edits: make([]uint32, len(edits))}
+	for i := range added.edits {
+		added.edits[i] = binary.LittleEndian.Uint32(b.key[4*i:])
+	}
+	b.byEdits[string(b.key)] = added
+	b.list = append(b.list, added)
+	return added
+}
+
+// number returns an edit's index in b.edits, and adds the edit if it is new.
+func (b *bundles) number(e queueEdit) uint32 {
+	n, ok := b.numbers[e]
+	if !ok {
+		n = uint32(len(b.edits))
+		b.numbers[e] = n
+		b.edits = append(b.edits, e)
+	}
+	return n
 }
 
 // queues writes a bundle of many topics as it is. The others would repeat their entries over and over, so

@@ -1,7 +1,7 @@
 package publisher
 
 import (
-	"iter"
+	"encoding/binary"
 	"reflect"
 	"slices"
 
@@ -14,55 +14,50 @@ import (
 // fewGroups is how many groups are looked up in a row, rather than the row walked.
 const fewGroups = 8
 
-// diff is how the routes of two states differ. Topics share rows, so it compares each pair of rows once.
+// diff is how the routes of two states differ: as a whole in its Delta, and topic by topic.
 type diff struct {
 	feed.Delta
-	before, after *projections.State
-	topics        []topicDiff
-
-	candidates []string        // the groups that may differ
-	regrouped  map[string]bool // those whose brokers do; true if a route may show a slave as master
-	rows       map[rowPair]*rowDiff
-	bundles    bundles
-	edits      []queueEdit // room for compare to work in
-	names      []string    // likewise
-
-	// promotable reports whether a topic is one whose route may do so. It is nil while no route may.
-	promotable func(topic string) bool
-}
-
-// rowPair is all that decides how a topic's brokers and queues differ.
-type rowPair struct {
-	before, after projections.Row
-	promotable    bool
+	after  *projections.State
+	topics []topicDiff
 }
 
 type topicDiff struct {
-	name   string
-	row    *rowDiff
-	extras bool // they differ
+	name    string
+	outcome *outcome
 }
 
-type rowDiff struct {
-	verb   feed.Verb
-	size   int      // how many groups there are now
-	groups []string // those that differ, sorted
-	bundle *bundle  // nil if no queue entry differs
-	fields []byte   // what route messages of this row have in common, once one is sent
+// outcome is what happened to a route. Unlike routes too have only a few outcomes in one event, so topics
+// share them.
+type outcome struct {
+	verb      feed.Verb
+	withRoute bool     // a route message carries the route
+	groups    []string // those that differ
+	fields    []byte   // what route messages with this outcome have in common, once one is sent
 }
+
+// outcomeKey tells outcomes apart.
+type outcomeKey struct {
+	verb      feed.Verb
+	withRoute bool
+	bundle    *bundle // the groups whose entries differ
+	regrouped string  // the other groups that differ, each as its place in differ.regrouped
+}
+
+func isEmpty(d *feed.Delta) bool { return len(d.Groups)+len(d.Queues)+len(d.Extras) == 0 }
 
 // diffEvent returns what one event did to routes.
 func diffEvent(before, after *projections.State, e event.Event) *diff {
 	groups, topics := projections.Affected(before, after, e)
-	d := newDiff(before, after, groups)
+	d := newDiffer(before, after, groups)
 	d.topics = make([]topicDiff, 0, len(topics))
 	for _, topic := range topics {
 		d.addTopic(topic)
 	}
-	if d.Queues = d.bundles.queues(); !d.empty() {
+	d.Queues = d.bundles.queues()
+	if !isEmpty(&d.Delta) {
 		d.Causes = causes(e)
 	}
-	return d
+	return &d.diff
 }
 
 // allRoutes returns the routes of some topics, or with none of all.
@@ -71,7 +66,7 @@ func allRoutes(s *projections.State, topics []string) *feed.Delta {
 	for g := range s.Groups() {
 		groups = append(groups, g.Name)
 	}
-	d := newDiff(projections.Empty(), s, groups)
+	d := newDiffer(projections.Empty(), s, groups)
 	for _, topic := range topics {
 		d.addTopic(topic)
 	}
@@ -81,94 +76,139 @@ func allRoutes(s *projections.State, topics []string) *feed.Delta {
 		}
 	}
 	d.Queues = d.bundles.queues()
-	return new(d.Delta)
+	return new(d.Delta) // a copy, so that the differ can be freed
 }
 
-func newDiff(before, after *projections.State, groups []string) *diff {
-	d := &diff{
-		before: before, after: after, candidates: groups,
-		regrouped: map[string]bool{}, rows: map[rowPair]*rowDiff{},
+// differ builds a diff.
+type differ struct {
+	diff
+	before     *projections.State
+	candidates []string              // the groups that may differ
+	regrouped  map[string]regrouping // those whose brokers do
+	bundles    bundles
+	outcomes   map[outcomeKey]*outcome
+
+	// Room to work in, for the topic at hand.
+	edits   []queueEdit
+	shown   []string // the groups whose entries are the same, and whose brokers show a difference
+	places  []byte   // the same, as outcomeKey.regrouped
+	entries []event.Entry
+}
+
+// regrouping is a group whose brokers differ.
+type regrouping struct {
+	place  int  // in Delta.Groups
+	acting bool // a route may show a slave as its master, before or after
+}
+
+func newDiffer(before, after *projections.State, groups []string) *differ {
+	d := &differ{
+		diff:       diff{after: after},
+		before:     before,
+		candidates: groups,
+		regrouped:  map[string]regrouping{},
+		outcomes:   map[outcomeKey]*outcome{},
 	}
 	for _, name := range groups {
-		old, now := groupOf(before, name), groupOf(after, name)
-		if reflect.DeepEqual(old, now) {
-			continue
-		}
-		d.Groups, d.regrouped[name] = append(d.Groups, now), old.Acting || now.Acting
-		if s := before; old.Acting || now.Acting {
-			if now.Acting {
-				s = after
-			}
-			g := s.Group(name)
-			d.promotable = func(topic string) bool { return s.Promotes(topic, g, 0) }
+		old := groupOf(before, name)
+		now := groupOf(after, name)
+		if !sameGroup(old, now) {
+			d.regrouped[name] = regrouping{place: len(d.Groups), acting: old.Acting || now.Acting}
+			d.Groups = append(d.Groups, now)
 		}
 	}
 	return d
 }
 
-func (d *diff) empty() bool { return len(d.Groups)+len(d.Queues)+len(d.Extras) == 0 }
+func (d *differ) addTopic(name string) {
+	before := d.before.Entries(name)
+	after := d.after.Entries(name)
+	d.compareRows(name, before, after)
+	bundle := d.bundles.of(d.edits)
+	if bundle != nil {
+		bundle.topics = append(bundle.topics, name)
+	}
+	extrasDiffer := d.addExtras(name, before, after)
+	if bundle == nil && len(d.shown) == 0 && !extrasDiffer {
+		return
+	}
 
-func (d *diff) addTopic(name string) {
-	pair := rowPair{d.before.Entries(name), d.after.Entries(name), d.promotable != nil && d.promotable(name)}
-	r, ok := d.rows[pair]
-	if !ok {
-		r = d.compare(name, pair.before, pair.after)
-		d.rows[pair] = r
+	key := outcomeKey{
+		verb:      feed.Updated,
+		withRoute: after.Len() > 0 && after.Len() <= feed.MaxRouteGroups,
+		bundle:    bundle,
+		regrouped: string(d.places),
 	}
-	if r.bundle != nil {
-		r.bundle.topics = append(r.bundle.topics, name)
+	if before.Len() == 0 {
+		key.verb = feed.Created
+	} else if after.Len() == 0 {
+		key.verb = feed.Deleted
 	}
-	old, now := extrasOf(d.before, name, pair.before), extrasOf(d.after, name, pair.after)
-	extras := old != now && !reflect.DeepEqual(old, now)
-	if extras && now != nil {
-		d.Extras = append(d.Extras, *now)
-	} else if extras {
-		d.Extras = append(d.Extras, feed.Extras{Topic: name})
-	}
-	if extras || len(r.groups) > 0 {
-		d.topics = append(d.topics, topicDiff{name, r, extras})
-	}
+	d.topics = append(d.topics, topicDiff{name: name, outcome: d.outcome(key)})
 }
 
-func (d *diff) compare(topic string, before, after projections.Row) *rowDiff {
-	r := &rowDiff{verb: feed.Updated, size: after.Len()}
-	if before.Len() == 0 {
-		r.verb = feed.Created
-	} else if after.Len() == 0 {
-		r.verb = feed.Deleted
+func (d *differ) outcome(key outcomeKey) *outcome {
+	if known := d.outcomes[key]; known != nil {
+		return known
 	}
-	edits, names := d.edits[:0], d.names[:0]
-	for old := range d.suspects(before) {
+	groups := append(make([]string, 0, len(d.shown)+len(d.edits)), d.shown...)
+	for _, edit := range d.edits {
+		groups = append(groups, edit.entry.BrokerName)
+	}
+	d.outcomes[key] = &outcome{verb: key.verb, withRoute: key.withRoute, groups: groups}
+	return d.outcomes[key]
+}
+
+// addExtras reports whether a topic's extras differ.
+func (d *differ) addExtras(topic string, before, after projections.Row) bool {
+	old := extrasOf(d.before, topic, before)
+	now := extrasOf(d.after, topic, after)
+	if old == now || reflect.DeepEqual(old, now) {
+		return false
+	}
+	if now == nil {
+		now = &feed.Extras{Topic: topic}
+	}
+	d.Extras = append(d.Extras, *now)
+	return true
+}
+
+// compareRows fills edits, shown and places.
+func (d *differ) compareRows(topic string, before, after projections.Row) {
+	d.edits = d.edits[:0]
+	d.shown = d.shown[:0]
+	d.places = d.places[:0]
+	for _, old := range d.suspects(before) {
 		if _, has := after.Find(old.Group); !has {
-			edits, names = append(edits, queueEdit{remoting.QueueData{BrokerName: old.Group}, true}), append(names, old.Group)
+			d.edits = append(d.edits, queueEdit{entry: remoting.QueueData{BrokerName: old.Group}, removed: true})
 		}
 	}
-	for now := range d.suspects(after) {
+	for _, now := range d.suspects(after) {
 		old, had := before.Find(now.Group)
 		if !had || queueData(old) != queueData(now) {
-			edits = append(edits, queueEdit{entry: queueData(now)})
-		} else if acting, regrouped := d.regrouped[now.Group]; !regrouped ||
-			acting && reflect.DeepEqual(shownGroup(d.before, topic, old), shownGroup(d.after, topic, now)) {
+			d.edits = append(d.edits, queueEdit{entry: queueData(now)})
 			continue
 		}
-		names = append(names, now.Group)
+		r, regrouped := d.regrouped[now.Group]
+		if !regrouped || r.acting && sameGroup(shownGroup(d.before, topic, old), shownGroup(d.after, topic, now)) {
+			continue
+		}
+		d.shown = append(d.shown, now.Group)
+		d.places = binary.AppendUvarint(d.places, uint64(r.place))
 	}
-	slices.Sort(names)
-	d.edits, d.names = edits, names
-	r.groups, r.bundle = append([]string{}, names...), d.bundles.of(edits)
-	return r
 }
 
-// suspects yields at least those of a row's entries that may differ.
-func (d *diff) suspects(row projections.Row) iter.Seq[event.Entry] {
+// suspects returns at least those of a row's entries that may differ. They are valid until the next call.
+func (d *differ) suspects(row projections.Row) []event.Entry {
+	d.entries = d.entries[:0]
 	if len(d.candidates) > fewGroups {
-		return row.All()
+		d.entries = slices.AppendSeq(d.entries, row.All())
+		return d.entries
 	}
-	return func(yield func(event.Entry) bool) {
-		for _, name := range d.candidates {
-			if e, ok := row.Find(name); ok && !yield(e) {
-				return
-			}
+	for _, name := range d.candidates {
+		if e, ok := row.Find(name); ok {
+			d.entries = append(d.entries, e)
 		}
 	}
+	return d.entries
 }

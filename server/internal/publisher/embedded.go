@@ -189,10 +189,11 @@ func connectInProcess(s *server.Server, secret string) (*nats.Conn, error) {
 	return nc, nil
 }
 
-// listeners returns a test of whether anybody subscribes to a subject, or nil if nobody is connected.
-func (e *embedded) listeners() func(subject string) bool {
-	if e.gate.readers.NumLocalConnections() == 0 {
+// listeners returns a test of whether anybody subscribes to a topic's route, or nil if nobody is connected.
+func (e *embedded) listeners(node string) func(topic string) bool {
+	readers := e.gate.readers
+	if readers.NumLocalConnections() == 0 {
 		return nil
 	}
-	return e.gate.readers.SubscriptionInterest
+	return func(topic string) bool { return readers.SubscriptionInterest(feed.RouteSubject(node, topic)) }
 }

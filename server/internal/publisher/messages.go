@@ -2,6 +2,7 @@ package publisher
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/nats-io/nats.go"
 
@@ -39,8 +40,8 @@ func (c encoder) header(at eventlog.Position) feed.Header {
 	return feed.Header{Node: c.node, Log: c.log, Seq: at.Seq, ID: at.ID, Time: at.Time.UTC()}
 }
 
-func (c encoder) change(e event.Event, d *diff, prev feed.Header) (list []*nats.Msg) {
-	parts := split(&d.Delta, c.room)
+func (c encoder) change(e event.Event, d *feed.Delta, prev feed.Header) (list []*nats.Msg) {
+	parts := split(d, c.room)
 	change := feed.Change{Header: c.header(eventlog.PositionOf(e)), Kind: e.Kind(), Hash: e.Hash, Prev: prev.Seq, PrevID: prev.ID, Parts: len(parts)}
 	for i, part := range parts {
 		change.Part, change.Delta = i+1, part
@@ -87,8 +88,9 @@ func (c encoder) routes(e event.Event, d *diff) *routeWriter {
 
 // message is valid until the next call. What does not fit is left out: the route, and then the groups.
 func (w *routeWriter) message(t topicDiff) []byte {
-	r := t.row
+	r := t.outcome
 	if r.fields == nil {
+		slices.Sort(r.groups)
 		r.fields = fmt.Appendf(nil, `,"change":%q,"cause":%s,"groups":%s`, r.verb, encode(w.change.CauseOf(r.groups)), encode(r.groups))
 	}
 	w.buf = remoting.AppendString(w.buf[:w.common], t.name)
@@ -96,7 +98,7 @@ func (w *routeWriter) message(t topicDiff) []byte {
 		return fmt.Appendf(w.buf, `,"change":%q,"cause":{"kind":%q}}`, r.verb, w.change.Kind)
 	}
 	w.buf = append(w.buf, r.fields...)
-	if bare := len(w.buf); r.size > 0 && r.size <= feed.MaxRouteGroups {
+	if bare := len(w.buf); r.withRoute {
 		if w.buf, _ = routes.Append(append(w.buf, `,"route":`...), w.after, t.name, routes.Options{}); len(w.buf) >= w.limit {
 			w.buf = w.buf[:bare]
 		}

@@ -101,7 +101,7 @@ func (s *session) resumeFromStream(ctx context.Context, here point) error {
 	} else if s.sent.Image, err = s.imageAt(ctx, last.Seq, here.Image); err != nil {
 		return err
 	}
-	if err := s.stream.send(ctx, rest, s.sent); err != nil {
+	if err := s.stream.send(ctx, rest, new(s.sent)); err != nil {
 		return err
 	}
 	if change == nil && s.stream.CachedInfo().State.FirstSeq > 1 { // events have pushed every change out
@@ -166,7 +166,7 @@ func (s *session) unfinished(ctx context.Context, last *readBack, isChange bool)
 				return nil, err
 			}
 			d := diffEvent(before.State, projections.Apply(before.State, e), e)
-			rest = s.change(e, d, feed.Header{Seq: last.Prev, ID: last.PrevID})
+			rest = s.change(e, &d.Delta, feed.Header{Seq: last.Prev, ID: last.PrevID})
 			s.sent.last.Offset += uint64(last.Parts - last.Part)
 		} else {
 			rest = s.event(e)

@@ -12,7 +12,6 @@ import (
 
 	"github.com/routelog/routelog/eventlog"
 	"github.com/routelog/routelog/eventlog/event"
-	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/server/feed"
 	"github.com/routelog/routelog/snapshots"
 )
@@ -118,7 +117,13 @@ func (s *session) wait(ctx, wake context.Context) error {
 // publishUpTo publishes every event up to head, waits until all is stored, and adopts head's tables so
 // that they are in memory once.
 func (s *session) publishUpTo(ctx context.Context, head snapshots.Image) error {
+	tables := newFollower(s.config.Store.Log(), s.sent.Image, head)
 	for e, err := range s.events(s.sent.Position.Seq+1, head.Position.Seq) {
+		var d *diff
+		heard := s.listeners(e)
+		if err == nil {
+			d, err = tables.next(e, heard)
+		}
 		if ctx.Err() != nil || errors.Is(err, eventlog.ErrClosed) {
 			return cmp.Or(ctx.Err(), err)
 		}
@@ -126,13 +131,17 @@ func (s *session) publishUpTo(ctx context.Context, head snapshots.Image) error {
 			s.config.Logger.Warn("the feed skips events that it cannot read", "cause", err)
 			return s.reset(ctx, head, "the log no longer holds the next changes")
 		}
-		after := s.sent.State
-		if e.Seq == head.Position.Seq {
-			after = head.State
-		} else if !e.Quiet() {
-			after = projections.Apply(after, e)
+
+		// In this order a crash repeats route messages rather than loses them.
+		if err := s.sendRoutes(e, d, heard); err != nil {
+			return fmt.Errorf("send routes: %w", err)
 		}
-		if err := s.publish(ctx, e, after); err != nil {
+		messages := s.messages(e, &d.Delta)
+		var reached *point // requests are answered from its tables, so they must be the true ones
+		if !tables.skipped {
+			reached = &point{Image: tables.exact, last: s.sent.last}
+		}
+		if err := s.stream.send(ctx, messages, reached); err != nil {
 			return err
 		}
 	}
@@ -160,53 +169,57 @@ func (s *session) events(from, to uint64) iter.Seq2[event.Event, error] {
 	}
 }
 
-// publish sends an event's route messages, then its change, then the event itself. In that order a
-// crash repeats route messages rather than loses them.
-func (s *session) publish(ctx context.Context, e event.Event, after *projections.State) error {
+// listeners returns a test of whether a topic's route message for an event is wanted, or nil if none is.
+func (s *session) listeners(e event.Event) func(topic string) bool {
+	switch {
+	case e.Seq <= s.routed:
+		return nil
+	case s.embedded == nil:
+		return func(string) bool { return true } // outside servers do not tell us
+	}
+	return s.embedded.listeners(s.node)
+}
+
+func (s *session) sendRoutes(e event.Event, d *diff, heard func(topic string) bool) error {
+	if heard == nil || len(d.topics) == 0 {
+		return nil
+	}
+	w := s.routes(e, d)
+	for _, t := range d.topics {
+		if !heard(t.name) {
+			continue
+		}
+		// A name that fills a whole message by itself must not stop the feed.
+		err := s.conn.Publish(feed.RouteSubject(s.node, t.name), w.message(t))
+		if err != nil && !errors.Is(err, nats.ErrMaxPayload) {
+			return err
+		}
+	}
+	s.routed = e.Seq
+	return nil
+}
+
+// messages returns what is to be stored for an event: its change, then the event itself. The change
+// becomes the last one sent.
+func (s *session) messages(e event.Event, d *feed.Delta) []*nats.Msg {
 	var messages []*nats.Msg
-	if !e.Quiet() {
-		if d := diffEvent(s.sent.State, after, e); !d.empty() {
-			if err := s.sendRoutes(ctx, e, d); err != nil {
-				return fmt.Errorf("send routes: %w", err)
-			}
-			messages = s.change(e, d, s.sent.last.Header)
-			s.sent.last = feed.Position{Header: s.header(eventlog.PositionOf(e)), Offset: s.stream.last + uint64(len(messages))}
+	if !isEmpty(d) {
+		messages = s.change(e, d, s.sent.last.Header)
+		s.sent.last = feed.Position{
+			Header: s.header(eventlog.PositionOf(e)),
+			Offset: s.stream.last + uint64(len(messages)),
 		}
 	}
 	if s.config.PublishEvents && e.Seq >= s.eventsFrom {
 		messages = append(messages, s.event(e)...)
 	}
-	s.sent.Image = snapshots.Image{State: after, Position: eventlog.PositionOf(e)}
-	return s.stream.send(ctx, messages, s.sent)
-}
-
-func (s *session) sendRoutes(ctx context.Context, e event.Event, d *diff) error {
-	wanted := func(string) bool { return true }
-	if s.embedded != nil {
-		wanted = s.embedded.listeners()
-	}
-	if e.Seq <= s.routed || wanted == nil {
-		return nil
-	}
-	w := s.routes(e, d)
-	for _, t := range d.topics {
-		subject := feed.RouteSubject(s.node, t.name)
-		if !wanted(subject) {
-			continue
-		}
-		// A name that fills a whole message by itself must not stop the feed.
-		if err := s.conn.Publish(subject, w.message(t)); err != nil && !errors.Is(err, nats.ErrMaxPayload) {
-			return err
-		}
-	}
-	s.routed = e.Seq
-	return ctx.Err()
+	return messages
 }
 
 // reset tells subscribers to fetch again, and goes on from an image.
 func (s *session) reset(ctx context.Context, from snapshots.Image, reason string) error {
 	s.sent = point{from, feed.Position{Header: s.header(from.Position), Offset: s.stream.last + 1}}
-	if err := s.stream.send(ctx, []*nats.Msg{s.encoder.reset(from.Position, reason)}, s.sent); err != nil {
+	if err := s.stream.send(ctx, []*nats.Msg{s.encoder.reset(from.Position, reason)}, new(s.sent)); err != nil {
 		return err
 	}
 	if err := s.stream.flush(ctx, s.sent); err != nil {

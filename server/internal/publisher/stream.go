@@ -37,7 +37,7 @@ type stream struct {
 
 type pending struct {
 	ack     jetstream.PubAckFuture
-	reached *point // where the feed stands once this is stored; nil within an event
+	reached *point // where the feed stands once this is stored; nil within an event, or if not known
 }
 
 // openStream creates the stream, or brings its subjects, size and replicas up to date. It leaves
@@ -95,8 +95,8 @@ func withDenial(nc *nats.Conn, err error) error {
 
 func (s *stream) close() { s.js.CleanupPublisher() }
 
-// send publishes messages that together lead to a point. It waits only when the window is full.
-func (s *stream) send(ctx context.Context, messages []*nats.Msg, to point) error {
+// send publishes messages that together lead to a point, if that is not nil. It waits only when the window is full.
+func (s *stream) send(ctx context.Context, messages []*nats.Msg, to *point) error {
 	for i, m := range messages {
 		ack, err := s.js.PublishMsgAsync(m, jetstream.WithExpectLastSequence(s.last), jetstream.WithRetryAttempts(0))
 		if err != nil {
@@ -104,7 +104,7 @@ func (s *stream) send(ctx context.Context, messages []*nats.Msg, to point) error
 		}
 		p := pending{ack: ack}
 		if i == len(messages)-1 {
-			p.reached = &to
+			p.reached = to
 		}
 		s.last, s.pending, s.pendingBytes = s.last+1, append(s.pending, p), s.pendingBytes+len(m.Data)
 		// The first message goes alone: a late one from an earlier session could take its place, and

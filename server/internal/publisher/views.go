@@ -1,6 +1,8 @@
 package publisher
 
 import (
+	"reflect"
+
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/server/feed"
@@ -29,6 +31,8 @@ func groupOf(s *projections.State, name string) feed.Group {
 	}
 	return view
 }
+
+func sameGroup(a, b feed.Group) bool { return reflect.DeepEqual(a, b) }
 
 // shownGroup returns an entry's group as a topic's route shows it.
 func shownGroup(s *projections.State, topic string, e event.Entry) feed.Group {
@@ -87,6 +91,10 @@ func causes(e event.Event) (list []feed.Cause) {
 		if len(d.Groups) == 1 { // as when a broker registers one new topic
 			add(event.Broker{Name: d.Groups[0]})
 		}
+	case *event.Heartbeat, *event.Refused, *event.Stopped:
+		// These change no route.
+	case *event.TopicRemoved, *event.KeyPut, *event.KeyDeleted, *event.Configured, *event.Started, *event.Rebased:
+		// These are about no one broker.
 	}
 	return list
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/server/feed"
+	"github.com/routelog/routelog/server/internal/routes"
 	"github.com/routelog/routelog/server/remoting"
 )
 
@@ -185,8 +186,8 @@ func (d *differ) compareRows(topic string, before, after projections.Row) {
 	}
 	for _, now := range d.suspects(after) {
 		old, had := before.Find(now.Group)
-		if !had || queueData(old) != queueData(now) {
-			d.edits = append(d.edits, queueEdit{entry: queueData(now)})
+		if !had || routes.QueueData(old) != routes.QueueData(now) {
+			d.edits = append(d.edits, queueEdit{entry: routes.QueueData(now)})
 			continue
 		}
 		r, regrouped := d.regrouped[now.Group]

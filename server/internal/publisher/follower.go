@@ -8,6 +8,7 @@ import (
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/server/feed"
+	"github.com/routelog/routelog/server/internal/routes"
 	"github.com/routelog/routelog/snapshots"
 )
 
@@ -169,7 +170,7 @@ func (f *follower) departure(group string) (shortcut, bool) {
 		return shortcut{}, false
 	}
 	s := shortcut{group: group, rough: f.rough, wrote: true, left: true}
-	s.delta.Groups = []feed.Group{groupOf(projections.Empty(), group)}
+	s.delta.Groups = []feed.Group{goneGroup(group)}
 	if g.TopicCount() > 0 {
 		topics := slices.AppendSeq(make([]string, 0, g.TopicCount()), g.Topics())
 		s.delta.Queues = []feed.Queues{{Topics: topics, Removed: []string{group}}}
@@ -198,7 +199,7 @@ func (f *follower) queues(group string, writes []event.Write) []feed.Queues {
 		if f.rough.Group(group).TopicCount() > 0 {
 			w.Topics = slices.DeleteFunc(slices.Clone(w.Topics), func(topic string) bool {
 				old, had := f.rough.Entries(topic).Find(group)
-				return had && queueData(old) == queueData(w.Entry)
+				return had && routes.QueueData(old) == routes.QueueData(w.Entry)
 			})
 		}
 		if len(w.Topics) > 0 {
@@ -209,7 +210,7 @@ func (f *follower) queues(group string, writes []event.Write) []feed.Queues {
 
 	var b bundles
 	for _, w := range shown {
-		bundle := b.of([]queueEdit{{entry: queueData(w.Entry)}})
+		bundle := b.of([]queueEdit{{entry: routes.QueueData(w.Entry)}})
 		if bundle.topics == nil {
 			bundle.topics = w.Topics
 		} else { // two entries that look the same in a route

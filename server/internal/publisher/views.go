@@ -6,43 +6,39 @@ import (
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/server/feed"
+	"github.com/routelog/routelog/server/internal/routes"
 	"github.com/routelog/routelog/server/remoting"
 )
 
-// This file puts the tables' rows and the events in the feed's terms.
+// This file puts the parts of routes, and the events, in the feed's terms.
 
-func queueData(e event.Entry) remoting.QueueData {
-	return remoting.QueueData{BrokerName: e.Group, Perm: e.Perm, Read: e.Reported.Read, Write: e.Reported.Write, SysFlag: e.Reported.SysFlag}
-}
-
+// groupOf returns a group without addresses if the tables have none of that name.
 func groupOf(s *projections.State, name string) feed.Group {
-	view := feed.Group{BrokerData: remoting.BrokerData{Name: name, Addrs: map[int64]string{}}}
 	g := s.Group(name)
 	if g == nil {
-		return view
+		return goneGroup(name)
 	}
-	view.Cluster, view.Zone, view.ActingMaster = g.Cluster, g.Zone, g.ActingMaster
-	view.Acting, view.FilterServers = s.Promotes("", g, 0), map[string][]string{}
-	for _, m := range g.Members {
-		view.Addrs[m.ID] = m.Addr
-		if servers := s.FilterServers(g, m.Addr); len(servers) > 0 {
-			view.FilterServers[m.Addr] = servers
-		}
+	return feed.Group{
+		BrokerData:    routes.BrokerData(g, false),
+		FilterServers: routes.FilterServers(s, g),
+		Acting:        s.Promotes("", g, 0), // for an ordinary topic that is not writable
 	}
-	return view
 }
 
-func sameGroup(a, b feed.Group) bool { return reflect.DeepEqual(a, b) }
+func goneGroup(name string) feed.Group {
+	return feed.Group{BrokerData: remoting.BrokerData{Name: name, Addrs: map[int64]string{}}}
+}
 
 // shownGroup returns an entry's group as a topic's route shows it.
 func shownGroup(s *projections.State, topic string, e event.Entry) feed.Group {
-	view, g := groupOf(s, e.Group), s.Group(e.Group)
-	if view.Acting = false; s.Promotes(topic, g, e.Perm) {
-		delete(view.Addrs, g.Members[0].ID)
-		view.Addrs[event.MasterID] = g.Members[0].Addr
+	g := s.Group(e.Group)
+	return feed.Group{
+		BrokerData:    routes.BrokerData(g, s.Promotes(topic, g, e.Perm)),
+		FilterServers: routes.FilterServers(s, g),
 	}
-	return view
 }
+
+func sameGroup(a, b feed.Group) bool { return reflect.DeepEqual(a, b) }
 
 // extrasOf returns nil if the topic has no route, or none of these fields in it.
 func extrasOf(s *projections.State, topic string, row projections.Row) *feed.Extras {
@@ -50,21 +46,10 @@ func extrasOf(s *projections.State, topic string, row projections.Row) *feed.Ext
 		return nil
 	}
 	conf, _ := s.OrderConf(topic)
-	mappings := s.Mappings(topic)
-	if conf == "" && len(mappings) == 0 {
+	if conf == "" && len(s.Mappings(topic)) == 0 {
 		return nil
 	}
-	x := &feed.Extras{Topic: topic, OrderTopicConf: conf, Mappings: map[string]remoting.Mapping{}}
-	for _, m := range mappings {
-		ids := make(map[int32]int32, len(m.Queues))
-		for _, q := range m.Queues {
-			ids[q.Logical] = q.Physical
-		}
-		x.Mappings[m.BName] = remoting.Mapping{
-			BName: m.BName, CurrIDs: ids, Dirty: m.Dirty, Epoch: m.Epoch, Scope: m.Scope, Topic: m.InfoTopic, TotalQueues: m.TotalQueues,
-		}
-	}
-	return x
+	return &feed.Extras{Topic: topic, OrderTopicConf: conf, Mappings: routes.Mappings(s, topic)}
 }
 
 // causes names the brokers that an event is about.

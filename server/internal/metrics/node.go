@@ -9,6 +9,7 @@ import (
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/server/history"
+	"github.com/routelog/routelog/server/internal/health"
 	"github.com/routelog/routelog/server/internal/transport"
 	"github.com/routelog/routelog/snapshots"
 )
@@ -18,10 +19,11 @@ const diskWait = 500 * time.Millisecond
 
 // Node is a node as it stands.
 type Node struct {
-	Store *snapshots.Store
-	State *projections.State
-	Live  history.Live
-	Port  transport.Stats
+	Store  *snapshots.Store
+	State  *projections.State
+	Live   history.Live
+	Port   transport.Stats
+	Health health.Report
 }
 
 type nodeCollector struct {

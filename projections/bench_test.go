@@ -28,8 +28,8 @@ func topicConfig(topic int, queues int32) projections.TopicConfig {
 // unlike has 100 groups that all hold 10,000 topics, each entry with 4 or 8 queues.
 func unlike(r *rand.Rand) []projections.Register {
 	all := emptyRegistrations(100)
-	for _, topic := range r.Perm(10_000) {
-		for i := range all {
+	for i := range all {
+		for _, topic := range r.Perm(10_000) {
 			all[i].Topics = append(all[i].Topics, topicConfig(topic, 4<<r.IntN(2)))
 		}
 	}
@@ -39,10 +39,16 @@ func unlike(r *rand.Rand) []projections.Register {
 // sparse has 1,000 groups and 100,000 topics, each on 2 to 30 groups with 1 to 16 queues.
 func sparse(r *rand.Rand) []projections.Register {
 	all := emptyRegistrations(1000)
+	held := make([][]int, len(all))
 	for _, topic := range r.Perm(100_000) {
 		for range 2 + r.IntN(29) {
-			c := &all[r.IntN(len(all))]
-			c.Topics = append(c.Topics, topicConfig(topic, 1+r.Int32N(16)))
+			group := r.IntN(len(all))
+			held[group] = append(held[group], topic)
+		}
+	}
+	for group, topics := range held {
+		for _, topic := range topics {
+			all[group].Topics = append(all[group].Topics, topicConfig(topic, 1+r.Int32N(16)))
 		}
 	}
 	return all
@@ -70,6 +76,7 @@ func benchmarkTables(b *testing.B, all []projections.Register) {
 		}
 		return s
 	}
+	full.Digest() // fills every page, as a snapshot does
 	halved := dropHalf()
 	tables := full.Tables()
 	grown := all[0]
@@ -81,6 +88,7 @@ func benchmarkTables(b *testing.B, all []projections.Register) {
 	}{
 		{name: "load", run: func() { registerAll(projections.Empty(), all) }},
 		{name: "half leave", run: func() { dropHalf() }},
+		{name: "half leave, and every row is read", run: func() { dropHalf().Tables() }},
 		{name: "half return", run: func() { registerAll(halved, half) }},
 		{name: "unchanged", run: func() { registerAll(full, all[:1]) }},
 		{name: "new topic", run: func() { registerAll(full, []projections.Register{grown}) }},

@@ -130,6 +130,7 @@ func (c Register) topicChange(s *State, fresh bool) event.TopicChange {
 	changes := writeSet{symbols: s.symbols}
 	heldEntry := s.heldEntries(c.Broker.Name)
 	maybeChanged, _ := c.maybeChanged(s)
+	changes.expect(len(maybeChanged))
 	for _, t := range maybeChanged {
 		old, held := heldEntry(t.Name)
 		next := old

@@ -67,35 +67,102 @@ func (s *State) deleteGroup(g *Group) {
 	for i, topic := range g.topics {
 		writes[i] = write{topic: topic, entry: noEntry}
 	}
-	s.rewriteRows(g, writes, func(topicID, entryID, entryID) {})
+	// Any of the group's entries will do to take it out of a row. To ask which is there would fill the page.
+	someEntry := noEntry
+	for id := range g.uses {
+		someEntry = max(someEntry, id)
+	}
+	changes := make([]rowChange, len(writes))
+	for i, w := range sortWrites(writes) {
+		changes[i] = rowChange{topic: w.topic, before: someEntry, after: noEntry}
+	}
+	s.changeRows(changes)
 
 	s.distinctEntries -= len(g.uses)
 	s.groups.Delete(g.Name)
-	s.groupsByID.set(uint32(g.id), nil)
+	s.groupsByID.set(uint32(g.key.id), nil)
+}
+
+// rowChange is a write that makes a difference.
+type rowChange struct {
+	topic         topicID
+	before, after entryID
+}
+
+func (c rowChange) growth() int {
+	switch {
+	case c.before == noEntry:
+		return 1
+	case c.after == noEntry:
+		return -1
+	}
+	return 0
+}
+
+// changeRows makes one group's changes, which are sorted by topic.
+func (s *State) changeRows(changes []rowChange) {
+	names := s.symbols.topics.all()
+	for _, c := range changes {
+		length := s.pages.get(uint32(c.topic / rowsPerPage)).rowLen(uint32(c.topic % rowsPerPage))
+		if length == 0 {
+			s.topics.Set(names[c.topic].name, c.topic)
+		} else if length+c.growth() == 0 {
+			s.topics.Delete(names[c.topic].name)
+		}
+	}
+
+	for len(changes) > 0 {
+		number := uint32(changes[0].topic / rowsPerPage)
+		n := 1
+		for n < len(changes) && uint32(changes[n].topic/rowsPerPage) == number {
+			n++
+		}
+		s.pages.set(number, s.pages.get(number).patched(s.symbols, changes[:n]))
+		changes = changes[n:]
+	}
+}
+
+// rowChanges returns the writes that make a difference, by rising topic.
+func (s *State) rowChanges(g *Group, writes []write) []rowChange {
+	changes := make([]rowChange, 0, len(writes))
+	finder := newFinder(g)
+	for _, w := range lastWrites(sortWrites(writes)) {
+		change := rowChange{topic: w.topic, before: noEntry, after: w.entry}
+		if len(g.topics) > 0 {
+			change.before = finder.entry(s.row(w.topic))
+		}
+		if change.before != change.after {
+			changes = append(changes, change)
+		}
+	}
+	return changes
 }
 
 // writeEntries changes the rows, and keeps the group's account of its entries in step.
 func (s *State) writeEntries(old *Group, writes []write) {
+	changes := s.rowChanges(old, writes)
+	s.changeRows(changes)
+
 	g := *old
 	g.sums = new(*old.sums)
 	g.uses = maps.Clone(old.uses)
-
 	topics := s.symbols.topics.all()
 	entries := s.symbols.entries.all()
-	var added, removed []topicID
-	s.rewriteRows(&g, writes, func(topic topicID, before, after entryID) {
-		g.sums.replace(topics[topic].hash, entries[before].hash, entries[after].hash)
-		if before == noEntry {
-			added = append(added, topic)
+	added := make([]topicID, 0, len(changes))
+	var removed []topicID
+	for _, c := range changes {
+		g.sums.replace(topics[c.topic].hash, entries[c.before].hash, entries[c.after].hash)
+		if c.before == noEntry {
+			added = append(added, c.topic)
 		} else {
-			g.uses[before]--
+			g.uses[c.before]--
 		}
-		if after == noEntry {
-			removed = append(removed, topic)
+		if c.after == noEntry {
+			removed = append(removed, c.topic)
 		} else {
-			g.uses[after]++
+			g.uses[c.after]++
 		}
-	})
+	}
 
 	maps.DeleteFunc(g.uses, func(_ entryID, uses int) bool { return uses == 0 })
 	g.topics = mergeTopics(topics, withoutTopics(g.topics, removed), added)

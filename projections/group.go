@@ -15,7 +15,7 @@ type Group struct {
 	event.Group
 	Members []event.Broker // by rising id; never empty
 
-	id      groupID
+	key     groupKey
 	symbols *symbols
 	topics  []topicID       // sorted by name, so that a removal costs what the group held
 	uses    map[entryID]int // how many topics have each of its entries
@@ -27,7 +27,7 @@ type Group struct {
 func (s *State) newGroup(name string) *Group {
 	return &Group{
 		Group:   event.Group{Name: name},
-		id:      s.symbols.numberGroup(name),
+		key:     groupKey{id: s.symbols.numberGroup(name), name: name, spread: spread(name)},
 		symbols: s.symbols,
 		uses:    map[entryID]int{},
 		sums:    new(sums),
@@ -44,7 +44,7 @@ func (g *Group) clone() *Group {
 
 func (s *State) setGroup(g *Group) {
 	s.groups.Set(g.Name, g)
-	s.groupsByID.set(uint32(g.id), g)
+	s.groupsByID.set(uint32(g.key.id), g)
 }
 
 // Derived returns what derive makes of a group's exported fields, and keeps it until they change. A group

@@ -103,6 +103,33 @@ func TestLargeTablesEqualPlainMaps(t *testing.T) {
 	plain.mustEqual(t, projections.Restore(s.Tables()))
 }
 
+func TestRowsAreRightAfterManyChangesThatNobodyRead(t *testing.T) {
+	r := rand.New(rand.NewPCG(8, 8))
+	groups := emptyRegistrations(110)
+	s := projections.Empty()
+	plain := plainTables{}
+	var topics []string
+	for _, c := range groups {
+		for _, topic := range r.Perm(40)[:38] {
+			c.Topics = append(c.Topics, topicConfig(topic, 1+r.Int32N(3)))
+		}
+		s = applyAll(s, projections.Decide(s, c))
+		plain.register(c)
+		topics = slices.Collect(maps.Keys(plain))
+	}
+	full := s
+	fullPlain := plainTables{}
+	for topic, row := range plain {
+		fullPlain[topic] = maps.Clone(row)
+	}
+	for _, i := range r.Perm(len(groups))[:100] {
+		s = applyAll(s, projections.Decide(s, projections.Unregister{Broker: groups[i].Broker}))
+		plain.remove(groups[i].Broker.Name, topics)
+	}
+	plain.mustEqual(t, s)
+	fullPlain.mustEqual(t, full)
+}
+
 func TestNamesThatHaveGoneAreForgotten(t *testing.T) {
 	groups := emptyRegistrations(2)
 	staying := groups[0]
@@ -129,6 +156,9 @@ func TestNamesThatHaveGoneAreForgotten(t *testing.T) {
 // History applies events to the same State as the writer does, and both give out numbers.
 func TestOneStateMayGoSeveralWaysAtOnce(t *testing.T) {
 	start := projections.Empty()
+	shared := emptyRegistrations(11)[10]
+	shared.Topics = []projections.TopicConfig{topicConfig(1, 1), topicConfig(2, 2)}
+	start = applyAll(start, projections.Decide(start, shared)) // its page is not filled yet
 	var wg sync.WaitGroup
 	ends := make([]*projections.State, 4)
 	plains := make([]plainTables, len(ends))
@@ -137,6 +167,10 @@ func TestOneStateMayGoSeveralWaysAtOnce(t *testing.T) {
 			r := rand.New(rand.NewPCG(uint64(way), 0))
 			ends[way] = start
 			plains[way] = plainTables{}
+			plains[way].register(shared)
+			if row := start.Entries(shared.Topics[0].Name); row.At(0).Reported.Read != 1 {
+				t.Errorf("got %+v", row.At(0))
+			}
 			for _, c := range emptyRegistrations(10) {
 				c.Broker.Name += fmt.Sprint("-", r.IntN(2))
 				for _, topic := range r.Perm(3000)[:300] {
@@ -152,5 +186,7 @@ func TestOneStateMayGoSeveralWaysAtOnce(t *testing.T) {
 	for way, end := range ends {
 		plains[way].mustEqual(t, end)
 	}
-	plainTables{}.mustEqual(t, start)
+	plain := plainTables{}
+	plain.register(shared)
+	plain.mustEqual(t, start)
 }

@@ -85,6 +85,7 @@ func (s *State) restoreTopics(t *event.Tables) {
 			}
 			p.starts[i+1] = uint32(len(p.entries))
 		}
+		p.filled.Store(true)
 
 		for _, topic := range batch {
 			id := s.symbols.numberTopic(topic.Name)
@@ -151,6 +152,6 @@ func (s *State) restoreUses(topics []event.Topic, rows [][]entryID) {
 		}
 	}
 	for g := range s.Groups() {
-		g.topics = make([]topicID, 0, groupTopics[g.id])
+		g.topics = make([]topicID, 0, groupTopics[g.key.id])
 	}
 }

@@ -6,24 +6,6 @@ import (
 	"github.com/routelog/routelog/eventlog/event"
 )
 
-const rowsPerPage = 16
-
-// page holds the rows of topics with neighbouring numbers, end to end. A change copies the pages that
-// it touches, and no others.
-type page struct {
-	symbols *symbols
-	entries []entryID
-	starts  [rowsPerPage + 1]uint32 // where each row begins in entries, and where the last one ends
-}
-
-// row returns the entries of the page's row i. A nil page has none.
-func (p *page) row(i uint32) []entryID {
-	if p == nil {
-		return nil
-	}
-	return p.entries[p.starts[i]:p.starts[i+1]]
-}
-
 // Row is one topic's queue entries, in the order of a route's queueDatas. Rows that are == hold the same
 // entries, though others may too.
 type Row struct {
@@ -49,7 +31,7 @@ func (r Row) symbols() entrySymbols {
 }
 
 // Len returns the number of entries.
-func (r Row) Len() int { return len(r.ids()) }
+func (r Row) Len() int { return r.page.rowLen(r.index) }
 
 // At returns entry i.
 func (r Row) At(i int) event.Entry { return r.symbols()[r.ids()[i]].entry }

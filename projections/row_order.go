@@ -68,13 +68,23 @@ func (y entrySymbols) appendShrunk(dst, row []entryID, mask uint32) []entryID {
 // finder looks first where it found the group last.
 type finder struct {
 	symbols entrySymbols
-	group   *Group
-	spread  uint32
+	group   groupKey
 	last    int
 }
 
+// groupKey is what rows need to know of a group.
+type groupKey struct {
+	id     groupID
+	name   string
+	spread uint32
+}
+
+func (e *entrySymbol) key() groupKey {
+	return groupKey{id: e.group, name: e.entry.Group, spread: e.spread}
+}
+
 func newFinder(g *Group) *finder {
-	return &finder{symbols: g.symbols.entries.all(), group: g, spread: spread(g.Name)}
+	return &finder{symbols: g.symbols.entries.all(), group: g.key}
 }
 
 // place returns where the group's entry is in a row, or where it would go.
@@ -86,7 +96,7 @@ func (f *finder) place(row []entryID) (index int, found bool) {
 	if f.goesAt(row, i) {
 		return i, false
 	}
-	f.last, found = f.symbols.search(row, f.group.Name, f.spread)
+	f.last, found = f.symbols.search(row, f.group.name, f.group.spread)
 	return f.last, found
 }
 
@@ -95,10 +105,10 @@ func (f *finder) goesAt(row []entryID, i int) bool {
 	if i > len(row) {
 		return false
 	}
-	if i > 0 && f.symbols.compare(row[i-1], f.group.Name, f.spread, mask) >= 0 {
+	if i > 0 && f.symbols.compare(row[i-1], f.group.name, f.group.spread, mask) >= 0 {
 		return false
 	}
-	return i == len(row) || f.symbols.compare(row[i], f.group.Name, f.spread, mask) > 0
+	return i == len(row) || f.symbols.compare(row[i], f.group.name, f.group.spread, mask) > 0
 }
 
 // entry returns the group's entry in a row, or noEntry.
@@ -108,4 +118,27 @@ func (f *finder) entry(row Row) entryID {
 		return ids[i]
 	}
 	return noEntry
+}
+
+// put sets the group's entry in a row that the caller owns. With noEntry it takes the entry out.
+func (f *finder) put(row []entryID, entry entryID) []entryID {
+	mask := slotMask(len(row))
+	switch i, found := f.place(row); {
+	case found && entry == noEntry:
+		row = slices.Delete(row, i, i+1)
+	case found:
+		row[i] = entry
+	case entry != noEntry:
+		row = slices.Insert(row, i, entry)
+	}
+
+	wanted := slotMask(len(row))
+	if wanted == mask {
+		return row
+	}
+	old := append(make([]entryID, 0, 128), row...)
+	if wanted > mask {
+		return f.symbols.appendGrown(row[:0], old, mask)
+	}
+	return f.symbols.appendShrunk(row[:0], old, mask)
 }

@@ -77,7 +77,7 @@ func (y *symbols) numberEntry(g *Group, entry event.Entry) entryID {
 	if !known {
 		entries := y.entries.all()
 		id = entryID(len(entries))
-		symbol := entrySymbol{group: g.id, spread: spread(g.Name), entry: entry, hash: hashEntry(entry)}
+		symbol := entrySymbol{group: g.key.id, spread: g.key.spread, entry: entry, hash: hashEntry(entry)}
 		y.entries.publish(append(entries, symbol))
 		y.entryIDs[entry] = id
 	}
@@ -98,6 +98,40 @@ func (y *symbols) findTopic(name string) (topicID, bool) {
 			return id, true
 		}
 	}
+}
+
+const unknownTopic = ^topicID(0)
+
+// findTopics is findTopic for many names, and gives unknownTopic for a name that has no number. In a large
+// table each step misses the processor's cache. Taking one step for all the names lets the misses overlap.
+func (y *symbols) findTopics(count int, name func(i int) string) []topicID {
+	index := *y.index.Load()
+	slots := make([]uint64, count)
+	for i := range slots {
+		slots[i] = uint64(index.first(hashTopic(name(i))))
+	}
+	ids := make([]topicID, count)
+	for i, slot := range slots {
+		ids[i] = topicID(index[slot].Load()) - 1
+	}
+
+	topics := y.topics.all()
+	candidates := make([]string, count)
+	for i, id := range ids {
+		if id != unknownTopic {
+			candidates[i] = topics[id].name
+		}
+	}
+	for i, id := range ids {
+		if id == unknownTopic || candidates[i] == name(i) {
+			continue
+		}
+		var known bool
+		if ids[i], known = y.findTopic(name(i)); !known {
+			ids[i] = unknownTopic
+		}
+	}
+	return ids
 }
 
 func (y *symbols) numberTopic(name string) topicID {

@@ -1,7 +1,6 @@
 package projections
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/routelog/routelog/eventlog/event"
@@ -14,9 +13,14 @@ type writeSet struct {
 	indexes map[event.Entry]int // into change.Writes
 	recent  [queuesSlots]int    // likewise; a guess that saves hashing the entry
 
-	// The topics that have a number, each with its index into change.Writes in place of an entry. Taken in
-	// the order of their numbers, their names are nearly sorted already.
-	numbered []write
+	topics []string  // in the order that they were added
+	writes []entryID // for each of topics: its index into change.Writes
+}
+
+// expect makes room for that many topics.
+func (w *writeSet) expect(topics int) {
+	w.topics = make([]string, 0, topics)
+	w.writes = make([]entryID, 0, topics)
 }
 
 func (w *writeSet) add(topic string, old, next event.Entry) {
@@ -26,14 +30,8 @@ func (w *writeSet) add(topic string, old, next event.Entry) {
 	if old.Wiped && !next.Wiped {
 		w.change.Lifted++
 	}
-	index := w.indexOf(next)
-	if id, known := w.symbols.findTopic(topic); known {
-		w.numbered = append(w.numbered, write{topic: id, entry: entryID(index)})
-		return
-	}
-	// The name may be a slice of something much larger, and the event will keep it.
-	topics := &w.change.Writes[index].Topics
-	*topics = append(*topics, strings.Clone(topic))
+	w.topics = append(w.topics, topic)
+	w.writes = append(w.writes, entryID(w.indexOf(next)))
 }
 
 func (w *writeSet) indexOf(entry event.Entry) int {
@@ -57,17 +55,28 @@ func (w *writeSet) indexOf(entry event.Entry) int {
 func (w *writeSet) finish() event.TopicChange {
 	writes := w.change.Writes
 	counts := make([]int, len(writes))
-	for _, numbered := range w.numbered {
-		counts[numbered.entry]++
+	for _, index := range w.writes {
+		counts[index]++
 	}
 	for i := range writes {
-		writes[i].Topics = slices.Grow(writes[i].Topics, counts[i])
+		writes[i].Topics = make([]string, 0, counts[i])
 	}
 
+	// Taken in the order of their numbers, known names are nearly sorted already.
+	numbered := make([]write, 0, len(w.topics))
+	for i, id := range w.symbols.findTopics(len(w.topics), func(i int) string { return w.topics[i] }) {
+		if id != unknownTopic {
+			numbered = append(numbered, write{topic: id, entry: w.writes[i]})
+			continue
+		}
+		// The name may be a slice of something much larger, and the event will keep it.
+		topics := &writes[w.writes[i]].Topics
+		*topics = append(*topics, strings.Clone(w.topics[i]))
+	}
 	names := w.symbols.topics.all()
-	for _, numbered := range sortWrites(w.numbered) {
-		topics := &writes[numbered.entry].Topics
-		*topics = append(*topics, names[numbered.topic].name)
+	for _, n := range sortWrites(numbered) {
+		topics := &writes[n.entry].Topics
+		*topics = append(*topics, names[n.topic].name)
 	}
 	for i := range writes {
 		writes[i].Topics = sortedSet(writes[i].Topics)

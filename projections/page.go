@@ -1,0 +1,143 @@
+package projections
+
+import (
+	"sync"
+	"sync/atomic"
+)
+
+const (
+	rowsPerPage = 16
+	// A page is filled once it is this many patches behind, which bounds the work left to a reader.
+	maxPatches = 32
+)
+
+// page holds the rows of topics with neighbouring numbers, end to end.
+//
+// A change replaces the pages that it touches, and no others. It does not copy their rows: a new page is
+// a list of patches to an older one, until somebody reads it and so fills it. When a rack fails, nobody
+// reads the tables between one broker and the next, so a row is not copied once for each broker.
+type page struct {
+	starts  [rowsPerPage + 1]uint32 // where each row begins in entries, and where the last one ends
+	filled  atomic.Bool
+	entries []entryID // read only once filled is true
+	symbols *symbols
+
+	mu      sync.Mutex // guards the rest, which a filled page no longer has
+	base    *page      // a filled page, or nil for one of empty rows
+	patches []patch
+}
+
+// patch puts an entry in some rows of a page, or takes the entry's group out of them.
+type patch struct {
+	entry   entryID
+	rows    uint16 // a bit for each
+	removes bool
+}
+
+// rowLen returns the length of the page's row i. A nil page has only empty rows.
+func (p *page) rowLen(i uint32) int {
+	if p == nil {
+		return 0
+	}
+	return int(p.starts[i+1] - p.starts[i])
+}
+
+func (p *page) row(i uint32) []entryID {
+	if p == nil {
+		return nil
+	}
+	if !p.filled.Load() {
+		p.fill()
+	}
+	return p.entries[p.starts[i]:p.starts[i+1]]
+}
+
+// patched returns the page after one group's changes to its rows, or nil if all are then empty.
+func (p *page) patched(y *symbols, changes []rowChange) *page {
+	var growth [rowsPerPage]int
+	added := make([]patch, 0, rowsPerPage)
+	for _, c := range changes {
+		growth[c.topic%rowsPerPage] = c.growth()
+		added = addPatch(added, c)
+	}
+
+	next := &page{symbols: y}
+	for i := range uint32(rowsPerPage) {
+		next.starts[i+1] = next.starts[i] + uint32(p.rowLen(i)+growth[i])
+	}
+	if next.starts[rowsPerPage] == 0 {
+		return nil
+	}
+
+	base, earlier := p.pending()
+	next.base = base
+	next.patches = make([]patch, 0, len(earlier)+len(added))
+	next.patches = append(next.patches, earlier...)
+	next.patches = append(next.patches, added...)
+	if len(next.patches) >= maxPatches {
+		next.fill()
+	}
+	return next
+}
+
+// addPatch adds a change to the patches of one group.
+func addPatch(patches []patch, c rowChange) []patch {
+	wanted := patch{entry: c.after, rows: 1 << (c.topic % rowsPerPage)}
+	if c.after == noEntry {
+		wanted.entry = c.before
+		wanted.removes = true
+	}
+	for i := range patches {
+		if patches[i].entry == wanted.entry && patches[i].removes == wanted.removes {
+			patches[i].rows |= wanted.rows
+			return patches
+		}
+	}
+	return append(patches, wanted)
+}
+
+// pending returns a filled page, and the patches that make this page of it.
+func (p *page) pending() (base *page, patches []patch) {
+	if p == nil {
+		return nil, nil
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.filled.Load() {
+		return p, nil
+	}
+	return p.base, p.patches
+}
+
+func (p *page) fill() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.filled.Load() {
+		return
+	}
+
+	symbols := p.symbols.entries.all()
+	finders := make([]finder, 0, maxPatches+rowsPerPage)
+	for _, patch := range p.patches {
+		finders = append(finders, finder{symbols: symbols, group: symbols[patch.entry].key()})
+	}
+	p.entries = make([]entryID, 0, p.starts[rowsPerPage])
+	row := make([]entryID, 0, 128)
+	for i := range uint32(rowsPerPage) {
+		row = append(row[:0], p.base.row(i)...)
+		for j, patch := range p.patches {
+			switch {
+			case patch.rows&(1<<i) == 0:
+			case patch.removes:
+				row = finders[j].put(row, noEntry)
+			default:
+				row = finders[j].put(row, patch.entry)
+			}
+		}
+		p.entries = append(p.entries, row...)
+	}
+
+	p.base = nil
+	p.patches = nil
+	p.filled.Store(true)
+}

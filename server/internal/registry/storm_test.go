@@ -155,7 +155,7 @@ func TestOneWayHeartbeatsShareCommits(t *testing.T) {
 			}
 		}
 		time.Sleep(maxHoldTime)
-		if logged := len(n.disk.logged(event.BrokerHeartbeat)); logged != 2000 || n.disk.commits-commits > 41 {
+		if logged := len(n.disk.logged(event.BrokerHeartbeat)); logged != 2000 || n.disk.commits-commits > 21 {
 			t.Errorf("%d heartbeats in %d commits", logged, n.disk.commits-commits)
 		}
 

@@ -11,7 +11,7 @@ import (
 // A commit writes several pages to the device, however few its events. So quiet events that nobody waits
 // for are held back, to share a commit.
 const (
-	maxHoldTime   = 250 * time.Millisecond
+	maxHoldTime   = 500 * time.Millisecond
 	maxHeldEvents = 4096
 )
 

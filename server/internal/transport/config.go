@@ -56,6 +56,9 @@ type Config struct {
 
 	Now    func() time.Duration // the clock of the time limits; nil: the monotonic one
 	Logger *slog.Logger         // nil: log nothing
+
+	// Benchmarks set these, to show what Listener.yield and Conn.unpolled are worth.
+	neverYield, alwaysPoll bool
 }
 
 func (c Config) withDefaults() (Config, error) {

@@ -30,6 +30,9 @@ const (
 	crash
 )
 
+// zeros is the body of every generated reply.
+var zeros = make([]byte, 2*maxUnread+1)
+
 // fixture is a Listener whose clock moves only when the test says so.
 type fixture struct {
 	*Listener
@@ -84,7 +87,7 @@ func (s session) Handle(req *remoting.Frame) {
 	case trust:
 		s.c.Trust()
 	case generate:
-		reply.Body = make([]byte, must(strconv.Atoi(req.Remark)))
+		reply.Body = zeros[:must(strconv.Atoi(req.Remark))]
 	case hangUp:
 		s.c.Close()
 	case crash:

@@ -142,7 +142,7 @@ func (c *Conn) received(n int) error {
 	if len(c.in.data) > 0 && !c.frame.waiting() {
 		c.frame.begin()
 	}
-	if full {
+	if full && !c.l.config.neverYield {
 		c.l.yield()
 	}
 	return nil

@@ -67,7 +67,9 @@ func (c *Conn) drain(fd int) error {
 		// again. A busy client can go without looking: the watchdog has it look a little later.
 		round := c.l.round.Load()
 		busy := round == c.round
-		if c.round = round; busy && n < len(space) && !c.writer && !c.trusted.Load() {
+		c.round = round
+		isClient := !c.writer && !c.trusted.Load()
+		if busy && isClient && n < len(space) && !c.l.config.alwaysPoll {
 			c.unpolled.Store(true)
 			return nil
 		}

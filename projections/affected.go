@@ -34,12 +34,17 @@ func Affected(before, after *State, e event.Event) (groups, topics []string) {
 	case *event.KeyDeleted:
 		a.key(d.Namespace, d.Key)
 	case *event.Configured, *event.Started:
-		x, y := before.switches, after.switches
+		x := before.switches
+		y := after.switches
 		if x.OrderMessageEnable != y.OrderMessageEnable || x.SupportActingMaster != y.SupportActingMaster {
 			a.everything()
 		}
 	case *event.Rebased:
 		a.everything()
+	case *event.Unregistered, *event.Expired, *event.Closed:
+		// Their removals are all that they change.
+	case *event.Heartbeat, *event.Refused, *event.Stopped:
+		// They change no route.
 	}
 	return sortedSet(a.groups), sortedSet(a.topics)
 }
@@ -51,7 +56,8 @@ type affected struct {
 
 func (a *affected) add(group string, topics ...string) {
 	if len(topics) > 0 {
-		a.groups, a.topics = append(a.groups, group), append(a.topics, topics...)
+		a.groups = append(a.groups, group)
+		a.topics = append(a.topics, topics...)
 	}
 }
 
@@ -91,6 +97,7 @@ func (a *affected) key(namespace, key string) {
 
 func (a *affected) everything() {
 	for _, s := range []*State{a.before, a.after} {
-		a.groups, a.topics = append(a.groups, s.groups.Keys()...), append(a.topics, s.topics.Keys()...)
+		a.groups = append(a.groups, s.groups.Keys()...)
+		a.topics = append(a.topics, s.topics.Keys()...)
 	}
 }

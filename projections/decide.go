@@ -35,7 +35,7 @@ func one(p event.Payload) []event.Payload { return []event.Payload{p} }
 type Holder struct{ Cluster, Addr string }
 
 // HolderOf returns the name of a broker's lease.
-func HolderOf(b event.Broker) Holder { return Holder{b.Cluster, b.Addr} }
+func HolderOf(b event.Broker) Holder { return Holder{Cluster: b.Cluster, Addr: b.Addr} }
 
 // Heartbeat is a sign of life: request 904 or 322, as Code says.
 type Heartbeat struct {

@@ -32,15 +32,21 @@ type Start struct {
 
 func (c Start) decide(s *State) []event.Payload {
 	// A value set by request 318 lasts until the configured one changes.
-	switches, before := s.switches, s.configured.Pairs()
+	switches := s.switches
+	before := s.configured.Pairs()
 	for i, p := range c.Configured.Pairs() {
 		if p != before[i] {
 			_ = switches.Set(p.Key, p.Value) // it came from Pairs
 		}
 	}
 	events := one(&event.Started{
-		Node: c.Node, Switches: switches, Configured: c.Configured, StickyWipe: c.StickyWipe,
-		Brokers: int32(s.BrokerCount()), Topics: int32(s.TopicCount()), TimeoutMillis: c.Timeout.Milliseconds(),
+		Node:          c.Node,
+		Switches:      switches,
+		Configured:    c.Configured,
+		StickyWipe:    c.StickyWipe,
+		Brokers:       int32(s.BrokerCount()),
+		Topics:        int32(s.TopicCount()),
+		TimeoutMillis: c.Timeout.Milliseconds(),
 	})
 
 	gone := map[event.Broker]bool{}
@@ -67,13 +73,16 @@ func (c Adopt) decide(s *State) []event.Payload {
 	}
 	theirs := Restore(c.Tables)
 	next := theirs.draft()
-	next.namespaces, next.switches, next.configured = fork(s.namespaces), s.switches, s.configured
+	next.namespaces = fork(s.namespaces)
+	next.switches = s.switches
+	next.configured = s.configured
 	if pairs, ok := theirs.Namespace(OrderNamespace); ok {
 		ours, _ := s.Namespace(OrderNamespace)
 		next.putValues(OrderNamespace, append(pairs, ours...)...)
 	}
 	for _, live := range slices.Collect(next.Brokers()) {
-		live.LastSeen, live.Recovered = asRecorded(c.Now), true
+		live.LastSeen = asRecorded(c.Now)
+		live.Recovered = true
 		next.setBroker(live)
 	}
 	return one(&event.Rebased{Reason: event.RebasePeer, Detail: "took the routes of " + c.Peer, Tables: *next.Tables()})

@@ -96,7 +96,9 @@ func (c Register) refusal(s *State, holder event.Broker, taken bool) string {
 		return ""
 	}
 	rival, ok := s.BrokerNamed(c.Broker.Cluster, holder.Addr, holder.Name)
-	if theirs, ours := rival.DataVersion.StateVersion, c.Lease.DataVersion.StateVersion; ok && theirs > ours {
+	theirs := rival.DataVersion.StateVersion
+	ours := c.Lease.DataVersion.StateVersion
+	if ok && theirs > ours {
 		return fmt.Sprintf("%s holds id %d with stateVersion %d, above this request's %d", holder.Addr, holder.ID, theirs, ours)
 	}
 	return ""
@@ -120,7 +122,9 @@ func (c Register) groupChange(g *Group, lifted bool) *event.Group {
 	if !member {
 		next.Clusters = slices.Insert(slices.Clone(next.Clusters), i, c.Broker.Cluster)
 	}
-	next.Zone, next.ActingMaster, next.Drained = c.Zone, c.ActingMaster, next.Drained && !lifted
+	next.Zone = c.Zone
+	next.ActingMaster = c.ActingMaster
+	next.Drained = next.Drained && !lifted
 	return &next
 }
 
@@ -158,7 +162,8 @@ func (c Register) topicChange(s *State, fresh bool) event.TopicChange {
 		}
 	}
 	change := changes.finish()
-	change.Removed, change.Mappings = removed, c.newMappings(s, fresh)
+	change.Removed = removed
+	change.Mappings = c.newMappings(s, fresh)
 	return change
 }
 

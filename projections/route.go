@@ -49,7 +49,8 @@ func (s *State) FilterServers(g *Group, addr string) []string {
 
 // sameBrokers reports whether a group looks the same in the routes of both states.
 func sameBrokers(a, b *State, name string) bool {
-	x, y := a.Group(name), b.Group(name)
+	x := a.Group(name)
+	y := b.Group(name)
 	if x == nil || y == nil {
 		return x == y
 	}

@@ -129,7 +129,8 @@ func (r *Registration) compressed(v5 bool) []byte {
 	for _, t := range r.Topics {
 		line = appendInt(append(line[:0], t.Name...), " ", t.Read)
 		line = appendInt(appendInt(line, " ", t.Write), " ", t.Perm)
-		if line = append(line, " SINGLE_TAG"...); v5 {
+		line = append(line, " SINGLE_TAG"...)
+		if v5 {
 			line = append(line, " {}"...)
 		}
 		b = appendSized(b, line)

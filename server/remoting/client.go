@@ -151,7 +151,8 @@ func (c *Client) describe(req *Frame, err error) error {
 func (c *Client) expect(answer chan *Frame) int32 {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.opaque++; answer != nil {
+	c.opaque++
+	if answer != nil {
 		c.waiting[c.opaque] = answer
 	}
 	return c.opaque
@@ -167,7 +168,8 @@ func (c *Client) claim(opaque int32) chan *Frame {
 }
 
 func (c *Client) write(ctx context.Context, req Frame, opaque, flag int32) error {
-	req.Opaque, req.Flag = opaque, req.Flag&^FlagOneWay|flag
+	req.Opaque = opaque
+	req.Flag = req.Flag&^FlagOneWay | flag
 	req.Binary = req.Binary || c.options.Binary
 	req.Version = cmp.Or(req.Version, c.options.Version, Version550)
 	req.Language = cmp.Or(req.Language, "GO")

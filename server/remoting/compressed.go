@@ -79,7 +79,8 @@ func (p *registrationParser) item(r *items, what string, read func()) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", what, err)
 	}
-	p.in, p.at = view(r.buffer), 0
+	p.in = view(r.buffer)
+	p.at = 0
 	read()
 	return p.finish(what)
 }
@@ -125,7 +126,8 @@ func (p *registrationParser) readItems(r *items) error {
 	}
 	err := p.list(r, "topicQueueMappingInfoMap", func() {
 		m := p.mapping()
-		if m.Key = m.Topic; m.Key == "" {
+		m.Key = m.Topic
+		if m.Key == "" {
 			p.missing("topic")
 		}
 		p.Mappings = append(p.Mappings, m)
@@ -145,7 +147,8 @@ func (p *registrationParser) readItems(r *items) error {
 // topicLine reads "name read write perm filterType", which attributes may follow.
 func (p *registrationParser) topicLine() {
 	var words [4]string
-	rest, ok := p.in, true
+	rest := p.in
+	ok := true
 	for i := 0; ok && i < len(words); i++ {
 		words[i], rest, ok = strings.Cut(rest, " ")
 	}
@@ -162,7 +165,8 @@ func (p *registrationParser) topicLine() {
 	}
 	var numbers [3]int32
 	for i, field := range [...]string{"readQueueNums", "writeQueueNums", "perm"} {
-		if numbers[i] = int32(p.parseInt(words[i+1], 32)); p.err != nil {
+		numbers[i] = int32(p.parseInt(words[i+1], 32))
+		if p.err != nil {
 			p.path = "." + excerpt(name) + "." + field
 			return
 		}

@@ -127,14 +127,16 @@ func (f *Frame) decodeFields(s *scanner, room Fields) {
 	if s.null() {
 		return
 	}
-	if f.Fields = room; room == nil {
+	f.Fields = room
+	if room == nil {
 		f.Fields = Fields{}
 	}
 	s.object(func(key string) {
 		if s.null() {
 			return
 		}
-		if f.Fields.Set(key, s.text()); len(f.Fields) > maxFields {
+		f.Fields.Set(key, s.text())
+		if len(f.Fields) > maxFields {
 			s.fail(errTooManyFields)
 		}
 	})
@@ -181,7 +183,8 @@ func (f *Frame) decodeBinary(h string, room Fields) error {
 		if !okKey || !okValue {
 			return errHeaderCut
 		}
-		if f.Fields.Set(validUTF8(key), validUTF8(value)); len(f.Fields) > maxFields {
+		f.Fields.Set(validUTF8(key), validUTF8(value))
+		if len(f.Fields) > maxFields {
 			return fmt.Errorf("binary header: %w", errTooManyFields)
 		}
 		fields = rest
@@ -201,7 +204,8 @@ func cutSized(s string, width int) (item, rest string, ok bool) {
 	if len(s) < width {
 		return "", "", false
 	}
-	n, s := bigEndian(s[:width]), s[width:]
+	n := bigEndian(s[:width])
+	s = s[width:]
 	if uint64(n) > uint64(len(s)) {
 		return "", "", false
 	}

@@ -56,7 +56,8 @@ func (s *scanner) missing(field string) {
 
 // finish checks that nothing follows the value, and returns the first error with its place in what.
 func (s *scanner) finish(what string) error {
-	if s.peek(); s.at < len(s.in) {
+	s.peek()
+	if s.at < len(s.in) {
 		s.unexpected("the end")
 	}
 	switch {
@@ -70,7 +71,8 @@ func (s *scanner) finish(what string) error {
 
 // spend counts memory made of the input, so that a body of tiny items cannot turn into a huge value.
 func (s *scanner) spend(bytes int) {
-	if s.decoded += bytes; s.decoded > maxDecoded {
+	s.decoded += bytes
+	if s.decoded > maxDecoded {
 		s.fail(errDecoded)
 	}
 }
@@ -150,7 +152,8 @@ func (s *scanner) member(read func(key string)) {
 		s.unexpected("a colon")
 		return
 	}
-	if read(key); s.err != nil {
+	read(key)
+	if s.err != nil {
 		s.path = "." + excerpt(key) + s.path
 	}
 }

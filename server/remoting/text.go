@@ -53,7 +53,8 @@ func unescape(raw string) (text string, ok bool) {
 		if r, ok := unicodeEscape(raw); ok {
 			raw = raw[6:]
 			if low, ok := unicodeEscape(raw); ok && utf16.DecodeRune(r, low) != utf8.RuneError {
-				r, raw = utf16.DecodeRune(r, low), raw[6:]
+				r = utf16.DecodeRune(r, low)
+				raw = raw[6:]
 			}
 			b.WriteRune(r)
 			continue
@@ -96,22 +97,29 @@ func validUTF8(s string) string {
 
 // malformedLength is how much of s could have been the start of a character, or is an encoded surrogate.
 func malformedLength(s string) int {
-	size, low, high := 1, byte(0x80), byte(0xbf)
+	size := 1
+	low := byte(0x80)
+	high := byte(0xbf)
 	switch c := s[0]; {
 	case c == 0xe0:
-		size, low = 3, 0xa0
+		size = 3
+		low = 0xa0
 	case c > 0xe0 && c < 0xf0:
 		size = 3
 	case c == 0xf0:
-		size, low = 4, 0x90
+		size = 4
+		low = 0x90
 	case c > 0xf0 && c < 0xf4:
 		size = 4
 	case c == 0xf4:
-		size, high = 4, 0x8f
+		size = 4
+		high = 0x8f
 	}
 	n := 1
 	for n < size && n < len(s) && s[n] >= low && s[n] <= high {
-		n, low, high = n+1, 0x80, 0xbf
+		n++
+		low = 0x80
+		high = 0xbf
 	}
 	return n
 }

@@ -15,7 +15,8 @@ func (s *scanner) text() string {
 		return ""
 	}
 	start := s.at
-	if s.skip(); s.err != nil {
+	s.skip()
+	if s.err != nil {
 		return ""
 	}
 	return validUTF8(s.in[start:s.at])
@@ -76,7 +77,8 @@ func (s *scanner) parseInt(text string, bits int) int64 {
 	short := text != "" && len(text) < 10
 	for i := 0; short && i < len(text); i++ {
 		digit := text[i] - '0'
-		n, short = n*10+int64(digit), digit < 10
+		n = n*10 + int64(digit)
+		short = digit < 10
 	}
 	if short {
 		return n

@@ -17,7 +17,8 @@ func (f *fields) holder() projections.Holder {
 }
 
 func (f *fields) broker() event.Broker {
-	h, name := f.holder(), f.name("brokerName")
+	h := f.holder()
+	name := f.name("brokerName")
 	f.present("brokerId")
 	return event.Broker{Cluster: h.Cluster, Name: name, ID: f.number("brokerId", 64), Addr: h.Addr}
 }

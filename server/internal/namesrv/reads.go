@@ -36,7 +36,8 @@ func (s *session) read(req *remoting.Frame, start time.Duration) {
 	b.reply = req.Reply(remoting.Success)
 	b.reply.Body = b.body[:0]
 	f := fields{Fields: req.Fields}
-	if s.answer(s.State(), req, &f, &b.reply); f.err != nil {
+	s.answer(s.State(), req, &f, &b.reply)
+	if f.err != nil {
 		b.reply = req.Reply(remoting.SystemError)
 		b.reply.Remark = f.err.Error()
 	}
@@ -57,7 +58,8 @@ func (s *session) answer(state *projections.State, req *remoting.Frame, f *field
 	case remoting.GetMemberGroup:
 		reply.Body = routes.AppendMemberGroup(reply.Body, state, f.present("clusterName"), f.present("brokerName"))
 	case remoting.GetKV:
-		space, key := f.present("namespace"), f.present("key")
+		space := f.present("namespace")
+		key := f.present("key")
 		if value, ok := state.Value(space, key); ok {
 			reply.Fields = remoting.Fields{{Key: "value", Value: value}}
 		} else {
@@ -132,11 +134,14 @@ func topicList(state *projections.State, code remoting.Code, f *fields) (topics 
 	case code == remoting.GetClusterTopics:
 		return clusterTopics(state, f.present("cluster")), true
 	case code == remoting.GetUnitTopics:
-		mask, want = flagUnit, flagUnit
+		mask = flagUnit
+		want = flagUnit
 	case code == remoting.GetUnitSubTopics:
-		mask, want = flagUnitSub, flagUnitSub
+		mask = flagUnitSub
+		want = flagUnitSub
 	default:
-		mask, want = flagUnit|flagUnitSub, flagUnitSub
+		mask = flagUnit | flagUnitSub
+		want = flagUnitSub
 	}
 	for name, row := range state.Topics("") {
 		if row.At(0).Reported.SysFlag&mask == want {

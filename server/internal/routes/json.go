@@ -27,10 +27,13 @@ func appendKey(dst []byte, key string) []byte {
 }
 
 func appendIntKey(dst []byte, key int64, bare bool) []byte {
+	dst = comma(dst)
 	if bare {
-		return append(strconv.AppendInt(comma(dst), key, 10), ':')
+		dst = strconv.AppendInt(dst, key, 10)
+		return append(dst, ':')
 	}
-	return append(strconv.AppendInt(append(comma(dst), '"'), key, 10), '"', ':')
+	dst = appendInt(dst, `"`, key)
+	return append(dst, `":`...)
 }
 
 func appendInt[T int32 | int64](dst []byte, prefix string, n T) []byte {

@@ -13,7 +13,8 @@ import (
 func AppendClusterInfo(dst []byte, s *projections.State) []byte {
 	dst = append(dst, `{"brokerAddrTable":{`...)
 	for g := range s.Groups() {
-		dst = appendBrokerData(appendKey(dst, g.Name), g, g.Members, true)
+		dst = appendKey(dst, g.Name)
+		dst = appendBrokerData(dst, g, g.Members, true)
 	}
 	dst = append(dst, `},"clusterAddrTable":{`...)
 	clusters := s.Clusters()
@@ -30,8 +31,10 @@ func AppendMemberGroup(dst []byte, s *projections.State, cluster, name string) [
 	if g := s.Group(name); g != nil {
 		members = g.Members
 	}
-	dst = appendAddrs(append(dst, `{"brokerMemberGroup":{"brokerAddrs":`...), members, true)
-	dst = appendText(appendText(dst, `,"brokerName":`, name), `,"cluster":`, cluster)
+	dst = append(dst, `{"brokerMemberGroup":{"brokerAddrs":`...)
+	dst = appendAddrs(dst, members, true)
+	dst = appendText(dst, `,"brokerName":`, name)
+	dst = appendText(dst, `,"cluster":`, cluster)
 	return append(dst, "}}"...)
 }
 

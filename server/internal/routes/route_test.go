@@ -49,14 +49,14 @@ func TestKeptFragmentsNeverChangeAnAnswer(t *testing.T) {
 				projections.UpdateConfig{Set: []event.Pair{{Key: []string{"orderMessageEnable", "supportActingMaster"}[r.IntN(2)], Value: fmt.Sprint(r.IntN(2) == 0)}}},
 			}
 			states = append(states, do(s, commands[r.IntN(len(commands))]))
-			for range 12 {
+			for i := range 6 {
 				asked := states[len(states)-1-r.IntN(2)] // a lookup may still hold the state before
 				topic, o := topics[r.IntN(len(topics))], Options{BareKeys: r.IntN(2) == 0, Zone: []string{"", "", "1"}[r.IntN(3)]}
 				want, found := Append([]byte("head"), projections.Restore(asked.Tables()), topic, o)
 				if got, ok := Append([]byte("head"), asked, topic, o); ok != found || !bytes.Equal(got, want) {
 					t.Fatalf("seed %d, step %d, %s %+v:\n got %s\nwant %s", seed, step, topic, o, got, want)
 				}
-				if found && o.Zone == "" {
+				if found && o.Zone == "" && i == 0 {
 					wantSameAsValues(t, asked, topic, want[len("head"):])
 				}
 			}

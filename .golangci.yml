@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [apache, browser, python, promtool]
+  build-tags: [apache, browser, python, promtool, root]
   allow-parallel-runners: true
 linters:
   default: standard

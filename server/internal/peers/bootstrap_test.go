@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/internal/wiretest"
 	"github.com/routelog/routelog/server"
 	"github.com/routelog/routelog/server/internal/peers"
 	"github.com/routelog/routelog/server/internal/servertest"
@@ -101,7 +102,7 @@ func TestFullestPeerThatCanBeReadIsTaken(t *testing.T) {
 	n := servertest.Start(t, withPeers(stopped(t), startNode(t).Addr, partial.Addr, full.Addr))
 	equal(t, "peer", n.Peer, full.Addr)
 
-	dying := tap(t, full.Addr, func(req, _ *remoting.Frame) bool { return req.Fields.Get("topic") != "refunds" })
+	dying := wiretest.Tap(t, full.Addr, func(req, _ *remoting.Frame) bool { return req.Fields.Get("topic") != "refunds" })
 	n = servertest.Start(t, withPeers(dying, partial.Addr))
 	equal(t, "peer", n.Peer, partial.Addr)
 	n.Dial().WantRoute("refunds", groupA)
@@ -111,7 +112,7 @@ func TestBrokerThatLeavesDuringTheReadingIsNotTaken(t *testing.T) {
 	t.Parallel()
 	peer, _ := startPair(t)
 	peer.Register(masterB, 2, "audit")
-	n := servertest.Start(t, withPeers(tap(t, peer.Addr, func(req, _ *remoting.Frame) bool {
+	n := servertest.Start(t, withPeers(wiretest.Tap(t, peer.Addr, func(req, _ *remoting.Frame) bool {
 		if req.Code == remoting.GetRoute {
 			peer.send(t, masterB.Unregister())
 		}
@@ -126,7 +127,7 @@ func TestBrokerThatJoinsDuringTheReadingIsTakenWhole(t *testing.T) {
 	t.Parallel()
 	peer := startNode(t)
 	peer.Register(masterA, 1, "orders", "refunds")
-	n := servertest.Start(t, withPeers(tap(t, peer.Addr, func(req, _ *remoting.Frame) bool {
+	n := servertest.Start(t, withPeers(wiretest.Tap(t, peer.Addr, func(req, _ *remoting.Frame) bool {
 		if req.Code == remoting.GetRoute {
 			peer.send(t, masterB.Register(servertest.Body(1, "orders", "refunds", "audit")))
 		}
@@ -142,7 +143,7 @@ func TestNodeRefusesCallersWhileItReadsAPeer(t *testing.T) {
 	peer, _ := startPair(t)
 	addr := stopped(t)
 	var first sync.Once
-	n := servertest.Start(t, func(c *server.Config) { c.Listen = addr }, withPeers(tap(t, peer.Addr, func(req, _ *remoting.Frame) bool {
+	n := servertest.Start(t, func(c *server.Config) { c.Listen = addr }, withPeers(wiretest.Tap(t, peer.Addr, func(req, _ *remoting.Frame) bool {
 		first.Do(func() {
 			if conn, err := net.Dial("tcp", addr); err == nil {
 				t.Error("the node listens before it has routes", conn.Close())
@@ -162,9 +163,9 @@ func TestDeadPeersAreAskedSideBySide(t *testing.T) {
 	for range 5 {
 		asked.Add(1)
 		done := sync.OnceFunc(asked.Done)
-		addrs = append(addrs, serve(t, func(net.Conn) { done(); <-t.Context().Done() }))
+		addrs = append(addrs, wiretest.Serve(t, servertest.AnyPort(), func(net.Conn) { done(); <-t.Context().Done() }))
 	}
-	live := tap(t, peer.Addr, func(_, _ *remoting.Frame) bool { asked.Wait(); return true })
+	live := wiretest.Tap(t, peer.Addr, func(_, _ *remoting.Frame) bool { asked.Wait(); return true })
 	n := servertest.Start(t, withPeers(append([]string{live}, addrs...)...))
 	equal(t, "peer", n.Peer, live)
 }
@@ -185,7 +186,7 @@ func TestStartsEmptyWhenNoPeerHelps(t *testing.T) {
 
 func TestNodeIsNotItsOwnPeer(t *testing.T) {
 	t.Parallel()
-	_, port, _ := net.SplitHostPort(serveAt(t, "127.0.0.1:0", func(net.Conn) { t.Error("the node dialled itself") }))
+	_, port, _ := net.SplitHostPort(wiretest.Serve(t, "127.0.0.1:0", func(net.Conn) { t.Error("the node dialled itself") }))
 	for self, alias := range map[string]string{"127.0.0.1": "127.0.0.1", "0.0.0.0": "127.0.0.1", "::": "127.0.0.1", "": "localhost"} {
 		_, _, err := peers.Bootstrap(t.Context(), peers.Config{Self: net.JoinHostPort(self, port), Addrs: []string{alias + ":" + port}})
 		equal(t, self, fmt.Sprint(err), "no peer but this node")

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/routelog/routelog/internal/wiretest"
 	"github.com/routelog/routelog/server"
 	"github.com/routelog/routelog/server/fleet"
 	"github.com/routelog/routelog/server/internal/servertest"
@@ -67,10 +68,10 @@ func TestUnreadableNodeIsNamedAndTheRestCompared(t *testing.T) {
 	for name, c := range map[string]struct{ addr, cause string }{
 		"stopped":          {stopped(t), "refused"},
 		"frozen":           {frozen(t), "no answer within 3s"},
-		"not a NameServer": {serve(t, func(c net.Conn) { fmt.Fprint(c, "HTTP/1.1 400 Bad Request\r\n\r\n") }), "the connection ended"},
+		"not a NameServer": {wiretest.Serve(t, servertest.AnyPort(), func(c net.Conn) { fmt.Fprint(c, "HTTP/1.1 400 Bad Request\r\n\r\n") }), "the connection ended"},
 		"forbidden":        {guarded.Addr, "16"},
-		"dies halfway":     {tap(t, n1.Addr, func(req, _ *remoting.Frame) bool { return req.Code != remoting.GetRoute }), "the route of"},
-		"garbles a route": {tap(t, n1.Addr, func(req, reply *remoting.Frame) bool {
+		"dies halfway":     {wiretest.Tap(t, n1.Addr, func(req, _ *remoting.Frame) bool { return req.Code != remoting.GetRoute }), "the route of"},
+		"garbles a route": {wiretest.Tap(t, n1.Addr, func(req, reply *remoting.Frame) bool {
 			if req.Code == remoting.GetRoute {
 				reply.Body = reply.Body[:20]
 			}
@@ -110,7 +111,7 @@ func TestRecheckLeavesOutAChangeInFlight(t *testing.T) {
 			n1, n2 := startPair(t)
 			n2.Must(masterB.Unregister())
 			n2.Must(slaveA.Unregister())
-			late := tap(t, n2.Addr, func(req, _ *remoting.Frame) bool {
+			late := wiretest.Tap(t, n2.Addr, func(req, _ *remoting.Frame) bool {
 				if req.Code == code {
 					n2.send(t, masterB.Register(servertest.Body(1, "orders", "refunds")))
 				}
@@ -128,7 +129,7 @@ func trailing(t *testing.T, n1, n2 node) string {
 	var version int64 = 1
 	newest := func() *remoting.Frame { return masterA.Register(servertest.Body(version, fmt.Sprint("new-", version))) }
 	n1.Must(newest())
-	return tap(t, n2.Addr, func(req, _ *remoting.Frame) bool {
+	return wiretest.Tap(t, n2.Addr, func(req, _ *remoting.Frame) bool {
 		if req.Code == remoting.GetClusterInfo {
 			n2.send(t, newest())
 			version++
@@ -194,7 +195,7 @@ func TestSignedAndOverTLS(t *testing.T) {
 func TestCompareEndsWithItsContext(t *testing.T) {
 	t.Parallel()
 	ctx, cancel := context.WithCancel(t.Context())
-	cancelling := serve(t, func(net.Conn) { cancel(); <-t.Context().Done() })
+	cancelling := wiretest.Serve(t, servertest.AnyPort(), func(net.Conn) { cancel(); <-t.Context().Done() })
 	if _, err := fleet.Compare(ctx, []string{cancelling, frozen(t)}, fleet.Options{Timeout: time.Hour}); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}

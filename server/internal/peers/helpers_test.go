@@ -1,18 +1,17 @@
 package peers_test
 
 import (
-	"bufio"
 	"fmt"
 	"net"
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/routelog/routelog/internal/wiretest"
 	"github.com/routelog/routelog/server"
 	"github.com/routelog/routelog/server/fleet"
 	"github.com/routelog/routelog/server/internal/servertest"
@@ -100,35 +99,9 @@ func wantText(t *testing.T, got, part string) {
 	}
 }
 
-// serve runs handle on each connection to a new address, until the test ends.
-func serve(t *testing.T, handle func(net.Conn)) string {
-	return serveAt(t, servertest.AnyPort(), handle)
-}
-
-func serveAt(t *testing.T, addr string, handle func(net.Conn)) string {
-	l, err := net.Listen("tcp", addr)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = l.Close() })
-	go func() {
-		for {
-			conn, err := l.Accept()
-			if err != nil {
-				return
-			}
-			go func() {
-				defer conn.Close()
-				handle(conn)
-			}()
-		}
-	}()
-	return l.Addr().String()
-}
-
 // frozen is a node that takes connections and never answers.
 func frozen(t *testing.T) string {
-	return serve(t, func(net.Conn) { <-t.Context().Done() })
+	return wiretest.Serve(t, servertest.AnyPort(), func(net.Conn) { <-t.Context().Done() })
 }
 
 // stopped is the address of a node that is down.
@@ -136,33 +109,6 @@ func stopped(t *testing.T) string {
 	n := servertest.Start(t)
 	n.Stop()
 	return n.Addr
-}
-
-// tap passes requests to a node, and shows edit each reply, one at a time, before it passes that back.
-// If edit returns false it hangs up instead.
-func tap(t *testing.T, addr string, edit func(req, reply *remoting.Frame) bool) string {
-	upstream := servertest.Dial(t, addr, remoting.Options{})
-	var mu sync.Mutex
-	return serve(t, func(conn net.Conn) {
-		for r := bufio.NewReader(conn); ; {
-			req, err := remoting.ReadFrame(r, remoting.DefaultMaxFrame)
-			if err != nil {
-				return
-			}
-			reply, err := upstream.Call(t.Context(), req)
-			if err != nil {
-				return
-			}
-			reply.Opaque = req.Opaque
-			mu.Lock()
-			pass := edit(req, reply)
-			mu.Unlock()
-			if !pass {
-				return
-			}
-			_, _ = conn.Write(reply.Append(nil)) // the next read fails too
-		}
-	})
 }
 
 // send makes a request from a goroutine that is not the test's.

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/routelog/routelog/internal/wiretest"
 	"github.com/routelog/routelog/server/internal/servertest"
 	"github.com/routelog/routelog/server/remoting"
 )
@@ -160,7 +161,7 @@ func TestOrder(t *testing.T) {
 		"queue-order: the order of queues differs (broker-b in place 1 on n1; broker-a in place 1 on n2): 2 topics [orders refunds]":   func(r *remoting.Route) { slices.Reverse(r.QueueDatas) },
 		"broker-order: the order of brokers differs (broker-b in place 1 on n1; broker-a in place 1 on n2): 2 topics [orders refunds]": func(r *remoting.Route) { slices.Reverse(r.BrokerDatas) },
 	} {
-		reordered := tap(t, n2.Addr, func(req, reply *remoting.Frame) bool {
+		reordered := wiretest.Tap(t, n2.Addr, func(req, reply *remoting.Frame) bool {
 			route, err := remoting.ParseRoute(reply.Body)
 			if req.Code == remoting.GetRoute && err == nil {
 				edit(route)
@@ -175,7 +176,7 @@ func TestOrder(t *testing.T) {
 func TestOtherSpellingIsNoDifference(t *testing.T) {
 	t.Parallel()
 	n1, n2 := startPair(t)
-	bare := tap(t, n2.Addr, func(_, reply *remoting.Frame) bool {
+	bare := wiretest.Tap(t, n2.Addr, func(_, reply *remoting.Frame) bool {
 		reply.Body = bytes.ReplaceAll(reply.Body, []byte(`"0":`), []byte(` 0 :`))
 		return true
 	})

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/routelog/routelog/internal/wiretest"
 	"github.com/routelog/routelog/server"
 	"github.com/routelog/routelog/server/internal/servertest"
 	"github.com/routelog/routelog/server/remoting"
@@ -90,7 +91,7 @@ func TestFailedReadingIsNoAllClear(t *testing.T) {
 	t.Parallel()
 	peer, _ := startPair(t)
 	var down atomic.Bool
-	flaky := tap(t, peer.Addr, func(_, _ *remoting.Frame) bool { return !down.Swap(false) })
+	flaky := wiretest.Tap(t, peer.Addr, func(_, _ *remoting.Frame) bool { return !down.Swap(false) })
 	n := servertest.Start(t, withPeers(flaky), withPeriod(300*time.Millisecond))
 	peer.wipe("broker-b")
 	n.AwaitMetric(fmt.Sprintf("routelog_peer_differences{peer=%q}", flaky), 1)

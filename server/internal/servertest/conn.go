@@ -20,9 +20,9 @@ type Conn struct {
 func Dial(t testing.TB, addr string, options remoting.Options) *Conn {
 	t.Helper()
 	client, err := remoting.Dial(Context(t), addr, options)
-	must(t, err)
+	Check(t, err)
 	t.Cleanup(func() { _ = client.Close() })
-	return &Conn{client, t}
+	return &Conn{Client: client, t: t}
 }
 
 // Broker makes up a 5.5.0 broker of the cluster "prod", at 127.0.1.host:10911.
@@ -39,7 +39,7 @@ func Body(version int64, topics ...string) *remoting.Registration {
 func (c *Conn) Ask(req *remoting.Frame) *remoting.Frame {
 	c.t.Helper()
 	reply, err := c.Call(Context(c.t), req)
-	must(c.t, err)
+	Check(c.t, err)
 	return reply
 }
 
@@ -47,7 +47,7 @@ func (c *Conn) Ask(req *remoting.Frame) *remoting.Frame {
 func (c *Conn) Must(req *remoting.Frame) *remoting.Frame {
 	c.t.Helper()
 	reply := c.Ask(req)
-	must(c.t, reply.Err())
+	Check(c.t, reply.Err())
 	return reply
 }
 
@@ -62,7 +62,7 @@ func (c *Conn) Lookup(topic string) string {
 	c.t.Helper()
 	reply := c.Ask(remoting.NewRequest(remoting.GetRoute, "topic", topic))
 	if reply.Code != remoting.NoTopic {
-		must(c.t, reply.Err())
+		Check(c.t, reply.Err())
 	}
 	return string(reply.Body)
 }
@@ -76,7 +76,7 @@ func (c *Conn) Sketch(topic string) string {
 		return ""
 	}
 	route, err := remoting.ParseRoute([]byte(body))
-	must(c.t, err)
+	Check(c.t, err)
 	addrs := map[string]string{}
 	for _, b := range route.BrokerDatas {
 		for _, id := range slices.Sorted(maps.Keys(b.Addrs)) {
@@ -102,7 +102,7 @@ func (c *Conn) check(topic, want string) error {
 // WantRoute checks a topic's Sketch.
 func (c *Conn) WantRoute(topic, want string) {
 	c.t.Helper()
-	must(c.t, c.check(topic, want))
+	Check(c.t, c.check(topic, want))
 }
 
 // AwaitRoute waits until a topic has a Sketch.

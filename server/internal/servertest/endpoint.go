@@ -39,7 +39,7 @@ func (e *Endpoint) Dial() *Conn {
 func (e *Endpoint) History() history.History {
 	e.t.Helper()
 	h, err := history.Dial(e.HTTPURL, history.DialOptions{Token: e.Token})
-	must(e.t, err)
+	Check(e.t, err)
 	e.t.Cleanup(func() { _ = h.Close() })
 	return h
 }
@@ -50,7 +50,7 @@ func (e *Endpoint) Status() *history.Status {
 	h := e.History()
 	defer h.Close()
 	status, err := h.Status(Context(e.t))
-	must(e.t, err)
+	Check(e.t, err)
 	return status
 }
 
@@ -59,12 +59,15 @@ func (e *Endpoint) Events(kinds ...string) (events []history.Event) {
 	e.t.Helper()
 	h := e.History()
 	defer h.Close()
-	for page := (history.Page{}); ; {
+	var page history.Page
+	for {
 		got, err := h.Events(Context(e.t), history.Filter{Kinds: kinds, All: true}, page)
-		must(e.t, err)
-		if events, page.After = append(events, got.Events...), got.Next; got.Next == "" {
+		Check(e.t, err)
+		events = append(events, got.Events...)
+		if got.Next == "" {
 			return events
 		}
+		page.After = got.Next
 	}
 }
 
@@ -72,13 +75,13 @@ func (e *Endpoint) Events(kinds ...string) (events []history.Event) {
 func (e *Endpoint) Get(path string) (status int, body string) {
 	e.t.Helper()
 	req, err := http.NewRequestWithContext(Context(e.t), http.MethodGet, e.HTTPURL+path, nil)
-	must(e.t, err)
+	Check(e.t, err)
 	req.Close = true
 	reply, err := http.DefaultClient.Do(req)
-	must(e.t, err)
+	Check(e.t, err)
 	defer reply.Body.Close()
 	text, err := io.ReadAll(reply.Body)
-	must(e.t, err)
+	Check(e.t, err)
 	return reply.StatusCode, string(text)
 }
 

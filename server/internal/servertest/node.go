@@ -30,7 +30,8 @@ func Start(t testing.TB, edits ...func(*server.Config)) *Node {
 	}
 	n.Start()
 	t.Cleanup(func() {
-		if n.Stop(); !t.Failed() && !n.Damaged {
+		n.Stop()
+		if !t.Failed() && !n.Damaged {
 			Verify(t, n.Config.DataDir)
 		}
 	})
@@ -44,9 +45,12 @@ func WithNATS(c *server.Config) { c.NATS = server.NATSConfig{Listen: AnyPort()} 
 func (n *Node) Start() {
 	n.t.Helper()
 	s, err := server.Start(Context(n.t), n.Config)
-	must(n.t, err)
-	n.server, n.Info, n.Token = s, s.Info(), n.Config.Token
-	n.Config.Listen, n.Config.HTTP = n.Addr, hostOf(n.HTTPURL)
+	Check(n.t, err)
+	n.server = s
+	n.Info = s.Info()
+	n.Token = n.Config.Token
+	n.Config.Listen = n.Addr
+	n.Config.HTTP = hostOf(n.HTTPURL)
 	if n.Config.NATS.Listen != "" {
 		n.Config.NATS.Listen = hostOf(n.NATSURL)
 	}
@@ -72,7 +76,7 @@ func hostOf(url string) string {
 	return host
 }
 
-// Verify checks that a stopped node's log is whole, and that replaying it gives each snapshot. After a
+// Verify checks that a stopped node's event log is whole, and that replaying it gives each snapshot. After a
 // clean stop the last of those is the live state.
 func Verify(t testing.TB, dataDir string) {
 	t.Helper()

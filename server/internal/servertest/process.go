@@ -44,32 +44,36 @@ func Binary(t testing.TB) string {
 		t.Fatal("this package's TestMain must call servertest.Main")
 	}
 	binary, err := build()
-	must(t, err)
+	Check(t, err)
 	return binary
 }
 
 // Process is `routelog serve`, with embedded NATS and a JSON log.
 type Process struct {
 	Endpoint
+	*Program // the last that was started
+
 	DataDir string
 	Flags   []string              // for the next Start; they beat the ones that it gives itself
 	Env     []string              // added to this process's
 	Launch  func(*exec.Cmd) error // starts the command; a test may put something around it
 
-	cmd    *exec.Cmd
-	exited chan struct{}
+	t testing.TB
 }
 
 // NewProcess prepares a node with an empty directory. When the test ends it kills the node and verifies
 // its directory.
 func NewProcess(t testing.TB, flags ...string) *Process {
-	p := &Process{Endpoint: newEndpoint(t), DataDir: t.TempDir(), Flags: flags, Launch: (*exec.Cmd).Start}
-	p.Addr, p.HTTPURL, p.NATSURL = AnyPort(), "http://"+AnyPort(), "nats://"+AnyPort()
+	p := &Process{Endpoint: newEndpoint(t), DataDir: t.TempDir(), Flags: flags, Launch: (*exec.Cmd).Start, t: t}
+	p.Addr = AnyPort()
+	p.HTTPURL = "http://" + AnyPort()
+	p.NATSURL = "nats://" + AnyPort()
 	t.Cleanup(func() {
-		if p.cmd == nil {
+		if p.Program == nil {
 			return
 		}
-		if p.Kill(); !t.Failed() && !p.Damaged {
+		p.Kill()
+		if !t.Failed() && !p.Damaged {
 			Verify(t, p.DataDir)
 		}
 	})
@@ -91,42 +95,22 @@ func (p *Process) Start() {
 	if !slices.ContainsFunc(p.Flags, func(f string) bool { return f == "--no-nats" || strings.HasPrefix(f, "--nats-url") }) {
 		args = append(args, "--nats-listen", hostOf(p.NATSURL))
 	}
-	cmd, exited := exec.Command(Binary(p.t), append(args, p.Flags...)...), make(chan struct{})
-	cmd.Env, cmd.Stderr, cmd.SysProcAttr = append(os.Environ(), p.Env...), p.Log, diesWithParent()
+	cmd := exec.Command(Binary(p.t), append(args, p.Flags...)...)
+	cmd.Env = append(os.Environ(), p.Env...)
+	cmd.Stderr = p.Log
 	stdout, err := cmd.StdoutPipe()
-	must(p.t, err)
-	must(p.t, p.Launch(cmd))
-	p.cmd, p.exited = cmd, exited
+	Check(p.t, err)
+	p.Program = startProgram(p.t, cmd, p.Launch)
 
-	impatience := time.AfterFunc(Patience, func() { _ = cmd.Process.Kill() })
-	defer impatience.Stop()
+	timeout := time.AfterFunc(Patience, p.Kill)
+	defer timeout.Stop()
 	line, err := bufio.NewReader(stdout).ReadBytes('\n')
-	go func() {
-		_ = cmd.Wait() // Stop looks at the status
-		close(exited)
-	}()
 	if err != nil {
-		<-exited
-		p.t.Fatalf("routelog did not start: %v", cmd.ProcessState)
+		p.t.Fatalf("routelog did not start: exit status %d", p.Wait())
 	}
 	var info server.Info
-	must(p.t, json.Unmarshal(line, &info))
+	Check(p.t, json.Unmarshal(line, &info))
 	p.Info = info
-}
-
-// PID returns the id of the last process started.
-func (p *Process) PID() int { return p.cmd.Process.Pid }
-
-// Signal signals the node.
-func (p *Process) Signal(signal os.Signal) {
-	p.t.Helper()
-	must(p.t, p.cmd.Process.Signal(signal))
-}
-
-// Kill is kill -9, unless the node has exited.
-func (p *Process) Kill() {
-	_ = p.cmd.Process.Kill()
-	<-p.exited
 }
 
 // Stop sends SIGTERM, and returns the exit status.
@@ -134,17 +118,6 @@ func (p *Process) Stop() int {
 	p.t.Helper()
 	p.Signal(syscall.SIGTERM)
 	return p.Wait()
-}
-
-// Wait returns the exit status.
-func (p *Process) Wait() int {
-	p.t.Helper()
-	select {
-	case <-p.exited:
-	case <-time.After(Patience):
-		p.t.Fatal("routelog did not exit")
-	}
-	return p.cmd.ProcessState.ExitCode()
 }
 
 // Command runs routelog to its end, and returns its exit status and all that it printed.

@@ -50,6 +50,15 @@ func AnyPort() string {
 	return addr
 }
 
+// FreeAddr returns an address that nothing listens on, for a program that cannot be given port 0.
+func FreeAddr(t testing.TB) string {
+	t.Helper()
+	l, err := net.Listen("tcp", AnyPort())
+	Check(t, err)
+	defer l.Close()
+	return l.Addr().String()
+}
+
 // Buffer collects what several goroutines write.
 type Buffer struct {
 	mu  sync.Mutex // guards buf
@@ -70,15 +79,9 @@ func (b *Buffer) String() string {
 
 func (b *Buffer) showOnFailure(t testing.TB) {
 	t.Cleanup(func() {
-		if log := b.String(); t.Failed() {
+		if t.Failed() {
+			log := b.String()
 			t.Logf("the node's log ends:\n%s", log[max(0, len(log)-8<<10):])
 		}
 	})
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

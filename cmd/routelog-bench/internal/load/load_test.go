@@ -1,18 +1,16 @@
 package load_test
 
 import (
-	"bufio"
 	"bytes"
 	"context"
 	"errors"
-	"net"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/routelog/routelog/cmd/routelog-bench/internal/load"
+	"github.com/routelog/routelog/internal/wiretest"
 	"github.com/routelog/routelog/server"
 	"github.com/routelog/routelog/server/remoting"
 )
@@ -31,39 +29,10 @@ func tap(t *testing.T, edit func(req, reply *remoting.Frame)) string {
 	s, err := server.Start(t.Context(), server.Config{Listen: "127.0.0.1:0", DataDir: t.TempDir(), NATS: server.NATSConfig{Off: true}})
 	must(t, err)
 	t.Cleanup(func() { must(t, s.Close()) })
-	l, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
-	t.Cleanup(func() { _ = l.Close() })
-	var mu sync.Mutex
-	pass := func(conn net.Conn) {
-		defer conn.Close()
-		upstream, err := remoting.Dial(t.Context(), s.Info().Addr, remoting.Options{})
-		if err != nil {
-			return
-		}
-		defer upstream.Close()
-		for r := bufio.NewReader(conn); ; {
-			req, err := remoting.ReadFrame(r, remoting.DefaultMaxFrame)
-			if err != nil {
-				return
-			}
-			reply, err := upstream.Call(t.Context(), req)
-			if err != nil {
-				return
-			}
-			reply.Opaque = req.Opaque
-			mu.Lock()
-			edit(req, reply)
-			mu.Unlock()
-			_, _ = conn.Write(reply.Append(nil)) // the next read fails too
-		}
-	}
-	go func() {
-		for conn, err := l.Accept(); err == nil; conn, err = l.Accept() {
-			go pass(conn)
-		}
-	}()
-	return l.Addr().String()
+	return wiretest.Tap(t, s.Info().Addr, func(req, reply *remoting.Frame) bool {
+		edit(req, reply)
+		return true
+	})
 }
 
 func registered(t *testing.T, addr string, shape load.Shape) *load.Cluster {

@@ -32,12 +32,14 @@ type Events struct {
 type Event struct {
 	event.Event
 	Summary string
+	// Unchanged says that the event is an operator's write that left the tables as they were.
+	Unchanged bool
 }
 
 // summaryField is what an Event adds to the JSON of the recorded event.
 type summaryField struct {
 	Summary   string `json:"summary"`
-	Unchanged bool   `json:"unchanged,omitempty"` // an operator's write that changed nothing
+	Unchanged bool   `json:"unchanged,omitempty"`
 }
 
 // MarshalJSON writes the event's own fields, "summary", and "unchanged" for a write that changed nothing.
@@ -46,7 +48,7 @@ func (e Event) MarshalJSON() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	summary, err := json.Marshal(summaryField{Summary: e.Summary, Unchanged: changedNothing(e.Event)})
+	summary, err := json.Marshal(summaryField{Summary: e.Summary, Unchanged: e.Unchanged})
 	if err != nil {
 		return nil, err
 	}
@@ -61,5 +63,6 @@ func (e *Event) UnmarshalJSON(b []byte) error {
 		return err
 	}
 	e.Summary = field.Summary
+	e.Unchanged = field.Unchanged
 	return e.Event.UnmarshalJSON(b)
 }

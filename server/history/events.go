@@ -80,6 +80,9 @@ func (h *local) Events(ctx context.Context, filter Filter, page Page) (*Events, 
 			found.Events, err = s.oldest(c, limit)
 			next = s.from - 1
 		}
+		if err == nil {
+			err = c.markUnchanged(found.Events)
+		}
 		if s.from <= s.to {
 			found.Next = strconv.FormatUint(next, 10)
 		}
@@ -141,6 +144,9 @@ func (s *search) followOn(c *call, toHead bool) (*Events, error) {
 		s.to = c.head.Position.Seq
 	}
 	events, err := s.oldest(c, DefaultLimit)
+	if err == nil {
+		err = c.markUnchanged(events)
+	}
 	return &Events{Events: events}, c.explainTrim(Position(strconv.FormatUint(s.from, 10)), err)
 }
 
@@ -167,7 +173,7 @@ func (s *search) forward(c *call, visit func(e event.Event, matches bool) bool) 
 		return nil
 	}
 	if s.topic != "" && s.trail == nil {
-		if s.trail, err = c.trailAfter(s.topic, s.from-1); err != nil {
+		if s.trail, err = c.trailAfter(s.topic, s.from-1, true); err != nil {
 			return err
 		}
 	}
@@ -292,7 +298,7 @@ func (s *search) lastStretch(c *call, limit int) (*search, error) {
 		return &stretch, nil
 	}
 	named, work := 0, 0
-	for e, err := range c.paced(c.log.TaggedBackward(s.from, s.to, eventlog.TopicTag(s.topic))) {
+	for e, err := range c.paced(c.log.Narrow(s.topic).TaggedBackward(s.from, s.to, eventlog.TopicTag(s.topic))) {
 		if err != nil {
 			return nil, err
 		}

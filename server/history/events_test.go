@@ -68,7 +68,7 @@ func TestEveryKindHasASummary(t *testing.T) {
 		"registered orders on broker-b",
 		"set ORDER_TOPIC_CONFIG/orders to broker-b:1",
 		"set orderMessageEnable=true",
-		"deleted other/orders",
+		"deleted other/orders; nothing changed",
 		"deleted orders from broker-b in cluster prod",
 		"swept what broker-b no longer registers: audit",
 		"broker-b/0 (127.0.2.1:10911) unregistered, taking its group out of 1 topic",

@@ -54,6 +54,9 @@ func (h *local) Explain(ctx context.Context, topic string, at Position) (*Explan
 		for _, e := range s.events {
 			x.Events = append(x.Events, summarized(e))
 		}
+		if err := c.markUnchanged(x.Events); err != nil {
+			return nil, c.explainTrim(at, err)
+		}
 		if p, _ := c.parse(at); p.form == byNow && c.live != nil {
 			x.peers(c.live().Peers)
 		}

@@ -53,7 +53,7 @@ func (x explainer) comesLater(again bool) error {
 	if again {
 		verb = "comes back"
 	}
-	for e, err := range x.paced(x.log.Tagged(x.Seq+1, x.head.Position.Seq, eventlog.TopicTag(x.Topic), eventlog.NodeTag)) {
+	for e, err := range x.paced(x.log.Narrow(x.Topic).Tagged(x.Seq+1, x.head.Position.Seq, eventlog.TopicTag(x.Topic), eventlog.NodeTag)) {
 		if err != nil {
 			return err
 		}

@@ -106,22 +106,3 @@ func entriesIn(tables *event.Tables, topic string) []event.Entry {
 
 // imported reports whether "routelog import" wrote the event, which it does while no node is running.
 func imported(e event.Event) bool { return e.Caller == event.Caller{Identity: "import"} }
-
-// changedNothing reports whether the event is an operator's write that left the tables as they were.
-func changedNothing(e event.Event) bool {
-	switch d := e.Data.(type) {
-	case *event.TopicAdded:
-		return d.Topics.Empty()
-	case *event.TopicRemoved:
-		return len(d.Groups) == 0
-	case *event.WriteWiped:
-		return d.Topics == 0
-	case *event.WriteAdded:
-		return d.Topics == 0
-	case *event.KeyPut, *event.KeyDeleted, *event.Configured:
-	case *event.Registered, *event.Heartbeat, *event.Unregistered, *event.Expired, *event.Closed, *event.Refused,
-		*event.Retracted, *event.Started, *event.Stopped, *event.Rebased:
-		// These are no writes of an operator.
-	}
-	return false
-}

@@ -2,7 +2,6 @@ package history
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
 	"github.com/routelog/routelog/eventlog"
@@ -14,6 +13,8 @@ const (
 	latestEvents = 10  // that it lists, besides those that wrote the route's entries
 	lookBack     = 16  // events that name the topic, besides one for each group in the route
 	maxLookBack  = 500 // events, in any one search backwards
+	// maxLookBackNames bounds the topic names in the registrations that it reads beyond the first lookBack.
+	maxLookBackNames = 12_000_000
 )
 
 // story is what lately happened to a topic. Its events are narrowed to the topic.
@@ -36,7 +37,7 @@ func (c *call) storyOf(v view, topic string) (*story, error) {
 	if err != nil {
 		return nil, err
 	}
-	t, err := c.trailAfter(topic, from-1)
+	t, err := c.trailAfter(topic, from-1, false)
 	if err != nil {
 		return nil, err
 	}
@@ -45,8 +46,8 @@ func (c *call) storyOf(v view, topic string) (*story, error) {
 		if err != nil {
 			return nil, err
 		}
-		if before := maps.Clone(t.held); t.step(e) {
-			s.note(narrow(e, topic), before, t.held)
+		if t.step(e) {
+			s.note(narrow(e, topic), t)
 		}
 	}
 	s.events = append(s.events, origins...)
@@ -62,49 +63,57 @@ func (c *call) storyStart(v view, topic string) (from uint64, origins []event.Ev
 		unexplained[e.Group] = true
 	}
 	from = c.first()
-	wanted, read := lookBack+len(unexplained), 0
-	for e, err := range c.paced(c.log.TaggedBackward(from, v.Seq, eventlog.TopicTag(topic))) {
+	wanted := lookBack + len(unexplained)
+	var read, written, names int
+	for e, err := range c.paced(c.log.Narrow(topic).TaggedBackward(from, v.Seq, eventlog.TopicTag(topic))) {
 		if err != nil {
 			return 0, nil, err
 		}
+		read++
 		e = narrow(e, topic)
-		left, written := len(unexplained), writes(e)
-		for _, w := range written {
+		left := len(unexplained)
+		for _, w := range writes(e) {
 			delete(unexplained, w.Entry.Group)
 		}
 		if len(unexplained) < left {
 			origins = append(origins, e)
 		}
+		if registered, ok := e.Data.(*event.Registered); ok {
+			names += int(registered.Named)
+		}
 		// Only writes count, so that a run of refusals cannot hide what happened.
-		if len(written) > 0 {
-			if wanted--; wanted == 0 {
+		if len(writes(e)) > 0 {
+			written++
+			if written >= lookBack && names > maxLookBackNames && written <= wanted {
+				return e.Seq, origins, nil
+			}
+			if written == wanted {
 				from = e.Seq
 			}
 		}
-		if read++; wanted <= 0 && (len(unexplained) == 0 || read >= maxLookBack) {
+		if written >= wanted && (len(unexplained) == 0 || read >= maxLookBack || names > maxLookBackNames) {
 			break
 		}
 	}
 	return from, origins, nil
 }
 
-// note takes in an event that touched the topic, given the entries before and after it.
-func (s *story) note(e event.Event, before, after map[string]event.Entry) {
+// note takes in an event that touched the topic, once the trail has stepped past it.
+func (s *story) note(e event.Event, t *trail) {
 	s.events = append(s.events[max(0, len(s.events)+1-latestEvents):], e)
-	s.seen = s.seen || len(after) > 0
-	for group := range before {
-		if _, ok := after[group]; !ok {
+	s.seen = s.seen || len(t.held) > 0
+	for group, before := range t.before {
+		now, held := t.held[group]
+		last := s.twists[group]
+		switch {
+		case !held && before == nil:
+		case !held:
 			s.twists[group] = twist{code: departure(e), event: e}
-		}
-	}
-	for group, now := range after {
-		was, held := before[group]
-		switch last := s.twists[group]; {
-		case !held && last.code == codeDeleted:
-			s.twists[group] = twist{codeBroughtBack, e, last.event}
-		case was.Wiped && !now.Wiped && e.Kind() != event.PermAdded:
+		case before == nil && last.code == codeDeleted:
+			s.twists[group] = twist{code: codeBroughtBack, event: e, undoes: last.event}
+		case before != nil && before.Wiped && !now.Wiped && e.Kind() != event.PermAdded:
 			s.twists[group] = twist{code: codeWipeLifted, event: e}
-		case !held || was != now:
+		case before == nil || *before != now:
 			delete(s.twists, group)
 		}
 	}
@@ -128,9 +137,10 @@ func departure(e event.Event) string {
 }
 
 // latest returns the newest of a group's events at or before seq that fits, or nil if none is near.
+// The event's writes name no topics.
 func (c *call) latest(seq uint64, group string, fits func(event.Event) bool) (*event.Event, error) {
 	read := 0
-	for e, err := range c.paced(c.log.TaggedBackward(0, seq, eventlog.GroupTag(group))) {
+	for e, err := range c.paced(c.log.Narrow("").TaggedBackward(0, seq, eventlog.GroupTag(group))) {
 		if err != nil {
 			return nil, err
 		}

@@ -11,18 +11,11 @@ import (
 
 func summarized(e event.Event) Event {
 	e.Time = e.Time.UTC()
-	return Event{e, summarize(e)}
+	return Event{Event: e, Summary: summarize(e)}
 }
 
 // summarize says in one line what an event did.
 func summarize(e event.Event) string {
-	if changedNothing(e) {
-		return summarizePayload(e) + "; nothing changed"
-	}
-	return summarizePayload(e)
-}
-
-func summarizePayload(e event.Event) string {
 	switch d := e.Data.(type) {
 	case *event.Registered:
 		return summarizeRegistration(d)
@@ -180,7 +173,7 @@ func summarizeClose(d *event.Closed) string {
 		text += ": " + some(gone)
 	}
 	if len(kept) > 0 {
-		text += "; kept " + some(kept) + " because this node had paused"
+		text += "; kept " + some(kept) + ", because this node itself caused the close"
 	}
 	return text
 }

@@ -18,10 +18,15 @@ type trail struct {
 	mapped   map[string]string      // the group behind each static mapping, by its key
 	switches event.Switches
 	filters  map[event.Broker][]string // of the brokers that have filter servers
+	// before holds, for each group whose entry the last step set or dropped, the entry that it had.
+	before map[string]*event.Entry
+	// everyGroup makes it read the joins and removals of groups that do not hold the topic. Without that
+	// it may miss that a broker drops filter servers which it had before its group gained the topic.
+	everyGroup bool
 }
 
 // trailAfter returns a topic's trail as it stood after event seq.
-func (c *call) trailAfter(topic string, seq uint64) (*trail, error) {
+func (c *call) trailAfter(topic string, seq uint64, everyGroup bool) (*trail, error) {
 	// A snapshot stands before each segment, and following one topic from there costs less than a replay.
 	base := seq
 	for _, segment := range c.log.Segments() {
@@ -34,8 +39,13 @@ func (c *call) trailAfter(topic string, seq uint64) (*trail, error) {
 		return nil, err
 	}
 	t := &trail{
-		topic: topic, switches: state.Switches(),
-		held: map[string]event.Entry{}, mapped: map[string]string{}, filters: map[event.Broker][]string{},
+		topic:      topic,
+		held:       map[string]event.Entry{},
+		mapped:     map[string]string{},
+		switches:   state.Switches(),
+		filters:    map[event.Broker][]string{},
+		before:     map[string]*event.Entry{},
+		everyGroup: everyGroup,
 	}
 	t.write(event.TopicChange{Mappings: state.Mappings(topic)})
 	for b := range state.Brokers() {
@@ -56,16 +66,15 @@ func (c *call) trailAfter(topic string, seq uint64) (*trail, error) {
 // candidates yields the changes that may touch the topic. The caller must step through each.
 func (t *trail) candidates(log *eventlog.Log, from, to uint64) iter.Seq2[event.Event, error] {
 	return func(yield func(event.Event, error) bool) {
-		for again := true; again && from <= to; {
-			events, filtering := log.Tagged(from, to, eventlog.TopicTag(t.topic), eventlog.AnyGroupTag, eventlog.NodeTag), len(t.filters) > 0
-			if again = false; filtering { // the index cannot tell which registration drops a filter server
-				events = log.Changes(from, to)
-			}
+		for from <= to {
+			events, stillComplete := t.read(log, from, to)
+			from = to + 1
 			for e, err := range events {
 				if !yield(e, err) || err != nil {
 					return
 				}
-				if from, again = e.Seq+1, filtering != (len(t.filters) > 0); again {
+				if !stillComplete() {
+					from = e.Seq + 1
 					break
 				}
 			}
@@ -73,9 +82,39 @@ func (t *trail) candidates(log *eventlog.Log, from, to uint64) iter.Seq2[event.E
 	}
 }
 
+// maxGroupTags is how many groups a trail looks up one by one. Beyond that it reads the events of all.
+const maxGroupTags = 40
+
+// read returns the events that may touch the topic as it is now. After each step, stillComplete says
+// whether to go on with them.
+func (t *trail) read(log *eventlog.Log, from, to uint64) (events iter.Seq2[event.Event, error], stillComplete func() bool) {
+	if len(t.filters) > 0 { // the index cannot tell which registration drops a filter server
+		return log.Changes(from, to), func() bool { return len(t.filters) > 0 }
+	}
+	tags := []eventlog.Tag{eventlog.TopicTag(t.topic), eventlog.NodeTag}
+	if t.everyGroup || len(t.held)+len(t.mapped) > maxGroupTags {
+		events = log.Narrow(t.topic).Tagged(from, to, append(tags, eventlog.AnyGroupTag)...)
+		return events, func() bool { return len(t.filters) == 0 && (t.everyGroup || len(t.held) > 0) }
+	}
+	groups := t.groups()
+	for _, group := range groups {
+		tags = append(tags, eventlog.GroupTag(group))
+	}
+	events = log.Narrow(t.topic).Tagged(from, to, tags...)
+	return events, func() bool { return len(t.filters) == 0 && slices.Equal(t.groups(), groups) }
+}
+
+// groups returns the groups that have an entry or a static mapping, sorted.
+func (t *trail) groups() []string {
+	groups := slices.AppendSeq(slices.Collect(maps.Keys(t.held)), maps.Values(t.mapped))
+	slices.Sort(groups)
+	return slices.Compact(groups)
+}
+
 // step moves the trail past an event, and reports whether that touched the topic. A sign of life from a
 // group that holds the topic does.
 func (t *trail) step(e event.Event) bool {
+	clear(t.before)
 	holds := func(group string) bool { _, ok := t.held[group]; return ok }
 	switch d := narrow(e, t.topic).Data.(type) {
 	case *event.Registered:
@@ -131,7 +170,7 @@ func (t *trail) step(e event.Event) bool {
 
 func (t *trail) write(change event.TopicChange) {
 	for _, w := range change.Writes {
-		t.held[w.Entry.Group] = w.Entry
+		t.set(w.Entry)
 	}
 	for _, m := range change.Mappings {
 		if m.Topic == t.topic {
@@ -140,8 +179,25 @@ func (t *trail) write(change event.TopicChange) {
 	}
 }
 
+// remember notes a group's entry, the first time that a step is about to change it.
+func (t *trail) remember(group string) {
+	if _, noted := t.before[group]; noted {
+		return
+	}
+	t.before[group] = nil
+	if entry, held := t.held[group]; held {
+		t.before[group] = &entry
+	}
+}
+
+func (t *trail) set(entry event.Entry) {
+	t.remember(entry.Group)
+	t.held[entry.Group] = entry
+}
+
 // drop takes a group out of the topic, and reports whether it had a static mapping.
 func (t *trail) drop(group string) bool {
+	t.remember(group)
 	delete(t.held, group)
 	return t.unmap(group)
 }
@@ -168,7 +224,7 @@ func (t *trail) setWiped(group string, wiped bool) bool {
 	entry, ok := t.held[group]
 	if ok {
 		entry.Wiped = wiped
-		t.held[group] = entry
+		t.set(entry)
 	}
 	return ok
 }
@@ -191,7 +247,9 @@ func (t *trail) setSwitches(next event.Switches) bool {
 }
 
 func (t *trail) rebase(tables *event.Tables) {
-	clear(t.held)
+	for group := range t.held {
+		t.drop(group)
+	}
 	clear(t.mapped)
 	clear(t.filters)
 	t.write(event.TopicChange{Mappings: tables.Mappings})
@@ -200,6 +258,6 @@ func (t *trail) rebase(tables *event.Tables) {
 	}
 	t.switches = tables.Switches
 	for _, entry := range entriesIn(tables, t.topic) {
-		t.held[entry.Group] = entry
+		t.set(entry)
 	}
 }

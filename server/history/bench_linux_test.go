@@ -24,7 +24,6 @@ var (
 	benchEvents = flag.Int("events", 10_000_000, "events in the benchmark's long log")
 	benchGroups = flag.Int("groups", 100, "its groups, each a master and a slave")
 	benchTopics = flag.Int("topics", 10_000, "the topics that each group starts with")
-	benchLogs   = flag.String("logs", "", "keep the benchmark's logs in this directory, and reuse them")
 )
 
 // BenchmarkLongLog runs the command on a stopped node's directory, a new process each time, for a log and
@@ -36,7 +35,7 @@ func BenchmarkLongLog(b *testing.B) {
 	}
 	lengths, dirs := []int{*benchEvents / 10, *benchEvents}, map[int]string{}
 	for _, n := range lengths {
-		dirs[n] = filepath.Join(root, fmt.Sprintf("%dx%d-%d", *benchGroups, *benchTopics, n))
+		dirs[n] = filepath.Join(root, fmt.Sprintf("long-%dx%d-%d", *benchGroups, *benchTopics, n))
 		if _, err := os.Stat(dirs[n]); err != nil {
 			writeLongLog(b, dirs[n]+".part", n)
 			must(0, os.Rename(dirs[n]+".part", dirs[n]))(b)
@@ -88,6 +87,7 @@ func timeCommand(b *testing.B, question, dir string, events int) (times []time.D
 }
 
 // writeLongLog records a cluster whose brokers each send a heartbeat every second and register every 30.
+// Each group has each topic with 4 or 8 queues, at random.
 // In every 100,000 events one group is drained and restarted, and ten consumer groups appear on a master.
 func writeLongLog(b *testing.B, dir string, events int) {
 	must(0, os.RemoveAll(dir))(b)
@@ -95,7 +95,7 @@ func writeLongLog(b *testing.B, dir string, events int) {
 	brokers := make([]projections.Register, 2**benchGroups)
 	for i := range brokers {
 		broker := event.Broker{Cluster: "prod", Name: fmt.Sprintf("broker-%03d", i/2), ID: int64(i % 2), Addr: fmt.Sprintf("127.1.%d.%d:10911", i/2, 1+i%2)}
-		brokers[i] = registration(broker, 1, numbered(*benchTopics)...)
+		brokers[i] = unlike(registration(broker, 1, numbered(*benchTopics)...), i/2, 4, 8)
 	}
 	tick := time.Second / time.Duration(len(brokers))
 	state, now := projections.Empty(), time.Now().Add(-time.Duration(events)*tick)

@@ -24,9 +24,14 @@ func (c *Config) policy() (*access.Policy, error) {
 // listen binds the NameServer's port. Callers queue until serve.
 func (s *Server) listen(addr string) error {
 	l, err := transport.Listen(addr, transport.Config{
-		TLS: transport.TLSConfig(s.cfg.TLS), TrustedProxies: s.cfg.TrustedProxies,
-		MaxFrame: s.cfg.MaxFrame, MaxConnections: s.cfg.MaxConnections,
-		IdleTimeout: s.cfg.IdleTimeout, FrameTimeout: s.cfg.FrameTimeout, Now: s.clock.Now, Logger: s.log,
+		TLS:            transport.TLSConfig(s.cfg.TLS),
+		TrustedProxies: s.cfg.TrustedProxies,
+		MaxFrame:       s.cfg.MaxFrame,
+		MaxConnections: s.cfg.MaxConnections,
+		IdleTimeout:    s.cfg.IdleTimeout,
+		FrameTimeout:   s.cfg.FrameTimeout,
+		Now:            s.clock.Now,
+		Logger:         s.log,
 	})
 	if err != nil {
 		return listenError(err, "--listen", addr)
@@ -48,14 +53,22 @@ func listenError(err error, flag, addr string) error {
 }
 
 func (s *Server) serve() {
-	r, l := s.registry.Load(), s.listener.Load()
-	s.info.Brokers, s.info.Topics = r.State().BrokerCount(), r.State().TopicCount()
+	r := s.registry.Load()
+	l := s.listener.Load()
+	s.info.Brokers = r.State().BrokerCount()
+	s.info.Topics = r.State().TopicCount()
 	if s.policy.Open() {
 		s.log.Warn("anyone who can reach this port can change routes, as with Apache's NameServer; see --allow-brokers and --allow-admin", "addr", s.info.Addr)
 	}
 	l.Serve(namesrv.New(namesrv.Config{
-		State: r.State, Registry: r, Access: s.policy, StickyWipe: s.cfg.StickyWipe, MaxFrame: s.cfg.MaxFrame,
-		Settings: s.settings(), Locked: s.cfg.LockedSwitches, Observe: s.metrics.Request,
+		State:      r.State,
+		Registry:   r,
+		Access:     s.policy,
+		StickyWipe: s.cfg.StickyWipe,
+		MaxFrame:   s.cfg.MaxFrame,
+		Settings:   s.settings(),
+		Locked:     s.cfg.LockedSwitches,
+		Observe:    s.metrics.Request,
 	}).Open)
 	s.stops = append(s.stops, func() error {
 		r.Detach()

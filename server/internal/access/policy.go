@@ -58,12 +58,14 @@ func New(config Config) (*Policy, error) {
 	p := new(Policy)
 	var err error
 	if config.KeysFile != "" {
-		if p.secrets, err = readSecrets(config.KeysFile); err != nil {
+		p.secrets, err = readSecrets(config.KeysFile)
+		if err != nil {
 			return nil, fmt.Errorf("--access-keys: %w", err)
 		}
 	}
 	for class, items := range [classes][]string{config.Clients, config.Brokers, config.Admin} {
-		if p.lists[class], err = parseList(items, p.secrets); err != nil {
+		p.lists[class], err = parseList(items, p.secrets)
+		if err != nil {
 			return nil, fmt.Errorf("%s: %w", flags[class], err)
 		}
 	}
@@ -109,9 +111,9 @@ func (p *Policy) Check(remote string, certNames []string, req *remoting.Frame) (
 	case l == nil:
 		return c.identity(), nil
 	case l.hasKey(&c):
-		return Identity{"key:" + c.key, true}, nil
+		return Identity{Name: "key:" + c.key, Verified: true}, nil
 	case l.cert(&c) != "":
-		return Identity{"cert:" + l.cert(&c), true}, nil
+		return Identity{Name: "cert:" + l.cert(&c), Verified: true}, nil
 	case l.networks.Contains(c.addr):
 		return c.identity(), nil
 	}
@@ -165,11 +167,11 @@ func (c *caller) identity() Identity {
 	const longest = 128 // of a claim, which anyone can make and history keeps
 	switch {
 	case c.signed:
-		return Identity{"key:" + c.key, true}
+		return Identity{Name: "key:" + c.key, Verified: true}
 	case len(c.certNames) > 0:
-		return Identity{"cert:" + c.certNames[0], true}
+		return Identity{Name: "cert:" + c.certNames[0], Verified: true}
 	case c.key != "":
-		return Identity{"key:" + strings.ToValidUTF8(c.key[:min(len(c.key), longest)], ""), false}
+		return Identity{Name: "key:" + strings.ToValidUTF8(c.key[:min(len(c.key), longest)], "")}
 	}
 	return Identity{}
 }

@@ -34,7 +34,8 @@ func parseSecrets(raw []byte) (map[string]string, error) {
 	}
 	secrets := map[string]string{}
 	for i, line := range strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), "\n") {
-		if line = strings.TrimFunc(line, blank); line == "" || line[0] == '#' {
+		line = strings.TrimFunc(line, blank)
+		if line == "" || line[0] == '#' {
 			continue
 		}
 		key, secret, err := parseSecret(line)
@@ -57,7 +58,8 @@ func blank(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Cf, r)
 
 func parseSecret(line string) (key, secret string, err error) {
 	key, secret, _ = strings.Cut(line, "=")
-	key, secret = strings.TrimFunc(key, blank), strings.TrimFunc(secret, blank)
+	key = strings.TrimFunc(key, blank)
+	secret = strings.TrimFunc(secret, blank)
 	quoted := len(secret) >= 2 && (secret[0] == '"' || secret[0] == '\'') && secret[len(secret)-1] == secret[0]
 	if quoted {
 		secret = secret[1 : len(secret)-1]

@@ -1,5 +1,5 @@
-// Package logqueue keeps a slow log from stopping the node. The log often lies on the very disk that
-// has stalled, or behind a pipe that nobody reads.
+// Package logqueue keeps a slow process log from stopping the node. The process log often lies on the
+// very disk that has stalled, or behind a pipe that nobody reads.
 package logqueue
 
 import (
@@ -33,7 +33,12 @@ type line struct {
 
 // New starts a Handler.
 func New(next slog.Handler) Handler {
-	h := Handler{next, &queue{lines: make(chan line, capacity), closing: make(chan struct{}), done: make(chan struct{})}}
+	q := &queue{
+		lines:   make(chan line, capacity),
+		closing: make(chan struct{}),
+		done:    make(chan struct{}),
+	}
+	h := Handler{next: next, queue: q}
 	go h.drain()
 	return h
 }
@@ -60,7 +65,7 @@ func (h Handler) write(l line) {
 	}
 }
 
-// Close writes what is queued, if the log takes it within a second.
+// Close writes what is queued, if the process log takes it within a second.
 func (h Handler) Close() {
 	close(h.closing)
 	select {
@@ -72,7 +77,7 @@ func (h Handler) Close() {
 // Handle never waits.
 func (h Handler) Handle(_ context.Context, r slog.Record) error {
 	select {
-	case h.lines <- line{h.next, r.Clone()}:
+	case h.lines <- line{to: h.next, record: r.Clone()}:
 	default:
 		h.dropped.Add(1)
 	}
@@ -86,8 +91,10 @@ func (h Handler) Enabled(ctx context.Context, level slog.Level) bool {
 
 // WithAttrs returns a Handler on the same queue.
 func (h Handler) WithAttrs(attrs []slog.Attr) slog.Handler {
-	return Handler{h.next.WithAttrs(attrs), h.queue}
+	return Handler{next: h.next.WithAttrs(attrs), queue: h.queue}
 }
 
 // WithGroup returns a Handler on the same queue.
-func (h Handler) WithGroup(name string) slog.Handler { return Handler{h.next.WithGroup(name), h.queue} }
+func (h Handler) WithGroup(name string) slog.Handler {
+	return Handler{next: h.next.WithGroup(name), queue: h.queue}
+}

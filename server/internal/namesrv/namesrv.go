@@ -70,13 +70,15 @@ func (s *session) Handle(req *remoting.Frame) {
 	}
 	start := s.uptime()
 	identity, err := s.Access.Check(s.conn.Remote(), s.conn.CertNames(), req)
-	if err != nil {
+	parse := writeParser(req.Code)
+	switch {
+	case err != nil:
 		s.submit(req, identity, start, refusal(req, remoting.NoPermission, err))
-	} else if parse := writeParser(req.Code); parse == nil {
+	case parse == nil:
 		s.read(req, start)
-	} else if s.Registry == nil {
+	case s.Registry == nil:
 		s.submit(req, identity, start, refusal(req, remoting.NoPermission, errReplay))
-	} else {
+	default:
 		s.submit(req, identity, start, s.parseWrite(parse, req))
 	}
 }
@@ -115,5 +117,6 @@ func (s *session) respond(req, reply *remoting.Frame, start time.Duration) {
 }
 
 func fail(reply *remoting.Frame, code remoting.Code, remark string) {
-	reply.Code, reply.Remark = code, remark
+	reply.Code = code
+	reply.Remark = remark
 }

@@ -37,7 +37,13 @@ type Notifier struct {
 // NewNotifier returns a Notifier that works until Close.
 func NewNotifier(log *slog.Logger) *Notifier {
 	ctx, cancel := context.WithCancel(context.Background())
-	return &Notifier{ctx: ctx, cancel: cancel, warn: rate.Sometimes{First: 3, Interval: time.Minute}, log: log, waiting: map[string][]*remoting.Frame{}}
+	return &Notifier{
+		ctx:     ctx,
+		cancel:  cancel,
+		warn:    rate.Sometimes{First: 3, Interval: time.Minute},
+		log:     log,
+		waiting: map[string][]*remoting.Frame{},
+	}
 }
 
 // Close drops the notices in flight. Observe must not be called after it.

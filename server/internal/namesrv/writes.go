@@ -78,12 +78,18 @@ func refusal(req *remoting.Frame, code remoting.Code, cause error) write {
 	f := fields{Fields: req.Fields}
 	reason := cause.Error()
 	refused := projections.Refuse{
-		Code: int32(req.Code), Reason: strings.ToValidUTF8(reason[:min(len(reason), maxReason)], ""), Topic: f.optional("topic"),
+		Code:   int32(req.Code),
+		Reason: strings.ToValidUTF8(reason[:min(len(reason), maxReason)], ""),
+		Topic:  f.optional("topic"),
 		Broker: event.Broker{
-			Cluster: f.optional("clusterName"), Name: f.optional("brokerName"), ID: f.number("brokerId", 64), Addr: f.optional("brokerAddr"),
+			Cluster: f.optional("clusterName"),
+			Name:    f.optional("brokerName"),
+			ID:      f.number("brokerId", 64),
+			Addr:    f.optional("brokerAddr"),
 		},
 	}
-	return write{command: refused, reply: func(_ registry.Result, reply *remoting.Frame) { fail(reply, code, refused.Reason) }}
+	reply := func(_ registry.Result, reply *remoting.Frame) { fail(reply, code, refused.Reason) }
+	return write{command: refused, reply: reply}
 }
 
 // submit queues a write. The connection goes on reading, so lookups behind it do not wait for the disk.
@@ -148,10 +154,16 @@ func (p *pendingWrite) done(res registry.Result) {
 }
 
 func (s *session) setCaller(req *remoting.Frame, identity access.Identity) {
-	const maxLanguage, maxIdentity = 16, 256
+	const (
+		maxLanguage = 16
+		maxIdentity = 256
+	)
 	caller := event.Caller{
-		Addr: s.conn.Remote(), Language: req.Language[:min(len(req.Language), maxLanguage)], Version: req.Version,
-		Identity: identity.Name[:min(len(identity.Name), maxIdentity)], Verified: identity.Verified,
+		Addr:     s.conn.Remote(),
+		Language: req.Language[:min(len(req.Language), maxLanguage)],
+		Version:  req.Version,
+		Identity: identity.Name[:min(len(identity.Name), maxIdentity)],
+		Verified: identity.Verified,
 	}
 	if caller != s.caller {
 		caller.Language = strings.Clone(strings.ToValidUTF8(caller.Language, ""))

@@ -22,18 +22,20 @@ type backlog struct {
 	bytes    int
 	lost     int64
 	lostFrom time.Time
-	diverged bool // the log holds an admin write that we refused
+	diverged bool // the event log holds an admin write that we refused
 }
 
 func (b *backlog) add(events ...event.Event) {
 	var record []byte
 	for _, e := range events {
 		record = e.AppendRecord(record[:0])
-		if size := len(record) + eventOverhead; b.lost == 0 && b.bytes+size <= maxBacklogBytes {
-			b.events, b.bytes = append(b.events, e), b.bytes+size
-		} else {
+		size := len(record) + eventOverhead
+		if b.lost > 0 || b.bytes+size > maxBacklogBytes {
 			b.lose(1, e.Time)
+			continue
 		}
+		b.events = append(b.events, e)
+		b.bytes += size
 	}
 }
 
@@ -50,7 +52,7 @@ func (b *backlog) join(later backlog) {
 	b.lose(later.lost, later.lostFrom)
 }
 
-// closing returns events that bring the log up to head.
+// closing returns events that bring the event log up to head.
 func (b *backlog) closing(head *projections.State, cause error) []event.Event {
 	events := slices.Clone(b.events)
 	if b.lost == 0 && !b.diverged {
@@ -58,7 +60,8 @@ func (b *backlog) closing(head *projections.State, cause error) []event.Event {
 	}
 	gap := &event.Rebased{Reason: event.RebaseGap, Tables: *head.Tables()}
 	if b.lost > 0 {
-		gap.Since, gap.Lost = b.lostFrom, b.lost
+		gap.Since = b.lostFrom
+		gap.Lost = b.lost
 		gap.Detail = fmt.Sprintf("%d events were not recorded: %v", b.lost, cause)
 	} else {
 		gap.Detail = fmt.Sprintf("undoes an admin write that was refused but reached the disk later: %v", cause)

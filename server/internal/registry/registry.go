@@ -124,6 +124,7 @@ func (r *Registry) Submit(req Request) {
 		r.queue = append(r.queue, req)
 	}
 	r.mu.Unlock()
+
 	if !closed {
 		r.signal()
 	} else if req.Done != nil {
@@ -194,6 +195,7 @@ func (r *Registry) signal() {
 func (r *Registry) take(empty []Request) (queue []Request, closed bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	queue, r.queue = r.queue, empty
+	queue = r.queue
+	r.queue = empty
 	return queue, r.closed
 }

@@ -55,7 +55,8 @@ type answer struct {
 
 // checkpoint is a point in a batch that the writer can go back to.
 type checkpoint struct {
-	head                     *projections.State
+	head *projections.State
+	// The lengths of the batch's lists:
 	events, changes, answers int
 }
 

@@ -8,9 +8,10 @@ import (
 )
 
 // budget shares out something scarce. A connection asks for all that it needs at once, so holders never
-// wait for each other. Brokers are served first. Among the rest, turns alternate between the newest claim
-// of the host that wants least, so that a caller who arrives behind a thousand stalled ones is not last,
-// and the oldest claim, so that nobody waits for ever.
+// wait for each other. Brokers are served first. Turns then alternate between two claims:
+//
+//   - the newest claim of the host that wants least, so that a caller behind a thousand stalled ones is not last;
+//   - the oldest claim, so that nobody waits for ever.
 type budget struct {
 	strangersLimit, limit int
 
@@ -76,8 +77,15 @@ func (b *budget) ask(who claimant, amount int) *claim {
 	}
 	b.arrivals++
 	b.waiting++
-	c := &claim{a, b, amount, b.arrivals, make(chan struct{})}
-	a.demand, a.waiting = a.demand+amount, append(a.waiting, c)
+	c := &claim{
+		account: a,
+		budget:  b,
+		amount:  amount,
+		arrival: b.arrivals,
+		granted: make(chan struct{}),
+	}
+	a.demand += amount
+	a.waiting = append(a.waiting, c)
 	b.grant()
 	return c
 }
@@ -90,7 +98,8 @@ func (c *claim) release() {
 	if !c.dequeue() {
 		b.used -= c.amount
 	}
-	if c.demand -= c.amount; c.demand == 0 {
+	c.demand -= c.amount
+	if c.demand == 0 {
 		delete(b.accounts, c.claimant)
 	}
 	b.grant()
@@ -122,15 +131,18 @@ func (b *budget) grant() {
 	}
 }
 
-// candidates finds the oldest claim, and the newest of the host that wants least: brokers', if any wait.
+// candidates finds the oldest claim, and the newest claim of the host that wants least. If any broker waits,
+// it looks only at brokers' claims.
 func (b *budget) candidates() (oldest, modest *claim) {
 	for _, a := range b.accounts {
 		if len(a.waiting) == 0 || modest != nil && modest.trusted && !a.trusted {
 			continue
 		}
-		first, last := a.waiting[0], a.waiting[len(a.waiting)-1]
+		first := a.waiting[0]
+		last := a.waiting[len(a.waiting)-1]
 		if modest == nil || a.trusted != modest.trusted {
-			oldest, modest = first, last
+			oldest = first
+			modest = last
 		}
 		if first.arrival < oldest.arrival {
 			oldest = first

@@ -27,18 +27,24 @@ type Conn struct {
 	trusted   atomic.Bool
 
 	// The connection's goroutine owns these.
-	session Session
-	in      input
-	oneWay  bool   // the request being handled wants no reply
-	writer  bool   // it has used Defer
-	round   uint32 // the watchdog's, at the last read
+	session     Session
+	in          input
+	oneWay      bool   // the request being handled wants no reply
+	hasDeferred bool   // it has used Defer
+	round       uint32 // the watchdog's, at the last read
 
 	out     output
 	pending atomic.Int32  // replies that were deferred and have not come
 	settled chan struct{} // signalled when pending falls to 0
 
-	idle, frame, part, handshake, write watch
-	unpolled                            atomic.Bool // it waits for bytes without having looked for a close
+	// Each watch times one kind of wait for the peer.
+	idle      watch // for a request
+	frame     watch // for the rest of a frame
+	part      watch // for the next part of a large frame
+	handshake watch
+	write     watch // for the peer to take replies
+
+	unpolled atomic.Bool // it waits for bytes without having looked for a close
 
 	cause   atomic.Pointer[error] // why it was stopped
 	stopped chan struct{}         // closed when cause is set

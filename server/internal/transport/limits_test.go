@@ -178,7 +178,7 @@ func TestFarPastTheLimitOnlySmallRepliesGoOut(t *testing.T) {
 
 func TestListsTakeTurnsAndHoldUpNoEarlierReply(t *testing.T) {
 	f := start(t, Config{})
-	turn := f.parsers[0].take(netip.Addr{}, false, 1, nil, patience)
+	turn := f.strangerTurns.take(netip.Addr{}, false, 1, nil, patience)
 	large, list := f.dial(), f.dial()
 	large.write(append(request(echo, 1), sized(1 << 20)[:smallFrame]...))
 	equal(t, large.read().Opaque, 1)

@@ -24,14 +24,15 @@ type Listener struct {
 	newSession func(*Conn) Session
 	refusals   *refusals
 
-	frames     *budget // bytes of frames above smallFrame
-	handshakes *budget
-	parsers    [2]*budget    // turns at handling a heavy request: strangers', then brokers'
-	turnstile  chan struct{} // see yield
-	regions    regions
-	unread     atomic.Int64  // bytes of buffers that hold replies
-	pending    pendingWrites // see Conn.Defer
-	round      atomic.Uint32 // the watchdog's
+	frames        *budget // bytes of frames above smallFrame
+	handshakes    *budget
+	strangerTurns *budget // at handling a heavy request
+	brokerTurns   *budget
+	turnstile     chan struct{} // see yield
+	regions       regions
+	unread        atomic.Int64  // bytes of buffers that hold replies
+	pending       pendingWrites // see Conn.Defer
+	round         atomic.Uint32 // the watchdog's
 
 	closing chan struct{}
 	running sync.WaitGroup
@@ -56,22 +57,26 @@ func Listen(addr string, config Config) (*Listener, error) {
 	}
 	largest := max(config.MaxFrame, remoting.DefaultMaxFrame)
 	l := &Listener{
-		config:     config,
-		refusals:   newRefusals(config.Logger),
-		frames:     newBudget(largest+strangersExtra, largest+brokersExtra),
-		handshakes: newBudget(maxHandshakes, maxHandshakes),
-		parsers:    [2]*budget{newBudget(1, 1), newBudget(1, 1)},
-		turnstile:  make(chan struct{}, 1),
-		closing:    make(chan struct{}),
-		conns:      map[*Conn]struct{}{},
-		hosts:      map[netip.Addr]int{},
+		config:        config,
+		refusals:      newRefusals(config.Logger),
+		frames:        newBudget(largest+strangersExtra, largest+brokersExtra),
+		handshakes:    newBudget(maxHandshakes, maxHandshakes),
+		strangerTurns: newBudget(1, 1),
+		brokerTurns:   newBudget(1, 1),
+		turnstile:     make(chan struct{}, 1),
+		closing:       make(chan struct{}),
+		conns:         map[*Conn]struct{}{},
+		hosts:         map[netip.Addr]int{},
 	}
-	if l.proxies, err = access.ParseNetworks(config.TrustedProxies); err != nil {
+	l.proxies, err = access.ParseNetworks(config.TrustedProxies)
+	if err != nil {
 		return nil, fmt.Errorf("--trusted-proxies: %w", err)
 	}
-	if l.tls, err = loadCertificates(config.TLS, config.Logger); err != nil {
+	l.tls, err = loadCertificates(config.TLS, config.Logger)
+	if err != nil {
 		return nil, err
 	}
+
 	var listen net.ListenConfig
 	listen.SetMultipathTCP(false) // no RocketMQ caller uses it, and it ignores limitUnsent
 	tcp, err := listen.Listen(context.Background(), "tcp", addr)
@@ -137,7 +142,12 @@ func (l *Listener) Stats() Stats {
 	buffered := int64(l.frames.inUse()) + l.pending.cost.Load() + l.unread.Load()
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return Stats{len(l.conns), l.accepted, buffered, l.refusals.totals()}
+	return Stats{
+		Connections:   len(l.conns),
+		Accepted:      l.accepted,
+		BufferedBytes: buffered,
+		Refused:       l.refusals.totals(),
+	}
 }
 
 func (l *Listener) accept() {
@@ -205,8 +215,10 @@ func (l *Listener) leave(c *Conn) bool {
 	}
 	delete(l.conns, c)
 	l.load -= c.weight
-	if l.hosts[c.peer.Addr()] -= c.weight; l.hosts[c.peer.Addr()] == 0 {
-		delete(l.hosts, c.peer.Addr())
+	host := c.peer.Addr()
+	l.hosts[host] -= c.weight
+	if l.hosts[host] == 0 {
+		delete(l.hosts, host)
 	}
 	return true
 }
@@ -216,24 +228,29 @@ func (l *Listener) recount(c *Conn, peer netip.AddrPort, weight int) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	counted := l.leave(c)
-	if c.peer = peer; counted {
+	c.peer = peer
+	if counted {
 		l.enter(c, min(weight, l.config.MaxConnections))
 	}
 }
 
-// leastNeeded picks, from a sample of the connections that carry no broker, the longest silent of the
-// host that has the most.
+// leastNeeded picks a connection to close, from a sample of those that carry no broker. It takes the host
+// that has the most connections, and of that host's connections the longest silent.
 func (l *Listener) leastNeeded(newcomer *Conn) *Conn {
-	victim, sample := newcomer, 64
+	const sampleSize = 64
+	victim := newcomer
+	sampled := 0
 	for c := range l.conns {
 		if c == newcomer || c.trusted.Load() {
 			continue
 		}
-		more := l.hosts[c.peer.Addr()] - l.hosts[victim.peer.Addr()]
-		if more > 0 || more == 0 && (victim == newcomer || c.idle.since < victim.idle.since) {
+		extraLoad := l.hosts[c.peer.Addr()] - l.hosts[victim.peer.Addr()]
+		silentLonger := victim == newcomer || c.idle.since < victim.idle.since
+		if extraLoad > 0 || extraLoad == 0 && silentLonger {
 			victim = c
 		}
-		if sample--; sample == 0 {
+		sampled++
+		if sampled == sampleSize {
 			break
 		}
 	}

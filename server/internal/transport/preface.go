@@ -22,12 +22,7 @@ const (
 
 // open reads up to the first frame: an optional PROXY header, then an optional TLS handshake.
 func (c *Conn) open() (secure bool, err error) {
-	first, err := c.readMore(nil, 1)
-	if err == nil && (first[0] == startsProxyV1 || first[0] == startsProxyV2) {
-		if err = c.readProxyHeader(first); err == nil {
-			first, err = c.readMore(nil, 1)
-		}
-	}
+	first, err := c.firstByte()
 	switch {
 	case err != nil:
 		return false, err
@@ -49,6 +44,21 @@ func (c *Conn) open() (secure bool, err error) {
 	return false, c.received(copy(space, first))
 }
 
+// firstByte reads the first byte that is not part of a PROXY header.
+func (c *Conn) firstByte() ([]byte, error) {
+	first, err := c.readMore(nil, 1)
+	if err != nil {
+		return nil, err
+	}
+	if first[0] != startsProxyV1 && first[0] != startsProxyV2 {
+		return first, nil
+	}
+	if err := c.readProxyHeader(first); err != nil {
+		return nil, err
+	}
+	return c.readMore(nil, 1)
+}
+
 // readMore appends exactly n bytes, so that nothing is taken from what follows.
 func (c *Conn) readMore(b []byte, n int) ([]byte, error) {
 	b = append(b, make([]byte, n)...)
@@ -67,7 +77,8 @@ func (c *Conn) readProxyHeader(first []byte) error {
 	if err != nil {
 		return refuse(CauseMalformed, "bad PROXY header: %v", err)
 	}
-	if source, ok := header.SourceAddr.(*net.TCPAddr); ok && header.Command.IsProxy() && c.l.proxies.Contains(c.peer.Addr()) {
+	source, ok := header.SourceAddr.(*net.TCPAddr)
+	if ok && header.Command.IsProxy() && c.l.proxies.Contains(c.peer.Addr()) {
 		c.l.recount(c, unmapped(source), 1)
 	}
 	return nil
@@ -75,13 +86,17 @@ func (c *Conn) readProxyHeader(first []byte) error {
 
 // proxyHeaderBytes gathers a whole header, because the library refuses one that arrives in pieces.
 func (c *Conn) proxyHeaderBytes(raw []byte) (_ []byte, err error) {
-	const maxV1, fixedV2 = 107, 16
+	const (
+		maxV1   = 107 // bytes in a whole header
+		fixedV2 = 16  // bytes up to the end of the length field
+	)
 	signature := proxyproto.SIGV2
 	if raw[0] == startsProxyV1 {
 		signature = proxyproto.SIGV1
 	}
 	for err == nil && len(raw) < len(signature) {
-		if raw, err = c.readMore(raw, 1); err == nil && !bytes.HasPrefix(signature, raw) {
+		raw, err = c.readMore(raw, 1)
+		if err == nil && !bytes.HasPrefix(signature, raw) {
 			return nil, c.refuseStart(raw, refuse(CauseMalformed, "starts with %q, which is neither a frame, TLS nor a PROXY header", raw))
 		}
 	}

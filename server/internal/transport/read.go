@@ -1,85 +1,12 @@
 package transport
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"runtime"
-	"sync"
 
 	"github.com/routelog/routelog/server/remoting"
 )
-
-// input holds the bytes that have arrived and are not yet handled.
-type input struct {
-	small *smallBuffer // nil while the connection is idle
-	data  []byte       // starts at a frame; in region if there is one, else in small
-
-	// For a frame above smallFrame:
-	region []byte
-	claim  *claim
-	parts  int // of frameParts that have arrived
-}
-
-type smallBuffer struct {
-	req   remoting.Frame
-	bytes [smallFrame]byte
-}
-
-var smallBuffers = sync.Pool{New: func() any { return new(smallBuffer) }}
-
-func (in *input) buffered() int { return len(in.data) }
-
-// header returns the request at the start of the input without its body. It returns nil if the header is
-// not whole or not valid, and leaves it to the usual path to say so.
-func (in *input) header() *remoting.Frame {
-	if len(in.data) < remoting.PrefixSize {
-		return nil
-	}
-	const headerSizeMask = 1<<24 - 1
-	end := remoting.PrefixSize + int(binary.BigEndian.Uint32(in.data[4:])&headerSizeMask)
-	if end > min(len(in.data), smallFrame) {
-		return nil
-	}
-
-	bodiless := binary.BigEndian.AppendUint32(nil, uint32(end-4))
-	bodiless = append(bodiless, in.data[4:end]...)
-	header := new(remoting.Frame)
-	if header.Decode(bodiless) != nil {
-		return nil
-	}
-	return header
-}
-
-// wake makes sure that there is a buffer.
-func (in *input) wake() {
-	if in.small == nil {
-		in.small = smallBuffers.Get().(*smallBuffer)
-		in.data = in.small.bytes[:0]
-	}
-}
-
-// rest gives the buffer back if it is empty.
-func (in *input) rest() {
-	if in.small != nil && len(in.data) == 0 {
-		smallBuffers.Put(in.small)
-		in.small, in.data = nil, nil
-	}
-}
-
-func (in *input) discard(l *Listener) {
-	if in.region != nil {
-		l.regions.put(in.region)
-	}
-	if in.claim != nil {
-		in.claim.release()
-	}
-	if in.small != nil {
-		in.small.req = remoting.Frame{}
-	}
-	*in = input{small: in.small}
-	in.rest()
-}
 
 // serveStream reads and handles requests until the connection ends.
 func (c *Conn) serveStream() error {
@@ -105,7 +32,7 @@ func (c *Conn) space() ([]byte, error) {
 	if err := c.stopCause(); err != nil {
 		return nil, err
 	}
-	c.in.wake()
+	c.in.ensureBuffer()
 	return c.in.data[len(c.in.data):cap(c.in.data)], nil
 }
 
@@ -182,7 +109,8 @@ func (c *Conn) moveToRegion(size int) (err error) {
 	if in.claim == nil {
 		return c.waitedInVain(fmt.Sprintf("%d MiB of buffered bytes", c.l.frames.limit>>20))
 	}
-	if in.region, err = c.l.regions.get(regionSize(size)); err != nil {
+	in.region, err = c.l.regions.get(regionSize(size))
+	if err != nil {
 		return refuse(CauseBuffered, "no memory for a frame of %d bytes: %v", size, err)
 	}
 	in.data = append(in.region[:0:size], in.data...)
@@ -193,19 +121,23 @@ func (c *Conn) moveToRegion(size int) (err error) {
 
 func (c *Conn) receivedLarge() error {
 	in := &c.in
-	if len(in.data) == cap(in.data) {
-		c.frame.end()
-		c.part.end()
-		if err := c.inTurn(func() error { return c.handle(in.data) }); err != nil {
-			return err
+	if len(in.data) < cap(in.data) {
+		parts := len(in.data) / (cap(in.data) / frameParts)
+		if parts > in.parts {
+			in.parts = parts
+			c.part.begin()
 		}
-		in.discard(c.l) // first, because the rest may block
-		c.pushBack()
-		c.flush()
-	} else if parts := len(in.data) / (cap(in.data) / frameParts); parts > in.parts {
-		in.parts = parts
-		c.part.begin()
+		return nil
 	}
+
+	c.frame.end()
+	c.part.end()
+	if err := c.inTurn(func() error { return c.handle(in.data) }); err != nil {
+		return err
+	}
+	in.discard(c.l) // first, because the rest may block
+	c.pushBack()
+	c.flush()
 	return nil
 }
 
@@ -218,14 +150,17 @@ func (c *Conn) handle(frame []byte) error {
 	if err := req.Decode(frame); err != nil {
 		return malformed(err)
 	}
-	if req.IsReply() { // to nothing: we send no requests here
+	if req.IsReply() { // we send no requests here, so it answers nothing
 		return nil
 	}
 	c.startSession()
 	c.oneWay = req.OneWay()
 	if len(frame) <= smallFrame && heavy(req) {
 		c.flush()
-		return c.inTurn(func() error { c.session.Handle(req); return nil })
+		return c.inTurn(func() error {
+			c.session.Handle(req)
+			return nil
+		})
 	}
 	c.session.Handle(req)
 	return nil
@@ -242,12 +177,12 @@ func heavy(req *remoting.Frame) bool {
 	return false
 }
 
-// inTurn has requests that may turn into much memory take turns, which bounds that memory and leaves
-// processors for lookups. Brokers have a queue of their own.
+// inTurn handles a request that may turn into much memory. Such requests take turns, which bounds that
+// memory and leaves processors for lookups. Brokers have a queue of their own.
 func (c *Conn) inTurn(handle func() error) error {
-	queue := c.l.parsers[0]
+	queue := c.l.strangerTurns
 	if c.trusted.Load() {
-		queue = c.l.parsers[1]
+		queue = c.l.brokerTurns
 	}
 	turn := c.take(queue, 1)
 	if turn == nil {

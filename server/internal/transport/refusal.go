@@ -26,7 +26,7 @@ const (
 	CausePanic         Cause = "panic"
 )
 
-// refusal is an error that the log should hear of. A peer that merely goes away causes none.
+// refusal is an error that the process log should hear of. A peer that merely goes away causes none.
 type refusal struct {
 	cause Cause
 	text  string
@@ -35,7 +35,7 @@ type refusal struct {
 func (r *refusal) Error() string { return r.text }
 
 func refuse(cause Cause, format string, args ...any) *refusal {
-	return &refusal{cause, fmt.Sprintf(format, args...)}
+	return &refusal{cause: cause, text: fmt.Sprintf(format, args...)}
 }
 
 // How many refusals the process log takes for one host and cause, and for all together.

@@ -35,7 +35,7 @@ func (c *Conn) Reply(f *remoting.Frame) {
 // a connection that has too many such requests is not read from.
 func (c *Conn) Defer(cost int) func(*remoting.Frame) {
 	oneWay := c.oneWay
-	c.writer = true
+	c.hasDeferred = true
 	c.pending.Add(1)
 	c.l.pending.add(int64(cost))
 	return func(f *remoting.Frame) {
@@ -58,7 +58,8 @@ func (c *Conn) pushBack() {
 	if c.out.gathered.Load() >= flushAt || c.l.unread.Load() > maxUnread {
 		c.flush()
 	}
-	if pending := c.pending.Load(); pending >= maxPending || pending > 0 && c.l.pending.full() {
+	pending := c.pending.Load()
+	if pending >= maxPending || pending > 0 && c.l.pending.full() {
 		c.flush()
 		resume := c.pause(nil)
 		c.awaitPending(c.stopped)
@@ -122,12 +123,16 @@ func (c *Conn) ration(f *remoting.Frame) *remoting.Frame {
 	for _, field := range f.Fields {
 		size += len(field.Value)
 	}
-	if size <= smallFrame || size <= flushAt && c.l.unread.Load() <= 2*maxUnread && !hasUnsent(c.tcp) {
+	if size <= smallFrame {
 		return f
 	}
+	if size <= flushAt && c.l.unread.Load() <= 2*maxUnread && !hasUnsent(c.tcp) {
+		return f
+	}
+
 	busy := f.Reply(remoting.Busy)
 	busy.Remark = fmt.Sprintf("a reply of %d bytes does not fit the limit of %d MiB of unread replies; try again", size, maxUnread>>20)
-	c.l.refusals.report("withheld a reply", c.peer, &refusal{CauseUnreadReplies, busy.Remark})
+	c.l.refusals.report("withheld a reply", c.peer, refuse(CauseUnreadReplies, "%s", busy.Remark))
 	return &busy
 }
 
@@ -177,7 +182,9 @@ func (c *Conn) detach(mute bool) *[]byte {
 	out.mu.Lock()
 	defer out.mu.Unlock()
 	buffer := out.buffer
-	out.buffer, out.flushing, out.muted = nil, false, out.muted || mute
+	out.buffer = nil
+	out.flushing = false
+	out.muted = out.muted || mute
 	out.gathered.Store(0)
 	return buffer
 }

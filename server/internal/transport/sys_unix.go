@@ -26,7 +26,7 @@ func (c *Conn) servePlain() error {
 	var ended error
 	readable := func(fd uintptr) bool {
 		ended = c.drain(int(fd))
-		c.in.rest()
+		c.in.releaseIfEmpty()
 		return ended != nil
 	}
 	for {
@@ -68,7 +68,7 @@ func (c *Conn) drain(fd int) error {
 		round := c.l.round.Load()
 		busy := round == c.round
 		c.round = round
-		isClient := !c.writer && !c.trusted.Load()
+		isClient := !c.hasDeferred && !c.trusted.Load()
 		if busy && isClient && n < len(space) && !c.l.config.alwaysPoll {
 			c.unpolled.Store(true)
 			return nil

@@ -1,7 +1,6 @@
 package transport
 
 import (
-	"bytes"
 	"cmp"
 	"crypto/ecdsa"
 	"crypto/elliptic"
@@ -14,6 +13,7 @@ import (
 	"log/slog"
 	"os"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 )
@@ -43,6 +43,9 @@ type TLSConfig struct {
 // reloadEvery is how stale the files may be at a handshake.
 const reloadEvery = time.Second
 
+// pemFiles holds the contents of the files that a TLSConfig names.
+type pemFiles struct{ cert, key, clientCA string }
+
 type certificates struct {
 	files      TLSConfig
 	clientAuth tls.ClientAuthType
@@ -50,7 +53,7 @@ type certificates struct {
 
 	mu       sync.Mutex // guards the rest
 	config   *tls.Config
-	contents [3][]byte // of the files behind config
+	contents pemFiles // of the files behind config
 	checked  time.Time
 	failure  string // the last that was logged
 }
@@ -91,7 +94,8 @@ func loadCertificates(files TLSConfig, logger *slog.Logger) (*certificates, erro
 // renewal, leave the last good ones in force.
 func (c *certificates) current() (*tls.Config, error) {
 	c.mu.Lock()
-	config, due := c.config, time.Since(c.checked) >= reloadEvery
+	config := c.config
+	due := time.Since(c.checked) >= reloadEvery
 	if due {
 		c.checked = time.Now()
 	}
@@ -99,16 +103,12 @@ func (c *certificates) current() (*tls.Config, error) {
 	if config != nil && !due {
 		return config, nil
 	}
+
 	contents, err := c.read() // outside the lock: a stalled disk holds up one handshake, not all
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if err == nil && (c.config == nil || !slices.EqualFunc(contents[:], c.contents[:], bytes.Equal)) {
-		if config, err = c.parse(contents); err == nil {
-			if c.config != nil {
-				c.logger.Info("reloaded the TLS files")
-			}
-			c.config, c.contents = config, contents
-		}
+	if err == nil {
+		err = c.install(contents)
 	}
 	switch {
 	case c.config == nil:
@@ -122,40 +122,70 @@ func (c *certificates) current() (*tls.Config, error) {
 	return c.config, nil
 }
 
-func (c *certificates) read() (contents [3][]byte, err error) {
-	flags := [...]string{"--tls-cert", "--tls-key", "--tls-client-ca"}
-	for i, path := range [...]string{c.files.CertFile, c.files.KeyFile, c.files.ClientCAFile} {
-		if path == "" {
-			continue
-		}
-		if contents[i], err = os.ReadFile(path); err != nil {
-			return contents, fmt.Errorf("%s: %w", flags[i], err)
-		}
-		contents[i] = bytes.TrimPrefix(contents[i], []byte("\ufeff"))
+// install puts the files in force, if they have changed. The caller holds c.mu.
+func (c *certificates) install(contents pemFiles) error {
+	if c.config != nil && contents == c.contents {
+		return nil
 	}
-	return contents, nil
+	config, err := c.parse(contents)
+	if err != nil {
+		return err
+	}
+	if c.config != nil {
+		c.logger.Info("reloaded the TLS files")
+	}
+	c.config = config
+	c.contents = contents
+	return nil
 }
 
-func (c *certificates) parse(contents [3][]byte) (*tls.Config, error) {
-	config := &tls.Config{MinVersion: tls.VersionTLS12, ClientAuth: c.clientAuth, Certificates: make([]tls.Certificate, 1)}
-	var err error
-	if c.files.CertFile == "" {
-		config.Certificates[0], err = selfSigned()
-	} else if bytes.Contains(contents[1], []byte("ENCRYPTED")) {
-		err = fmt.Errorf("--tls-key %s is encrypted: decrypt it with `openssl pkey -provider legacy -provider default -in %[1]s -out plain.key` "+
-			"(before OpenSSL 3, leave out the two -provider options)", c.files.KeyFile)
-	} else if config.Certificates[0], err = tls.X509KeyPair(contents[0], contents[1]); err != nil {
-		err = fmt.Errorf("--tls-cert %s with --tls-key %s: %w", c.files.CertFile, c.files.KeyFile, err)
+func (c *certificates) read() (pemFiles, error) {
+	cert, certErr := readPEM("--tls-cert", c.files.CertFile)
+	key, keyErr := readPEM("--tls-key", c.files.KeyFile)
+	clientCA, clientCAErr := readPEM("--tls-client-ca", c.files.ClientCAFile)
+	return pemFiles{cert: cert, key: key, clientCA: clientCA}, cmp.Or(certErr, keyErr, clientCAErr)
+}
+
+func readPEM(flag, path string) (string, error) {
+	if path == "" {
+		return "", nil
 	}
+	contents, err := os.ReadFile(path)
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", flag, err)
+	}
+	return strings.TrimPrefix(string(contents), "\ufeff"), nil
+}
+
+func (c *certificates) parse(contents pemFiles) (*tls.Config, error) {
+	own, err := c.ownCertificate(contents)
 	if err != nil {
 		return nil, err
 	}
+	config := &tls.Config{MinVersion: tls.VersionTLS12, ClientAuth: c.clientAuth, Certificates: []tls.Certificate{own}}
 	if c.files.ClientCAFile != "" {
-		if config.ClientCAs = x509.NewCertPool(); !config.ClientCAs.AppendCertsFromPEM(contents[2]) {
+		config.ClientCAs = x509.NewCertPool()
+		if !config.ClientCAs.AppendCertsFromPEM([]byte(contents.clientCA)) {
 			return nil, fmt.Errorf("--tls-client-ca %s holds no PEM certificate", c.files.ClientCAFile)
 		}
 	}
 	return config, nil
+}
+
+func (c *certificates) ownCertificate(contents pemFiles) (tls.Certificate, error) {
+	if c.files.CertFile == "" {
+		return selfSigned()
+	}
+	if strings.Contains(contents.key, "ENCRYPTED") {
+		return tls.Certificate{}, fmt.Errorf("--tls-key %s is encrypted: decrypt it with "+
+			"`openssl pkey -provider legacy -provider default -in %[1]s -out plain.key` "+
+			"(before OpenSSL 3, leave out the two -provider options)", c.files.KeyFile)
+	}
+	own, err := tls.X509KeyPair([]byte(contents.cert), []byte(contents.key))
+	if err != nil {
+		return tls.Certificate{}, fmt.Errorf("--tls-cert %s with --tls-key %s: %w", c.files.CertFile, c.files.KeyFile, err)
+	}
+	return own, nil
 }
 
 func selfSigned() (tls.Certificate, error) {

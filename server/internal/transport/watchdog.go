@@ -15,7 +15,11 @@ type watch struct {
 	since time.Duration
 }
 
-func (w *watch) begin()        { w.mark.Store(w.mark.Load() | 1 + 2) }
+func (w *watch) begin() {
+	next := (w.mark.Load() | 1) + 2 // the next odd value
+	w.mark.Store(next)
+}
+
 func (w *watch) waiting() bool { return w.mark.Load()&1 == 1 }
 
 func (w *watch) end() {
@@ -27,7 +31,8 @@ func (w *watch) end() {
 // stalled returns how long the current wait is known to have lasted.
 func (w *watch) stalled(now time.Duration) time.Duration {
 	if mark := w.mark.Load(); mark != w.seen || mark&1 == 0 {
-		w.seen, w.since = mark, now
+		w.seen = mark
+		w.since = now
 	}
 	return now - w.since
 }
@@ -48,10 +53,19 @@ func (l *Listener) watchdog() {
 }
 
 // shortage says what some connection is waiting for.
-type shortage struct{ frames, handshakes, replies bool }
+type shortage struct {
+	frames     bool
+	handshakes bool
+	replies    bool
+}
 
 func (l *Listener) inspect() {
-	short := shortage{l.frames.contended(), l.handshakes.contended(), l.unread.Load() > maxUnread}
+	short := shortage{
+		frames:     l.frames.contended(),
+		handshakes: l.handshakes.contended(),
+		replies:    l.unread.Load() > maxUnread,
+	}
+
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	now := l.config.Now()
@@ -65,16 +79,24 @@ func (l *Listener) inspect() {
 	l.round.Add(1)
 }
 
-// overdue returns the limit that the connection has broken, if any. The graces are short enough for a busy
-// node to use one up itself, so the socket has the last word on whose the delay is.
+// overdue returns the limit that the connection has broken, if any. A busy node can use up a short grace period
+// itself, so before it blames the peer it asks the socket who is waiting for whom.
 func (c *Conn) overdue(now time.Duration, short shortage) error {
-	idle, frame, part := c.idle.stalled(now), c.frame.stalled(now), c.part.stalled(now)
-	handshake, write := c.handshake.stalled(now), c.write.stalled(now)
-	grace, writeGrace := strangersGrace, time.Duration(0)
+	idle := c.idle.stalled(now)
+	frame := c.frame.stalled(now)
+	part := c.part.stalled(now)
+	handshake := c.handshake.stalled(now)
+	write := c.write.stalled(now)
+
+	grace := strangersGrace
+	var writeGrace time.Duration
 	if c.trusted.Load() {
-		grace, writeGrace = brokersGrace, brokersGrace
+		grace = brokersGrace
+		writeGrace = brokersGrace
 	}
-	switch limit := c.l.config.FrameTimeout; {
+
+	limit := c.l.config.FrameTimeout
+	switch {
 	case frame >= limit:
 		return refuse(CauseFrameTime, "did not finish a frame within the time limit of %s (--frame-timeout)", limit)
 	case handshake >= limit:

@@ -33,12 +33,13 @@ func New(t testing.TB) *CA {
 
 // Issue returns a certificate for a client, or for a server at 127.0.0.1.
 func (ca *CA) Issue(name string, dnsNames ...string) tls.Certificate {
-	return ca.sign(&x509.Certificate{Subject: pkix.Name{CommonName: name}, DNSNames: dnsNames, IPAddresses: []net.IP{{127, 0, 0, 1}}})
+	return ca.sign(&x509.Certificate{Subject: pkix.Name{CommonName: name}, DNSNames: dnsNames, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}})
 }
 
 // IssueFiles writes a certificate and its key into dir, replacing any that it wrote there before.
 func (ca *CA) IssueFiles(dir, name string) (certFile, keyFile string) {
-	certFile, keyFile = filepath.Join(dir, "cert.pem"), filepath.Join(dir, "key.pem")
+	certFile = filepath.Join(dir, "cert.pem")
+	keyFile = filepath.Join(dir, "key.pem")
 	cert := ca.Issue(name)
 	key, err := x509.MarshalPKCS8PrivateKey(cert.PrivateKey)
 	ca.check(err)
@@ -59,7 +60,8 @@ func (ca *CA) Client(cert ...tls.Certificate) *tls.Config {
 }
 
 func (ca *CA) sign(template *x509.Certificate) tls.Certificate {
-	template.NotBefore, template.NotAfter = time.Now().Add(-time.Hour), time.Now().Add(24*time.Hour)
+	template.NotBefore = time.Now().Add(-time.Hour)
+	template.NotAfter = time.Now().Add(24 * time.Hour)
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	ca.check(err)
 	parent := ca.own

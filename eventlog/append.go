@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"path/filepath"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/oklog/ulid/v2"
@@ -36,8 +37,10 @@ const maxReadErrors = 5
 // from the file as soon as the disk allows; only a crash before that can bring them back.
 func (l *Log) Append(events []event.Event) error {
 	return l.append(events, func(e *event.Event, prev mark) ([]byte, error) {
-		e.Seq, e.ID, e.Prev = prev.Seq+1, nextID(prev.ID, e.Time), prev.Hash
-		return e.AppendRecord(make([]byte, 0, 192)), nil
+		e.Seq = prev.Seq + 1
+		e.ID = nextID(prev.ID, e.Time)
+		e.Prev = prev.Hash
+		return recordOf(e), nil
 	})
 }
 
@@ -45,12 +48,23 @@ func (l *Log) Append(events []event.Event) error {
 func (l *Log) Import(events []event.Event) error {
 	return l.append(events, func(e *event.Event, prev mark) ([]byte, error) {
 		again := *e
-		record := again.AppendRecord(nil)
+		record := recordOf(&again)
 		if again.Hash != e.Hash {
 			return nil, fmt.Errorf("event %d has fields that were %w", e.Seq, ErrNewerFormat)
 		}
 		return record, follows(*e, prev)
 	})
+}
+
+// scratch holds buffers to encode in, so that a large record does not leave garbage as it grows.
+var scratch = sync.Pool{New: func() any { return new([]byte) }}
+
+// recordOf encodes the event, and sets its Hash.
+func recordOf(e *event.Event) []byte {
+	buf := scratch.Get().(*[]byte)
+	defer scratch.Put(buf)
+	*buf = e.AppendRecord((*buf)[:0])
+	return slices.Clone(*buf)
 }
 
 // follows checks that e is the event after prev.

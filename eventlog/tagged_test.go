@@ -111,3 +111,17 @@ func TestANarrowedReadKeepsOneTopicAndTheHash(t *testing.T) {
 		}
 	}
 }
+
+func TestAWideEventHasEachOfItsTagsOnceAndInOrder(t *testing.T) {
+	for _, n := range []int{maxNarrow + 1, minRadixSort, 5000} {
+		names := topics(0, n)
+		var want []Tag
+		for _, name := range names {
+			want = append(want, TopicTag(name))
+		}
+		slices.Sort(want)
+		if _, got := tagsOf(&event.Retracted{Topics: names, Mappings: names[:5]}); !slices.Equal(got, slices.Compact(want)) {
+			t.Errorf("%d topics give other tags", n)
+		}
+	}
+}

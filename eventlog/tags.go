@@ -27,13 +27,13 @@ const (
 )
 
 // TopicTag is on the events that name a topic, which leaves out what befalls a whole group.
-func TopicTag(name string) Tag { return topicTags | hashName(name) }
+func TopicTag(name string) Tag { return topicTags | hashName([]byte(name)) }
 
 // GroupTag is on the events that concern a whole group: a broker joins or leaves, the group's own
 // description or its filter servers change, or its write permission is wiped or given back.
-func GroupTag(name string) Tag { return groupTags | hashName(name) }
+func GroupTag(name string) Tag { return groupTags | hashName([]byte(name)) }
 
-func hashName(name string) Tag { return Tag(crc32.Checksum([]byte(name), castagnoli)) % groupTags }
+func hashName(name []byte) Tag { return Tag(crc32.Checksum(name, castagnoli)) % groupTags }
 
 // tagsOf returns a change's entries in the index and, if one is wideTag, its topics. Both are sorted.
 func tagsOf(data event.Payload) (tags, wide []Tag) {
@@ -42,18 +42,52 @@ func tagsOf(data event.Payload) (tags, wide []Tag) {
 	if len(t.others) > 0 && t.others[0] != NodeTag {
 		t.others = append(t.others, AnyGroupTag)
 	}
-	if t.topics = distinct(t.topics); len(t.topics) > maxNarrow {
+	t.topics = distinct(t.topics)
+	if len(t.topics) > maxNarrow {
 		return distinct(append(t.others, wideTag)), t.topics
 	}
 	return distinct(append(t.others, t.topics...)), nil
 }
 
 func distinct(tags []Tag) []Tag {
-	slices.Sort(tags)
+	if len(tags) < minRadixSort {
+		slices.Sort(tags)
+	} else {
+		radixSort(tags)
+	}
 	return slices.Compact(tags)
 }
 
-type tagger struct{ topics, others []Tag }
+// From minRadixSort tags on, radixSort is several times faster than a sort that compares.
+const minRadixSort = 256
+
+// radixSort sorts by each byte in turn, from the lowest.
+func radixSort(tags []Tag) {
+	from := tags
+	to := make([]Tag, len(tags))
+	for shift := 0; shift < 32; shift += 8 {
+		var next [256]int // where the next tag with each value of the byte goes
+		for _, tag := range from {
+			next[byte(tag>>shift)]++
+		}
+		start := 0
+		for value, count := range next {
+			next[value] = start
+			start += count
+		}
+		for _, tag := range from {
+			value := byte(tag >> shift)
+			to[next[value]] = tag
+			next[value]++
+		}
+		from, to = to, from // after an even number of rounds, the result is in tags
+	}
+}
+
+type tagger struct {
+	topics, others []Tag
+	name           []byte // reused, to hash a name without allocating
+}
 
 func (t *tagger) payload(data event.Payload) {
 	switch d := data.(type) {
@@ -98,8 +132,10 @@ func (t *tagger) payload(data event.Payload) {
 }
 
 func (t *tagger) topic(names ...string) {
+	t.topics = slices.Grow(t.topics, len(names))
 	for _, name := range names {
-		t.topics = append(t.topics, TopicTag(name))
+		t.name = append(t.name[:0], name...)
+		t.topics = append(t.topics, topicTags|hashName(t.name))
 	}
 }
 

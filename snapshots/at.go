@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
+	"time"
 
 	"github.com/routelog/routelog/eventlog"
 	"github.com/routelog/routelog/eventlog/event"
@@ -137,25 +138,31 @@ func (st *Store) load(f file) (snapshot, error) {
 	return s, err
 }
 
+// replay applies the events after from, up to event to, and counts them in p.
 func (st *Store) replay(ctx context.Context, from Image, to uint64, p *pacer) (Image, error) {
 	r := replayerFrom(from)
 	for e, err := range st.log.Events(from.Position.Seq+1, to) {
 		if err != nil {
 			return Image{}, err
 		}
-		if p.add(e); r.add(e) && ctx.Err() != nil {
+		p.add(r.state, e)
+		applied := r.add(e)
+		if applied && ctx.Err() != nil {
 			break
 		}
 	}
 	return r.image(), ctx.Err()
 }
 
+// replayBatch is the work that a replayer gathers before it applies any.
+const replayBatch = 5 * time.Millisecond
+
 // replayer applies events in batches, which costs much less than one by one.
 type replayer struct {
 	state    *projections.State
 	position eventlog.Position
 	pending  []event.Event
-	cost     pacer
+	cost     time.Duration // of pending
 }
 
 func replayerFrom(im Image) replayer { return replayer{state: im.State, position: im.Position} }
@@ -163,19 +170,27 @@ func replayerFrom(im Image) replayer { return replayer{state: im.State, position
 // add takes the next event, and reports whether that completed a batch.
 func (r *replayer) add(e event.Event) bool {
 	r.pending = append(r.pending, e)
-	if r.cost.add(e); r.cost.work < replayBudget/32 {
+	r.cost += replayCost(r.state, e)
+	if r.cost < replayBatch {
 		return false
 	}
-	r.image()
+	r.applyPending()
 	return true
 }
 
-func (r *replayer) image() Image {
-	if len(r.pending) > 0 {
-		r.state = projections.Apply(r.state, r.pending...)
-		r.position = eventlog.PositionOf(r.pending[len(r.pending)-1])
-		clear(r.pending)
-		r.pending, r.cost = r.pending[:0], pacer{}
+func (r *replayer) applyPending() {
+	if len(r.pending) == 0 {
+		return
 	}
-	return Image{r.state, r.position}
+	r.state = projections.Apply(r.state, r.pending...)
+	r.position = eventlog.PositionOf(r.pending[len(r.pending)-1])
+	clear(r.pending)
+	r.pending = r.pending[:0]
+	r.cost = 0
+}
+
+// image returns the tables after every event added.
+func (r *replayer) image() Image {
+	r.applyPending()
+	return Image{State: r.state, Position: r.position}
 }

@@ -59,7 +59,7 @@ func (st *Store) Backup(ctx context.Context, w io.Writer) error {
 	if err := writeHeader(w, "backup", manifest); err != nil {
 		return err
 	}
-	if err := snapshotOf(st.log, base).encode(w); err != nil {
+	if err := encodeSnapshot(w, st.log, base); err != nil {
 		return err
 	}
 	var frame, record []byte

@@ -51,7 +51,8 @@ func benchmarkOpen(b *testing.B, n *node) {
 func (n *node) longestTail(step func(i int)) {
 	for i := 0; ; i++ {
 		before := n.pacer.work
-		if step(i); 2*n.pacer.work-before >= replayBudget {
+		step(i)
+		if next := (pacer{work: 2*n.pacer.work - before}); next.due(n.Head().State) {
 			return
 		}
 	}

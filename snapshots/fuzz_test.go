@@ -16,7 +16,7 @@ import (
 // survivesASnapshot holds for any tables, however strange the bytes that they came from.
 func survivesASnapshot(t *testing.T, state *projections.State) {
 	var b bytes.Buffer
-	must(t, snapshotOf(eventlog.New("", ulid.ULID{1}, eventlog.Position{}, eventlog.Options{}), Image{State: state}).encode(&b))
+	must(t, encodeSnapshot(&b, eventlog.New("", ulid.ULID{1}, eventlog.Position{}, eventlog.Options{}), Image{State: state}))
 	s, err := decodeSnapshot(&b)
 	if err != nil || s.image().State.Digest() != s.Digest {
 		t.Fatalf("a snapshot of these tables loads as others: %v", err)
@@ -63,7 +63,7 @@ func FuzzTables(f *testing.F) {
 func FuzzSnapshot(f *testing.F) {
 	_, live := randomHistory(1, 20)
 	var b bytes.Buffer
-	must(f, snapshotOf(eventlog.New("", ulid.Make(), eventlog.Position{}, eventlog.Options{}), Image{live[20], eventlog.Position{Seq: 20}}).encode(&b))
+	must(f, encodeSnapshot(&b, eventlog.New("", ulid.Make(), eventlog.Position{}, eventlog.Options{}), Image{live[20], eventlog.Position{Seq: 20}}))
 	f.Add(b.Bytes())
 	f.Add([]byte(`{"format":1,"log":"01ARZ3NDEKTSV4RRFFQ69G5FAV","position":{"seq":3,"time":"2026-03-01T10:00:00Z"}}`))
 	f.Fuzz(func(t *testing.T, b []byte) {

@@ -12,8 +12,9 @@ import (
 
 const (
 	tidyEvery = 5 * time.Second
-	// maxQueued bounds the old tables that a slow disk keeps in memory.
-	maxQueued = 16
+	// These bound the old tables that a slow disk keeps in memory.
+	maxQueued   = 16
+	maxUnsealed = 2 // that wait, and stand at the end of no segment
 )
 
 // keeper writes snapshots and trims the log, off the write path.
@@ -79,11 +80,20 @@ func (k *keeper) nudge() {
 // save queues a snapshot. When too many wait, it drops the one that will be missed least.
 func (k *keeper) save(im Image, sealed bool) {
 	k.mu.Lock()
-	if len(k.queue) >= maxQueued {
-		i := 1 + max(0, slices.IndexFunc(k.queue[1:], func(j job) bool { return !j.sealed }))
-		k.queue = slices.Delete(k.queue, i, i+1) // never the first, which is being written
+	k.queue = append(k.queue, job{Image: im, sealed: sealed})
+	var unsealed []int
+	for i := 1; i < len(k.queue); i++ { // never the first, which is being written
+		if !k.queue[i].sealed {
+			unsealed = append(unsealed, i)
+		}
 	}
-	k.queue = append(k.queue, job{im, sealed})
+	if len(k.queue) > maxQueued || len(unsealed) > maxUnsealed {
+		drop := 1
+		if len(unsealed) > 0 {
+			drop = unsealed[0]
+		}
+		k.queue = slices.Delete(k.queue, drop, drop+1)
+	}
 	k.mu.Unlock()
 	k.nudge()
 }

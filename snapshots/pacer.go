@@ -5,17 +5,34 @@ import (
 
 	"github.com/routelog/routelog/eventlog"
 	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/projections"
 )
 
-// A snapshot is due when replaying the events since the last would take about replayBudget. Bytes are
-// no guide to that: the close of a large broker is a small record and rewrites every topic it had.
+// A snapshot is due when replaying the events since the last would take replaysPerSnapshot times as
+// long as writing it. Snapshots then add little to the work of a storm. The replay is held between
+// minReplay and maxReplay, which bounds a start and a question about the past.
 const (
-	replayBudget = 150 * time.Millisecond
-	eventCost    = 2 * time.Microsecond
-	changeCost   = 10 * time.Microsecond
-	topicCost    = time.Microsecond
-	// bytesPerTopic prices a KV value, which costs only its copying, in topics.
-	bytesPerTopic = 1024
+	replaysPerSnapshot = 6
+	minReplay          = 150 * time.Millisecond
+	maxReplay          = 700 * time.Millisecond
+)
+
+// The costs are estimates, which BenchmarkStorm compares with the truth. Bytes are no guide to them:
+// the close of a large broker is a small record and rewrites every route it had.
+const (
+	// To replay:
+	quietCost  = 2 * time.Microsecond
+	changeCost = 10 * time.Microsecond
+	nameCost   = 200 * time.Nanosecond // for each topic that an event names
+	pageCost   = 2 * time.Microsecond  // for each page of routes that it rewrites
+	// To write a snapshot:
+	topicCost = 600 * time.Nanosecond
+	entryCost = 12 * time.Nanosecond
+
+	// topicsPerPage is how many routes the tables copy together.
+	topicsPerPage = 16
+	// bytesPerName prices a KV value, which costs only its copying, in names.
+	bytesPerName = 256
 )
 
 // pacer decides where snapshots stand.
@@ -24,19 +41,16 @@ type pacer struct {
 	tail uint64        // the first event of the newest segment
 }
 
-func (p *pacer) add(events ...event.Event) {
+// add counts events. The state may be the tables just before them or just after.
+func (p *pacer) add(state *projections.State, events ...event.Event) {
 	for _, e := range events {
-		if e.Quiet() {
-			p.work += eventCost
-		} else {
-			p.work += changeCost + topicCost*time.Duration(topicsTouched(e.Data))
-		}
+		p.work += replayCost(state, e)
 	}
 }
 
-// due reports whether to take a snapshot now, and assumes that the caller will.
-func (p *pacer) due() bool {
-	if p.work < replayBudget {
+// due reports whether to take a snapshot of the state now, and assumes that the caller will.
+func (p *pacer) due(state *projections.State) bool {
+	if p.work < minReplay || p.work < min(replaysPerSnapshot*snapshotCost(state), maxReplay) {
 		return false
 	}
 	p.work = 0
@@ -47,59 +61,79 @@ func (p *pacer) due() bool {
 // so that a trim has nothing to write when the disk is full.
 func (p *pacer) rotated(log *eventlog.Log) bool {
 	was := p.tail
-	if p.tail = log.Tail().First; p.tail == was || was == 0 {
+	p.tail = log.Tail().First
+	if p.tail == was || was == 0 {
 		return false
 	}
 	p.work = 0
 	return true
 }
 
-func topicsTouched(data event.Payload) int {
-	switch d := data.(type) {
+func snapshotCost(state *projections.State) time.Duration {
+	cost := topicCost * time.Duration(state.TopicCount())
+	for g := range state.Groups() {
+		cost += entryCost * time.Duration(g.TopicCount())
+	}
+	return cost
+}
+
+func replayCost(state *projections.State, e event.Event) time.Duration {
+	if e.Quiet() {
+		return quietCost
+	}
+	c := costs{pages: state.TopicCount()/topicsPerPage + 1}
+	cost := changeCost + c.removing(e.Removals())
+	switch d := e.Data.(type) {
 	case *event.Registered:
-		return topicsChanged(d.Topics) + topicsRemoved(d.Replaced...)
-	case *event.Unregistered:
-		return topicsRemoved(d.Removal)
-	case *event.Expired:
-		return topicsRemoved(d.Removal)
-	case *event.Closed:
-		return topicsRemoved(d.Removed...)
+		cost += c.changing(d.Topics)
 	case *event.TopicAdded:
-		return topicsChanged(d.Topics)
+		cost += c.changing(d.Topics)
 	case *event.TopicRemoved:
-		return len(d.Groups) * 50 // each group's list of topics is copied
+		cost += changeCost * time.Duration(len(d.Groups))
 	case *event.Retracted:
-		return len(d.Topics) + len(d.Mappings) + 50
+		cost += c.naming(len(d.Topics) + len(d.Mappings))
 	case *event.WriteWiped:
-		return int(d.Topics)
+		cost += c.rewriting(int(d.Topics))
 	case *event.WriteAdded:
-		return int(d.Topics)
+		cost += c.rewriting(int(d.Topics))
 	case *event.KeyPut:
-		return len(d.Value) / bytesPerTopic
+		cost += nameCost * time.Duration(len(d.Value)/bytesPerName)
 	case *event.Started:
-		return int(d.Brokers)
+		cost += quietCost * time.Duration(d.Brokers)
 	case *event.Rebased:
-		return int(replayBudget / topicCost) // a snapshot spares decoding it again
+		cost += maxReplay // a snapshot spares decoding it again
+	case *event.Unregistered, *event.Expired, *event.Closed, *event.Heartbeat,
+		*event.Refused, *event.KeyDeleted, *event.Configured, *event.Stopped:
+		// These cost nothing beyond their removals.
 	}
-	return 0
+	return cost
 }
 
-func topicsChanged(change event.TopicChange) int {
-	if change.Empty() {
-		return 0
-	}
-	n := len(change.Removed) + len(change.Mappings)
+// costs prices changes to tables that have so many pages of routes.
+type costs struct{ pages int }
+
+func (c costs) rewriting(topics int) time.Duration {
+	return pageCost * time.Duration(min(topics, c.pages))
+}
+
+func (c costs) naming(topics int) time.Duration {
+	return nameCost*time.Duration(topics) + c.rewriting(topics)
+}
+
+func (c costs) changing(change event.TopicChange) time.Duration {
+	topics := len(change.Removed) + len(change.Mappings)
 	for _, w := range change.Writes {
-		n += len(w.Topics) + 50 // the group's list of topics is copied
+		topics += len(w.Topics)
 	}
-	return n
+	return c.naming(topics)
 }
 
-func topicsRemoved(removals ...event.Removal) (n int) {
+func (c costs) removing(removals []event.Removal) (cost time.Duration) {
 	for _, r := range removals {
-		if n++; r.Last || r.ReadOnly {
-			n += int(r.Topics)
+		cost += changeCost
+		if r.Last || r.ReadOnly {
+			cost += c.rewriting(int(r.Topics))
 		}
 	}
-	return n
+	return cost
 }

@@ -72,30 +72,15 @@ func (d dataDir) restore(ctx context.Context, b *backupReader) error {
 	}
 	opts := Options{}.segments(d)
 	opts.Format = b.Format // the event that raised it may have been trimmed
-	log := eventlog.New(d.log(), b.Log, b.base.Position, opts)
-	save := func(im Image, base bool) error {
-		if im.Position.Seq == 0 || d.snapshots().has(im.Position.Seq) {
-			return nil
-		}
-		return file{d.snapshots(), im.Position.Seq, base}.write(log, im)
-	}
-	var p pacer
-	err := save(b.base, true)
+	r := restorer{snapshots: d.snapshots(), log: eventlog.New(d.log(), b.Log, b.base.Position, opts), last: b.Last.Seq}
+	err := r.save(b.base, true)
 	if err == nil {
-		err = b.replay(ctx, func(events []event.Event, before, after Image) error {
-			err := log.Import(events)
-			if err == nil && p.rotated(log) {
-				err = save(before, false)
-			}
-			if p.add(events...); err == nil && (p.due() || after.Position.Seq == b.Last.Seq) {
-				err = save(after, false)
-			}
-			return err
-		})
+		err = b.replay(ctx, r.write)
 	}
-	if err := errors.Join(err, log.Close()); err != nil {
+	if err := errors.Join(err, r.log.Close()); err != nil {
 		return err
 	}
+
 	if err := d.writeNode(b.Node); err != nil {
 		return err
 	}
@@ -103,4 +88,35 @@ func (d dataDir) restore(ctx context.Context, b *backupReader) error {
 		return err
 	}
 	return syncDir(string(d))
+}
+
+// restorer writes events, and the snapshots that a running Store would have.
+type restorer struct {
+	snapshots snapshotDir
+	log       *eventlog.Log
+	last      uint64
+	pacer     pacer
+}
+
+func (r *restorer) write(events []event.Event, before, after Image) error {
+	if err := r.log.Import(events); err != nil {
+		return err
+	}
+	if r.pacer.rotated(r.log) {
+		if err := r.save(before, false); err != nil {
+			return err
+		}
+	}
+	r.pacer.add(after.State, events...)
+	if r.pacer.due(after.State) || after.Position.Seq == r.last {
+		return r.save(after, false)
+	}
+	return nil
+}
+
+func (r *restorer) save(im Image, base bool) error {
+	if im.Position.Seq == 0 || r.snapshots.has(im.Position.Seq) {
+		return nil
+	}
+	return file{dir: r.snapshots, seq: im.Position.Seq, base: base}.write(r.log, im)
 }

@@ -30,24 +30,18 @@ type snapshot struct {
 	tables   *event.Tables
 }
 
-// snapshotOf gives the snapshot the format of the log, so that an older routelog reads both or neither.
-func snapshotOf(log *eventlog.Log, im Image) snapshot {
-	return snapshot{
-		Format:   log.Format(),
-		Log:      log.ID(),
-		Position: im.Position,
-		Digest:   im.State.Digest(),
-		tables:   im.State.Tables(),
-	}
+func (s snapshot) image() Image {
+	return Image{State: projections.Restore(s.tables), Position: s.Position}
 }
 
-func (s snapshot) image() Image { return Image{projections.Restore(s.tables), s.Position} }
-
-func (s snapshot) encode(w io.Writer) error {
-	if err := writeHeader(w, "snapshot", s); err != nil {
+// encodeSnapshot gives the snapshot the format of the log, so that an older routelog reads both or neither.
+func encodeSnapshot(w io.Writer, log *eventlog.Log, im Image) error {
+	tables, digest := im.State.Tables().Encode()
+	header := snapshot{Format: log.Format(), Log: log.ID(), Position: im.Position, Digest: digest}
+	if err := writeHeader(w, "snapshot", header); err != nil {
 		return err
 	}
-	return writeFrame(w, s.tables.Append(nil))
+	return writeFrame(w, tables)
 }
 
 func decodeSnapshot(r io.Reader) (snapshot, error) {
@@ -129,7 +123,7 @@ func (f file) write(log *eventlog.Log, im Image) error {
 	}
 	return writeFile(f.path(), func(out *os.File) error {
 		w := bufio.NewWriter(out)
-		if err := snapshotOf(log, im).encode(w); err != nil {
+		if err := encodeSnapshot(w, log, im); err != nil {
 			return err
 		}
 		return w.Flush()

@@ -155,9 +155,9 @@ func (st *Store) append(events []event.Event, after *projections.State) error {
 	changed := st.changed.Swap(new(make(chan struct{})))
 	close(*changed)
 
-	st.pacer.add(events...)
+	st.pacer.add(after, events...)
 	// The first snapshot comes at once, so that a log that was deleted cannot pass for a new one.
-	if st.pacer.due() || before.Position.Seq == 0 {
+	if st.pacer.due(after) || before.Position.Seq == 0 {
 		st.keeper.save(head, false)
 	}
 	return nil

@@ -50,8 +50,12 @@ func TestAtRefusesTheFutureAndHonoursItsContext(t *testing.T) {
 func TestSmallButCostlyEventsBringSnapshots(t *testing.T) {
 	n := open(t, t.TempDir(), Options{})
 	n.record(joined(0, 10000))
-	for range 16 {
-		n.record(&event.WriteWiped{Group: "broker-0", Topics: 10000}, &event.WriteAdded{Group: "broker-0", Topics: 10000})
+	for range 13 { // each is estimated at 25 ms
+		var batch []event.Payload
+		for range 10 {
+			batch = append(batch, &event.WriteWiped{Group: "broker-0", Topics: 10000}, &event.WriteAdded{Group: "broker-0", Topics: 10000})
+		}
+		n.record(batch...)
 	}
 	n.settle()
 	if files, err := n.dir.snapshots().list(); len(files) != 3 {

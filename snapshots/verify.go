@@ -134,8 +134,8 @@ func (v *verifier) reach(seq uint64, hash event.Hash) error {
 		if err != nil {
 			return err
 		}
-		replayed := snapshotOf(v.st.log, v.tables.image())
-		if s.Digest != replayed.Digest || !bytes.Equal(s.tables.Append(nil), replayed.tables.Append(nil)) {
+		replayed, digest := v.tables.image().State.Tables().Encode()
+		if s.Digest != digest || !bytes.Equal(s.tables.Append(nil), replayed) {
 			return v.files[0].damage(errors.New("its tables are not what a replay of the log gives"))
 		}
 		v.Snapshots++

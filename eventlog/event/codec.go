@@ -144,17 +144,31 @@ func (c *codec) count(num protowire.Number) (n int) {
 	return n
 }
 
-// topicList is texts for the names that DecodeNarrow leaves out.
+// topicList is texts for the many names of a Write.
 func (c *codec) topicList(num protowire.Number, v *[]string) {
-	if c.onlyTopic == nil {
+	switch {
+	case !c.decoding:
 		c.texts(num, v)
-		return
-	}
-	for b, ok := c.next(num); ok; b, ok = c.next(num) {
-		if string(b) == *c.onlyTopic {
-			*v = append(*v, *c.onlyTopic)
+	case c.onlyTopic == nil:
+		*v = c.sharedTexts(num)
+	default:
+		for b, ok := c.next(num); ok; b, ok = c.next(num) {
+			if string(b) == *c.onlyTopic {
+				*v = append(*v, *c.onlyTopic)
+			}
 		}
 	}
+}
+
+// sharedTexts decodes a list into parts of one string.
+func (c *codec) sharedTexts(num protowire.Number) []string {
+	list := slices.Grow([]string(nil), c.count(num))
+	all := string(c.buf)
+	for b, ok := c.next(num); ok; b, ok = c.next(num) {
+		end := len(all) - len(c.buf)
+		list = append(list, all[end-len(b):end])
+	}
+	return list
 }
 
 // fixed handles a required field of exactly len(v) bytes.

@@ -3,6 +3,10 @@ package event
 import (
 	"crypto/sha256"
 	"fmt"
+	"slices"
+	"time"
+
+	"google.golang.org/protobuf/encoding/protowire"
 )
 
 // AppendRecord appends the event's record to dst and sets e.Hash from it.
@@ -14,6 +18,7 @@ func (e *Event) AppendRecord(dst []byte) []byte {
 }
 
 // Decode reads a record and sets Hash from it. The event shares no memory with the record.
+// The names in one Write share a string, so clone a name that is to be kept for long.
 func Decode(record []byte) (Event, error) { return decodeRecord(&codec{decoding: true}, record) }
 
 // DecodeNarrow is like Decode, but leaves in each Write.Topics only the given topic, if it is there.
@@ -36,6 +41,41 @@ func (t *Tables) Append(dst []byte) []byte {
 	c := codec{buf: dst}
 	t.fields(&c)
 	return c.buf
+}
+
+// Encode returns what Append would, and the digest of the tables. The digest is the SHA-256 of the
+// encoding, but without when each broker was last heard, so a heartbeat or a restart does not change it.
+func (t *Tables) Encode() (encoded []byte, digest Hash) {
+	// The groups and brokers are the first fields, so the large rest is encoded only once.
+	rest := *t
+	rest.Groups = nil
+	rest.Brokers = nil
+	front := Tables{Groups: t.Groups, Brokers: slices.Clone(t.Brokers)}
+	encoded = front.Append(make([]byte, 0, t.likelySize()))
+	restStart := len(encoded)
+	encoded = rest.Append(encoded)
+
+	for i := range front.Brokers {
+		front.Brokers[i].LastSeen = time.Time{}
+		front.Brokers[i].Recovered = false
+	}
+	sum := sha256.New()
+	sum.Write(front.Append(nil))
+	sum.Write(encoded[restStart:])
+	return encoded, Hash(sum.Sum(nil))
+}
+
+// likelySize is a little more than most tables take when they are encoded.
+func (t *Tables) likelySize() int {
+	size := 200*len(t.Brokers) + 80*len(t.Entries)
+	indexSize := protowire.SizeVarint(uint64(len(t.Entries)))
+	for _, row := range t.Rows {
+		size += 6 + indexSize*len(row)
+	}
+	for _, topic := range t.Topics {
+		size += 8 + len(topic.Name)
+	}
+	return size
 }
 
 // DecodeTables reads what Tables.Append wrote. Every index in the result is in range.

@@ -26,16 +26,22 @@ func Context(t testing.TB) context.Context {
 // Eventually waits until check returns nil.
 func Eventually(t testing.TB, check func() error) {
 	t.Helper()
-	deadline := time.Now().Add(Patience)
-	for pause := time.Millisecond; ; pause = min(2*pause, 100*time.Millisecond) {
+	if err := Poll(Patience, check); err != nil {
+		t.Fatalf("after %v: %v", Patience, err)
+	}
+}
+
+// Poll calls check until it returns nil or the limit has passed, and returns its last result.
+func Poll(limit time.Duration, check func() error) error {
+	deadline := time.Now().Add(limit)
+	pause := time.Millisecond
+	for {
 		err := check()
-		if err == nil {
-			return
-		}
-		if time.Now().After(deadline) {
-			t.Fatalf("after %v: %v", Patience, err)
+		if err == nil || time.Now().After(deadline) {
+			return err
 		}
 		time.Sleep(pause)
+		pause = min(2*pause, 100*time.Millisecond)
 	}
 }
 

@@ -3,7 +3,6 @@
 package apachetest
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -13,61 +12,36 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/routelog/routelog/internal/wiretest"
+	"github.com/routelog/routelog/server/internal/servertest"
 	"github.com/routelog/routelog/server/remoting"
 )
 
 // caller is one connection to a NameServer. Any trouble with the connection fails the test.
 type caller struct {
-	*remoting.Client
+	*servertest.Conn
 	t *testing.T
 }
 
 func dial(t *testing.T, addr string) *caller {
 	t.Helper()
-	c := connect(t, addr)
-	t.Cleanup(func() { c.Close() })
-	return c
-}
-
-// connect is dial for a connection that its user closes.
-func connect(t *testing.T, addr string) *caller {
-	t.Helper()
-	client, err := remoting.Dial(t.Context(), addr, remoting.Options{})
-	must(t, err)
-	return &caller{client, t}
-}
-
-func (c *caller) call(request *remoting.Frame) *remoting.Frame {
-	c.t.Helper()
-	ctx, cancel := context.WithTimeout(c.t.Context(), patience)
-	defer cancel()
-	reply, err := c.Call(ctx, request)
-	must(c.t, err)
-	return reply
-}
-
-// do is call for a request that must succeed.
-func (c *caller) do(request *remoting.Frame) *remoting.Frame {
-	c.t.Helper()
-	reply := c.call(request)
-	must(c.t, reply.Err())
-	return reply
+	return &caller{Conn: servertest.Dial(t, addr, remoting.Options{}), t: t}
 }
 
 func (c *caller) ask(code remoting.Code, fields ...string) *remoting.Frame {
 	c.t.Helper()
-	return c.call(remoting.NewRequest(code, fields...))
+	return c.Ask(remoting.NewRequest(code, fields...))
 }
 
 func (c *caller) configure(properties string) *remoting.Frame {
 	c.t.Helper()
-	return c.call(&remoting.Frame{Code: remoting.UpdateConfig, Body: []byte(properties)})
+	return c.Ask(&remoting.Frame{Code: remoting.UpdateConfig, Body: []byte(properties)})
 }
 
 func (c *caller) clusterInfo() *remoting.ClusterInfo {
 	c.t.Helper()
 	info, err := c.ClusterInfo(c.t.Context())
-	must(c.t, err)
+	servertest.Check(c.t, err)
 	return info
 }
 
@@ -78,7 +52,7 @@ func (c *caller) route(topic string) *remoting.Route {
 	if refusal := new(remoting.ReplyError); errors.As(err, &refusal) && refusal.Code == remoting.NoTopic {
 		return new(remoting.Route)
 	}
-	must(c.t, err)
+	servertest.Check(c.t, err)
 	return route
 }
 
@@ -120,24 +94,12 @@ type tap struct {
 // startTap passes each connection on to target, unless that is empty.
 func startTap(t *testing.T, target string) *tap {
 	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
-	t.Cleanup(func() { listener.Close() })
-	p := &tap{addr: listener.Addr().String()}
-	go func() {
-		for {
-			conn, err := listener.Accept()
-			if err != nil {
-				return
-			}
-			go p.serve(conn, target)
-		}
-	}()
+	p := new(tap)
+	p.addr = wiretest.Serve(t, "127.0.0.1:0", func(conn net.Conn) { p.serve(conn, target) })
 	return p
 }
 
 func (p *tap) serve(conn net.Conn, target string) {
-	defer conn.Close()
 	if p.cut.Load() {
 		return
 	}

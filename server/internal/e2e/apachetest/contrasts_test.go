@@ -11,6 +11,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/routelog/routelog/server/internal/servertest"
 	"github.com/routelog/routelog/server/remoting"
 )
 
@@ -25,19 +26,19 @@ var contrasts = []contrast{
 		b := s.broker("swept", 0)
 		s.join(b, "stays", "dropped")
 		again := s.join(b, "stays")
-		changed := again.do(b.QueryDataVersion(remoting.DataVersion{Counter: 1})).Fields.Get("changed")
+		changed := again.Must(b.QueryDataVersion(remoting.DataVersion{Counter: 1})).Fields.Get("changed")
 		time.Sleep(1500 * time.Millisecond) // past --sweep-after
 		return func() string {
-			again.do(b.Register(body(1, 4, "stays")))
+			again.Must(b.Register(body(1, 4, "stays")))
 			return saw(changed, s.routed("dropped")())()
 		}
 	}},
 	{pause, "", "paused=0", func(s *side) func() string {
 		c := s.join(s.broker("paused", 0), "pause")
-		s.process().freeze()
+		freeze(s.t, s.process())
 		c.Close()
 		time.Sleep(4 * time.Second)
-		s.process().signal(syscall.SIGCONT)
+		s.process().Signal(syscall.SIGCONT)
 		time.Sleep(6 * time.Second) // until closes count again
 		return s.members
 	}},
@@ -45,13 +46,13 @@ var contrasts = []contrast{
 		b := s.broker("moved", 0)
 		old := s.join(b, "binding")
 		s.join(b, "binding")
-		old.do(b.Register(body(1, 4, "binding")))
+		old.Must(b.Register(body(1, 4, "binding")))
 		old.Close()
 		return s.members
 	}},
 	{sharedConnection, "shared-[12]=0", "", func(s *side) func() string {
 		c := s.join(s.broker("shared-1", 0), "shared")
-		c.do(s.broker("shared-2", 0).Register(body(1, 4, "shared")))
+		c.Must(s.broker("shared-2", 0).Register(body(1, 4, "shared")))
 		c.Close()
 		return s.members
 	}},
@@ -59,7 +60,17 @@ var contrasts = []contrast{
 		b := s.broker("old", 0)
 		c := s.join(b, "rename")
 		b.Name = "new"
-		c.do(b.Register(body(1, 4, "rename")))
+		c.Must(b.Register(body(1, 4, "rename")))
+		return s.members
+	}},
+	{oneName, "first=0 second=0", "first=0 second=0", func(s *side) func() string { // not a rename: the old name still speaks
+		first := s.broker("first", 0)
+		second := first
+		second.Name = "second"
+		c := s.join(first, "twins")
+		other := s.join(second, "twins")
+		c.Must(first.Register(body(1, 4, "twins")))
+		other.Must(second.Register(body(1, 4, "twins")))
 		return s.members
 	}},
 	{oneName, "moves=0", "", func(s *side) func() string { // to another cluster
@@ -80,53 +91,53 @@ var contrasts = []contrast{
 		first, second := s.broker("lingers", 0), s.broker("lingers", 0)
 		second.Cluster = "second"
 		s.join(first, "lingers")
-		s.join(second, "lingers").do(second.Unregister())
+		s.join(second, "lingers").Must(second.Unregister())
 		return s.members
 	}},
 	{displaced, "false", "true", func(s *side) func() string {
 		loser := s.broker("contested", 0)
 		c := s.join(loser, "displaced")
 		s.join(s.broker("contested", 0), "displaced")
-		return saw(c.do(loser.QueryDataVersion(remoting.DataVersion{Counter: 1})).Fields.Get("changed"))
+		return saw(c.Must(loser.QueryDataVersion(remoting.DataVersion{Counter: 1})).Fields.Get("changed"))
 	}},
 	{splitPiece, "split:4", "split:8", func(s *side) func() string {
 		b := s.broker("split", 0)
 		c := s.join(b, "first-piece", "second-piece")
-		c.do(b.Register(body(2, 4, "first-piece")))
-		c.do(b.Register(body(2, 8, "second-piece")))
+		c.Must(b.Register(body(2, 4, "first-piece")))
+		c.Must(b.Register(body(2, 8, "second-piece")))
 		return s.routed("second-piece")
 	}},
 	{refusal, "demoted= empty=", "demoted=0", func(s *side) func() string {
 		b := s.broker("demoted", 0)
 		c := s.join(b, "refused")
 		b.ID = 1
-		c.call(b.Register(body(1, 4)))
-		s.call(s.broker("empty", 0).Register(body(1, 4)))
+		c.Ask(b.Register(body(1, 4)))
+		s.Ask(s.broker("empty", 0).Register(body(1, 4)))
 		return s.members
 	}},
 	{refusal, "half:8", "half:4", func(s *side) func() string {
 		s.join(s.broker("half", 0), "half")
 		route, err := json.Marshal(remoting.Route{QueueDatas: []remoting.QueueData{{BrokerName: "half", Write: 8}, {BrokerName: "unknown"}}})
-		must(s.t, err)
-		s.do(&remoting.Frame{Code: remoting.RegisterTopic, Fields: remoting.Fields{{Key: "topic", Value: "half"}}, Body: route})
+		servertest.Check(s.t, err)
+		s.Must(&remoting.Frame{Code: remoting.RegisterTopic, Fields: remoting.Fields{{Key: "topic", Value: "half"}}, Body: route})
 		return s.routed("half")
 	}},
 	{staticMapping, "1", "0", func(s *side) func() string {
 		b, first := s.broker("static", 0), body(1, 4, "static")
 		first.Mappings = []remoting.Mapping{{Topic: "static", BName: "static", CurrIDs: map[int32]int32{0: 0}, TotalQueues: 1}}
-		s.do(b.Register(first))
+		s.Must(b.Register(first))
 		s.ask(remoting.DeleteTopic, "topic", "static")
-		s.do(b.Register(body(2, 4, "static")))
+		s.Must(b.Register(body(2, 4, "static")))
 		return saw(len(s.route("static").Mappings))
 	}},
 	{unregistration, "outlived its 104", "always gone", func(s *side) func() string {
 		b := s.broker("leaver", 0)
 		// Many topics slow the removal down, so that a lookup has the time to overtake it.
-		s.do(s.broker("bystander", 0).Register(manyTopics(20_000)))
+		s.Must(s.broker("bystander", 0).Register(manyTopics(20_000)))
 		for range 300 {
-			s.do(b.Register(body(1, 4, "leaver")))
-			s.do(remoting.Broker{Cluster: s.prefix, Name: "nobody", Addr: "127.0.4.2:10911"}.Unregister())
-			s.do(b.Unregister())
+			s.Must(b.Register(body(1, 4, "leaver")))
+			s.Must(remoting.Broker{Cluster: s.prefix, Name: "nobody", Addr: "127.0.4.2:10911"}.Unregister())
+			s.Must(b.Unregister())
 			if s.members() != "bystander=0" {
 				return saw("outlived its 104")
 			}
@@ -151,7 +162,7 @@ var contrasts = []contrast{
 		return saw(string(s.ask(remoting.GetRoute, "topic", "zoned", "__ZONE_MODE", "true", "__ZONE_NAME", "east").Body))
 	}},
 	{binaryHeader, "false", "true", func(s *side) func() string {
-		return saw(s.do(&remoting.Frame{Code: remoting.GetClusterInfo, Binary: true}).Binary)
+		return saw(s.Must(&remoting.Frame{Code: remoting.GetClusterInfo, Binary: true}).Binary)
 	}},
 	{frameSize, "closed", "answered", func(s *side) func() string {
 		if _, err := dial(s.t, s.addr).Do(s.t.Context(), &remoting.Frame{Code: remoting.GetClusterInfo, Body: make([]byte, 17<<20)}); err != nil {
@@ -166,7 +177,7 @@ var contrasts = []contrast{
 	{compressed, "1", "0 zipped:4", func(s *side) func() string {
 		b := s.broker("zipped", 0)
 		b.Compress = true
-		return saw(s.call(b.Register(body(1, 4, "zipped"))).Code, s.routed("zipped")())
+		return saw(s.Ask(b.Register(body(1, 4, "zipped"))).Code, s.routed("zipped")())
 	}},
 	{versionZero, "", "ancient:4", func(s *side) func() string {
 		request := s.broker("ancient", 0).Register(body(1, 4, "ancient"))
@@ -185,7 +196,7 @@ var contrasts = []contrast{
 	{badField, "22", "0", func(s *side) func() string {
 		put := remoting.NewRequest(remoting.PutKV, "namespace", "empty", "key", "k", "value", "")
 		put.Binary = true
-		s.do(put)
+		s.Must(put)
 		return saw(s.ask(remoting.GetKV, "namespace", "empty", "key", "k").Code)
 	}},
 	{wording, "No topic route info in name server for the topic: none\nSee .*", "No topic route info in name server for the topic: none", func(s *side) func() string {
@@ -196,12 +207,12 @@ var contrasts = []contrast{
 		return saw(tuning.Code, unknown.Code, strings.Contains(string(s.ask(remoting.GetConfig).Body), "serverWorkerThreads=9"))
 	}},
 	{controller, "boot success", ".*clusterTest=true is not offered.*", func(s *side) func() string {
-		if s.process().cmd.Path != binary {
+		if !s.ours {
 			startApache(s.t, "clusterTest=true")
 			return saw("boot success")
 		}
 		config := writeFile(s.t, filepath.Join(s.t.TempDir(), "namesrv.properties"), "clusterTest=true")
-		refused := start(s.t, exec.Command(binary, "serve", "-c", config, "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0", "--no-nats", "--data-dir", s.t.TempDir()))
+		refused := start(s.t, exec.Command(servertest.Binary(s.t), "serve", "-c", config, "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0", "--no-nats", "--data-dir", s.t.TempDir()))
 		return refused.printed
 	}},
 }

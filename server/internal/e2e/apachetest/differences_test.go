@@ -13,6 +13,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/routelog/routelog/server/internal/servertest"
 	"github.com/routelog/routelog/server/remoting"
 )
 
@@ -57,7 +58,8 @@ type contrast struct {
 type side struct {
 	*caller
 	addr    string
-	process func() *process
+	ours    bool
+	process func() *servertest.Program
 	restart func()
 	prefix  string // keeps this contrast's clusters apart from the others'
 	brokers int
@@ -68,13 +70,13 @@ func TestDifferences(t *testing.T) {
 	port, home := freePort(), t.TempDir()
 	apache, node := startApacheAt(t, home, port), startRoutelog(t, "--sweep-after", "1s")
 	sides := map[string]*side{
-		"Apache": {addr: apache.addr, process: func() *process { return apache.process }, restart: func() {
-			apache.kill()
+		"Apache": {addr: apache.addr, process: func() *servertest.Program { return apache.Program }, restart: func() {
+			apache.Kill()
 			apache = startApacheAt(t, home, port)
 		}},
-		"routelog": {addr: node.addr, process: func() *process { return node.process }, restart: func() {
-			node.kill()
-			node.start()
+		"routelog": {addr: node.addr, ours: true, process: func() *servertest.Program { return node.Program }, restart: func() {
+			node.Kill()
+			node.Start()
 		}},
 	}
 	for i, c := range contrasts {
@@ -85,7 +87,7 @@ func TestDifferences(t *testing.T) {
 				look := c.play(s)
 				s.settle()
 				// Apache's NameServer removes brokers in the background.
-				must(t, poll(patience/6, func() error {
+				servertest.Check(t, servertest.Poll(patience/6, func() error {
 					if got := look(); !regexp.MustCompile("^(?s:" + want + ")$").MatchString(got) {
 						return fmt.Errorf("got %q, want %q", got, want)
 					}
@@ -124,19 +126,19 @@ func body(version int64, queues int32, topics ...string) *remoting.Registration 
 // join registers a broker on a new connection, which it returns.
 func (s *side) join(b remoting.Broker, topics ...string) *caller {
 	c := dial(s.t, s.addr)
-	c.do(b.Register(body(1, 4, topics...)))
+	c.Must(b.Register(body(1, 4, topics...)))
 	return c
 }
 
 // raw sends a request exactly as it is, where a client would fill in its version, and awaits the reply.
 func (s *side) raw(request *remoting.Frame) {
 	conn, err := net.Dial("tcp", s.addr)
-	must(s.t, err)
+	servertest.Check(s.t, err)
 	s.t.Cleanup(func() { conn.Close() })
 	_, err = conn.Write(request.Append(nil))
-	must(s.t, err)
+	servertest.Check(s.t, err)
 	_, err = remoting.ReadFrame(conn, remoting.DefaultMaxFrame)
-	must(s.t, err)
+	servertest.Check(s.t, err)
 }
 
 // settle gives earlier closes the time to take effect, by waiting for one more.

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/routelog/routelog/server/internal/servertest"
 	"github.com/routelog/routelog/server/remoting"
 )
 
@@ -21,7 +22,7 @@ func TestNewConsumerGroupAndADrain(t *testing.T) {
 	broker, admin := startBroker(t, v4, strings.Join([]string{apache.addr, plain.addr, line.addr}, ";"), "broker-a"), startDriver(t, v4)
 	createTopic(t, admin, apache.addr, "orders", broker)
 	perm := func(namesrv, topic string, want int32) error {
-		c := connect(t, namesrv)
+		c := dial(t, namesrv)
 		defer c.Close()
 		if got := c.route(topic).QueueDatas; len(got) != 1 || got[0].Perm != want {
 			return fmt.Errorf("%s routes %s as %+v, want perm %d", namesrv, topic, got, want)
@@ -40,14 +41,14 @@ func TestNewConsumerGroupAndADrain(t *testing.T) {
 
 	admin.consume(sticky.addr, "orders", "newcomers", "hello")
 	eventually(t, func() error { return errors.Join(perm(apache.addr, "orders", 6), perm(plain.addr, "orders", 6)) })
-	must(t, contains(plain.cli("events", "--kind", "broker.registered", "--topic", "orders", "--json"), `"liftedWipe"`))
+	servertest.Check(t, contains(plain.cli("events", "--kind", "broker.registered", "--topic", "orders", "--json"), `"liftedWipe"`))
 
 	// The drain also covers the group's new retry topic, and outlasts a crash.
 	line.awaitMore(t, remoting.RegisterBroker, 1)
-	sticky.kill()
-	sticky.start()
+	sticky.Kill()
+	sticky.Start()
 	line.awaitMore(t, remoting.RegisterBroker, 2)
-	must(t, errors.Join(perm(sticky.addr, "orders", 4), perm(sticky.addr, "%RETRY%newcomers", 4)))
+	servertest.Check(t, errors.Join(perm(sticky.addr, "orders", 4), perm(sticky.addr, "%RETRY%newcomers", 4)))
 
 	admin.expect(sticky.addr, "addWritePerm -b broker-a", "OK")
 	admin.send(sticky.addr, "orders", "again")

@@ -11,13 +11,15 @@ import (
 	"time"
 
 	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/server/internal/servertest"
 	"github.com/routelog/routelog/server/remoting"
 )
 
 // link is a connection to each server.
 type link struct {
 	apache, ours *caller
-	order        int // rises as links are opened
+	order        int               // rises as links are opened
+	renamed      []remoting.Broker // that it carried until another name took their address
 }
 
 func (l *link) both() []*caller { return []*caller{l.apache, l.ours} }
@@ -94,11 +96,11 @@ func (d *duel) reset() {
 		for _, pair := range neutralSwitches() {
 			fmt.Fprintf(&lines, "%s=%s\n", pair.Key, pair.Value)
 		}
-		must(d.t, c.configure(lines.String()).Err())
+		servertest.Check(d.t, c.configure(lines.String()).Err())
 		for name, group := range c.clusterInfo().Brokers {
 			for _, addr := range group.Addrs {
 				for _, cluster := range clusters {
-					c.do(remoting.Broker{Cluster: cluster, Name: name, Addr: addr}.Unregister())
+					c.Must(remoting.Broker{Cluster: cluster, Name: name, Addr: addr}.Unregister())
 				}
 			}
 		}
@@ -130,8 +132,8 @@ func (d *duel) settle(c *caller) {
 // visit registers a broker with Apache's NameServer, and sees it out again.
 func (d *duel) visit(b remoting.Broker) {
 	c := d.client.apache
-	c.do(b.Register(new(remoting.Registration)))
-	c.do(b.Unregister())
+	c.Must(b.Register(new(remoting.Registration)))
+	c.Must(b.Unregister())
 	eventually(d.t, func() error { return c.gone(b.Name, b.Addr) })
 }
 
@@ -142,13 +144,13 @@ func (d *duel) step(s step) error {
 	l := d.links[s.conn]
 	if l == nil {
 		d.opens++
-		l = &link{connect(d.t, d.apache), connect(d.t, d.ours), d.opens}
+		l = &link{apache: dial(d.t, d.apache), ours: dial(d.t, d.ours), order: d.opens}
 		d.links[s.conn] = l
 		for _, c := range l.both() {
 			c.clusterInfo() // so that connections are accepted in the order that they were opened
 		}
 	}
-	if why := d.wouldDiverge(s); why != "" {
+	if why := d.wouldDiverge(s, l); why != "" {
 		d.skip(why)
 		return nil
 	}
@@ -176,9 +178,9 @@ func (d *duel) step(s step) error {
 // exchange returns the reply. For a one-way request it returns nil, once the server has applied it.
 func (d *duel) exchange(c *caller, request *remoting.Frame, oneWay bool) *remoting.Frame {
 	if !oneWay {
-		return c.call(request)
+		return c.Ask(request)
 	}
-	must(d.t, c.Send(d.t.Context(), request))
+	servertest.Check(d.t, c.Send(d.t.Context(), request))
 	c.ask(remoting.WipeWritePerm, "brokerName", "nobody")
 	return nil
 }
@@ -199,7 +201,7 @@ func (d *duel) close(id int) error {
 	for i, c := range l.both() {
 		c.Close()
 		for _, b := range carried {
-			if err := poll(20*time.Second, func() error { return d.client.both()[i].gone(b.Name, b.Addr) }); err != nil {
+			if err := servertest.Poll(20*time.Second, func() error { return d.client.both()[i].gone(b.Name, b.Addr) }); err != nil {
 				return fmt.Errorf("after the close, on %s: %w", []string{"Apache", "routelog"}[i], err)
 			}
 		}
@@ -220,7 +222,7 @@ func (d *duel) auditBrokers() error {
 func (d *duel) audit(request *remoting.Frame) error {
 	d.audits++
 	s := step{request: request}
-	if err := d.compare(s, d.client.apache.call(request), d.client.ours.call(request)); err != nil {
+	if err := d.compare(s, d.client.apache.Ask(request), d.client.ours.Ask(request)); err != nil {
 		return fmt.Errorf("then %v\n%w", s, err)
 	}
 	return nil

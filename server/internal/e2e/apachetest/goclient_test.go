@@ -13,6 +13,8 @@ import (
 	"github.com/apache/rocketmq-client-go/v2/primitive"
 	"github.com/apache/rocketmq-client-go/v2/producer"
 	"github.com/apache/rocketmq-client-go/v2/rlog"
+
+	"github.com/routelog/routelog/server/internal/servertest"
 )
 
 func init() { rlog.SetLogLevel("fatal") }
@@ -23,17 +25,17 @@ func goSend(t *testing.T, namesrv, topic string, keys ...string) (queues []strin
 	p, err := producer.NewDefaultProducer(producer.WithNameServer([]string{namesrv}), producer.WithInstanceName(rand.Text()),
 		producer.WithGroupName("go-producers"), producer.WithQueueSelector(producer.NewHashQueueSelector()),
 		producer.WithRetry(0), producer.WithSendMsgTimeout(patience))
-	must(t, err)
-	must(t, p.Start())
+	servertest.Check(t, err)
+	servertest.Check(t, p.Start())
 	for _, key := range keys {
 		sent, err := p.SendSync(t.Context(), primitive.NewMessage(topic, []byte(key)).WithShardingKey(key))
-		must(t, err)
+		servertest.Check(t, err)
 		if sent.Status != primitive.SendOK {
 			t.Fatalf("sending %s: %v", key, sent)
 		}
 		queues = append(queues, fmt.Sprint(sent.MessageQueue.BrokerName, "/", sent.MessageQueue.QueueId))
 	}
-	must(t, p.Shutdown())
+	servertest.Check(t, p.Shutdown())
 	return queues
 }
 
@@ -42,16 +44,16 @@ func goConsume(t *testing.T, namesrv, topic string, bodies ...string) {
 	t.Helper()
 	c, err := consumer.NewPushConsumer(consumer.WithNameServer([]string{namesrv}), consumer.WithInstance(rand.Text()),
 		consumer.WithGroupName("go-consumers"), consumer.WithConsumeFromWhere(consumer.ConsumeFromFirstOffset))
-	must(t, err)
+	servertest.Check(t, err)
 	var got sync.Map
-	must(t, c.Subscribe(topic, consumer.MessageSelector{}, func(_ context.Context, messages ...*primitive.MessageExt) (consumer.ConsumeResult, error) {
+	servertest.Check(t, c.Subscribe(topic, consumer.MessageSelector{}, func(_ context.Context, messages ...*primitive.MessageExt) (consumer.ConsumeResult, error) {
 		for _, m := range messages {
 			got.Store(string(m.Body), true)
 		}
 		return consumer.ConsumeSuccess, nil
 	}))
-	must(t, c.Start())
-	defer func() { must(t, c.Shutdown()) }()
+	servertest.Check(t, c.Start())
+	defer func() { servertest.Check(t, c.Shutdown()) }()
 	eventually(t, func() error {
 		for _, body := range bodies {
 			if _, ok := got.Load(body); !ok {

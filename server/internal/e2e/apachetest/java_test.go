@@ -13,6 +13,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"github.com/routelog/routelog/server/internal/servertest"
 )
 
 // The releases of Apache RocketMQ under test.
@@ -29,21 +31,21 @@ func jars(t *testing.T, version string) string {
 	fetching.Lock()
 	defer fetching.Unlock()
 	cache, err := os.UserCacheDir()
-	must(t, err)
+	servertest.Check(t, err)
 	dir := filepath.Join(cache, "apache-rocketmq", version)
 	if _, err := os.Stat(dir); err == nil {
 		return dir
 	}
-	must(t, os.MkdirAll(filepath.Dir(dir), 0o755))
+	servertest.Check(t, os.MkdirAll(filepath.Dir(dir), 0o755))
 	stage, err := os.MkdirTemp(filepath.Dir(dir), version+".")
-	must(t, err)
+	servertest.Check(t, err)
 	defer os.RemoveAll(stage)
 	out, err := exec.Command("mvn", "-B", "-q", "-f", "testdata/pom.xml", "-Drocketmq.version="+version,
 		"dependency:copy-dependencies", "-DincludeScope=runtime", "-DoutputDirectory="+stage).CombinedOutput()
 	if err != nil {
 		t.Fatalf("fetching RocketMQ %s with Maven: %v\n%s", version, err, out)
 	}
-	must(t, os.Rename(stage, dir))
+	servertest.Check(t, os.Rename(stage, dir))
 	return dir
 }
 
@@ -140,7 +142,7 @@ func startDriver(t *testing.T, version string, flags ...string) *driver {
 	home := t.TempDir()
 	cmd := java(t, version, home, "tools", append(flags, "testdata/Driver.java")...)
 	input, err := cmd.StdinPipe()
-	must(t, err)
+	servertest.Check(t, err)
 	return &driver{process: start(t, cmd), home: home, input: input}
 }
 
@@ -163,7 +165,7 @@ func (d *driver) once(words []string) string {
 	const done = "\n-- done --"
 	d.t.Helper()
 	_, err := fmt.Fprintln(d.input, strings.Join(words, "\t"))
-	must(d.t, err)
+	servertest.Check(d.t, err)
 	d.await(func() error { return contains(d.printed()[d.read:], done) })
 	out, _, _ := strings.Cut(d.printed()[d.read:], done)
 	d.read += len(out) + len(done)

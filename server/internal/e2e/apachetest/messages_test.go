@@ -12,6 +12,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/routelog/routelog/server/internal/servertest"
 	"github.com/routelog/routelog/server/remoting"
 )
 
@@ -49,8 +50,8 @@ func TestLifeOfATopic(t *testing.T) {
 			// The broker cannot reach the restarted node, so all that it knows comes from its log.
 			before := dial(t, node.addr).ask(remoting.GetRoute, "topic", "orders")
 			line.cut.Store(true)
-			node.kill()
-			node.start()
+			node.Kill()
+			node.Start()
 			c := dial(t, node.addr)
 			if after := c.ask(remoting.GetRoute, "topic", "orders"); after.Err() != nil || !bytes.Equal(before.Body, after.Body) {
 				t.Fatalf("the first lookup after kill -9 gave %d %s, want %s", after.Code, after.Body, before.Body)
@@ -74,18 +75,18 @@ func TestLifeOfATopic(t *testing.T) {
 			})
 
 			createTopic(t, admin, node.addr, "refunds", broker)
-			conn, err := nats.Connect(node.nats)
-			must(t, err)
+			conn, err := nats.Connect(node.NATSURL)
+			servertest.Check(t, err)
 			defer conn.Close()
 			subscription, err := conn.SubscribeSync("routelog.*.route.refunds")
-			must(t, err)
-			must(t, conn.Flush())
-			broker.signal(syscall.SIGTERM)
+			servertest.Check(t, err)
+			servertest.Check(t, conn.Flush())
+			broker.Signal(syscall.SIGTERM)
 			for {
 				message, err := subscription.NextMsg(patience)
-				must(t, err)
+				servertest.Check(t, err)
 				if text := string(message.Data); strings.Contains(text, `"change":"deleted"`) {
-					must(t, contains(text, `"topic":"refunds"`, "broker.unregistered", broker.addr))
+					servertest.Check(t, contains(text, `"topic":"refunds"`, "broker.unregistered", broker.addr))
 					break
 				}
 			}
@@ -118,7 +119,7 @@ func TestSlaveReplicatesFromTheAddressWeGive(t *testing.T) {
 	// The slave's settings name no master. Messages come from the HA address, and topics from the master's own.
 	awaitMessageOn(t, slave, "orders", admin.send(node.addr, "orders", "replicated")[0])
 	awaitTopicOn(t, slave, "orders")
-	master.kill()
+	master.Kill()
 	dial(t, node.addr).awaitRoute("orders", slave.addr)
 	node.verify()
 }
@@ -141,9 +142,9 @@ func TestSlaveActsForAKilledMaster(t *testing.T) {
 			createTopic(t, admin, node.addr, "orders", master, slave)
 			awaitMessageOn(t, slave, "orders", admin.send(node.addr, "orders", "before")[0])
 			awaitTopicOn(t, slave, "orders")
-			must(t, contains(node.cli("events", "--all", "--kind", "broker.heartbeat", "--broker", slave.addr, "--json"), fmt.Sprintf(`"code":%d`, heartbeat)))
+			servertest.Check(t, contains(node.cli("events", "--all", "--kind", "broker.heartbeat", "--broker", slave.addr, "--json"), fmt.Sprintf(`"code":%d`, heartbeat)))
 
-			master.kill()
+			master.Kill()
 			c := dial(t, node.addr)
 			c.awaitRoute("orders", slave.addr)
 			if route := c.route("orders"); route.BrokerDatas[0].Addrs[0] != slave.addr || route.QueueDatas[0].Perm != 4 {
@@ -177,6 +178,6 @@ func sameQueues(t *testing.T, admin *driver, apache, ours, topic string) {
 		if !slices.Equal(want, got) {
 			t.Errorf("the %s client sent to %v through Apache's NameServer, but to %v through routelog", client, want, got)
 		}
-		must(t, contains(strings.Join(got, " "), "broker-a/", "broker-b/"))
+		servertest.Check(t, contains(strings.Join(got, " "), "broker-a/", "broker-b/"))
 	}
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/routelog/routelog/server/internal/servertest"
 	"github.com/routelog/routelog/server/remoting"
 )
 
@@ -82,10 +83,10 @@ func runForever(t *testing.T, namesrv string, words []string, want string) {
 	home := t.TempDir()
 	cmd := java(t, v5, home, "tools", slices.Concat([]string{"org.apache.rocketmq.tools.command.MQAdminStartup"}, words, []string{"-n", namesrv})...)
 	p := start(t, cmd)
-	defer p.kill()
+	defer p.Kill()
 	p.await(func() error {
 		logs, err := filepath.Glob(filepath.Join(home, "logs", "*", "*.log"))
-		must(t, err)
+		servertest.Check(t, err)
 		said := p.printed()
 		for _, log := range logs {
 			said += readFile(t, log)
@@ -105,7 +106,7 @@ func TestSignedMqadmin(t *testing.T) {
 			if identity != nil {
 				writeFile(t, filepath.Join(admin.home, "conf", "tools.yml"), identity...)
 			}
-			must(t, contains(admin.mqadmin(node.addr, put), "CODE: 16"))
+			servertest.Check(t, contains(admin.mqadmin(node.addr, put), "CODE: 16"))
 		}
 		if reply := dial(t, node.addr).ask(remoting.GetKV, "namespace", "signed", "key", version); reply.Code != remoting.NotFound {
 			t.Errorf("a refused write was applied: %+v", reply)
@@ -115,5 +116,5 @@ func TestSignedMqadmin(t *testing.T) {
 		admin.expect(node.addr, "updateNamesrvConfig -k orderMessageEnable -v true", "success") // a signed body
 		admin.expect(node.addr, "getNamesrvConfig", "orderMessageEnable")
 	}
-	must(t, contains(node.cli("events", "--kind", "kv.put", "--json"), `"identity":"key:operator","verified":true`))
+	servertest.Check(t, contains(node.cli("events", "--kind", "kv.put", "--json"), `"identity":"key:operator","verified":true`))
 }

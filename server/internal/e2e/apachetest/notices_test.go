@@ -11,6 +11,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/routelog/routelog/server/internal/servertest"
 	"github.com/routelog/routelog/server/remoting"
 )
 
@@ -31,7 +32,7 @@ func TestSameNoticesAsApache(t *testing.T) {
 	slices.Sort(want)
 	for name, addr := range map[string]string{"Apache": startApache(t).addr, "routelog": startRoutelog(t).addr} {
 		c := dial(t, addr)
-		must(t, c.configure("notifyMinBrokerIdChanged=true").Err())
+		servertest.Check(t, c.configure("notifyMinBrokerIdChanged=true").Err())
 		// Apache's NameServer drops a notice that takes it over 300 ms, as its first ones may.
 		eventually(t, func() error {
 			if diff := cmp.Diff(want, notices(c, len(want))); diff != "" {
@@ -52,9 +53,9 @@ func notices(c *caller, expected int) (told []string) {
 		}
 		return remoting.Broker{Cluster: "prod", Name: "broker-a", ID: id, Addr: taps[letter].addr, HAAddr: "ha-" + letter, ActingMaster: true}
 	}
-	join := func(b remoting.Broker) { c.do(b.Register(body(1, 4, "orders"))) }
+	join := func(b remoting.Broker) { c.Must(b.Register(body(1, 4, "orders"))) }
 	leave := func(b remoting.Broker) {
-		c.do(b.Unregister())
+		c.Must(b.Unregister())
 		eventually(c.t, func() error { return c.gone(b.Name, b.Addr) })
 	}
 	join(broker("A", 3))
@@ -67,7 +68,7 @@ func notices(c *caller, expected int) (told []string) {
 	join(broker("A", 1))
 	leave(broker("A", 1))
 
-	_ = poll(patience/20, func() error { // the caller sees what is missing
+	_ = servertest.Poll(patience/20, func() error { // the caller sees what is missing
 		told = nil
 		for letter, p := range taps {
 			for _, notice := range p.seen(remoting.NotifyMinBrokerID) {

@@ -14,6 +14,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/routelog/routelog/server/internal/servertest"
 )
 
 // patience bounds every wait. It is long because JVMs start slowly on a busy machine.
@@ -22,56 +24,34 @@ const patience = 5 * time.Minute
 // eventually polls until check returns nil, and fails with its last error.
 func eventually(t *testing.T, check func() error) {
 	t.Helper()
-	if err := poll(patience, check); err != nil {
+	if err := servertest.Poll(patience, check); err != nil {
 		t.Fatal(err)
 	}
 }
 
-func poll(limit time.Duration, check func() error) error {
-	deadline := time.Now().Add(limit)
-	for pause := 100 * time.Microsecond; ; pause = min(2*pause, 250*time.Millisecond) {
-		if err := check(); err == nil || time.Now().After(deadline) {
-			return err
-		}
-		time.Sleep(pause)
-	}
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-// process is a program that ends with the test, at the latest.
+// process is a program whose output is kept.
 type process struct {
+	*servertest.Program
 	t      *testing.T
-	cmd    *exec.Cmd
+	name   string
 	output string // a file of all that it printed
-	exited chan struct{}
 }
-
-var processAttributes *syscall.SysProcAttr
 
 func start(t *testing.T, cmd *exec.Cmd) *process {
 	t.Helper()
-	p := &process{t, cmd, filepath.Join(t.TempDir(), "output"), make(chan struct{})}
+	p := &process{t: t, name: filepath.Base(cmd.Path), output: filepath.Join(t.TempDir(), "output")}
 	file, err := os.Create(p.output)
-	must(t, err)
+	servertest.Check(t, err)
 	defer file.Close()
-	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = file, file, processAttributes
-	must(t, cmd.Start())
-	go func() {
-		_ = cmd.Wait() // most are killed
-		close(p.exited)
-	}()
+	cmd.Stdout = file
+	cmd.Stderr = file
 	t.Cleanup(func() {
-		p.kill()
-		if out := p.printed(); t.Failed() {
-			t.Logf("%s printed:\n%s", filepath.Base(cmd.Path), out[max(0, len(out)-1000):])
+		if t.Failed() {
+			out := p.printed()
+			t.Logf("%s printed:\n%s", p.name, out[max(0, len(out)-1000):])
 		}
 	})
+	p.Program = servertest.StartProgram(t, cmd)
 	return p
 }
 
@@ -82,8 +62,8 @@ func (p *process) await(check func() error) {
 	p.t.Helper()
 	eventually(p.t, func() error {
 		select {
-		case <-p.exited:
-			p.t.Fatalf("%s ended early: %v", p.cmd.Path, p.cmd.ProcessState)
+		case <-p.Exited():
+			p.t.Fatalf("%s ended early, with status %d", p.name, p.Wait())
 		default:
 		}
 		return check()
@@ -95,18 +75,11 @@ func (p *process) awaitOutput(text string) {
 	p.await(func() error { return contains(p.printed(), text) })
 }
 
-func (p *process) kill() {
-	_ = p.cmd.Process.Kill() // it may have ended already
-	<-p.exited
-}
-
-func (p *process) signal(sig os.Signal) { must(p.t, p.cmd.Process.Signal(sig)) }
-
 // freeze returns once the process has stopped, which is some time after the signal is sent.
-func (p *process) freeze() {
-	p.signal(syscall.SIGSTOP)
-	eventually(p.t, func() error {
-		_, err := syscall.Wait4(p.cmd.Process.Pid, nil, syscall.WUNTRACED, nil)
+func freeze(t *testing.T, p *servertest.Program) {
+	p.Signal(syscall.SIGSTOP)
+	eventually(t, func() error {
+		_, err := syscall.Wait4(p.PID(), nil, syscall.WUNTRACED, nil)
 		return err
 	})
 }
@@ -144,14 +117,14 @@ func loopback(port int) string { return fmt.Sprint("127.0.0.1:", port) }
 
 func writeFile(t *testing.T, path string, lines ...string) string {
 	t.Helper()
-	must(t, os.MkdirAll(filepath.Dir(path), 0o700))
-	must(t, os.WriteFile(path, []byte(strings.Join(lines, "\n")+"\n"), 0o600))
+	servertest.Check(t, os.MkdirAll(filepath.Dir(path), 0o700))
+	servertest.Check(t, os.WriteFile(path, []byte(strings.Join(lines, "\n")+"\n"), 0o600))
 	return path
 }
 
 func readFile(t *testing.T, path string) string {
 	t.Helper()
 	b, err := os.ReadFile(path)
-	must(t, err)
+	servertest.Check(t, err)
 	return string(b)
 }

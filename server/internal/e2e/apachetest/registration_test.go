@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/routelog/routelog/server/internal/servertest"
 	"github.com/routelog/routelog/server/remoting"
 )
 
@@ -28,7 +29,7 @@ type brokerTopic struct{ ReadQueueNums, WriteQueueNums, Perm int32 }
 
 func topicsOn(broker *caller) map[string]brokerTopic {
 	var table struct{ TopicConfigTable map[string]brokerTopic }
-	must(broker.t, json.Unmarshal(broker.do(remoting.NewRequest(brokerTopics)).Body, &table))
+	servertest.Check(broker.t, json.Unmarshal(broker.Must(remoting.NewRequest(brokerTopics)).Body, &table))
 	return table.TopicConfigTable
 }
 
@@ -91,7 +92,7 @@ func TestWaysToRegister(t *testing.T) {
 			dial(t, node.addr).awaitRoute("TBW102", broker.addr)
 			const updateTopic = 17
 			for _, queues := range []string{"4", "8"} {
-				dial(t, broker.addr).do(remoting.NewRequest(updateTopic, "topic", "orders", "defaultTopic", "TBW102", "perm", "6",
+				dial(t, broker.addr).Must(remoting.NewRequest(updateTopic, "topic", "orders", "defaultTopic", "TBW102", "perm", "6",
 					"readQueueNums", queues, "writeQueueNums", queues, "topicFilterType", "SINGLE_TAG", "order", "false"))
 				awaitAllTopics(t, broker, node.addr)
 			}
@@ -114,8 +115,8 @@ func registersOnlyWhenTold(t *testing.T, line *tap, node *node) {
 		return nil
 	})
 	before := len(line.seen(registered))
-	node.kill()
-	node.start()
+	node.Kill()
+	node.Start()
 	line.await(t, registered, func(*remoting.Frame) bool { return len(line.seen(registered)) > before })
 }
 
@@ -138,13 +139,13 @@ func TestBrokerAndClientsOverTLS(t *testing.T) {
 // selfSigned writes a certificate for 127.0.0.1 and its key, and returns their paths.
 func selfSigned(t *testing.T) (cert, key string) {
 	private, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	must(t, err)
+	servertest.Check(t, err)
 	template := &x509.Certificate{IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, NotAfter: time.Now().Add(time.Hour)}
 	template.Subject.CommonName = "routelog"
 	certDER, err := x509.CreateCertificate(rand.Reader, template, template, private.Public(), private)
-	must(t, err)
+	servertest.Check(t, err)
 	keyDER, err := x509.MarshalPKCS8PrivateKey(private)
-	must(t, err)
+	servertest.Check(t, err)
 	write := func(kind string, der []byte) string {
 		return writeFile(t, filepath.Join(t.TempDir(), "file.pem"), string(pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der})))
 	}

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/routelog/routelog/server/internal/servertest"
 	"github.com/routelog/routelog/server/remoting"
 )
 
@@ -57,7 +58,7 @@ func (d *duel) use(why difference) { d.tally["levelled: "+string(why)]++ }
 
 // versionOf asks Apache's NameServer for the data version of an address.
 func (d *duel) versionOf(cluster, addr string) (remoting.DataVersion, bool) {
-	reply := d.client.apache.do(remoting.Broker{Cluster: cluster, Name: "any", Addr: addr}.QueryDataVersion(remoting.DataVersion{}))
+	reply := d.client.apache.Must(remoting.Broker{Cluster: cluster, Name: "any", Addr: addr}.QueryDataVersion(remoting.DataVersion{}))
 	version, err := remoting.ParseDataVersion(reply.Body)
 	return version, len(reply.Body) > 0 && err == nil
 }
@@ -73,16 +74,20 @@ func (d *duel) counts(b remoting.Broker) bool {
 }
 
 // wouldDiverge names the reason to skip a step, if there is one.
-func (d *duel) wouldDiverge(s step) difference {
+func (d *duel) wouldDiverge(s step, l *link) difference {
 	b, before := s.broker, d.seen[s.broker.Addr]
 	group, exists := d.info.Brokers[b.Name]
 	d.accepted = false
+	same := func(old remoting.Broker) bool { return old.Addr == b.Addr && old.Name == b.Name }
 	switch {
+	case slices.ContainsFunc(l.renamed, same):
+		// Ours would keep both names, and the duel remembers one broker for each address.
+		return oneName
 	case s.request.Code == remoting.UnregisterBroker && before != nil && before.broker.Name != b.Name:
 		return oneName
 	case s.request.Code == remoting.RegisterTopic:
 		route, err := remoting.ParseRoute(s.request.Body)
-		must(d.t, err)
+		servertest.Check(d.t, err)
 		unknown := func(q remoting.QueueData) bool { return d.info.Brokers[q.BrokerName].Name == "" }
 		if slices.IndexFunc(route.QueueDatas, unknown) > 0 && d.groupsOf(s.request.Fields.Get("topic")) != nil {
 			return refusal
@@ -118,6 +123,7 @@ func (d *duel) wouldDiverge(s step) difference {
 func (d *duel) prepare(s step) *remoting.Frame {
 	if before := d.seen[s.broker.Addr]; d.accepted && before != nil && before.broker.Name != s.broker.Name {
 		d.use(oneName)
+		before.spoke.renamed = append(before.spoke.renamed, before.broker)
 		d.unregister(before.broker)
 	}
 	if s.body != nil && s.broker.Compress && s.broker.Version >= remoting.Version500 {
@@ -129,7 +135,7 @@ func (d *duel) prepare(s step) *remoting.Frame {
 }
 
 func (d *duel) unregister(b remoting.Broker) {
-	d.client.apache.do(b.Unregister())
+	d.client.apache.Must(b.Unregister())
 	d.settle(d.client.apache)
 }
 

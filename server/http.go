@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/http"
 
+	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/server/history"
 	"github.com/routelog/routelog/server/internal/console"
 	"github.com/routelog/routelog/server/internal/httpapi"
@@ -18,7 +19,7 @@ func (s *Server) startHTTP() (err error) {
 	if s.cfg.HTTP != "" {
 		rest := s.probes()
 		rest.Handle("/", console.Handler())
-		api := httpapi.New(httpapi.Config{History: history.New(s.store, s.live), Token: s.cfg.Token, Console: rest, Logger: s.log})
+		api := httpapi.New(httpapi.Config{History: s.history, Token: s.cfg.Token, Console: rest, Logger: s.log})
 		if s.info.HTTPURL, err = s.serveHTTP("--http", s.cfg.HTTP, api); err != nil {
 			return err
 		}
@@ -71,16 +72,27 @@ func (s *Server) live() history.Live {
 		status := s.feed.Status()
 		live.Feed = &history.Feed{URL: s.feed.URL(), Connected: status.Connected, Lag: status.Lag, Error: status.Error}
 	}
-	if monitor := s.monitor.Load(); monitor != nil {
-		live.Peers = monitor.Status()
+	if comparer := s.peers.Load(); comparer != nil {
+		live.Peers = comparer.Status()
 	}
 	return live
 }
 
-func (s *Server) observe() metrics.Node {
-	node := metrics.Node{Store: s.store, State: s.store.Head().State, Live: s.live(), Port: s.listener.Load().Stats()}
+// state returns the tables that lookups see.
+func (s *Server) state() *projections.State {
 	if r := s.registry.Load(); r != nil {
-		node.State = r.State()
+		return r.State()
 	}
-	return node
+	return s.store.Head().State
+}
+
+func (s *Server) observe() metrics.Node {
+	verdict := s.health.Check("")
+	return metrics.Node{
+		Store:  s.store,
+		State:  verdict.State,
+		Health: verdict.Report,
+		Live:   s.live(),
+		Port:   s.listener.Load().Stats(),
+	}
 }

@@ -17,10 +17,12 @@ import (
 	"time"
 
 	"github.com/routelog/routelog/projections"
+	"github.com/routelog/routelog/server/history"
 	"github.com/routelog/routelog/server/internal/access"
 	"github.com/routelog/routelog/server/internal/clock"
 	"github.com/routelog/routelog/server/internal/logqueue"
 	"github.com/routelog/routelog/server/internal/metrics"
+	"github.com/routelog/routelog/server/internal/monitor"
 	"github.com/routelog/routelog/server/internal/namesrv"
 	"github.com/routelog/routelog/server/internal/peers"
 	"github.com/routelog/routelog/server/internal/publisher"
@@ -40,10 +42,12 @@ type Server struct {
 	metrics *metrics.Metrics
 	store   *snapshots.Store
 	feed    *publisher.Publisher // nil without NATS
+	history history.History
+	health  *monitor.Monitor
 	// Each of these is nil until Start gets to it, and is read by goroutines that start sooner.
 	registry atomic.Pointer[registry.Registry]
 	listener atomic.Pointer[transport.Listener]
-	monitor  atomic.Pointer[peers.Monitor]
+	peers    atomic.Pointer[peers.Monitor]
 	ready    atomic.Bool
 
 	stops []func() error // what Close runs, last first
@@ -132,6 +136,7 @@ func (s *Server) start(ctx context.Context) (err error) {
 	if err := s.startFeed(); err != nil {
 		return err
 	}
+	s.startHealth()
 	if err := s.startHTTP(); err != nil {
 		return err
 	}
@@ -142,6 +147,7 @@ func (s *Server) start(ctx context.Context) (err error) {
 		return err
 	}
 	s.serve()
+	s.run(s.health.Run)
 	return nil
 }
 
@@ -177,6 +183,18 @@ func (s *Server) startFeed() (err error) {
 	return nil
 }
 
+func (s *Server) startHealth() {
+	s.history, s.health = history.NewMonitored(s.live, monitor.Config{
+		Store:       s.store,
+		State:       s.state,
+		Running:     s.clock.Now,
+		Timeout:     s.cfg.BrokerTimeout,
+		ForgetAfter: s.cfg.ForgetLostAfter,
+		Logger:      s.log,
+	})
+	s.onClose(s.health.Close)
+}
+
 func (s *Server) startRegistry(ctx context.Context) error {
 	notifier, journal := namesrv.NewNotifier(s.log), namesrv.NewJournal(s.log)
 	s.onClose(notifier.Close)
@@ -186,6 +204,7 @@ func (s *Server) startRegistry(ctx context.Context) error {
 		BrokerTimeout: s.cfg.BrokerTimeout, ScanInterval: s.cfg.ScanInterval, SweepAfter: s.cfg.SweepAfter,
 		OnCommit: s.metrics.Commit,
 		OnChange: func(c registry.Change) {
+			s.health.Observe(c.Event)
 			s.metrics.Change(c)
 			notifier.Observe(c)
 			journal.Observe(c)
@@ -220,8 +239,8 @@ func (s *Server) joinPeers(ctx context.Context) error {
 			return err
 		}
 	}
-	monitor := peers.NewMonitor(fleet, r.State)
-	s.monitor.Store(monitor)
-	s.run(monitor.Run)
+	comparer := peers.NewMonitor(fleet, r.State)
+	s.peers.Store(comparer)
+	s.run(comparer.Run)
 	return nil
 }

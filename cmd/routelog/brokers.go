@@ -18,7 +18,8 @@ func newBrokers() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "brokers",
 		Short: "List the brokers, now or at a past moment",
-		Long:  "Brokers shows each broker's role, topics and silence, and whether it is wiped, or recovered but not yet heard.",
+		Long: `Brokers shows each broker's role, topics and silence, and whether it is wiped, or recovered but not yet
+heard. It also lists the lost brokers, which went without unregistering and have not returned.`,
 		Example: `  routelog brokers
   routelog brokers --at 03:12`,
 		Args: cobra.NoArgs,
@@ -32,22 +33,37 @@ func newBrokers() *cobra.Command {
 		if src.json {
 			return out.JSON(found)
 		}
-		out.Styledf(output.Dim, "At %s", describeMoment(found.Moment))
-		if len(found.Brokers) == 0 {
-			out.Linef("No broker is registered.")
-			return nil
-		}
-		table := out.Table("CLUSTER", "BROKER", "ID", "ADDRESS", "ROLE", "TOPICS", "SILENCE", "NOTES")
-		for _, b := range found.Brokers {
-			notes, style := brokerNotes(b), output.Plain
-			if notes != "" {
-				style = output.Yellow
-			}
-			silence := (time.Duration(b.SilentMillis) * time.Millisecond).Round(time.Second)
-			table.Styled(style, b.Cluster, b.Name, fmt.Sprint(b.ID), b.Addr, string(b.Role), fmt.Sprint(b.Topics), silence.String(), notes)
-		}
-		return table.Flush()
+		return printBrokers(out, found)
 	})
+}
+
+func printBrokers(out *output.Printer, found *history.Brokers) error {
+	out.Styledf(output.Dim, "At %s", describeMoment(found.Moment))
+	if len(found.Brokers) == 0 {
+		out.Linef("No broker is registered.")
+	}
+	if len(found.Brokers)+len(found.Lost) == 0 {
+		return nil
+	}
+
+	table := out.Table("CLUSTER", "BROKER", "ID", "ADDRESS", "ROLE", "TOPICS", "SILENCE", "NOTES")
+	for _, b := range found.Brokers {
+		notes := brokerNotes(b)
+		style := output.Plain
+		if notes != "" {
+			style = output.Yellow
+		}
+		table.Styled(style, b.Cluster, b.Name, fmt.Sprint(b.ID), b.Addr, string(b.Role), fmt.Sprint(b.Topics), wholeSeconds(b.SilentMillis), notes)
+	}
+	for _, b := range found.Lost {
+		notes := fmt.Sprintf("lost at %s: it %s", output.Time(b.LostAt), b.Cause)
+		table.Styled(output.Red, b.Cluster, b.Name, fmt.Sprint(b.ID), b.Addr, string(b.Role), fmt.Sprint(b.Topics), wholeSeconds(b.SilentMillis), notes)
+	}
+	return table.Flush()
+}
+
+func wholeSeconds(millis int64) string {
+	return (time.Duration(millis) * time.Millisecond).Round(time.Second).String()
 }
 
 func brokerNotes(b history.Broker) string {

@@ -26,6 +26,7 @@ func subcommands() []*cobra.Command {
 		newServe(),
 		newState(),
 		newStatus(),
+		newDoctor(),
 		newVerify(),
 		newWatch(),
 	}

@@ -18,7 +18,9 @@ func newStatus() *cobra.Command {
 		Use:   "status",
 		Short: "Say whether a node is well",
 		Long: `Status shows a node's position, how far back its history goes, whether it is recording, how far the
-feed lags, and its problems: wiped and silent brokers, damaged files, peers that differ.
+feed lags, and a line for each finding. A warning or a critical finding is marked with "!". If there is
+none, status says "All is well". The doctor command gives each finding's cost and remedy.
+
 It exits 0 whenever the node answers; a script reads "problems" in the JSON.`,
 		Example: `  routelog status
   routelog status --server http://10.0.0.5:9880 --json`,
@@ -52,13 +54,40 @@ func printStatus(out *output.Printer, s *history.Status) error {
 		return err
 	}
 	out.Blank()
+	printFindings(out, s)
+	return nil
+}
+
+// mostAlike is how many findings of one code and severity status shows. Doctor shows more.
+const mostAlike = 5
+
+func printFindings(out *output.Printer, s *history.Status) {
+	for _, alike := range groupFindings(s.Findings) {
+		first := alike[0]
+		style := severityStyle(first.Severity)
+		mark := "!"
+		if first.Severity == history.SeverityInfo {
+			mark = "-"
+		}
+		shown := alike[:min(len(alike), mostAlike)]
+		for _, f := range shown {
+			out.Styledf(style, "%s %s", mark, f.Text)
+		}
+		if left := len(alike) - len(shown) + omittedLike(first, s.Omitted); left > 0 {
+			out.Styledf(style, "%s ... and %d more like that.", mark, left)
+		}
+	}
+	if len(s.Findings) == 0 { // a server of the first release has only problems
+		for _, problem := range s.Problems {
+			out.Styledf(output.Yellow, "! %s", problem)
+		}
+	}
+
 	if len(s.Problems) == 0 {
 		out.Styledf(output.Green, "All is well.")
+	} else {
+		out.Linef("Run 'routelog doctor' for the costs and remedies.")
 	}
-	for _, problem := range s.Problems {
-		out.Styledf(output.Yellow, "! %s", problem)
-	}
-	return nil
 }
 
 func liveRows(table *output.Table, live *history.Live) {

@@ -24,7 +24,10 @@ type Status struct {
 	Recovered []Broker  `json:"recovered"`
 	Damaged   []string  `json:"damaged"`        // files kept aside
 	Live      *Live     `json:"live,omitempty"` // nil from a data directory
-	Problems  []string  `json:"problems"`       // all that is wrong, in sentences; empty if the node is well
+	Problems  []string  `json:"problems"`       // the warnings and worse, in sentences; empty if the node is well
+
+	Findings []HealthFinding `json:"findings"` // as in a Diagnosis
+	Omitted  []Omission      `json:"omitted"`
 }
 
 // Live is what only a running server knows.
@@ -72,7 +75,8 @@ const (
 // Brokers lists the brokers at a moment, by name and id.
 type Brokers struct {
 	Moment
-	Brokers []Broker `json:"brokers"`
+	Brokers []Broker     `json:"brokers"` // those in routes
+	Lost    []LostBroker `json:"lost"`
 }
 
 // Broker is one broker process at a moment.
@@ -164,6 +168,9 @@ type Finding struct {
 	Suspect bool   `json:"suspect"`
 	Text    string `json:"text"`
 	Event   *Event `json:"event,omitempty"` // that caused it, if it is still kept
+
+	Severity Severity `json:"severity,omitempty"` // set if a Diagnosis would have it too
+	Remedy   string   `json:"remedy,omitempty"`   // as in a HealthFinding; only for a warning or worse
 }
 
 // Diff is what differs between two moments. Signs of life and data versions are left out.

@@ -8,7 +8,7 @@ import (
 	"github.com/routelog/routelog/eventlog/event"
 )
 
-// The codes of findings. Scripts match on them.
+// The codes of the findings that only an explanation has; package health has the others. Scripts match on them.
 const (
 	codeLeft        = "left"
 	codeDeleted     = "deleted"
@@ -17,19 +17,8 @@ const (
 	codeRebased     = "rebased"
 	codeBroughtBack = "brought_back"
 	codeWipeLifted  = "wipe_lifted"
-	codeWiped       = "wiped"
-	codeMasterless  = "masterless"
-	codePerm        = "perm"
-	codeUnnamed     = "unnamed"
-	codeClash       = "clash"
-	codeRecovered   = "recovered"
-	codeSilent      = "silent"
-	codeNodeDown    = "node_down"
-	codeUnrecorded  = "not_recording"
-	codeNotReady    = "not_ready"
 	codeNeverSeen   = "never_seen"
 	codeRefused     = "refused"
-	codePeer        = "peer_differs"
 	codeLater       = "later"
 )
 
@@ -57,25 +46,25 @@ func (h *local) Explain(ctx context.Context, topic string, at Position) (*Explan
 		if err := c.markUnchanged(x.Events); err != nil {
 			return nil, c.explainTrim(at, err)
 		}
-		if p, _ := c.parse(at); p.form == byNow && c.live != nil {
-			x.peers(c.live().Peers)
+		j, err := c.judge(v, inquiry{present: c.isNow(at), topic: route.Topic})
+		if err != nil {
+			return nil, c.explainTrim(at, err)
 		}
-		return x.Explanation, c.explainTrim(at, x.explain(s))
+		return x.Explanation, c.explainTrim(at, x.explain(s, j))
 	})
 }
 
-func (x explainer) explain(s *story) error {
-	if err := x.ourselves(); err != nil {
+func (x explainer) explain(s *story, j *judgement) error {
+	if err := x.ourselves(j); err != nil {
 		return err
 	}
-	down := slices.ContainsFunc(x.Findings, func(f Finding) bool { return f.Code == codeNodeDown || f.Code == codeUnrecorded })
 	cause, err := x.twists(s)
 	switch {
 	case err != nil:
 		return err
 	case x.view.state.Entries(x.Topic).Len() > 0:
 		x.Summary = x.describeRoute()
-		return x.suspects(down)
+		return x.suspects(j)
 	case s.seen:
 		x.Summary = fmt.Sprintf("%s has no route. %s", x.Topic, cause)
 	default:

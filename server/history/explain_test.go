@@ -88,7 +88,7 @@ var stories = map[string]struct {
 		w.do(projections.Expire{Holder: projections.HolderOf(masterB), Silent: 2 * time.Minute})
 		return moment
 	}, []string{"orders is routed to broker-a and broker-b, with 8 queues to read and 8 to write.",
-		"silent@5 broker-a/0 (127.0.1.1:10911) has been silent for 20s, and stays so. Clients are sent to it for another 1m40s, until it is removed."}},
+		"silent@5 broker-a/0 (127.0.1.1:10911) has been silent for 20s, and was not heard from again. Clients are sent to it for another 1m40s, until it is removed."}},
 	"about to crash": {func(w *world) history.Position {
 		moment := w.pass(20 * time.Second)
 		w.close(masterA)
@@ -119,7 +119,7 @@ var stories = map[string]struct {
 		r.Unnamed = []string{"orders"}
 		return w.do(r)
 	}, []string{routed,
-		"unnamed@0 The registrations of broker-a no longer name it. It lingers here until it is deleted, or swept after the broker next connects."}},
+		"unnamed@0 orders is still routed to broker-a, whose registrations no longer name it."}},
 	"swept": {func(w *world) history.Position {
 		return w.do(projections.Retract{Broker: masterA, Topics: []string{"orders"}})
 	}, []string{

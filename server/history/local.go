@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/routelog/routelog/eventlog"
+	"github.com/routelog/routelog/server/internal/monitor"
 	"github.com/routelog/routelog/snapshots"
 )
 
@@ -19,6 +20,9 @@ type local struct {
 	recent recent
 	starts starts
 	lanes  laneCache
+
+	monitor     *monitor.Monitor // judges the present; nil unless this is a whole server
+	forgetAfter time.Duration    // 0: the default
 
 	dir    string
 	damage error // why dir has no store; only Verify can then be answered

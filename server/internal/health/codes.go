@@ -3,19 +3,19 @@ package health
 // Code names a kind of finding. Scripts and alerts match on codes, so a code never changes.
 type Code string
 
-// The codes. Catalog describes each.
+// The codes. The catalog describes each.
 const (
 	NoBrokers       Code = "no_brokers"
+	BrokerLost      Code = "broker_lost"
 	TopicUnrouted   Code = "topic_unrouted"
 	TopicUnwritable Code = "topic_unwritable"
-	BrokerLost      Code = "broker_lost"
-	BrokerStopped   Code = "broker_stopped"
+	Masterless      Code = "masterless"
 	Silent          Code = "silent"
-	Recovered       Code = "recovered"
 	Flapping        Code = "flapping"
 	Refused         Code = "refused"
-	Masterless      Code = "masterless"
+	BrokerStopped   Code = "broker_stopped"
 	Wiped           Code = "wiped"
+	Recovered       Code = "recovered"
 
 	Clash           Code = "clash"
 	IDContested     Code = "id_contested"
@@ -29,21 +29,24 @@ const (
 	GroupDisagrees  Code = "group_disagrees"
 	ActingMasterOff Code = "acting_master_off"
 
+	BadOrderConfig Code = "bad_order_config"
+	BadStaticTopic Code = "bad_static_topic"
 	Unnamed        Code = "unnamed"
 	UnreadQueues   Code = "unread_queues"
 	BadQueues      Code = "bad_queues"
-	Perm           Code = "perm"
 	BadTopicName   Code = "bad_topic_name"
-	BadOrderConfig Code = "bad_order_config"
-	BadStaticTopic Code = "bad_static_topic"
+	Perm           Code = "perm"
 
 	NotRecording       Code = "not_recording"
+	NodeDown           Code = "node_down"
 	NotReady           Code = "not_ready"
-	LogUnreadable      Code = "log_unreadable"
-	DamagedFile        Code = "damaged_file"
-	MaintenanceFailing Code = "maintenance_failing"
-	ClockJumped        Code = "clock_jumped"
-	FeedBehind         Code = "feed_behind"
 	PeerDiffers        Code = "peer_differs"
 	PeerUnreachable    Code = "peer_unreachable"
+	FeedBehind         Code = "feed_behind"
+	DamagedFile        Code = "damaged_file"
+	DamagedLog         Code = "damaged_log"
+	DamagedCopy        Code = "damaged_copy"
+	MaintenanceFailing Code = "maintenance_failing"
+	HistoryUnread      Code = "history_unread"
+	ClockJumped        Code = "clock_jumped"
 )

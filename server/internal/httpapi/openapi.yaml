@@ -18,6 +18,15 @@ paths:
       responses:
         "200": {description: The status., content: {application/json: {schema: {$ref: "#/components/schemas/Status"}}}}
         default: {$ref: "#/components/responses/Error"}
+  /v1/doctor:
+    get:
+      operationId: doctor
+      summary: What is wrong at a position. For `now`, the node judges the tables that it serves, even while it cannot record them.
+      parameters:
+        - $ref: "#/components/parameters/at"
+      responses:
+        "200": {description: The findings., content: {application/json: {schema: {$ref: "#/components/schemas/Diagnosis"}}}}
+        default: {$ref: "#/components/responses/Error"}
   /v1/brokers:
     get:
       operationId: brokers
@@ -221,7 +230,7 @@ components:
       allOf:
         - $ref: "#/components/schemas/Moment"
         - type: object
-          required: [node, log, first, bytes, brokers, groups, topics, wiped, silent, recovered, damaged, problems]
+          required: [node, log, first, bytes, brokers, groups, topics, wiped, silent, recovered, damaged, problems, findings, omitted]
           properties:
             node: {type: string}
             log: {type: string, description: The log's identity.}
@@ -235,7 +244,38 @@ components:
             recovered: {type: array, items: {$ref: "#/components/schemas/Broker"}}
             damaged: {$ref: "#/components/schemas/Strings"}
             live: {$ref: "#/components/schemas/Live"}
-            problems: {type: array, items: {type: string}, description: Empty if the node is well.}
+            problems: {type: array, items: {type: string}, description: The warnings and worse. Empty if the node is well.}
+            findings: {type: array, items: {$ref: "#/components/schemas/HealthFinding"}}
+            omitted: {type: array, items: {$ref: "#/components/schemas/Omission"}}
+    Diagnosis:
+      allOf:
+        - $ref: "#/components/schemas/Moment"
+        - type: object
+          required: [well, findings, omitted]
+          properties:
+            well: {type: boolean, description: No finding is a warning or worse.}
+            findings: {type: array, items: {$ref: "#/components/schemas/HealthFinding"}, description: "Gravest first, and at most 50 of one code and severity."}
+            omitted: {type: array, items: {$ref: "#/components/schemas/Omission"}}
+    Severity: {type: string, enum: [info, warning, critical]}
+    HealthFinding:
+      type: object
+      required: [code, severity, subject, text, cost, remedy, since]
+      properties:
+        code: {type: string, description: Stable. docs/findings.md lists the codes.}
+        severity: {$ref: "#/components/schemas/Severity"}
+        subject: {type: string, description: "A broker as NAME/ID, a group, a topic, an address, a file, or `node`."}
+        text: {type: string, description: What is wrong.}
+        cost: {type: string, description: "What that does to producers, consumers or history."}
+        remedy: {type: string, description: The first line holds sentences. Each further line is a shell command.}
+        since: {type: string, format: date-time, description: The earliest time at which it is known to have held.}
+    Omission:
+      type: object
+      description: Counts the findings of one code and severity that were too many to list.
+      required: [code, severity, count]
+      properties:
+        code: {type: string}
+        severity: {$ref: "#/components/schemas/Severity"}
+        count: {type: integer}
     Live:
       type: object
       required: [recording]
@@ -296,9 +336,23 @@ components:
       allOf:
         - $ref: "#/components/schemas/Moment"
         - type: object
-          required: [brokers]
+          required: [brokers, lost]
           properties:
-            brokers: {type: array, items: {$ref: "#/components/schemas/Broker"}}
+            brokers: {type: array, items: {$ref: "#/components/schemas/Broker"}, description: Those in routes.}
+            lost: {type: array, items: {$ref: "#/components/schemas/LostBroker"}}
+    LostBroker:
+      allOf:
+        - $ref: "#/components/schemas/BrokerIdentity"
+        - type: object
+          description: A broker that went without unregistering, and has not returned.
+          required: [role, topics, lastSeen, silentMillis, lostAt, cause]
+          properties:
+            role: {type: string, enum: [master, slave]}
+            topics: {type: integer, description: That its group had.}
+            lastSeen: {$ref: "#/components/schemas/Time"}
+            silentMillis: {type: integer}
+            lostAt: {$ref: "#/components/schemas/Time"}
+            cause: {type: string, description: "Completes `It ...`, as in `lost its connection`."}
     Event:
       type: object
       required: [seq, id, time, kind, prevHash, hash, data, summary]
@@ -440,6 +494,8 @@ components:
                 properties:
                   code: {type: string}
                   suspect: {type: boolean}
+                  severity: {$ref: "#/components/schemas/Severity"}
+                  remedy: {type: string, description: As in a HealthFinding. Only a warning or worse has one.}
                   text: {type: string}
                   event: {$ref: "#/components/schemas/Event"}
             events: {type: array, items: {$ref: "#/components/schemas/Event"}, description: "The latest that touched the topic, oldest first."}

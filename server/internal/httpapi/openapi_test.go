@@ -113,7 +113,7 @@ func match(t *testing.T, where string, s *openapi3.Schema, typ reflect.Type) {
 func TestTheContractHasEveryField(t *testing.T) {
 	schemas := contract(t).Components.Schemas
 	for _, answer := range []any{
-		history.Status{}, history.Brokers{}, history.Events{}, history.State{}, history.Topics{},
+		history.Status{}, history.Diagnosis{}, history.Brokers{}, history.Events{}, history.State{}, history.Topics{},
 		history.Route{}, history.Explanation{}, history.Diff{}, history.Timeline{}, history.Verdict{},
 	} {
 		typ := reflect.TypeOf(answer)
@@ -129,12 +129,17 @@ func TestRealAnswersKeepTheContract(t *testing.T) {
 	conn.Must(remoting.NewRequest(remoting.WipeWritePerm, "brokerName", "a"))
 	conn.Must(remoting.NewRequest(remoting.DeleteTopic, "topic", "audit"))
 	conn.Must(remoting.NewRequest(remoting.PutKV, "namespace", "n", "key", "k", "value", "v"))
+	lost := node.Dial()
+	lost.Register(servertest.Broker("c", 0, 3), 1, "billing", "audit")
+	_ = lost.Close()
+	conn.AwaitRoute("billing", "")
 	node.Restart()
 
 	doc := contract(t)
 	unasked := doc.Paths.Map()
 	for target, want := range map[string]int{
-		"status": 200, "brokers": 200, "brokers?at=0": 200, "events?limit=3": 200, "events?newest=true&all=true&kind=node&kind=kv": 200,
+		"status": 200, "doctor": 200, "doctor?at=0": 200, "doctor?at=4": 200, "doctor?at=999": 422,
+		"brokers": 200, "brokers?at=0": 200, "events?limit=3": 200, "events?newest=true&all=true&kind=node&kind=kv": 200,
 		"events?topic=none": 200, "events/stream?until=3": 200, "state": 200, "state?at=0": 200, "state?limit=1": 200,
 		"topics?search=R&limit=1": 200, "route?topic=orders": 200, "route?topic=none": 200, "explain?topic=orders": 200,
 		"explain?topic=audit": 200, "explain?topic=order": 200, "diff?from=1": 200, "diff?from=now": 200, "timeline": 200,

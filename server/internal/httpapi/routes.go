@@ -19,6 +19,10 @@ func (a *api) newRoutes() map[string]route {
 		"/v1/status": {nil, make(chan struct{}, maxQueries), answer(func(ctx context.Context, _ *request) (*history.Status, error) {
 			return h.Status(ctx)
 		})},
+		// Like status, the doctor is asked most when the other slots are taken.
+		"/v1/doctor": {takes("at"), make(chan struct{}, maxQueries), answer(func(ctx context.Context, r *request) (*history.Diagnosis, error) {
+			return h.(history.Doctor).Diagnose(ctx, r.at)
+		})},
 		"/v1/brokers": {takes("at"), queries, answer(func(ctx context.Context, r *request) (*history.Brokers, error) {
 			return h.Brokers(ctx, r.at)
 		})},

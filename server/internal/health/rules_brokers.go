@@ -1,0 +1,255 @@
+package health
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/projections"
+	"github.com/routelog/routelog/server/internal/words"
+)
+
+// The rules in this file are about brokers that are silent, gone or turned away.
+
+// RetiredNamespace is the KV namespace in which an operator says that a lost broker will not return.
+// The key is NAME@ADDRESS. The value is a time, and only a loss up to that time is excused.
+const RetiredNamespace = "ROUTELOG_RETIRED"
+
+const (
+	// A broker is silent after half of its lease, within these bounds. The tables can show a heartbeat late.
+	shortestQuiet = 2 * time.Second
+	longestQuiet  = 5 * time.Minute
+
+	// A broker flaps if it has expired this many times within flapWindow.
+	flapCount  = 3
+	flapWindow = 10 * time.Minute
+)
+
+func (c *checker) checkSilence(g *projections.Group) {
+	heardUntil := c.Now
+	if c.Node.Absence.Kind != Present {
+		heardUntil = c.Node.Absence.From
+	}
+	for _, member := range g.Members {
+		live := c.lease(member)
+		lease := projections.LeaseLength(live.Lease, c.Node.Timeout)
+		b := Broker{
+			Broker:    member,
+			LastSeen:  live.LastSeen,
+			Silence:   max(0, c.Now.Sub(live.LastSeen)),
+			Unheard:   max(0, min(heardUntil.Sub(live.LastSeen), heardUntil.Sub(c.Node.Listening))),
+			Recovered: live.Recovered,
+		}
+		b.Silent = b.Unheard > min(max(lease/2, shortestQuiet), longestQuiet)
+		c.brokers = append(c.brokers, b)
+
+		switch {
+		case b.Silent:
+			c.add(aboutBroker(Silent, Warning, member).since(live.LastSeen),
+				"%s has been silent for %s. Clients are sent to it until that reaches %s.",
+				words.Broker(member), words.Lasting(b.Unheard), words.Lasting(lease))
+		case b.Recovered:
+			c.add(aboutBroker(Recovered, Info, member).since(c.Node.Started),
+				"%s was recovered and has not been heard from yet.", words.Broker(member))
+		}
+	}
+}
+
+func (c *checker) checkMaster(g *projections.Group) {
+	if hasMaster(g) {
+		return
+	}
+	master, known := c.awayMaster(g.Name)
+	if !known {
+		c.add(aboutGroup(Masterless, Warning, g.Name), "%s has no master.", g.Name)
+		return
+	}
+	c.add(aboutGroup(Masterless, c.severityOf(master), g.Name).since(master.at),
+		"%s has no master: %s %s.", g.Name, words.Broker(master.Broker), master.cause)
+}
+
+func (c *checker) checkWipe(g *projections.Group) {
+	if g.WipedTopics() == 0 {
+		return
+	}
+	if c.Topic != "" {
+		if e, _ := c.State.Entries(c.Topic).Find(g.Name); !e.Wiped {
+			return
+		}
+	}
+	c.add(aboutGroup(Wiped, Info, g.Name).since(c.Memory.peek(g.Name).wiped),
+		"%s has its write permission wiped on %d of %s.", g.Name, g.WipedTopics(), words.Count(g.TopicCount(), "topic"))
+}
+
+// stillAway returns the departures to report, by group.
+func (c *checker) stillAway() map[string][]departure {
+	away := map[string][]departure{}
+	for name, g := range c.Memory.groups {
+		for _, gone := range g.departures {
+			_, back := c.State.BrokerNamed(gone.Broker.Cluster, gone.Broker.Addr, name)
+			if !back && c.within(c.Node.ForgetAfter, gone.at) && !c.retired(gone) {
+				away[name] = append(away[name], gone)
+			}
+		}
+	}
+	return away
+}
+
+func retiredKey(b event.Broker) string { return b.Name + "@" + b.Addr }
+
+func (c *checker) retired(gone departure) bool {
+	value, _ := c.State.Value(RetiredNamespace, retiredKey(gone.Broker))
+	until, err := time.Parse(time.RFC3339, value)
+	return err == nil && !gone.at.After(until)
+}
+
+// retireTime returns a value that excuses the loss on every NameServer. Each of them lost the broker at a
+// slightly different time, and the present is after them all.
+func (c *checker) retireTime(gone departure) string {
+	latest := c.Now
+	if gone.at.After(latest) {
+		latest = gone.at // the clock has been set back
+	}
+	return latest.UTC().Add(time.Second).Format(time.RFC3339)
+}
+
+// awayMaster returns the latest departure of a group's master.
+func (c *checker) awayMaster(group string) (departure, bool) {
+	for _, gone := range slices.Backward(c.away[group]) {
+		if gone.Broker.ID == event.MasterID {
+			return gone, true
+		}
+	}
+	return departure{}, false
+}
+
+// severityOf returns Warning for a broker that is lost, and Info for one that is expected to be away.
+func (c *checker) severityOf(gone departure) Severity {
+	if gone.clean || c.Now.Before(gone.due) {
+		return Info
+	}
+	return Warning
+}
+
+func (c *checker) checkDepartures() {
+	for _, name := range sortedKeys(c.away) {
+		departures := slices.SortedFunc(slices.Values(c.away[name]), func(a, b departure) int { return compareBrokers(a.Broker, b.Broker) })
+		for _, gone := range departures {
+			b := gone.Broker
+			if gone.clean {
+				c.add(aboutBroker(BrokerStopped, Info, b).since(gone.at),
+					"%s unregistered, as at a clean shutdown.%s", words.Broker(b), c.groupFate(gone))
+				continue
+			}
+			d := aboutBroker(BrokerLost, c.severityOf(gone), b).since(gone.at).with("KEY", retiredKey(b)).with("TIME", c.retireTime(gone))
+			c.add(d, "%s went without unregistering: it %s.%s", words.Broker(b), gone.cause, c.groupFate(gone))
+			if d.Severity != Info {
+				c.listLost(gone)
+			}
+		}
+	}
+}
+
+// groupFate says what became of the group's topics, if the broker was its last.
+func (c *checker) groupFate(gone departure) string {
+	name := gone.Broker.Name
+	if !gone.Last || gone.Topics == 0 || c.State.Group(name) != nil {
+		return ""
+	}
+	text := fmt.Sprintf(" Its group left the routes of %s.", words.Count(gone.Topics, "topic"))
+	if !gone.clean && c.Memory.peek(name).holding == nil {
+		text += " This node no longer knows which topics those were."
+	}
+	return text
+}
+
+func (c *checker) listLost(gone departure) {
+	silence := max(0, c.Now.Sub(gone.lastSeen))
+	c.brokers = append(c.brokers, Broker{
+		Broker:   gone.Broker,
+		LastSeen: gone.lastSeen,
+		Silence:  silence,
+		Unheard:  silence,
+		Loss:     &Loss{At: gone.at, Cause: gone.cause, Topics: int(gone.Topics)},
+	})
+}
+
+func (c *checker) checkFlapping() {
+	for _, name := range sortedKeys(c.Memory.groups) {
+		byBroker := map[event.Broker][]expiry{}
+		for _, e := range c.Memory.groups[name].expiries {
+			if c.within(flapWindow, e.at) {
+				byBroker[e.broker] = append(byBroker[e.broker], e)
+			}
+		}
+		for _, b := range slices.SortedFunc(maps.Keys(byBroker), compareBrokers) {
+			expiries := byBroker[b]
+			last := expiries[len(expiries)-1]
+			live, routed := c.State.BrokerNamed(b.Cluster, b.Addr, b.Name)
+			lengthened := routed && projections.LeaseLength(live.Lease, c.Node.Timeout) > last.lease+time.Millisecond
+			if len(expiries) >= flapCount && !lengthened {
+				c.add(aboutBroker(Flapping, Warning, b).since(expiries[0].at),
+					"%s keeps expiring and coming back: %d times in the last %s, the last time after %s of silence.",
+					words.Broker(b), len(expiries), words.Lasting(flapWindow), words.Lasting(last.lease))
+			}
+		}
+	}
+}
+
+// stillRefused returns the refusals of brokers that have not been accepted since.
+func (c *checker) stillRefused() []refusal {
+	var refused []refusal
+	for _, r := range c.Memory.refusals {
+		if c.within(RecentFor, r.last) && !c.lease(r.broker).LastSeen.After(r.last) {
+			refused = append(refused, r)
+		}
+	}
+	slices.SortFunc(refused, func(a, b refusal) int { return cmp.Or(compareBrokers(a.broker, b.broker), cmp.Compare(a.host, b.host)) })
+	return refused
+}
+
+func (r refusal) who() string {
+	if r.broker.Name == "" {
+		return "a broker at " + r.host
+	}
+	return words.Broker(r.broker)
+}
+
+func (c *checker) checkRefusals() {
+	for _, r := range c.stillRefused() {
+		severity := Warning
+		if r.reason == projections.ReasonOneTopic && r.last.Sub(r.first) < RecentFor {
+			severity = Info // a healthy broker's whole table follows within 30 s
+		}
+		d := aboutBroker(Refused, severity, r.broker)
+		if r.broker.Name == "" {
+			d = about(Refused, severity, r.host)
+		}
+		c.add(d.since(r.first), "The registration of %s is refused: %s.", r.who(), r.reason)
+	}
+}
+
+func (c *checker) checkNoBrokers() {
+	if c.State.BrokerCount() > 0 {
+		return
+	}
+	since := c.Node.Started
+	for _, departures := range c.away {
+		if last := departures[len(departures)-1]; last.at.After(since) {
+			since = last.at
+		}
+	}
+	var refused []string
+	for _, r := range c.stillRefused() {
+		refused = append(refused, fmt.Sprintf("%s is refused (%s)", r.who(), r.reason))
+	}
+	d := aboutNode(NoBrokers, Critical).since(since)
+	if len(refused) > 0 {
+		c.add(d, "No broker is registered: %s.", words.Some(refused))
+	} else {
+		c.add(d, "No broker is registered, and no registration has been refused lately.")
+	}
+}

@@ -1,0 +1,176 @@
+package health
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/projections"
+	"github.com/routelog/routelog/server/internal/words"
+)
+
+// The rules in this file are about a topic's name and its queue entries.
+
+const (
+	// A client keeps an object for every queue. The largest stock topic has 1,024.
+	mostQueues = 65_536
+	// The bits of perm are inherit, write, read and priority.
+	highestPerm = 15
+	// Java's producers and consumers refuse a longer name.
+	longestTopicName = 127
+)
+
+// Each 5.x broker has a topic for its group's members, with this entry. It is of no use to clients.
+var memberTopicQueues = event.Queues{Read: 1, Write: 1, Perm: 1}
+
+// queueFault returns the code of what is wrong with a topic's queues, or "".
+func queueFault(q event.Queues) Code {
+	readable := q.Perm&event.PermRead != 0
+	writable := q.Perm&event.PermWrite != 0 && q.Write > 0
+	switch {
+	case min(q.Read, q.Write) < 0, max(q.Read, q.Write) == 0, max(q.Read, q.Write) > mostQueues:
+		return BadQueues
+	case q.Perm < 0 || q.Perm > highestPerm:
+		return BadQueues
+	case writable && (!readable || q.Write > q.Read):
+		return UnreadQueues
+	case !writable:
+		return Perm
+	}
+	return ""
+}
+
+// oddEntries holds, for each topic, the entries that one rule objects to.
+type oddEntries map[string]*oddEntry
+
+// oddEntry is the first such entry of a topic, and how many there are.
+type oddEntry struct {
+	event.Entry
+	groups int
+}
+
+func (o oddEntries) note(topic string, e event.Entry) {
+	if o[topic] == nil {
+		o[topic] = &oddEntry{Entry: e}
+	}
+	o[topic].groups++
+}
+
+// where names the entry's group, and counts the others.
+func (o *oddEntry) where() string {
+	if o.groups == 1 {
+		return o.Group
+	}
+	return fmt.Sprintf("%s (and %s)", o.Group, words.Count(o.groups-1, "other group"))
+}
+
+func (c *checker) checkEntries() {
+	found := map[Code]oddEntries{Unnamed: {}, BadQueues: {}, UnreadQueues: {}, Perm: {}}
+	judge := func(topic string, e event.Entry, g *projections.Group) {
+		fault := queueFault(e.Reported)
+		if fault == "" && !e.Unnamed || c.Topic == "" && madeByRocketMQ(topic, g) {
+			return
+		}
+		if e.Unnamed {
+			fault = Unnamed
+		}
+		found[fault].note(topic, e)
+	}
+
+	for _, g := range c.groups {
+		switch {
+		case c.Topic != "":
+			e, _ := c.State.Entries(c.Topic).Find(g.Name)
+			judge(c.Topic, e, g)
+		case hasOddEntry(g):
+			for topic, e := range c.State.EntriesOf(g.Name) {
+				judge(topic, e, g)
+			}
+		}
+	}
+
+	for code, entries := range found {
+		for _, topic := range sortedKeys(entries) {
+			c.addOddEntry(code, topic, entries[topic])
+		}
+	}
+}
+
+// hasOddEntry looks only at the group's distinct entries, which are few.
+func hasOddEntry(g *projections.Group) bool {
+	for e := range g.Entries() {
+		if e.Unnamed || queueFault(e.Reported) != "" && e.Reported != memberTopicQueues {
+			return true
+		}
+	}
+	return false
+}
+
+func (c *checker) addOddEntry(code Code, topic string, o *oddEntry) {
+	g := c.State.Group(o.Group)
+	severity := Warning
+	if code == Perm || madeByRocketMQ(topic, g) {
+		severity = Info
+	}
+	if c.overflows(code, severity) {
+		return
+	}
+
+	q := o.Reported
+	queues := max(q.Read, q.Write)
+	if queues <= 0 || queues > mostQueues {
+		queues = 8 // mqadmin's own default
+	}
+	master, _ := g.Member(event.MasterID)
+	d := aboutTopic(code, severity, topic).
+		with("ADDRESS", master.Addr).
+		with("CLUSTER", g.Cluster).
+		with("QUEUES", strconv.Itoa(int(queues)))
+	d.Group = g.Name
+
+	has := fmt.Sprintf("%s has %d read and %d write queues at perm %d on %s", topic, q.Read, q.Write, q.Perm, o.where())
+	switch {
+	case code == Unnamed:
+		c.add(d, "%s is still routed to %s, whose registrations no longer name it.", topic, o.where())
+	case code == BadQueues:
+		c.add(d, "%s, which clients cannot use.", has)
+	case code == UnreadQueues && q.Perm&event.PermRead == 0:
+		c.add(d, "%s, so it can be written there but not read.", has)
+	case code == UnreadQueues:
+		c.add(d, "%s, so no consumer reads the last %s.", has, words.Count(q.Write-q.Read, "queue"))
+	default:
+		c.add(d, "%s, so producers do not send there.", has)
+	}
+}
+
+func (c *checker) checkTopicNames() {
+	for topic, row := range c.State.Topics(c.Topic) {
+		if c.Topic != "" && topic != c.Topic {
+			return
+		}
+		fault := topicNameFault(topic)
+		if fault == "" {
+			continue
+		}
+		g := c.State.Group(row.At(0).Group)
+		if !madeByRocketMQ(topic, g) && !c.overflows(BadTopicName, Warning) {
+			c.add(aboutTopic(BadTopicName, Warning, topic).with("CLUSTER", g.Cluster), "The name of the topic %q %s.", topic, fault)
+		}
+	}
+}
+
+func topicNameFault(topic string) string {
+	illegal := func(r rune) bool {
+		isLetter := 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z'
+		isDigit := '0' <= r && r <= '9'
+		return !isLetter && !isDigit && r != '-' && r != '_' && r != '%' && r != '|'
+	}
+	switch {
+	case strings.ContainsFunc(topic, illegal):
+		return "has a character other than a-z, A-Z, 0-9, -, _, % and |"
+	case len(topic) > longestTopicName:
+		return "is longer than 127 characters"
+	}
+	return ""
+}

@@ -1,0 +1,90 @@
+package health
+
+import (
+	"time"
+
+	"github.com/routelog/routelog/projections"
+	"github.com/routelog/routelog/snapshots"
+)
+
+// View is everything that the rules may know about one moment.
+type View struct {
+	Now    time.Time
+	State  *projections.State
+	Memory *Memory // of the events that led to State
+	Node   Node
+
+	// Topic, if it is set, limits the findings to those that bear on that topic's route.
+	Topic string
+}
+
+// Node is what the tables do not say about the node itself. The zero value of a field is healthy.
+type Node struct {
+	Started     time.Time     // zero if the start is no longer kept
+	Timeout     time.Duration // the lease of a broker that asks for none; 0: Apache's default
+	ForgetAfter time.Duration // 0: DefaultForgetAfter
+
+	// Listening is when the node last began to hear brokers by the present clock: at its start, after a
+	// pause, or when the clock jumped. Silence before then is no broker's fault.
+	Listening time.Time
+	Absence   Absence
+
+	Outage *Outage
+	Disk   snapshots.Health
+	Feed   *Feed // nil without NATS
+	Peers  []Peer
+
+	LastJump   Jump          // of the wall clock, seen by this process
+	ClockAhead time.Duration // how far the newest event's ID is ahead of Now
+}
+
+// Absence says that the event log does not show what the node did at the moment.
+type Absence struct {
+	Kind   AbsenceKind
+	From   time.Time
+	Length time.Duration // 0 if it has not ended
+}
+
+// AbsenceKind says why the event log shows nothing.
+type AbsenceKind int
+
+// The kinds of absence.
+const (
+	Present    AbsenceKind = iota
+	Stopped                // between a clean stop and the next start
+	Crashed                // between the last event before a crash and the next start
+	LogEnded               // after the last event of a directory that was not stopped cleanly
+	Unrecorded             // the node ran, and its events were lost
+)
+
+// Outage says that events are not reaching the disk.
+type Outage struct {
+	Since  time.Time
+	Reason string
+}
+
+// Feed is the state of the NATS publisher.
+type Feed struct {
+	Connected bool
+	Lag       uint64
+	Error     string
+}
+
+// Peer is the last comparison with another NameServer.
+type Peer struct {
+	Addr        string
+	Error       string
+	Differences []Difference
+}
+
+// Difference is one lasting disagreement with a peer.
+type Difference struct {
+	Summary string
+	Effect  string // on producers and consumers
+}
+
+// Jump is a step of the wall clock.
+type Jump struct {
+	At time.Time // by the clock as it is now
+	By time.Duration
+}

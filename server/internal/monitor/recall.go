@@ -1,0 +1,267 @@
+package monitor
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/routelog/routelog/eventlog"
+	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/projections"
+	"github.com/routelog/routelog/server/internal/health"
+	"github.com/routelog/routelog/snapshots"
+)
+
+// Bounds on what one Recall reads.
+const (
+	maxRecentNames  = 500_000 // topic names, among the changes of the last health.RecentFor
+	maxGroupEvents  = 200_000 // joins, removals and wipes
+	maxTopicLookups = 16      // of old joins, for one topic's route
+	maxStateReuse   = 2_000   // changes to read before it is cheaper to load a snapshot
+)
+
+// Recall reads from the event log what a Memory would hold if it had observed the events.
+type Recall struct {
+	Store       *snapshots.Store
+	Seq         uint64             // the last event to read
+	State       *projections.State // just after that event
+	Now         time.Time
+	ForgetAfter time.Duration
+
+	Topic      string       // if it is set, read only what bears on this topic's route
+	SkipTopics bool         // do not find out which topics the lost groups had
+	Pace       func() error // called between events; may be nil
+}
+
+// Read returns a Memory even with an error. It then holds what could be read, and says what it lacks.
+// History that retention has trimmed is no error.
+func (r Recall) Read(ctx context.Context) (*health.Memory, error) {
+	memory := health.NewMemory()
+	events, err := r.events(ctx)
+	for _, e := range slices.Backward(events) {
+		memory.Observe(e)
+	}
+	reached := r.Now
+	if len(events) > 0 {
+		reached = events[len(events)-1].Time
+	}
+	if len(events) >= maxGroupEvents {
+		memory.Missed(reached, "too many brokers have come and gone since")
+	}
+	if err == nil && r.Topic == "" && !r.SkipTopics {
+		err = r.readHoldings(ctx, memory, events)
+	}
+	if err == nil {
+		err = r.readArrivals(ctx, memory)
+	}
+	if err != nil {
+		memory.Missed(reached, err.Error())
+	}
+	return memory, err
+}
+
+// events returns what a Memory needs, newest first and without topics: every change of the last moments,
+// and before them the events that concern a whole group.
+func (r Recall) events(ctx context.Context) ([]event.Event, error) {
+	log := r.Store.Log()
+	var events []event.Event
+	next := r.Seq
+	names := 0
+	for e, err := range r.paced(ctx, log.ChangesBackward(0, r.Seq)) {
+		if err != nil {
+			return events, err
+		}
+		// An ID's time never runs backwards, as an event's own time can.
+		if r.Now.Sub(e.ID.Timestamp()) > min(health.RecentFor, r.ForgetAfter) || names > maxRecentNames {
+			break
+		}
+		names += weight(e)
+		events = append(events, withoutTopics(e))
+		next = e.Seq - 1
+	}
+
+	tags := r.tags()
+	if len(tags) == 0 || next == 0 {
+		return events, nil
+	}
+	for e, err := range r.paced(ctx, log.TaggedBackward(0, next, tags...)) {
+		if err != nil {
+			return events, err
+		}
+		if r.Now.Sub(e.ID.Timestamp()) > r.ForgetAfter || len(events) >= maxGroupEvents {
+			break
+		}
+		events = append(events, withoutTopics(e))
+	}
+	return events, nil
+}
+
+// tags says which of the older events matter. For a plain topic those are only about its masterless groups.
+func (r Recall) tags() []eventlog.Tag {
+	_, ordered := r.State.Value(projections.OrderNamespace, r.Topic)
+	all := []eventlog.Tag{eventlog.AnyGroupTag, eventlog.NodeTag}
+	if r.Topic == "" || ordered || len(r.State.Mappings(r.Topic)) > 0 {
+		return all
+	}
+	var tags []eventlog.Tag
+	for e := range r.State.Entries(r.Topic).All() {
+		if _, ok := r.State.Group(e.Group).Member(event.MasterID); !ok {
+			tags = append(tags, eventlog.GroupTag(e.Group))
+		}
+	}
+	if len(tags) > maxTopicLookups {
+		return all
+	}
+	return tags
+}
+
+// readHoldings finds the topics of each lost group in the tables just before the group left them.
+func (r Recall) readHoldings(ctx context.Context, memory *health.Memory, newestFirst []event.Event) error {
+	leftAt := map[uint64][]string{}
+	found := map[string]bool{}
+	for _, e := range newestFirst {
+		for _, group := range health.Emptied(e) {
+			if !found[group] && memory.NeedsHolding(r.State, group) {
+				found[group] = true
+				leftAt[e.Seq] = append(leftAt[e.Seq], group)
+			}
+		}
+	}
+
+	var past pastTables
+	for _, seq := range slices.Sorted(maps.Keys(leftAt)) {
+		for _, group := range leftAt[seq] {
+			before, err := past.showing(ctx, r, group, seq-1)
+			if errors.Is(err, eventlog.ErrTrimmed) {
+				continue
+			}
+			if err != nil {
+				return err
+			}
+			if before.Group(group) != nil {
+				memory.Hold(group, health.HoldingOf(before, group))
+			}
+		}
+	}
+	return nil
+}
+
+// pastTables lets the groups that fail together share one reading of the tables.
+type pastTables struct {
+	state   *projections.State // nil before the first reading
+	through uint64             // the events from the reading up to this one have been looked at
+	changed map[string]bool    // the groups whose topics those events may have changed
+}
+
+// showing returns tables in which the group has the topics that it had at seq. Calls must come in rising order.
+func (p *pastTables) showing(ctx context.Context, r Recall, group string, seq uint64) (*projections.State, error) {
+	if p.state != nil && seq > p.through {
+		if err := p.advance(ctx, r, seq); err != nil {
+			return nil, err
+		}
+	}
+	if p.state != nil && !p.changed[group] {
+		return p.state, nil
+	}
+	image, err := r.Store.At(ctx, seq)
+	if err != nil {
+		return nil, err
+	}
+	*p = pastTables{state: image.State, through: seq, changed: map[string]bool{}}
+	return p.state, nil
+}
+
+func (p *pastTables) advance(ctx context.Context, r Recall, seq uint64) error {
+	read := 0
+	for e, err := range r.paced(ctx, r.Store.Log().Changes(p.through+1, seq)) {
+		if err != nil {
+			return err
+		}
+		read++
+		registered, isRegistration := e.Data.(*event.Registered)
+		harmless := len(e.Removals()) > 0 || e.Kind() == event.RequestRefused
+		switch {
+		case read > maxStateReuse || !isRegistration && !harmless:
+			p.state = nil
+			return nil
+		case isRegistration:
+			p.changed[registered.Broker.Name] = true
+		}
+	}
+	p.through = seq
+	return nil
+}
+
+// readArrivals looks further back for the joins that a rule depends on.
+func (r Recall) readArrivals(ctx context.Context, memory *health.Memory) error {
+	row := r.State.Entries(r.Topic)
+	lookups := 0
+	for live := range r.State.Brokers() {
+		_, inRoute := row.Find(live.Name)
+		if !memory.NeedsArrival(live.Broker) || r.Topic != "" && (!inRoute || lookups == maxTopicLookups) {
+			continue
+		}
+		lookups++
+		for e, err := range r.paced(ctx, r.Store.Log().TaggedBackward(0, r.Seq, eventlog.GroupTag(live.Name))) {
+			if err != nil {
+				return err
+			}
+			if d, ok := e.Data.(*event.Registered); ok && d.Joined && d.Broker == live.Broker {
+				memory.Arrived(live.Broker, e)
+				break
+			}
+		}
+	}
+	return nil
+}
+
+// paced ends with an error if the caller leaves, and without one where retention has overtaken it.
+func (r Recall) paced(ctx context.Context, events iter.Seq2[event.Event, error]) iter.Seq2[event.Event, error] {
+	return func(yield func(event.Event, error) bool) {
+		if r.Seq == 0 {
+			return
+		}
+		for e, err := range events {
+			if errors.Is(err, eventlog.ErrTrimmed) {
+				return
+			}
+			if err == nil {
+				err = ctx.Err()
+			}
+			if err == nil && r.Pace != nil {
+				err = r.Pace()
+			}
+			if !yield(e, err) || err != nil {
+				return
+			}
+		}
+	}
+}
+
+// weight returns what it cost to read an event, in topic names.
+func weight(e event.Event) int {
+	const record = 20
+	total := record
+	if d, ok := e.Data.(*event.Registered); ok {
+		for _, w := range d.Topics.Writes {
+			total += len(w.Topics)
+		}
+	}
+	return total
+}
+
+// withoutTopics returns a copy that is cheap to keep, and is the same to a Memory.
+func withoutTopics(e event.Event) event.Event {
+	if d, ok := e.Data.(*event.Registered); ok {
+		slim := *d
+		slim.Topics = event.TopicChange{}
+		e.Data = &slim
+	}
+	if d, ok := e.Data.(*event.Rebased); ok {
+		e.Data = &event.Rebased{Reason: d.Reason, Tables: event.Tables{Brokers: d.Tables.Brokers}}
+	}
+	return e
+}

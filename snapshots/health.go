@@ -1,8 +1,10 @@
 package snapshots
 
 import (
-	"sync"
+	"sync/atomic"
 	"time"
+
+	"golang.org/x/sync/singleflight"
 )
 
 // healthPatience is how long after a reading began Health still waits for it.
@@ -41,38 +43,35 @@ const (
 
 // survey lets one goroutine at a time read the directory, since on a stalled disk each would hang.
 type survey struct {
-	mu    sync.Mutex    // guards the fields below
-	done  chan struct{} // of the reading under way; nil if there is none
-	began time.Time
-	last  *Health
+	reading singleflight.Group
+	began   atomic.Pointer[time.Time] // of the reading under way; nil if there is none
+	last    atomic.Pointer[Health]
 }
 
 // Health reads the directory afresh. If the disk does not answer, it gives the last reading.
 func (st *Store) Health() Health {
 	s := &st.survey
-	s.mu.Lock()
-	if s.done == nil {
-		s.done, s.began = make(chan struct{}), time.Now()
-		go func() {
-			h := st.readHealth()
-			s.mu.Lock()
-			defer s.mu.Unlock()
-			close(s.done)
-			s.done, s.last = nil, &h
-		}()
+	patience := healthPatience
+	if began := s.began.Load(); began != nil {
+		patience -= time.Since(*began)
 	}
-	done, deadline := s.done, s.began.Add(healthPatience)
-	s.mu.Unlock()
-	select {
-	case <-done:
-	case <-time.After(time.Until(deadline)):
+	if patience > 0 {
+		done := s.reading.DoChan("", func() (any, error) {
+			s.began.Store(new(time.Now()))
+			defer s.began.Store(nil)
+			s.last.Store(new(st.readHealth()))
+			return nil, nil
+		})
+		select {
+		case <-done:
+		case <-time.After(patience):
+		}
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.last == nil {
-		return Health{Bytes: st.log.Size(), Free: -1}
+
+	if last := s.last.Load(); last != nil {
+		return *last
 	}
-	return *s.last
+	return Health{Bytes: st.log.Size(), Free: -1}
 }
 
 func (st *Store) readHealth() Health {

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"math/bits"
 	"math/rand/v2"
 	"path/filepath"
 	"slices"
@@ -17,12 +18,12 @@ import (
 
 // writer is the state of the newest segment.
 type writer struct {
-	segment *segment
-	header  header            // as of the last commit that succeeded
-	bodies  map[string]uint64 // quiet bodies in the segment, and the events that hold them
-	named   bool              // the directory has been synced since the segment was made or found
-	doubt   bool              // a commit failed, and may be in the file all the same
-	damaged bool              // the segment can take no more
+	segment    *segment
+	header     header            // as of the last commit that succeeded
+	bodies     map[string]uint64 // quiet bodies in the segment, and the events that hold them
+	nameSynced bool              // the directory has been synced since the segment was made or found
+	needsUndo  bool              // a commit failed, and may be in the file all the same
+	unusable   bool              // the segment can take no more
 
 	readErrors int // since the last commit that succeeded
 }
@@ -85,13 +86,13 @@ func millis(t time.Time) uint64 { return min(uint64(max(t.UnixMilli(), 0)), ulid
 // nextID returns a ULID for time t, or one just above last if that is as late. The step is random so
 // that two logs restored from one backup never share an ID, whatever their clocks say.
 func nextID(last ulid.ULID, t time.Time) (id ulid.ULID) {
-	high, low := millis(t)<<16|rand.Uint64N(1<<15), rand.Uint64()
+	high := millis(t)<<16 | rand.Uint64N(1<<15)
+	low := rand.Uint64()
 	if millis(t) <= last.Time() {
 		step := 1 + rand.Uint64N(1<<32)
-		high, low = binary.BigEndian.Uint64(last[:]), binary.BigEndian.Uint64(last[8:])+step
-		if low < step {
-			high++
-		}
+		var carry uint64
+		low, carry = bits.Add64(binary.BigEndian.Uint64(last[8:]), step, 0)
+		high = binary.BigEndian.Uint64(last[:]) + carry
 	}
 	binary.BigEndian.PutUint64(id[:], high)
 	binary.BigEndian.PutUint64(id[8:], low)
@@ -104,12 +105,14 @@ func (l *Log) append(events []event.Event, encode func(*event.Event, mark) ([]by
 	}
 	l.writing.Lock()
 	defer l.writing.Unlock()
-	records, prev := make([][]byte, len(events)), l.Last().mark()
+	records := make([][]byte, len(events))
+	prev := l.Last().mark()
 	for i := range events {
 		if events[i].Data == nil {
 			return errors.New("an event has no payload")
 		}
-		if records[i], err = encode(&events[i], prev); err != nil {
+		records[i], err = encode(&events[i], prev)
+		if err != nil {
 			return err
 		}
 		prev = markOf(events[i])
@@ -147,7 +150,7 @@ func (l *Log) Rotate() error {
 // makeRoom leaves the writer with a segment that can take a commit.
 func (l *Log) makeRoom(rotate bool) error {
 	l.mu.Lock()
-	last, closed := l.last.mark(), l.closed
+	closed := l.closed
 	l.mu.Unlock()
 	if closed {
 		return ErrClosed
@@ -156,40 +159,62 @@ func (l *Log) makeRoom(rotate bool) error {
 	if err := w.undo(); err != nil {
 		return err
 	}
-	if w.segment == nil {
-		if found, err := listSegments(l.dir); err != nil {
-			return err
-		} else if len(found) > 0 {
-			return fmt.Errorf("%s already holds another log", l.dir)
-		}
-	}
-	var old writer
+
 	empty := w.header.Last == w.header.Base
-	if w.segment == nil || w.damaged || rotate && !empty {
-		h := header{Format: uint32(l.Format()), Log: l.id, Base: last, Last: last}
-		next, err := createSegment(l.dir, h)
+	if w.segment != nil && !w.unusable && (empty || !rotate) {
+		return l.syncNames()
+	}
+	old := *w
+	if err := l.beginSegment(); err != nil {
+		return err
+	}
+	err := l.syncNames()
+	if old.segment == nil {
+		return err
+	}
+	// The seal only serves to notice that a later file was deleted, so the log can do without it.
+	if err == nil && !old.unusable {
+		old.header.Sealed = true
+		_ = old.commit(nil, nil)
+	}
+	_ = old.segment.close()
+	return err
+}
+
+// beginSegment gives the writer a new, empty segment.
+func (l *Log) beginSegment() error {
+	if l.writer.segment == nil {
+		found, err := listSegments(l.dir)
 		if err != nil {
 			return err
 		}
-		old, *w = *w, writer{segment: next, header: h}
-		l.mu.Lock()
-		// A damaged segment with no event in it had the same name, and is gone.
-		segments := slices.DeleteFunc(slices.Clone(l.segments), func(s *segment) bool { return s.first == next.first })
-		l.segments = append(segments, next)
-		l.mu.Unlock()
-	}
-	var err error
-	if !w.named {
-		err = syncDirs(l.dir, filepath.Dir(l.dir))
-		w.named = err == nil
-	}
-	if old.segment != nil {
-		// The seal only serves to notice that a later file was deleted, so the log can do without it.
-		if old.header.Sealed = true; w.named && !old.damaged {
-			_ = old.commit(nil, nil)
+		if len(found) > 0 {
+			return fmt.Errorf("%s already holds another event log", l.dir)
 		}
-		_ = old.segment.close()
 	}
+	last := l.Last().mark()
+	h := header{Format: uint32(l.Format()), Log: l.id, Base: last, Last: last}
+	next, err := createSegment(l.dir, h)
+	if err != nil {
+		return err
+	}
+	l.writer = writer{segment: next, header: h}
+
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	// An unusable segment with no event in it had the same name, and is gone.
+	segments := slices.DeleteFunc(slices.Clone(l.segments), func(s *segment) bool { return s.first == next.first })
+	l.segments = append(segments, next)
+	return nil
+}
+
+// syncNames makes the name of the writer's segment durable, unless that has been done.
+func (l *Log) syncNames() error {
+	if l.writer.nameSynced {
+		return nil
+	}
+	err := syncDirs(l.dir, filepath.Dir(l.dir))
+	l.writer.nameSynced = err == nil
 	return err
 }
 
@@ -218,7 +243,7 @@ func (w *writer) commit(events []event.Event, records [][]byte) error {
 	})
 	if err == nil {
 		w.header = h
-		w.doubt = false
+		w.needsUndo = false
 		w.readErrors = 0
 		return nil
 	}
@@ -226,11 +251,11 @@ func (w *writer) commit(events []event.Event, records [][]byte) error {
 	// What bbolt holds in memory is not to be trusted after a failure.
 	_ = w.segment.close()
 	w.bodies = nil
-	w.doubt = true
+	w.needsUndo = true
 	if isReadError(err) {
 		w.readErrors++
 	}
-	w.damaged = isDamage(err) || w.readErrors >= maxReadErrors
+	w.unusable = isDamage(err) || w.readErrors >= maxReadErrors
 	if len(events) > 0 {
 		_ = w.undo() // or the next call will
 	}
@@ -268,11 +293,11 @@ func (w *writer) holder(seq uint64, record []byte) uint64 {
 
 // undo strikes a failed commit from the file, if it got there.
 func (w *writer) undo() error {
-	if !w.doubt || w.damaged {
+	if !w.needsUndo || w.unusable {
 		return nil
 	}
 	if h, err := w.segment.trustedHeader(); err == nil && h == w.header {
-		w.doubt = false
+		w.needsUndo = false
 		return nil
 	}
 	return w.commit(nil, nil)

@@ -26,10 +26,15 @@ type picker func(*batch, *view, *span) error
 func (l *Log) forward(from, to uint64, read picker) iter.Seq2[event.Event, error] {
 	return iterate(func(visit func(event.Event) error) error {
 		spans, err := l.spans(from, to)
-		for i := 0; i < len(spans) && err == nil; i++ {
-			err = l.walkChanges(spans[i], read, visit)
+		if err != nil {
+			return err
 		}
-		return err
+		for _, sp := range spans {
+			if err := l.walkChanges(sp, read, visit); err != nil {
+				return err
+			}
+		}
+		return nil
 	})
 }
 

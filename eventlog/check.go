@@ -22,15 +22,16 @@ func (l *Log) CheckTail() error {
 	if structure != nil && !isDamage(structure) {
 		return structure
 	}
-	if err := l.scan(span{s, s.first, last}, func(*batch, item) error { return nil }); err != nil {
+	all := span{segment: s, from: s.first, to: last}
+	if err := l.scan(all, func(*batch, item) error { return nil }); err != nil {
 		return err
 	}
-	if _, err := l.sumIndex(span{s, s.first, last}); err != nil || structure != nil {
+	if _, err := l.sumIndex(all); err != nil || structure != nil {
 		return cmp.Or(structure, err)
 	}
 	return l.view(s, func(v *view) error {
 		if v.Sealed && v.Last.Seq == l.Last().Seq && len(l.Segments()) == len(segments) {
-			return &DamageError{s.path, last + 1, missingAfter(last)}
+			return &DamageError{File: s.path, Seq: last + 1, Err: missingAfter(last)}
 		}
 		return nil
 	})
@@ -41,11 +42,16 @@ func (l *Log) CheckTail() error {
 func (l *Log) Verify(to uint64) iter.Seq2[event.Event, error] {
 	return iterate(func(visit func(event.Event) error) error {
 		spans, err := l.spans(0, to)
-		var prev mark
-		for i := 0; i < len(spans) && err == nil; i++ {
-			err = l.verify(spans[i], &prev, visit)
+		if err != nil {
+			return err
 		}
-		return err
+		var prev mark
+		for _, sp := range spans {
+			if err := l.verify(sp, &prev, visit); err != nil {
+				return err
+			}
+		}
+		return nil
 	})
 }
 
@@ -71,13 +77,17 @@ func (l *Log) verify(sp span, prev *mark, visit func(event.Event) error) error {
 		case k.change == e.Quiet() || k.change && k.to != lastChange:
 			return asDamageError(sp.path, e.Seq, errIndex)
 		case k.change:
-			lastChange, changes = e.Seq, changes+1
+			lastChange = e.Seq
+			changes++
 			wanted.addEvent(e)
 		}
 		return visit(e)
 	})
 	if err == nil {
-		err = l.walkChanges(sp, (*batch).changesForward, func(event.Event) error { changes--; return nil })
+		err = l.walkChanges(sp, (*batch).changesForward, func(event.Event) error {
+			changes--
+			return nil
+		})
 	}
 	if err == nil {
 		indexed, err = l.sumIndex(sp)

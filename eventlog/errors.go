@@ -10,9 +10,9 @@ import (
 
 // Errors to match with errors.Is.
 var (
-	ErrClosed      = errors.New("the log is closed")
+	ErrClosed      = errors.New("the event log is closed")
 	ErrTrimmed     = errors.New("no longer kept")
-	ErrFuture      = errors.New("not in the log yet")
+	ErrFuture      = errors.New("not in the event log yet")
 	ErrNewerFormat = errors.New("written by a newer routelog")
 )
 

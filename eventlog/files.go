@@ -110,7 +110,7 @@ func (l *Log) Segments() []Segment {
 	segments, last := l.extent()
 	list := make([]Segment, len(segments))
 	for i, s := range segments {
-		list[i] = Segment{s.path, s.first, lastOf(segments, i, last), s.size.Load()}
+		list[i] = s.describe(lastOf(segments, i, last))
 	}
 	return list
 }
@@ -121,8 +121,11 @@ func (l *Log) Tail() Segment {
 	if len(segments) == 0 {
 		return Segment{}
 	}
-	s := segments[len(segments)-1]
-	return Segment{s.path, s.first, last, s.size.Load()}
+	return segments[len(segments)-1].describe(last)
+}
+
+func (s *segment) describe(last uint64) Segment {
+	return Segment{Path: s.path, First: s.first, Last: last, Size: s.size.Load()}
 }
 
 func lastOf(segments []*segment, i int, last uint64) uint64 {
@@ -173,5 +176,5 @@ func (l *Log) remove(oldest *segment, first Position) error {
 }
 
 func trimmed(seq, first uint64) error {
-	return fmt.Errorf("event %d is %w: the log begins at %d", seq, ErrTrimmed, first)
+	return fmt.Errorf("event %d is %w: the event log begins at %d", seq, ErrTrimmed, first)
 }

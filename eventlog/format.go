@@ -87,7 +87,9 @@ type mark struct {
 	Millis int64
 }
 
-func markOf(e event.Event) mark { return Position{e.Seq, e.ID, e.Hash, e.Time}.mark() }
+func markOf(e event.Event) mark {
+	return Position{Seq: e.Seq, ID: e.ID, Hash: e.Hash, Time: e.Time}.mark()
+}
 
 func (p Position) mark() mark {
 	m := mark{Seq: p.Seq, ID: p.ID, Hash: p.Hash}

@@ -157,25 +157,33 @@ func (s *indexSum) addEvent(e event.Event) {
 
 // sumIndex reads the whole of a segment's index, and sums what belongs to the span.
 func (l *Log) sumIndex(sp span) (sum indexSum, err error) {
-	for from, done := entryOf(NodeTag, 0), false; !done && err == nil; {
-		err = l.view(sp.segment, func(v *view) error {
-			for range batchRecords {
-				_, e, err := around(v.tags.Cursor(), from)
-				if done = e == endEntry; done || err != nil {
+	next := entryOf(NodeTag, 0)
+	sumBatch := func(v *view) error {
+		for range batchRecords {
+			_, e, err := around(v.tags.Cursor(), next)
+			if err != nil {
+				return err
+			}
+			if e == endEntry {
+				next = endEntry
+				return nil
+			}
+			var wide []byte
+			if e.tag() == wideTag {
+				wide, err = v.wideTopics(e.seq())
+				if err != nil {
 					return err
 				}
-				var wide []byte
-				if e.tag() == wideTag {
-					if wide, err = v.wideTopics(e.seq()); err != nil {
-						return err
-					}
-				}
-				if from = e.next(); e.seq() <= sp.to {
-					sum.add(e, wide)
-				}
 			}
-			return nil
-		})
+			if e.seq() <= sp.to {
+				sum.add(e, wide)
+			}
+			next = e.next()
+		}
+		return nil
+	}
+	for next != endEntry && err == nil {
+		err = l.view(sp.segment, sumBatch)
 	}
 	return sum, err
 }

@@ -154,7 +154,9 @@ func (l *Log) Last() Position {
 func (l *Log) Wait(ctx context.Context, seq uint64) error {
 	for {
 		l.mu.Lock()
-		last, closed, grown := l.last.Seq, l.closed, l.grown
+		last := l.last.Seq
+		closed := l.closed
+		grown := l.grown
 		l.mu.Unlock()
 		switch {
 		case last >= seq:

@@ -180,7 +180,8 @@ func parseBucket(value []byte) (root uint64, inline page, err error) {
 	if len(value) < bucketHeader {
 		return 0, nil, errBucket
 	}
-	if root = native.Uint64(value); root != 0 {
+	root = native.Uint64(value)
+	if root != 0 {
 		return root, nil, nil
 	}
 	inline = value[bucketHeader:]

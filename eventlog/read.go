@@ -41,7 +41,7 @@ func (b *batch) full() bool { return len(b.items) >= b.limit || len(b.buf) >= ba
 func (b *batch) add(v *view, seq uint64, value []byte) (link, error) {
 	buf, k, err := v.record(b.buf, seq, value)
 	if err == nil {
-		b.items = append(b.items, item{seq, k, len(b.buf), len(buf)})
+		b.items = append(b.items, item{seq: seq, link: k, start: len(b.buf), end: len(buf)})
 		b.buf = buf
 	}
 	return k, err
@@ -49,7 +49,9 @@ func (b *batch) add(v *view, seq uint64, value []byte) (link, error) {
 
 // fill replaces the batch with what read adds. After an error it holds the records before the fault.
 func (b *batch) fill(l *Log, s *segment, at uint64, read func(*view) error) error {
-	b.buf, b.items, b.at = b.buf[:0], b.items[:0], at
+	b.buf = b.buf[:0]
+	b.items = b.items[:0]
+	b.at = at
 	b.limit = min(max(4*b.limit, 4), batchRecords)
 	err := l.view(s, read)
 	var damage *DamageError
@@ -73,7 +75,8 @@ func (b *batch) run(l *Log, s *segment, from, to uint64) error {
 			if _, err := b.add(v, b.at, value); err != nil {
 				return err
 			}
-			if b.at++; b.at > to || b.full() {
+			b.at++
+			if b.at > to || b.full() {
 				return nil
 			}
 		}
@@ -87,7 +90,8 @@ func missingAfter(last uint64) error {
 func (b *batch) decode(s *segment, it item) (event.Event, error) {
 	var e event.Event
 	var err error
-	if record := b.buf[it.start:it.end]; b.onlyTopic == nil {
+	record := b.buf[it.start:it.end]
+	if b.onlyTopic == nil {
 		e, err = event.Decode(record)
 	} else {
 		e, err = event.DecodeNarrow(record, *b.onlyTopic)
@@ -118,7 +122,8 @@ func (l *Log) spans(from, to uint64) ([]span, error) {
 	}
 	var spans []span
 	for i, s := range segments {
-		if sp := (span{s, max(from, s.first), min(to, lastOf(segments, i, last))}); sp.from <= sp.to {
+		sp := span{segment: s, from: max(from, s.first), to: min(to, lastOf(segments, i, last))}
+		if sp.from <= sp.to {
 			spans = append(spans, sp)
 		}
 	}
@@ -151,11 +156,16 @@ func iterate(walk func(visit func(event.Event) error) error) iter.Seq2[event.Eve
 func (l *Log) Events(from, to uint64) iter.Seq2[event.Event, error] {
 	return iterate(func(visit func(event.Event) error) error {
 		spans, err := l.spans(from, to)
-		var prev mark
-		for i := 0; i < len(spans) && err == nil; i++ {
-			err = l.walk(spans[i], &prev, func(e event.Event, _ link) error { return visit(e) })
+		if err != nil {
+			return err
 		}
-		return err
+		var prev mark
+		for _, sp := range spans {
+			if err := l.walk(sp, &prev, func(e event.Event, _ link) error { return visit(e) }); err != nil {
+				return err
+			}
+		}
+		return nil
 	})
 }
 
@@ -178,7 +188,8 @@ func (l *Log) walk(sp span, prev *mark, visit func(event.Event, link) error) err
 func (l *Log) scan(sp span, visit func(*batch, item) error) error {
 	var b batch
 	for from := sp.from; from <= sp.to; from = b.at {
-		if err := b.each(b.run(l, sp.segment, from, sp.to), visit); err != nil {
+		cut := b.run(l, sp.segment, from, sp.to)
+		if err := b.each(cut, visit); err != nil {
 			return err
 		}
 	}
@@ -262,7 +273,7 @@ func (l *Log) search(id ulid.ULID) (uint64, error) {
 		return 0, err
 	}
 	if i == 0 {
-		return 0, fmt.Errorf("that moment is %w: the log begins at %d", ErrTrimmed, l.First().Seq)
+		return 0, fmt.Errorf("that moment is %w: the event log begins at %d", ErrTrimmed, l.First().Seq)
 	}
 
 	sp := spans[i-1]

@@ -63,19 +63,19 @@ func newSearch(tags []Tag, backward bool) search {
 // read merges the tags' events into the batch.
 func (s search) read(b *batch, v *view, sp *span) (err error) {
 	heads := make([]uint64, len(s.tags)) // each tag's next event; 0 if it has no more
-	for seq := uint64(0); !b.full(); {
-		next := uint64(0)
+	var seq uint64                       // the event that was added last
+	for !b.full() {
 		for i, tag := range s.tags {
-			if heads[i] == seq {
-				if heads[i], err = s.find(v, tag, *sp); err != nil {
-					return err
-				}
+			if heads[i] != seq {
+				continue
 			}
-			if h := heads[i]; h != 0 && (next == 0 || h > next == s.backward) {
-				next = h
+			heads[i], err = s.find(v, tag, *sp)
+			if err != nil {
+				return err
 			}
 		}
-		if seq = next; seq == 0 {
+		seq = s.nearest(heads)
+		if seq == 0 {
 			sp.from = sp.to + 1
 			return nil
 		}
@@ -86,6 +86,21 @@ func (s search) read(b *batch, v *view, sp *span) (err error) {
 		*sp = s.past(*sp, seq)
 	}
 	return nil
+}
+
+// nearest returns the head that comes first in the search's direction, or 0 if all are 0.
+func (s search) nearest(heads []uint64) uint64 {
+	var first uint64
+	for _, head := range heads {
+		earlier := head < first
+		if s.backward {
+			earlier = head > first
+		}
+		if head != 0 && (first == 0 || earlier) {
+			first = head
+		}
+	}
+	return first
 }
 
 func (s search) past(sp span, seq uint64) span {

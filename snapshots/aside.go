@@ -40,7 +40,7 @@ func (d dataDir) writeNote(aside string, damage *eventlog.DamageError) error {
 	if err != nil {
 		return err
 	}
-	b, err := json.Marshal(note{filepath.ToSlash(file), damage.Seq, damage.Err.Error()})
+	b, err := json.Marshal(note{File: filepath.ToSlash(file), Seq: damage.Seq, Reason: damage.Err.Error()})
 	if err != nil {
 		return err
 	}

@@ -105,7 +105,8 @@ func (st *Store) lost(seq uint64, why string) *eventlog.DamageError {
 
 // baseless describes a log that begins where no trim left it.
 func (st *Store) baseless(files []file) *eventlog.DamageError {
-	start, known := st.start(), uint64(0)
+	start := st.start()
+	var known uint64 // the last cut that a trim is known to have made
 	for _, f := range upTo(files, start) {
 		if f.base {
 			known = f.seq
@@ -129,11 +130,11 @@ func (st *Store) load(f file) (snapshot, error) {
 	}
 	if last := st.log.Last().Seq; f.seq > last {
 		return s, &eventlog.DamageError{File: st.log.Tail().Path, Seq: last + 1,
-			Err: fmt.Errorf("the log ends at event %d, before the snapshot %s", last, f.name())}
+			Err: fmt.Errorf("the event log ends at event %d, before the snapshot %s", last, f.name())}
 	}
 	p, err := st.log.Position(f.seq)
 	if err == nil && p.Hash != s.Position.Hash {
-		err = f.damage(errors.New("the log holds a different event there"))
+		err = f.damage(errors.New("the event log holds a different event there"))
 	}
 	return s, err
 }

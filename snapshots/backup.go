@@ -44,9 +44,10 @@ func (st *Store) Backup(ctx context.Context, w io.Writer) error {
 		return err
 	}
 	head := st.Head()
-	from, to := base.Position.Seq, head.Position.Seq
+	from := base.Position.Seq
+	to := head.Position.Seq
 	if to == 0 && st.damaged.Load() != nil {
-		return fmt.Errorf("there is no log to back up until the disk takes writes: %w", st.damaged.Load())
+		return fmt.Errorf("there is no event log to back up until the disk takes writes: %w", st.damaged.Load())
 	}
 	manifest := Manifest{
 		Format: st.log.Format(),
@@ -68,7 +69,8 @@ func (st *Store) Backup(ctx context.Context, w io.Writer) error {
 			return err
 		}
 		hash := e.Hash
-		if record = e.AppendRecord(record[:0]); e.Hash != hash {
+		record = e.AppendRecord(record[:0])
+		if e.Hash != hash {
 			return fmt.Errorf("event %d has fields that were %w", e.Seq, eventlog.ErrNewerFormat)
 		}
 		frame = append(binary.AppendUvarint(frame, uint64(len(record))), record...)
@@ -101,10 +103,11 @@ func SaveBackup(ctx context.Context, path string, write func(context.Context, io
 			return err
 		}
 		b, err := openBackup(f)
-		if err == nil {
-			m, err = b.Manifest, b.check(ctx)
+		if err != nil {
+			return err
 		}
-		return err
+		m = b.Manifest
+		return b.check(ctx)
 	})
 	return m, err
 }
@@ -157,9 +160,11 @@ func openBackup(r io.Reader) (*backupReader, error) {
 	if err != nil {
 		return nil, badBackup(err)
 	}
-	b := &backupReader{m, base.image(), r}
-	if m.Log.IsZero() || base.Log != m.Log || base.Position.Seq > m.Last.Seq || m.Last.Seq-base.Position.Seq != m.Events ||
-		m.Events == 0 && m.Last.Seq > 0 || b.base.State.Digest() != base.Digest {
+	b := &backupReader{Manifest: m, base: base.image(), r: r}
+	sameLog := !m.Log.IsZero() && base.Log == m.Log
+	spansEvents := base.Position.Seq <= m.Last.Seq && m.Last.Seq-base.Position.Seq == m.Events
+	holdsLast := m.Events > 0 || m.Last.Seq == 0
+	if !sameLog || !spansEvents || !holdsLast || b.base.State.Digest() != base.Digest {
 		return nil, badBackup(errors.New("its snapshot does not fit its manifest"))
 	}
 	return b, nil
@@ -173,7 +178,8 @@ func (b *backupReader) check(ctx context.Context) error {
 // The backup is good only if replay returns nil.
 func (b *backupReader) replay(ctx context.Context, visit func(events []event.Event, before, after Image) error) error {
 	r := replayerFrom(b.base)
-	before, at := b.base, b.base.Position
+	before := b.base
+	at := b.base.Position
 	var batch []event.Event
 	var frame []byte
 	for at.Seq < b.Last.Seq {
@@ -184,13 +190,16 @@ func (b *backupReader) replay(ctx context.Context, visit func(events []event.Eve
 		if err != nil {
 			return badBackup(fmt.Errorf("at event %d: %w", at.Seq+1, err))
 		}
-		at, batch = eventlog.PositionOf(e), append(batch, e)
-		if r.add(e) || at.Seq == b.Last.Seq {
+		at = eventlog.PositionOf(e)
+		batch = append(batch, e)
+		applied := r.add(e)
+		if applied || at.Seq == b.Last.Seq {
 			after := r.image()
 			if err := errors.Join(ctx.Err(), visit(batch, before, after)); err != nil {
 				return err
 			}
-			before, batch = after, batch[:0]
+			before = after
+			batch = batch[:0]
 		}
 	}
 	if len(frame) > 0 || at.Hash != b.Last.Hash || before.State.Digest() != b.Digest {
@@ -205,7 +214,8 @@ func (b *backupReader) replay(ctx context.Context, visit func(events []event.Eve
 // next takes an event off the frame, after reading another if it is empty.
 func (b *backupReader) next(frame *[]byte) (e event.Event, err error) {
 	if len(*frame) == 0 {
-		if *frame, err = readFrame(b.r); err != nil {
+		*frame, err = readFrame(b.r)
+		if err != nil {
 			return e, err
 		}
 	}
@@ -215,7 +225,8 @@ func (b *backupReader) next(frame *[]byte) (e event.Event, err error) {
 	}
 	record := (*frame)[n:][:size]
 	*frame = (*frame)[n+len(record):]
-	if e, err = event.Decode(record); errors.Is(err, event.ErrUnknownKind) {
+	e, err = event.Decode(record)
+	if errors.Is(err, event.ErrUnknownKind) {
 		err = fmt.Errorf("it was %w: %w", eventlog.ErrNewerFormat, err)
 	}
 	return e, err

@@ -46,10 +46,12 @@ func writeFile(path string, write func(*os.File) error) error {
 
 // publish fills a temporary file, closes it, and moves it to path or else removes it.
 func publish(temp *os.File, path string, write func(*os.File) error) (err error) {
-	if err = write(temp); err == nil {
+	err = write(temp)
+	if err == nil {
 		err = temp.Sync()
 	}
-	if err = errors.Join(err, temp.Close()); err == nil {
+	err = errors.Join(err, temp.Close())
+	if err == nil {
 		err = move(temp.Name(), path)
 	}
 	if err != nil {

@@ -118,11 +118,12 @@ func (k *keeper) flush() error {
 }
 
 func (k *keeper) write(im Image) error {
-	dir, seq := k.st.dir.snapshots(), im.Position.Seq
+	dir := k.st.dir.snapshots()
+	seq := im.Position.Seq
 	if seq <= k.st.start() || dir.has(seq) {
 		return nil
 	}
-	return file{dir, seq, false}.write(k.st.log, im)
+	return dir.plain(seq).write(k.st.log, im)
 }
 
 // report logs trouble when it begins and when it ends.
@@ -148,6 +149,6 @@ func (k *keeper) stop(head Image) {
 	}
 	k.save(head, false)
 	if err := k.flush(); err != nil {
-		k.st.opts.Logger.Warn("the next start will replay more of the log", "cause", err)
+		k.st.opts.Logger.Warn("the next start will replay more of the event log", "cause", err)
 	}
 }

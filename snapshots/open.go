@@ -274,7 +274,7 @@ func (st *Store) lockToRead() (m marks, err error) {
 	case m.restoring:
 		return m, st.dir.halfRestored()
 	case !slices.ContainsFunc([]string{st.dir.log(), string(st.dir.snapshots()), st.dir.node()}, exists):
-		return m, fmt.Errorf("%s is not a routelog data directory: it has no log", st.dir)
+		return m, fmt.Errorf("%s is not a routelog data directory: it has no event log", st.dir)
 	}
 	st.opts.Node, err = st.dir.readNode()
 	return m, err

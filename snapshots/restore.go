@@ -24,36 +24,46 @@ func Restore(ctx context.Context, r io.Reader, dir string) (m Manifest, err erro
 		return m, err
 	}
 	d := dataDir(filepath.Clean(dir))
-	var made []string // innermost first
+	var missing []string // innermost first
 	for path := string(d); !exists(path) && path != filepath.Dir(path); path = filepath.Dir(path) {
-		made = append(made, path)
+		missing = append(missing, path)
 	}
-	defer func() {
-		for i := 0; i < len(made) && err != nil; i++ {
-			_ = os.Remove(made[i]) // it stays if somebody else has put something there
-		}
-	}()
-	if err := MakeDir(string(d)); err != nil {
-		return m, err
-	}
-	lock, err := lockDir(string(d), true)
-	if err != nil {
-		return m, d.explain(err)
-	}
-	defer func() { _ = lock.release() }()
-	if err := d.checkEmpty(); err != nil {
-		return m, err
-	}
-	if err = d.restore(ctx, b); err != nil {
-		// The mark goes last, and only if all else did: a half-restored directory must not start.
-		for _, path := range []string{d.log(), string(d.snapshots()), d.node(), d.restoring()} {
-			if failed := os.RemoveAll(path); failed != nil {
-				return m, errors.Join(err, failed)
-			}
+	if err := d.restoreOrUndo(ctx, b); err != nil {
+		for _, path := range missing {
+			_ = os.Remove(path) // it stays if somebody else has put something there
 		}
 		return m, err
 	}
 	return b.Manifest, nil
+}
+
+// restoreOrUndo leaves the directory empty if it fails.
+func (d dataDir) restoreOrUndo(ctx context.Context, b *backupReader) error {
+	if err := MakeDir(string(d)); err != nil {
+		return err
+	}
+	lock, err := lockDir(string(d), true)
+	if err != nil {
+		return d.explain(err)
+	}
+	defer func() { _ = lock.release() }()
+	if err := d.checkEmpty(); err != nil {
+		return err
+	}
+	if err := d.restore(ctx, b); err != nil {
+		return errors.Join(err, d.undoRestore())
+	}
+	return nil
+}
+
+func (d dataDir) undoRestore() error {
+	// The mark goes last, and only if all else did: a half-restored directory must not start.
+	for _, path := range []string{d.log(), string(d.snapshots()), d.node(), d.restoring()} {
+		if err := os.RemoveAll(path); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (d dataDir) checkEmpty() error {

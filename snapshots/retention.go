@@ -23,11 +23,13 @@ func (k *keeper) retain() error {
 		if len(segments) == 0 {
 			return nil
 		}
-		bytes, tail := k.st.log.Size(), segments[len(segments)-1]
+		bytes := k.st.log.Size()
+		tail := segments[len(segments)-1]
 		var inTail int64
 		for _, f := range files {
 			size := f.size()
-			if bytes += size; f.seq >= tail.First {
+			bytes += size
+			if f.seq >= tail.First {
 				inTail += size
 			}
 		}
@@ -49,7 +51,7 @@ func (k *keeper) retain() error {
 			return nil
 		}
 		if err != nil {
-			return fmt.Errorf("cannot trim the log: %w", err)
+			return fmt.Errorf("cannot trim the event log: %w", err)
 		}
 	}
 	return nil
@@ -57,10 +59,12 @@ func (k *keeper) retain() error {
 
 // reasonToTrim says why the oldest segment should go, if it should.
 func (k *keeper) reasonToTrim(segments []eventlog.Segment, files []file, bytes int64) (why string, urgent bool) {
-	opts, dir := k.st.opts, string(k.st.dir)
+	opts := k.st.opts
+	dir := string(k.st.dir)
 	free, total, err := diskSpace(dir)
+	low := err == nil && free < min(total/20, lowDisk)
 	// Whatever fills the disk, the last whole segment stays: it holds the run-up to the trouble.
-	if err == nil && free < min(total/20, lowDisk) && len(segments) > 2 && (opts.ArchiveDir == "" || !sameDisk(dir, opts.ArchiveDir)) {
+	if low && len(segments) > 2 && (opts.ArchiveDir == "" || !sameDisk(dir, opts.ArchiveDir)) {
 		return "the disk is low", true
 	}
 	if opts.RetainSize > 0 && bytes > opts.RetainSize {
@@ -91,7 +95,8 @@ func (k *keeper) now() time.Time {
 	if !k.stopped.IsZero() && k.began.Sub(k.stopped) > longGap && time.Since(k.began) < clockGrace {
 		return k.stopped
 	}
-	wall, steady := time.Now().Round(0), k.began.Round(0).Add(time.Since(k.began))
+	wall := time.Now().Round(0)
+	steady := k.began.Round(0).Add(time.Since(k.began))
 	if steady.Before(wall) {
 		return steady
 	}
@@ -123,10 +128,12 @@ func (k *keeper) trim(segments []eventlog.Segment, why string) error {
 
 // makeBase sees to a good snapshot at seq, marked as the start of history.
 func (k *keeper) makeBase(seq uint64) error {
-	plain, base := file{k.st.dir.snapshots(), seq, false}, file{k.st.dir.snapshots(), seq, true}
+	plain := k.st.dir.snapshots().plain(seq)
+	base := k.st.dir.snapshots().base(seq)
 	_, err := k.st.load(plain)
 	if err == nil {
-		if err = move(plain.path(), base.path()); errors.Is(err, os.ErrNotExist) && exists(base.path()) {
+		err = move(plain.path(), base.path())
+		if errors.Is(err, os.ErrNotExist) && exists(base.path()) {
 			return syncDir(string(base.dir)) // an earlier try renamed it
 		}
 		return err
@@ -165,7 +172,7 @@ func (k *keeper) drop(segments []eventlog.Segment, why string) error {
 // dropOrphans deletes the snapshots from before the start of history, if a trim put it there.
 func (k *keeper) dropOrphans(files []file) error {
 	start := k.st.start()
-	if start == 0 || !exists(file{k.st.dir.snapshots(), start, true}.path()) {
+	if start == 0 || !exists(k.st.dir.snapshots().base(start).path()) {
 		return nil
 	}
 	for _, f := range upTo(files, start-1) {

@@ -2,14 +2,13 @@ package snapshots
 
 import (
 	"bufio"
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
+	"sort"
 	"strconv"
 	"strings"
 	"syscall"
@@ -72,6 +71,9 @@ type file struct {
 	base bool
 }
 
+func (s snapshotDir) plain(seq uint64) file { return file{dir: s, seq: seq} }
+func (s snapshotDir) base(seq uint64) file  { return file{dir: s, seq: seq, base: true} }
+
 func (f file) name() string {
 	if f.base {
 		return fmt.Sprintf("%020d%s", f.seq, baseSuffix)
@@ -100,7 +102,8 @@ func (s snapshotDir) list() ([]file, error) {
 	for _, entry := range entries {
 		number, _, _ := strings.Cut(entry.Name(), ".")
 		seq, _ := strconv.ParseUint(number, 10, 64)
-		if f := (file{s, seq, strings.HasSuffix(entry.Name(), baseSuffix)}); seq > 0 && f.name() == entry.Name() {
+		f := file{dir: s, seq: seq, base: strings.HasSuffix(entry.Name(), baseSuffix)}
+		if seq > 0 && f.name() == entry.Name() {
 			files = append(files, f)
 		}
 	}
@@ -109,12 +112,12 @@ func (s snapshotDir) list() ([]file, error) {
 
 // upTo returns the files at or before seq.
 func upTo(files []file, seq uint64) []file {
-	n, _ := slices.BinarySearchFunc(files, seq, func(f file, seq uint64) int { return cmp.Or(cmp.Compare(f.seq, seq), -1) })
+	n := sort.Search(len(files), func(i int) bool { return files[i].seq > seq })
 	return files[:n]
 }
 
 func (s snapshotDir) has(seq uint64) bool {
-	return exists(file{s, seq, false}.path()) || exists(file{s, seq, true}.path())
+	return exists(s.plain(seq).path()) || exists(s.base(seq).path())
 }
 
 func (f file) write(log *eventlog.Log, im Image) error {

@@ -210,7 +210,8 @@ func within(patience time.Duration, fn func() error) error {
 	}
 }
 
-func asDamage(err error) (damage *eventlog.DamageError) {
-	errors.As(err, &damage)
+// asDamage returns nil if err is not damage.
+func asDamage(err error) *eventlog.DamageError {
+	damage, _ := errors.AsType[*eventlog.DamageError](err)
 	return damage
 }

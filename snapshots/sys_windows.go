@@ -17,9 +17,11 @@ func lockDir(dir string, exclusive bool) (*dirLock, error) {
 	if _, err := os.Stat(dir); err != nil {
 		return nil, err
 	}
-	flag, how := os.O_RDONLY, uint32(windows.LOCKFILE_FAIL_IMMEDIATELY)
+	flag := os.O_RDONLY
+	how := uint32(windows.LOCKFILE_FAIL_IMMEDIATELY)
 	if exclusive {
-		flag, how = os.O_RDWR|os.O_CREATE, how|windows.LOCKFILE_EXCLUSIVE_LOCK
+		flag = os.O_RDWR | os.O_CREATE
+		how |= windows.LOCKFILE_EXCLUSIVE_LOCK
 	}
 	f, err := os.OpenFile(filepath.Join(dir, lockName), flag, 0o600)
 	if !exclusive && errors.Is(err, fs.ErrNotExist) {

@@ -67,7 +67,8 @@ func (st *Store) Verify(ctx context.Context, opts VerifyOptions) (Report, error)
 }
 
 func (r Report) with(err error) (Report, error) {
-	if r.Fault = asDamage(err); r.Fault != nil {
+	r.Fault = asDamage(err)
+	if r.Fault != nil {
 		return r, nil
 	}
 	return r, err
@@ -84,10 +85,12 @@ type verifier struct {
 const progressEvery = 8192
 
 func (v *verifier) run(ctx context.Context) (err error) {
-	if v.files, err = v.st.dir.snapshots().list(); err != nil {
+	v.files, err = v.st.dir.snapshots().list()
+	if err != nil {
 		return err
 	}
-	start, last := v.st.start(), v.st.log.Last().Seq
+	start := v.st.start()
+	last := v.st.log.Last().Seq
 	base, err := v.st.base(v.files)
 	if err != nil {
 		return err
@@ -104,7 +107,8 @@ func (v *verifier) run(ctx context.Context) (err error) {
 		if e.Seq > base.Position.Seq {
 			v.tables.add(e)
 		}
-		v.Events, v.Last = v.Events+1, eventlog.PositionOf(e)
+		v.Events++
+		v.Last = eventlog.PositionOf(e)
 		if err := v.reach(e.Seq, e.Hash); err != nil {
 			return err
 		}
@@ -136,7 +140,7 @@ func (v *verifier) reach(seq uint64, hash event.Hash) error {
 		}
 		replayed, digest := v.tables.image().State.Tables().Encode()
 		if s.Digest != digest || !bytes.Equal(s.tables.Append(nil), replayed) {
-			return v.files[0].damage(errors.New("its tables are not what a replay of the log gives"))
+			return v.files[0].damage(errors.New("its tables are not what a replay of the event log gives"))
 		}
 		v.Snapshots++
 	}

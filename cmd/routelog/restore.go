@@ -17,7 +17,7 @@ func newRestore() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "restore FILE",
 		Short: "Rebuild a data directory from a backup",
-		Long: `Restore checks every event in FILE and rebuilds the log and its snapshots from them. The data directory
+		Long: `Restore checks every event in FILE and rebuilds the event log and its snapshots from them. The data directory
 must be empty or new, and stays so if the backup is damaged.
 
 A server that starts on it has the name, the history and the tables of the node that was backed up.`,

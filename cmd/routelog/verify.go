@@ -20,7 +20,7 @@ func newVerify() *cobra.Command {
 		Long: `Verify checks every record, the hash chain, and each snapshot against a replay. It names the first bad
 position and exits 1.
 
-Whoever edits a log can recompute its chain. So note the hash that verify or status prints, keep it
+Whoever edits an event log can recompute its chain. So note the hash that verify or status prints, keep it
 somewhere else, and give it as --hash later: the history up to that event must then be unchanged.`,
 		Example: `  routelog verify
   routelog verify --data-dir ./copy --hash "$(cat noted-hash)"`,
@@ -56,7 +56,9 @@ somewhere else, and give it as --hash later: the history up to that event must t
 func printVerdict(out *output.Printer, v *history.Verdict) {
 	checked := english.Plural(int(v.Events), "event", "") + " and " + english.Plural(v.Snapshots, "snapshot", "")
 	if f := v.Fault; f != nil {
-		out.Styledf(output.Red, "The history is not whole%s%s: %s", word(f.Seq > 0, fmt.Sprintf(" at event %d", f.Seq)), word(f.File != "", " in "+f.File), f.Reason)
+		atEvent := word(f.Seq > 0, fmt.Sprintf(" at event %d", f.Seq))
+		inFile := word(f.File != "", " in "+f.File)
+		out.Styledf(output.Red, "The history is not whole%s%s: %s", atEvent, inFile, f.Reason)
 		out.Linef("%s were good.", checked)
 		return
 	}

@@ -92,7 +92,8 @@ func (c *codec) flag(num protowire.Number, v *bool) {
 	if *v {
 		n = 1
 	}
-	if number(c, num, &n); c.decoding {
+	number(c, num, &n)
+	if c.decoding {
 		*v = n != 0
 	}
 }
@@ -102,7 +103,8 @@ func (c *codec) time(num protowire.Number, v *time.Time) {
 	if !v.IsZero() {
 		millis = v.UnixMilli()
 	}
-	if number(c, num, &millis); c.decoding && millis != 0 {
+	number(c, num, &millis)
+	if c.decoding && millis != 0 {
 		*v = time.UnixMilli(millis).UTC()
 	}
 }
@@ -239,7 +241,11 @@ func (c *codec) nested(num protowire.Number, m message) {
 		if b, ok := c.next(num); ok {
 			c.read(b, m)
 		}
-	} else if size := len(c.buf); !c.write(num, m) {
+		return
+	}
+	size := len(c.buf)
+	hasFields := c.write(num, m)
+	if !hasFields {
 		c.buf = c.buf[:size]
 	}
 }

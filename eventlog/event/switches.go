@@ -57,9 +57,9 @@ func (s *Switches) toggles() []toggle {
 func (s *Switches) Pairs() []Pair {
 	var pairs []Pair
 	for _, t := range s.toggles() {
-		pairs = append(pairs, Pair{t.key, strconv.FormatBool(*t.on)})
+		pairs = append(pairs, Pair{Key: t.key, Value: strconv.FormatBool(*t.on)})
 	}
-	return append(pairs, Pair{waitSecondsKey, strconv.Itoa(int(s.WaitSecondsForService))})
+	return append(pairs, Pair{Key: waitSecondsKey, Value: strconv.Itoa(int(s.WaitSecondsForService))})
 }
 
 // Set changes one switch. It ignores the case of the value and spaces around it.

@@ -35,7 +35,7 @@ func verdictOf(r snapshots.Report, err error) (*Verdict, error) {
 
 func (h *local) Backup(ctx context.Context, w io.Writer) error {
 	_, err := answerOnce(ctx, h, func(c *call) (*struct{}, error) {
-		return nil, h.store.Backup(ctx, resting{c, w})
+		return nil, h.store.Backup(ctx, resting{call: c, w: w})
 	})
 	return err
 }

@@ -23,11 +23,11 @@ const (
 	// To replay:
 	quietCost  = 2 * time.Microsecond
 	changeCost = 10 * time.Microsecond
-	nameCost   = 200 * time.Nanosecond // for each topic that an event names
-	pageCost   = 2 * time.Microsecond  // for each page of routes that it rewrites
+	nameCost   = 300 * time.Nanosecond // for each topic that an event names
+	pageCost   = time.Microsecond      // for each page of routes that it rewrites
 	// To write a snapshot:
-	topicCost = 600 * time.Nanosecond
-	entryCost = 12 * time.Nanosecond
+	topicCost = 1200 * time.Nanosecond
+	entryCost = 25 * time.Nanosecond
 
 	// topicsPerPage is how many routes the tables copy together.
 	topicsPerPage = 16

@@ -52,7 +52,7 @@ func TestSmallButCostlyEventsBringSnapshots(t *testing.T) {
 	n.record(joined(0, 10000))
 	for range 13 { // each is estimated at 25 ms
 		var batch []event.Payload
-		for range 10 {
+		for range 20 {
 			batch = append(batch, &event.WriteWiped{Group: "broker-0", Topics: 10000}, &event.WriteAdded{Group: "broker-0", Topics: 10000})
 		}
 		n.record(batch...)

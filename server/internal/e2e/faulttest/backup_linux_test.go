@@ -16,9 +16,9 @@ import (
 func backedUp(t *testing.T) (dir string, earlier, later []byte) {
 	dir = t.TempDir()
 	st, err := snapshots.Open(dir, snapshots.Options{})
-	must(t, err)
+	servertest.Check(t, err)
 	var a, b bytes.Buffer
-	must(t, errors.Join(put(st, "a", 1), st.Backup(t.Context(), &a), put(st, "b", 1), st.Backup(t.Context(), &b), st.Close()))
+	servertest.Check(t, errors.Join(put(st, "a", 1), st.Backup(t.Context(), &a), put(st, "b", 1), st.Backup(t.Context(), &b), st.Close()))
 	return dir, a.Bytes(), b.Bytes()
 }
 
@@ -27,8 +27,8 @@ func TestEveryFaultThroughABackup(t *testing.T) {
 	dir, earlier, later := backedUp(t)
 	trial{
 		prepare: func(t *testing.T, root string) []string {
-			must(t, os.CopyFS(filepath.Join(root, "data"), os.DirFS(dir)))
-			must(t, os.WriteFile(filepath.Join(root, "backup"), earlier, 0o600))
+			servertest.Check(t, os.CopyFS(filepath.Join(root, "data"), os.DirFS(dir)))
+			servertest.Check(t, os.WriteFile(filepath.Join(root, "backup"), earlier, 0o600))
 			return []string{servertest.Binary(t), "backup", filepath.Join(root, "backup"), "--data-dir", filepath.Join(root, "data")}
 		},
 		check: func(t *testing.T, o outcome) {
@@ -51,7 +51,7 @@ func TestEveryFaultThroughARestore(t *testing.T) {
 	_, _, backup := backedUp(t)
 	trial{
 		prepare: func(t *testing.T, root string) []string {
-			must(t, os.WriteFile(filepath.Join(root, "backup"), backup, 0o600))
+			servertest.Check(t, os.WriteFile(filepath.Join(root, "backup"), backup, 0o600))
 			return []string{servertest.Binary(t), "restore", filepath.Join(root, "backup"), "--data-dir", filepath.Join(root, "data")}
 		},
 		check: func(t *testing.T, o outcome) {
@@ -67,7 +67,7 @@ func TestEveryFaultThroughARestore(t *testing.T) {
 			if err != nil && o.status < 0 && strings.Contains(err.Error(), "restore that was interrupted") {
 				return
 			}
-			must(t, err)
+			servertest.Check(t, err)
 			var again bytes.Buffer
 			if err := errors.Join(st.Backup(t.Context(), &again), st.Close()); !bytes.Equal(again.Bytes(), backup) {
 				t.Errorf("a server starts on part of a restore: %v", err)

@@ -24,10 +24,10 @@ type wrongClock struct {
 
 func newWrongClock(t *testing.T, p *servertest.Process) *wrongClock {
 	f, err := elf.Open(servertest.Binary(t))
-	must(t, err)
+	servertest.Check(t, err)
 	defer f.Close()
 	symbols, err := f.Symbols()
-	must(t, err)
+	servertest.Check(t, err)
 	i := slices.IndexFunc(symbols, func(s elf.Symbol) bool { return s.Name == "runtime.vdsoClockgettimeSym" })
 	if i < 0 || f.Type != elf.ET_EXEC {
 		t.Fatal("this build of Go reads the clock in a way that the test does not know")

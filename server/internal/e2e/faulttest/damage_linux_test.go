@@ -17,7 +17,7 @@ import (
 )
 
 func filesUnder(t *testing.T, dir string) (paths []string) {
-	must(t, filepath.WalkDir(dir, func(path string, d fs.DirEntry, err error) error {
+	servertest.Check(t, filepath.WalkDir(dir, func(path string, d fs.DirEntry, err error) error {
 		if err == nil && !d.IsDir() {
 			paths = append(paths, path)
 		}
@@ -62,7 +62,7 @@ func TestTheNodeStartsAndRoutesOnDamagedFiles(t *testing.T) {
 			t.Run(part+" "+how, func(t *testing.T) {
 				t.Parallel()
 				p := servertest.NewProcess(t)
-				must(t, os.CopyFS(p.DataDir, os.DirFS(source)))
+				servertest.Check(t, os.CopyFS(p.DataDir, os.DirFS(source)))
 				victims := filesUnder(t, filepath.Join(p.DataDir, part))
 				var content []byte
 				for _, path := range victims {
@@ -90,7 +90,7 @@ func TestTheNodeStartsAndRoutesOnDamagedFiles(t *testing.T) {
 						t.Fatalf("kept aside: %v", kept)
 					}
 					awaitProblem(t, p, kept[0], true)
-					must(t, os.RemoveAll(kept[0]))
+					servertest.Check(t, os.RemoveAll(kept[0]))
 					awaitProblem(t, p, kept[0], false)
 				}
 				if !p.Damaged {
@@ -108,7 +108,7 @@ func TestTheNodeStartsAndRoutesOnDamagedFiles(t *testing.T) {
 				p.Dial().WantRoute("T", route)
 				awaitProblem(t, p, aside, true)
 				wantCommand(t, 1, []string{aside}, "verify", "--server", p.HTTPURL)
-				must(t, os.RemoveAll(aside))
+				servertest.Check(t, os.RemoveAll(aside))
 				p.Damaged = false
 			})
 		}
@@ -146,7 +146,7 @@ func TestEveryFileIsPrivateWhateverTheUmask(t *testing.T) {
 	wantCommand(t, 0, nil, "backup", backup, "--server", p.HTTPURL)
 	wantCommand(t, 0, nil, "restore", backup, "--data-dir", filepath.Join(root, "restored"))
 	p.Stop()
-	must(t, filepath.Walk(root, func(path string, info fs.FileInfo, err error) error {
+	servertest.Check(t, filepath.Walk(root, func(path string, info fs.FileInfo, err error) error {
 		if err == nil && path != root && info.Mode()&0o077 != 0 {
 			t.Errorf("%s has mode %v", path, info.Mode())
 		}

@@ -65,7 +65,7 @@ func TestASignOfLifeTakesUnder200Bytes(t *testing.T) {
 		c := p.Dial()
 		everybody := func(request func(remoting.Broker) *remoting.Frame) int64 {
 			for i := range brokers {
-				must(t, c.Send(t.Context(), request(servertest.Broker(fmt.Sprintf("rocketmq-broker-%d.prod.local", i), 0, i))))
+				servertest.Check(t, c.Send(t.Context(), request(servertest.Broker(fmt.Sprintf("rocketmq-broker-%d.prod.local", i), 0, i))))
 			}
 			c.Must(putKV("k", "v")) // it is answered after them
 			return bytesUnder(t, filepath.Join(p.DataDir, "log"))
@@ -93,7 +93,7 @@ func TestDiskUseLevelsOffUnderEndlessHeartbeats(t *testing.T) {
 	for range 4 { // each lap writes more than the limit
 		for range 25 {
 			for range 200 {
-				must(t, c.Send(t.Context(), masterA.Heartbeat()))
+				servertest.Check(t, c.Send(t.Context(), masterA.Heartbeat()))
 			}
 			c.Must(masterA.Heartbeat())
 		}

@@ -136,7 +136,7 @@ func survive(t *testing.T, p *servertest.Process, kills int, end func(kill int))
 				t.Fatalf("after kill %d: %v", kill, err)
 			}
 		}
-		must(t, c.Close())
+		servertest.Check(t, c.Close())
 	}
 	total, status := 0, p.Status()
 	for _, w := range writers {

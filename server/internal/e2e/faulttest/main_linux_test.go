@@ -35,13 +35,6 @@ func TestMain(m *testing.M) {
 	}
 }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func putKV(key, value string) *remoting.Frame {
 	return remoting.NewRequest(remoting.PutKV, "namespace", "n", "key", key, "value", value)
 }

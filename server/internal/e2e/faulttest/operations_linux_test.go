@@ -63,7 +63,7 @@ func (tr trial) run(t *testing.T, f fault) (steps []step) {
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	var mu sync.Mutex
 	seen := map[operation]int{}
-	must(t, trap(t, func(c call) syscall.Errno {
+	servertest.Check(t, trap(t, func(c call) syscall.Errno {
 		op, ok := c.under(o.root)
 		if !ok {
 			return pass

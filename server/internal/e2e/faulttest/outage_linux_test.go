@@ -33,7 +33,7 @@ func smallDisk(t *testing.T, size string) string {
 	if err := unix.Mount("tmpfs", dir, "tmpfs", 0, "size="+size); err != nil {
 		t.Skipf("a really full disk takes the right to mount one, as root has: %v", err)
 	}
-	t.Cleanup(func() { must(t, unix.Unmount(dir, unix.MNT_DETACH)) })
+	t.Cleanup(func() { servertest.Check(t, unix.Unmount(dir, unix.MNT_DETACH)) })
 	return dir
 }
 
@@ -46,7 +46,7 @@ func fill(t *testing.T, disk string) (mend func()) {
 	if !errors.Is(err, syscall.ENOSPC) {
 		t.Fatal(err)
 	}
-	return func() { must(t, errors.Join(f.Close(), os.Remove(f.Name()))) }
+	return func() { servertest.Check(t, errors.Join(f.Close(), os.Remove(f.Name()))) }
 }
 
 func filling(t *testing.T, p *servertest.Process) func() func() {
@@ -69,7 +69,7 @@ func rideOut(t *testing.T, p *servertest.Process, mend func()) {
 	a.Register(masterA, 1, "T", "U")
 	b.Register(slaveB, 1, "T", "U")
 	client.WantRoute("T", "a q4 p6 0=127.0.1.1 1=127.0.1.2")
-	must(t, a.Close())
+	servertest.Check(t, a.Close())
 	client.AwaitRoute("T", "a q4 p6 1=127.0.1.2")
 	b.Register(masterB, 2, manyTopics("T", 5000)...)
 	client.WantRoute("T", "a q4 p6 0=127.0.1.2")

@@ -61,7 +61,7 @@ func (d *loopDisk) mount() {
 // activity changes with each request to the device.
 func (d *loopDisk) activity() string {
 	stat, err := os.ReadFile(filepath.Join("/sys/block", d.device, "stat"))
-	must(d.t, err)
+	servertest.Check(d.t, err)
 	return string(stat)
 }
 
@@ -75,7 +75,7 @@ func (d *loopDisk) cutPower(end func()) {
 	}
 	end()
 	run(d.t, "umount", d.dir)
-	must(d.t, os.Rename(saved, d.image))
+	servertest.Check(d.t, os.Rename(saved, d.image))
 	d.mount()
 }
 
@@ -126,7 +126,7 @@ func TestWhatACommandHasWrittenSurvivesAPowerCut(t *testing.T) {
 			cut := func() { disk.cutPower(func() {}) }
 			in := func(name string) string { return filepath.Join(disk.dir, name) }
 
-			must(t, os.WriteFile(in("unsynced"), []byte("lost"), 0o600))
+			servertest.Check(t, os.WriteFile(in("unsynced"), []byte("lost"), 0o600))
 			cut()
 			if content, _ := os.ReadFile(in("unsynced")); len(content) > 0 {
 				t.Fatal("the cut loses nothing, so it shows nothing")
@@ -145,7 +145,7 @@ func TestWhatACommandHasWrittenSurvivesAPowerCut(t *testing.T) {
 			}
 
 			for _, want := range []string{"first", "second"} {
-				must(t, snapshots.WriteFile(in("position"), []byte(want)))
+				servertest.Check(t, snapshots.WriteFile(in("position"), []byte(want)))
 				cut()
 				if got, err := os.ReadFile(in("position")); string(got) != want {
 					t.Errorf("the file holds %q, not %q: %v", got, want, err)

@@ -44,8 +44,8 @@ func TestAReadErrorAtTheStartIsNotDamage(t *testing.T) {
 		t.Run(prefix, func(t *testing.T) {
 			t.Parallel()
 			p := servertest.NewProcess(t)
-			must(t, os.CopyFS(p.DataDir, os.DirFS(source)))
-			must(t, os.WriteFile(filepath.Join(p.DataDir, "node"), []byte("kept-name\n"), 0o600))
+			servertest.Check(t, os.CopyFS(p.DataDir, os.DirFS(source)))
+			servertest.Check(t, os.WriteFile(filepath.Join(p.DataDir, "node"), []byte("kept-name\n"), 0o600))
 			disk := &badDisk{dir: p.DataDir, prefix: prefix}
 			disk.failures.Store(4)
 			p.Launch = trap(t, disk.judge)
@@ -69,7 +69,7 @@ func TestAStartThatCannotReadSaysWhyAndMovesNothing(t *testing.T) {
 		"--listen", servertest.AnyPort(), "--http", servertest.AnyPort())
 	var stderr bytes.Buffer
 	cmd.Stderr = &stderr
-	must(t, trap(t, disk.judge)(cmd))
+	servertest.Check(t, trap(t, disk.judge)(cmd))
 	_ = cmd.Wait()
 	if cmd.ProcessState.ExitCode() != 1 || !strings.Contains(stderr.String(), "input/output error; nothing in it was changed") {
 		t.Errorf("%v:\n%s", cmd.ProcessState, &stderr)

@@ -50,9 +50,9 @@ func checkWork(t *testing.T, o outcome) *projections.State {
 	}
 	dir := filepath.Join(o.root, "data")
 	st, err := snapshots.Open(dir, snapshots.Options{ArchiveDir: filepath.Join(o.root, "archive")})
-	must(t, err)
-	must(t, st.Append(nil, nil)) // waits for the start's own writes
-	must(t, errors.Join(put(st, "afterwards", 1), st.Close()))
+	servertest.Check(t, err)
+	servertest.Check(t, st.Append(nil, nil)) // waits for the start's own writes
+	servertest.Check(t, errors.Join(put(st, "afterwards", 1), st.Close()))
 	for line := range strings.Lines(o.stdout) {
 		key, answered, _ := strings.Cut(strings.TrimSpace(line), " ")
 		if _, there := st.Head().State.Value("n", key); fmt.Sprint(there) != answered {
@@ -89,13 +89,13 @@ func TestEveryFaultThroughASalvage(t *testing.T) {
 	t.Parallel()
 	source := filepath.Join(t.TempDir(), "data")
 	st, err := snapshots.Open(source, snapshots.Options{Node: "ns-1"})
-	must(t, err)
-	must(t, errors.Join(put(st, "from before", 1), st.Close()))
+	servertest.Check(t, err)
+	servertest.Check(t, errors.Join(put(st, "from before", 1), st.Close()))
 	const segment, garbage = "log/00000000000000000001.db", "not a segment"
-	must(t, os.WriteFile(filepath.Join(source, segment), []byte(garbage), 0o600))
+	servertest.Check(t, os.WriteFile(filepath.Join(source, segment), []byte(garbage), 0o600))
 	trial{
 		prepare: func(t *testing.T, root string) []string {
-			must(t, os.CopyFS(filepath.Join(root, "data"), os.DirFS(source)))
+			servertest.Check(t, os.CopyFS(filepath.Join(root, "data"), os.DirFS(source)))
 			return []string{self, workArg, root, "once"}
 		},
 		check: func(t *testing.T, o outcome) {
@@ -109,7 +109,7 @@ func TestEveryFaultThroughASalvage(t *testing.T) {
 			if content, _ := os.ReadFile(kept[0]); string(content) != garbage {
 				t.Error("the damaged file was changed")
 			}
-			must(t, os.RemoveAll(filepath.Join(o.root, "data", "damaged")))
+			servertest.Check(t, os.RemoveAll(filepath.Join(o.root, "data", "damaged")))
 			servertest.Verify(t, filepath.Join(o.root, "data"))
 		},
 	}.everyFault(t, operation{"rename", "data/salvaging/log", true})

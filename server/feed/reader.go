@@ -79,8 +79,11 @@ func (w *watcher) follow(ctx context.Context, s *Status) error {
 		w.stopReading()
 	}
 	if w.reader == nil {
-		if err := w.startReading(ctx, s); err != nil || w.broken != "" {
+		if err := w.startReading(ctx, s); err != nil {
 			return err
+		}
+		if w.broken != "" {
+			return nil
 		}
 	}
 	if s.Paused {
@@ -112,34 +115,42 @@ func (w *watcher) receive(m jetstream.Msg) error {
 	if err != nil {
 		return err
 	}
-	if r.delivered++; meta.Sequence.Consumer != r.delivered {
+	r.delivered++
+	if meta.Sequence.Consumer != r.delivered {
 		w.stopReading() // lost on the way, not in the stream
 		return nil
 	}
-	if w.broken = r.add(m.Data(), w.at); w.broken != "" || r.change.Part < r.change.Parts {
+	w.broken = r.add(m.Data(), w.at)
+	if w.broken != "" || r.change.Part < r.change.Parts {
 		return nil
 	}
 	c := r.change
 	r.change = Change{}
 	before := w.table.apply(&c.Delta)
-	return w.deliver(Batch{Updates: updates(before, w.table, &c), Position: Position{c.Header, meta.Sequence.Stream}})
+	return w.deliver(Batch{
+		Updates:  updates(before, w.table, &c),
+		Position: Position{Header: c.Header, Offset: meta.Sequence.Stream},
+	})
 }
 
 // add takes the next part, or says why it does not follow on from the position.
 func (r *reader) add(data []byte, at Position) (broken string) {
 	var part Change
-	switch err := json.Unmarshal(data, &part); {
-	case err != nil:
+	if err := json.Unmarshal(data, &part); err != nil {
 		return "the stream holds a message that is no change"
+	}
+	followsPosition := part.Log == at.Log && part.Prev == at.Seq && part.PrevID == at.ID
+	followsPart := part.Part == r.change.Part+1 && (part.Part == 1 || part.ID == r.change.ID)
+	switch {
 	case part.Kind == Reset:
 		return "the node reset its feed: " + part.Reason
-	case part.Log != at.Log || part.Prev != at.Seq || part.PrevID != at.ID,
-		part.Part != r.change.Part+1 || part.Part > 1 && part.ID != r.change.ID:
+	case !followsPosition || !followsPart:
 		return fmt.Sprintf("changes between %d and %d are not in the stream", at.Seq, part.Seq)
 	}
 	r.change.add(&part.Delta)
 	part.Delta = r.change.Delta
-	if r.change = part; part.Part >= part.Parts {
+	r.change = part
+	if part.Part >= part.Parts {
 		if err := r.change.finish(); err != nil {
 			return err.Error()
 		}

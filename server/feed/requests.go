@@ -26,7 +26,8 @@ var (
 // another is well.
 func (w *watcher) locate(ctx context.Context) (own *Status, err error) {
 	if w.nc.IsClosed() { // the client gives up at a server's error that it does not know
-		if w.stopReading(); w.connect() != nil {
+		w.stopReading()
+		if w.connect() != nil {
 			return nil, errAway
 		}
 	}
@@ -34,22 +35,23 @@ func (w *watcher) locate(ctx context.Context) (own *Status, err error) {
 		return nil, errAway
 	}
 	if w.at.Node != "" {
-		if own, err = w.status(ctx, w.at.Node); err == nil && !own.Paused {
-			w.heard = time.Now()
+		own, err = w.status(ctx, w.at.Node)
+		if err == nil && !own.Paused {
+			w.lastWell = time.Now()
 			return own, nil
 		}
-		if time.Since(w.heard) < w.Patience {
+		if time.Since(w.lastWell) < w.Patience {
 			return own, err
 		}
 	}
 	other := w.search(ctx)
 	if other != nil && !other.Paused {
-		w.heard = time.Now()
+		w.lastWell = time.Now()
 		return other, nil
 	}
 	// Each node of a fleet may have a server of its own.
-	if len(w.nc.Servers()) > 1 && time.Since(w.hopped) > hopInterval {
-		defer func() { w.hopped = time.Now() }()
+	if len(w.nc.Servers()) > 1 && time.Since(w.lastHop) > hopInterval {
+		defer func() { w.lastHop = time.Now() }()
 		if own != nil || other == nil || w.table != nil {
 			return nil, errors.Join(errors.New("no node on this NATS server is well"), w.nc.ForceReconnect())
 		}
@@ -71,7 +73,8 @@ func (w *watcher) locate(ctx context.Context) (own *Status, err error) {
 func (w *watcher) search(ctx context.Context) (found *Status) {
 	for _, node := range w.Nodes {
 		if s, err := w.status(ctx, node); err == nil {
-			if found = s; !s.Paused {
+			found = s
+			if !s.Paused {
 				break
 			}
 		}
@@ -95,7 +98,8 @@ func (w *watcher) search(ctx context.Context) (found *Status) {
 		if err != nil {
 			break
 		}
-		if s := new(Status); json.Unmarshal(m.Data, s) == nil && s.Node != "" && s.Error == "" {
+		s := new(Status)
+		if json.Unmarshal(m.Data, s) == nil && s.Node != "" && s.Error == "" {
 			found = s
 		}
 	}
@@ -118,11 +122,14 @@ func (w *watcher) fetch(ctx context.Context, node string, at *Position) (*table,
 	t := newTable(w.Topics)
 	var query Query
 	if at != nil {
-		if query.Seq, query.ID = at.Seq, at.ID; at.Seq == 0 {
+		query.Seq = at.Seq
+		query.ID = at.ID
+		if at.Seq == 0 {
 			return t, *at, nil
 		}
 	}
-	if list, _ := json.Marshal(w.Topics); int64(len(list)) < w.nc.MaxPayload()/2 {
+	list, _ := json.Marshal(w.Topics)
+	if int64(len(list)) < w.nc.MaxPayload()/2 {
 		query.Topics = w.Topics // a longer list is applied here
 	}
 	var all Page
@@ -132,8 +139,10 @@ func (w *watcher) fetch(ctx context.Context, node string, at *Position) (*table,
 			return nil, Position{}, err
 		}
 		if query.Part == 1 {
-			all.Position, all.Parts = page.Position, page.Parts
-			query.Seq, query.ID = page.Seq, page.ID
+			all.Position = page.Position
+			all.Parts = page.Parts
+			query.Seq = page.Seq
+			query.ID = page.ID
 		}
 		switch {
 		case page.Error != "":

@@ -71,7 +71,8 @@ func escape(name, also string, limit int) string {
 	var escaped []byte // nil until a byte needs it
 	for i := range len(name) {
 		c := name[i]
-		if c <= ' ' || c > '~' || c == '.' || c == '*' || c == '>' || c == '=' || also != "" && strings.IndexByte(also, c) >= 0 {
+		reserved := c <= ' ' || c > '~' || c == '.' || c == '*' || c == '>' || c == '='
+		if reserved || also != "" && strings.IndexByte(also, c) >= 0 {
 			if escaped == nil {
 				escaped = []byte(name[:i])
 			}

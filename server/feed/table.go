@@ -44,12 +44,14 @@ func (r *row) with(list []Queues, indexes []byte) *row {
 	if len(entries) == 0 {
 		return nil
 	}
-	return &row{entries}
+	return &row{entries: entries}
 }
 
 // findGroup returns where a group's entry is, or belongs.
 func findGroup(entries []remoting.QueueData, group string) (int, bool) {
-	return slices.BinarySearchFunc(entries, group, func(q remoting.QueueData, group string) int { return strings.Compare(q.BrokerName, group) })
+	return slices.BinarySearchFunc(entries, group, func(q remoting.QueueData, group string) int {
+		return strings.Compare(q.BrokerName, group)
+	})
 }
 
 // topic is all that a table holds for one topic. The zero value has no route.
@@ -107,12 +109,13 @@ func (t *table) apply(d *Delta) *table {
 	done := map[work]*row{}
 	for name, indexes := range changes {
 		edit(name, func(old topic) topic {
-			next, ok := done[work{old.row, string(indexes)}]
+			key := work{from: old.row, changes: string(indexes)}
+			next, ok := done[key]
 			if !ok {
 				next = old.row.with(d.Queues, indexes)
-				done[work{old.row, string(indexes)}] = next
+				done[key] = next
 			}
-			return topic{next, old.extras}
+			return topic{row: next, extras: old.extras}
 		})
 	}
 	for _, x := range d.Extras {
@@ -120,7 +123,7 @@ func (t *table) apply(d *Delta) *table {
 			if x.OrderTopicConf == "" && len(x.Mappings) == 0 {
 				return topic{row: old.row}
 			}
-			return topic{old.row, &x}
+			return topic{row: old.row, extras: &x}
 		})
 	}
 	if len(d.Groups) > 0 {
@@ -133,7 +136,8 @@ func (t *table) apply(d *Delta) *table {
 func (t *table) regroup(groups []Group, before *table) {
 	t.groups = maps.Clone(t.groups)
 	for _, g := range groups {
-		if t.groups[g.Name] = &g; len(g.Addrs) == 0 {
+		t.groups[g.Name] = &g
+		if len(g.Addrs) == 0 {
 			delete(t.groups, g.Name)
 		}
 	}

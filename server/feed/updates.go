@@ -21,14 +21,21 @@ func updates(before, after *table, c *Change) []Update {
 		trueIDs       bool
 	}
 	var list []Update
-	cmp, routes := comparison{before, after, map[groupView]bool{}}, router{table: after}
+	compare := comparison{before: before, after: after, same: map[groupView]bool{}}
+	routes := router{table: after}
 	alike := map[shape]Update{}
 	for _, name := range slices.Sorted(maps.Keys(before.topics)) {
-		old, now := before.topics[name], after.topics[name]
-		kind := shape{old.row, now.row, strings.HasPrefix(name, memberTopicPrefix)}
+		old := before.topics[name]
+		now := after.topics[name]
+		kind := shape{before: old.row, after: now.row, trueIDs: strings.HasPrefix(name, memberTopicPrefix)}
 		u, ok := alike[kind]
 		if !ok {
-			u = Update{Header: c.Header, Change: Updated, Groups: cmp.groups(old.row, now.row, kind.trueIDs), Route: routes.route(now.row, kind.trueIDs)}
+			u = Update{
+				Header: c.Header,
+				Change: Updated,
+				Groups: compare.groups(old.row, now.row, kind.trueIDs),
+				Route:  routes.route(now.row, kind.trueIDs),
+			}
 			u.Cause = c.CauseOf(u.Groups)
 			if old.row == nil {
 				u.Change = Created
@@ -40,9 +47,11 @@ func updates(before, after *table, c *Change) []Update {
 		if len(u.Groups) == 0 && (now.row == nil || reflect.DeepEqual(old.extras, now.extras)) {
 			continue
 		}
-		if u.Topic = name; u.Route != nil && now.extras != nil {
+		u.Topic = name
+		if u.Route != nil && now.extras != nil {
 			u.Route = new(*u.Route)
-			u.Route.OrderTopicConf, u.Route.Mappings = now.extras.OrderTopicConf, now.extras.Mappings
+			u.Route.OrderTopicConf = now.extras.OrderTopicConf
+			u.Route.Mappings = now.extras.Mappings
 		}
 		list = append(list, u)
 	}
@@ -62,25 +71,31 @@ type comparison struct {
 // groups names those that look different in two rows' routes, sorted.
 func (c *comparison) groups(before, after *row, trueIDs bool) []string {
 	names := []string{}
-	a, b := before.all(), after.all()
+	a := before.all()
+	b := after.all()
 	for len(a)+len(b) > 0 {
 		switch {
 		case len(b) == 0 || len(a) > 0 && a[0].BrokerName < b[0].BrokerName:
-			names, a = append(names, a[0].BrokerName), a[1:]
+			names = append(names, a[0].BrokerName)
+			a = a[1:]
 		case len(a) == 0 || b[0].BrokerName < a[0].BrokerName:
-			names, b = append(names, b[0].BrokerName), b[1:]
+			names = append(names, b[0].BrokerName)
+			b = b[1:]
 		default:
-			if a[0] != b[0] || !c.sameBrokers(groupView{a[0].BrokerName, mayPromote(a[0], trueIDs)}) {
+			view := groupView{name: a[0].BrokerName, promoted: mayPromote(a[0], trueIDs)}
+			if a[0] != b[0] || !c.sameBrokers(view) {
 				names = append(names, a[0].BrokerName)
 			}
-			a, b = a[1:], b[1:]
+			a = a[1:]
+			b = b[1:]
 		}
 	}
 	return names
 }
 
 func (c *comparison) sameBrokers(p groupView) bool {
-	x, y := c.before.groups[p.name], c.after.groups[p.name]
+	x := c.before.groups[p.name]
+	y := c.after.groups[p.name]
 	if x == y || x == nil || y == nil {
 		return x == y
 	}
@@ -121,8 +136,11 @@ func (b *router) route(r *row, trueIDs bool) *remoting.Route {
 	if r == nil {
 		return nil
 	}
-	if !slices.EqualFunc(b.last, r.entries, func(x, y remoting.QueueData) bool { return x.BrokerName == y.BrokerName }) {
-		b.last, b.queues, b.brokers = r.entries, r.order(false), r.order(true)
+	sameGroup := func(x, y remoting.QueueData) bool { return x.BrokerName == y.BrokerName }
+	if !slices.EqualFunc(b.last, r.entries, sameGroup) {
+		b.last = r.entries
+		b.queues = r.order(false)
+		b.brokers = r.order(true)
 	}
 	route := &remoting.Route{
 		BrokerDatas:   make([]remoting.BrokerData, 0, len(r.entries)),
@@ -143,7 +161,8 @@ func (b *router) route(r *row, trueIDs bool) *remoting.Route {
 
 // order returns the indexes of the row's entries in the order of queueDatas, or of brokerDatas.
 func (r *row) order(brokerDatas bool) []int {
-	names, indexes := make([]string, len(r.entries)), make([]int, len(r.entries))
+	names := make([]string, len(r.entries))
+	indexes := make([]int, len(r.entries))
 	for i, q := range r.entries {
 		names[i] = q.BrokerName
 	}

@@ -60,13 +60,19 @@ type Batch struct {
 // its first connection fails: at once for wrong credentials, after a second if no server listens, and
 // after Options.Patience if a server keeps dropping the connection.
 func Watch(ctx context.Context, o Options, handle func(Batch) error) error {
-	o.URL, o.Patience = cmp.Or(o.URL, DefaultURL), cmp.Or(o.Patience, DefaultPatience)
+	o.URL = cmp.Or(o.URL, DefaultURL)
+	o.Patience = cmp.Or(o.Patience, DefaultPatience)
 	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
 	options, err := o.Credentials.Options(o.URL)
 	if err != nil {
 		return err
 	}
-	w := &watcher{Options: o, dial: append(options, nats.Name("routelog watch"), nats.DontRandomize()), handle: handle, heard: time.Now()}
+	w := &watcher{
+		Options:  o,
+		dial:     append(options, nats.Name("routelog watch"), nats.DontRandomize()),
+		handle:   handle,
+		lastWell: time.Now(),
+	}
 	if err := w.connectFirst(ctx); err != nil {
 		return err
 	}
@@ -91,8 +97,9 @@ type watcher struct {
 	reader *reader
 	stalls int // readers that began behind the node since the last batch
 
-	heard, hopped time.Time // when the node was last well, and when we last tried another server
-	trouble       string    // the last that was logged
+	lastWell time.Time // when the node was last well
+	lastHop  time.Time // when we last tried another server
+	trouble  string    // the last that was logged
 }
 
 // handlerError ends Watch. Every other error is tried again.
@@ -124,7 +131,8 @@ func (w *watcher) step(ctx context.Context) error {
 	if w.table == nil {
 		return w.begin(ctx, status)
 	}
-	if w.check(status); w.broken == "" {
+	w.check(status)
+	if w.broken == "" {
 		return w.follow(ctx, status)
 	}
 	if status.Node == w.at.Node && status.Known && status.Seq < w.at.Seq {
@@ -189,16 +197,18 @@ func (w *watcher) repair(ctx context.Context, s *Status) error {
 		}
 	}
 	batch.Updates = updates(before, fresh, &Change{Header: at.Header, Kind: Reset})
-	w.table, w.broken = fresh, ""
+	w.table = fresh
+	w.broken = ""
 	return w.deliver(batch)
 }
 
 func (w *watcher) deliver(b Batch) error {
-	w.at, w.stalls = b.Position, 0
+	w.at = b.Position
+	w.stalls = 0
 	if err := w.handle(b); err != nil {
 		return handlerError{err}
 	}
-	w.heard = time.Now() // the caller's time is not the node's silence
+	w.lastWell = time.Now() // the caller's time is not the node's silence
 	return nil
 }
 

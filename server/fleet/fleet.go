@@ -77,7 +77,8 @@ func (r *Report) Agree() bool {
 // may be a list, with ';' or ','. A node that cannot be read is no error: the report names it, and
 // the rest are compared.
 func Compare(ctx context.Context, addrs []string, o Options) (*Report, error) {
-	addrs = strings.FieldsFunc(strings.Join(addrs, ";"), func(r rune) bool { return r == ';' || r == ',' || unicode.IsSpace(r) })
+	separates := func(r rune) bool { return r == ';' || r == ',' || unicode.IsSpace(r) }
+	addrs = strings.FieldsFunc(strings.Join(addrs, ";"), separates)
 	for i, addr := range addrs {
 		if _, port, err := net.SplitHostPort(addr); err != nil || port == "" {
 			return nil, fmt.Errorf("%w: cannot read %q", ErrAddresses, addr)
@@ -102,7 +103,14 @@ func Compare(ctx context.Context, addrs []string, o Options) (*Report, error) {
 		for _, side := range d.Sides {
 			sides = append(sides, Side(side))
 		}
-		report.Differences = append(report.Differences, Difference{d.Kind, d.Summary, d.Effect, sides, d.Groups, d.Topics})
+		report.Differences = append(report.Differences, Difference{
+			Kind:    d.Kind,
+			Summary: d.Summary,
+			Effect:  d.Effect,
+			Sides:   sides,
+			Groups:  d.Groups,
+			Topics:  d.Topics,
+		})
 	}
 	return report, nil
 }

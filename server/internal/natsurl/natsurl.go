@@ -4,6 +4,7 @@ package natsurl
 import (
 	"fmt"
 	"net/url"
+	"slices"
 	"strings"
 )
 
@@ -12,15 +13,21 @@ import (
 func Clean(urls string) (string, error) {
 	var clean []string
 	for text := range strings.SplitSeq(urls, ",") {
-		if text = strings.TrimSpace(text); !strings.Contains(text, "://") {
+		text = strings.TrimSpace(text)
+		if !strings.Contains(text, "://") {
 			text = "nats://" + text
 		}
 		u, err := url.Parse(text)
-		if err != nil || u.Hostname() == "" || strings.Contains(u.Path+u.RawQuery+u.Fragment, "@") ||
-			u.Scheme != "nats" && u.Scheme != "tls" && u.Scheme != "ws" && u.Scheme != "wss" {
+		if err != nil || !usable(u) {
 			return "", fmt.Errorf("NATS URL %d is unreadable: write nats://HOST:PORT or tls://HOST:PORT, with commas between several", len(clean)+1)
 		}
 		clean = append(clean, u.Scheme+"://"+u.Host)
 	}
 	return strings.Join(clean, ","), nil
+}
+
+func usable(u *url.URL) bool {
+	// An @ after the host means that a password with / ? or # in it was taken for a part of the address.
+	misread := strings.Contains(u.Path+u.RawQuery+u.Fragment, "@")
+	return u.Hostname() != "" && !misread && slices.Contains([]string{"nats", "tls", "ws", "wss"}, u.Scheme)
 }

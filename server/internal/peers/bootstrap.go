@@ -77,7 +77,8 @@ func (r *reader) readOnce(ctx context.Context) (joined bool, err error) {
 func (v *view) tables() *event.Tables {
 	t := &event.Tables{}
 	filterServers := map[string][]string{}
-	entries, rows := map[entry]uint32{}, map[*route]uint32{}
+	entries := map[entry]uint32{}
+	rows := map[*route]uint32{}
 	for _, topic := range slices.Sorted(maps.Keys(v.routes)) {
 		r := v.routes[topic]
 		if _, ok := rows[r]; !ok {

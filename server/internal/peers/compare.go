@@ -79,7 +79,8 @@ func readNodes(ctx context.Context, nodes []Node, o Options, p *parser) []*view 
 	topics := merged(o.Topics)
 	if len(topics) == 0 {
 		for _, r := range readers {
-			if topics = merged(topics, r.topics); r.unlisted {
+			topics = merged(topics, r.topics)
+			if r.unlisted {
 				topics = merged(topics, r.guesses())
 			}
 		}

@@ -24,7 +24,11 @@ type differ struct {
 }
 
 func diff(views []*view, at time.Time) findings {
-	d := differ{findings: findings{at, map[string]*finding{}}, views: views, ofGroup: map[string][]*finding{}}
+	d := differ{
+		findings: findings{at: at, byCause: map[string]*finding{}},
+		views:    views,
+		ofGroup:  map[string][]*finding{},
+	}
 	for name := range union(views, func(v *view) map[string]group { return v.groups }) {
 		d.group(name)
 	}
@@ -127,7 +131,7 @@ func (d *differ) topic(topic string) {
 			routed = append(routed, v)
 			for _, handle := range r.entries {
 				e := handle.Value()
-				byGroup[e.group] = append(byGroup[e.group], held{v, e})
+				byGroup[e.group] = append(byGroup[e.group], held{view: v, entry: e})
 			}
 		}
 	}
@@ -185,7 +189,8 @@ func (d *differ) entries(name string, holders []held) {
 	compare(mappingDiffers, func(e entry) string { return cmp.Or(e.mapping, none) })
 
 	var bits int32
-	sameMaster, sameAddrs := true, true
+	sameMaster := true
+	sameAddrs := true
 	first := holders[0].groups[name]
 	for _, h := range holders {
 		bits |= h.queues.Perm ^ holders[0].queues.Perm
@@ -207,16 +212,15 @@ func (d *differ) entries(name string, holders []held) {
 // permWords describes only the bits that differ, so that one wipe is one cause whatever the other bits are.
 func permWords(perm, bits int32) string {
 	var words []string
-	for _, b := range []struct {
-		bit  int32
-		word string
-	}{{event.PermRead, "readable"}, {event.PermWrite, "writable"}} {
-		if perm&bits&b.bit != 0 {
-			words = append(words, b.word)
-		} else if bits&b.bit != 0 {
-			words = append(words, "not "+b.word)
+	describe := func(bit int32, word string) {
+		if perm&bits&bit != 0 {
+			words = append(words, word)
+		} else if bits&bit != 0 {
+			words = append(words, "not "+word)
 		}
 	}
+	describe(event.PermRead, "readable")
+	describe(event.PermWrite, "writable")
 	if bits&^(event.PermRead|event.PermWrite) != 0 {
 		words = append(words, fmt.Sprint("perm ", perm))
 	}

@@ -23,7 +23,7 @@ func (s sides) with(node, value string) sides {
 			return s
 		}
 	}
-	return append(s, Side{[]string{node}, value})
+	return append(s, Side{Nodes: []string{node}, Value: value})
 }
 
 // sightings says since when each name has been part of a finding, without a break.
@@ -69,7 +69,7 @@ func (fs findings) note(k *kind, s sides) *finding {
 	}
 	cause := fmt.Sprintf("%s %q", k.name, s)
 	if fs.byCause[cause] == nil {
-		fs.byCause[cause] = &finding{k, s, sightings{}, sightings{}}
+		fs.byCause[cause] = &finding{kind: k, sides: s, groups: sightings{}, topics: sightings{}}
 	}
 	return fs.byCause[cause]
 }
@@ -87,9 +87,11 @@ func (fs findings) inherit(earlier findings) {
 
 // lasting returns what was first seen no later than t, by cause, and whether that is everything.
 func (fs findings) lasting(t time.Time) (found map[string]Difference, all bool) {
-	found, all = map[string]Difference{}, true
+	found = map[string]Difference{}
+	all = true
 	for cause, f := range fs.byCause {
-		groups, topics := f.groups.upTo(t), f.topics.upTo(t)
+		groups := f.groups.upTo(t)
+		topics := f.topics.upTo(t)
 		all = all && len(groups) == len(f.groups) && len(topics) == len(f.topics)
 		if f.kind.ofGroups && len(groups) > 0 || !f.kind.ofGroups && len(topics) > 0 {
 			found[cause] = f.describe(groups, topics)

@@ -92,7 +92,8 @@ func (w *watch) round(ctx context.Context) history.Peer {
 		}
 		// What was reported stands until a reading says otherwise. The rest must last a period anew.
 		maps.DeleteFunc(w.last.byCause, func(cause string, _ *finding) bool { return w.reported[cause].Kind == "" })
-		w.failed, status.Error = true, err.Error()
+		w.failed = true
+		status.Error = err.Error()
 		return status
 	}
 	if w.failed {
@@ -109,7 +110,9 @@ func (w *watch) round(ctx context.Context) history.Peer {
 	if len(w.reported) > 0 && len(found) == 0 {
 		w.log.Info("no lasting difference with a peer any more")
 	}
-	w.failed, w.last, w.reported = false, now, found
+	w.failed = false
+	w.last = now
+	w.reported = found
 	for _, d := range gravestFirst(found) {
 		status.Differences = append(status.Differences, history.Difference{Summary: d.Summary, Effect: d.Effect})
 	}
@@ -125,21 +128,23 @@ func (w *watch) read(ctx context.Context) ([]*view, error) {
 	if r.unlisted && !w.unlisted {
 		w.log.Warn("a peer does not list its topics, so one that only it has goes unnoticed")
 	}
-	if w.unlisted = r.unlisted; r.unlisted {
+	w.unlisted = r.unlisted
+	if r.unlisted {
 		r.topics = r.guesses()
 		for topic := range w.state().Topics("") {
 			r.topics = append(r.topics, topic)
 		}
 	}
 	p := newParser()
-	if err := r.readRoutes(ctx, merged(r.topics), p, gently); err != nil {
+	if err := r.readRoutes(ctx, merged(r.topics), p, limitRate); err != nil {
 		return nil, err
 	}
 	own, err := ownView(w.state(), p)
 	return []*view{own, &r.view}, err
 }
 
-func gently(ctx context.Context, size int) error {
+// limitRate waits after a reply of some size, so that a peer is asked no more than the most above.
+func limitRate(ctx context.Context, size int) error {
 	return sleep(ctx, max(time.Second/lookupsPerSecond, time.Duration(size)*time.Second/bytesPerSecond))
 }
 

@@ -22,7 +22,8 @@ func (d *differ) order(topic string, routed []*view) {
 			if !slices.Equal(got, want) && !sameNames(got, want) {
 				continue
 			}
-			nodes, orders = append(nodes, v.node), append(orders, got)
+			nodes = append(nodes, v.node)
+			orders = append(orders, got)
 			for i := range at {
 				if got[i] != want[i] {
 					at = i

@@ -20,7 +20,7 @@ import (
 // DefaultTimeout is how long a node may take over one request.
 const DefaultTimeout = 3 * time.Second
 
-// inFlight is how many lookups wait on one node at a time, when nothing asks us to be gentle.
+// inFlight is how many lookups wait on one node at a time, unless their rate is limited.
 const inFlight = 16
 
 // reader fills a view of one node, over one connection.
@@ -34,7 +34,7 @@ type reader struct {
 // survey connects to a node and reads all but its routes. Close the reader whatever its err.
 func survey(ctx context.Context, addr string, options remoting.Options, timeout time.Duration) *reader {
 	r := &reader{view: view{node: addr}, timeout: cmp.Or(timeout, DefaultTimeout)}
-	r.client, r.err = within(ctx, r.timeout, func(ctx context.Context) (*remoting.Client, error) {
+	r.client, r.err = withTimeout(ctx, r.timeout, func(ctx context.Context) (*remoting.Client, error) {
 		return remoting.Dial(ctx, addr, options)
 	})
 	for _, step := range []func(context.Context) error{r.readGroups, r.readTopics, r.readOrdered} {
@@ -64,7 +64,7 @@ func closeAll(readers ...*reader) {
 	}
 }
 
-func within[T any](ctx context.Context, timeout time.Duration, call func(context.Context) (T, error)) (T, error) {
+func withTimeout[T any](ctx context.Context, timeout time.Duration, call func(context.Context) (T, error)) (T, error) {
 	limited, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	result, err := call(limited)
@@ -76,7 +76,7 @@ func within[T any](ctx context.Context, timeout time.Duration, call func(context
 
 // ask returns a reply's body. It reports false, and no error, for a reply with the code absent.
 func (r *reader) ask(ctx context.Context, req *remoting.Frame, absent remoting.Code) (body []byte, ok bool, err error) {
-	reply, err := within(ctx, r.timeout, func(ctx context.Context) (*remoting.Frame, error) {
+	reply, err := withTimeout(ctx, r.timeout, func(ctx context.Context) (*remoting.Frame, error) {
 		return r.client.Do(ctx, req)
 	})
 	if refusal, refused := errors.AsType[*remoting.ReplyError](err); refused && refusal.Code == absent {
@@ -89,7 +89,7 @@ func (r *reader) ask(ctx context.Context, req *remoting.Frame, absent remoting.C
 }
 
 func (r *reader) readGroups(ctx context.Context) error {
-	info, err := within(ctx, r.timeout, r.client.ClusterInfo)
+	info, err := withTimeout(ctx, r.timeout, r.client.ClusterInfo)
 	if err == nil {
 		r.groups = groupsOf(info)
 	}
@@ -108,7 +108,8 @@ func (r *reader) readOrdered(ctx context.Context) error {
 func (r *reader) readTopics(ctx context.Context) error {
 	list := func(req *remoting.Frame) error {
 		body, ok, err := r.ask(ctx, req, remoting.SystemError)
-		if r.unlisted = !ok; !ok {
+		r.unlisted = !ok
+		if !ok {
 			return err
 		}
 		topics, err := remoting.ParseTopicList(body)

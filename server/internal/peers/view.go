@@ -46,7 +46,13 @@ func groupsOf(info *remoting.ClusterInfo) map[string]group {
 	groups := map[string]group{}
 	for name, b := range info.Brokers {
 		if len(b.Addrs) > 0 { // a refused registration can leave an empty group on Apache's
-			groups[name] = group{b.Cluster, b.Zone, clusters[name], b.ActingMaster, b.Addrs}
+			groups[name] = group{
+				cluster:      b.Cluster,
+				zone:         b.Zone,
+				clusters:     clusters[name],
+				actingMaster: b.ActingMaster,
+				addrs:        b.Addrs,
+			}
 		}
 	}
 	return groups
@@ -120,7 +126,8 @@ func newRoute(body []byte) (*route, error) {
 	r := &route{orderConf: parsed.OrderTopicConf, filterServers: parsed.FilterServers, mappings: parsed.Mappings}
 	addrs := make(map[string]map[int64]string, len(parsed.BrokerDatas))
 	for _, b := range parsed.BrokerDatas {
-		r.brokers, addrs[b.Name] = append(r.brokers, unique.Make(b.Name)), b.Addrs
+		r.brokers = append(r.brokers, unique.Make(b.Name))
+		addrs[b.Name] = b.Addrs
 	}
 	for _, q := range parsed.QueueDatas {
 		e := entry{

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -54,11 +55,15 @@ type gate struct {
 
 func (g *gate) addAccounts(s *server.Server) error {
 	own, err := s.RegisterAccount(ownAccount)
-	readers, err2 := s.RegisterAccount(readersAccount)
-	if err := errors.Join(err, err2); err != nil {
+	if err != nil {
 		return err
 	}
-	g.own, g.readers = own, readers
+	readers, err := s.RegisterAccount(readersAccount)
+	if err != nil {
+		return err
+	}
+	g.own = own
+	g.readers = readers
 
 	var errs []error
 	broadcast := func(subject string) {
@@ -86,7 +91,8 @@ func (g *gate) addAccounts(s *server.Server) error {
 
 // Check is how the embedded server authenticates a connection.
 func (g *gate) Check(c server.ClientAuthentication) bool {
-	given, want := c.GetOpts(), g.required
+	given := c.GetOpts()
+	want := g.required
 	switch {
 	case same(given.Token, g.secret):
 		c.RegisterUser(&server.User{Account: g.own})
@@ -96,7 +102,7 @@ func (g *gate) Check(c server.ClientAuthentication) bool {
 	case want.User != "" && !same(login(given.Username, given.Password), login(want.User, want.Password)):
 		return false
 	}
-	allowed := append(append([]string{}, readOnly...), vetted...)
+	allowed := slices.Concat(readOnly, vetted)
 	c.RegisterUser(&server.User{
 		Account:     g.readers,
 		Permissions: &server.Permissions{Publish: &server.SubjectPermission{Allow: allowed}},

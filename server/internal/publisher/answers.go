@@ -21,8 +21,8 @@ const (
 	maxQueuedRequests     = 4096
 	maxQueuedRequestBytes = 4 << 20
 
-	maxBooks = 4                // replies whose later pages are kept ready
-	bookLife = 10 * time.Second // after the last page that was asked for
+	maxPagedReplies = 4                // replies whose later pages are kept ready
+	pagedReplyLife  = 10 * time.Second // after the last page that was asked for
 )
 
 // answerer serves the get subjects. Each has its own goroutine, so a replay delays no other kind.
@@ -30,12 +30,12 @@ type answerer struct {
 	*Publisher
 	encoder
 
-	mu    sync.Mutex // guards books
-	books []*book
+	mu    sync.Mutex // guards paged
+	paged []*pagedReply
 }
 
-// book is a reply of several pages. Any can be built again, so a subscriber is never told to start over.
-type book struct {
+// pagedReply is a reply of several pages. Any can be built again, so a subscriber is never told to start over.
+type pagedReply struct {
 	query  feed.Query
 	header feed.Header
 	pages  []feed.Delta
@@ -67,7 +67,8 @@ func (s *session) answer(ctx context.Context) (stop func(), err error) {
 			}
 		})
 		if err == nil {
-			subs, err = append(subs, sub), sub.SetPendingLimits(maxQueuedRequests, maxQueuedRequestBytes)
+			subs = append(subs, sub)
+			err = sub.SetPendingLimits(maxQueuedRequests, maxQueuedRequestBytes)
 		}
 		if err != nil {
 			stop()
@@ -84,7 +85,8 @@ func (s *session) answer(ctx context.Context) (stop func(), err error) {
 }
 
 func (a *answerer) route(body []byte) []byte {
-	head, topic := a.config.Store.Head(), strings.TrimSuffix(string(body), "\n")
+	head := a.config.Store.Head()
+	topic := strings.TrimSuffix(string(body), "\n")
 	reply := feed.RouteReply{Header: a.header(head.Position)}
 	if topic == "" || quotedSize(topic) > a.room {
 		reply.Error = "send the name of a topic as the request's body"
@@ -105,7 +107,12 @@ func (a *answerer) route(body []byte) []byte {
 
 func (a *answerer) status(body []byte) []byte {
 	own := a.Status()
-	reply := feed.Status{Position: a.stored.Load().last, Stream: feed.Stream(a.node), Lag: own.Lag, Paused: own.State == Paused || own.State == Failing}
+	reply := feed.Status{
+		Position: a.stored.Load().last,
+		Stream:   feed.Stream(a.node),
+		Lag:      own.Lag,
+		Paused:   own.State == Paused || own.State == Failing,
+	}
 	if q, err := parseQuery(body); err != nil {
 		reply.Error = err.Error()
 	} else {
@@ -126,72 +133,76 @@ func (a *answerer) holds(q feed.Query) bool {
 func (a *answerer) page(ctx context.Context, body []byte) feed.Page {
 	now := a.stored.Load()
 	q, err := parseQuery(body)
-	var b *book
+	var r *pagedReply
 	if err == nil {
-		b, err = a.book(ctx, q, now)
+		r, err = a.pages(ctx, q, now)
 	}
 	part := max(q.Part, 1)
-	if err == nil && part > len(b.pages) {
-		err = fmt.Errorf("there is no part %d of %d", part, len(b.pages))
+	if err == nil && part > len(r.pages) {
+		err = fmt.Errorf("there is no part %d of %d", part, len(r.pages))
 	}
 	if err != nil {
 		return feed.Page{Position: now.last, Error: err.Error()}
 	}
-	page := feed.Page{Position: feed.Position{Header: b.header}, Part: part, Parts: len(b.pages), Delta: b.pages[part-1]}
-	if b.header.ID == now.last.ID {
+	page := feed.Page{Position: feed.Position{Header: r.header}, Part: part, Parts: len(r.pages), Delta: r.pages[part-1]}
+	if r.header.ID == now.last.ID {
 		page.Offset = now.last.Offset
 	}
 	return page
 }
 
-func (a *answerer) book(ctx context.Context, q feed.Query, now *point) (*book, error) {
+func (a *answerer) pages(ctx context.Context, q feed.Query, now *point) (*pagedReply, error) {
 	if q.Seq == 0 {
-		q.Seq, q.ID = now.last.Seq, now.last.ID
+		q.Seq = now.last.Seq
+		q.ID = now.last.ID
 	}
-	if b := a.kept(q); b != nil {
-		return b, nil
+	if r := a.kept(q); r != nil {
+		return r, nil
 	}
 	var state *projections.State
-	b := &book{query: q}
+	r := &pagedReply{query: q}
 	if q.Seq == now.last.Seq && q.ID == now.last.ID {
-		state, b.header = now.State, now.last.Header // no route has changed since
+		state = now.State // no route has changed since
+		r.header = now.last.Header
 	} else {
 		image, err := a.config.Store.At(ctx, q.Seq)
 		if err != nil || image.Position.ID != q.ID {
 			return nil, fmt.Errorf("the log does not hold event %d with id %s", q.Seq, q.ID)
 		}
-		state, b.header = image.State, a.header(image.Position)
+		state = image.State
+		r.header = a.header(image.Position)
 	}
-	if b.pages = split(allRoutes(state, q.Topics), a.room); len(b.pages) > 1 {
-		a.keep(b)
+	r.pages = split(allRoutes(state, q.Topics), a.room)
+	if len(r.pages) > 1 {
+		a.keep(r)
 	}
-	return b, nil
+	return r, nil
 }
 
-func (a *answerer) kept(q feed.Query) *book {
+func (a *answerer) kept(q feed.Query) *pagedReply {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	for _, b := range a.books {
-		if b.query.Seq == q.Seq && b.query.ID == q.ID && slices.Equal(b.query.Topics, q.Topics) {
-			b.expiry.Reset(bookLife)
-			return b
+	for _, r := range a.paged {
+		if r.query.Seq == q.Seq && r.query.ID == q.ID && slices.Equal(r.query.Topics, q.Topics) {
+			r.expiry.Reset(pagedReplyLife)
+			return r
 		}
 	}
 	return nil
 }
 
-func (a *answerer) keep(b *book) {
+func (a *answerer) keep(r *pagedReply) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if len(a.books) == maxBooks {
-		a.books[0].expiry.Stop()
-		a.books = slices.Delete(a.books, 0, 1)
+	if len(a.paged) == maxPagedReplies {
+		a.paged[0].expiry.Stop()
+		a.paged = slices.Delete(a.paged, 0, 1)
 	}
-	a.books = append(a.books, b)
-	b.expiry = time.AfterFunc(bookLife, func() {
+	a.paged = append(a.paged, r)
+	r.expiry = time.AfterFunc(pagedReplyLife, func() {
 		a.mu.Lock()
 		defer a.mu.Unlock()
-		a.books = slices.DeleteFunc(a.books, func(other *book) bool { return other == b })
+		a.paged = slices.DeleteFunc(a.paged, func(other *pagedReply) bool { return other == r })
 	})
 }
 

@@ -33,7 +33,7 @@ func newEncoder(node, log string, limit int) (encoder, error) {
 	if limit < around+minRoom {
 		return encoder{}, fmt.Errorf("NATS takes messages of at most %d bytes; raise max_payload to %d or more", limit, around+minRoom)
 	}
-	return encoder{node, log, limit, min(limit, maxPart) - around}, nil
+	return encoder{node: node, log: log, limit: limit, room: min(limit, maxPart) - around}, nil
 }
 
 func (c encoder) header(at eventlog.Position) feed.Header {
@@ -42,9 +42,17 @@ func (c encoder) header(at eventlog.Position) feed.Header {
 
 func (c encoder) change(e event.Event, d *feed.Delta, prev feed.Header) (list []*nats.Msg) {
 	parts := split(d, c.room)
-	change := feed.Change{Header: c.header(eventlog.PositionOf(e)), Kind: e.Kind(), Hash: e.Hash, Prev: prev.Seq, PrevID: prev.ID, Parts: len(parts)}
+	change := feed.Change{
+		Header: c.header(eventlog.PositionOf(e)),
+		Kind:   e.Kind(),
+		Hash:   e.Hash,
+		Prev:   prev.Seq,
+		PrevID: prev.ID,
+		Parts:  len(parts),
+	}
 	for i, part := range parts {
-		change.Part, change.Delta = i+1, part
+		change.Part = i + 1
+		change.Delta = part
 		list = append(list, &nats.Msg{Subject: feed.ChangeSubject(c.node, e.Kind()), Data: encode(change)})
 	}
 	return list
@@ -56,7 +64,8 @@ func (c encoder) reset(at eventlog.Position, reason string) *nats.Msg {
 }
 
 func (c encoder) event(e event.Event) (list []*nats.Msg) {
-	subject, whole := feed.EventSubject(c.node, e.Kind()), encode(e)
+	subject := feed.EventSubject(c.node, e.Kind())
+	whole := encode(e)
 	m := feed.Event{Header: c.header(eventlog.PositionOf(e)), Kind: e.Kind(), Part: 1, Parts: 1}
 	if len(whole) <= c.room {
 		m.Event = whole
@@ -64,7 +73,9 @@ func (c encoder) event(e event.Event) (list []*nats.Msg) {
 	}
 	pieces := chunks(whole, c.room)
 	for i, piece := range pieces {
-		m.Part, m.Parts, m.Chunk = i+1, len(pieces), piece
+		m.Part = i + 1
+		m.Parts = len(pieces)
+		m.Chunk = piece
 		list = append(list, &nats.Msg{Subject: subject, Data: encode(m)})
 	}
 	return list
@@ -83,7 +94,13 @@ type routeWriter struct {
 func (c encoder) routes(e event.Event, d *diff) *routeWriter {
 	start := encode(c.header(eventlog.PositionOf(e)))
 	start = append(start[:len(start)-1], `,"topic":`...)
-	return &routeWriter{d, feed.Change{Kind: e.Kind(), Delta: d.Delta}, c.limit, start, len(start)}
+	return &routeWriter{
+		diff:   d,
+		change: feed.Change{Kind: e.Kind(), Delta: d.Delta},
+		limit:  c.limit,
+		buf:    start,
+		common: len(start),
+	}
 }
 
 // message is valid until the next call. What does not fit is left out: the route, and then the groups.
@@ -91,15 +108,18 @@ func (w *routeWriter) message(t topicDiff) []byte {
 	r := t.outcome
 	if r.fields == nil {
 		slices.Sort(r.groups)
-		r.fields = fmt.Appendf(nil, `,"change":%q,"cause":%s,"groups":%s`, r.verb, encode(w.change.CauseOf(r.groups)), encode(r.groups))
+		cause := w.change.CauseOf(r.groups)
+		r.fields = fmt.Appendf(nil, `,"change":%q,"cause":%s,"groups":%s`, r.verb, encode(cause), encode(r.groups))
 	}
 	w.buf = remoting.AppendString(w.buf[:w.common], t.name)
 	if len(w.buf)+len(r.fields) >= w.limit {
 		return fmt.Appendf(w.buf, `,"change":%q,"cause":{"kind":%q}}`, r.verb, w.change.Kind)
 	}
 	w.buf = append(w.buf, r.fields...)
-	if bare := len(w.buf); r.withRoute {
-		if w.buf, _ = routes.Append(append(w.buf, `,"route":`...), w.after, t.name, routes.Options{}); len(w.buf) >= w.limit {
+	if r.withRoute {
+		bare := len(w.buf)
+		w.buf, _ = routes.Append(append(w.buf, `,"route":`...), w.after, t.name, routes.Options{})
+		if len(w.buf) >= w.limit {
 			w.buf = w.buf[:bare]
 		}
 	}

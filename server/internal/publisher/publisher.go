@@ -83,12 +83,9 @@ func Start(c Config) (*Publisher, error) {
 	}
 	p := &Publisher{config: c, done: make(chan struct{})}
 	if c.URL != "" {
-		p.options, err = c.Credentials.Options(c.URL)
-		p.url, _ = natsurl.Clean(c.URL) // Options has the error
-	} else if _, err = c.Credentials.Options(feed.DefaultURL); err == nil {
-		if p.embedded, err = listen(&c); err == nil {
-			p.url = p.embedded.url()
-		}
+		err = p.useOutside()
+	} else {
+		err = p.useEmbedded()
 	}
 	if err != nil {
 		return nil, err
@@ -96,9 +93,33 @@ func Start(c Config) (*Publisher, error) {
 	p.stored.Store(&point{Image: c.Store.Head()})
 	ctx, abort := context.WithCancel(context.Background())
 	open, drain := context.WithCancel(ctx)
-	p.drain, p.abort = drain, abort
+	p.drain = drain
+	p.abort = abort
 	go p.run(ctx, open)
 	return p, nil
+}
+
+func (p *Publisher) useOutside() (err error) {
+	p.options, err = p.config.Credentials.Options(p.config.URL)
+	if err != nil {
+		return err
+	}
+	p.url, err = natsurl.Clean(p.config.URL)
+	return err
+}
+
+func (p *Publisher) useEmbedded() error {
+	// The credentials follow the same rules at both ends.
+	_, err := p.config.Credentials.Options(feed.DefaultURL)
+	if err != nil {
+		return err
+	}
+	p.embedded, err = listen(&p.config)
+	if err != nil {
+		return err
+	}
+	p.url = p.embedded.url()
+	return nil
 }
 
 // URL returns where subscribers connect, without credentials.
@@ -111,7 +132,8 @@ func (p *Publisher) Status() Status {
 	stored := p.stored.Load().Position.Seq
 	s.Lag = max(p.config.Store.Head().Position.Seq, stored) - stored
 	if failure := p.failure.Load(); failure != nil {
-		s.State, s.Error = Failing, *failure
+		s.State = Failing
+		s.Error = *failure
 	} else if !s.Connected {
 		s.State = Starting
 	} else if !p.config.Recording() {
@@ -145,7 +167,8 @@ func (p *Publisher) run(ctx, open context.Context) {
 	}()
 	var err error
 	for {
-		if err = p.connect(err); err == nil {
+		err = p.connect(err)
+		if err == nil {
 			err = p.session(ctx, open)
 		}
 		p.connected.Store(false)
@@ -153,13 +176,15 @@ func (p *Publisher) run(ctx, open context.Context) {
 			return
 		}
 		p.failures++
-		if p.failure.Swap(new(err.Error())) == nil {
+		earlier := p.failure.Swap(new(err.Error()))
+		if earlier == nil {
 			p.config.Logger.Warn("the feed has stopped, and will catch up; routing goes on", "nats", p.url, "cause", err)
 		}
+		pause := min(minRetry<<min(p.failures-1, 8), maxRetry)
 		select {
 		case <-open.Done():
 			return
-		case <-time.After(min(minRetry<<min(p.failures-1, 8), maxRetry)):
+		case <-time.After(pause):
 		}
 	}
 }
@@ -182,7 +207,8 @@ func (p *Publisher) connect(last error) (err error) {
 		return nil
 	}
 	if p.conn == nil || p.conn.IsClosed() {
-		if p.conn, err = nats.Connect(p.config.URL, append(p.options, nats.Name("routelog "+p.config.Node))...); err != nil {
+		p.conn, err = nats.Connect(p.config.URL, append(p.options, nats.Name("routelog "+p.config.Node))...)
+		if err != nil {
 			return fmt.Errorf("connect: %w", err)
 		}
 	}

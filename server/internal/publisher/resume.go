@@ -25,10 +25,10 @@ type lostPlace string
 func (l lostPlace) Error() string { return string(l) }
 
 const (
-	gone    lostPlace = "the stream has lost the last change"
-	trimmed lostPlace = "the log no longer holds the last change"
-	foreign lostPlace = "the stream's last message is not from this log"
-	unsplit lostPlace = "the last change was cut short and cannot be finished"
+	lostFromStream lostPlace = "the stream has lost the last change"
+	lostFromLog    lostPlace = "the log no longer holds the last change"
+	fromAnotherLog lostPlace = "the stream's last message is not from this log"
+	cannotFinish   lostPlace = "the last change was cut short and cannot be finished"
 )
 
 // readBack is a stored Change or Event. Both start alike.
@@ -47,7 +47,8 @@ func (s *session) resume(ctx context.Context) error {
 	}
 	if s.stream.last == 0 && here.last.Seq == 0 && (here.Position.Seq <= 1 || here.last.Node != "") {
 		// Nothing was ever stored, and nothing can have been: the first change will follow none.
-		if s.sent = here; here.last.Node == "" {
+		s.sent = here
+		if here.last.Node == "" {
 			s.sent = point{Image: snapshots.Image{State: projections.Empty()}}
 			s.sent.last.Header = s.header(s.sent.Position)
 		}
@@ -78,7 +79,7 @@ func (s *session) resumeFromStream(ctx context.Context, here point) error {
 		last = record
 	}
 	if last == nil || last.raw.Sequence != s.stream.last {
-		return gone
+		return lostFromStream
 	}
 	if err := s.checkOurs(last); err != nil {
 		return err
@@ -96,16 +97,20 @@ func (s *session) resumeFromStream(ctx context.Context, here point) error {
 	if err != nil {
 		return err
 	}
-	if here.last.Node != "" && here.last.ID == s.sent.last.ID && last.Seq <= here.Position.Seq && last == change && len(rest) == 0 {
+	sameChange := here.last.Node != "" && here.last.ID == s.sent.last.ID
+	if sameChange && last.Seq <= here.Position.Seq && last == change && len(rest) == 0 {
 		s.sent.Image = here.Image // nothing was lost, so there is nothing to replay
-	} else if s.sent.Image, err = s.imageAt(ctx, last.Seq, here.Image); err != nil {
-		return err
+	} else {
+		s.sent.Image, err = s.imageAt(ctx, last.Seq, here.Image)
+		if err != nil {
+			return err
+		}
 	}
 	if err := s.stream.send(ctx, rest, new(s.sent)); err != nil {
 		return err
 	}
 	if change == nil && s.stream.CachedInfo().State.FirstSeq > 1 { // events have pushed every change out
-		return s.reset(ctx, s.sent.Image, string(gone))
+		return s.reset(ctx, s.sent.Image, string(lostFromStream))
 	}
 	return s.stream.flush(ctx, s.sent)
 }
@@ -134,17 +139,17 @@ func (s *session) lastOn(ctx context.Context, subject string) (*readBack, error)
 func (s *session) checkOurs(m *readBack) error {
 	log := s.config.Store.Log()
 	if m.Log != s.log || m.Node != s.node || m.Seq > log.Last().Seq {
-		return foreign
+		return fromAnotherLog
 	}
 	if m.Seq == 0 {
 		return nil
 	}
 	at, err := log.Position(m.Seq)
 	if err != nil {
-		return trimmed
+		return lostFromLog
 	}
 	if at.ID != m.ID {
-		return foreign
+		return fromAnotherLog
 	}
 	return nil
 }
@@ -157,7 +162,7 @@ func (s *session) unfinished(ctx context.Context, last *readBack, isChange bool)
 	}
 	e, err := s.config.Store.Log().Event(last.Seq)
 	if err != nil {
-		return nil, trimmed
+		return nil, lostFromLog
 	}
 	if last.Part < last.Parts {
 		if isChange {
@@ -173,7 +178,7 @@ func (s *session) unfinished(ctx context.Context, last *readBack, isChange bool)
 		}
 		i := slices.IndexFunc(rest, func(m *nats.Msg) bool { return bytes.Equal(m.Data, last.raw.Data) })
 		if i < 0 { // max_payload has changed
-			return nil, unsplit
+			return nil, cannotFinish
 		}
 		rest = rest[i+1:]
 	}
@@ -192,7 +197,7 @@ func (s *session) imageAt(ctx context.Context, seq uint64, known snapshots.Image
 	}
 	image, err := s.config.Store.At(ctx, seq)
 	if err != nil && ctx.Err() == nil {
-		err = trimmed
+		err = lostFromLog
 	}
 	return image, err
 }

@@ -84,7 +84,8 @@ func (s *session) run(ctx, open context.Context) (err error) {
 		if err := s.publishUpTo(ctx, s.config.Store.Head()); err != nil {
 			return err
 		}
-		if s.caughtUp(); closing {
+		s.caughtUp()
+		if closing {
 			return nil
 		}
 		if err := s.wait(ctx, wake); err != nil {
@@ -151,20 +152,21 @@ func (s *session) publishUpTo(ctx context.Context, head snapshots.Image) error {
 
 // events leaves out the quiet events that are not to be published as such.
 func (s *session) events(from, to uint64) iter.Seq2[event.Event, error] {
-	log, all := s.config.Store.Log(), to+1
+	log := s.config.Store.Log()
+	wholeFrom := to + 1 // from here on, quiet events are wanted too
 	if s.config.PublishEvents {
-		all = min(max(from, s.eventsFrom), all)
+		wholeFrom = min(max(from, s.eventsFrom), wholeFrom)
 	}
 	return func(yield func(event.Event, error) bool) {
 		more := true
-		if from < all {
-			log.Changes(from, all-1)(func(e event.Event, err error) bool {
+		if from < wholeFrom {
+			log.Changes(from, wholeFrom-1)(func(e event.Event, err error) bool {
 				more = yield(e, err)
 				return more
 			})
 		}
-		if more && all <= to {
-			log.Events(all, to)(yield)
+		if more && wholeFrom <= to {
+			log.Events(wholeFrom, to)(yield)
 		}
 	}
 }
@@ -218,7 +220,10 @@ func (s *session) messages(e event.Event, d *feed.Delta) []*nats.Msg {
 
 // reset tells subscribers to fetch again, and goes on from an image.
 func (s *session) reset(ctx context.Context, from snapshots.Image, reason string) error {
-	s.sent = point{from, feed.Position{Header: s.header(from.Position), Offset: s.stream.last + 1}}
+	s.sent = point{
+		Image: from,
+		last:  feed.Position{Header: s.header(from.Position), Offset: s.stream.last + 1},
+	}
 	if err := s.stream.send(ctx, []*nats.Msg{s.encoder.reset(from.Position, reason)}, new(s.sent)); err != nil {
 		return err
 	}

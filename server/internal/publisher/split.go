@@ -51,7 +51,8 @@ func (s *splitter) take(size int) *feed.Delta {
 		return &s.oversized
 	}
 	if size > s.left {
-		s.parts, s.left = append(s.parts, feed.Delta{}), s.room
+		s.parts = append(s.parts, feed.Delta{})
+		s.left = s.room
 	}
 	s.left -= size
 	return &s.parts[len(s.parts)-1]
@@ -63,7 +64,8 @@ func (s *splitter) addQueues(q feed.Queues) {
 	q.Topics = nil
 	fixed := len(encode(q)) + 1
 	for len(topics) > 0 {
-		n, size := 1, fixed+quotedSize(topics[0])
+		n := 1
+		size := fixed + quotedSize(topics[0])
 		part := s.take(size)
 		if size > s.room {
 			n = len(topics)
@@ -71,7 +73,8 @@ func (s *splitter) addQueues(q feed.Queues) {
 		for ; n < len(topics) && quotedSize(topics[n]) <= s.left; n++ {
 			s.left -= quotedSize(topics[n])
 		}
-		q.Topics, topics = topics[:n], topics[n:]
+		q.Topics = topics[:n]
+		topics = topics[n:]
 		part.Queues = append(part.Queues, q)
 	}
 }

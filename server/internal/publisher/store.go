@@ -32,23 +32,25 @@ var errDamaged = errors.New("damaged")
 // prepare makes the server ready for a session. failures counts the sessions that have failed since
 // the last that worked, and cause is why the last did.
 func (e *embedded) prepare(failures int, cause error) error {
-	var err error
 	switch {
 	case e.server == nil || !e.opened:
+		// Nothing has been tried on this server yet.
 	case failures == replaceAfter && !diskFull(cause) && !diskFull(context.Cause(e.log.writable)):
-		err = e.setAside(cause)
+		if err := e.setAside(cause); err != nil {
+			return err
+		}
 	case failures == restartAfter, e.conn.IsClosed(), e.log.writable.Err() != nil, !e.server.JetStreamEnabled():
 		e.close()
 	}
-	if err != nil {
+
+	err := e.open()
+	if !errors.Is(err, errDamaged) {
 		return err
 	}
-	if err = e.open(); errors.Is(err, errDamaged) {
-		if err = e.setAside(err); err == nil {
-			err = e.open()
-		}
+	if err := e.setAside(err); err != nil {
+		return err
 	}
-	return err
+	return e.open()
 }
 
 func (e *embedded) open() error {
@@ -106,8 +108,11 @@ func (e *embedded) load() error {
 			return err
 		}
 	}
-	if err := e.gate.own.EnableJetStream(nil, nil); err != nil || !existed {
+	if err := e.gate.own.EnableJetStream(nil, nil); err != nil {
 		return err
+	}
+	if !existed {
+		return nil
 	}
 	report, err := e.server.JszAccount(&server.JSzOptions{Account: ownAccount, Streams: true})
 	switch {

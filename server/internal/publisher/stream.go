@@ -43,7 +43,10 @@ type pending struct {
 // openStream creates the stream, or brings its subjects, size and replicas up to date. It leaves
 // whatever else an operator has set.
 func openStream(ctx context.Context, nc *nats.Conn, c *Config, stored func(*point)) (*stream, error) {
-	js, err := jetstream.New(nc, jetstream.WithPublishAsyncTimeout(requestTimeout), jetstream.WithPublishAsyncMaxPending(2*windowMessages))
+	js, err := jetstream.New(nc,
+		jetstream.WithPublishAsyncTimeout(requestTimeout),
+		jetstream.WithPublishAsyncMaxPending(2*windowMessages),
+	)
 	if err != nil {
 		return nil, err
 	}
@@ -65,8 +68,11 @@ func openStream(ctx context.Context, nc *nats.Conn, c *Config, stored func(*poin
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
 		s, err = js.CreateStream(ctx, want)
 	} else if err == nil {
-		if have := s.CachedInfo().Config; have.MaxBytes != want.MaxBytes || have.Replicas != want.Replicas || !slices.Equal(have.Subjects, want.Subjects) {
-			have.MaxBytes, have.Replicas, have.Subjects = want.MaxBytes, want.Replicas, want.Subjects
+		have := s.CachedInfo().Config
+		if have.MaxBytes != want.MaxBytes || have.Replicas != want.Replicas || !slices.Equal(have.Subjects, want.Subjects) {
+			have.MaxBytes = want.MaxBytes
+			have.Replicas = want.Replicas
+			have.Subjects = want.Subjects
 			s, err = js.UpdateStream(ctx, have)
 		}
 	}
@@ -81,7 +87,14 @@ func openStream(ctx context.Context, nc *nats.Conn, c *Config, stored func(*poin
 	if info.Config.MaxMsgSize > 0 {
 		limit = min(limit, int(info.Config.MaxMsgSize))
 	}
-	return &stream{Stream: s, js: js, limit: limit, last: info.State.LastSeq, confirmed: time.Now(), stored: stored}, nil
+	return &stream{
+		Stream:    s,
+		js:        js,
+		limit:     limit,
+		last:      info.State.LastSeq,
+		confirmed: time.Now(),
+		stored:    stored,
+	}, nil
 }
 
 // withDenial names the true cause of a timeout: NATS does not reply to a request that it forbids.
@@ -106,7 +119,9 @@ func (s *stream) send(ctx context.Context, messages []*nats.Msg, to *point) erro
 		if i == len(messages)-1 {
 			p.reached = to
 		}
-		s.last, s.pending, s.pendingBytes = s.last+1, append(s.pending, p), s.pendingBytes+len(m.Data)
+		s.last++
+		s.pending = append(s.pending, p)
+		s.pendingBytes += len(m.Data)
 		// The first message goes alone: a late one from an earlier session could take its place, and
 		// let the second in.
 		for len(s.pending) > 0 && (!s.proven || len(s.pending) >= windowMessages || s.pendingBytes >= windowBytes) {
@@ -139,8 +154,10 @@ func (s *stream) awaitOldest(ctx context.Context) error {
 		return ctx.Err()
 	}
 	s.pending[0] = pending{}
-	s.pending, s.pendingBytes = s.pending[1:], s.pendingBytes-len(p.ack.Msg().Data)
-	s.confirmed, s.proven = time.Now(), true
+	s.pending = s.pending[1:]
+	s.pendingBytes -= len(p.ack.Msg().Data)
+	s.confirmed = time.Now()
+	s.proven = true
 	if p.reached != nil {
 		s.stored(p.reached)
 	}

@@ -24,7 +24,9 @@ type Routes map[string]*remoting.Route
 // Told returns what a node tells its clients.
 func Told(t testing.TB, node *servertest.Endpoint) Routes {
 	t.Helper()
-	client, ctx, all := node.Dial(), servertest.Context(t), Routes{}
+	client := node.Dial()
+	ctx := servertest.Context(t)
+	all := Routes{}
 	defer client.Close()
 	topics, err := client.Topics(ctx)
 	Check(t, err)
@@ -45,7 +47,8 @@ func (r Routes) Apply(b feed.Batch) error {
 		if (old == nil) != (u.Change == feed.Created) || (u.Route == nil) != (u.Change == feed.Deleted) || reflect.DeepEqual(old, u.Route) {
 			return fmt.Errorf("at %d, %s is %s, from %+v to %+v", u.Seq, u.Topic, u.Change, old, u.Route)
 		}
-		if r[u.Topic] = u.Route; u.Route == nil {
+		r[u.Topic] = u.Route
+		if u.Route == nil {
 			delete(r, u.Topic)
 		}
 	}

@@ -28,7 +28,11 @@ type NATS struct {
 func StartNATS(t testing.TB, options *server.Options) *NATS {
 	n := &NATS{Options: *options.Clone(), t: t}
 	host, _, _ := net.SplitHostPort(servertest.AnyPort())
-	n.Host, n.Port, n.NoSigs, n.JetStream, n.StoreDir = cmp.Or(n.Host, host), server.RANDOM_PORT, true, true, t.TempDir()
+	n.Host = cmp.Or(n.Host, host)
+	n.Port = server.RANDOM_PORT
+	n.NoSigs = true
+	n.JetStream = true
+	n.StoreDir = t.TempDir()
 	n.Start()
 	t.Cleanup(n.Stop)
 	return n
@@ -39,10 +43,12 @@ func (n *NATS) Start() {
 	var err error
 	n.server, err = server.NewServer(n.Clone())
 	Check(n.t, err)
-	if n.server.Start(); n.server.Addr() == nil {
+	n.server.Start()
+	if n.server.Addr() == nil {
 		n.t.Fatal("NATS did not start")
 	}
-	n.Port, n.URL = n.server.Addr().(*net.TCPAddr).Port, "nats://"+n.server.Addr().String()
+	n.Port = n.server.Addr().(*net.TCPAddr).Port
+	n.URL = "nats://" + n.server.Addr().String()
 }
 
 // Stop shuts it down.
@@ -122,7 +128,8 @@ func Changes(t testing.TB, url, node string) (changes []feed.Change) {
 				t.Fatalf("message %d of node %s: %v", m.Sequence, node, err)
 			}
 		}
-		if last = c; c.Part == c.Parts {
+		last = c
+		if c.Part == c.Parts {
 			changes = append(changes, c)
 		}
 	}

@@ -192,3 +192,30 @@ func TestNodeIsNotItsOwnPeer(t *testing.T) {
 		equal(t, self, fmt.Sprint(err), "no peer but this node")
 	}
 }
+
+func TestTwoNamesOnOneAddressAreComparedAndTaken(t *testing.T) {
+	t.Parallel()
+	twin := masterB
+	twin.Name = "broker-c"
+	const groupC = "broker-c q4 p6 0=127.0.1.3"
+	peer := servertest.Start(t)
+	first, second := peer.Dial(), peer.Dial()
+	first.Register(masterB, 1, "orders", "only-b")
+	second.Register(twin, 1, "orders", "only-c") // taken for a rename, until the first name speaks again
+	first.Register(masterB, 1, "orders", "only-b")
+	first.WantRoute("orders", groupB+"; "+groupC)
+
+	n := servertest.Start(t, withPeers(peer.Addr))
+	equal(t, "recovered", len(n.Status().Recovered), 2)
+	wantAgreement(t, compare(t, patient, peer.Addr, n.Addr))
+
+	// Neither displaces the other when it first registers there.
+	first, second = n.Dial(), n.Dial()
+	second.Register(twin, 1, "orders", "only-c")
+	first.WantRoute("only-b", groupB)
+	first.Register(masterB, 1, "orders", "only-b")
+	wantAgreement(t, compare(t, patient, peer.Addr, n.Addr))
+
+	second.Must(twin.Unregister())
+	wantDifferences(t, compare(t, patient, peer.Addr, n.Addr), "broker: broker-c is missing on n2: 2 topics [only-c orders]")
+}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -76,7 +77,7 @@ func readNodes(ctx context.Context, nodes []Node, o Options, p *parser) []*view 
 	defer closeAll(readers...)
 
 	// Every node is asked about the same topics. Lists are not all read at one instant, and some are off.
-	topics := merged(o.Topics)
+	topics := withTrimmed(o.Topics)
 	if len(topics) == 0 {
 		for _, r := range readers {
 			topics = merged(topics, r.topics)
@@ -107,6 +108,15 @@ func readNodes(ctx context.Context, nodes []Node, o Options, p *parser) []*view 
 		views = append(views, &r.view)
 	}
 	return views
+}
+
+// withTrimmed returns the names, and each also without the spaces that it may have been pasted with.
+func withTrimmed(names []string) []string {
+	var trimmed []string
+	for _, name := range names {
+		trimmed = append(trimmed, cmp.Or(strings.TrimSpace(name), name))
+	}
+	return merged(names, trimmed)
 }
 
 func (v *view) brokers() (n int) {

@@ -200,3 +200,13 @@ func TestCompareEndsWithItsContext(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+// A name that no node knows would compare as equal.
+func TestATopicPastedWithSpacesIsCompared(t *testing.T) {
+	t.Parallel()
+	one, other := startPair(t)
+	other.wipe("broker-b")
+	pasted := patient
+	pasted.Topics = []string{" orders\r\n"}
+	wantText(t, fmt.Sprint(lines(compare(t, pasted, one.Addr, other.Addr))), "1 topic [orders]")
+}

@@ -28,7 +28,7 @@ type follower struct {
 	exact   snapshots.Image // the true tables, before any skipped event
 	skipped bool            // an event has been skipped since exact
 
-	// rough is exact with the skipped events' changes to brokers, but not to queue entries.
+	// rough is exact with the skipped events' changes to how groups look, but not to queue entries.
 	rough *projections.State
 	stale map[string]bool // the groups whose entries in rough are out of date
 	gone  map[string]bool // the stale groups that have left, though rough still has them
@@ -126,10 +126,7 @@ func (f *follower) shortcut(e event.Event) (shortcut, bool) {
 		if len(d.Replaced) > 0 || len(d.Topics.Removed) > 0 || len(d.Topics.Mappings) > 0 {
 			return shortcut{}, false
 		}
-		withoutTopics := *d
-		withoutTopics.Topics = event.TopicChange{}
-		e.Data = &withoutTopics
-		return f.edit(d.Broker.Name, projections.Apply(f.rough, e), d.Topics.Writes)
+		return f.edit(d.Broker.Name, f.withBroker(*d), d.Topics.Writes)
 	case *event.TopicAdded:
 		if len(d.Topics.Writes) != 1 {
 			return shortcut{}, false
@@ -144,6 +141,17 @@ func (f *follower) shortcut(e event.Event) (shortcut, bool) {
 		// These are rare, and do not come in storms.
 	}
 	return shortcut{}, false
+}
+
+// withBroker returns rough with what a registration did to its broker, as far as routes show that.
+func (f *follower) withBroker(r event.Registered) *projections.State {
+	live, _ := f.rough.BrokerNamed(r.Broker.Cluster, r.Broker.Addr, r.Broker.Name)
+	sameFilters := r.Lease == nil || slices.Equal(r.Lease.FilterServers, live.FilterServers)
+	if r.Group == nil && !r.Joined && sameFilters {
+		return f.rough
+	}
+	r.Topics = event.TopicChange{}
+	return projections.Apply(f.rough, event.Event{Data: &r})
 }
 
 func (f *follower) removal(e event.Event) (shortcut, bool) {
@@ -185,8 +193,8 @@ func (f *follower) edit(group string, rough *projections.State, writes []event.W
 		return shortcut{}, false
 	}
 	s := shortcut{group: group, rough: rough, wrote: wrote}
-	if now := groupOf(rough, group); !sameGroup(groupOf(f.rough, group), now) {
-		s.delta.Groups = []feed.Group{now}
+	if rough != f.rough && !sameGroup(groupOf(f.rough, group), groupOf(rough, group)) {
+		s.delta.Groups = []feed.Group{groupOf(rough, group)}
 	}
 	s.delta.Queues = f.queues(group, writes)
 	return s, true

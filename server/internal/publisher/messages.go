@@ -53,7 +53,7 @@ func (c encoder) change(e event.Event, d *feed.Delta, prev feed.Header) (list []
 	for i, part := range parts {
 		change.Part = i + 1
 		change.Delta = part
-		list = append(list, &nats.Msg{Subject: feed.ChangeSubject(c.node, e.Kind()), Data: encode(change)})
+		list = append(list, &nats.Msg{Subject: feed.ChangeSubject(c.node, e.Kind()), Data: encodeChange(change)})
 	}
 	return list
 }

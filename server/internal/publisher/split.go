@@ -2,7 +2,6 @@ package publisher
 
 import (
 	"encoding/base64"
-	"encoding/json"
 	"slices"
 
 	"github.com/routelog/routelog/server/feed"
@@ -70,8 +69,12 @@ func (s *splitter) addQueues(q feed.Queues) {
 		if size > s.room {
 			n = len(topics)
 		}
-		for ; n < len(topics) && quotedSize(topics[n]) <= s.left; n++ {
-			s.left -= quotedSize(topics[n])
+		for ; n < len(topics); n++ {
+			next := quotedSize(topics[n])
+			if next > s.left {
+				break
+			}
+			s.left -= next
 		}
 		q.Topics = topics[:n]
 		topics = topics[n:]
@@ -79,23 +82,7 @@ func (s *splitter) addQueues(q feed.Queues) {
 	}
 }
 
-// quotedSize is at least the size of a name as an element of a JSON list.
-func quotedSize(name string) int {
-	for i := range len(name) {
-		if c := name[i]; c < ' ' || c > '~' || c == '"' || c == '\\' || c == '<' || c == '>' || c == '&' {
-			return len(encode(name)) + 1
-		}
-	}
-	return len(name) + len(`"",`)
-}
-
 // chunks cuts data into pieces that each take at most room bytes in base64.
 func chunks(data []byte, room int) [][]byte {
 	return slices.Collect(slices.Chunk(data, base64.StdEncoding.DecodedLen(room)))
-}
-
-// encode is json.Marshal for our own types, none of which can fail it.
-func encode(v any) []byte {
-	data, _ := json.Marshal(v)
-	return data
 }

@@ -12,15 +12,15 @@ import (
 func TestASlaveActsForItsMasterAndIsToldSo(t *testing.T) {
 	t.Parallel()
 	port, err := net.Listen("tcp", st.AnyPort())
-	check(t, err)
+	st.Check(t, err)
 	defer port.Close()
-	check(t, port.(*net.TCPListener).SetDeadline(time.Now().Add(st.Patience)))
+	st.Check(t, port.(*net.TCPListener).SetDeadline(time.Now().Add(st.Patience)))
 	notice := func(keys ...string) (values []string) {
 		conn, err := port.Accept()
-		check(t, err)
+		st.Check(t, err)
 		defer conn.Close()
 		req, err := remoting.ReadFrame(conn, remoting.DefaultMaxFrame)
-		check(t, err)
+		st.Check(t, err)
 		if req.Code != remoting.NotifyMinBrokerID || !req.OneWay() {
 			t.Fatalf("got %+v", req)
 		}
@@ -37,12 +37,12 @@ func TestASlaveActsForItsMasterAndIsToldSo(t *testing.T) {
 	c.Must(updateConfig("supportActingMaster=true\nnotifyMinBrokerIdChanged=true"))
 	c.Register(slave, 1, "T", "U")
 	c.Register(master, 1, "T", "U")
-	equal(t, notice("minBrokerId", "minBrokerAddr", "haBrokerAddr"), []string{"0", master.Addr, master.HAAddr})
+	st.Equal(t, notice("minBrokerId", "minBrokerAddr", "haBrokerAddr"), []string{"0", master.Addr, master.HAAddr})
 	c.WantRoute("T", onlyA+" 1="+slave.Addr)
 
 	c.Must(master.Unregister())
-	equal(t, notice("minBrokerId", "minBrokerAddr", "offlineBrokerAddr"), []string{"1", slave.Addr, master.Addr})
+	st.Equal(t, notice("minBrokerId", "minBrokerAddr", "offlineBrokerAddr"), []string{"1", slave.Addr, master.Addr})
 	c.WantRoute("T", "a q4 p4 0="+slave.Addr)
 	members := c.Must(remoting.NewRequest(remoting.GetMemberGroup, "clusterName", "prod", "brokerName", "a"))
-	equal(t, string(members.Body), `{"brokerMemberGroup":{"brokerAddrs":{1:"`+slave.Addr+`"},"brokerName":"a","cluster":"prod"}}`)
+	st.Equal(t, string(members.Body), `{"brokerMemberGroup":{"brokerAddrs":{1:"`+slave.Addr+`"},"brokerName":"a","cluster":"prod"}}`)
 }

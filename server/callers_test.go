@@ -36,7 +36,7 @@ func TestCompressedRegistrations(t *testing.T) {
 		c, b := n.Dial(), masterA
 		b.Version, b.Compress = version, true
 		req := b.Register(st.Body(1, "T", "U"))
-		equal(t, req.Fields.Get("compressed"), fmt.Sprint(version < remoting.Version500))
+		st.Equal(t, req.Fields.Get("compressed"), fmt.Sprint(version < remoting.Version500))
 		c.Must(req)
 		c.WantRoute("T", onlyA)
 
@@ -45,10 +45,10 @@ func TestCompressedRegistrations(t *testing.T) {
 		wrongCRC.Fields.Set("bodyCrc32", "1")
 		short.Body = short.Body[:len(short.Body)-9]
 		short.Fields.Set("bodyCrc32", "0")
-		wantReply(t, c.Ask(wrongCRC), remoting.SystemError, "bodyCrc32")
-		wantReply(t, c.Ask(short), remoting.SystemError, "compressed")
-		wantReply(t, c.Ask(b.Register(st.Body(2, slices.Repeat([]string{"V"}, 2000)...))), remoting.SystemError, "inflate")
-		equal(t, digest(t, &n.Endpoint), before)
+		st.WantReply(t, c.Ask(wrongCRC), remoting.SystemError, "bodyCrc32")
+		st.WantReply(t, c.Ask(short), remoting.SystemError, "compressed")
+		st.WantReply(t, c.Ask(b.Register(st.Body(2, slices.Repeat([]string{"V"}, 2000)...))), remoting.SystemError, "inflate")
+		st.Equal(t, digest(t, &n.Endpoint), before)
 	}
 }
 
@@ -63,11 +63,11 @@ func TestKeysAreQuotedOnlyForCallersThatReadThem(t *testing.T) {
 		req.Version = version
 		return string(c.Must(req).Body)
 	}
-	contains(t, route(317), bare)
-	contains(t, route(400), bare)
-	contains(t, route(401), quoted)
-	contains(t, route(317, "acceptStandardJsonOnly", "true"), quoted)
-	contains(t, clusterInfo(c), bare)
+	st.Contains(t, route(317), bare)
+	st.Contains(t, route(400), bare)
+	st.Contains(t, route(401), quoted)
+	st.Contains(t, route(317, "acceptStandardJsonOnly", "true"), quoted)
+	st.Contains(t, clusterInfo(c), bare)
 }
 
 func TestRouteOrderDoesNotDependOnArrival(t *testing.T) {
@@ -90,15 +90,15 @@ func TestRouteOrderDoesNotDependOnArrival(t *testing.T) {
 		routes[n.Dial().Lookup("T")] = true
 		slices.Reverse(brokers)
 	}
-	equal(t, len(routes), 1)
+	st.Equal(t, len(routes), 1)
 	for body := range routes {
 		route, err := remoting.ParseRoute([]byte(body))
-		check(t, err)
+		st.Check(t, err)
 		var order string
 		for _, q := range route.QueueDatas {
 			order += strings.TrimPrefix(q.BrokerName, "broker-")
 		}
-		equal(t, order, "bcaq")
+		st.Equal(t, order, "bcaq")
 	}
 }
 
@@ -128,11 +128,11 @@ func TestABadRequestNamesItsFieldAndChangesNothing(t *testing.T) {
 		"the body is missing":         remoting.NewRequest(remoting.RegisterTopic, "topic", "T"),
 		"must be true or false":       updateConfig("enableTopicList=false\norderMessageEnable=maybe"),
 	} {
-		wantReply(t, c.Ask(req), remoting.SystemError, want)
+		st.WantReply(t, c.Ask(req), remoting.SystemError, want)
 	}
-	wantReply(t, c.Ask(remoting.NewRequest(4242)), remoting.NotSupported, "4242")
-	equal(t, digest(t, &n.Endpoint), before)
-	equal(t, string(c.Register(masterA, 1, "T", "U").Body), "")
+	st.WantReply(t, c.Ask(remoting.NewRequest(4242)), remoting.NotSupported, "4242")
+	st.Equal(t, digest(t, &n.Endpoint), before)
+	st.Equal(t, string(c.Register(masterA, 1, "T", "U").Body), "")
 	n.Restart()
 	n.Dial().WantRoute("T", onlyA)
 }
@@ -142,17 +142,17 @@ func TestUpdateConfigTakesOnlySwitches(t *testing.T) {
 	n := st.Start(t, func(c *server.Config) { c.LockedSwitches = []string{"enableTopicList"} })
 	config := func() string { return string(n.Dial().Must(remoting.NewRequest(remoting.GetConfig)).Body) }
 	for i, key := range []string{"configStorePath", "kvConfigPath", "bindAddress", "listenPort", "tls.server.certPath", "enableTopicList"} {
-		wantReply(t, n.Dial().Ask(updateConfig("orderMessageEnable=true\n"+key+"=false")), remoting.NoPermission, key)
-		contains(t, logged[*event.Refused](&n.Endpoint)[i].Reason, key)
+		st.WantReply(t, n.Dial().Ask(updateConfig("orderMessageEnable=true\n"+key+"=false")), remoting.NoPermission, key)
+		st.Contains(t, logged[*event.Refused](&n.Endpoint)[i].Reason, key)
 	}
-	contains(t, config(), "orderMessageEnable=false")
+	st.Contains(t, config(), "orderMessageEnable=false")
 
 	// A value set this way lasts until the configured one changes.
 	n.Dial().Must(updateConfig("orderMessageEnable=true\nwaitSecondsForService=7"))
 	n.Config.Switches = new(event.DefaultSwitches())
 	n.Config.Switches.WaitSecondsForService = 9
 	n.Restart()
-	contains(t, config(), "orderMessageEnable=true", "waitSecondsForService=9")
+	st.Contains(t, config(), "orderMessageEnable=true", "waitSecondsForService=9")
 }
 
 func TestUnusualNamesComeBackUnchanged(t *testing.T) {
@@ -165,7 +165,7 @@ func TestUnusualNamesComeBackUnchanged(t *testing.T) {
 	c.Register(master, 1, topics...)
 	c.Register(slave, 1, topics...)
 	for _, topic := range topics {
-		equal(t, next(), topic+" created broker.registered mq-1.prod.local")
+		st.Equal(t, next(), topic+" created broker.registered mq-1.prod.local")
 	}
 	n.Restart()
 	for _, topic := range topics {

@@ -20,18 +20,18 @@ func TestCapturedConversations(t *testing.T) {
 		{"103-binary-reply", "100-put-kv", "102-delete-kv", "318-update-config"},
 	} {
 		conn, err := net.Dial("tcp", st.Start(t).Addr)
-		check(t, err)
+		st.Check(t, err)
 		defer conn.Close()
-		check(t, conn.SetDeadline(time.Now().Add(st.Patience)))
+		st.Check(t, conn.SetDeadline(time.Now().Add(st.Patience)))
 		for _, name := range conversation {
 			request, err := os.ReadFile("remoting/testdata/frames/" + name + ".request.bin")
-			check(t, err)
+			st.Check(t, err)
 			want, err := os.ReadFile("remoting/testdata/frames/" + name + ".reply.bin")
-			check(t, err)
+			st.Check(t, err)
 			_, err = conn.Write(request)
-			check(t, err)
+			st.Check(t, err)
 			got, err := remoting.ReadFrame(conn, remoting.DefaultMaxFrame)
-			check(t, err)
+			st.Check(t, err)
 			if got.Binary { // only 4.9.7 answers in binary
 				got.Version = remoting.Version497
 			}

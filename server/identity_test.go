@@ -24,7 +24,7 @@ func TestAPromotedSlaveOutlivesTheOldMastersGoodbye(t *testing.T) {
 	n := st.Start(t)
 	a, b := n.Dial(), n.Dial()
 	a.Register(masterA, 1, "T", "U")
-	equal(t, b.Register(slaveA, 1, "T", "U").Fields.Get("masterAddr"), masterA.Addr)
+	st.Equal(t, b.Register(slaveA, 1, "T", "U").Fields.Get("masterAddr"), masterA.Addr)
 	b.Register(withID(slaveA, 0), 1, "T", "U")
 	a.Must(masterA.Unregister())
 	b.WantRoute("T", "a q4 p6 0=127.0.1.2")
@@ -42,7 +42,7 @@ func TestAStaleMasterIsRefusedAfterARestart(t *testing.T) {
 	c.Must(masterA.Register(body))
 	c.WantRoute("T", "a q4 p6 0=127.0.1.2")
 	refused := logged[*event.Refused](&n.Endpoint)[0]
-	contains(t, refused.Reason+refused.Broker.Addr, "stateVersion 2", masterA.Addr)
+	st.Contains(t, refused.Reason+refused.Broker.Addr, "stateVersion 2", masterA.Addr)
 }
 
 func TestANegativeIDComesAndGoes(t *testing.T) {
@@ -65,8 +65,8 @@ func TestTwoClustersShareABrokerName(t *testing.T) {
 	c := n.Dial()
 	c.Register(inCluster(masterA, "X"), 1, "T", "U")
 	c.Register(inCluster(withID(slaveA, 0), "Y"), 1, "T", "U")
-	contains(t, clusterInfo(c), `"brokerAddrs":{0:"127.0.1.2:10911"},"brokerName":"a","cluster":"X"`, `"clusterAddrTable":{"X":["a"],"Y":["a"]}`)
-	equal(t, logged[*event.Registered](&n.Endpoint)[1].Clash, "X")
+	st.Contains(t, clusterInfo(c), `"brokerAddrs":{0:"127.0.1.2:10911"},"brokerName":"a","cluster":"X"`, `"clusterAddrTable":{"X":["a"],"Y":["a"]}`)
+	st.Equal(t, logged[*event.Registered](&n.Endpoint)[1].Clash, "X")
 	n.AwaitMetric("routelog_name_clashes", 1)
 }
 
@@ -77,9 +77,9 @@ func TestARenamedBrokerLeavesNothingBehind(t *testing.T) {
 	broker.Register(masterA, 1, "T", "U")
 	broker.Register(st.Broker("b", 0, 1), 1, "T", "U")
 	c.WantRoute("T", "b q4 p6 0=127.0.1.1")
-	check(t, broker.Close())
+	st.Check(t, broker.Close())
 	c.AwaitRoute("T", "")
-	equal(t, clusterInfo(c), `{"brokerAddrTable":{},"clusterAddrTable":{}}`)
+	st.Equal(t, clusterInfo(c), `{"brokerAddrTable":{},"clusterAddrTable":{}}`)
 }
 
 func TestHistoryNamesWhoDeletedATopicAndWhoBroughtItBack(t *testing.T) {
@@ -91,15 +91,15 @@ func TestHistoryNamesWhoDeletedATopicAndWhoBroughtItBack(t *testing.T) {
 	admin.Must(remoting.NewRequest(remoting.DeleteTopic, "topic", "T", "clusterName", "X"))
 	admin.WantRoute("T", onlyB)
 	admin.Must(remoting.NewRequest(remoting.DeleteTopic, "topic", "T"))
-	wantReply(t, admin.Ask(remoting.NewRequest(remoting.GetRoute, "topic", "T")), remoting.NoTopic, "No topic route info in name server for the topic: T")
+	st.WantReply(t, admin.Ask(remoting.NewRequest(remoting.GetRoute, "topic", "T")), remoting.NoTopic, "No topic route info in name server for the topic: T")
 	brokers.Register(inCluster(masterA, "X"), 1, "T", "U")
 	admin.WantRoute("T", onlyA)
 
 	found, err := n.History().Events(t.Context(), history.Filter{Topic: "T"}, history.Page{})
-	check(t, err)
+	st.Check(t, err)
 	last := found.Events[len(found.Events)-2:]
-	equal(t, []event.Kind{last[0].Kind(), last[1].Kind()}, []event.Kind{event.TopicDeleted, event.BrokerRegistered})
-	equal(t, last[0].Caller.Version, remoting.Version497)
-	contains(t, last[0].Caller.Addr, "127.")
-	equal(t, last[1].Data.(*event.Registered).Broker.Addr, masterA.Addr)
+	st.Equal(t, []event.Kind{last[0].Kind(), last[1].Kind()}, []event.Kind{event.TopicDeleted, event.BrokerRegistered})
+	st.Equal(t, last[0].Caller.Version, remoting.Version497)
+	st.Contains(t, last[0].Caller.Addr, "127.")
+	st.Equal(t, last[1].Data.(*event.Registered).Broker.Addr, masterA.Addr)
 }

@@ -25,13 +25,13 @@ func TestTopicLists(t *testing.T) {
 	}
 	for code, want := range lists {
 		topics, err := remoting.ParseTopicList(c.Must(remoting.NewRequest(code, "cluster", "other")).Body)
-		check(t, err)
-		equal(t, strings.Join(topics, " "), want)
+		st.Check(t, err)
+		st.Equal(t, strings.Join(topics, " "), want)
 	}
 	c.Must(updateConfig("enableAllTopicList=false\nenableTopicList=false"))
 	delete(lists, remoting.GetSystemTopics)
 	for code := range lists {
-		wantReply(t, c.Ask(remoting.NewRequest(code, "cluster", "other")), remoting.SystemError, "disable")
+		st.WantReply(t, c.Ask(remoting.NewRequest(code, "cluster", "other")), remoting.SystemError, "disable")
 	}
 }
 
@@ -41,18 +41,18 @@ func TestOrderedTopicConfigReachesBrokersAndRoutes(t *testing.T) {
 	kv := func(code remoting.Code) *remoting.Frame {
 		return n.Dial().Ask(remoting.NewRequest(code, "namespace", "ORDER_TOPIC_CONFIG", "key", "T", "value", "a:4"))
 	}
-	wantReply(t, kv(remoting.GetKVList), remoting.NotFound)
-	wantReply(t, kv(remoting.PutKV), remoting.Success)
+	st.WantReply(t, kv(remoting.GetKVList), remoting.NotFound)
+	st.WantReply(t, kv(remoting.PutKV), remoting.Success)
 	n.Dial().Must(updateConfig("orderMessageEnable=true"))
 	n.Restart()
 
 	c := n.Dial()
-	equal(t, kv(remoting.GetKV).Fields.Get("value"), "a:4")
-	equal(t, string(c.Register(masterA, 1, "T", "U").Body), `{"table":{"T":"a:4"}}`)
-	contains(t, c.Lookup("T"), `"orderTopicConf":"a:4"`)
-	wantReply(t, kv(remoting.DeleteKV), remoting.Success)
-	wantReply(t, kv(remoting.GetKV), remoting.NotFound)
-	equal(t, string(kv(remoting.GetKVList).Body), `{"table":{}}`)
+	st.Equal(t, kv(remoting.GetKV).Fields.Get("value"), "a:4")
+	st.Equal(t, string(c.Register(masterA, 1, "T", "U").Body), `{"table":{"T":"a:4"}}`)
+	st.Contains(t, c.Lookup("T"), `"orderTopicConf":"a:4"`)
+	st.WantReply(t, kv(remoting.DeleteKV), remoting.Success)
+	st.WantReply(t, kv(remoting.GetKV), remoting.NotFound)
+	st.Equal(t, string(kv(remoting.GetKVList).Body), `{"table":{}}`)
 }
 
 func TestZoneModeKeepsItsZoneAndTheMasterless(t *testing.T) {
@@ -63,12 +63,12 @@ func TestZoneModeKeepsItsZoneAndTheMasterless(t *testing.T) {
 		c.Register(b, 1, "T", "U")
 	}
 	route, err := remoting.ParseRoute(c.Must(remoting.NewRequest(remoting.GetRoute, "topic", "T", "__ZONE_MODE", "true", "__ZONE_NAME", "east")).Body)
-	check(t, err)
+	st.Check(t, err)
 	var names string
 	for i, b := range route.BrokerDatas {
 		names += b.Name + route.QueueDatas[i].BrokerName
 	}
-	equal(t, names, "aacc")
+	st.Equal(t, names, "aacc")
 }
 
 func TestWhoeverAsksForTheWaitGetsIt(t *testing.T) {
@@ -77,7 +77,7 @@ func TestWhoeverAsksForTheWaitGetsIt(t *testing.T) {
 		c.Switches = &event.Switches{NeedWaitForService: true, WaitSecondsForService: 3600}
 	}).Dial()
 	c.Register(masterA, 1, "T", "U")
-	wantReply(t, c.Ask(remoting.NewRequest(remoting.GetRoute, "topic", "T")), remoting.SystemError, "name server not ready")
+	st.WantReply(t, c.Ask(remoting.NewRequest(remoting.GetRoute, "topic", "T")), remoting.SystemError, "name server not ready")
 	c.Must(updateConfig("waitSecondsForService=0"))
 	c.WantRoute("T", onlyA)
 }

@@ -19,20 +19,20 @@ func subscribe(t *testing.T, e *st.Endpoint) (next func() string) {
 	t.Helper()
 	e.AwaitMetric("routelog_feed_connected", 1)
 	conn, err := nats.Connect(e.NATSURL)
-	check(t, err)
+	st.Check(t, err)
 	t.Cleanup(conn.Close)
 	sub, err := conn.SubscribeSync("routelog.*.route.*")
-	check(t, err)
-	check(t, conn.Flush())
+	st.Check(t, err)
+	st.Check(t, conn.Flush())
 	return func() string {
 		t.Helper()
 		msg, err := sub.NextMsg(st.Patience)
-		check(t, err)
+		st.Check(t, err)
 		var m struct {
 			Topic, Change string
 			Cause         struct{ Kind, Broker string }
 		}
-		check(t, json.Unmarshal(msg.Data, &m))
+		st.Check(t, json.Unmarshal(msg.Data, &m))
 		return fmt.Sprint(m.Topic, " ", m.Change, " ", m.Cause.Kind, " ", m.Cause.Broker)
 	}
 }
@@ -46,7 +46,7 @@ func TestAFrozenBrokerExpiresOnItsOwnTimeout(t *testing.T) {
 	lively.Register(b, 1, "T", "U")
 	frozen.Register(a, 1, "T", "V")
 	st.Eventually(t, func() error {
-		check(t, lively.Send(t.Context(), b.QueryDataVersion(remoting.DataVersion{Counter: 1})))
+		st.Check(t, lively.Send(t.Context(), b.QueryDataVersion(remoting.DataVersion{Counter: 1})))
 		if lively.Lookup("V") != "" {
 			return fmt.Errorf("%s is still routed", a.Name)
 		}
@@ -60,9 +60,9 @@ func TestAFrozenBrokerExpiresOnItsOwnTimeout(t *testing.T) {
 		"T created broker.registered b", "U created broker.registered b", "T updated broker.registered a", "V created broker.registered a",
 		"T updated broker.expired a", "V deleted broker.expired a", "last created broker.registered b",
 	} {
-		equal(t, next(), want)
+		st.Equal(t, next(), want)
 	}
-	equal(t, len(n.Events(string(event.BrokerExpired), string(event.ChannelClosed))), 1)
+	st.Equal(t, len(n.Events(string(event.BrokerExpired), string(event.ChannelClosed))), 1)
 }
 
 func TestClosingAnOlderConnectionKeepsTheRoute(t *testing.T) {
@@ -74,7 +74,7 @@ func TestClosingAnOlderConnectionKeepsTheRoute(t *testing.T) {
 	c := n.Dial()
 	c.Register(masterA, 1, "T", "U")
 	old.Must(masterA.QueryDataVersion(remoting.DataVersion{Counter: 1}))
-	check(t, old.Close())
+	st.Check(t, old.Close())
 	c.AwaitRoute("V", "")
 	c.WantRoute("T", onlyA)
 	n.Restart()
@@ -88,10 +88,10 @@ func TestAClosedConnectionTakesAllItsBrokers(t *testing.T) {
 	for _, b := range []remoting.Broker{masterA, slaveA, masterB} {
 		c.Register(b, 1, "T", "U")
 	}
-	check(t, c.Close())
+	st.Check(t, c.Close())
 	n.Dial().AwaitRoute("T", "")
 	closed := logged[*event.Closed](&n.Endpoint)
-	equal(t, [2]int{len(closed), len(closed[0].Removed)}, [2]int{1, 3})
+	st.Equal(t, [2]int{len(closed), len(closed[0].Removed)}, [2]int{1, 3})
 	n.AwaitMetric(`routelog_broker_removals_total{cause="closed"}`, 3)
 }
 
@@ -100,8 +100,8 @@ func TestAnIdleConnectionLeavesItsBrokerToTheLease(t *testing.T) {
 	n := st.Start(t, func(c *server.Config) { c.IdleTimeout = 2 * time.Second })
 	n.Dial().Register(masterA, 1, "T", "U")
 	closed := awaitClose(t, n)
-	equal(t, closed.Reason, event.ReasonIdle)
-	equal(t, [2]int{len(closed.Kept), len(closed.Removed)}, [2]int{1, 0})
+	st.Equal(t, closed.Reason, event.ReasonIdle)
+	st.Equal(t, [2]int{len(closed.Kept), len(closed.Removed)}, [2]int{1, 0})
 }
 
 func TestEverySignOfLifeIsAnEventAndLookupsAreNone(t *testing.T) {
@@ -118,7 +118,7 @@ func TestEverySignOfLifeIsAnEventAndLookupsAreNone(t *testing.T) {
 	for _, e := range n.Events("broker") {
 		got = append(got, fmt.Sprint(e.Kind(), " ", e.Quiet(), " ", e.Caller.Language, " ", e.Caller.Version))
 	}
-	equal(t, got, []string{
+	st.Equal(t, got, []string{
 		"broker.registered false GO 513", "broker.registered true GO 513", "broker.heartbeat true GO 513", "broker.heartbeat true GO 513",
 	})
 }

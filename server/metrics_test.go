@@ -53,12 +53,12 @@ func TestMetricsFollowWhatHappens(t *testing.T) {
 	}
 	_, body := n.Get("/metrics")
 	problems, err := promlint.New(strings.NewReader(body)).Lint()
-	check(t, err)
-	equal(t, problems, nil)
+	st.Check(t, err)
+	st.Equal(t, problems, nil)
 
 	n.Restart()
 	n.AwaitMetric("routelog_brokers_recovered", 2)
-	contains(t, n.Log.String(), `msg="broker removed" cluster=prod broker=a id=0 addr=127.0.1.1:10911 topics=2 event=broker.unregistered`, "write permission wiped")
+	st.Contains(t, n.Log.String(), `msg="broker removed" cluster=prod broker=a id=0 addr=127.0.1.1:10911 topics=2 event=broker.unregistered`, "write permission wiped")
 }
 
 func TestTheMetricsPortShowsNoHistory(t *testing.T) {

@@ -22,11 +22,11 @@ func holdFrameMemory(t *testing.T, n *st.Node) (release func()) {
 	var holders sync.WaitGroup
 	for i := range 2 {
 		conn, err := new(net.Dialer).DialContext(t.Context(), "tcp", n.Addr)
-		check(t, err)
+		st.Check(t, err)
 		_, err = conn.Write(st.Broker(fmt.Sprint("holder-", i), 0, 900+i).Register(st.Body(1, "H", "I")).Append(nil))
-		check(t, err)
+		st.Check(t, err)
 		_, err = remoting.ReadFrame(conn, 1<<20)
-		check(t, err)
+		st.Check(t, err)
 
 		holders.Go(func() {
 			defer conn.Close()
@@ -97,7 +97,7 @@ func TestAStormOfRegistrationsExpiresNobody(t *testing.T) {
 	for _, e := range logged[*event.Expired](&n.Endpoint) {
 		expired = append(expired, e.Broker.Name)
 	}
-	equal(t, expired, []string{silent.Name})
+	st.Equal(t, expired, []string{silent.Name})
 }
 
 func TestAHeartbeatingBrokerIsNotClosedForRoom(t *testing.T) {
@@ -123,7 +123,7 @@ func TestABrokerThatBreaksALimitKeepsItsRoutes(t *testing.T) {
 	if _, err := broker.Call(st.Context(t), tooLarge); err == nil {
 		t.Fatal("the frame was taken")
 	}
-	equal(t, len(awaitClose(t, n).Kept), 1)
+	st.Equal(t, len(awaitClose(t, n).Kept), 1)
 	n.Dial().WantRoute("T", onlyA)
 }
 

@@ -28,6 +28,6 @@ func TestARepeatedBodyStillRestoresItsTopics(t *testing.T) {
 	broker.Register(masterA, 1, "T", "V")
 	admin.WantRoute("V", "a q4 p6 0=127.0.1.1")
 	for _, e := range logged[*event.Registered](&n.Endpoint) {
-		equal(t, e.Named, 2)
+		st.Equal(t, e.Named, 2)
 	}
 }

@@ -24,10 +24,10 @@ func TestRoutesSurviveARestartUntilTheirBrokerExpires(t *testing.T) {
 			c.Register(masterA, 1, "T", "U")
 			before := c.Lookup("T")
 			p.Signal(signal)
-			equal(t, p.Wait(), status)
+			st.Equal(t, p.Wait(), status)
 
 			p.Start()
-			equal(t, p.Dial().Lookup("T"), before)
+			st.Equal(t, p.Dial().Lookup("T"), before)
 			p.Kill()
 
 			p.Flags = []string{"--broker-timeout", "300ms"}
@@ -44,7 +44,7 @@ func TestOneTopicIsEnoughOnlyFromAKnownBroker(t *testing.T) {
 	t.Parallel()
 	n := st.Start(t)
 	c := n.Dial()
-	wantReply(t, c.Ask(masterA.Register(st.Body(5, "N"))), remoting.SystemError, "register broker failed")
+	st.WantReply(t, c.Ask(masterA.Register(st.Body(5, "N"))), remoting.SystemError, "register broker failed")
 	c.WantRoute("N", "")
 	c.Register(masterA, 5, "N", "T", "U")
 	n.Restart()
@@ -67,19 +67,19 @@ func TestATopicDeletedWhileWeWereDownIsSwept(t *testing.T) {
 			c := n.Dial()
 			c.Register(masterA, 2, first...)
 			for range 4 {
-				check(t, c.Send(t.Context(), masterA.QueryDataVersion(remoting.DataVersion{Counter: 2})))
+				st.Check(t, c.Send(t.Context(), masterA.QueryDataVersion(remoting.DataVersion{Counter: 2})))
 				time.Sleep(window / 2)
 			}
-			equal(t, changed(c, masterA, 2), "true")
+			st.Equal(t, changed(c, masterA, 2), "true")
 			c.WantRoute("V", onlyA) // a timer never retracts
 
 			c.Register(masterA, 2, "T", "U")
 			c.WantRoute("V", "")
 			c.WantRoute("U", onlyA)
-			equal(t, changed(c, masterA, 2), "false")
+			st.Equal(t, changed(c, masterA, 2), "false")
 			retracted := logged[*event.Retracted](&n.Endpoint)
-			equal(t, len(retracted), 1)
-			equal(t, retracted[0].Topics, []string{"V"})
+			st.Equal(t, len(retracted), 1)
+			st.Equal(t, retracted[0].Topics, []string{"V"})
 		})
 	}
 }
@@ -94,12 +94,12 @@ func TestARecoveredBrokerIsAskedToRegister(t *testing.T) {
 	n.Dial().Register(masterA, 1, "T", "U")
 	n.Restart()
 	c := n.Dial()
-	equal(t, []string{changed(c, masterA, 1), changed(c, masterA, 1), changed(c, masterB, 1)}, []string{"true", "true", "true"})
+	st.Equal(t, []string{changed(c, masterA, 1), changed(c, masterA, 1), changed(c, masterB, 1)}, []string{"true", "true", "true"})
 	c.Register(masterA, 1, "T", "U")
-	equal(t, []string{changed(c, masterA, 1), changed(c, masterA, 2)}, []string{"false", "true"})
-	check(t, c.Close())
+	st.Equal(t, []string{changed(c, masterA, 1), changed(c, masterA, 2)}, []string{"false", "true"})
+	st.Check(t, c.Close())
 	n.Dial().AwaitRoute("T", "")
-	equal(t, len(logged[*event.Closed](&n.Endpoint)), 1)
+	st.Equal(t, len(logged[*event.Closed](&n.Endpoint)), 1)
 }
 
 func TestAWipeSurvivesARestart(t *testing.T) {
@@ -109,7 +109,7 @@ func TestAWipeSurvivesARestart(t *testing.T) {
 		n := st.Start(t, func(c *server.Config) { c.StickyWipe = sticky })
 		c := n.Dial()
 		c.Register(masterA, 1, "T", "U")
-		equal(t, c.Must(remoting.NewRequest(remoting.WipeWritePerm, "brokerName", "a")).Fields.Get("wipeTopicCount"), "2")
+		st.Equal(t, c.Must(remoting.NewRequest(remoting.WipeWritePerm, "brokerName", "a")).Fields.Get("wipeTopicCount"), "2")
 		n.Restart()
 		c = n.Dial()
 		c.WantRoute("T", wiped)
@@ -118,9 +118,9 @@ func TestAWipeSurvivesARestart(t *testing.T) {
 		c.Register(masterA, 2, "T", "U", "N")
 		c.WantRoute("T", afterNewVersion)
 		c.WantRoute("N", afterNewVersion)
-		equal(t, logged[*event.Registered](&n.Endpoint)[2].Topics.Lifted, map[bool]int32{false: 2}[sticky])
+		st.Equal(t, logged[*event.Registered](&n.Endpoint)[2].Topics.Lifted, map[bool]int32{false: 2}[sticky])
 
-		equal(t, c.Must(remoting.NewRequest(remoting.AddWritePerm, "brokerName", "a")).Fields.Get("addTopicCount"), "3")
+		st.Equal(t, c.Must(remoting.NewRequest(remoting.AddWritePerm, "brokerName", "a")).Fields.Get("addTopicCount"), "3")
 		c.Register(masterA, 3, "T", "U", "N")
 		c.WantRoute("T", onlyA)
 	}
@@ -155,8 +155,8 @@ func TestOurOwnPauseRemovesNobody(t *testing.T) {
 
 	p.Signal(syscall.SIGSTOP)
 	time.Sleep(timeout + time.Second/2)
-	check(t, patient.Send(t.Context(), masterA.Heartbeat()))
-	check(t, impatient.Close())
+	st.Check(t, patient.Send(t.Context(), masterA.Heartbeat()))
+	st.Check(t, impatient.Close())
 	again := p.Dial() // the kernel accepts it
 	p.Signal(syscall.SIGCONT)
 
@@ -164,5 +164,5 @@ func TestOurOwnPauseRemovesNobody(t *testing.T) {
 	again.Register(masterB, 1, "T", "U")
 	patient.WantRoute("T", onlyA+"; "+onlyB)
 	closed := logged[*event.Closed](&p.Endpoint)
-	equal(t, [3]int{len(closed[0].Kept), len(closed[0].Removed), len(logged[*event.Expired](&p.Endpoint))}, [3]int{1, 0, 0})
+	st.Equal(t, [3]int{len(closed[0].Kept), len(closed[0].Removed), len(logged[*event.Expired](&p.Endpoint))}, [3]int{1, 0, 0})
 }

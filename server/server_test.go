@@ -9,8 +9,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
-
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/server"
 	"github.com/routelog/routelog/server/history"
@@ -31,35 +29,6 @@ const (
 	onlyB = "b q4 p6 0=127.0.1.3"
 )
 
-func equal[T any](t *testing.T, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("-want +got:\n%s", diff)
-	}
-}
-
-func contains(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("want %q in:\n%s", part, text)
-		}
-	}
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func wantReply(t *testing.T, reply *remoting.Frame, code remoting.Code, remark ...string) {
-	t.Helper()
-	equal(t, reply.Code, code)
-	contains(t, reply.Remark, remark...)
-}
-
 // logged returns the payloads of one kind of event, in order.
 func logged[P event.Payload](e *st.Endpoint) (payloads []P) {
 	var zero P
@@ -72,7 +41,7 @@ func logged[P event.Payload](e *st.Endpoint) (payloads []P) {
 func digest(t *testing.T, e *st.Endpoint) event.Hash {
 	t.Helper()
 	state, err := e.History().State(t.Context(), "", history.Page{})
-	check(t, err)
+	st.Check(t, err)
 	return state.Digest
 }
 
@@ -101,14 +70,14 @@ func TestBadConfigIsRefusedBeforeAnyEvent(t *testing.T) {
 		if _, err := server.Start(t.Context(), config); !errors.Is(err, server.ErrConfig) || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want a configuration error with %q", err, want)
 		}
-		equal(t, st.Start(t, func(c *server.Config) { c.DataDir = config.DataDir }).Seq, 0)
+		st.Equal(t, st.Start(t, func(c *server.Config) { c.DataDir = config.DataDir }).Seq, 0)
 	}
 }
 
 func TestAFailedStartSaysWhatToDoAndUnwinds(t *testing.T) {
 	t.Parallel()
 	taken, err := net.Listen("tcp", st.AnyPort())
-	check(t, err)
+	st.Check(t, err)
 	defer taken.Close()
 	running, n := st.Start(t), st.Start(t, st.WithNATS)
 	n.Stop()
@@ -125,10 +94,10 @@ func TestAFailedStartSaysWhatToDoAndUnwinds(t *testing.T) {
 		if err == nil || strings.Contains(err.Error(), "\n") {
 			t.Fatalf("%s: got %v, want one line", flag, err)
 		}
-		contains(t, err.Error(), "in use", flag)
+		st.Contains(t, err.Error(), "in use", flag)
 	}
 	n.Start() // every port and the directory are free again
-	equal(t, len(logged[*event.Started](&n.Endpoint)), 2)
+	st.Equal(t, len(logged[*event.Started](&n.Endpoint)), 2)
 }
 
 func TestShutdownClosesConnectionsAndRemovesNobody(t *testing.T) {
@@ -144,8 +113,8 @@ func TestShutdownClosesConnectionsAndRemovesNobody(t *testing.T) {
 	for _, e := range n.Events() {
 		kinds = append(kinds, e.Kind())
 	}
-	equal(t, kinds, []event.Kind{event.NodeStarted, event.BrokerRegistered, event.NodeStopped, event.NodeStarted})
-	equal(t, [3]int{int(n.Seq), n.Brokers, n.Topics}, [3]int{3, 1, 2})
+	st.Equal(t, kinds, []event.Kind{event.NodeStarted, event.BrokerRegistered, event.NodeStopped, event.NodeStarted})
+	st.Equal(t, [3]int{int(n.Seq), n.Brokers, n.Topics}, [3]int{3, 1, 2})
 }
 
 func TestReplayServesAMomentAndRefusesWrites(t *testing.T) {
@@ -158,24 +127,24 @@ func TestReplayServesAMomentAndRefusesWrites(t *testing.T) {
 	c.Must(masterA.Unregister())
 
 	tables, _, err := n.History().Tables(t.Context(), "3")
-	check(t, err)
+	st.Check(t, err)
 	replay, err := server.StartReplay(st.AnyPort(), tables)
-	check(t, err)
+	st.Check(t, err)
 	defer replay.Close()
 	past := st.Dial(t, replay.Addr(), remoting.Options{})
 	for _, write := range []*remoting.Frame{
 		masterA.Unregister(), masterB.Register(st.Body(1, "T", "U")), remoting.NewRequest(remoting.DeleteTopic, "topic", "T"),
 	} {
-		wantReply(t, past.Ask(write), remoting.NoPermission, "read-only")
+		st.WantReply(t, past.Ask(write), remoting.NoPermission, "read-only")
 	}
-	equal(t, past.Lookup("T"), then)
-	contains(t, string(past.Must(remoting.NewRequest(remoting.GetConfig)).Body), "orderMessageEnable=true")
+	st.Equal(t, past.Lookup("T"), then)
+	st.Contains(t, string(past.Must(remoting.NewRequest(remoting.GetConfig)).Body), "orderMessageEnable=true")
 }
 
 func TestFlagBeatsVariableBeatsFile(t *testing.T) {
 	t.Parallel()
 	file := filepath.Join(t.TempDir(), "namesrv.properties")
-	check(t, os.WriteFile(file, []byte("scanNotActiveBrokerInterval=1000\norderMessageEnable=true\nlistenPort=1\nlistenProt=2\n"), 0o600))
+	st.Check(t, os.WriteFile(file, []byte("scanNotActiveBrokerInterval=1000\norderMessageEnable=true\nlistenPort=1\nlistenProt=2\n"), 0o600))
 	p := st.NewProcess(t, "-c", file)
 	for _, want := range []string{"1000", "2000", "3000"} {
 		switch want {
@@ -186,9 +155,9 @@ func TestFlagBeatsVariableBeatsFile(t *testing.T) {
 		}
 		p.Start()
 		config := p.Dial().Must(remoting.NewRequest(remoting.GetConfig))
-		contains(t, string(config.Body), "scanNotActiveBrokerInterval="+want+"\n", "orderMessageEnable=true\n")
-		contains(t, p.NATSURL, "nats://")
-		equal(t, p.Stop(), 0)
+		st.Contains(t, string(config.Body), "scanNotActiveBrokerInterval="+want+"\n", "orderMessageEnable=true\n")
+		st.Contains(t, p.NATSURL, "nats://")
+		st.Equal(t, p.Stop(), 0)
 	}
-	contains(t, p.Log.String(), "did you mean listenPort")
+	st.Contains(t, p.Log.String(), "did you mean listenPort")
 }

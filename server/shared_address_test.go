@@ -27,7 +27,7 @@ func TestTwoNamesOnOneAddressBothStay(t *testing.T) {
 	a.Register(masterA, 1, "T", "A")
 	b.Register(twinB, 1, "T", "B")
 	b.WantRoute("T", onlyTwinB)
-	equal(t, a.Must(masterA.QueryDataVersion(remoting.DataVersion{Counter: 1})).Fields.Get("changed"), "true")
+	st.Equal(t, a.Must(masterA.QueryDataVersion(remoting.DataVersion{Counter: 1})).Fields.Get("changed"), "true")
 	for range 2 {
 		a.Register(masterA, 1, "T", "A")
 		wantBoth()
@@ -37,7 +37,7 @@ func TestTwoNamesOnOneAddressBothStay(t *testing.T) {
 
 	// Either may restart, and so may the node.
 	for range 2 {
-		check(t, a.Close())
+		st.Check(t, a.Close())
 		b.AwaitRoute("T", onlyTwinB)
 		a = n.Dial()
 		a.Register(masterA, 1, "T", "A")
@@ -79,7 +79,7 @@ func TestANewNameOnAnAddressIsARename(t *testing.T) {
 	old.Register(st.Broker("witness", 0, 9), 1, "V", "W") // its removal shows that the close was handled
 	renamed.Register(twinB, 1, "T", "B")
 	old.Must(masterA.Heartbeat())
-	check(t, old.Close())
+	st.Check(t, old.Close())
 	renamed.AwaitRoute("V", "")
 	renamed.WantRoute("T", onlyTwinB)
 
@@ -87,6 +87,6 @@ func TestANewNameOnAnAddressIsARename(t *testing.T) {
 	n.Dial().Register(masterA, 1, "T", "A")
 	renamed.WantRoute("T", onlyA)
 	for _, registered := range logged[*event.Registered](&n.Endpoint) {
-		equal(t, registered.Shared, false)
+		st.Equal(t, registered.Shared, false)
 	}
 }

@@ -86,14 +86,14 @@ func TestARefusalIsCode16ChangesNothingAndIsInTheHistory(t *testing.T) {
 			for _, req := range class.requests {
 				if !slices.Contains(class.allowed, host) {
 					reply := s.ask(req)
-					wantReply(t, reply, remoting.NoPermission, host, class.flag)
-					equal(t, "a refusal's body", string(reply.Body), "")
+					servertest.WantReply(t, reply, remoting.NoPermission, host, class.flag)
+					servertest.Equal(t, string(reply.Body), "")
 					want = append(want, fmt.Sprint(s.port(), " ", req.Code, " ", reply.Remark))
 				}
 			}
 		}
 	}
-	equal(t, "the digest", digest(t, &node.Endpoint), before)
+	servertest.Equal(t, digest(t, &node.Endpoint), before)
 	for _, e := range node.Events()[seq:] {
 		refused, ok := e.Data.(*event.Refused)
 		if !ok {
@@ -101,10 +101,10 @@ func TestARefusalIsCode16ChangesNothingAndIsInTheHistory(t *testing.T) {
 		}
 		got = append(got, fmt.Sprint(e.Caller.Addr, " ", refused.Code, " ", refused.Reason))
 	}
-	equal(t, "the history", strings.Join(got, "\n"), strings.Join(want, "\n"))
+	servertest.Equal(t, strings.Join(got, "\n"), strings.Join(want, "\n"))
 
 	// A caller that spoke in a broker's name and was refused does not take the broker with it.
-	check(t, from[outsider].Close())
+	servertest.Check(t, from[outsider].Close())
 	node.AwaitMetric("routelog_connections", 3)
 	for _, class := range classes {
 		for _, host := range class.allowed {
@@ -113,7 +113,7 @@ func TestARefusalIsCode16ChangesNothingAndIsInTheHistory(t *testing.T) {
 			}
 		}
 	}
-	equal(t, "the number of closes in the history", len(node.Events("channel.closed")), 0)
+	servertest.Equal(t, len(node.Events("channel.closed")), 0)
 }
 
 func TestARefusalRenewsNoLease(t *testing.T) {
@@ -125,15 +125,15 @@ func TestARefusalRenewsNoLease(t *testing.T) {
 	dial(t, brokersHost, node.Addr).must(registration)
 	servertest.Eventually(t, func() error {
 		for _, req := range []*remoting.Frame{registration, broker.Heartbeat(), broker.QueryDataVersion(remoting.DataVersion{Counter: 1})} {
-			wantReply(t, impostor.ask(req), remoting.NoPermission)
+			servertest.WantReply(t, impostor.ask(req), remoting.NoPermission)
 		}
 		if client.ask(lookup("T")).Code != remoting.NoTopic {
 			return fmt.Errorf("%s is still routed", broker.Name)
 		}
 		return nil
 	})
-	equal(t, "the number of expiries", len(node.Events("broker.expired")), 1)
-	equal(t, "the number of heartbeats", len(node.Events("broker.heartbeat")), 0)
+	servertest.Equal(t, len(node.Events("broker.expired")), 1)
+	servertest.Equal(t, len(node.Events("broker.heartbeat")), 0)
 }
 
 func TestAFloodOfRefusalsHidesNoOtherCallers(t *testing.T) {
@@ -149,8 +149,8 @@ func TestAFloodOfRefusalsHidesNoOtherCallers(t *testing.T) {
 	for _, e := range events {
 		counted += 1 + e.Data.(*event.Refused).Suppressed
 	}
-	equal(t, "the number of refusals that history accounts for", counted, 5002)
-	equal(t, "the last caller", events[len(events)-1].Caller.Addr, other.port())
+	servertest.Equal(t, counted, 5002)
+	servertest.Equal(t, events[len(events)-1].Caller.Addr, other.port())
 	if most := 52 + int(time.Since(began)/(5*time.Second)); len(events) > most {
 		t.Errorf("history keeps %d refusals, want at most %d", len(events), most)
 	}
@@ -162,14 +162,14 @@ func TestOnlyAnOpenNodeWarnsAndOnlyOnce(t *testing.T) {
 		dial(t, brokersHost, node.Addr).must(brokerA.Register(servertest.Body(1, "T", "U")))
 		dial(t, adminsHost, node.Addr).must(putKV("k", "v"))
 		node.Stop()
-		equal(t, "the number of warnings", strings.Count(node.Log.String(), "level=WARN"), want)
-		equal(t, "the number that name the lists", strings.Count(node.Log.String(), "--allow-brokers and --allow-admin"), want)
+		servertest.Equal(t, strings.Count(node.Log.String(), "level=WARN"), want)
+		servertest.Equal(t, strings.Count(node.Log.String(), "--allow-brokers and --allow-admin"), want)
 	}
 }
 
 func keysFile(t testing.TB, lines string) string {
 	path := filepath.Join(t.TempDir(), "keys")
-	check(t, os.WriteFile(path, []byte(lines), 0o600))
+	servertest.Check(t, os.WriteFile(path, []byte(lines), 0o600))
 	return path
 }
 
@@ -198,12 +198,12 @@ func TestAccessKeys(t *testing.T) {
 		{signed(putKV("k", "x"), "app", "app-secret"), remoting.NoPermission, "key:app", true},
 		{signed(putKV("k", "x"), "nobody", ""), remoting.NoPermission, "key:nobody", false},
 	} {
-		wantReply(t, s.ask(c.req), c.code)
+		servertest.WantReply(t, s.ask(c.req), c.code)
 		caller := lastCaller(&node.Endpoint)
-		equal(t, "the identity", caller.Identity, c.identity)
-		equal(t, "its being verified", caller.Verified, c.verified)
+		servertest.Equal(t, caller.Identity, c.identity)
+		servertest.Equal(t, caller.Verified, c.verified)
 	}
-	equal(t, "the value", s.must(remoting.NewRequest(remoting.GetKV, "namespace", "n", "key", "k")).Fields.Get("value"), "v")
+	servertest.Equal(t, s.must(remoting.NewRequest(remoting.GetKV, "namespace", "n", "key", "k")).Fields.Get("value"), "v")
 }
 
 func lastCaller(node *servertest.Endpoint) event.Caller {
@@ -239,7 +239,7 @@ func TestNoSecretGetsOutAndFilesArePrivate(t *testing.T) {
 		{brokerA.Register(servertest.Body(1, "T", "U")), remoting.Success},
 	} {
 		reply := s.ask(c.req)
-		wantReply(t, reply, c.code)
+		servertest.WantReply(t, reply, c.code)
 		seen[fmt.Sprint("reply ", i)] = string(reply.Append(nil))
 	}
 	for i, m := range messages.until("route.U") {
@@ -250,19 +250,19 @@ func TestNoSecretGetsOutAndFilesArePrivate(t *testing.T) {
 	for _, path := range []string{"/", "/metrics", "/v1/status"} {
 		_, seen[path] = node.Get(path)
 	}
-	equal(t, "the exit status", node.Stop(), 0)
+	servertest.Equal(t, node.Stop(), 0)
 	seen["the log"] = node.Log.String()
 
-	check(t, filepath.WalkDir(node.DataDir, func(path string, entry fs.DirEntry, err error) error {
-		check(t, err)
+	servertest.Check(t, filepath.WalkDir(node.DataDir, func(path string, entry fs.DirEntry, err error) error {
+		servertest.Check(t, err)
 		info, err := entry.Info()
-		check(t, err)
+		servertest.Check(t, err)
 		if info.Mode().Perm()&0o077 != 0 && runtime.GOOS != "windows" {
 			t.Errorf("%s has mode %v", path, info.Mode())
 		}
 		if !entry.IsDir() {
 			contents, err := os.ReadFile(path)
-			check(t, err)
+			servertest.Check(t, err)
 			seen[path] = string(contents)
 		}
 		return nil

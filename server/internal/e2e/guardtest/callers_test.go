@@ -103,7 +103,7 @@ type crowd struct {
 
 // gather starts share(caller) connections of each kind from one host, and returns once all have connected.
 func gather(t testing.TB, addr string, callers []badCaller, share func(badCaller) int) *crowd {
-	check(t, dial(t, outsider, addr).Close())
+	servertest.Check(t, dial(t, outsider, addr).Close())
 	ctx, cancel := context.WithCancel(context.Background())
 	var working, connected sync.WaitGroup
 	c := &crowd{stop: func() { cancel(); working.Wait() }}

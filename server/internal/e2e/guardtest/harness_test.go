@@ -41,9 +41,9 @@ func dial(t testing.TB, from, addr string) socket {
 	if errors.Is(err, syscall.EADDRNOTAVAIL) && from != "127.0.0.1" {
 		t.Skipf("this system has no loopback address %s", from)
 	}
-	check(t, err)
+	servertest.Check(t, err)
 	t.Cleanup(func() { _ = conn.Close() })
-	check(t, conn.SetDeadline(time.Now().Add(servertest.Patience)))
+	servertest.Check(t, conn.SetDeadline(time.Now().Add(servertest.Patience)))
 	return socket{conn, t}
 }
 
@@ -54,21 +54,21 @@ func dialer(from string) *net.Dialer {
 func (s socket) send(b []byte) socket {
 	s.t.Helper()
 	_, err := s.Write(b)
-	check(s.t, err)
+	servertest.Check(s.t, err)
 	return s
 }
 
 func (s socket) ask(req *remoting.Frame) *remoting.Frame {
 	s.t.Helper()
 	reply, err := remoting.ReadFrame(s.send(req.Append(nil)), remoting.DefaultMaxFrame)
-	check(s.t, err)
+	servertest.Check(s.t, err)
 	return reply
 }
 
 func (s socket) must(req *remoting.Frame) *remoting.Frame {
 	s.t.Helper()
 	reply := s.ask(req)
-	check(s.t, reply.Err())
+	servertest.Check(s.t, reply.Err())
 	return reply
 }
 
@@ -126,29 +126,8 @@ func topics(n int) []string {
 	return names
 }
 
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func equal[T comparable](t testing.TB, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s is %v, want %v", what, got, want)
-	}
-}
-
 func hasAll(text string, parts []string) bool {
 	return !slices.ContainsFunc(parts, func(part string) bool { return !strings.Contains(text, part) })
-}
-
-func wantReply(t testing.TB, reply *remoting.Frame, code remoting.Code, parts ...string) {
-	t.Helper()
-	if reply.Code != code || !hasAll(reply.Remark, parts) {
-		t.Errorf("got code %d, %q; want code %d with %q", reply.Code, reply.Remark, code, parts)
-	}
 }
 
 // awaitLog waits for a line that has all the parts.
@@ -167,7 +146,7 @@ func awaitLog(t testing.TB, log *servertest.Buffer, parts ...string) {
 func digest(t testing.TB, node *servertest.Endpoint) string {
 	t.Helper()
 	state, err := node.History().State(servertest.Context(t), "", history.Page{Limit: 1})
-	check(t, err)
+	servertest.Check(t, err)
 	return fmt.Sprint(state.Digest)
 }
 
@@ -178,6 +157,6 @@ func refusals(cause string) string {
 func jsonOf[T any](t testing.TB, value T) string {
 	t.Helper()
 	text, err := json.Marshal(value)
-	check(t, err)
+	servertest.Check(t, err)
 	return string(text)
 }

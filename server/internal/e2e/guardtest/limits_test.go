@@ -51,7 +51,7 @@ func TestABadFrameClosesOnlyItsConnection(t *testing.T) {
 		awaitLog(t, node.Log, s.port(), c.named)
 		broker.WantRoute("T", routeA)
 	}
-	equal(t, "the number of events", len(node.Events()), events)
+	servertest.Equal(t, len(node.Events()), events)
 	node.AwaitMetric(refusals("frame_size"), 1)
 	node.AwaitMetric(refusals("malformed"), 11)
 }
@@ -82,10 +82,10 @@ func TestARequestOverALimitIsToldWhichAndChangesNothing(t *testing.T) {
 		{config, "config size limit of 65536"},
 	}
 	for _, c := range cases {
-		wantReply(t, conn.Ask(c.req), remoting.SystemError, c.named)
+		servertest.WantReply(t, conn.Ask(c.req), remoting.SystemError, c.named)
 	}
-	equal(t, "the digest", digest(t, &node.Endpoint), before)
-	equal(t, "the number of refusals in the history", len(node.Events("request.refused")), len(cases))
+	servertest.Equal(t, digest(t, &node.Endpoint), before)
+	servertest.Equal(t, len(node.Events("request.refused")), len(cases))
 
 	// What is just within the limits is taken.
 	conn.Register(servertest.Broker(long[1:], 0, 2), 1, "T", long[1:])
@@ -103,7 +103,7 @@ func TestABrokerAboveApachesFrameLimit(t *testing.T) {
 
 	node.Config.MaxFrame = 16 << 20
 	node.Restart()
-	equal(t, "the number of recovered topics", node.Topics, len(names))
+	servertest.Equal(t, node.Topics, len(names))
 	other := node.Dial()
 	other.WantRoute(names[len(names)-1], routeA)
 
@@ -180,9 +180,9 @@ func TestProbesLeaveNoTrace(t *testing.T) {
 	for i := range 1000 {
 		s := dial(t, "127.0.0.1", node.Addr).send([]byte(starts[i%len(starts)]))
 		if i%5 != 0 {
-			check(t, s.Conn.(*net.TCPConn).SetLinger(0))
+			servertest.Check(t, s.Conn.(*net.TCPConn).SetLinger(0))
 		}
-		check(t, s.Close())
+		servertest.Check(t, s.Close())
 	}
 	node.AwaitMetric("routelog_connections_accepted_total", 1001)
 	node.AwaitMetric("routelog_connections", 1)
@@ -192,7 +192,7 @@ func TestProbesLeaveNoTrace(t *testing.T) {
 		}
 		return nil
 	})
-	equal(t, "the number of events", len(node.Events()), events)
+	servertest.Equal(t, len(node.Events()), events)
 
 	// The feed keeps its order, so whatever the probes caused would come before this.
 	broker.Register(brokerA, 2, "V")
@@ -224,8 +224,8 @@ func subscribe(t testing.TB, url string, options ...nats.Option) subscription {
 	})
 	t.Cleanup(nc.Close)
 	sub, err := nc.SubscribeSync("routelog.>")
-	check(t, err)
-	check(t, nc.FlushTimeout(servertest.Patience))
+	servertest.Check(t, err)
+	servertest.Check(t, nc.FlushTimeout(servertest.Patience))
 	return subscription{sub, t}
 }
 
@@ -234,7 +234,7 @@ func (s subscription) until(suffix string) (messages []*nats.Msg) {
 	s.t.Helper()
 	for {
 		m, err := s.NextMsg(servertest.Patience)
-		check(s.t, err)
+		servertest.Check(s.t, err)
 		if messages = append(messages, m); strings.HasSuffix(m.Subject, suffix) {
 			return messages
 		}

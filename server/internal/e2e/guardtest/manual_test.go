@@ -20,7 +20,7 @@ const docs = "../../../../docs"
 func read(t testing.TB, names ...string) (text string) {
 	for _, name := range names {
 		contents, err := os.ReadFile(filepath.Join(docs, name))
-		check(t, err)
+		servertest.Check(t, err)
 		text += string(contents)
 	}
 	return text
@@ -58,10 +58,10 @@ func TestTheManualAndTheAlertsNameRealMetrics(t *testing.T) {
 	metrics := scrape(t)
 	served := found(t, `# TYPE (routelog_\w+)`, metrics)
 	listed := found(t, "(?m)^\\| `(routelog_\\w+)", read(t, "operations.md"))
-	equal(t, "the manual's table", strings.Join(listed, " "), strings.Join(served, " "))
+	servertest.Equal(t, strings.Join(listed, " "), strings.Join(served, " "))
 
 	pages, err := fs.Glob(os.DirFS(docs), "*.md")
-	check(t, err)
+	servertest.Check(t, err)
 	for _, page := range append(pages, "deploy/alerts.yaml", "deploy/alerts_test.yaml") {
 		for _, m := range regexp.MustCompile(`\b(routelog_\w+)(?:\{(.*?)\})?`).FindAllStringSubmatch(read(t, page), -1) {
 			series := regexp.MustCompile(`(?m)^` + m[1] + `(_count)?[{ ].*`).FindString(metrics)
@@ -80,8 +80,8 @@ func TestTheManualAndTheAlertsNameRealMetrics(t *testing.T) {
 func TestEachAlertHasARemedyAndATest(t *testing.T) {
 	alerts := func(pattern, name string) string { return strings.Join(found(t, pattern, read(t, name)), " ") }
 	want := alerts(`- alert: (\w+)`, "deploy/alerts.yaml")
-	equal(t, "the list of remedies", alerts("(?m)^\\| `(Routelog\\w+)` \\|", "operations.md"), want)
-	equal(t, "the list of tests", alerts(`- alertname: (\w+)`, "deploy/alerts_test.yaml"), want)
+	servertest.Equal(t, alerts("(?m)^\\| `(Routelog\\w+)` \\|", "operations.md"), want)
+	servertest.Equal(t, alerts(`- alertname: (\w+)`, "deploy/alerts_test.yaml"), want)
 }
 
 func TestTheManualAndTheExamplesNameRealFlags(t *testing.T) {

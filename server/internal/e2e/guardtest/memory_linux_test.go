@@ -23,11 +23,11 @@ var unhurried = []string{"--broker-timeout", "1h", "--idle-timeout", "1h"}
 // resident returns a process's VmRSS, or with VmHWM its peak, in MiB.
 func resident(b *testing.B, pid int, field string) float64 {
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	check(b, err)
+	servertest.Check(b, err)
 	_, rest, _ := strings.Cut(string(status), field+":")
 	var kib float64
 	_, err = fmt.Sscan(rest, &kib)
-	check(b, err)
+	servertest.Check(b, err)
 	return kib / 1024
 }
 
@@ -52,7 +52,7 @@ func BenchmarkIdleClients(b *testing.B) {
 		}
 		for range 4 {
 			for _, c := range clients {
-				check(b, c.SetDeadline(time.Now().Add(servertest.Patience)))
+				servertest.Check(b, c.SetDeadline(time.Now().Add(servertest.Patience)))
 				c.must(lookup("T"))
 			}
 		}

@@ -66,7 +66,7 @@ func TestWhoGetsThroughEachTLSMode(t *testing.T) {
 				got = append(got, caller.name)
 			}
 		}
-		equal(t, "who is answered where the log has "+c.logged, strings.Join(got, " "), c.want)
+		servertest.Equal(t, strings.Join(got, " "), c.want)
 		awaitLog(t, node.Log, c.logged)
 	}
 }
@@ -77,7 +77,7 @@ func TestTLSNeedsNoSettings(t *testing.T) {
 	names := topics(2000) // many TLS records
 	conn.Register(brokerA, 1, names...)
 	node.Dial().WantRoute(names[1999], routeA)
-	check(t, conn.Close())
+	servertest.Check(t, conn.Close())
 	node.Dial().AwaitRoute(names[0], "")
 }
 
@@ -94,14 +94,14 @@ func TestCertificateNamesInAccessLists(t *testing.T) {
 	registration := brokerA.Register(servertest.Body(1, "T", "U"))
 	broker, admin := as(ca.Issue("broker-a", "mq.prod.internal")), as(ca.Issue("ops"))
 
-	wantReply(t, dial(t, "127.0.0.1", node.Addr).ask(registration), remoting.NoPermission, "--allow-brokers")
-	wantReply(t, as().ask(registration), remoting.NoPermission, "--allow-brokers")
-	wantReply(t, admin.ask(registration), remoting.NoPermission, "as cert:ops", "--allow-brokers")
-	wantReply(t, broker.ask(putKV("k", "v")), remoting.NoPermission, "as cert:broker-a", "--allow-admin")
+	servertest.WantReply(t, dial(t, "127.0.0.1", node.Addr).ask(registration), remoting.NoPermission, "--allow-brokers")
+	servertest.WantReply(t, as().ask(registration), remoting.NoPermission, "--allow-brokers")
+	servertest.WantReply(t, admin.ask(registration), remoting.NoPermission, "as cert:ops", "--allow-brokers")
+	servertest.WantReply(t, broker.ask(putKV("k", "v")), remoting.NoPermission, "as cert:broker-a", "--allow-admin")
 	admin.must(putKV("k", "v"))
 	broker.must(registration)
 	caller := lastCaller(&node.Endpoint)
-	equal(t, "the broker's identity", fmt.Sprint(caller.Identity, " ", caller.Verified), "cert:mq.prod.internal true")
+	servertest.Equal(t, fmt.Sprint(caller.Identity, " ", caller.Verified), "cert:mq.prod.internal true")
 }
 
 func TestCertificatesAreReloadedWhileConnectionsStay(t *testing.T) {
@@ -115,9 +115,9 @@ func TestCertificatesAreReloadedWhileConnectionsStay(t *testing.T) {
 	}
 	broker := under(old)
 	broker.must(brokerA.Register(servertest.Body(1, "T", "U")))
-	equal(t, "an answer under the next authority", under(renewed).answers(), false)
+	servertest.Equal(t, under(renewed).answers(), false)
 
-	check(t, os.WriteFile(node.Config.TLS.KeyFile, nil, 0o600))
+	servertest.Check(t, os.WriteFile(node.Config.TLS.KeyFile, nil, 0o600))
 	servertest.Eventually(t, func() error {
 		if under(old).must(lookup("T")); !strings.Contains(node.Log.String(), "keeping the last good ones") {
 			return errors.New("the empty key was not noticed")
@@ -126,14 +126,14 @@ func TestCertificatesAreReloadedWhileConnectionsStay(t *testing.T) {
 	})
 
 	renewed.IssueFiles(dir, "node")
-	check(t, os.Rename(renewed.File, old.File))
+	servertest.Check(t, os.Rename(renewed.File, old.File))
 	servertest.Eventually(t, func() error {
 		if !under(renewed).answers() {
 			return errors.New("the new files are not in force")
 		}
 		return nil
 	})
-	equal(t, "an answer to the old authority's client", dial(t, "127.0.0.1", node.Addr).secured(renewed.Client(old.Issue("app"))).answers(), false)
+	servertest.Equal(t, dial(t, "127.0.0.1", node.Addr).secured(renewed.Client(old.Issue("app"))).answers(), false)
 	broker.must(lookup("T"))
 	awaitLog(t, node.Log, "reloaded the TLS files")
 }
@@ -147,10 +147,10 @@ func TestAProxyIsBelievedOnlyIfListed(t *testing.T) {
 	})
 	node.Dial().Register(brokerA, 1, "T", "U")
 	source, err := net.ResolveTCPAddr("tcp", stated)
-	check(t, err)
+	servertest.Check(t, err)
 	for _, version := range []byte{1, 2} {
 		header, err := proxyproto.HeaderProxyFromAddrs(version, source, source).Format()
-		check(t, err)
+		servertest.Check(t, err)
 		for _, from := range []string{proxy, outsider} {
 			for _, secure := range []bool{false, true} {
 				s := dial(t, from, node.Addr)
@@ -165,8 +165,8 @@ func TestAProxyIsBelievedOnlyIfListed(t *testing.T) {
 				if from != proxy {
 					code, caller = remoting.NoPermission, s.port()
 				}
-				wantReply(t, s.ask(putKV("k", s.port())), code)
-				equal(t, "the caller in the history", lastCaller(&node.Endpoint).Addr, caller)
+				servertest.WantReply(t, s.ask(putKV("k", s.port())), code)
+				servertest.Equal(t, lastCaller(&node.Endpoint).Addr, caller)
 			}
 		}
 	}

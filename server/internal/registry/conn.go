@@ -9,8 +9,8 @@ import (
 const (
 	// Java callers give up on a call after 3 s, and then hang up. They count from a little before we do.
 	lateAfter = 2500 * time.Millisecond
-	// For this long after a late answer, a hang-up is taken for its result.
-	lateGrace = 5 * time.Second
+	// A hang-up may cross our late answer on the way. After this long, the caller has accepted the answer.
+	lateGrace = time.Second
 
 	maxDisplaced = 64
 )

@@ -80,11 +80,6 @@ func (c *call) parse(at Position) (parsed, error) {
 	return p, nil
 }
 
-func (p Position) parse(now time.Time) (parsed, bool) {
-	at, err := p.read(now)
-	return at, err == nil
-}
-
 // read reads the position as someone in now's zone means it.
 func (p Position) read(now time.Time) (parsed, error) {
 	text, now, err := cutLocalZone(plainText(string(p)), now)

@@ -23,7 +23,7 @@ func StartReplay(addr string, tables *event.Tables) (*Replay, error) {
 	}
 	state := projections.Restore(tables)
 	l.Serve(namesrv.New(namesrv.Config{State: func() *projections.State { return state }, Access: everybody}).Open)
-	return &Replay{l}, nil
+	return &Replay{listener: l}, nil
 }
 
 // Addr returns the address that it listens on.

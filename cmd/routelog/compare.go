@@ -1,20 +1,13 @@
 package main
 
 import (
-	"cmp"
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
-	"fmt"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
-	"golang.org/x/text/encoding/unicode"
 
 	"github.com/routelog/routelog/cmd/routelog/internal/output"
 	"github.com/routelog/routelog/server/fleet"
@@ -23,7 +16,7 @@ import (
 func newCompare() *cobra.Command {
 	var (
 		options fleet.Options
-		secure  compareTLS
+		secure  clientTLS
 		asJSON  bool
 	)
 	cmd := &cobra.Command{
@@ -80,69 +73,31 @@ Exit status is 1 if the nodes differ, or if a node could not be read.`,
 	return cmd
 }
 
-type compareTLS struct {
-	on            bool
-	ca, cert, key string
-}
-
-// ignoreServersFiles keeps ROUTELOG_TLS_CERT and ROUTELOG_TLS_KEY from turning TLS on. In a server's
-// environment they name its own certificate, and say nothing about the nodes to be compared.
-func (t *compareTLS) ignoreServersFiles(flags *pflag.FlagSet) {
-	if !t.on && t.ca == "" && !typed(flags, "tls-cert") && !typed(flags, "tls-key") {
-		*t = compareTLS{}
+func printDifference(p *output.Printer, d fleet.Difference) {
+	const mostTopics = 5
+	p.Styledf(output.Bold, "%s", d.Summary)
+	if len(d.Topics) > mostTopics {
+		p.Linef("  Topics: %s, ... (--json has all)", strings.Join(d.Topics[:mostTopics], ", "))
+	} else if len(d.Topics) > 0 {
+		p.Linef("  Topics: %s", strings.Join(d.Topics, ", "))
 	}
-}
-
-// readPEM reads a file that may begin with a byte-order mark.
-func readPEM(path string) ([]byte, error) {
-	raw, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
+	for _, sentence := range strings.SplitAfter(d.Effect, ". ") {
+		p.Linef("  %s", strings.TrimSpace(sentence))
 	}
-	return unicode.UTF8BOM.NewDecoder().Bytes(raw)
-}
-
-func (t compareTLS) keyPair() (tls.Certificate, error) {
-	cert, certErr := readPEM(t.cert)
-	key, keyErr := readPEM(t.key)
-	if err := cmp.Or(certErr, keyErr); err != nil {
-		return tls.Certificate{}, err
-	}
-	return tls.X509KeyPair(cert, key)
-}
-
-func (t compareTLS) config() (*tls.Config, error) {
-	if t == (compareTLS{}) {
-		return nil, nil
-	}
-	config := &tls.Config{MinVersion: tls.VersionTLS12}
-	if t.ca != "" {
-		pem, err := readPEM(t.ca)
-		if err != nil {
-			return nil, fmt.Errorf("--tls-ca: %w", err)
-		}
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, fmt.Errorf("--tls-ca: %s holds no PEM certificate", t.ca)
-		}
-	}
-	if t.cert != "" || t.key != "" {
-		pair, err := t.keyPair()
-		if err != nil {
-			return nil, fmt.Errorf("--tls-cert and --tls-key: %w", err)
-		}
-		config.Certificates = []tls.Certificate{pair}
-	}
-	return config, nil
+	p.Blank()
 }
 
 func printComparison(p *output.Printer, report *fleet.Report, topics []string) error {
-	table, read := p.Table("NODE", "GROUPS", "BROKERS", "TOPICS"), 0
+	table := p.Table("NODE", "GROUPS", "BROKERS", "TOPICS")
+	read := 0
+	mostRouted := 0
 	for _, n := range report.Nodes {
 		if n.Error != "" {
 			table.Styled(output.Red, n.Addr, "-", "-", "-")
 			continue
 		}
 		read++
+		mostRouted = max(mostRouted, n.Topics)
 		table.Row(n.Addr, humanize.Comma(int64(n.Groups)), humanize.Comma(int64(n.Brokers)), humanize.Comma(int64(n.Topics)))
 	}
 	if err := table.Flush(); err != nil {
@@ -157,22 +112,10 @@ func printComparison(p *output.Printer, report *fleet.Report, topics []string) e
 		}
 	}
 	for _, d := range report.Differences {
-		p.Styledf(output.Bold, "%s", d.Summary)
-		if few := 5; len(d.Topics) > few {
-			p.Linef("  Topics: %s, ... (--json has all)", strings.Join(d.Topics[:few], ", "))
-		} else if len(d.Topics) > 0 {
-			p.Linef("  Topics: %s", strings.Join(d.Topics, ", "))
-		}
-		for _, sentence := range strings.SplitAfter(d.Effect, ". ") {
-			p.Linef("  %s", strings.TrimSpace(sentence))
-		}
-		p.Blank()
+		printDifference(p, d)
 	}
-	mostRouted := 0
-	for _, n := range report.Nodes {
-		mostRouted = max(mostRouted, n.Topics)
-	}
-	if asked := len(slices.Compact(slices.Sorted(slices.Values(topics)))); read >= 2 && len(report.Differences) == 0 && mostRouted < asked {
+	asked := len(slices.Compact(slices.Sorted(slices.Values(topics))))
+	if read >= 2 && len(report.Differences) == 0 && mostRouted < asked {
 		p.Styledf(output.Yellow, "No node has a route for %d of the %s that --topic names.", asked-mostRouted, english.Plural(asked, "topic", ""))
 	}
 	if report.InFlight > 0 {

@@ -98,10 +98,10 @@ func ownCommand() string {
 		return name
 	}
 	found, _ := exec.LookPath(name)
-	a, errA := os.Stat(found)
-	b, errB := os.Stat(self)
+	onPath, onPathErr := os.Stat(found)
+	running, runningErr := os.Stat(self)
 	switch {
-	case errA == nil && errB == nil && os.SameFile(a, b):
+	case onPathErr == nil && runningErr == nil && os.SameFile(onPath, running):
 		return name
 	case shellWord.MatchString(self):
 		return self

@@ -10,6 +10,12 @@ import (
 	"github.com/routelog/routelog/server/history"
 )
 
+// replayStarted is what replay prints with --json.
+type replayStarted struct {
+	history.Moment
+	Addr string `json:"addr"`
+}
+
 func newReplay() *cobra.Command {
 	var (
 		from   source
@@ -40,10 +46,7 @@ func newReplay() *cobra.Command {
 			return err
 		}
 		if from.json {
-			_ = out.JSONLine(struct { // out.Err has it
-				history.Moment
-				Addr string `json:"addr"`
-			}{moment, replay.Addr()})
+			_ = out.JSONLine(replayStarted{Moment: moment, Addr: replay.Addr()}) // out.Err has it
 		} else {
 			out.Linef("serving %s, read-only, on %s", describeMoment(moment), replay.Addr())
 		}

@@ -78,12 +78,14 @@ func announce(out *output.Printer, info server.Info, dataDir string, asJSON bool
 		found += fmt.Sprintf("; expired %d last heard too long ago", info.Expired)
 	}
 	out.Linef("routelog node %s", info.Node)
-	for _, line := range [][2]string{
-		{"data", dataDir + " (" + found + ")"}, {"console", info.HTTPURL}, {"metrics", info.MetricsURL},
-		{"feed", info.NATSURL}, {"listening", info.Addr},
-	} {
-		if line[1] != "" {
-			out.Linef("  %-10s %s", line[0], line[1])
+	line := func(label, value string) {
+		if value != "" {
+			out.Linef("  %-10s %s", label, value)
 		}
 	}
+	line("data", dataDir+" ("+found+")")
+	line("console", info.HTTPURL)
+	line("metrics", info.MetricsURL)
+	line("feed", info.NATSURL)
+	line("listening", info.Addr)
 }

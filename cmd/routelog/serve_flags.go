@@ -19,7 +19,7 @@ type serveFlags struct {
 	server.Config
 	file, pprof         string
 	logFormat, logLevel string
-	peersTLS            compareTLS
+	peersTLS            clientTLS
 }
 
 func (f *serveFlags) add(cmd *cobra.Command) {
@@ -96,8 +96,9 @@ func (f *serveFlags) config(cmd *cobra.Command) (_ server.Config, err error) {
 		return f.Config, usageError{errors.New("--peers-access-key and ROUTELOG_PEERS_SECRET_KEY go together")}
 	}
 	f.chooseNATS(cmd.Flags())
-	if f.peersTLS != (compareTLS{}) {
-		f.peersTLS.cert, f.peersTLS.key = f.TLS.CertFile, f.TLS.KeyFile
+	if f.peersTLS != (clientTLS{}) {
+		f.peersTLS.cert = f.TLS.CertFile
+		f.peersTLS.key = f.TLS.KeyFile
 		if f.Peers.Client.TLS, err = f.peersTLS.config(); err != nil {
 			return f.Config, fmt.Errorf("TLS for peers: %w", err)
 		}
@@ -108,8 +109,8 @@ func (f *serveFlags) config(cmd *cobra.Command) (_ server.Config, err error) {
 	return f.Config, err
 }
 
-// chooseNATS lets one of the three ways to publish beat the others' defaults, and if it was typed,
-// their variables too.
+// chooseNATS settles among --nats-listen, --nats-url and --no-nats. Any of them overrides the defaults
+// of the other two. If it was typed, it also overrides their variables.
 func (f *serveFlags) chooseNATS(flags *pflag.FlagSet) {
 	anyTyped := typed(flags, "nats-listen") || typed(flags, "nats-url") || typed(flags, "no-nats") && f.NATS.Off
 	if !flags.Changed("nats-listen") || anyTyped && !typed(flags, "nats-listen") {
@@ -131,7 +132,8 @@ func (f *serveFlags) readFile(given func(flag string) bool) error {
 	for _, note := range file.Notes {
 		f.Logger.Warn(note)
 	}
-	f.Switches, f.LockedSwitches = &file.Switches, file.Locked
+	f.Switches = &file.Switches
+	f.LockedSwitches = file.Locked
 	if file.Listen != "" && !given("listen") {
 		f.Listen = file.Listen
 	}
@@ -149,7 +151,8 @@ func newLogger(w io.Writer, format, levelName string) (*slog.Logger, error) {
 	if level.UnmarshalText([]byte(levelName)) != nil {
 		return nil, fmt.Errorf("--log-level is debug, info, warn or error, not %q", levelName)
 	}
-	switch options := (&slog.HandlerOptions{Level: level}); format {
+	options := &slog.HandlerOptions{Level: level}
+	switch format {
 	case "text":
 		return slog.New(slog.NewTextHandler(w, options)), nil
 	case "json":

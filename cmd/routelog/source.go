@@ -74,7 +74,8 @@ func (s *source) asks(cmd *cobra.Command, ask question) *cobra.Command {
 		}
 		defer h.Close()
 		out := output.New(cmd.OutOrStdout())
-		switch err := ask(cmd.Context(), h, out, args); {
+		err = ask(cmd.Context(), h, out, args)
+		switch {
 		case errors.Is(err, history.ErrInvalid):
 			return usageError{err}
 		case errors.Is(err, history.ErrUnreachable):

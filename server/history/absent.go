@@ -63,7 +63,8 @@ func nameFault(topic string) string {
 func (x explainer) suggestNames(isOwnTopic bool) string {
 	near := inOtherNamespaces(x.view.state, x.Topic)
 	reason := ""
-	switch _, namespace, _ := splitNamespace(x.Topic); {
+	_, namespace, _ := splitNamespace(x.Topic)
+	switch {
 	case len(near) > 0 && namespace != "":
 		reason = fmt.Sprintf("A client with the namespace %s puts %[1]s%% before every name. ", namespace)
 	case len(near) > 0:

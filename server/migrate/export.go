@@ -16,7 +16,8 @@ import (
 // NameServer serves them when started with "-c dir/namesrv.properties". It overwrites no file, and
 // leaves none behind if it fails. When it returns, the files would survive a power cut.
 func Export(tables *event.Tables, dir string) (*Summary, error) {
-	kvPath, settingsPath := filepath.Join(dir, kvFile), filepath.Join(dir, settingsFile)
+	kvPath := filepath.Join(dir, kvFile)
+	settingsPath := filepath.Join(dir, settingsFile)
 	absolute, err := filepath.Abs(kvPath)
 	if err != nil {
 		return nil, err

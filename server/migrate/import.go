@@ -62,7 +62,8 @@ func decide(state *projections.State, namespaces []event.Namespace, switches []e
 				return nil, nil, fmt.Errorf("nothing was imported: %s", refused.Reason)
 			}
 			e := event.Event{Time: time.Now(), Caller: event.Caller{Identity: "import"}, Data: payload}
-			events, state = append(events, e), projections.Apply(state, e)
+			events = append(events, e)
+			state = projections.Apply(state, e)
 		}
 	}
 	return events, state, nil

@@ -58,14 +58,16 @@ func advice(p property) string {
 }
 
 func unknownKey(key string) string {
-	// Case, dashes, dots and underscores are the usual slips, and should not count as distance.
+	// Case, dashes, dots and underscores are the usual mistakes, and should not count as distance.
 	fold := func(s string) string {
 		return strings.ToLower(strings.NewReplacer("_", "", "-", "", ".", "").Replace(s))
 	}
-	best, distance := "", min(len(key)/4, 4)+1
+	best := ""
+	distance := min(len(key)/4, 4) + 1
 	for _, known := range slices.Concat(honouredKeys(), tuningKeys) {
 		if d := levenshtein.ComputeDistance(fold(key), fold(known)); d < distance {
-			best, distance = known, d
+			best = known
+			distance = d
 		}
 	}
 	if best == "" {

@@ -43,7 +43,8 @@ func parseKV(path, text string) ([]event.Namespace, error) {
 	var file kvConfig[json.RawMessage]
 	var syntax *json.SyntaxError
 	var mistyped *json.UnmarshalTypeError
-	switch err := json.Unmarshal([]byte(text), &file); {
+	err := json.Unmarshal([]byte(text), &file)
+	switch {
 	case trim(text) == "":
 		return nil, fmt.Errorf("%s is empty; Apache's NameServer keeps the version before it in %[1]s.bak", path)
 	case errors.As(err, &syntax):
@@ -82,7 +83,7 @@ func parseKV(path, text string) ([]event.Namespace, error) {
 }
 
 func encodeKV(namespaces []event.Namespace) ([]byte, error) {
-	file := kvConfig[string]{map[string]map[string]string{}}
+	file := kvConfig[string]{Table: map[string]map[string]string{}}
 	for _, namespace := range namespaces {
 		table := map[string]string{}
 		for _, pair := range namespace.Pairs {

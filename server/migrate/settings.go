@@ -64,7 +64,8 @@ func parseSettings(path, text string) (*Settings, error) {
 	var ignored []string
 	for _, p := range props {
 		at := fmt.Sprintf("%s:%d: ", path, p.line)
-		switch winner := last[p.key]; {
+		winner := last[p.key]
+		switch {
 		case winner != p:
 			if winner.value != p.value {
 				s.mistakes = append(s.mistakes, at+fmt.Sprintf("%q is set again on line %d, which wins", p.key, winner.line))
@@ -118,7 +119,8 @@ func (s *Settings) set(key, value string) error {
 		return err
 	case "configBlackList":
 		for name := range strings.SplitSeq(value, ";") {
-			if name = trim(name); slices.Contains(switchKeys(), name) {
+			name = trim(name)
+			if slices.Contains(switchKeys(), name) {
 				s.Locked = append(s.Locked, name)
 			}
 		}

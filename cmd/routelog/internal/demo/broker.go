@@ -31,7 +31,8 @@ func (b *broker) start(ctx context.Context) error {
 		return fmt.Errorf("%s: %w", b.Name, err)
 	}
 	alive, silence := context.WithCancel(context.WithoutCancel(ctx))
-	b.conn, b.silence = conn, silence
+	b.conn = conn
+	b.silence = silence
 	if err := b.register(ctx); err != nil {
 		return err
 	}

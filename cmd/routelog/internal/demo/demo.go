@@ -21,7 +21,7 @@ type Demo struct {
 	dir     string
 	node    *server.Server
 	history history.History
-	cast    cast
+	brokers brokerSet
 }
 
 // Start starts a node on free ports, with its data in a temporary directory.
@@ -31,12 +31,16 @@ func Start(ctx context.Context) (*Demo, error) {
 		return nil, fmt.Errorf("the demo needs a temporary directory; set TMPDIR to one that it can write: %w", err)
 	}
 	node, err := server.Start(ctx, server.Config{
-		Node: "demo", DataDir: filepath.Join(dir, "data"), Listen: anyPort, HTTP: anyPort, NATS: server.NATSConfig{Listen: anyPort},
+		Node:    "demo",
+		DataDir: filepath.Join(dir, "data"),
+		Listen:  anyPort,
+		HTTP:    anyPort,
+		NATS:    server.NATSConfig{Listen: anyPort},
 	})
 	if err != nil {
 		return nil, errors.Join(err, os.RemoveAll(dir))
 	}
-	d := &Demo{Info: node.Info(), dir: dir, node: node, cast: newCast(node.Info().Addr)}
+	d := &Demo{Info: node.Info(), dir: dir, node: node, brokers: newBrokerSet(node.Info().Addr)}
 	if d.history, err = history.Dial(d.HTTPURL, history.DialOptions{}); err != nil {
 		return nil, errors.Join(err, node.Close(), os.RemoveAll(dir))
 	}
@@ -46,7 +50,7 @@ func Start(ctx context.Context) (*Demo, error) {
 // Close stops the node and the brokers, and removes the directory. Play must have returned.
 func (d *Demo) Close() error {
 	err := errors.Join(d.history.Close(), d.node.Close())
-	for _, b := range d.cast.all() {
+	for _, b := range d.brokers.all() {
 		b.die()
 	}
 	return errors.Join(err, os.RemoveAll(d.dir))

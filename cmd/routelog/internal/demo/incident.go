@@ -16,27 +16,35 @@ import (
 const (
 	frozenTimeout = 4 * time.Second // what the broker that will freeze asks for, in place of two minutes
 	sceneTimeout  = time.Minute
-	doomedTopic   = "audit-log"
+	deletedTopic  = "audit-log"
 )
 
-type cast struct{ masterA, slaveA, masterB, slaveB, masterC *broker }
+type brokerSet struct{ masterA, slaveA, masterB, slaveB, masterC *broker }
 
-func newCast(nameServer string) cast {
+func newBrokerSet(nameServer string) brokerSet {
 	hosts := 0
 	simulate := func(name string, id int64, own ...string) *broker {
 		hosts++
 		return &broker{
 			Broker:     remoting.Broker{Cluster: "shop", Name: name, ID: id, Addr: fmt.Sprintf("127.0.1.%d:10911", hosts)},
 			nameServer: nameServer,
-			topics:     append(own, "orders", "refunds", "shipments", "inventory", "notifications", doomedTopic),
+			topics:     append(own, "orders", "refunds", "shipments", "inventory", "notifications", deletedTopic),
 		}
 	}
-	c := cast{simulate("broker-a", 0), simulate("broker-a", 1), simulate("broker-b", 0), simulate("broker-b", 1), simulate("broker-c", 0, "payments")}
+	c := brokerSet{
+		masterA: simulate("broker-a", 0),
+		slaveA:  simulate("broker-a", 1),
+		masterB: simulate("broker-b", 0),
+		slaveB:  simulate("broker-b", 1),
+		masterC: simulate("broker-c", 0, "payments"),
+	}
 	c.masterC.Timeout = frozenTimeout
 	return c
 }
 
-func (c cast) all() []*broker { return []*broker{c.masterA, c.slaveA, c.masterB, c.slaveB, c.masterC} }
+func (c brokerSet) all() []*broker {
+	return []*broker{c.masterA, c.slaveA, c.masterB, c.slaveB, c.masterC}
+}
 
 // scene is one step of the incident. It is over when the node has recorded an event of the kind that it awaits.
 type scene struct {
@@ -53,34 +61,63 @@ type Incident struct {
 }
 
 func (d *Demo) scenes(in *Incident) []scene {
-	c := d.cast
+	c := d.brokers
 	return []scene{
-		{"Five brokers register, in three groups.", func(ctx context.Context) error {
-			return startAll(ctx, c.all()...)
-		}, event.BrokerRegistered, nil},
-		{"The master of broker-a dies. Its slave can only be read.", func(context.Context) error {
-			c.masterA.die()
-			return nil
-		}, event.ChannelClosed, nil},
-		{"An operator drains broker-b, wiping its write permission.", func(ctx context.Context) error {
-			return d.operate(ctx, remoting.NewRequest(remoting.WipeWritePerm, "brokerName", c.masterB.Name))
-		}, event.PermWiped, nil},
-		{"broker-c freezes. Its connection stays open, so clients are still sent to it.", func(context.Context) error {
-			c.masterC.freeze()
-			return nil
-		}, "", nil},
-		{"broker-c expires. Now payments has no route, and orders cannot be written.", nil, event.BrokerExpired, &in.worst},
-		{"A new consumer group makes broker-b register again, which undoes the drain.", func(ctx context.Context) error {
-			c.masterB.topics = append(c.masterB.topics, "%RETRY%billing")
-			return c.masterB.register(ctx)
-		}, event.BrokerRegistered, nil},
-		{"The master of broker-a returns, and so does broker-c.", func(ctx context.Context) error {
-			c.masterC.Timeout = 0
-			return startAll(ctx, c.masterA, c.masterC)
-		}, event.BrokerRegistered, nil},
-		{"Someone deletes the topic " + doomedTopic + ".", func(ctx context.Context) error {
-			return d.operate(ctx, remoting.NewRequest(remoting.DeleteTopic, "topic", doomedTopic))
-		}, event.TopicDeleted, nil},
+		{
+			tells:  "Five brokers register, in three groups.",
+			act:    func(ctx context.Context) error { return startAll(ctx, c.all()...) },
+			awaits: event.BrokerRegistered,
+		},
+		{
+			tells: "The master of broker-a dies. Its slave can only be read.",
+			act: func(context.Context) error {
+				c.masterA.die()
+				return nil
+			},
+			awaits: event.ChannelClosed,
+		},
+		{
+			tells: "An operator drains broker-b, wiping its write permission.",
+			act: func(ctx context.Context) error {
+				return d.operate(ctx, remoting.NewRequest(remoting.WipeWritePerm, "brokerName", c.masterB.Name))
+			},
+			awaits: event.PermWiped,
+		},
+		{
+			tells: "broker-c freezes. Its connection stays open, so clients are still sent to it.",
+			act: func(context.Context) error {
+				c.masterC.freeze()
+				return nil
+			},
+		},
+		{
+			tells:  "broker-c expires. Now payments has no route, and orders cannot be written.",
+			awaits: event.BrokerExpired,
+			seq:    &in.worst,
+		},
+		{
+			tells: "A new consumer group makes broker-b register again, which undoes the drain.",
+			act: func(ctx context.Context) error {
+				c.masterB.topics = append(c.masterB.topics, "%RETRY%billing")
+				return c.masterB.register(ctx)
+			},
+			awaits: event.BrokerRegistered,
+		},
+		{
+			tells: "The master of broker-a returns, and so does broker-c.",
+			act: func(ctx context.Context) error {
+				c.masterC.Timeout = 0
+				return startAll(ctx, c.masterA, c.masterC)
+			},
+			awaits: event.BrokerRegistered,
+		},
+		{
+			tells: "Someone deletes the topic " + deletedTopic + ".",
+			act: func(ctx context.Context) error {
+				return d.operate(ctx, remoting.NewRequest(remoting.DeleteTopic, "topic", deletedTopic))
+			},
+			awaits: event.TopicDeleted,
+		},
 	}
 }
 
@@ -158,12 +195,12 @@ type Question struct {
 // Questions returns three things to ask. Their commands work while the demo runs.
 func (in *Incident) Questions() []Question {
 	ask := func(text string, args ...string) Question {
-		return Question{text, slices.Concat(args, []string{"--server", in.server})}
+		return Question{Text: text, Args: slices.Concat(args, []string{"--server", in.server})}
 	}
 	return []Question{
 		ask("Why could nobody write to orders?", "explain", "orders", "--at", strconv.FormatUint(in.worst, 10)),
 		ask("What undid the drain?", "events", "--broker", "broker-b"),
-		ask("Who deleted "+doomedTopic+"?", "events", "--kind", string(event.TopicDeleted)),
+		ask("Who deleted "+deletedTopic+"?", "events", "--kind", string(event.TopicDeleted)),
 	}
 }
 

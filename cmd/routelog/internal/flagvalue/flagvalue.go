@@ -71,12 +71,15 @@ func parseDuration(text string) (int64, error) {
 	var days time.Duration
 	if count, rest, found := strings.Cut(text, "d"); found {
 		hours, err := time.ParseDuration(count + "h")
-		if _, notNumber := strconv.ParseFloat(count, 64); err != nil || notNumber != nil || hours < 0 || hours > math.MaxInt64/24 {
+		_, notNumber := strconv.ParseFloat(count, 64)
+		if err != nil || notNumber != nil || hours < 0 || hours > math.MaxInt64/24 {
 			return 0, unreadable
 		}
-		if days, text = hours*24, rest; rest == "" {
+		days = hours * 24
+		if rest == "" {
 			return int64(days), nil
 		}
+		text = rest
 	}
 	d, err := time.ParseDuration(text)
 	if err != nil || d < 0 || days+d < 0 {

@@ -35,7 +35,8 @@ func (p *Progress) Update(done, total uint64) {
 	if p.w == nil || time.Now().Before(p.next) {
 		return
 	}
-	p.next, p.shown = time.Now().Add(progressEvery), true
+	p.next = time.Now().Add(progressEvery)
+	p.shown = true
 	text := humanize.Comma(int64(done))
 	if total > 0 {
 		text += fmt.Sprintf(" of %s (%d%%)", humanize.Comma(int64(total)), done*100/total)

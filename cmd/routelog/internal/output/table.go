@@ -36,7 +36,7 @@ func (t *Table) Row(cells ...string) { t.Styled(Plain, cells...) }
 
 // Styled adds a row in a style.
 func (t *Table) Styled(style Style, cells ...string) {
-	r := row{style, make([]string, len(cells))}
+	r := row{style: style, cells: make([]string, len(cells))}
 	for i, cell := range cells {
 		r.cells[i] = Escape(cell)
 		if i == len(t.widths) {

@@ -1,10 +1,8 @@
 package projections
 
 import (
-	"crypto/sha256"
 	"hash/maphash"
 	"slices"
-	"time"
 	"unsafe"
 
 	"github.com/routelog/routelog/eventlog/event"
@@ -81,10 +79,6 @@ func hashRow(row event.Row) uint64 {
 // Digest sums the tables. It leaves out when each broker was last heard, so a heartbeat or a restart
 // does not change it.
 func (s *State) Digest() event.Hash {
-	t := s.Tables()
-	for i := range t.Brokers {
-		t.Brokers[i].LastSeen = time.Time{}
-		t.Brokers[i].Recovered = false
-	}
-	return sha256.Sum256(t.Append(nil))
+	_, digest := s.Tables().Encode()
+	return digest
 }

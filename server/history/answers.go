@@ -24,10 +24,10 @@ type Status struct {
 	Recovered []Broker  `json:"recovered"`
 	Damaged   []string  `json:"damaged"`        // files kept aside
 	Live      *Live     `json:"live,omitempty"` // nil from a data directory
-	Problems  []string  `json:"problems"`       // the warnings and worse, in sentences; empty if the node is well
 
 	Findings []HealthFinding `json:"findings"` // as in a Diagnosis
 	Omitted  []Omission      `json:"omitted"`
+	Problems []string        `json:"problems"` // the warnings and worse, in sentences; empty if the node is well
 }
 
 // Live is what only a running server knows.

@@ -28,13 +28,13 @@ func (e *episode) adminActs() {
 	topic, group := pick(e, e.topics...), e.orUnknown(e.groups)
 	switch n := e.IntN(13); {
 	case n < 2:
-		e.Ask(remoting.WipeWritePerm, nil, "brokerName", group)
+		e.call(remoting.WipeWritePerm, nil, "brokerName", group)
 	case n < 3:
-		e.Ask(remoting.AddWritePerm, nil, "brokerName", group)
+		e.call(remoting.AddWritePerm, nil, "brokerName", group)
 	case n < 4:
-		e.Ask(remoting.DeleteTopic, nil, "topic", topic)
+		e.call(remoting.DeleteTopic, nil, "topic", topic)
 	case n < 5:
-		e.Ask(remoting.DeleteTopic, nil, "topic", topic, "clusterName", pick(e, clusters[0], clusters[1], "", "unknown"))
+		e.call(remoting.DeleteTopic, nil, "topic", topic, "clusterName", pick(e, clusters[0], clusters[1], "", "unknown"))
 	case n < 7:
 		var route remoting.Route
 		for range e.IntN(4) {
@@ -42,14 +42,14 @@ func (e *episode) adminActs() {
 			route.QueueDatas = append(route.QueueDatas, remoting.QueueData{BrokerName: e.orUnknown(e.groups), Perm: q.Perm, Read: q.Read, Write: q.Write, SysFlag: q.SysFlag})
 		}
 		body, _ := json.Marshal(route) // it has only strings and numbers
-		e.Ask(remoting.RegisterTopic, body, "topic", topic)
+		e.call(remoting.RegisterTopic, body, "topic", topic)
 	case n < 10 || !e.writesKV:
-		e.Ask(remoting.UpdateConfig, e.configBody())
+		e.call(remoting.UpdateConfig, e.configBody())
 	case n < 12:
 		value := pick(e, "broker-a:4;broker-b:4", "broker-a:8", "", "值 \"\\/<>&\n\t\x01\x7f\u2028😀")
-		e.Ask(remoting.PutKV, nil, "namespace", pick(e, namespaces...), "key", topic, "value", value)
+		e.call(remoting.PutKV, nil, "namespace", pick(e, namespaces...), "key", topic, "value", value)
 	default:
-		e.Ask(remoting.DeleteKV, nil, "namespace", e.orUnknown(namespaces), "key", topic)
+		e.call(remoting.DeleteKV, nil, "namespace", e.orUnknown(namespaces), "key", topic)
 	}
 }
 
@@ -64,18 +64,18 @@ func (e *episode) clientAsks() {
 		if e.oneIn(3) {
 			fields = append(fields, "__ZONE_MODE", pick(e, "true", "true", "True", "false"), "__ZONE_NAME", pick(e, append(zones, " ", "ZÜRICH", "north")...))
 		}
-		e.Ask(remoting.GetRoute, nil, fields...)
+		e.call(remoting.GetRoute, nil, fields...)
 	case n < 19:
-		e.Ask(remoting.GetMemberGroup, nil, "clusterName", e.orUnknown(clusters), "brokerName", e.orUnknown(e.groups))
+		e.call(remoting.GetMemberGroup, nil, "clusterName", e.orUnknown(clusters), "brokerName", e.orUnknown(e.groups))
 	case n < 20:
-		e.Ask(remoting.GetClusterTopics, nil, "cluster", e.orUnknown(clusters))
+		e.call(remoting.GetClusterTopics, nil, "cluster", e.orUnknown(clusters))
 	case n < 21:
-		e.Ask(remoting.GetKV, nil, "namespace", e.orUnknown(namespaces), "key", topic)
+		e.call(remoting.GetKV, nil, "namespace", e.orUnknown(namespaces), "key", topic)
 	case n < 22:
-		e.Ask(remoting.GetKVList, nil, "namespace", e.orUnknown(namespaces))
+		e.call(remoting.GetKVList, nil, "namespace", e.orUnknown(namespaces))
 	default:
 		const sendMessage = 10 // a broker's request
-		e.Ask(pick(e, remoting.GetClusterInfo, remoting.GetAllTopics, remoting.GetSystemTopics, remoting.GetUnitTopics,
+		e.call(pick(e, remoting.GetClusterInfo, remoting.GetAllTopics, remoting.GetSystemTopics, remoting.GetUnitTopics,
 			remoting.GetUnitSubTopics, remoting.GetUnitSubOnly, remoting.GetConfig, remoting.NotifyMinBrokerID, sendMessage), nil)
 	}
 }

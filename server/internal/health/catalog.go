@@ -247,9 +247,13 @@ var catalog = []description{
 		Meaning: "A group's registrations have stopped naming a topic that is still routed to it. This happens when " +
 			"deleteTopic succeeds on the brokers and is refused here.",
 		Cost: "Sends to that group fail, unless the broker creates the topic again by itself.",
-		Remedy: "If the topic should be gone from the whole cluster, delete it here too, as a caller that --allow-admin " +
-			"allows. Otherwise create it on the broker again with mqadmin updateTopic.",
-		Commands: []string{`mqadmin deleteTopic -n "$NAMESRV_ADDR" -c CLUSTER -t TOPIC`},
+		Remedy: "If no broker has the topic any more, delete it here too, as a caller that --allow-admin allows. If " +
+			"other groups still have it, create it on this group again, or wait for the sweep after the broker's " +
+			"next restart.",
+		Commands: []string{
+			`mqadmin deleteTopic -n "$NAMESRV_ADDR" -c CLUSTER -t TOPIC`,
+			`mqadmin updateTopic -n "$NAMESRV_ADDR" -b ADDRESS -t TOPIC -r QUEUES -w QUEUES -p 6`,
+		},
 	},
 	{
 		Code:       UnreadQueues,
@@ -274,7 +278,6 @@ var catalog = []description{
 		Meaning:    "A topic's name has a character that Java clients refuse, or over 127 characters.",
 		Cost:       "Java clients refuse to send to the topic.",
 		Remedy:     "Move its users to a topic with a valid name, and then delete it.",
-		Commands:   []string{`mqadmin deleteTopic -n "$NAMESRV_ADDR" -c CLUSTER -t TOPIC`},
 	},
 	{
 		Code:       Perm,

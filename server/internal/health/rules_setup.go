@@ -74,7 +74,8 @@ func (c *checker) checkClash(g *projections.Group) {
 // checkContest lets one swap pass: that is a broker which moved before its old lease had ended.
 func (c *checker) checkContest(g *projections.Group) {
 	contest, contested := c.liveContest(g)
-	if !contested || contest.swaps < 2 || contest.winner.Cluster != contest.loser.Cluster {
+	inElection := contest.winner.ID < event.MasterID // every candidate has the id -1
+	if !contested || contest.swaps < 2 || inElection || contest.winner.Cluster != contest.loser.Cluster {
 		return
 	}
 	addrs := []string{contest.winner.Addr, contest.loser.Addr}

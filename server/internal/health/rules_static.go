@@ -28,7 +28,7 @@ func (c *checker) checkStaticTopics() {
 			continue
 		}
 		if fault := c.mappingFault(topic, mappings); fault != "" {
-			c.add(c.aboutStatic(Warning, topic, mappings), "The static topic %s %s.", topic, fault)
+			c.add(aboutTopic(BadStaticTopic, Warning, topic), "The static topic %s %s.", topic, fault)
 			continue
 		}
 		missing, first := unmappedQueues(mappings)
@@ -39,18 +39,10 @@ func (c *checker) checkStaticTopics() {
 		if someGroupIsRestarting {
 			severity = Info
 		}
-		c.add(c.aboutStatic(severity, topic, mappings),
+		c.add(aboutTopic(BadStaticTopic, severity, topic),
 			"The static topic %s has no broker for %d of its %s, such as queue %d.",
 			topic, missing, words.Count(mappings[0].TotalQueues, "queue"), first)
 	}
-}
-
-func (c *checker) aboutStatic(severity Severity, topic string, mappings []event.Mapping) draft {
-	d := aboutTopic(BadStaticTopic, severity, topic)
-	if g := c.State.Group(mappings[0].Group); g != nil {
-		d = d.with("CLUSTER", g.Cluster)
-	}
-	return d
 }
 
 // mappingFault says how the mappings contradict each other or the route, or returns "".

@@ -123,11 +123,14 @@ func (c *checker) addOddEntry(code Code, topic string, o *oddEntry) {
 		queues = 8 // mqadmin's own default
 	}
 	master, _ := g.Member(event.MasterID)
-	d := aboutTopic(code, severity, topic).
-		with("ADDRESS", master.Addr).
-		with("CLUSTER", g.Cluster).
-		with("QUEUES", strconv.Itoa(int(queues)))
+	d := aboutTopic(code, severity, topic)
 	d.Group = g.Name
+	// The blanks choose the command. Deleting is offered only if no broker has the topic any more.
+	if code == Unnamed && o.groups == c.State.Entries(topic).Len() {
+		d = d.with("CLUSTER", g.Cluster)
+	} else {
+		d = d.with("ADDRESS", master.Addr).with("QUEUES", strconv.Itoa(int(queues)))
+	}
 
 	has := fmt.Sprintf("%s has %d read and %d write queues at perm %d on %s", topic, q.Read, q.Write, q.Perm, o.where())
 	switch {
@@ -155,7 +158,7 @@ func (c *checker) checkTopicNames() {
 		}
 		g := c.State.Group(row.At(0).Group)
 		if !madeByRocketMQ(topic, g) && !c.overflows(BadTopicName, Warning) {
-			c.add(aboutTopic(BadTopicName, Warning, topic).with("CLUSTER", g.Cluster), "The name of the topic %q %s.", topic, fault)
+			c.add(aboutTopic(BadTopicName, Warning, topic), "The name of the topic %q %s.", topic, fault)
 		}
 	}
 }

@@ -98,7 +98,7 @@ func (s shape) record(b *testing.B) (dir string) {
 	w.do(registrationOf(21))
 	w.do(projections.WipeWrite{Group: "broker-023"})
 	w.do(projections.PutKV{Namespace: "n", Key: "k"})
-	must(0, errors.Join(w.store.Health().Trouble, w.store.Close(), os.Rename(w.dir, dir)))(b)
+	must(0, errors.Join(w.store.Close(), os.Rename(w.dir, dir)))(b)
 	return dir
 }
 

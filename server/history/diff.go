@@ -7,6 +7,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/projections"
 )
 
 func (h *local) Diff(ctx context.Context, from, to Position, page Page) (*Diff, error) {
@@ -21,22 +24,73 @@ func (h *local) Diff(ctx context.Context, from, to Position, page Page) (*Diff, 
 	if err := cursor.read(page.After); err != nil {
 		return nil, err
 	}
-	return answerAt(ctx, h, cursor.from, func(c *call, a view) (*Diff, error) {
-		b, err := c.view(cursor.to)
+	return answer(ctx, h, func(c *call) (*Diff, error) {
+		a, err := c.resolve(cursor.from)
 		if err != nil {
 			return nil, err
 		}
+		b, err := c.resolve(cursor.to)
+		if err != nil {
+			return nil, err
+		}
+		before, after, err := c.statesAt(a.Seq, b.Seq)
+		if err != nil {
+			return nil, c.explainTrim(seqPosition(min(a.Seq, b.Seq)), err)
+		}
 		d := newDiffer(cursor.skip, limit)
-		if err := d.compare(c, a.state, b.state); err != nil {
+		if err := d.compare(c, before, after); err != nil {
 			return nil, err
 		}
 		changes, end := d.page()
-		diff := &Diff{From: a.Moment, To: b.Moment, Changes: changes, Skipped: cursor.skip}
+		diff := &Diff{From: a, To: b, Changes: changes, Skipped: cursor.skip}
 		if end > 0 {
 			diff.Next = fmt.Sprintf("%d-%d-%d", end, a.Seq, b.Seq)
 		}
 		return diff, nil
 	})
+}
+
+// maxReplayWork is the effort up to which replaying the events between two positions is cheaper than
+// loading the second from a snapshot.
+const maxReplayWork = 1_000_000
+
+// statesAt returns the tables after two events. If those are near each other, it makes the later tables
+// from the earlier, so that they share all that did not change. When each broker was last heard may
+// then be out of date.
+func (c *call) statesAt(a, b uint64) (afterA, afterB *projections.State, err error) {
+	if a > b {
+		afterB, afterA, err = c.statesAt(b, a)
+		return afterA, afterB, err
+	}
+	afterA, err = c.stateAt(a)
+	if err != nil {
+		return nil, nil, err
+	}
+	events, near := c.changesIfNear(a, b)
+	if near {
+		return afterA, projections.Apply(afterA, events...), nil
+	}
+	afterB, err = c.stateAt(b)
+	return afterA, afterB, err
+}
+
+// changesIfNear returns the changes after event a and up to event b, if they are few and can be read.
+func (c *call) changesIfNear(a, b uint64) (events []event.Event, near bool) {
+	work := 0
+	for e, err := range c.paced(c.log.Changes(a+1, b)) {
+		if err != nil {
+			return nil, false // a snapshot may lie beyond the damage
+		}
+		work += effort(e)
+		for _, r := range e.Removals() {
+			work += int(r.Topics)
+		}
+		if work > maxReplayWork {
+			return nil, false
+		}
+		events = append(events, e)
+	}
+	return events, true
 }
 
 // diffCursor is where a page of differences begins. It names the two events, because an age or "now"

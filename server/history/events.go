@@ -86,7 +86,7 @@ func (h *local) Events(ctx context.Context, filter Filter, page Page) (*Events, 
 		if s.from <= s.to {
 			found.Next = strconv.FormatUint(next, 10)
 		}
-		return found, c.explainTrim(Position(strconv.FormatUint(s.from, 10)), err)
+		return found, c.explainTrim(seqPosition(s.from), err)
 	})
 }
 
@@ -147,7 +147,7 @@ func (s *search) followOn(c *call, toHead bool) (*Events, error) {
 	if err == nil {
 		err = c.markUnchanged(events)
 	}
-	return &Events{Events: events}, c.explainTrim(Position(strconv.FormatUint(s.from, 10)), err)
+	return &Events{Events: events}, c.explainTrim(seqPosition(s.from), err)
 }
 
 // gather is a page being filled.

@@ -31,7 +31,11 @@ type explainer struct {
 
 func (h *local) Explain(ctx context.Context, topic string, at Position) (*Explanation, error) {
 	return answerAt(ctx, h, at, func(c *call, v view) (*Explanation, error) {
-		route, err := c.route(v, topic)
+		name, err := c.requiredTopic(topic)
+		if err != nil {
+			return nil, err
+		}
+		route, err := c.route(v, name)
 		if err != nil {
 			return nil, err
 		}

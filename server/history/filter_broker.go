@@ -85,7 +85,7 @@ func (s *brokerSelector) concerns(c *call, e event.Event) (bool, error) {
 		return slices.Contains(groups, s.name), nil
 	}
 	if s.groups == nil {
-		state, err := c.stateAt(e.Seq)
+		state, err := c.topicStateAt(e.Seq, "")
 		if err != nil {
 			return false, err
 		}

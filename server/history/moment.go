@@ -3,6 +3,7 @@ package history
 import (
 	"errors"
 	"fmt"
+	"strconv"
 	"sync"
 	"time"
 
@@ -15,6 +16,8 @@ type view struct {
 	Moment
 	state *projections.State
 }
+
+func seqPosition(seq uint64) Position { return Position(strconv.FormatUint(seq, 10)) }
 
 func momentOf(p eventlog.Position) Moment {
 	t := p.Time.UTC()
@@ -142,13 +145,7 @@ func (c *call) between(since, until Position) (from uint64, to Moment, err error
 }
 
 func (c *call) stateAt(seq uint64) (*projections.State, error) {
-	switch seq {
-	case c.head.Position.Seq:
-		return c.head.State, nil
-	case 0:
-		return projections.Empty(), nil
-	}
-	if state := c.recent.get(seq); state != nil {
+	if state := c.stateAtHand(seq); state != nil {
 		return state, nil
 	}
 	image, err := c.store.At(c.ctx, seq)
@@ -159,6 +156,30 @@ func (c *call) stateAt(seq uint64) (*projections.State, error) {
 		c.recent.put(seq, image.State)
 	}
 	return image.State, c.pace()
+}
+
+// topicStateAt returns tables that are exact but for other topics, which they may lack, and for when each
+// broker was last heard. They cost far less than the whole. The topic may be empty.
+func (c *call) topicStateAt(seq uint64, topic string) (*projections.State, error) {
+	if state := c.stateAtHand(seq); state != nil {
+		return state, nil
+	}
+	state, err := c.store.TopicAt(c.ctx, seq, topic)
+	if err != nil {
+		return nil, err
+	}
+	return state, c.pace()
+}
+
+// stateAtHand returns the tables after event seq if that costs nothing, or else nil.
+func (c *call) stateAtHand(seq uint64) *projections.State {
+	switch seq {
+	case c.head.Position.Seq:
+		return c.head.State
+	case 0:
+		return projections.Empty()
+	}
+	return c.recent.get(seq)
 }
 
 const recentFor = 30 * time.Second

@@ -21,7 +21,7 @@ func (c *call) topicMeant(typed string) (string, error) {
 	if clean == typed {
 		return typed, nil
 	}
-	known, err := c.everHad(eventlog.TopicTag(typed),
+	known, err := c.everHad(typed, eventlog.TopicTag(typed),
 		func(s *projections.State) bool { return s.Entries(typed).Len() > 0 },
 		func(e event.Event) bool { return givesRoute(e, typed) != "" })
 	if known {
@@ -30,21 +30,31 @@ func (c *call) topicMeant(typed string) (string, error) {
 	return clean, err
 }
 
+// requiredTopic is topicMeant for a question that makes no sense without a topic.
+func (c *call) requiredTopic(typed string) (string, error) {
+	topic, err := c.topicMeant(typed)
+	if err == nil && topic == "" {
+		return "", invalid("name a topic")
+	}
+	return topic, err
+}
+
 // everHadGroup reports whether brokers of exactly this name are in the history that is kept.
 func (c *call) everHadGroup(name string) (bool, error) {
 	named := brokerSelector{name: name}
-	return c.everHad(eventlog.GroupTag(name),
+	return c.everHad("", eventlog.GroupTag(name),
 		func(s *projections.State) bool { return s.Group(name) != nil },
 		func(e event.Event) bool { return slices.ContainsFunc(brokersIn(e), named.is) })
 }
 
 // everHad reports whether something is in the tables now, was brought by an event with the tag or by a
 // replacement of the tables, or was there when the history that is kept begins.
-func (c *call) everHad(tag eventlog.Tag, inTables func(*projections.State) bool, inEvent func(event.Event) bool) (bool, error) {
+// The two tests may ask about no other topic than the given one.
+func (c *call) everHad(topic string, tag eventlog.Tag, inTables func(*projections.State) bool, inEvent func(event.Event) bool) (bool, error) {
 	if inTables(c.head.State) {
 		return true, nil
 	}
-	for e, err := range c.paced(c.log.TaggedBackward(c.first(), c.head.Position.Seq, tag, eventlog.NodeTag)) {
+	for e, err := range c.paced(c.log.Narrow(topic).TaggedBackward(c.first(), c.head.Position.Seq, tag, eventlog.NodeTag)) {
 		if err != nil {
 			return false, err
 		}
@@ -52,7 +62,7 @@ func (c *call) everHad(tag eventlog.Tag, inTables func(*projections.State) bool,
 			return true, nil
 		}
 	}
-	oldest, err := c.stateAt(c.first() - 1)
+	oldest, err := c.topicStateAt(c.first()-1, topic)
 	if err != nil {
 		return false, err
 	}

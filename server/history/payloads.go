@@ -106,3 +106,12 @@ func entriesIn(tables *event.Tables, topic string) []event.Entry {
 
 // imported reports whether "routelog import" wrote the event, which it does while no node is running.
 func imported(e event.Event) bool { return e.Caller == event.Caller{Identity: "import"} }
+
+// narrowedEffort is effort for an event of a narrowed read, which no longer shows how many names it held.
+// A registration that wrote any entry counts with all the topics of its body.
+func narrowedEffort(e event.Event) int {
+	if registered, ok := e.Data.(*event.Registered); ok && len(registered.Topics.Writes) > 0 {
+		return effort(e) + int(registered.Named)
+	}
+	return effort(e)
+}

@@ -138,17 +138,24 @@ func (h *local) Tables(ctx context.Context, at Position) (tables *event.Tables, 
 }
 
 func (h *local) Route(ctx context.Context, topic string, at Position) (*Route, error) {
-	return answerAt(ctx, h, at, func(c *call, v view) (*Route, error) { return c.route(v, topic) })
+	return answer(ctx, h, func(c *call) (*Route, error) {
+		m, err := c.resolve(at)
+		if err != nil {
+			return nil, err
+		}
+		name, err := c.requiredTopic(topic)
+		if err != nil {
+			return nil, err
+		}
+		state, err := c.topicStateAt(m.Seq, name)
+		if err != nil {
+			return nil, c.explainTrim(at, err)
+		}
+		return c.route(view{Moment: m, state: state}, name)
+	})
 }
 
-func (c *call) route(v view, typed string) (*Route, error) {
-	topic, err := c.topicMeant(typed)
-	if err != nil {
-		return nil, err
-	}
-	if topic == "" {
-		return nil, invalid("name a topic")
-	}
+func (c *call) route(v view, topic string) (*Route, error) {
 	r := &Route{Moment: v.Moment, Topic: topic}
 	if switches := v.state.Switches(); switches.NeedWaitForService {
 		started, err := c.lastStart(v.Seq)

@@ -14,7 +14,7 @@ const (
 	lookBack     = 16  // events that name the topic, besides one for each group in the route
 	maxLookBack  = 500 // events, in any one search backwards
 	// maxLookBackNames bounds the topic names in the registrations that it reads beyond the first lookBack.
-	maxLookBackNames = 12_000_000
+	maxLookBackNames = 5_000_000
 )
 
 // story is what lately happened to a topic. Its events are narrowed to the topic.
@@ -78,9 +78,7 @@ func (c *call) storyStart(v view, topic string) (from uint64, origins []event.Ev
 		if len(unexplained) < left {
 			origins = append(origins, e)
 		}
-		if registered, ok := e.Data.(*event.Registered); ok {
-			names += int(registered.Named)
-		}
+		names += narrowedEffort(e)
 		// Only writes count, so that a run of refusals cannot hide what happened.
 		if len(writes(e)) > 0 {
 			written++

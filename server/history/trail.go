@@ -27,14 +27,7 @@ type trail struct {
 
 // trailAfter returns a topic's trail as it stood after event seq.
 func (c *call) trailAfter(topic string, seq uint64, everyGroup bool) (*trail, error) {
-	// A snapshot stands before each segment, and following one topic from there costs less than a replay.
-	base := seq
-	for _, segment := range c.log.Segments() {
-		if segment.First <= seq+1 && seq != c.head.Position.Seq {
-			base = segment.First - 1
-		}
-	}
-	state, err := c.stateAt(base)
+	state, err := c.topicStateAt(seq, topic)
 	if err != nil {
 		return nil, err
 	}
@@ -53,12 +46,6 @@ func (c *call) trailAfter(topic string, seq uint64, everyGroup bool) (*trail, er
 	}
 	for e := range state.Entries(topic).All() {
 		t.held[e.Group] = e
-	}
-	for e, err := range c.paced(t.candidates(c.log, base+1, seq)) {
-		if err != nil {
-			return nil, err
-		}
-		t.step(e)
 	}
 	return t, nil
 }
@@ -89,7 +76,7 @@ const maxGroupTags = 40
 // whether to go on with them.
 func (t *trail) read(log *eventlog.Log, from, to uint64) (events iter.Seq2[event.Event, error], stillComplete func() bool) {
 	if len(t.filters) > 0 { // the index cannot tell which registration drops a filter server
-		return log.Changes(from, to), func() bool { return len(t.filters) > 0 }
+		return log.Narrow(t.topic).Changes(from, to), func() bool { return len(t.filters) > 0 }
 	}
 	tags := []eventlog.Tag{eventlog.TopicTag(t.topic), eventlog.NodeTag}
 	if t.everyGroup || len(t.held)+len(t.mapped) > maxGroupTags {

@@ -121,7 +121,7 @@ func (c *call) drainedAfter(seq uint64, name string) (drained, known bool, err e
 }
 
 // maxSettingsWork is the effort up to which reading on is cheaper than loading the tables anew.
-const maxSettingsWork = 500_000
+const maxSettingsWork = 2_000_000
 
 // settingsReader gives the KV config and the switches at rising positions. The other tables of the
 // states that it returns are out of date.
@@ -141,7 +141,7 @@ func (r *settingsReader) after(seq uint64) (*projections.State, error) {
 			return r.state, nil
 		}
 	}
-	state, err := r.call.stateAt(seq)
+	state, err := r.call.topicStateAt(seq, "")
 	r.state = state
 	r.seq = seq
 	return state, err
@@ -151,8 +151,8 @@ func (r *settingsReader) after(seq uint64) (*projections.State, error) {
 func (r *settingsReader) readOn(seq uint64) error {
 	setters := []event.Kind{event.KVPut, event.KVDeleted, event.ConfigUpdated, event.NodeStarted, event.NodeRebased}
 	work := 0
-	for e, err := range r.call.paced(r.call.log.Changes(r.seq+1, seq)) {
-		work += effort(e)
+	for e, err := range r.call.paced(r.call.log.Narrow("").Changes(r.seq+1, seq)) {
+		work += narrowedEffort(e)
 		if err != nil || work > maxSettingsWork {
 			return err
 		}

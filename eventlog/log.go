@@ -2,7 +2,8 @@
 //
 // The log is append-only and has one writer. Any number of readers may run beside it: they see only
 // what has been synced, and no transaction stays open while their code runs. Damage to a file is
-// reported as a *DamageError, never as a panic or as a shorter history.
+// reported as a *DamageError, never as a panic or as a shorter history. A read that the system fails
+// keeps its own error.
 //
 // The package does not lock the directory. Package snapshots does, and most programs should use that.
 package eventlog

@@ -1,8 +1,9 @@
 // Package snapshots keeps a data directory: the event log, and images of the route tables from which
 // any position is a short replay away.
 //
-// A Store opens whatever the state of the disk. If the disk is full or stalled, Append fails until it
-// works. If the log is damaged, it is moved aside and a new one begins from what could be read.
+// A Store opens on any disk that can be read. If the disk is full or stalled, Append fails until it
+// works. If the event log is damaged, it is moved aside and a new one begins from what could be read.
+// A read error is not damage: it is retried or returned, and moves nothing.
 package snapshots
 
 import (

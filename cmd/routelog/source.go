@@ -107,6 +107,9 @@ func describeMoment(m history.Moment) string {
 	if !m.AsOf.IsZero() {
 		text += ", " + output.Time(m.AsOf)
 	}
+	if m.TimeUnsure {
+		text += " (this node's clock was set back near this time, so this may be the wrong event)"
+	}
 	if m.Unrecorded {
 		text += " (the server is not recording: its routes may have changed since)"
 	}

@@ -90,7 +90,9 @@ func TestDemoPrintsCommandsThatWork(t *testing.T) {
 		"not on the PATH": {filepath.Join(t.TempDir(), "empty"), "/"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			d := runDemo(t, "0", "PATH="+c.path)
+			// A server's variables must reach neither the demo nor the commands that it prints.
+			env := []string{"PATH=" + c.path, "ROUTELOG_LISTEN=no", "ROUTELOG_HTTP=no", "ROUTELOG_DATA_DIR=missing", "ROUTELOG_TOKEN=t"}
+			d := runDemo(t, "0", env...)
 			printed := d.until("Ctrl-C")
 			commands := regexp.MustCompile(`(?m)^  ([^#].*)$`).FindAllStringSubmatch(printed, -1)
 			answers := [][]string{
@@ -103,7 +105,7 @@ func TestDemoPrintsCommandsThatWork(t *testing.T) {
 			}
 			for i, command := range commands {
 				shell := exec.Command("/bin/sh", "-c", command[1])
-				shell.Env = []string{"PATH=" + c.path}
+				shell.Env = env
 				out, err := shell.CombinedOutput()
 				missing := func(want string) bool { return !strings.Contains(string(out), want) }
 				if err != nil || slices.ContainsFunc(answers[i], missing) || !strings.HasPrefix(strings.TrimLeft(command[1], "'"), c.program) {

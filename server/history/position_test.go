@@ -2,12 +2,15 @@ package history
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 	"time"
 	_ "time/tzdata" // for a zone with daylight saving on any machine
 
 	"github.com/oklog/ulid/v2"
+
+	"github.com/routelog/routelog/snapshots"
 )
 
 var shanghai = time.Date(2026, 12, 25, 12, 0, 0, 0, time.FixedZone("CST", 8*3600))
@@ -171,4 +174,32 @@ func FuzzPosition(f *testing.F) {
 			t.Errorf("the age %q lies in the future", text)
 		}
 	})
+}
+
+func TestTenDigitsAreSecondsUnlessEventsHaveSuchNumbers(t *testing.T) {
+	store, err := snapshots.Open(t.TempDir(), snapshots.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer store.Close()
+	tests := []struct {
+		events uint64
+		at     Position
+		want   string
+	}{
+		{events: 5, at: "1798216440", want: "2026-12-25 16:34:00"},
+		{events: 1_798_216_440, at: "1798216440", want: "event 1798216440"},
+		{events: 1_798_216_440, at: "@1798216440", want: "2026-12-25 16:34:00"},
+		{events: 1_200_000_000, at: "1798216440", want: "put @ before it"},
+		{events: 5, at: "20261225", want: "for the date, write 2026-12-25"},
+		{events: 30_000_000, at: "20261225", want: "event 20261225"},
+	}
+	for _, test := range tests {
+		c := &call{log: store.Log(), now: shanghai}
+		c.head.Position.Seq = test.events
+		p, err := c.parse(test.at)
+		if got := fmt.Sprint("event ", p.seq, " ", p.time.UTC(), err); !strings.Contains(got, test.want) {
+			t.Errorf("%q after %d events is %s; want %s", test.at, test.events, got, test.want)
+		}
+	}
 }

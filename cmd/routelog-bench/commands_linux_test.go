@@ -94,8 +94,7 @@ func TestCommandsAgainstRoutelog(t *testing.T) {
 			}
 		},
 		"growth": func(t *testing.T) {
-			var z size
-			z.Groups, z.Topics, z.Heartbeats = 3, 20, 300
+			z := size{Mix: load.Sparse, Groups: 3, Topics: 20, Heartbeats: 300}
 			must(t, z.measure(t.Context(), start(t), 10, 10*time.Millisecond))
 			for i, cost := range z.costs() {
 				if cost <= 0 {

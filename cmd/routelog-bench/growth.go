@@ -14,10 +14,11 @@ import (
 
 // size is what a server holds, and what the same work costs there.
 type size struct {
-	Name       string `json:"name"`
-	Groups     int    `json:"groups"`
-	Topics     int    `json:"topics"`
-	Heartbeats int64  `json:"heartbeats"`
+	Name       string   `json:"name"`
+	Mix        load.Mix `json:"routes"`
+	Groups     int      `json:"groups"`
+	Topics     int      `json:"topics"`
+	Heartbeats int64    `json:"heartbeats"`
 
 	LookupMicros    float64 `json:"lookupCpuMicros"`
 	PerGroupNanos   float64 `json:"wideLookupCpuNanosPerGroup"`
@@ -44,73 +45,111 @@ func (z *size) judge(base size) {
 	}
 }
 
+// sizesFrom lists each mix's base, and then its larger sizes.
+func sizesFrom(base size) []size {
+	var sizes []size
+	for _, mix := range []load.Mix{load.Alike, load.Unlike, load.Sparse} {
+		first := base
+		first.Name = "base"
+		first.Mix = mix
+		if mix != load.Alike { // the event log's length is tried on one mix, so the others can save that time
+			first.Heartbeats = max(1, base.Heartbeats/10)
+		}
+
+		topics := first
+		topics.Name = "10x topics"
+		topics.Topics *= 10
+
+		brokers := first
+		brokers.Name = "10x brokers"
+		brokers.Groups *= 10
+
+		sizes = append(sizes, first, topics, brokers)
+		if mix == load.Alike {
+			events := first
+			events.Name = "10x event log"
+			events.Heartbeats *= 10
+			sizes = append(sizes, events)
+		}
+	}
+	return sizes
+}
+
+type growth struct {
+	common
+	base     size
+	duration time.Duration
+}
+
 func newGrowth() *cobra.Command {
-	var c common
-	base := size{Name: "base"}
-	duration := 2 * time.Second
+	var g growth
 	cmd := &cobra.Command{
 		Use:   "growth",
-		Short: "Show what ten times the topics, the brokers or the log costs routelog",
-		Long: `Growth fills a new routelog for each size, and measures the same work on each: lookups of routes
-with 8 groups, lookups of routes with every group, heartbeats, the removal of a broker that shares
-1,000 topics with every group, and kill -9 to a whole route. A size is flat if no cost is over twice
-the base's. A restart is judged only against the length of the log.`,
+		Short: "Show what ten times the topics, the brokers or the event log costs routelog",
+		Long: `Growth fills a new routelog for each size, with alike, unlike and sparse routes, and measures the
+same work on each: lookups of other routes with 8 groups, lookups of the routes that fill it,
+heartbeats, the removal of a broker that holds 1,000 of those topics, and kill -9 to a whole route.
+A size is flat if no cost is over twice its base's. A restart is judged only against the length
+of the event log.`,
 		Example: "  routelog-bench growth",
 		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			if min(base.Groups, base.Topics) < 1 || base.Heartbeats < 1 || duration <= 0 {
-				return errors.New("--groups, --topics, --heartbeats and --duration must be above zero")
-			}
-			cleanup, err := c.prepare(cmd)
-			defer cleanup()
-			if err != nil {
-				return err
-			}
-			sizes := []size{base, base, base, base}
-			sizes[1].Name, sizes[1].Topics = "10x topics", 10*base.Topics
-			sizes[2].Name, sizes[2].Groups = "10x brokers", 10*base.Groups
-			sizes[3].Name, sizes[3].Heartbeats = "10x log", 10*base.Heartbeats
-			for i := range sizes {
-				progress(cmd, "%s", sizes[i].Name)
-				if err := withServer(cmd.Context(),
-					// Brokers are silent while others are measured.
-					func() (*subject.Server, error) {
-						return subject.Routelog(c.binary, "--idle-timeout", "0", "--broker-timeout", "1h")
-					},
-					func(s *subject.Server) error {
-						return sizes[i].measure(cmd.Context(), s, min(base.Topics, 1000), duration)
-					},
-				); err != nil {
-					return fmt.Errorf("%s: %w", sizes[i].Name, err)
-				}
-			}
-			return growthReport(sizes).publish(cmd, c)
-		},
+		RunE:    func(cmd *cobra.Command, _ []string) error { return g.run(cmd) },
 	}
-	c.addFlags(cmd)
+	g.addFlags(cmd)
 	flags := cmd.Flags()
-	flags.IntVar(&base.Groups, "groups", 50, "groups at the base size")
-	flags.IntVar(&base.Topics, "topics", 5000, "topics on each of them")
-	flags.Int64Var(&base.Heartbeats, "heartbeats", 200_000, "heartbeats in the log at the base size")
-	flags.DurationVar(&duration, "duration", duration, "about how long each cost is measured")
+	flags.IntVar(&g.base.Groups, "groups", 50, "groups at the base size")
+	flags.IntVar(&g.base.Topics, "topics", 5000, "topics at the base size")
+	flags.Int64Var(&g.base.Heartbeats, "heartbeats", 200_000, "heartbeats in the event log at the base size; a tenth for unlike and sparse")
+	flags.DurationVar(&g.duration, "duration", 2*time.Second, "about how long each cost is measured")
 	return cmd
+}
+
+func (g *growth) run(cmd *cobra.Command) error {
+	if min(g.base.Groups, g.base.Topics) < 1 || g.base.Heartbeats < 1 || g.duration <= 0 {
+		return errors.New("--groups, --topics, --heartbeats and --duration must be above zero")
+	}
+	cleanup, err := g.prepare(cmd)
+	defer cleanup()
+	if err != nil {
+		return err
+	}
+	prepare := func() (*subject.Server, error) {
+		return subject.Routelog(g.binary, "--broker-timeout", subject.Silence.String())
+	}
+	sizes := sizesFrom(g.base)
+	for i := range sizes {
+		z := &sizes[i]
+		progress(cmd, "%s, %s", z.Mix, z.Name)
+		err := withServer(cmd.Context(), prepare, func(s *subject.Server) error {
+			return z.measure(cmd.Context(), s, min(g.base.Topics, 1000), g.duration)
+		})
+		if err != nil {
+			return fmt.Errorf("%s, %s: %w", z.Mix, z.Name, err)
+		}
+	}
+	return growthReport(sizes).publish(cmd, g.common)
 }
 
 func growthReport(sizes []size) report[[]size] {
 	r := report[[]size]{data: sizes, note: "Measured on " + subject.Machine() + ".", lines: [][]string{{
-		"Size", "Groups", "Topics", "Heartbeats logged", "Lookup, CPU µs", "Wide lookup, CPU ns a group",
+		"Routes", "Size", "Groups", "Topics", "Heartbeats logged", "Lookup, CPU µs", "Wide lookup, CPU ns a group",
 		"Heartbeat, CPU µs", "Removal, CPU ms", "Restart, ms", "Flat",
 	}}}
+	var base size
 	for i := range sizes {
 		z := &sizes[i]
-		z.judge(sizes[0])
+		isBase := i == 0 || z.Mix != base.Mix
+		if isBase {
+			base = *z
+		}
+		z.judge(base)
 		r.missed = r.missed || !z.Flat
-		line := []string{z.Name}
+		line := []string{z.Mix.String(), z.Name}
 		for _, value := range append([]float64{float64(z.Groups), float64(z.Topics), float64(z.Heartbeats)}, z.costs()...) {
 			line = append(line, number(value))
 		}
 		verdict := yesNo(&z.Flat)
-		if i == 0 {
+		if isBase {
 			verdict = "-"
 		}
 		r.lines = append(r.lines, append(line, verdict))
@@ -119,7 +158,7 @@ func growthReport(sizes []size) report[[]size] {
 }
 
 func (z *size) measure(ctx context.Context, s *subject.Server, removed int, d time.Duration) error {
-	filler := load.NewCluster(s.Addr, "filler", load.Shape{Groups: z.Groups, Topics: z.Topics})
+	filler := load.NewCluster(s.Addr, "filler", load.Shape{Groups: z.Groups, Topics: z.Topics, Mix: z.Mix})
 	defer filler.Close()
 	pulse := load.NewCluster(s.Addr, "pulse", load.Shape{Groups: 256})
 	defer pulse.Close()
@@ -136,13 +175,16 @@ func (z *size) measure(ctx context.Context, s *subject.Server, removed int, d ti
 	}
 
 	narrow, narrowErr := lookupRate(ctx, probe, cpuMeter(s.PID), pipelineDepth, d)
-	wide, wideErr := lookupRate(ctx, filler, cpuMeter(s.PID), pipelineDepth, d)
+	wide, wideCost, wideErr := lookupCost(cpuMeter(s.PID), func() (load.Tally, error) {
+		return filler.Lookups(ctx, lookupConns, pipelineDepth, d)
+	})
 	beats := max(1, int64(d.Seconds()*5000))
 	cost, beatsErr := cpuOf(s.PID, func() error { return probe.Heartbeats(beats) })
 	if err := errors.Join(narrowErr, wideErr, beatsErr); err != nil {
 		return err
 	}
-	z.LookupMicros, z.PerGroupNanos = 1e6/narrow, 1e9/wide/float64(z.Groups)
+	z.LookupMicros = 1e6 / narrow
+	z.PerGroupNanos = float64(wideCost.Nanoseconds()) / float64(wide.Entries)
 	z.HeartbeatMicros = 1000 * millis(cost) / float64(beats)
 
 	guest := filler.Guest("guest", removed)

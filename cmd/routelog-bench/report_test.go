@@ -74,6 +74,20 @@ func TestGrowthVerdict(t *testing.T) {
 	}
 }
 
+func TestGrowthJudgesEachMixAgainstItsOwnBase(t *testing.T) {
+	sizes := sizesFrom(size{Groups: 1, Topics: 1, Heartbeats: 1})
+	for i := range sizes {
+		sizes[i].LookupMicros = float64(1 + 10*sizes[i].Mix)
+	}
+	if growthReport(sizes).missed {
+		t.Error("a mix that costs more at every size is not flat")
+	}
+	sizes[len(sizes)-1].LookupMicros *= 3
+	if !growthReport(sizes).missed {
+		t.Error("a sparse size that costs three times its base is flat")
+	}
+}
+
 func TestMissIsWrittenToTheManualWithItsChart(t *testing.T) {
 	dir := t.TempDir()
 	v := versus{common: common{doc: filepath.Join(dir, "page.md")}, runs: 1}

@@ -57,7 +57,7 @@ var families = []struct {
 	{rows: logRows, measure: trial.recording},
 }
 
-// measure is one run. Each family of rows has a new process.
+// measure is one run. Each family of rows has a new process. After an error, it returns the figures so far.
 func (s *side) measure(ctx context.Context, picked rows, d time.Duration) (figures, error) {
 	if s.java {
 		picked = picked.compared()
@@ -77,7 +77,7 @@ func (s *side) measure(ctx context.Context, picked rows, d time.Duration) (figur
 		}
 		err = family.measure(t, ctx)
 		if err := errors.Join(err, server.Close()); err != nil {
-			return nil, err
+			return out, err
 		}
 	}
 	return out, nil

@@ -91,15 +91,15 @@ func (v *versus) run(cmd *cobra.Command) error {
 		for _, s := range sides {
 			progress(cmd, "run %d of %d: %s", run, v.runs, s.name)
 			out, err := s.measure(cmd.Context(), picked, v.duration)
-			if err != nil {
-				return fmt.Errorf("%s: %w", s.name, err)
-			}
-			s.runs = append(s.runs, out)
 			for _, r := range picked {
 				if value, ok := out[r]; ok {
 					progress(cmd, "  %-18s %9s %s", r.Name, number(value), r.Unit)
 				}
 			}
+			if err != nil {
+				return fmt.Errorf("%s: %w", s.name, err)
+			}
+			s.runs = append(s.runs, out)
 		}
 	}
 	var results []result

@@ -103,6 +103,74 @@ func TestAnotherTopicsRouteIsWrong(t *testing.T) {
 	}
 }
 
+func TestNoTwoRoutesAreAlike(t *testing.T) {
+	for _, mix := range []load.Mix{load.Unlike, load.Sparse} {
+		bodies := map[string]bool{}
+		c := registered(t, tap(t, func(req, reply *remoting.Frame) {
+			if req.Code == remoting.GetRoute {
+				bodies[string(reply.Body)] = true
+			}
+		}), load.Shape{Groups: 40, Topics: 100, Mix: mix})
+		must(t, c.Verify(t.Context(), 100))
+		if len(bodies) != 100 {
+			t.Errorf("%v: 100 topics have %d different routes", mix, len(bodies))
+		}
+	}
+}
+
+func TestRackThatStaysInALaterRouteIsNoticed(t *testing.T) {
+	var frozen atomic.Bool
+	before := map[string][]byte{}
+	c := registered(t, tap(t, func(req, reply *remoting.Frame) {
+		topic := req.Fields.Get("topic")
+		if !frozen.Load() {
+			before[topic] = reply.Body
+		} else if strings.HasSuffix(topic, "0000003") {
+			reply.Body = before[topic]
+		}
+	}), load.Shape{Groups: 6, Topics: 100, Mix: load.Unlike})
+	must(t, c.Verify(t.Context(), 100))
+	frozen.Store(true)
+	rack := c.Rack(3)
+	_, err := rack.Drop(t.Context())
+	must(t, err)
+	if err := c.Verify(t.Context(), 100); !errors.Is(err, load.ErrWrong) {
+		t.Errorf("got %v", err)
+	}
+	_, err = rack.Return(t.Context())
+	must(t, errors.Join(err, c.Verify(t.Context(), 100)))
+}
+
+func TestStormSeesBrokersMissingFromRoutes(t *testing.T) {
+	c := registered(t, tap(t, func(req, reply *remoting.Frame) {
+		if req.Code == remoting.GetRoute {
+			reply.Code = remoting.NoTopic
+			reply.Body = nil
+		}
+	}), load.Shape{Groups: 10, Topics: 20, Mix: load.Sparse})
+	const lease = 200 * time.Millisecond
+	got, err := c.Storm(t.Context(), load.Storm{Lease: lease, Resets: 3})
+	must(t, err)
+	if got.Lost != 7 || got.Whole || got.Took < 3*lease {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestRefusedNewTopicsAreNotCounted(t *testing.T) {
+	var seen int
+	c := registered(t, tap(t, func(_, reply *remoting.Frame) {
+		seen++
+		if seen == 8 {
+			reply.Code = remoting.Busy
+		}
+	}), load.Shape{Groups: 5, Topics: 20, Mix: load.Sparse})
+	took, err := c.NewTopics(12, 1000)
+	must(t, errors.Join(err, c.Verify(t.Context(), 21)))
+	if len(took) != 11 {
+		t.Errorf("%d of 12 were made, and one was refused", len(took))
+	}
+}
+
 func TestRepeatedOpaqueIsWrong(t *testing.T) {
 	c := registered(t, tap(t, func(_, reply *remoting.Frame) { reply.Opaque = 0 }), shape)
 	_, lookupsErr := c.Lookups(t.Context(), 1, 16, time.Minute)

@@ -3,7 +3,6 @@ package load
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -65,9 +64,9 @@ func (c *Cluster) Storm(ctx context.Context, s Storm) (Outcome, error) {
 	}
 
 	deadline := time.Now().Add(patience)
-	for !allAnswered(brokers) {
+	for unanswered(brokers) > 0 {
 		if time.Now().After(deadline) {
-			return Outcome{}, errors.New("not every broker could register before the reset")
+			return Outcome{}, fmt.Errorf("%d brokers could not register in the %v before the reset", unanswered(brokers), patience)
 		}
 		if playing.Err() != nil {
 			return Outcome{}, context.Cause(playing)
@@ -85,13 +84,14 @@ func (c *Cluster) Storm(ctx context.Context, s Storm) (Outcome, error) {
 	return outcome, err
 }
 
-func allAnswered(brokers []*stormBroker) bool {
+func unanswered(brokers []*stormBroker) int {
+	n := 0
 	for _, b := range brokers {
 		if !b.answered.Load() {
-			return false
+			n++
 		}
 	}
-	return true
+	return n
 }
 
 // watchStorm looks up the template, which every group holds. It goes on for more than a lease, since
@@ -110,7 +110,7 @@ func (c *Cluster) watchStorm(ctx context.Context, s Storm, brokers []*stormBroke
 	var outcome Outcome
 	for time.Since(began) < s.Lease*12/10 || !outcome.Whole && time.Since(began) < 4*s.Lease {
 		time.Sleep(s.Lease / 100)
-		back := allAnswered(brokers)
+		back := unanswered(brokers) == 0
 		reply, err := client.call(req)
 		if err != nil {
 			return outcome, err

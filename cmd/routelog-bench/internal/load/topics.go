@@ -25,6 +25,9 @@ func (m Mix) String() string {
 	return [...]string{Alike: "alike", Unlike: "unlike", Sparse: "sparse"}[m]
 }
 
+// MarshalText gives the Mix's name.
+func (m Mix) MarshalText() ([]byte, error) { return []byte(m.String()), nil }
+
 // template is the topic from which producers create new topics.
 const template = "TBW102"
 

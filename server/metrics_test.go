@@ -1,6 +1,7 @@
 package server_test
 
 import (
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -37,6 +38,7 @@ func TestMetricsFollowWhatHappens(t *testing.T) {
 		`routelog_broker_removals_total{cause="unregistered"}`: 1,
 		`routelog_brokers{role="master"}`:                      1,
 		`routelog_brokers{role="slave"}`:                       1,
+		`routelog_findings{code="masterless",severity="info"}`: 1,
 		"routelog_route_misses_total":                          1,
 		"routelog_groups_masterless":                           1,
 		"routelog_groups_wiped":                                1,
@@ -59,6 +61,37 @@ func TestMetricsFollowWhatHappens(t *testing.T) {
 	n.Restart()
 	n.AwaitMetric("routelog_brokers_recovered", 2)
 	st.Contains(t, n.Log.String(), `msg="broker removed" cluster=prod broker=a id=0 addr=127.0.1.1:10911 topics=2 event=broker.unregistered`, "write permission wiped")
+}
+
+func TestMetricsNameALostBrokerUntilItReturns(t *testing.T) {
+	t.Parallel()
+	const labels = `{addr="127.0.1.1:10911",broker="a",broker_cluster="prod",id="0"}`
+	const unrouted = `routelog_finding_active{code="topic_unrouted",severity="critical",subject="T"}`
+	n := st.Start(t)
+	n.Dial().Register(masterB, 1, "U", "V")
+	c := n.Dial()
+	c.Register(masterA, 1, "T", "U")
+	n.AwaitMetric("routelog_broker_up"+labels, 1)
+
+	st.Check(t, c.Close())
+	n.AwaitMetric("routelog_broker_up"+labels, 0)
+	n.AwaitMetric(`routelog_findings{code="broker_lost",severity="warning"}`, 1)
+	n.AwaitMetric(unrouted, 1)
+	n.AwaitMetric(`routelog_brokers{role="master"}`, 1)
+	if silent, err := n.Metric("routelog_broker_silent_seconds" + labels); silent <= 0 {
+		t.Errorf("it has been silent for %v s: %v", silent, err)
+	}
+
+	c = n.Dial()
+	c.Register(masterA, 1, "T", "U")
+	n.AwaitMetric("routelog_broker_up"+labels, 1)
+	c.Must(masterA.Unregister())
+	st.Eventually(t, func() error {
+		if _, body := n.Get("/metrics"); strings.Contains(body, labels) || strings.Contains(body, unrouted) {
+			return fmt.Errorf("a broker that said goodbye is still in:\n%s", body)
+		}
+		return nil
+	})
 }
 
 func TestTheMetricsPortShowsNoHistory(t *testing.T) {

@@ -3,12 +3,21 @@
 groups:
   - name: routelog
     rules:
+      # A node fails its scrapes, or it has vanished from service discovery, or no node is scraped at all.
+      # A node that comes back under a new address has not vanished, since as many are scraped as usual.
       - alert: RoutelogDown
-        expr: up{job="routelog"} == 0
+        expr: |
+          up{job="routelog"} == 0
+          or (
+            last_over_time(up{job="routelog"}[2h]) unless up{job="routelog"}
+            unless on (job) count by (job) (up{job="routelog"})
+              >= quantile_over_time(0.5, count by (job) (up{job="routelog"})[2h:1m])
+          )
+          or absent_over_time(up{job="routelog"}[2h])
         for: 1m
         labels: {severity: critical}
         annotations:
-          summary: "The node does not answer scrapes."
+          summary: 'The node {{ or $labels.instance "(any)" }} does not answer scrapes, or is no longer scraped.'
       - alert: RoutelogNoBrokers
         expr: sum without (role) (routelog_brokers) == 0
         for: 2m
@@ -57,32 +66,37 @@ groups:
         annotations:
           summary: "Damaged files are kept aside, so some history may be missing."
       - alert: RoutelogBrokerSilent
-        expr: routelog_broker_silence_max_seconds > 75
+        expr: routelog_finding_active{code="silent"}
+        for: 15s
         labels: {severity: warning}
         annotations:
-          summary: "A broker that is still routed has been silent for over 75 s."
+          summary: "The broker {{ $labels.subject }} is still routed, but it has fallen silent."
+      # A loss that doctor only notes, as during an election, fires nothing by itself.
       - alert: RoutelogBrokersLost
-        expr: increase(routelog_broker_removals_total{cause=~"expired|idle|error"}[10m]) > 0
+        expr: |
+          routelog_broker_up == 0
+          and on (job, instance) routelog_findings{code="broker_lost",severity="warning"}
+        for: 45s
         labels: {severity: warning}
         annotations:
-          summary: "A broker was removed without having left: {{ $labels.cause }}."
+          summary: "The broker {{ $labels.broker }}/{{ $labels.id }} at {{ $labels.addr }} went without unregistering."
       - alert: RoutelogGroupWithoutMaster
-        expr: routelog_groups_masterless > 0
-        for: 5m
+        expr: max without (severity) (routelog_finding_active{code="masterless"})
+        for: 10m
         labels: {severity: warning}
         annotations:
-          summary: "A broker group has no master."
+          summary: "The group {{ $labels.subject }} has no master."
       - alert: RoutelogWipeLifted
         expr: increase(routelog_wipes_lifted_total[10m]) > 0
         labels: {severity: warning}
         annotations:
           summary: "A registration undid a drain."
       - alert: RoutelogNameClash
-        expr: routelog_name_clashes > 0
+        expr: routelog_finding_active{code="clash",severity!="info"}
         for: 5m
-        labels: {severity: warning}
+        labels: {severity: critical}
         annotations:
-          summary: "Two clusters use one broker name."
+          summary: "Two clusters use the broker name {{ $labels.subject }}."
       - alert: RoutelogFeedStopped
         expr: routelog_feed_connected == 0 or routelog_feed_lag_events > 10000
         for: 5m
@@ -101,3 +115,17 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Callers keep being stopped: {{ $labels.cause }}."
+      # These two cover every finding that has no alert above.
+      - alert: RoutelogCriticalFinding
+        expr: routelog_finding_active{severity="critical",code!~"no_brokers|not_recording|clash"}
+        for: 45s
+        labels: {severity: critical}
+        annotations:
+          summary: "routelog doctor finds {{ $labels.code }}: {{ $labels.subject }}."
+      - alert: RoutelogWarningFinding
+        expr: |
+          routelog_finding_active{severity="warning",code!~"broker_lost|silent|masterless|peer_.*|feed_behind|damaged_.*|maintenance_failing"}
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "routelog doctor finds {{ $labels.code }}: {{ $labels.subject }}."

@@ -11,7 +11,40 @@ tests:
         eval_time: 6m
         exp_alerts:
           - exp_labels: {instance: a, job: routelog, severity: critical}
-            exp_annotations: {summary: "The node does not answer scrapes."}
+            exp_annotations: {summary: "The node a does not answer scrapes, or is no longer scraped."}
+  - name: one target vanishes, and then the other
+    interval: 1m
+    input_series:
+      - {series: 'up{job="routelog",instance="a"}', values: 1x59 stale}
+      - {series: 'up{job="routelog",instance="b"}', values: 1x69 stale}
+    alert_rule_test:
+      - {alertname: RoutelogDown, eval_time: 60m}
+      - alertname: RoutelogDown
+        eval_time: 61m
+        exp_alerts:
+          - &a-is-down
+            exp_labels: {instance: a, job: routelog, severity: critical}
+            exp_annotations: {summary: "The node a does not answer scrapes, or is no longer scraped."}
+      - alertname: RoutelogDown
+        eval_time: 71m
+        exp_alerts:
+          - *a-is-down
+          - exp_labels: {instance: b, job: routelog, severity: critical}
+            exp_annotations: {summary: "The node b does not answer scrapes, or is no longer scraped."}
+      - alertname: RoutelogDown
+        eval_time: 4h
+        exp_alerts:
+          - exp_labels: {job: routelog, severity: critical}
+            exp_annotations: {summary: "The node (any) does not answer scrapes, or is no longer scraped."}
+  - name: a pod comes back under a new address, and both are scraped for a minute
+    interval: 1m
+    input_series:
+      - {series: 'up{job="routelog",instance="old"}', values: 1x30 stale}
+      - {series: 'up{job="routelog",instance="new"}', values: _x30 1x30}
+      - {series: 'up{job="routelog",instance="b"}', values: 1x60}
+    alert_rule_test:
+      - {alertname: RoutelogDown, eval_time: 33m}
+      - {alertname: RoutelogDown, eval_time: 60m}
   - interval: 1m
     input_series:
       - {series: 'routelog_brokers{instance="a",role="master"}', values: 1x4 0x20}
@@ -96,35 +129,43 @@ tests:
             exp_annotations: {summary: "Damaged files are kept aside, so some history may be missing."}
   - interval: 1m
     input_series:
-      - {series: 'routelog_broker_silence_max_seconds{instance="a"}', values: 60x4 90x20}
+      - {series: 'routelog_finding_active{instance="a",code="silent",severity="warning",subject="b/0"}', values: _x5 1x20}
     alert_rule_test:
-      - {alertname: RoutelogBrokerSilent, eval_time: 4m}
+      - {alertname: RoutelogBrokerSilent, eval_time: 5m}
       - alertname: RoutelogBrokerSilent
-        eval_time: 5m
+        eval_time: 6m
         exp_alerts:
-          - exp_labels: {instance: a, severity: warning}
-            exp_annotations: {summary: "A broker that is still routed has been silent for over 75 s."}
+          - exp_labels: {instance: a, code: silent, subject: b/0, severity: warning}
+            exp_annotations: {summary: "The broker b/0 is still routed, but it has fallen silent."}
+      - {alertname: RoutelogWarningFinding, eval_time: 20m}
   - interval: 1m
     input_series:
-      - {series: 'routelog_broker_removals_total{instance="a",cause="expired"}', values: 0x4 1x20}
-      - {series: 'routelog_broker_removals_total{instance="a",cause="unregistered"}', values: 0+1x25}
+      - {series: 'routelog_broker_up{instance="a",broker="b",id="0",addr="h:1"}', values: 1x4 0x9 1x9}
+      - {series: 'routelog_broker_up{instance="a",broker="c",id="0",addr="h:2"}', values: 1x25}
+      - {series: 'routelog_findings{instance="a",code="broker_lost",severity="warning"}', values: _x5 1x9 stale}
+      - {series: 'routelog_broker_up{instance="electing",broker="b",id="0",addr="h:1"}', values: 1x4 0x20}
+      - {series: 'routelog_findings{instance="electing",code="broker_lost",severity="info"}', values: _x5 1x20}
     alert_rule_test:
-      - {alertname: RoutelogBrokersLost, eval_time: 4m}
+      - {alertname: RoutelogBrokersLost, eval_time: 5m}
       - alertname: RoutelogBrokersLost
-        eval_time: 5m
+        eval_time: 6m
         exp_alerts:
-          - exp_labels: {instance: a, cause: expired, severity: warning}
-            exp_annotations: {summary: "A broker was removed without having left: expired."}
-  - interval: 1m
+          - exp_labels: {instance: a, broker: b, id: "0", addr: "h:1", severity: warning}
+            exp_annotations: {summary: "The broker b/0 at h:1 went without unregistering."}
+      - {alertname: RoutelogBrokersLost, eval_time: 15m}
+  - name: the masters of two groups restart in turn, and a third stays away
+    interval: 1m
     input_series:
-      - {series: 'routelog_groups_masterless{instance="a"}', values: 0x4 1x20}
+      - {series: 'routelog_finding_active{instance="a",code="masterless",severity="info",subject="x"}', values: 1x6 stale}
+      - {series: 'routelog_finding_active{instance="a",code="masterless",severity="info",subject="y"}', values: _x7 1x8 stale}
+      - {series: 'routelog_finding_active{instance="a",code="masterless",severity="info",subject="z"}', values: _x5 1x20}
     alert_rule_test:
-      - {alertname: RoutelogGroupWithoutMaster, eval_time: 9m}
+      - {alertname: RoutelogGroupWithoutMaster, eval_time: 14m}
       - alertname: RoutelogGroupWithoutMaster
-        eval_time: 10m
+        eval_time: 15m
         exp_alerts:
-          - exp_labels: {instance: a, severity: warning}
-            exp_annotations: {summary: "A broker group has no master."}
+          - exp_labels: {instance: a, code: masterless, subject: z, severity: warning}
+            exp_annotations: {summary: "The group z has no master."}
   - interval: 1m
     input_series:
       - {series: 'routelog_wipes_lifted_total{instance="a"}', values: 3x4 4x20}
@@ -137,14 +178,15 @@ tests:
             exp_annotations: {summary: "A registration undid a drain."}
   - interval: 1m
     input_series:
-      - {series: 'routelog_name_clashes{instance="a"}', values: 0x4 1x20}
+      - {series: 'routelog_finding_active{instance="a",code="clash",severity="critical",subject="b"}', values: _x5 1x20}
+      - {series: 'routelog_finding_active{instance="a",code="clash",severity="info",subject="moved"}', values: 1x25}
     alert_rule_test:
       - {alertname: RoutelogNameClash, eval_time: 9m}
       - alertname: RoutelogNameClash
         eval_time: 10m
         exp_alerts:
-          - exp_labels: {instance: a, severity: warning}
-            exp_annotations: {summary: "Two clusters use one broker name."}
+          - exp_labels: {instance: a, code: clash, subject: b, severity: critical}
+            exp_annotations: {summary: "Two clusters use the broker name b."}
   - interval: 1m
     input_series:
       - {series: 'routelog_feed_connected{instance="a"}', values: 1x4 0x20}
@@ -181,3 +223,22 @@ tests:
         exp_alerts:
           - exp_labels: {instance: a, cause: frame_size, severity: warning}
             exp_annotations: {summary: "Callers keep being stopped: frame_size."}
+  - interval: 1m
+    input_series:
+      - {series: 'routelog_finding_active{instance="a",code="topic_unrouted",severity="critical",subject="orders"}', values: _x5 1x20}
+      - {series: 'routelog_finding_active{instance="a",code="unnamed",severity="warning",subject="refunds"}', values: _x5 1x20}
+      - {series: 'routelog_finding_active{instance="a",code="no_brokers",severity="critical",subject="node"}', values: 1x25}
+      - {series: 'routelog_finding_active{instance="a",code="wiped",severity="info",subject="b"}', values: 1x25}
+    alert_rule_test:
+      - {alertname: RoutelogCriticalFinding, eval_time: 5m}
+      - alertname: RoutelogCriticalFinding
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {instance: a, code: topic_unrouted, subject: orders, severity: critical}
+            exp_annotations: {summary: "routelog doctor finds topic_unrouted: orders."}
+      - {alertname: RoutelogWarningFinding, eval_time: 9m}
+      - alertname: RoutelogWarningFinding
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {instance: a, code: unnamed, subject: refunds, severity: warning}
+            exp_annotations: {summary: "routelog doctor finds unnamed: refunds."}

@@ -1,5 +1,5 @@
-// Package metrics is what a node tells Prometheus. No label takes its value from a caller, so the number
-// of series is fixed.
+// Package metrics is what a node tells Prometheus. It judges nothing: what is wrong comes from
+// package health. The number of series is bounded, whatever callers do.
 package metrics
 
 import (
@@ -55,7 +55,8 @@ func New(observe func() Node) *Metrics {
 		return prometheus.HistogramOpts{Name: name, Help: help, Buckets: secondsBuckets}
 	}
 	m := &Metrics{
-		registry: r, byCode: map[remoting.Code]func() *requests{},
+		registry: r,
+		byCode:   map[remoting.Code]func() *requests{},
 		replies:  with.NewCounterVec(counter("routelog_requests_total", "Requests, by their code and their reply's."), []string{"code", "reply"}),
 		removals: with.NewCounterVec(counter("routelog_broker_removals_total", "Brokers that left the tables, by cause."), []string{"cause"}),
 		misses:   with.NewCounter(counter("routelog_route_misses_total", "Lookups of a topic that has no route.")),
@@ -66,7 +67,11 @@ func New(observe func() Node) *Metrics {
 	seconds := with.NewHistogramVec(histogram("routelog_request_duration_seconds", "Time from reading a request to having its reply, by code."), []string{"code"})
 	series := func(code string) func() *requests {
 		return sync.OnceValue(func() *requests {
-			return &requests{code, m.replies.WithLabelValues(code, "0"), seconds.WithLabelValues(code)}
+			return &requests{
+				code:      code,
+				succeeded: m.replies.WithLabelValues(code, "0"),
+				seconds:   seconds.WithLabelValues(code),
+			}
 		})
 	}
 	for _, code := range requestCodes {
@@ -120,9 +125,13 @@ func (m *Metrics) Change(c registry.Change) {
 	case *event.WriteWiped:
 		m.wipes.Inc()
 	case *event.Registered:
-		if cause = "replaced"; d.Topics.Lifted > 0 {
+		cause = "replaced"
+		if d.Topics.Lifted > 0 {
 			m.lifted.Inc()
 		}
+	case *event.Heartbeat, *event.Refused, *event.TopicAdded, *event.TopicRemoved, *event.Retracted, *event.WriteAdded,
+		*event.KeyPut, *event.KeyDeleted, *event.Configured, *event.Started, *event.Stopped, *event.Rebased:
+		// No counter follows these.
 	}
 	if n := len(c.Removals()); n > 0 {
 		m.removals.WithLabelValues(cause).Add(float64(n))

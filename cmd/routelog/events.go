@@ -41,7 +41,7 @@ that changed nothing, unless --all is given.` + positionHelp,
 	positionFlag(cmd, &c.filter.Since, "since", "start at position `P`")
 	positionFlag(cmd, &c.filter.Until, "until", "end at position `P`")
 	flags.StringVar(&c.filter.Topic, "topic", "", "only what touched `TOPIC`, its brokers' comings, goings and wipes included")
-	flags.StringVar(&c.filter.Broker, "broker", "", "only what concerns the broker with this `NAME` or address")
+	flags.StringVar(&c.filter.Broker, "broker", "", "only what concerns the broker with this `NAME`, NAME/ID or address, or its whole group")
 	flags.StringSliceVar(&c.filter.Kinds, "kind", nil, "only this `KIND` (perm.wiped), or family of kinds (perm); may be repeated")
 	flags.BoolVar(&c.filter.All, "all", false, "include heartbeats and unchanged registrations")
 	flags.BoolVarP(&c.follow, "follow", "f", false, "go on with new events as they happen")
@@ -153,15 +153,21 @@ func eventTable(out *output.Printer) *output.Table {
 }
 
 func eventRow(table *output.Table, e history.Event) {
-	style := output.Plain
+	table.Styled(eventStyle(e), fmt.Sprint(e.Seq), output.Time(e.Time), string(e.Kind()), e.Sender(), e.Summary)
+}
+
+func eventStyle(e history.Event) output.Style {
+	if e.Quiet() || e.Unchanged {
+		return output.Dim
+	}
 	switch e.Kind() {
 	case event.BrokerExpired, event.ChannelClosed, event.RequestRefused, event.TopicDeleted, event.NodeRebased:
-		style = output.Red
+		return output.Red
 	case event.BrokerUnregistered, event.PermWiped, event.TopicsRetracted:
-		style = output.Yellow
+		return output.Yellow
+	case event.BrokerRegistered, event.BrokerHeartbeat, event.TopicRegistered, event.PermAdded,
+		event.KVPut, event.KVDeleted, event.ConfigUpdated, event.NodeStarted, event.NodeStopped:
+		// These take nothing away from a route.
 	}
-	if e.Quiet() {
-		style = output.Dim
-	}
-	table.Styled(style, fmt.Sprint(e.Seq), output.Time(e.Time), string(e.Kind()), e.Sender(), e.Summary)
+	return output.Plain
 }

@@ -64,6 +64,7 @@ func printExplanation(out *output.Printer, why *history.Explanation) error {
 	if len(findings) > 0 {
 		out.Blank()
 	}
+	remedied := map[string]bool{}
 	for _, f := range findings {
 		if f.Suspect {
 			out.Styledf(output.Yellow, "! %s", f.Text)
@@ -71,6 +72,10 @@ func printExplanation(out *output.Printer, why *history.Explanation) error {
 			out.Linef("- %s", f.Text)
 		}
 		cite(out, f.Event, why.AsOf)
+		if f.Remedy != "" && !remedied[f.Remedy] {
+			remedied[f.Remedy] = true
+			printRemedy(out, f.Remedy)
+		}
 	}
 	if len(why.Events) == 0 {
 		return nil
@@ -85,6 +90,14 @@ func printExplanation(out *output.Printer, why *history.Explanation) error {
 		eventRow(table, e)
 	}
 	return table.Flush()
+}
+
+func printRemedy(out *output.Printer, remedy string) {
+	lines := strings.Split(remedy, "\n")
+	out.Linef("  Remedy: %s", lines[0])
+	for _, command := range lines[1:] {
+		out.Linef("    %s", command)
+	}
 }
 
 // cite says when a finding's event happened, if it has one.

@@ -32,7 +32,7 @@ var stories = map[string]struct {
 	"one of two groups expired": {func(w *world) history.Position {
 		w.register(masterB, 1, "orders", "refunds")
 		return w.do(projections.Expire{Holder: projections.HolderOf(masterB), Silent: 2 * time.Minute})
-	}, []string{routed, "left@4 It lost broker-b when the last broker there, broker-b/0 (127.0.2.1:10911), expired after 2m of silence, all of it spent in the route."}},
+	}, []string{routed, "left@4 It lost broker-b when the last broker there, broker-b/0 (127.0.2.1:10911), expired after 2m of silence. Clients were sent to it for all that time."}},
 	"a restart is forgotten": {func(w *world) history.Position {
 		w.close(masterA)
 		return w.register(masterA, 1, "orders", "refunds")

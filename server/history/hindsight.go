@@ -36,6 +36,9 @@ func (x explainer) silentToTheEnd(brokers []Broker) (map[event.Broker]*event.Eve
 			forSilence = true
 		case *event.Closed:
 			forSilence = d.Reason == event.ReasonIdle
+		case *event.Unregistered, *event.Refused, *event.TopicAdded, *event.TopicRemoved, *event.Retracted, *event.WriteWiped,
+			*event.WriteAdded, *event.KeyPut, *event.KeyDeleted, *event.Configured, *event.Stopped:
+			// These are neither a sign of life nor a removal for silence.
 		}
 		for _, r := range e.Removals() {
 			if unheard[r.Broker] && forSilence {

@@ -41,6 +41,10 @@ func narrow(e event.Event, topic string) event.Event {
 		}
 	case *event.Retracted:
 		e.Data = &event.Retracted{Broker: d.Broker, Topics: only(d.Topics), Mappings: only(d.Mappings)}
+	case *event.Heartbeat, *event.Unregistered, *event.Expired, *event.Closed, *event.Refused, *event.WriteWiped,
+		*event.WriteAdded, *event.KeyPut, *event.KeyDeleted, *event.Configured, *event.Started, *event.Stopped,
+		*event.Rebased:
+		// These have no list of topics, or one that is never printed.
 	}
 	return e
 }
@@ -52,6 +56,10 @@ func writes(e event.Event) []event.Write {
 		return d.Topics.Writes
 	case *event.TopicAdded:
 		return d.Topics.Writes
+	case *event.Heartbeat, *event.Unregistered, *event.Expired, *event.Closed, *event.Refused, *event.TopicRemoved,
+		*event.Retracted, *event.WriteWiped, *event.WriteAdded, *event.KeyPut, *event.KeyDeleted, *event.Configured,
+		*event.Started, *event.Stopped, *event.Rebased:
+		// These set no entry by name.
 	}
 	return nil
 }
@@ -71,6 +79,10 @@ func weigh(e event.Event) int {
 		weight += len(d.Value) / 32
 	case *event.Rebased:
 		weight += len(d.Tables.Topics)
+	case *event.Heartbeat, *event.Unregistered, *event.Expired, *event.Closed, *event.Refused, *event.TopicAdded,
+		*event.TopicRemoved, *event.WriteWiped, *event.WriteAdded, *event.KeyDeleted, *event.Configured, *event.Started,
+		*event.Stopped:
+		// These are always small.
 	}
 	return weight
 }

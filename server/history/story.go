@@ -130,6 +130,11 @@ func departure(e event.Event) string {
 		if len(d.Topics.Removed) > 0 {
 			return codeDropped
 		}
+	case *event.Unregistered, *event.Expired, *event.Closed:
+		// The group's last broker left.
+	case *event.Heartbeat, *event.Refused, *event.TopicAdded, *event.WriteWiped, *event.WriteAdded, *event.KeyPut,
+		*event.KeyDeleted, *event.Configured, *event.Started, *event.Stopped:
+		// These take no entry away.
 	}
 	return codeLeft
 }

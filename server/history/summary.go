@@ -77,6 +77,8 @@ func summarize(e event.Event) string {
 			text += fmt.Sprintf("; %s lost", count(d.Lost, "event"))
 		}
 		return text
+	case *event.Unknown:
+		return clip(d.Name) + ", which a newer routelog recorded; it changes no table"
 	}
 	return string(e.Kind())
 }

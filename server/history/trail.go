@@ -151,6 +151,8 @@ func (t *trail) step(e event.Event) bool {
 		before := len(t.held)
 		t.rebase(&d.Tables)
 		return before+len(t.held) > 0
+	case *event.Stopped:
+		// A stop changes no table.
 	}
 	return false
 }

@@ -44,6 +44,10 @@ func agent(e event.Event) string {
 		return "a registration of " + label(d.Broker)
 	case *event.Rebased:
 		return "the replacement of the tables"
+	case *event.Heartbeat, *event.Unregistered, *event.Expired, *event.Closed, *event.Refused, *event.TopicAdded,
+		*event.TopicRemoved, *event.Retracted, *event.WriteWiped, *event.WriteAdded, *event.KeyPut, *event.KeyDeleted,
+		*event.Configured, *event.Started, *event.Stopped:
+		// Whoever sent these is behind them.
 	}
 	return sender(e)
 }
@@ -150,13 +154,17 @@ func howLeft(e event.Event) string {
 		if d.AtStart {
 			return "was not recovered at this node's start: its last sign of life was " + lasting(millis(d.SilentMillis)) + " old"
 		}
-		return "expired after " + lasting(millis(d.SilentMillis)) + " of silence, all of it spent in the route"
+		return "expired after " + lasting(millis(d.SilentMillis)) + " of silence. Clients were sent to it for all that time"
 	case *event.Closed:
 		return "went without unregistering: its connection " + ended(d.Reason)
 	case *event.Unregistered:
 		return "was unregistered by " + sender(e) + ", as at a clean shutdown"
 	case *event.Registered:
 		return "registered as " + label(d.Broker)
+	case *event.Heartbeat, *event.Refused, *event.TopicAdded, *event.TopicRemoved, *event.Retracted, *event.WriteWiped,
+		*event.WriteAdded, *event.KeyPut, *event.KeyDeleted, *event.Configured, *event.Started, *event.Stopped,
+		*event.Rebased:
+		// These remove no broker.
 	}
 	return "left"
 }

@@ -31,10 +31,13 @@ names them all. Signs of life and data versions do not count. It exits 1 if anyt
 		if err != nil {
 			return err
 		}
-		if !src.json {
-			err = printDiff(out, diff)
-		} else if err = completeDiff(ctx, h, diff); err == nil {
+		if src.json {
+			if err := completeDiff(ctx, h, diff); err != nil {
+				return err
+			}
 			err = out.JSON(diff)
+		} else {
+			err = printDiff(out, diff)
 		}
 		if err == nil && len(diff.Changes) > 0 {
 			return errReported
@@ -66,13 +69,7 @@ func printDiff(out *output.Printer, diff *history.Diff) error {
 	}
 	table := out.Table()
 	for _, c := range diff.Changes {
-		sign, style, what := "~", output.Yellow, c.Before+" -> "+c.After
-		switch c.Action {
-		case "added":
-			sign, style, what = "+", output.Green, c.After
-		case "removed":
-			sign, style, what = "-", output.Red, c.Before
-		}
+		sign, style, what := describeChange(c)
 		if c.Count > 0 {
 			what += fmt.Sprintf(" (%s: %s%s)", english.Plural(c.Count, "topic", ""),
 				strings.Join(c.Topics, ", "), word(c.Count > len(c.Topics), ", ..."))
@@ -80,4 +77,14 @@ func printDiff(out *output.Printer, diff *history.Diff) error {
 		table.Styled(style, sign, c.Table, c.Subject, what)
 	}
 	return table.Flush()
+}
+
+func describeChange(c history.Change) (sign string, style output.Style, what string) {
+	switch c.Action {
+	case "added":
+		return "+", output.Green, c.After
+	case "removed":
+		return "-", output.Red, c.Before
+	}
+	return "~", output.Yellow, c.Before + " -> " + c.After
 }

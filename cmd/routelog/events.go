@@ -66,15 +66,7 @@ func (c *eventsCommand) run(ctx context.Context, h history.History, out *output.
 	c.out = out
 	head, err := c.list(ctx, h)
 	if err == nil && c.follow {
-		c.filter.Since = ""
-		for e, failure := range h.Follow(ctx, c.filter, fmt.Sprint(head)) {
-			if err = failure; err == nil {
-				err = c.print(e)
-			}
-			if err != nil {
-				break
-			}
-		}
+		err = c.followFrom(ctx, h, head)
 	}
 	if errors.Is(err, errEnough) || c.follow && ctx.Err() != nil {
 		return nil
@@ -85,11 +77,27 @@ func (c *eventsCommand) run(ctx context.Context, h history.History, out *output.
 	return err
 }
 
+// followFrom prints the events after head as they happen.
+func (c *eventsCommand) followFrom(ctx context.Context, h history.History, head uint64) error {
+	filter := c.filter
+	filter.Since = ""
+	for e, err := range h.Follow(ctx, filter, fmt.Sprint(head)) {
+		if err != nil {
+			return err
+		}
+		if err := c.print(e); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // list prints the events up to the present, and returns where that was.
 func (c *eventsCommand) list(ctx context.Context, h history.History) (head uint64, err error) {
 	progress := output.NewProgress(c.cmd.ErrOrStderr(), "searched to event")
 	defer progress.Done()
-	filter, page := c.filter, history.Page{}
+	filter := c.filter
+	var page history.Page
 	filter.Newest = c.cmd.Flags().Changed("last")
 	var latest []history.Event
 	for {
@@ -101,7 +109,9 @@ func (c *eventsCommand) list(ctx context.Context, h history.History) (head uint6
 		if err != nil {
 			return 0, err
 		}
-		head, filter.Until, page.After = found.Head, history.Position(fmt.Sprint(found.Head)), found.Next
+		head = found.Head
+		filter.Until = history.Position(fmt.Sprint(head))
+		page.After = found.Next
 		if filter.Newest {
 			latest = append(latest, found.Events...)
 		} else if len(found.Events) > 0 {
@@ -126,7 +136,8 @@ func (c *eventsCommand) list(ctx context.Context, h history.History) (head uint6
 func (c *eventsCommand) print(events ...history.Event) error {
 	var enough error
 	if n := uint(len(events)); c.limit > 0 && n >= c.limit {
-		events, enough = events[:c.limit], errEnough
+		events = events[:c.limit]
+		enough = errEnough
 	} else if c.limit > 0 {
 		c.limit -= n
 	}

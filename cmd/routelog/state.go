@@ -44,16 +44,20 @@ digest of them all.`,
 
 func wholeState(ctx context.Context, h history.History, at history.Position, progress *output.Progress) (*history.State, error) {
 	state, err := h.State(ctx, at, history.Page{Limit: history.MaxLimit})
-	for err == nil && state.Next != "" {
-		progress.Update(uint64(len(state.TopicQueueTable)), 0)
-		var page *history.State
-		if page, err = h.State(ctx, exactly(state.Moment), history.Page{After: state.Next, Limit: history.MaxLimit}); err == nil {
-			maps.Copy(state.TopicQueueTable, page.TopicQueueTable)
-			maps.Copy(state.TopicQueueMappingInfoTable, page.TopicQueueMappingInfoTable)
-			state.Next = page.Next
-		}
+	if err != nil {
+		return nil, err
 	}
-	return state, err
+	for state.Next != "" {
+		progress.Update(uint64(len(state.TopicQueueTable)), 0)
+		page, err := h.State(ctx, exactly(state.Moment), history.Page{After: state.Next, Limit: history.MaxLimit})
+		if err != nil {
+			return nil, err
+		}
+		maps.Copy(state.TopicQueueTable, page.TopicQueueTable)
+		maps.Copy(state.TopicQueueMappingInfoTable, page.TopicQueueMappingInfoTable)
+		state.Next = page.Next
+	}
+	return state, nil
 }
 
 func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }

@@ -13,9 +13,9 @@ import (
 type Status struct {
 	Moment
 	Node      string    `json:"node"`
-	Log       ulid.ULID `json:"log"`   // the log's identity
+	Log       ulid.ULID `json:"log"`   // the event log's identity
 	First     Moment    `json:"first"` // the oldest event kept
-	Bytes     int64     `json:"bytes"` // of the log
+	Bytes     int64     `json:"bytes"` // of the event log
 	Brokers   int       `json:"brokers"`
 	Groups    int       `json:"groups"`
 	Topics    int       `json:"topics"`
@@ -91,7 +91,7 @@ type Broker struct {
 	Wiped        bool      `json:"wiped"`
 	Masterless   bool      `json:"masterless"` // its group has no id 0
 	Silent       bool      `json:"silent"`     // for longer than a healthy broker ever is
-	Recovered    bool      `json:"recovered"`  // from the log, and not heard from since
+	Recovered    bool      `json:"recovered"`  // from the event log, and not heard from since
 }
 
 // State is the tables at a moment, under RocketMQ's names. TopicQueueTable and TopicQueueMappingInfoTable
@@ -164,7 +164,7 @@ type Explanation struct {
 
 // Finding is one thing that explains a route.
 type Finding struct {
-	Code    string `json:"code"` // stable; docs/history.md lists them
+	Code    string `json:"code"` // stable; docs/history.md and docs/findings.md list them
 	Suspect bool   `json:"suspect"`
 	Text    string `json:"text"`
 	Event   *Event `json:"event,omitempty"` // that caused it, if it is still kept

@@ -35,16 +35,18 @@ func Dial(server string, options DialOptions) (History, error) {
 	}
 	if options.Client == nil {
 		options.Client = &http.Client{Transport: &http.Transport{
-			Proxy: http.ProxyFromEnvironment, DialContext: (&net.Dialer{Timeout: promptly}).DialContext,
-			TLSHandshakeTimeout: promptly, ResponseHeaderTimeout: eventually,
+			Proxy:                 http.ProxyFromEnvironment,
+			DialContext:           (&net.Dialer{Timeout: promptTimeout}).DialContext,
+			TLSHandshakeTimeout:   promptTimeout,
+			ResponseHeaderTimeout: answerTimeout,
 		}}
 	}
-	return &client{base, options.Token, options.Client}, nil
+	return &client{base: base, token: options.Token, http: options.Client}, nil
 }
 
 const (
-	promptly   = 10 * time.Second
-	eventually = 90 * time.Second // a server gives up on a question sooner, and says why
+	promptTimeout = 10 * time.Second // for what a healthy server does at once
+	answerTimeout = 90 * time.Second // a server gives up on a question sooner, and says why
 )
 
 type client struct {
@@ -86,7 +88,8 @@ func remoteError(body []byte) error {
 	if json.Unmarshal(body, &reply) != nil || reply.Error == "" {
 		return nil
 	}
-	return problem{map[string]error{"invalid": ErrInvalid, "out_of_range": ErrOutOfRange}[reply.Code], reply.Error}
+	kinds := map[string]error{"invalid": ErrInvalid, "out_of_range": ErrOutOfRange}
+	return problem{kind: kinds[reply.Code], text: reply.Error}
 }
 
 func ask[Answer any](ctx context.Context, c *client, path string, query params) (*Answer, error) {
@@ -107,7 +110,7 @@ func (c *client) broken(err error) error {
 }
 
 func (c *client) Status(ctx context.Context) (*Status, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, promptly, fmt.Errorf("%w at %s within %s", ErrUnreachable, c.base.Redacted(), promptly))
+	ctx, cancel := context.WithTimeoutCause(ctx, promptTimeout, fmt.Errorf("%w at %s within %s", ErrUnreachable, c.base.Redacted(), promptTimeout))
 	defer cancel()
 	return ask[Status](ctx, c, "status", nil)
 }

@@ -48,7 +48,8 @@ func readMessage(lines *bufio.Reader) (message, error) {
 		if err != nil {
 			return m, err
 		}
-		switch field, value, _ := bytes.Cut(bytes.TrimSpace(line), []byte(": ")); string(field) {
+		field, value, _ := bytes.Cut(bytes.TrimSpace(line), []byte(": "))
+		switch string(field) {
 		case "event":
 			m.name = string(value)
 		case "data":

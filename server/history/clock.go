@@ -125,7 +125,8 @@ func (c *call) passageAt(seq uint64, t time.Time) (passage, error) {
 // as the step was large, and a step that reaches back to t from far away is a large one.
 func (c *call) setBackAfter(seq uint64, t time.Time) (uint64, error) {
 	head := c.head.Position.Seq
-	for last, stride := seq, uint64(1); last < head; stride += 1 + stride/2 {
+	last := seq
+	for stride := uint64(1); last < head; stride += 1 + stride/2 {
 		next := min(last+stride, head)
 		p, err := c.log.Position(next)
 		if err != nil {
@@ -161,7 +162,8 @@ func behindItsID(p eventlog.Position) bool { return p.ID.Timestamp().Sub(p.Time)
 
 // firstWhere bisects the events that follow after, up to last. It returns last+1 if none fits.
 func (c *call) firstWhere(after, last uint64, fits func(eventlog.Position) bool) (uint64, error) {
-	low, high := after+1, last+1
+	low := after + 1
+	high := last + 1
 	for low < high {
 		middle := low + (high-low)/2
 		p, err := c.log.Position(middle)

@@ -183,7 +183,7 @@ func describeEntry(e event.Entry) string {
 // their groups in the same order, so it walks both at once, and searches only where they part.
 func changedEntries(before, after projections.Row) iter.Seq[entryPair] {
 	return func(yield func(entryPair) bool) {
-		i, j := 0, 0
+		var i, j int // in before, and in after
 		for i < before.Len() || j < after.Len() {
 			pair := entryPair{before: entryAt(before, i), after: entryAt(after, j)}
 			switch {

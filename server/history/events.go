@@ -14,7 +14,7 @@ import (
 const (
 	// maxPageWork bounds, by effort, what is read for one page however little of it matches.
 	maxPageWork = 10_000_000
-	// followPause lets a busy log's commits gather, so that a follower does not wake for each.
+	// followPause lets a busy event log's commits gather, so that a follower does not wake for each.
 	followPause = 20 * time.Millisecond
 )
 
@@ -72,7 +72,8 @@ func (h *local) Events(ctx context.Context, filter Filter, page Page) (*Events, 
 		if err != nil {
 			return nil, err
 		}
-		found, next := &Events{Head: end}, uint64(0)
+		found := &Events{Head: end}
+		var next uint64
 		if filter.Newest {
 			found.Events, err = s.newest(c, limit)
 			next = s.to + 1
@@ -150,21 +151,25 @@ func (s *search) followOn(c *call, toHead bool) (*Events, error) {
 	return &Events{Events: events}, c.explainTrim(seqPosition(s.from), err)
 }
 
-// gather is a page being filled.
-type gather struct {
-	events              []Event
-	limit, weight, work int
+// eventPage is a page being filled.
+type eventPage struct {
+	events []Event
+	limit  int
+	weight int // of the events on the page
+	work   int // of all the events that were read for it
 }
 
 // take notes an event that was read, and reports whether the page has room for more.
-func (g *gather) take(s *search, e event.Event, matches bool) bool {
-	if g.work += effort(e); matches {
+func (page *eventPage) take(s *search, e event.Event, matches bool) bool {
+	page.work += effort(e)
+	if matches {
 		if s.topic != "" {
 			e = narrow(e, s.topic)
 		}
-		g.weight, g.events = g.weight+weigh(e), append(g.events, summarized(e))
+		page.weight += weigh(e)
+		page.events = append(page.events, summarized(e))
 	}
-	return len(g.events) < g.limit && g.weight < maxPageWeight && g.work < maxPageWork
+	return len(page.events) < page.limit && page.weight < maxPageWeight && page.work < maxPageWork
 }
 
 // forward shows visit each event that it reads, and whether that matches, until visit returns false.
@@ -217,27 +222,27 @@ func (c *call) paced(events iter.Seq2[event.Event, error]) iter.Seq2[event.Event
 
 // oldest takes a page off the start of the range.
 func (s *search) oldest(c *call, limit int) ([]Event, error) {
-	g := gather{events: []Event{}, limit: limit}
-	err := s.forward(c, func(e event.Event, matches bool) bool { return g.take(s, e, matches) })
-	return g.events, err
+	page := eventPage{events: []Event{}, limit: limit}
+	err := s.forward(c, func(e event.Event, matches bool) bool { return page.take(s, e, matches) })
+	return page.events, err
 }
 
 // newest takes a page off the end of the range.
 func (s *search) newest(c *call, limit int) ([]Event, error) {
-	g := gather{events: []Event{}, limit: limit}
+	page := eventPage{events: []Event{}, limit: limit}
 	var err error
 	switch {
 	case s.from > s.to:
 	case s.all || s.topic != "":
-		err = s.gatherReversed(c, &g)
+		err = s.fillReversed(c, &page)
 	default:
-		err = s.gatherBackward(c, &g)
+		err = s.fillBackward(c, &page)
 	}
-	return g.events, err
+	return page.events, err
 }
 
-// gatherBackward fills the page from the changes, newest first.
-func (s *search) gatherBackward(c *call, g *gather) error {
+// fillBackward fills the page from the changes, newest first.
+func (s *search) fillBackward(c *call, page *eventPage) error {
 	for e, err := range c.paced(c.log.ChangesBackward(s.from, s.to)) {
 		if err != nil {
 			return err
@@ -247,7 +252,7 @@ func (s *search) gatherBackward(c *call, g *gather) error {
 			return err
 		}
 		s.to = e.Seq - 1
-		if !g.take(s, e, matches) {
+		if !page.take(s, e, matches) {
 			return nil
 		}
 	}
@@ -255,10 +260,10 @@ func (s *search) gatherBackward(c *call, g *gather) error {
 	return nil
 }
 
-// gatherReversed is for what can only be read forwards: it reads the last stretch of the range, and
+// fillReversed is for what can only be read forwards: it reads the last stretch of the range, and
 // turns that round.
-func (s *search) gatherReversed(c *call, g *gather) error {
-	stretch, err := s.lastStretch(c, g.limit)
+func (s *search) fillReversed(c *call, page *eventPage) error {
+	stretch, err := s.lastStretch(c, page.limit)
 	if err != nil {
 		return err
 	}
@@ -282,7 +287,7 @@ func (s *search) gatherReversed(c *call, g *gather) error {
 			return err
 		}
 		s.to = seq - 1
-		if !g.take(s, e, true) {
+		if !page.take(s, e, true) {
 			return nil
 		}
 	}
@@ -297,12 +302,14 @@ func (s *search) lastStretch(c *call, limit int) (*search, error) {
 		stretch.from = s.to - min(s.to-s.from, 2*MaxLimit)
 		return &stretch, nil
 	}
-	named, work := 0, 0
+	var named, work int
 	for e, err := range c.paced(c.log.Narrow(s.topic).TaggedBackward(s.from, s.to, eventlog.TopicTag(s.topic))) {
 		if err != nil {
 			return nil, err
 		}
-		if named, work = named+1, work+effort(e); named == limit || work >= maxPageWork {
+		named++
+		work += effort(e)
+		if named == limit || work >= maxPageWork {
 			stretch.from = e.Seq
 			break
 		}

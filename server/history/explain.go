@@ -43,7 +43,11 @@ func (h *local) Explain(ctx context.Context, topic string, at Position) (*Explan
 		if err != nil {
 			return nil, c.explainTrim(at, err)
 		}
-		x := explainer{c, v, &Explanation{Route: *route, Findings: []Finding{}, Events: []Event{}, Near: []string{}}}
+		x := explainer{
+			call:        c,
+			view:        v,
+			Explanation: &Explanation{Route: *route, Findings: []Finding{}, Events: []Event{}, Near: []string{}},
+		}
 		for _, e := range s.events {
 			x.Events = append(x.Events, summarized(e))
 		}
@@ -62,7 +66,7 @@ func (x explainer) explain(s *story, j *judgement) error {
 	if err := x.ourselves(j); err != nil {
 		return err
 	}
-	cause, err := x.twists(s)
+	cause, err := x.reportEntryChanges(s)
 	switch {
 	case err != nil:
 		return err

@@ -14,14 +14,17 @@ const maxHindsight = 200_000
 // silentToTheEnd returns the event that removes each broker that is never heard from again. A broker
 // that has just frozen looks healthy at the moment itself; only what follows gives it away.
 func (x explainer) silentToTheEnd(brokers []Broker) (map[event.Broker]*event.Event, error) {
-	unheard, ends, work := map[event.Broker]bool{}, map[event.Broker]*event.Event{}, 0
+	unheard := map[event.Broker]bool{}
 	for _, b := range brokers {
 		if millis(b.SilentMillis) >= time.Second {
 			unheard[b.Broker] = true
 		}
 	}
+	ends := map[event.Broker]*event.Event{}
+	work := 0
 	for e, err := range x.paced(x.log.Events(x.Seq+1, x.head.Position.Seq)) {
-		if work += weigh(e); err != nil || len(unheard) == 0 || work > maxHindsight {
+		work += weigh(e)
+		if err != nil || len(unheard) == 0 || work > maxHindsight {
 			return ends, err
 		}
 		forSilence := false

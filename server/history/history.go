@@ -29,7 +29,7 @@ type History interface {
 	Events(ctx context.Context, filter Filter, page Page) (*Events, error)
 	// Follow yields the events that match, then new ones as they become durable. It starts after the
 	// event that a cursor or a sequence number names, if one is given. It ends at filter.Until, with an
-	// error, or where the log of a data directory ends.
+	// error, or where the event log of a data directory ends.
 	Follow(ctx context.Context, filter Filter, after string) iter.Seq2[Event, error]
 	// State returns the tables at a position, with one page of topics.
 	State(ctx context.Context, at Position, page Page) (*State, error)

@@ -34,7 +34,8 @@ func Open(dataDir string) (History, error) {
 	store, err := snapshots.OpenReadOnly(dataDir)
 	if errors.As(err, new(*eventlog.DamageError)) {
 		return &local{dir: dataDir, damage: err}, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	return &local{store: store, turns: make(chan struct{}, runtime.GOMAXPROCS(0))}, nil
@@ -55,7 +56,7 @@ func (h *local) Close() error {
 // turnLength is how long a question computes before it lets those that wait go first.
 const turnLength = 20 * time.Millisecond
 
-// call is one question being answered, from the log as it stood when the question began.
+// call is one question being answered, from the event log as it stood when the question began.
 type call struct {
 	*local
 	ctx    context.Context

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
-	"sync"
 	"time"
 
 	"github.com/routelog/routelog/eventlog"
@@ -30,19 +29,20 @@ func (c *call) view(at Position) (view, error) {
 		return view{}, err
 	}
 	state, err := c.stateAt(m.Seq)
-	return view{m, state}, c.explainTrim(at, err)
+	return view{Moment: m, state: state}, c.explainTrim(at, err)
 }
 
 // present is the moment that "now" names. A data directory's present is its last event.
 func (c *call) present() Moment {
 	m := momentOf(c.head.Position)
 	if c.live != nil {
-		m.AsOf, m.Unrecorded = c.now.UTC().Truncate(time.Millisecond), !c.live().Recording
+		m.AsOf = c.now.UTC().Truncate(time.Millisecond)
+		m.Unrecorded = !c.live().Recording
 	}
 	return m
 }
 
-// errBeforeFirst marks a time before a log that has never been trimmed.
+// errBeforeFirst marks a time before an event log that has never been trimmed.
 var errBeforeFirst = fmt.Errorf("%w: before the first event", ErrOutOfRange)
 
 func (c *call) resolve(at Position) (Moment, error) {
@@ -105,11 +105,12 @@ func (c *call) explainTrim(at Position, err error) error {
 
 func (c *call) refuse(kind error, at Position, why string) error {
 	have := "no event has been recorded yet"
-	if first, last := c.log.First(), c.head.Position; last.Seq > 0 {
+	first := c.log.First()
+	if last := c.head.Position; last.Seq > 0 {
 		have = fmt.Sprintf("history runs from event %d (%s) to event %d (%s)", first.Seq, stamp(first.Time), last.Seq, stamp(last.Time))
 	}
 	// A time is shown as it was read, in the zone of the range.
-	return problem{kind, fmt.Sprintf("position %q %s; %s", clip(at.portable(c.now)), why, have)}
+	return problem{kind: kind, text: fmt.Sprintf("position %q %s; %s", clip(at.portable(c.now)), why, have)}
 }
 
 // first returns the number of the oldest event that was kept when the question began.
@@ -118,13 +119,15 @@ func (c *call) first() uint64 { return c.oldest }
 // between resolves a range to its first event and its end. Since may lie before the history, as long as
 // nothing has been trimmed: "the last hour" of a node that is a minute old is all of it.
 func (c *call) between(since, until Position) (from uint64, to Moment, err error) {
-	if to, err = c.resolve(until); err != nil || since == "" {
+	to, err = c.resolve(until)
+	if err != nil || since == "" {
 		return c.first(), to, err
 	}
 	start, err := c.resolve(since)
 	if errors.Is(err, errBeforeFirst) {
 		return 1, to, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return 0, to, err
 	}
 	from = max(1, start.Seq)
@@ -142,81 +145,4 @@ func (c *call) between(since, until Position) (from uint64, to Moment, err error
 		err = eventlog.ErrTrimmed
 	}
 	return from, to, c.explainTrim(since, err)
-}
-
-func (c *call) stateAt(seq uint64) (*projections.State, error) {
-	if state := c.stateAtHand(seq); state != nil {
-		return state, nil
-	}
-	image, err := c.store.At(c.ctx, seq)
-	if err != nil {
-		return nil, err
-	}
-	if c.live != nil {
-		c.recent.put(seq, image.State)
-	}
-	return image.State, c.pace()
-}
-
-// topicStateAt returns tables that are exact but for other topics, which they may lack, and for when each
-// broker was last heard. They cost far less than the whole. The topic may be empty.
-func (c *call) topicStateAt(seq uint64, topic string) (*projections.State, error) {
-	if state := c.stateAtHand(seq); state != nil {
-		return state, nil
-	}
-	state, err := c.store.TopicAt(c.ctx, seq, topic)
-	if err != nil {
-		return nil, err
-	}
-	return state, c.pace()
-}
-
-// stateAtHand returns the tables after event seq if that costs nothing, or else nil.
-func (c *call) stateAtHand(seq uint64) *projections.State {
-	switch seq {
-	case c.head.Position.Seq:
-		return c.head.State
-	case 0:
-		return projections.Empty()
-	}
-	return c.recent.get(seq)
-}
-
-const recentFor = 30 * time.Second
-
-// recent keeps the last few past states for a short while: a console asks several questions about one
-// moment, and a long answer is fetched in pages.
-type recent struct {
-	mu    sync.Mutex // guards both
-	slots [3]struct {
-		seq   uint64
-		state *projections.State
-	}
-	puts int
-}
-
-func (r *recent) get(seq uint64) *projections.State {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for _, slot := range r.slots {
-		if slot.seq == seq {
-			return slot.state
-		}
-	}
-	return nil
-}
-
-func (r *recent) put(seq uint64, state *projections.State) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	slot := &r.slots[r.puts%len(r.slots)]
-	slot.seq, slot.state = seq, state
-	r.puts++
-	time.AfterFunc(recentFor, func() {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		if slot.seq == seq {
-			slot.seq, slot.state = 0, nil
-		}
-	})
 }

@@ -17,7 +17,8 @@ func narrow(e event.Event, topic string) event.Event {
 	cut := func(change event.TopicChange) event.TopicChange {
 		left := event.TopicChange{Removed: only(change.Removed), Lifted: change.Lifted}
 		for _, w := range change.Writes {
-			if w.Topics = only(w.Topics); w.Topics != nil {
+			w.Topics = only(w.Topics)
+			if w.Topics != nil {
 				left.Writes = append(left.Writes, w)
 			}
 		}

@@ -9,7 +9,7 @@ import (
 	"github.com/routelog/routelog/eventlog/event"
 )
 
-// starts remembers the node's latest start, which may lie months of log back.
+// starts remembers the node's latest start, which may lie months back in the event log.
 type starts struct {
 	known atomic.Pointer[knownStart]
 }
@@ -46,7 +46,7 @@ func (c *call) lastStart(seq uint64) (*event.Event, error) {
 		}
 	}
 	if seq > latest.upTo {
-		c.starts.known.Store(&knownStart{known.event, seq})
+		c.starts.known.Store(&knownStart{event: known.event, upTo: seq})
 	}
 	return known.event, nil
 }

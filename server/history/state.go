@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/projections"
@@ -28,7 +29,8 @@ func (h *local) State(ctx context.Context, at Position, page Page) (*State, erro
 			}
 			weight += row.Len()
 			for e := range row.All() {
-				s.TopicQueueTable[name] = append(s.TopicQueueTable[name], QueueData{e.Group, served(e), e.Wiped, e.Unnamed})
+				data := QueueData{BrokerName: e.Group, Queues: served(e), Wiped: e.Wiped, Unnamed: e.Unnamed}
+				s.TopicQueueTable[name] = append(s.TopicQueueTable[name], data)
 			}
 		}
 		for m := range v.state.AllMappings() {
@@ -42,7 +44,9 @@ func (h *local) State(ctx context.Context, at Position, page Page) (*State, erro
 
 func (v view) withoutTopics() *State {
 	s := &State{
-		Moment: v.Moment, Digest: v.state.Digest(), Switches: v.state.Switches(),
+		Moment:                     v.Moment,
+		Digest:                     v.state.Digest(),
+		Switches:                   v.state.Switches(),
 		TopicQueueTable:            map[string][]QueueData{},
 		BrokerAddrTable:            map[string]BrokerData{},
 		ClusterAddrTable:           v.state.Clusters(),
@@ -162,7 +166,8 @@ func (c *call) route(v view, topic string) (*Route, error) {
 		if err != nil {
 			return nil, err
 		}
-		if wait := millis(1000 * int64(switches.WaitSecondsForService)); started != nil && v.AsOf.Sub(started.Time) < wait {
+		wait := time.Duration(switches.WaitSecondsForService) * time.Second
+		if started != nil && v.AsOf.Sub(started.Time) < wait {
 			r.Refusal = "with needWaitForService, the node answers no lookup for " + lasting(wait) + " after it starts"
 			return r, nil
 		}

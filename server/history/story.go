@@ -8,7 +8,7 @@ import (
 	"github.com/routelog/routelog/eventlog/event"
 )
 
-// How far explain looks back. Its cost follows the topic's own latest events, not the log's length.
+// How far explain looks back. Its cost follows the topic's own latest events, not the event log's length.
 const (
 	latestEvents = 10  // that it lists, besides those that wrote the route's entries
 	lookBack     = 16  // events that name the topic, besides one for each group in the route
@@ -19,13 +19,13 @@ const (
 
 // story is what lately happened to a topic. Its events are narrowed to the topic.
 type story struct {
-	events []event.Event    // in order
-	twists map[string]twist // by group: the last thing that happened to its entry, if that was remarkable
-	seen   bool             // the topic had a route at some time
+	events      []event.Event          // in order
+	lastChanges map[string]entryChange // by group: the last thing that happened to its entry, if that was remarkable
+	seen        bool                   // the topic had a route at some time
 }
 
-// twist is an event that took a group's entry away, or undid what an operator had done to it.
-type twist struct {
+// entryChange is an event that took a group's entry away, or undid what an operator had done to it.
+type entryChange struct {
 	code   string
 	event  event.Event
 	undoes event.Event // the deletion, for a topic brought back
@@ -41,7 +41,7 @@ func (c *call) storyOf(v view, topic string) (*story, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &story{twists: map[string]twist{}, seen: len(t.held) > 0}
+	s := &story{lastChanges: map[string]entryChange{}, seen: len(t.held) > 0}
 	for e, err := range c.paced(t.candidates(c.log, from, v.Seq)) {
 		if err != nil {
 			return nil, err
@@ -102,17 +102,17 @@ func (s *story) note(e event.Event, t *trail) {
 	s.seen = s.seen || len(t.held) > 0
 	for group, before := range t.before {
 		now, held := t.held[group]
-		last := s.twists[group]
+		last := s.lastChanges[group]
 		switch {
 		case !held && before == nil:
 		case !held:
-			s.twists[group] = twist{code: departure(e), event: e}
+			s.lastChanges[group] = entryChange{code: departure(e), event: e}
 		case before == nil && last.code == codeDeleted:
-			s.twists[group] = twist{code: codeBroughtBack, event: e, undoes: last.event}
+			s.lastChanges[group] = entryChange{code: codeBroughtBack, event: e, undoes: last.event}
 		case before != nil && before.Wiped && !now.Wiped && e.Kind() != event.PermAdded:
-			s.twists[group] = twist{code: codeWipeLifted, event: e}
+			s.lastChanges[group] = entryChange{code: codeWipeLifted, event: e}
 		case before == nil || *before != now:
-			delete(s.twists, group)
+			delete(s.lastChanges, group)
 		}
 	}
 }
@@ -150,7 +150,8 @@ func (c *call) latest(seq uint64, group string, fits func(event.Event) bool) (*e
 		if fits(e) {
 			return &e, nil
 		}
-		if read++; read == maxLookBack {
+		read++
+		if read == maxLookBack {
 			break
 		}
 	}

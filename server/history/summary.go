@@ -121,7 +121,8 @@ func summarizeTopics(change event.TopicChange) (parts []string) {
 		if w.Entry.Unnamed {
 			unnamed = append(unnamed, w.Topics...)
 		} else {
-			set, values = append(set, w.Topics...), append(values, served(w.Entry))
+			set = append(set, w.Topics...)
+			values = append(values, served(w.Entry))
 		}
 	}
 	for _, m := range change.Mappings {

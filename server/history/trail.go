@@ -10,7 +10,7 @@ import (
 	"github.com/routelog/routelog/projections"
 )
 
-// trail follows one topic through the log. Most events that change a route do not name the topic: a
+// trail follows one topic through the event log. Most events that change a route do not name the topic: a
 // close names only a broker. So it knows which groups hold the topic as it goes.
 type trail struct {
 	topic    string
@@ -102,12 +102,11 @@ func (t *trail) groups() []string {
 // group that holds the topic does.
 func (t *trail) step(e event.Event) bool {
 	clear(t.before)
-	holds := func(group string) bool { _, ok := t.held[group]; return ok }
 	switch d := narrow(e, t.topic).Data.(type) {
 	case *event.Registered:
 		touched := t.remove(d.Replaced...) || !d.Topics.Empty()
 		if t.setFilters(d.Broker, d.Lease) || d.Joined || d.Group != nil || e.Quiet() {
-			touched = touched || holds(d.Broker.Name)
+			touched = touched || t.holds(d.Broker.Name)
 		}
 		if len(d.Topics.Removed) > 0 {
 			t.drop(d.Broker.Name)
@@ -115,7 +114,7 @@ func (t *trail) step(e event.Event) bool {
 		t.write(d.Topics)
 		return touched
 	case *event.Heartbeat:
-		return holds(d.Broker.Name)
+		return t.holds(d.Broker.Name)
 	case *event.Unregistered, *event.Expired, *event.Closed:
 		return t.remove(e.Removals()...)
 	case *event.Refused:
@@ -155,6 +154,11 @@ func (t *trail) step(e event.Event) bool {
 		// A stop changes no table.
 	}
 	return false
+}
+
+func (t *trail) holds(group string) bool {
+	_, ok := t.held[group]
+	return ok
 }
 
 func (t *trail) write(change event.TopicChange) {
@@ -199,10 +203,11 @@ func (t *trail) unmap(group string) bool {
 
 func (t *trail) remove(gone ...event.Removal) (touched bool) {
 	for _, r := range gone {
-		if _, ok := t.held[r.Broker.Name]; ok {
+		if t.holds(r.Broker.Name) {
 			touched = true
 		}
-		if delete(t.filters, r.Broker); r.Last && t.drop(r.Broker.Name) {
+		delete(t.filters, r.Broker)
+		if r.Last && t.drop(r.Broker.Name) {
 			touched = true
 		}
 	}
@@ -223,8 +228,10 @@ func (t *trail) setFilters(b event.Broker, lease *event.Lease) bool {
 	if lease == nil || slices.Equal(t.filters[b], lease.FilterServers) {
 		return false
 	}
-	if t.filters[b] = lease.FilterServers; len(lease.FilterServers) == 0 {
+	if len(lease.FilterServers) == 0 {
 		delete(t.filters, b)
+	} else {
+		t.filters[b] = lease.FilterServers
 	}
 	return true
 }

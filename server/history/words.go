@@ -20,7 +20,7 @@ func (p problem) Error() string { return p.text }
 func (p problem) Unwrap() error { return p.kind }
 
 func invalid(format string, args ...any) error {
-	return problem{ErrInvalid, fmt.Sprintf(format, args...)}
+	return problem{kind: ErrInvalid, text: fmt.Sprintf(format, args...)}
 }
 
 // Short names for the words that explanations share with findings.

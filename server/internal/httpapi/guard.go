@@ -21,7 +21,7 @@ func (a *api) checkHost(r *http.Request) error {
 	if ours || !onLoopback(r) || a.hasToken(r) {
 		return nil
 	}
-	return &failure{http.StatusForbidden, "forbidden", fmt.Sprintf("Host %q is refused on loopback; use 127.0.0.1 or localhost", r.Host)}
+	return forbidden(fmt.Sprintf("Host %q is refused on loopback; use 127.0.0.1 or localhost", r.Host))
 }
 
 func (a *api) checkToken(r *http.Request) error {
@@ -29,15 +29,24 @@ func (a *api) checkToken(r *http.Request) error {
 	case a.hasToken(r), a.Token == "" && onLoopback(r):
 		return nil
 	case a.Token == "":
-		return &failure{http.StatusForbidden, "forbidden", "history is served beyond loopback only if the server has a token"}
+		return forbidden("history is served beyond loopback only if the server has a token")
 	}
-	return &failure{http.StatusUnauthorized, "unauthorized", "the server's token is missing or wrong; give it with --token or ROUTELOG_TOKEN"}
+	return &failure{
+		status: http.StatusUnauthorized,
+		Code:   "unauthorized",
+		Text:   "the server's token is missing or wrong; give it with --token or ROUTELOG_TOKEN",
+	}
 }
 
 func (a *api) hasToken(r *http.Request) bool {
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	got, want := sha256.Sum256([]byte(token)), sha256.Sum256([]byte(a.Token))
+	got := sha256.Sum256([]byte(token))
+	want := sha256.Sum256([]byte(a.Token))
 	return a.Token != "" && strings.EqualFold(scheme, "Bearer") && subtle.ConstantTimeCompare(got[:], want[:]) == 1
+}
+
+func forbidden(text string) *failure {
+	return &failure{status: http.StatusForbidden, Code: "forbidden", Text: text}
 }
 
 func onLoopback(r *http.Request) bool {

@@ -80,7 +80,7 @@ func (a *api) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		body, _ := encodeJSON(failure) // a failure always encodes
 		w.Header().Set("Content-Type", typeJSON)
 		w.WriteHeader(failure.status)
-		_, _ = impatient{w}.Write(body) // nothing can be said to a caller that has left
+		_, _ = deadlineWriter{w}.Write(body) // nothing can be said to a caller that has left
 	}
 }
 
@@ -98,10 +98,10 @@ func (a *api) serve(w http.ResponseWriter, r *http.Request) error {
 	}
 	route, ok := a.routes[r.URL.Path]
 	if !ok {
-		return &failure{http.StatusNotFound, "not_found", fmt.Sprintf("no such path as %q; see /v1/openapi.yaml", r.URL.Path)}
+		return &failure{status: http.StatusNotFound, Code: "not_found", Text: fmt.Sprintf("no such path as %q; see /v1/openapi.yaml", r.URL.Path)}
 	}
 	if r.Method != http.MethodGet {
-		return &failure{http.StatusMethodNotAllowed, "method_not_allowed", "the API is read-only: use GET"}
+		return &failure{status: http.StatusMethodNotAllowed, Code: "method_not_allowed", Text: "the API is read-only: use GET"}
 	}
 	req, err := parseRequest(r, route.params)
 	if err != nil {
@@ -130,10 +130,12 @@ type failure struct {
 
 func (f *failure) Error() string { return f.Text }
 
-func busy(text string) *failure { return &failure{http.StatusServiceUnavailable, "busy", text} }
+func busy(text string) *failure {
+	return &failure{status: http.StatusServiceUnavailable, Code: "busy", Text: text}
+}
 
 func badRequest(format string, args ...any) *failure {
-	return &failure{http.StatusBadRequest, "invalid", fmt.Sprintf(format, args...)}
+	return &failure{status: http.StatusBadRequest, Code: "invalid", Text: fmt.Sprintf(format, args...)}
 }
 
 func (a *api) classify(r *http.Request, err error) *failure {
@@ -144,14 +146,14 @@ func (a *api) classify(r *http.Request, err error) *failure {
 	case errors.Is(err, history.ErrInvalid):
 		return badRequest("%v", err)
 	case errors.Is(err, history.ErrOutOfRange):
-		return &failure{http.StatusUnprocessableEntity, "out_of_range", err.Error()}
+		return &failure{status: http.StatusUnprocessableEntity, Code: "out_of_range", Text: err.Error()}
 	case r.Context().Err() != nil: // or the caller left, and reads nothing
 		return busy("the server is stopping")
 	case errors.Is(err, context.DeadlineExceeded):
 		return busy(fmt.Sprintf("the question took over %s; ask for less, or try again", queryTimeout))
 	}
 	a.Logger.Debug("history query failed", "path", r.URL.Path, "error", err)
-	return &failure{http.StatusInternalServerError, "failed", err.Error()}
+	return &failure{status: http.StatusInternalServerError, Code: "failed", Text: err.Error()}
 }
 
 const typeJSON = "application/json"
@@ -187,10 +189,10 @@ func (r *request) reply(w http.ResponseWriter, contentType string, body []byte) 
 	return nil
 }
 
-// impatient gives up on a caller that stops reading, so that it cannot keep its slot.
-type impatient struct{ http.ResponseWriter }
+// deadlineWriter gives up on a caller that stops reading, so that it cannot keep its slot.
+type deadlineWriter struct{ http.ResponseWriter }
 
-func (w impatient) Write(p []byte) (int, error) {
+func (w deadlineWriter) Write(p []byte) (int, error) {
 	control := http.NewResponseController(w.ResponseWriter)
 	_ = control.SetWriteDeadline(time.Now().Add(writeTimeout)) // not every writer has deadlines
 	n, err := w.ResponseWriter.Write(p)

@@ -10,51 +10,76 @@ import (
 )
 
 func (a *api) newRoutes() map[string]route {
-	h := a.History
-	queries, streams, jobs := make(chan struct{}, maxQueries), make(chan struct{}, maxStreams), make(chan struct{}, maxJobs)
+	queries := make(chan struct{}, maxQueries)
+	streams := make(chan struct{}, maxStreams)
+	jobs := make(chan struct{}, maxJobs)
+	// Status and doctor have slots of their own: they are asked most when the other slots are taken.
+	statuses := make(chan struct{}, maxQueries)
+	diagnoses := make(chan struct{}, maxQueries)
+
 	const filter = "since until topic broker kind all "
 	takes := strings.Fields
 	return map[string]route{
-		// Status has slots of its own: it is asked for most when the rest are taken.
-		"/v1/status": {nil, make(chan struct{}, maxQueries), answer(func(ctx context.Context, _ *request) (*history.Status, error) {
-			return h.Status(ctx)
-		})},
-		// Like status, the doctor is asked most when the other slots are taken.
-		"/v1/doctor": {takes("at"), make(chan struct{}, maxQueries), answer(func(ctx context.Context, r *request) (*history.Diagnosis, error) {
-			return h.(history.Doctor).Diagnose(ctx, r.at)
-		})},
-		"/v1/brokers": {takes("at"), queries, answer(func(ctx context.Context, r *request) (*history.Brokers, error) {
-			return h.Brokers(ctx, r.at)
-		})},
-		"/v1/events": {takes(filter + "newest after limit"), queries, answer(func(ctx context.Context, r *request) (*history.Events, error) {
-			return h.Events(ctx, r.filter, r.page)
-		})},
-		"/v1/state": {takes("at after limit"), queries, answer(func(ctx context.Context, r *request) (*history.State, error) {
-			return h.State(ctx, r.at, r.page)
-		})},
-		"/v1/topics": {takes("at search after limit"), queries, answer(func(ctx context.Context, r *request) (*history.Topics, error) {
-			return h.Topics(ctx, r.at, r.search, r.page)
-		})},
-		"/v1/route": {takes("topic at"), queries, answer(func(ctx context.Context, r *request) (*history.Route, error) {
-			return h.Route(ctx, r.filter.Topic, r.at)
-		})},
-		"/v1/explain": {takes("topic at"), queries, answer(func(ctx context.Context, r *request) (*history.Explanation, error) {
-			return h.Explain(ctx, r.filter.Topic, r.at)
-		})},
-		"/v1/diff": {takes("from to after limit"), queries, answer(func(ctx context.Context, r *request) (*history.Diff, error) {
-			return h.Diff(ctx, r.from, r.to, r.page)
-		})},
-		"/v1/timeline": {takes("since until"), queries, answer(func(ctx context.Context, r *request) (*history.Timeline, error) {
-			return h.Timeline(ctx, r.filter.Since, r.filter.Until)
-		})},
-		"/v1/tables":        {takes("at"), queries, a.tables},
-		"/v1/events/stream": {takes(filter + "after"), streams, a.follow},
-		"/v1/verify":        {takes("hash"), jobs, a.verify},
-		"/v1/backup":        {nil, jobs, a.backup},
-		"/v1/openapi.yaml": {nil, queries, func(w http.ResponseWriter, r *request) error {
-			return r.reply(w, "application/yaml", openAPI)
-		}},
+		"/v1/status":        {slots: statuses, serve: answer(a.status)},
+		"/v1/doctor":        {params: takes("at"), slots: diagnoses, serve: answer(a.doctor)},
+		"/v1/brokers":       {params: takes("at"), slots: queries, serve: answer(a.brokers)},
+		"/v1/events":        {params: takes(filter + "newest after limit"), slots: queries, serve: answer(a.events)},
+		"/v1/state":         {params: takes("at after limit"), slots: queries, serve: answer(a.state)},
+		"/v1/topics":        {params: takes("at search after limit"), slots: queries, serve: answer(a.topics)},
+		"/v1/route":         {params: takes("topic at"), slots: queries, serve: answer(a.route)},
+		"/v1/explain":       {params: takes("topic at"), slots: queries, serve: answer(a.explain)},
+		"/v1/diff":          {params: takes("from to after limit"), slots: queries, serve: answer(a.diff)},
+		"/v1/timeline":      {params: takes("since until"), slots: queries, serve: answer(a.timeline)},
+		"/v1/tables":        {params: takes("at"), slots: queries, serve: a.tables},
+		"/v1/events/stream": {params: takes(filter + "after"), slots: streams, serve: a.follow},
+		"/v1/verify":        {params: takes("hash"), slots: jobs, serve: a.verify},
+		"/v1/backup":        {slots: jobs, serve: a.backup},
+		"/v1/openapi.yaml":  {slots: queries, serve: contract},
 	}
+}
+
+func (a *api) status(ctx context.Context, _ *request) (*history.Status, error) {
+	return a.History.Status(ctx)
+}
+
+func (a *api) doctor(ctx context.Context, r *request) (*history.Diagnosis, error) {
+	return a.History.(history.Doctor).Diagnose(ctx, r.at)
+}
+
+func (a *api) brokers(ctx context.Context, r *request) (*history.Brokers, error) {
+	return a.History.Brokers(ctx, r.at)
+}
+
+func (a *api) events(ctx context.Context, r *request) (*history.Events, error) {
+	return a.History.Events(ctx, r.filter, r.page)
+}
+
+func (a *api) state(ctx context.Context, r *request) (*history.State, error) {
+	return a.History.State(ctx, r.at, r.page)
+}
+
+func (a *api) topics(ctx context.Context, r *request) (*history.Topics, error) {
+	return a.History.Topics(ctx, r.at, r.search, r.page)
+}
+
+func (a *api) route(ctx context.Context, r *request) (*history.Route, error) {
+	return a.History.Route(ctx, r.filter.Topic, r.at)
+}
+
+func (a *api) explain(ctx context.Context, r *request) (*history.Explanation, error) {
+	return a.History.Explain(ctx, r.filter.Topic, r.at)
+}
+
+func (a *api) diff(ctx context.Context, r *request) (*history.Diff, error) {
+	return a.History.Diff(ctx, r.from, r.to, r.page)
+}
+
+func (a *api) timeline(ctx context.Context, r *request) (*history.Timeline, error) {
+	return a.History.Timeline(ctx, r.filter.Since, r.filter.Until)
+}
+
+func contract(w http.ResponseWriter, r *request) error {
+	return r.reply(w, "application/yaml", openAPI)
 }
 
 // answer serves a question whose answer is one JSON document.
@@ -87,7 +112,7 @@ func (a *api) tables(w http.ResponseWriter, r *request) error {
 
 func (a *api) backup(w http.ResponseWriter, r *request) error {
 	w.Header().Set("Content-Type", "application/octet-stream")
-	body := &watched{impatient: impatient{w}}
+	body := &begunWriter{deadlineWriter: deadlineWriter{w}}
 	err := a.History.Backup(r.Context(), body)
 	if err != nil && body.begun {
 		a.Logger.Warn("backup broken off", "caller", r.RemoteAddr, "error", err)
@@ -96,13 +121,13 @@ func (a *api) backup(w http.ResponseWriter, r *request) error {
 	return err
 }
 
-// watched knows whether a reply has begun.
-type watched struct {
-	impatient
+// begunWriter knows whether a reply has begun.
+type begunWriter struct {
+	deadlineWriter
 	begun bool
 }
 
-func (w *watched) Write(p []byte) (int, error) {
+func (w *begunWriter) Write(p []byte) (int, error) {
 	w.begun = true
-	return w.impatient.Write(p)
+	return w.deadlineWriter.Write(p)
 }

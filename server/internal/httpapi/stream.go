@@ -21,7 +21,7 @@ const (
 // stream writes server-sent events, and a comment now and then so that proxies keep the connection.
 type stream struct {
 	mu   sync.Mutex // guards w
-	w    impatient
+	w    deadlineWriter
 	stop context.CancelFunc
 	idle sync.WaitGroup
 }
@@ -30,7 +30,7 @@ type stream struct {
 func openStream(ctx context.Context, w http.ResponseWriter) (context.Context, *stream) {
 	w.Header().Set("Content-Type", "text/event-stream")
 	ctx, stop := context.WithCancel(ctx)
-	s := &stream{w: impatient{w}, stop: stop}
+	s := &stream{w: deadlineWriter{w}, stop: stop}
 	s.write(":\n\n")
 	s.idle.Go(func() {
 		for {
@@ -57,7 +57,8 @@ func (s *stream) write(text string) {
 func (s *stream) send(field string, data any) {
 	encoded, err := json.Marshal(data)
 	if err != nil {
-		field, encoded = "event: error", fmt.Appendf(nil, `{"code":"failed","error":%q}`, err)
+		field = "event: error"
+		encoded = fmt.Appendf(nil, `{"code":"failed","error":%q}`, err)
 	}
 	s.write(field + "\ndata: " + string(encoded) + "\n\n")
 }
@@ -82,7 +83,8 @@ func (a *api) follow(w http.ResponseWriter, r *request) error {
 	}
 	ctx, s := openStream(r.Context(), w)
 	for e, err := range a.History.Follow(ctx, r.filter, after) {
-		if err = cmp.Or(err, ctx.Err()); err != nil {
+		err = cmp.Or(err, ctx.Err())
+		if err != nil {
 			return a.finish(s, r, nil, err)
 		}
 		s.send(fmt.Sprintf("id: %d", e.Seq), e)

@@ -10,35 +10,45 @@ import (
 	"github.com/routelog/routelog/eventlog/event"
 )
 
-// twists reports what took entries away or undid an operator's work, and returns the last of it.
-func (x explainer) twists(s *story) (last string, err error) {
-	type key struct {
+// reportEntryChanges reports what took entries away or undid an operator's work, and returns the last
+// of those sentences. Groups that one event changed in the same way share a finding.
+func (x explainer) reportEntryChanges(s *story) (last string, err error) {
+	type cause struct {
 		seq  uint64
 		code string
 	}
-	groups := map[key][]string{}
-	for _, group := range slices.Sorted(maps.Keys(s.twists)) {
-		k := key{s.twists[group].event.Seq, s.twists[group].code}
-		groups[k] = append(groups[k], group)
+	groupsOf := map[cause][]string{}
+	for _, group := range slices.Sorted(maps.Keys(s.lastChanges)) {
+		change := s.lastChanges[group]
+		key := cause{seq: change.event.Seq, code: change.code}
+		groupsOf[key] = append(groupsOf[key], group)
 	}
-	order := slices.SortedFunc(maps.Keys(groups), func(a, b key) int { return cmp.Or(cmp.Compare(a.seq, b.seq), cmp.Compare(a.code, b.code)) })
-	for i, k := range order {
-		t := s.twists[groups[k][0]]
-		if t.code != codeWipeLifted {
-			last = t.describe(groups[k])
-		} else if last, err = x.describeLift(t.event, groups[k], len(order)-i <= detailedTwists); err != nil {
-			return "", err
+	causes := slices.SortedFunc(maps.Keys(groupsOf), func(a, b cause) int {
+		return cmp.Or(cmp.Compare(a.seq, b.seq), cmp.Compare(a.code, b.code))
+	})
+
+	for i, key := range causes {
+		groups := groupsOf[key]
+		change := s.lastChanges[groups[0]]
+		if change.code == codeWipeLifted {
+			inDetail := len(causes)-i <= detailedChanges
+			last, err = x.describeLift(change.event, groups, inDetail)
+			if err != nil {
+				return "", err
+			}
+		} else {
+			last = change.describe(groups)
 		}
-		x.find(t.code, true, &t.event, "%s", last)
+		x.find(change.code, true, &change.event, "%s", last)
 	}
 	return last, nil
 }
 
-// detailedTwists is how many of the latest twists may cost replays of their own.
-const detailedTwists = 2
+// detailedChanges is how many of the latest changes may cost replays of their own.
+const detailedChanges = 2
 
-// agent names what was behind an event that wrote or dropped an entry.
-func agent(e event.Event) string {
+// agentOf names what was behind an event that wrote or dropped an entry.
+func agentOf(e event.Event) string {
 	switch d := e.Data.(type) {
 	case *event.Registered:
 		return "a registration of " + label(d.Broker)
@@ -52,9 +62,10 @@ func agent(e event.Event) string {
 	return sender(e)
 }
 
-func (t twist) describe(groups []string) string {
-	names, by := some(groups), agent(t.event)
-	switch t.code {
+func (change entryChange) describe(groups []string) string {
+	names := some(groups)
+	by := agentOf(change.event)
+	switch change.code {
 	case codeDeleted:
 		return fmt.Sprintf("It was deleted from %s by %s.", names, by)
 	case codeSwept:
@@ -62,15 +73,15 @@ func (t twist) describe(groups []string) string {
 	case codeDropped:
 		return fmt.Sprintf("It was dropped by %s that did not name it, under deleteTopicWithBrokerRegistration.", by)
 	case codeRebased:
-		return fmt.Sprintf("It lost %s when the tables were replaced whole: %s.", names, t.event.Data.(*event.Rebased).Detail)
+		return fmt.Sprintf("It lost %s when the tables were replaced whole: %s.", names, change.event.Data.(*event.Rebased).Detail)
 	case codeBroughtBack:
-		if t.event.Kind() == event.BrokerRegistered {
+		if change.event.Kind() == event.BrokerRegistered {
 			by += ", which still has it"
 		}
-		return fmt.Sprintf("It was deleted by %s in event %d, and brought back on %s by %s.", sender(t.undoes), t.undoes.Seq, names, by)
+		return fmt.Sprintf("It was deleted by %s in event %d, and brought back on %s by %s.", sender(change.undoes), change.undoes.Seq, names, by)
 	}
-	last := removed(t.event, func(r event.Removal) bool { return r.Last && slices.Contains(groups, r.Broker.Name) })
-	return fmt.Sprintf("It lost %s when the last broker there, %s, %s.", names, last, howLeft(t.event))
+	last := removed(change.event, func(r event.Removal) bool { return r.Last && slices.Contains(groups, r.Broker.Name) })
+	return fmt.Sprintf("It lost %s when the last broker there, %s, %s.", names, last, howLeft(change.event))
 }
 
 // describeLift says what undid a wipe and, in detail, what made the broker do that.
@@ -83,7 +94,7 @@ func (x explainer) describeLift(lift event.Event, groups []string, detail bool) 
 	if wipe != nil {
 		text += fmt.Sprintf(" by %s in event %d", sender(*wipe), wipe.Seq)
 	}
-	text += " was undone by " + agent(lift)
+	text += " was undone by " + agentOf(lift)
 	if d, ok := lift.Data.(*event.Registered); !ok || d.Joined {
 		return text + ".", nil
 	}

@@ -49,15 +49,21 @@ func isEmpty(d *feed.Delta) bool { return len(d.Groups)+len(d.Queues)+len(d.Extr
 // diffEvent returns what one event did to routes.
 func diffEvent(before, after *projections.State, e event.Event) *diff {
 	groups, topics := projections.Affected(before, after, e)
+	d := diffTopics(before, after, groups, topics)
+	if !isEmpty(&d.Delta) {
+		d.Causes = causes(e)
+	}
+	return d
+}
+
+// diffTopics returns how some topics' routes differ. groups are all that may differ in them.
+func diffTopics(before, after *projections.State, groups, topics []string) *diff {
 	d := newDiffer(before, after, groups)
 	d.topics = make([]topicDiff, 0, len(topics))
 	for _, topic := range topics {
 		d.addTopic(topic)
 	}
 	d.Queues = d.bundles.queues()
-	if !isEmpty(&d.Delta) {
-		d.Causes = causes(e)
-	}
 	return &d.diff
 }
 

@@ -51,15 +51,15 @@ func TestWatchConvergesAfterARestore(t *testing.T) {
 		m := Watch(t, feed.Options{URL: n.NATSURL}, nil)
 		join(n, "a", "orders", "refunds")
 		var backup bytes.Buffer
-		Check(t, n.History().Backup(t.Context(), &backup))
+		servertest.Check(t, n.History().Backup(t.Context(), &backup))
 		join(n, "b", "orders", "lost")
 		leave(n, "a")
 		m.Await(Told(t, &n.Endpoint))
 
 		n.Stop()
-		Check(t, os.RemoveAll(n.Config.DataDir))
+		servertest.Check(t, os.RemoveAll(n.Config.DataDir))
 		_, err := snapshots.Restore(t.Context(), &backup, n.Config.DataDir)
-		Check(t, err)
+		servertest.Check(t, err)
 		n.Start()
 		for _, name := range []string{"c", "d", "e"} { // so that the numbers pass the watcher's
 			join(n, name, "orders", name)
@@ -118,10 +118,10 @@ func TestWatchConvergesAfterTheStreamIsDeleted(t *testing.T) {
 	join(n, "b", "orders", "audit")
 	Settle(t, &n.Endpoint)
 	_, js := Connect(t, bus.URL)
-	Check(t, js.DeleteConsumer(t.Context(), "ROUTELOG_n1", consumerOf(t, bus.URL)))
+	servertest.Check(t, js.DeleteConsumer(t.Context(), "ROUTELOG_n1", consumerOf(t, bus.URL)))
 	leave(n, "a")
 	Settle(t, &n.Endpoint)
-	Check(t, js.DeleteStream(t.Context(), "ROUTELOG_n1"))
+	servertest.Check(t, js.DeleteStream(t.Context(), "ROUTELOG_n1"))
 	release()
 	m.Await(Told(t, &n.Endpoint))
 	wantBreak(t, m)
@@ -131,7 +131,7 @@ func TestWatchMissesNothingWhenItsConsumerIsDeleted(t *testing.T) {
 	bothServers(t, func(t *testing.T, n *servertest.Node) {
 		m := Watch(t, feed.Options{URL: n.NATSURL}, nil)
 		_, js := Connect(t, n.NATSURL)
-		Check(t, js.DeleteConsumer(t.Context(), "ROUTELOG_n1", consumerOf(t, n.NATSURL)))
+		servertest.Check(t, js.DeleteConsumer(t.Context(), "ROUTELOG_n1", consumerOf(t, n.NATSURL)))
 		join(n, "a", "orders", "refunds")
 		leave(n, "a")
 		m.Tells("whole", "+orders +refunds", "-orders -refunds")
@@ -141,7 +141,7 @@ func TestWatchMissesNothingWhenItsConsumerIsDeleted(t *testing.T) {
 func consumerOf(t *testing.T, url string) (name string) {
 	_, js := Connect(t, url)
 	stream, err := js.Stream(t.Context(), "ROUTELOG_n1")
-	Check(t, err)
+	servertest.Check(t, err)
 	servertest.Eventually(t, func() error {
 		for name = range stream.ConsumerNames(t.Context()).Name() {
 		}

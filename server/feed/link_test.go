@@ -18,7 +18,7 @@ import (
 // relay returns an address that leads to a node's NATS server. What the server sends goes through pass.
 func relay(t *testing.T, n *servertest.Node, pass func(client, server net.Conn)) string {
 	l, err := net.Listen("tcp", servertest.AnyPort())
-	Check(t, err)
+	servertest.Check(t, err)
 	t.Cleanup(func() { l.Close() })
 	go func() {
 		for client, err := l.Accept(); err == nil; client, err = l.Accept() {

@@ -69,7 +69,7 @@ func TestAPlainSubscriberSeesEveryName(t *testing.T) {
 				t.Errorf("%s has %+v", subject, u)
 			}
 		}
-		if Check(t, heard.Equal(told)); len(subjects) != len(topics) {
+		if servertest.Check(t, heard.Equal(told)); len(subjects) != len(topics) {
 			t.Errorf("topics share subjects: %v", subjects)
 		}
 		Watch(t, feed.Options{URL: n.NATSURL, Topics: topics}, nil).Await(told)
@@ -101,6 +101,6 @@ func TestAStoppedBrokerReachesAPlainSubscriberWithTheCause(t *testing.T) {
 		if string(u.Cause.Kind) != kind || u.Cause.Broker != "goes" || u.Cause.Addr != broker("goes").Addr || u.Change != feed.Updated {
 			t.Errorf("got %+v, want %s", u, kind)
 		}
-		Check(t, Routes{"orders": u.Route}.Equal(Routes{"orders": Told(t, &n.Endpoint)["orders"]}))
+		servertest.Check(t, Routes{"orders": u.Route}.Equal(Routes{"orders": Told(t, &n.Endpoint)["orders"]}))
 	}
 }

@@ -48,7 +48,7 @@ func saved(t *testing.T, n *servertest.Node) (at feed.Position, routes Routes) {
 	m.Await(routes)
 	m.Stop()
 	text, err := json.Marshal(m.Last().Position)
-	Check(t, errors.Join(err, json.Unmarshal(text, &at)))
+	servertest.Check(t, errors.Join(err, json.Unmarshal(text, &at)))
 	return at, routes
 }
 

@@ -42,22 +42,22 @@ func TestFirstAnswerIsThePeersBytes(t *testing.T) {
 		c.Switches = new(event.DefaultSwitches())
 		c.Switches.OrderMessageEnable, c.Switches.SupportActingMaster = true, true
 	})
-	equal(t, "peer", n.Peer, peer.Addr)
+	servertest.Equal(t, n.Peer, peer.Addr)
 	check := func() {
 		t.Helper()
 		conn, info := n.Dial(), remoting.NewRequest(remoting.GetClusterInfo)
 		for _, topic := range []string{"orders", "refunds", "%RETRY%g", "订单"} {
-			equal(t, topic, conn.Lookup(topic), peer.Lookup(topic))
+			servertest.Equal(t, conn.Lookup(topic), peer.Lookup(topic))
 		}
-		equal(t, "cluster info", string(conn.Must(info).Body), string(peer.Must(info).Body))
+		servertest.Equal(t, string(conn.Must(info).Body), string(peer.Must(info).Body))
 	}
 	check()
 
 	// What it took is in its own log, so it does not take it again.
 	peer.Register(masterA, 2, "audit")
 	n.Restart()
-	equal(t, "peer after a restart", n.Peer, "")
-	equal(t, "rebases", len(n.Events("node.rebased")), 1)
+	servertest.Equal(t, n.Peer, "")
+	servertest.Equal(t, len(n.Events("node.rebased")), 1)
 	n.Dial().WantRoute("audit", "")
 	check()
 }
@@ -68,14 +68,14 @@ func TestBrokerThatNeverRegistersExpires(t *testing.T) {
 	n := servertest.Start(t, withPeers(peer.Addr), func(c *server.Config) { c.BrokerTimeout = 3 * time.Second })
 	conn := n.Dial()
 	conn.WantRoute("orders", groupA+"; "+groupB)
-	equal(t, "recovered", len(n.Status().Recovered), 3)
+	servertest.Equal(t, len(n.Status().Recovered), 3)
 
 	b := masterB
 	b.Timeout = time.Hour
-	equal(t, "changed", conn.Must(b.QueryDataVersion(remoting.DataVersion{})).Fields.Get("changed"), "true")
+	servertest.Equal(t, conn.Must(b.QueryDataVersion(remoting.DataVersion{})).Fields.Get("changed"), "true")
 	conn.Register(b, 1, "orders", "refunds")
 	conn.AwaitRoute("orders", groupB)
-	equal(t, "expiries", len(n.Events("broker.expired")), 2)
+	servertest.Equal(t, len(n.Events("broker.expired")), 2)
 	peer.WantRoute("orders", groupA+"; "+groupB)
 }
 
@@ -100,11 +100,11 @@ func TestFullestPeerThatCanBeReadIsTaken(t *testing.T) {
 	full, partial := startPair(t)
 	partial.Must(masterB.Unregister())
 	n := servertest.Start(t, withPeers(stopped(t), startNode(t).Addr, partial.Addr, full.Addr))
-	equal(t, "peer", n.Peer, full.Addr)
+	servertest.Equal(t, n.Peer, full.Addr)
 
 	dying := wiretest.Tap(t, full.Addr, func(req, _ *remoting.Frame) bool { return req.Fields.Get("topic") != "refunds" })
 	n = servertest.Start(t, withPeers(dying, partial.Addr))
-	equal(t, "peer", n.Peer, partial.Addr)
+	servertest.Equal(t, n.Peer, partial.Addr)
 	n.Dial().WantRoute("refunds", groupA)
 }
 
@@ -120,7 +120,7 @@ func TestBrokerThatLeavesDuringTheReadingIsNotTaken(t *testing.T) {
 	})))
 	n.Dial().WantRoute("orders", groupA)
 	n.Dial().WantRoute("audit", "")
-	equal(t, "topics", n.Topics, 2)
+	servertest.Equal(t, n.Topics, 2)
 }
 
 func TestBrokerThatJoinsDuringTheReadingIsTakenWhole(t *testing.T) {
@@ -134,7 +134,7 @@ func TestBrokerThatJoinsDuringTheReadingIsTakenWhole(t *testing.T) {
 		return true
 	})))
 	for _, topic := range []string{"orders", "refunds", "audit"} {
-		equal(t, topic, n.Dial().Sketch(topic), peer.Sketch(topic))
+		servertest.Equal(t, n.Dial().Sketch(topic), peer.Sketch(topic))
 	}
 }
 
@@ -167,7 +167,7 @@ func TestDeadPeersAreAskedSideBySide(t *testing.T) {
 	}
 	live := wiretest.Tap(t, peer.Addr, func(_, _ *remoting.Frame) bool { asked.Wait(); return true })
 	n := servertest.Start(t, withPeers(append([]string{live}, addrs...)...))
-	equal(t, "peer", n.Peer, live)
+	servertest.Equal(t, n.Peer, live)
 }
 
 func TestStartsEmptyWhenNoPeerHelps(t *testing.T) {
@@ -176,11 +176,11 @@ func TestStartsEmptyWhenNoPeerHelps(t *testing.T) {
 	unlisted.configure("enableAllTopicList=false\nenableTopicList=false")
 	unready.configure("needWaitForService=true\nwaitSecondsForService=3600")
 	n := servertest.Start(t, withPeers(stopped(t), frozen(t), startNode(t).Addr, unlisted.Addr, unready.Addr))
-	equal(t, "peer", n.Peer, "")
+	servertest.Equal(t, n.Peer, "")
 	n.Dial().WantRoute("orders", "")
 	n.Stop()
 	for _, cause := range []string{"starting empty", "refused", "no answer within 3s", "it has no broker", "does not list its topics", "not ready"} {
-		wantText(t, n.Log.String(), cause)
+		servertest.Contains(t, n.Log.String(), cause)
 	}
 }
 
@@ -189,7 +189,7 @@ func TestNodeIsNotItsOwnPeer(t *testing.T) {
 	_, port, _ := net.SplitHostPort(wiretest.Serve(t, "127.0.0.1:0", func(net.Conn) { t.Error("the node dialled itself") }))
 	for self, alias := range map[string]string{"127.0.0.1": "127.0.0.1", "0.0.0.0": "127.0.0.1", "::": "127.0.0.1", "": "localhost"} {
 		_, _, err := peers.Bootstrap(t.Context(), peers.Config{Self: net.JoinHostPort(self, port), Addrs: []string{alias + ":" + port}})
-		equal(t, self, fmt.Sprint(err), "no peer but this node")
+		servertest.Equal(t, fmt.Sprint(err), "no peer but this node")
 	}
 }
 
@@ -206,7 +206,7 @@ func TestTwoNamesOnOneAddressAreComparedAndTaken(t *testing.T) {
 	first.WantRoute("orders", groupB+"; "+groupC)
 
 	n := servertest.Start(t, withPeers(peer.Addr))
-	equal(t, "recovered", len(n.Status().Recovered), 2)
+	servertest.Equal(t, len(n.Status().Recovered), 2)
 	wantAgreement(t, compare(t, patient, peer.Addr, n.Addr))
 
 	// Neither displaces the other when it first registers there.

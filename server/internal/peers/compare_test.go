@@ -24,7 +24,7 @@ func TestBrokerThatRegistersWithOneNode(t *testing.T) {
 	n1.Register(masterB, 1, "orders", "audit")
 
 	report := compare(t, patient, n1.Addr, n2.Addr)
-	equal(t, "report", report, &fleet.Report{
+	servertest.Equal(t, report, &fleet.Report{
 		Nodes: []fleet.Node{{Addr: n1.Addr, Groups: 2, Brokers: 2, Topics: 3}, {Addr: n2.Addr, Groups: 1, Brokers: 1, Topics: 2}},
 		Differences: []fleet.Difference{{
 			Kind: "broker", Summary: "broker-b is missing on " + n2.Addr + ": 2 topics",
@@ -56,7 +56,7 @@ func TestManyGroupsAndTopicsAreOneCause(t *testing.T) {
 	if len(report.Differences) != 1 {
 		t.Fatalf("got %d differences", len(report.Differences))
 	}
-	equal(t, "summary", report.Differences[0].Summary,
+	servertest.Equal(t, report.Differences[0].Summary,
 		fmt.Sprintf("b0, b1, b2, b3 and 3 more are missing on %s, %s: 1,200 topics", n1.Addr, n3.Addr))
 }
 
@@ -85,7 +85,7 @@ func TestUnreadableNodeIsNamedAndTheRestCompared(t *testing.T) {
 				options.Timeout = 0
 			}
 			report := compare(t, options, n1.Addr, c.addr, n2.Addr)
-			wantText(t, report.Nodes[1].Error, c.cause)
+			servertest.Contains(t, report.Nodes[1].Error, c.cause)
 			wantDifferences(t, report, "broker: broker-b is missing on n3: 2 topics [orders refunds]")
 		})
 	}
@@ -119,7 +119,7 @@ func TestRecheckLeavesOutAChangeInFlight(t *testing.T) {
 			})
 			report := compare(t, patient, n1.Addr, late)
 			wantDifferences(t, report, "slaves: the slaves of broker-a differ (1=127.0.1.2:10911 on n1; none on n2): 2 topics [orders refunds]")
-			equal(t, "in flight", report.InFlight, 1)
+			servertest.Equal(t, report.InFlight, 1)
 		})
 	}
 }
@@ -146,7 +146,7 @@ func TestStreamOfNewTopicsIsNoDifference(t *testing.T) {
 	options.Topics = []string{"new-1", "new-2", "new-3", "new-4", "new-5"}
 	report := compare(t, options, n1.Addr, trailing(t, n1, n2))
 	wantAgreement(t, report)
-	equal(t, "in flight", report.InFlight, 1)
+	servertest.Equal(t, report.InFlight, 1)
 }
 
 func TestChosenTopics(t *testing.T) {
@@ -169,13 +169,13 @@ func TestNodeWithItsListsSwitchedOff(t *testing.T) {
 	n2.configure("enableAllTopicList=false")
 	report := compare(t, patient, n1.Addr, n2.Addr)
 	wantDifferences(t, report, "topic: there is no route on n1: 1 topic [audit]")
-	equal(t, "unlisted", report.Nodes[1].Unlisted, false)
+	servertest.Equal(t, report.Nodes[1].Unlisted, false)
 
 	n2.configure("enableTopicList=false")
 	n2.wipe("broker-b")
 	report = compare(t, patient, n1.Addr, n2.Addr)
 	wantDifferences(t, report, "perm: permissions on broker-b differ (writable on n1; not writable on n2): 2 topics [orders refunds]")
-	equal(t, "unlisted", report.Nodes[1].Unlisted, true)
+	servertest.Equal(t, report.Nodes[1].Unlisted, true)
 }
 
 func TestSignedAndOverTLS(t *testing.T) {
@@ -187,7 +187,7 @@ func TestSignedAndOverTLS(t *testing.T) {
 	n1, n2 := servertest.Start(t, guard), servertest.Start(t, guard)
 	options := patient
 	options.Client.TLS = &tls.Config{InsecureSkipVerify: true} // the nodes sign their own certificates
-	wantText(t, compare(t, options, n1.Addr, n2.Addr).Nodes[0].Error, "16")
+	servertest.Contains(t, compare(t, options, n1.Addr, n2.Addr).Nodes[0].Error, "16")
 	options.Client.AccessKey, options.Client.Secret = "reader", secret
 	wantAgreement(t, compare(t, options, n1.Addr, n2.Addr))
 }
@@ -208,5 +208,5 @@ func TestATopicPastedWithSpacesIsCompared(t *testing.T) {
 	other.wipe("broker-b")
 	pasted := patient
 	pasted.Topics = []string{" orders\r\n"}
-	wantText(t, fmt.Sprint(lines(compare(t, pasted, one.Addr, other.Addr))), "1 topic [orders]")
+	servertest.Contains(t, fmt.Sprint(lines(compare(t, pasted, one.Addr, other.Addr))), "1 topic [orders]")
 }

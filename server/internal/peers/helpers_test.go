@@ -9,8 +9,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
-
 	"github.com/routelog/routelog/internal/wiretest"
 	"github.com/routelog/routelog/server"
 	"github.com/routelog/routelog/server/fleet"
@@ -75,27 +73,13 @@ func lines(report *fleet.Report) (list []string) {
 
 func wantDifferences(t *testing.T, report *fleet.Report, want ...string) {
 	t.Helper()
-	equal(t, "differences", lines(report), want)
+	servertest.Equal(t, lines(report), want)
 }
 
 func wantAgreement(t *testing.T, report *fleet.Report) {
 	t.Helper()
 	if !report.Agree() {
 		t.Errorf("no agreement: %q among %+v", lines(report), report.Nodes)
-	}
-}
-
-func equal[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("%s (-want +got):\n%s", what, diff)
-	}
-}
-
-func wantText(t *testing.T, got, part string) {
-	t.Helper()
-	if !strings.Contains(got, part) {
-		t.Errorf("%q does not have %q", got, part)
 	}
 }
 

@@ -58,7 +58,7 @@ func TestLastingDifferenceIsReportedAndNotRepaired(t *testing.T) {
 	n.AwaitMetric(differences, 1)
 	awaitRounds(t, n, 3)
 	n.Dial().WantRoute("audit", "")
-	equal(t, "the peer's position", peer.Status().Seq, written)
+	servertest.Equal(t, peer.Status().Seq, written)
 
 	n.Dial().Register(masterB, 1, "orders", "audit")
 	n.AwaitMetric(differences, 0)
@@ -70,7 +70,7 @@ func TestLastingDifferenceIsReportedAndNotRepaired(t *testing.T) {
 	n.AwaitMetric(up, 1)
 	n.Stop()
 	for _, line := range []string{"a peer differs", "no lasting difference", "cannot read a peer", "can be read again"} {
-		equal(t, "lines with "+line, strings.Count(n.Log.String(), line), 1)
+		servertest.Equal(t, strings.Count(n.Log.String(), line), 1)
 	}
 }
 
@@ -98,8 +98,8 @@ func TestFailedReadingIsNoAllClear(t *testing.T) {
 	down.Store(true)
 	awaitRounds(t, n, 8)
 	n.Stop()
-	wantText(t, n.Log.String(), "can be read again")
-	equal(t, "all-clears", strings.Count(n.Log.String(), "no lasting difference"), 0)
+	servertest.Contains(t, n.Log.String(), "can be read again")
+	servertest.Equal(t, strings.Count(n.Log.String(), "no lasting difference"), 0)
 }
 
 func TestMonitorOfAPeerWithItsListsSwitchedOff(t *testing.T) {
@@ -110,5 +110,5 @@ func TestMonitorOfAPeerWithItsListsSwitchedOff(t *testing.T) {
 	peer.Must(remoting.NewRequest(remoting.DeleteTopic, "topic", "orders"))
 	awaitProblem(t, n, "Peer "+peer.Addr+" differs: there is no route on "+peer.Addr+": 1 topic.")
 	n.Stop()
-	wantText(t, n.Log.String(), "does not list its topics")
+	servertest.Contains(t, n.Log.String(), "does not list its topics")
 }

@@ -21,8 +21,8 @@ import (
 func ask(t *testing.T, nc *nats.Conn, what feed.Get, body string, reply any) {
 	t.Helper()
 	m, err := nc.Request(feed.GetSubject("n1", what), []byte(body), servertest.Patience)
-	Check(t, err)
-	Check(t, json.Unmarshal(m.Data, reply))
+	servertest.Check(t, err)
+	servertest.Check(t, json.Unmarshal(m.Data, reply))
 }
 
 func TestGetRoute(t *testing.T) {
@@ -42,7 +42,7 @@ func TestGetRoute(t *testing.T) {
 			t.Errorf("%q: %+v", c.topic, reply)
 		}
 		if c.problem == "" {
-			Check(t, Routes{reply.Topic: reply.Route}.Equal(Routes{c.topic: n.Routes()[c.topic]}))
+			servertest.Check(t, Routes{reply.Topic: reply.Route}.Equal(Routes{c.topic: n.Routes()[c.topic]}))
 		}
 	}
 }

@@ -17,13 +17,14 @@ import (
 	"github.com/routelog/routelog/server/feed"
 	. "github.com/routelog/routelog/server/internal/e2e/feedtest"
 	"github.com/routelog/routelog/server/internal/publisher"
+	"github.com/routelog/routelog/server/internal/servertest"
 	"github.com/routelog/routelog/server/internal/transport/certtest"
 )
 
 func TestBadConfigurationIsOneLineThatSaysWhatToDo(t *testing.T) {
 	t.Parallel()
 	busy, err := net.Listen("tcp", "127.0.0.1:0")
-	Check(t, err)
+	servertest.Check(t, err)
 	defer busy.Close()
 	outside, missing := "nats://"+busy.Addr().String(), filepath.Join(t.TempDir(), "missing")
 	for want, c := range map[string]publisher.Config{
@@ -85,9 +86,9 @@ func TestCredentialsWorkAsPeopleSaveThem(t *testing.T) {
 	cert, key := ca.IssueFiles(t.TempDir(), "feed")
 	onWindows := func(file string) string {
 		text, err := os.ReadFile(file)
-		Check(t, err)
+		servertest.Check(t, err)
 		saved := filepath.Join(t.TempDir(), "saved")
-		Check(t, os.WriteFile(saved, []byte("\ufeff"+strings.ReplaceAll(string(text), "\n", "\r\n")), 0o600))
+		servertest.Check(t, os.WriteFile(saved, []byte("\ufeff"+strings.ReplaceAll(string(text), "\n", "\r\n")), 0o600))
 		return saved
 	}
 	for name, c := range map[string]struct{ clean, saved feed.Credentials }{
@@ -150,7 +151,7 @@ func TestSubscribersCanReadButNotWrite(t *testing.T) {
 		witnesses = append(witnesses, Subscribe(t, n.URL(), "routelog.*."+family+".>"))
 	}
 	puller, err := js.CreateConsumer(t.Context(), stream, jetstream.ConsumerConfig{Durable: "puller", AckWait: time.Millisecond})
-	Check(t, err)
+	servertest.Check(t, err)
 
 	forbidden := []string{
 		"routelog.n1.route.orders", "routelog.n2.route.orders", "routelog.n1.change.reset", "routelog.n1.event.kv.put",
@@ -159,15 +160,15 @@ func TestSubscribersCanReadButNotWrite(t *testing.T) {
 	}
 	for _, subject := range forbidden {
 		writer, _ := Connect(t, n.URL())
-		Check(t, errors.Join(writer.Publish(subject, nil), writer.Flush()))
+		servertest.Check(t, errors.Join(writer.Publish(subject, nil), writer.Flush()))
 		if err := writer.LastError(); !errors.Is(err, nats.ErrPermissionViolation) {
 			t.Errorf("publish on %s: %v", subject, err)
 		}
 		for _, request := range []string{"routelog.n1.get.status", "$JS.API.STREAM.INFO." + stream, "$JS.API.CONSUMER.MSG.NEXT." + stream + ".puller", "$JS.API.CONSUMER.CREATE." + stream} {
-			Check(t, writer.PublishRequest(request, subject, nil))
+			servertest.Check(t, writer.PublishRequest(request, subject, nil))
 		}
-		Check(t, writer.PublishMsg(&nats.Msg{Subject: "routelog.n1.get.status", Header: nats.Header{"Nats-Trace-Dest": {subject}}}))
-		Check(t, writer.Flush())
+		servertest.Check(t, writer.PublishMsg(&nats.Msg{Subject: "routelog.n1.get.status", Header: nats.Header{"Nats-Trace-Dest": {subject}}}))
+		servertest.Check(t, writer.Flush())
 		for _, durable := range []string{"", "pusher"} {
 			_, err := js.CreatePushConsumer(t.Context(), stream, jetstream.ConsumerConfig{Durable: durable, DeliverSubject: subject, HeadersOnly: true})
 			if !strings.Contains(fmt.Sprint(err), "may deliver only to") {
@@ -180,13 +181,13 @@ func TestSubscribersCanReadButNotWrite(t *testing.T) {
 	var status feed.Status
 	ask(t, nc, feed.GetStatus, "", &status)
 	_, err = js.Stream(t.Context(), stream)
-	Check(t, err)
+	servertest.Check(t, err)
 	m, err := puller.Next()
-	Check(t, err)
-	Check(t, m.DoubleAck(t.Context()))
+	servertest.Check(t, err)
+	servertest.Check(t, m.DoubleAck(t.Context()))
 	inbox := Subscribe(t, n.URL(), "_INBOX.mine")
 	_, err = js.CreatePushConsumer(t.Context(), stream, jetstream.ConsumerConfig{DeliverSubject: "_INBOX.mine"})
-	Check(t, err)
+	servertest.Check(t, err)
 	if c, _ := Next[feed.Change](t, inbox); c.Seq != 1 {
 		t.Errorf("a push consumer got %+v", c)
 	}

@@ -109,4 +109,3 @@ func (f *follower) catchUp(seq uint64) (*projections.State, error) {
 	}
 	return projections.Apply(state, batch...), nil
 }
-

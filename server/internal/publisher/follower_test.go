@@ -12,6 +12,7 @@ import (
 	"github.com/routelog/routelog/server/feed"
 	. "github.com/routelog/routelog/server/internal/e2e/feedtest"
 	"github.com/routelog/routelog/server/internal/publisher"
+	"github.com/routelog/routelog/server/internal/servertest"
 )
 
 // follow records the commands in one commit, checks that following them gives what comparing the tables
@@ -22,10 +23,10 @@ func follow(t *testing.T, n *Node, commands ...projections.Command) int {
 	n.Do(commands...)
 	head := n.Store.Head()
 	deltas, shortcuts, err := publisher.Follow(n.Store.Log(), from, head)
-	Check(t, err)
+	servertest.Check(t, err)
 	before := from.State
 	for e, err := range n.Store.Log().Events(from.Position.Seq+1, head.Position.Seq) {
-		Check(t, err)
+		servertest.Check(t, err)
 		after := projections.Apply(before, e)
 		if diff := cmp.Diff(publisher.Compare(before, after, e), deltas[0]); diff != "" {
 			t.Fatalf("event %d, a %s (-compared +followed):\n%s", e.Seq, e.Kind(), diff)

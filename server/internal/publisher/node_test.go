@@ -27,7 +27,7 @@ func RoutesOf(t testing.TB, s *projections.State) Routes {
 	for topic := range s.Topics("") {
 		body, _ := routes.Append(nil, s, topic, routes.Options{})
 		route, err := remoting.ParseRoute(body)
-		Check(t, err)
+		servertest.Check(t, err)
 		all[topic] = route
 	}
 	return all
@@ -63,12 +63,12 @@ func StartNode(t testing.TB, c publisher.Config) *Node {
 func (n *Node) open() {
 	var err error
 	n.Store, err = snapshots.Open(n.DataDir, snapshots.Options{Node: n.Node})
-	Check(n.t, err)
+	servertest.Check(n.t, err)
 }
 
 func (n *Node) close() {
 	n.Stop()
-	Check(n.t, n.Store.Close())
+	servertest.Check(n.t, n.Store.Close())
 }
 
 // Start starts the feed. An embedded server keeps the port that it first got.
@@ -76,7 +76,7 @@ func (n *Node) Start() {
 	n.t.Helper()
 	var err error
 	n.Publisher, err = publisher.Start(n.Config)
-	Check(n.t, err)
+	servertest.Check(n.t, err)
 	_, n.Listen, _ = strings.Cut(n.Publisher.URL(), "://")
 }
 
@@ -94,17 +94,17 @@ func (n *Node) Stop() {
 // Backup returns a backup of the store.
 func (n *Node) Backup() []byte {
 	var backup bytes.Buffer
-	Check(n.t, n.Store.Backup(n.t.Context(), &backup))
+	servertest.Check(n.t, n.Store.Backup(n.t.Context(), &backup))
 	return backup.Bytes()
 }
 
 // Replace stops the feed and puts a backup, or with nil nothing, in place of the data directory.
 func (n *Node) Replace(backup []byte) {
 	n.close()
-	Check(n.t, os.RemoveAll(n.DataDir))
+	servertest.Check(n.t, os.RemoveAll(n.DataDir))
 	if backup != nil {
 		_, err := snapshots.Restore(n.t.Context(), bytes.NewReader(backup), n.DataDir)
-		Check(n.t, err)
+		servertest.Check(n.t, err)
 	}
 	n.open()
 }
@@ -142,7 +142,7 @@ func (n *Node) Do(commands ...projections.Command) {
 			events, state = append(events, e), projections.Apply(state, e)
 		}
 	}
-	Check(n.t, n.Store.Append(events, state))
+	servertest.Check(n.t, n.Store.Append(events, state))
 }
 
 // Register records a master's registration, with four queues for each topic.

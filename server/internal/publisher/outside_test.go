@@ -24,7 +24,7 @@ import (
 func TestAnOutageShowsInStatusAndIsLoggedOnceWithoutSecrets(t *testing.T) {
 	t.Parallel()
 	logFile, err := os.Create(filepath.Join(t.TempDir(), "log"))
-	Check(t, err)
+	servertest.Check(t, err)
 	defer logFile.Close()
 	bus := StartNATS(t, &server.Options{Username: "u", Password: "other"})
 	bus.Stop()
@@ -49,7 +49,7 @@ func TestAnOutageShowsInStatusAndIsLoggedOnceWithoutSecrets(t *testing.T) {
 	shown := down.Error + refused.Error + n.URL()
 	n.Stop()
 	log, err := os.ReadFile(logFile.Name())
-	Check(t, err)
+	servertest.Check(t, err)
 	if shown += string(log); strings.Contains(shown, "s3cret") || strings.Count(shown, "has stopped") != 1 || strings.Count(shown, "has caught up") != 1 {
 		t.Error(shown)
 	}
@@ -67,7 +67,7 @@ func TestAFullServerShowsInStatus(t *testing.T) {
 		n.Settle()
 		_, js := Connect(t, bus.URL)
 		stream, err := js.Stream(t.Context(), "ROUTELOG_n1")
-		if Check(t, err); stream.CachedInfo().Config.MaxBytes != n.StreamSize {
+		if servertest.Check(t, err); stream.CachedInfo().Config.MaxBytes != n.StreamSize {
 			t.Errorf("got %+v, want a size of %d", stream.CachedInfo().Config, n.StreamSize)
 		}
 	}
@@ -83,7 +83,7 @@ func TestTooSmallAMaxPayloadShowsInStatus(t *testing.T) {
 func TestStartAndCloseDoNotWaitForAMuteServer(t *testing.T) {
 	t.Parallel()
 	mute, err := net.Listen("tcp", "127.0.0.1:0")
-	Check(t, err)
+	servertest.Check(t, err)
 	defer mute.Close()
 	n := NewNode(t, publisher.Config{URL: mute.Addr().String()})
 	n.Start()
@@ -99,7 +99,7 @@ func TestTLSWithClientCertificates(t *testing.T) {
 	ca := certtest.New(t)
 	cert, key := ca.IssueFiles(t.TempDir(), "feed")
 	config, err := server.GenTLSConfig(&server.TLSConfigOpts{CertFile: cert, KeyFile: key, CaFile: ca.File, Verify: true})
-	Check(t, err)
+	servertest.Check(t, err)
 	bus := StartNATS(t, &server.Options{Host: "127.0.0.1", TLSConfig: config, TLSTimeout: servertest.Patience.Seconds()})
 	n := NewNode(t, publisher.Config{URL: bus.URL})
 	n.Start()
@@ -115,9 +115,9 @@ func TestACredsFile(t *testing.T) {
 	t.Parallel()
 	create := func(kind nkeys.PrefixByte) (nkeys.KeyPair, string) {
 		pair, err := nkeys.CreatePair(kind)
-		Check(t, err)
+		servertest.Check(t, err)
 		public, err := pair.PublicKey()
-		Check(t, err)
+		servertest.Check(t, err)
 		return pair, public
 	}
 	operator, operatorID := create(nkeys.PrefixByteOperator)
@@ -128,15 +128,15 @@ func TestACredsFile(t *testing.T) {
 	ours.Limits.DiskStorage, ours.Limits.MemoryStorage = jwt.NoLimit, jwt.NoLimit
 	for _, claims := range []*jwt.AccountClaims{ours, jwt.NewAccountClaims(systemID)} {
 		token, err := claims.Encode(operator)
-		Check(t, errors.Join(err, resolver.Store(claims.Subject, token)))
+		servertest.Check(t, errors.Join(err, resolver.Store(claims.Subject, token)))
 	}
 	token, err := jwt.NewUserClaims(userID).Encode(account)
-	Check(t, err)
+	servertest.Check(t, err)
 	seed, err := user.Seed()
-	Check(t, err)
+	servertest.Check(t, err)
 	text, err := jwt.FormatUserConfig(token, seed)
 	creds := feed.Credentials{CredsFile: filepath.Join(t.TempDir(), "user.creds")}
-	Check(t, errors.Join(err, os.WriteFile(creds.CredsFile, text, 0o600)))
+	servertest.Check(t, errors.Join(err, os.WriteFile(creds.CredsFile, text, 0o600)))
 
 	bus := StartNATS(t, &server.Options{TrustedKeys: []string{operatorID}, SystemAccount: systemID, AccountResolver: resolver})
 	n := StartNode(t, publisher.Config{URL: bus.URL, Credentials: creds})
@@ -147,7 +147,7 @@ func TestACredsFile(t *testing.T) {
 // permissions reads one row of the manual's table.
 func permissions(t *testing.T, who string) *server.Permissions {
 	manual, err := os.ReadFile("../../../docs/feed.md")
-	Check(t, err)
+	servertest.Check(t, err)
 	_, row, _ := strings.Cut(strings.ReplaceAll(string(manual), "`", ""), "\n| "+who+" |")
 	cells := strings.SplitN(row, "|", 3)
 	return &server.Permissions{
@@ -177,7 +177,7 @@ func TestTheNodeDoesNotReplyOnItsOwnSubjects(t *testing.T) {
 	n := StartNode(t, publisher.Config{URL: bus.URL})
 	nc, _ := Connect(t, bus.URL)
 	witness := Subscribe(t, bus.URL, "routelog.n1.route.orders")
-	Check(t, errors.Join(nc.PublishRequest("routelog.n1.get.status", witness.Subject, nil), nc.PublishRequest("routelog.n1.get.status", "routelog.n1.change.reset", nil)))
+	servertest.Check(t, errors.Join(nc.PublishRequest("routelog.n1.get.status", witness.Subject, nil), nc.PublishRequest("routelog.n1.get.status", "routelog.n1.change.reset", nil)))
 	ask(t, nc, feed.GetStatus, "", new(feed.Status))
 	n.Register("a", "orders", "refunds")
 	if u, _ := Next[feed.Update](t, witness); u.Change != feed.Created {
@@ -195,7 +195,7 @@ func TestAStrangersMessageInTheStreamLeadsToAReset(t *testing.T) {
 	m := Watch(t, feed.Options{URL: bus.URL}, nil)
 	_, js := Connect(t, bus.URL, nats.Name("stranger"))
 	_, err := js.Publish(t.Context(), "routelog.n1.change.other", []byte("{}"))
-	Check(t, err)
+	servertest.Check(t, err)
 	n.Do(Hangup("a"))
 	stores(t, n, "broker.registered@1 reset@1 channel.closed@2")
 	m.Await(Routes{})

@@ -54,13 +54,15 @@ func TestOneResetWhenThePlaceIsLost(t *testing.T) {
 		reason string
 	}{
 		"stream deleted while running": {
-			func(n *Node, js jetstream.JetStream, _ []byte) { Check(t, js.DeleteStream(t.Context(), "ROUTELOG_n1")) },
+			func(n *Node, js jetstream.JetStream, _ []byte) {
+				servertest.Check(t, js.DeleteStream(t.Context(), "ROUTELOG_n1"))
+			},
 			"reset@2 broker.registered@3", "stream has lost",
 		},
 		"stream deleted while stopped": {
 			func(n *Node, js jetstream.JetStream, _ []byte) {
 				n.Stop()
-				Check(t, js.DeleteStream(t.Context(), "ROUTELOG_n1"))
+				servertest.Check(t, js.DeleteStream(t.Context(), "ROUTELOG_n1"))
 				n.Do(Hangup("b"))
 				n.Start()
 			},
@@ -82,9 +84,9 @@ func TestOneResetWhenThePlaceIsLost(t *testing.T) {
 			func(n *Node, _ jetstream.JetStream, _ []byte) {
 				n.Stop()
 				n.Do(Hangup("b"))
-				Check(t, n.Store.Log().Rotate())
+				servertest.Check(t, n.Store.Log().Rotate())
 				n.Do(Hangup("a"))
-				Check(t, n.Store.Log().Trim())
+				servertest.Check(t, n.Store.Log().Trim())
 				n.Start()
 			},
 			"broker.registered@1 broker.registered@2 reset@4 broker.registered@5", "log no longer holds",
@@ -121,10 +123,10 @@ func moveTo(t *testing.T, n *Node, maxPayload int32, keep []*jetstream.RawStream
 		Name:     feed.Stream("n1"),
 		Subjects: []string{feed.ChangeSubject("n1", ">"), feed.EventSubject("n1", ">")},
 	})
-	Check(t, err)
+	servertest.Check(t, err)
 	for _, m := range keep {
 		_, err := js.Publish(t.Context(), m.Subject, m.Data)
-		Check(t, err)
+		servertest.Check(t, err)
 	}
 	return js
 }
@@ -157,7 +159,7 @@ func TestGoesOnFromAnyMessage(t *testing.T) {
 					}
 				}
 				var last feed.Change
-				if Check(t, json.Unmarshal(got[status.Offset-1].Data, &last)); last.Kind != event.PermWiped || last.Part != last.Parts || last.Prev != 2 {
+				if servertest.Check(t, json.Unmarshal(got[status.Offset-1].Data, &last)); last.Kind != event.PermWiped || last.Part != last.Parts || last.Prev != 2 {
 					t.Fatalf("after keeping %d messages the offset names %+v", keep, last)
 				}
 			}
@@ -193,7 +195,7 @@ func TestEventsAreStoredWholeAndOnlyOnceAskedFor(t *testing.T) {
 	var whole []byte
 	for _, m := range Stored(t, bus.URL, "n1") {
 		var part feed.Event
-		if Check(t, json.Unmarshal(m.Data, &part)); m.Subject != feed.EventSubject("n1", part.Kind) {
+		if servertest.Check(t, json.Unmarshal(m.Data, &part)); m.Subject != feed.EventSubject("n1", part.Kind) {
 			continue
 		}
 		if whole = append(append(whole, part.Event...), part.Chunk...); part.Part < part.Parts {
@@ -201,9 +203,9 @@ func TestEventsAreStoredWholeAndOnlyOnceAskedFor(t *testing.T) {
 			continue
 		}
 		var got event.Event
-		Check(t, json.Unmarshal(whole, &got))
+		servertest.Check(t, json.Unmarshal(whole, &got))
 		want, err := n.Store.Log().Event(next)
-		Check(t, err)
+		servertest.Check(t, err)
 		if got.AppendRecord(nil); got.Hash != want.Hash || part.ID != want.ID {
 			t.Errorf("got %+v, want %+v", got, want)
 		}
@@ -236,7 +238,7 @@ func TestTheEmbeddedStoreMayBeDeleted(t *testing.T) {
 	n.Start()
 	stores(t, n, "broker.registered@1 broker.registered@2")
 	n.Stop()
-	Check(t, os.RemoveAll(n.Dir))
+	servertest.Check(t, os.RemoveAll(n.Dir))
 	n.Start()
 	n.Do(Hangup("a"))
 	stores(t, n, "reset@2 channel.closed@3")

@@ -16,6 +16,7 @@ import (
 	"github.com/routelog/routelog/server/feed"
 	. "github.com/routelog/routelog/server/internal/e2e/feedtest"
 	"github.com/routelog/routelog/server/internal/publisher"
+	"github.com/routelog/routelog/server/internal/servertest"
 )
 
 var someTopics = []string{"orders", "refunds", "%RETRY%g", "a|b", "订单", "mq-1.prod", "<q>\"", "rmq_sys_SYNC_BROKER_MEMBER_b0"}
@@ -101,9 +102,9 @@ func TestFeedTellsWhatClientsWereTold(t *testing.T) {
 
 			state, held, batches := projections.Empty(), Routes{}, m.Batches()[1:]
 			for e, err := range n.Store.Log().Events(1, n.Store.Head().Position.Seq) {
-				Check(t, err)
+				servertest.Check(t, err)
 				if state = projections.Apply(state, e); batches[0].Position.Seq == e.Seq {
-					Check(t, held.Apply(batches[0]))
+					servertest.Check(t, held.Apply(batches[0]))
 					for _, want := range batches[0].Updates {
 						got, subject := Next[feed.Update](t, live)
 						if want.Cause.Kind != e.Kind() || want.ID != e.ID || subject != feed.RouteSubject("n1", want.Topic) {
@@ -190,7 +191,7 @@ func TestARebaseIsAChangeLikeAnyOther(t *testing.T) {
 	n.Settle()
 	m := Watch(t, feed.Options{URL: n.URL()}, nil)
 	e := event.Event{Time: time.Now(), Data: &event.Rebased{Reason: event.RebaseGap, Tables: *peer.Store.Head().State.Tables()}}
-	Check(t, n.Store.Append([]event.Event{e}, projections.Apply(n.Store.Head().State, e)))
+	servertest.Check(t, n.Store.Append([]event.Event{e}, projections.Apply(n.Store.Head().State, e)))
 	m.Await(peer.Routes())
 	if b := m.Last(); b.Break != "" || b.Updates[0].Cause.Kind != event.NodeRebased {
 		t.Errorf("got %+v", b)

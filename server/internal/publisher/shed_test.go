@@ -15,13 +15,13 @@ import (
 // deafSubscriber subscribes to everything and never reads again.
 func deafSubscriber(t *testing.T, url string) {
 	conn, err := net.Dial("tcp", strings.TrimPrefix(url, "nats://"))
-	Check(t, err)
+	servertest.Check(t, err)
 	t.Cleanup(func() { conn.Close() })
 	_, err = fmt.Fprint(conn, "CONNECT {\"verbose\":false}\r\nSUB routelog.*.route.* 1\r\nPING\r\n")
-	Check(t, err)
+	servertest.Check(t, err)
 	for seen, buf := "", make([]byte, 1024); !strings.Contains(seen, "PONG"); {
 		size, err := conn.Read(buf)
-		Check(t, err)
+		servertest.Check(t, err)
 		seen += string(buf[:size])
 	}
 }

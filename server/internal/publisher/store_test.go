@@ -15,14 +15,15 @@ import (
 	"github.com/routelog/routelog/server/feed"
 	. "github.com/routelog/routelog/server/internal/e2e/feedtest"
 	"github.com/routelog/routelog/server/internal/publisher"
+	"github.com/routelog/routelog/server/internal/servertest"
 )
 
 // storeFiles lists the store's files, and checks that all of it is private.
 func storeFiles(t *testing.T, dir string) (files []string) {
-	Check(t, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-		Check(t, err)
+	servertest.Check(t, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		servertest.Check(t, err)
 		info, err := entry.Info()
-		if Check(t, err); info.Mode().Perm()&0o077 != 0 && runtime.GOOS != "windows" {
+		if servertest.Check(t, err); info.Mode().Perm()&0o077 != 0 && runtime.GOOS != "windows" {
 			t.Errorf("%s has mode %v", path, info.Mode())
 		}
 		if !entry.IsDir() {
@@ -56,7 +57,7 @@ func TestNoDamageToTheStoreStopsTheFeed(t *testing.T) {
 				for _, path := range storeFiles(t, n.Dir) {
 					if filepath.Base(path) == file {
 						data, err := os.ReadFile(path)
-						Check(t, errors.Join(err, os.WriteFile(path, damage(data), 0o600)))
+						servertest.Check(t, errors.Join(err, os.WriteFile(path, damage(data), 0o600)))
 						damaged = strings.TrimPrefix(path, n.Dir)
 					}
 				}
@@ -88,7 +89,7 @@ func TestAStoreThatCannotBeOpenedIsKeptAside(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			n := NewNode(t, publisher.Config{})
-			Check(t, spoil(n.Dir))
+			servertest.Check(t, spoil(n.Dir))
 			n.Start()
 			n.Register("a", "orders", "refunds")
 			stores(t, n, "broker.registered@1")
@@ -136,7 +137,7 @@ func TestWatchGetsPastDamageInAnOldBlock(t *testing.T) {
 				t.Fatalf("the store has %v", blocks)
 			}
 			data, err := os.ReadFile(blocks[0])
-			Check(t, errors.Join(err, os.WriteFile(blocks[0], damage(data), 0o600)))
+			servertest.Check(t, errors.Join(err, os.WriteFile(blocks[0], damage(data), 0o600)))
 			n.Start()
 			n.Settle() // a store that NATS finds damaged is replaced, with the port closed
 			options.From = early.Last().Position

@@ -74,12 +74,12 @@ func (l *large) timeClose(b *testing.B, conn *servertest.Conn, topics int) time.
 	nc, _ := Connect(b, l.NATSURL)
 	defer nc.Close()
 	live, err := nc.SubscribeSync("routelog.*.route.*")
-	Check(b, errors.Join(err, nc.Flush()))
+	servertest.Check(b, errors.Join(err, nc.Flush()))
 	start := time.Now()
 	conn.Close()
 	for range topics {
 		m, err := live.NextMsg(servertest.Patience)
-		if Check(b, err); !bytes.Contains(m.Data, []byte(`"channel.closed"`)) {
+		if servertest.Check(b, err); !bytes.Contains(m.Data, []byte(`"channel.closed"`)) {
 			b.Fatalf("got %s", m.Data)
 		}
 	}

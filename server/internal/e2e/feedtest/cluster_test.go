@@ -110,7 +110,7 @@ func (f *fleet) awaitGone(n *member, b remoting.Broker) {
 	defer client.Close()
 	servertest.Eventually(f, func() error {
 		info, err := client.ClusterInfo(f.Context())
-		Check(f, err)
+		servertest.Check(f, err)
 		return Unless(info.Brokers[b.Name].Addrs[b.ID] == "", "%s is still routed", b.Addr)
 	})
 }
@@ -160,7 +160,7 @@ func (f *fleet) killLeader(n *member) {
 	})
 	f.Logf("killing %s, which leads the stream of %s", f.cluster[leader].name, n.Node)
 	f.churn()
-	f.cluster[leader].kill()
+	f.cluster[leader].Kill()
 	f.churn()
 	f.check() // two servers are enough
 	f.cluster[leader].start()
@@ -169,7 +169,7 @@ func (f *fleet) killLeader(n *member) {
 func (f *fleet) killNATS(*member) {
 	f.Log("killing all of NATS")
 	for _, p := range f.cluster {
-		p.kill()
+		p.Kill()
 	}
 	f.churn()
 	for _, i := range f.rng.Perm(len(f.cluster)) {
@@ -197,7 +197,7 @@ func (f *fleet) killInMidChange(n *member) {
 			c, _ = Next[feed.Change](f, parts)
 		}
 		n.Kill()
-		Check(f, parts.Unsubscribe())
+		servertest.Check(f, parts.Unsubscribe())
 		var last feed.Change
 		f.ask(n, func(ctx context.Context, s jetstream.Stream) error {
 			m, err := s.GetLastMsgForSubject(ctx, feed.ChangeSubject(n.Node, ">"))

@@ -47,7 +47,7 @@ func (m *metered) cost(work func()) float64 {
 func (m *metered) cpu() time.Duration {
 	const wholeProcess = 2 // as in clock_getcpuclockid
 	var used unix.Timespec
-	Check(m.b, unix.ClockGettime(int32(^m.PID()<<3|wholeProcess), &used))
+	servertest.Check(m.b, unix.ClockGettime(int32(^m.PID()<<3|wholeProcess), &used))
 	return time.Duration(used.Nano())
 }
 
@@ -70,7 +70,7 @@ func (m *metered) register(bodies []*remoting.Registration) {
 			return err
 		})
 	}
-	Check(m.b, calls.Wait())
+	servertest.Check(m.b, calls.Wait())
 }
 
 // unlikeStorm has 100 groups of 10,000 topics. Half of them close at once, and then register at once.
@@ -136,7 +136,7 @@ func (m *metered) sparse() {
 				})
 			}
 		}
-		Check(m.b, calls.Wait())
+		servertest.Check(m.b, calls.Wait())
 	})
 	m.b.ReportMetric(adding*200/newTopics, "CPU-s/200-topics")
 }

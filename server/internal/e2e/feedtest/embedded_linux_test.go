@@ -29,11 +29,11 @@ func TestTheFeedWaitsForRoomInItsStore(t *testing.T) {
 	Settle(t, &n.Endpoint)
 	m := Watch(t, feed.Options{URL: n.NATSURL}, nil)
 	limitFiles := func(size uint64) {
-		Check(t, unix.Prlimit(n.PID(), unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: size, Max: unix.RLIM_INFINITY}, nil))
+		servertest.Check(t, unix.Prlimit(n.PID(), unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: size, Max: unix.RLIM_INFINITY}, nil))
 	}
 	limitFiles(3 << 20)
 	for i := range flips {
-		Check(t, conn.Send(t.Context(), flip(i)))
+		servertest.Check(t, conn.Send(t.Context(), flip(i)))
 	}
 	conn.Register(servertest.Broker("b", 0, 2), 1, "one", "two")
 	servertest.Eventually(t, func() error {
@@ -94,13 +94,13 @@ func TestTheEmbeddedStreamSurvivesKills(t *testing.T) {
 		Settle(t, &n.Endpoint)
 		conn, changes := n.Dial(), Subscribe(t, n.NATSURL, "routelog.*.change.>")
 		for i := range 60 {
-			Check(t, conn.Send(t.Context(), flip(i)))
+			servertest.Check(t, conn.Send(t.Context(), flip(i)))
 		}
 		for range 1 + rng.IntN(20) {
 			Next[feed.Header](t, changes)
 		}
 		n.Kill()
-		Check(t, changes.Unsubscribe())
+		servertest.Check(t, changes.Unsubscribe())
 		n.Start()
 	}
 	n.Dial().Register(servertest.Broker("last", 0, 2), 1, "one", "two")

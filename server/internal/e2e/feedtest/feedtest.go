@@ -26,14 +26,6 @@ func Unless(ok bool, format string, args ...any) error {
 	return fmt.Errorf(format, args...)
 }
 
-// Check fails the test on an error.
-func Check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // Names returns n numbered names.
 func Names(prefix string, n int) []string {
 	names := make([]string, n)

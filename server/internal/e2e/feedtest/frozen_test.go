@@ -19,7 +19,7 @@ func TestAFrozenNATSDelaysNobody(t *testing.T) {
 	n := servertest.Run(t, "--nats-url", bus.url())
 	Settle(t, &n.Endpoint)
 	m := Watch(t, feed.Options{URL: bus.url()}, nil)
-	Check(t, bus[0].cmd.Process.Signal(syscall.SIGSTOP))
+	bus[0].Signal(syscall.SIGSTOP)
 
 	conn, topics := n.Dial(), Names("topic", 4000) // more in route messages than a socket holds
 	for i, name := range Names("broker", 8) {
@@ -33,7 +33,7 @@ func TestAFrozenNATSDelaysNobody(t *testing.T) {
 		return Unless(strings.Contains(shown, "not connected, lag 8"), "status shows:\n%s", shown)
 	})
 
-	Check(t, bus[0].cmd.Process.Signal(syscall.SIGCONT))
+	bus[0].Signal(syscall.SIGCONT)
 	m.Await(Told(t, &n.Endpoint))
 	if batches := m.Batches(); len(batches) != 9 || m.Last().Break != "" {
 		t.Errorf("got %d batches, want the routes and 8 changes", len(batches))

@@ -29,10 +29,10 @@ func Told(t testing.TB, node *servertest.Endpoint) Routes {
 	all := Routes{}
 	defer client.Close()
 	topics, err := client.Topics(ctx)
-	Check(t, err)
+	servertest.Check(t, err)
 	for _, topic := range topics {
 		all[topic], err = client.Route(ctx, topic)
-		Check(t, err)
+		servertest.Check(t, err)
 	}
 	return all
 }

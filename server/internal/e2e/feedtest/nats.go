@@ -42,7 +42,7 @@ func StartNATS(t testing.TB, options *server.Options) *NATS {
 func (n *NATS) Start() {
 	var err error
 	n.server, err = server.NewServer(n.Clone())
-	Check(n.t, err)
+	servertest.Check(n.t, err)
 	n.server.Start()
 	if n.server.Addr() == nil {
 		n.t.Fatal("NATS did not start")
@@ -61,12 +61,12 @@ func (n *NATS) Stop() {
 func Connect(t testing.TB, url string, options ...nats.Option) (*nats.Conn, jetstream.JetStream) {
 	t.Helper()
 	defaults, err := feed.Credentials{}.Options(url)
-	Check(t, err)
+	servertest.Check(t, err)
 	nc, err := nats.Connect(url, append(defaults, options...)...)
-	Check(t, err)
+	servertest.Check(t, err)
 	t.Cleanup(nc.Close)
 	js, err := jetstream.New(nc)
-	Check(t, err)
+	servertest.Check(t, err)
 	return nc, js
 }
 
@@ -75,8 +75,8 @@ func Subscribe(t testing.TB, url, subject string) *nats.Subscription {
 	t.Helper()
 	nc, _ := Connect(t, url)
 	sub, err := nc.SubscribeSync(subject)
-	Check(t, err)
-	Check(t, errors.Join(sub.SetPendingLimits(-1, -1), nc.Flush()))
+	servertest.Check(t, err)
+	servertest.Check(t, errors.Join(sub.SetPendingLimits(-1, -1), nc.Flush()))
 	return sub
 }
 
@@ -84,8 +84,8 @@ func Subscribe(t testing.TB, url, subject string) *nats.Subscription {
 func Next[T any](t testing.TB, sub *nats.Subscription) (v T, subject string) {
 	t.Helper()
 	m, err := sub.NextMsg(servertest.Patience)
-	Check(t, err)
-	Check(t, json.Unmarshal(m.Data, &v))
+	servertest.Check(t, err)
+	servertest.Check(t, json.Unmarshal(m.Data, &v))
 	return v, m.Subject
 }
 
@@ -119,7 +119,7 @@ func Changes(t testing.TB, url, node string) (changes []feed.Change) {
 	var last feed.Change
 	for _, m := range Stored(t, url, node) {
 		var c feed.Change
-		Check(t, json.Unmarshal(m.Data, &c))
+		servertest.Check(t, json.Unmarshal(m.Data, &c))
 		if m.Subject != feed.ChangeSubject(node, c.Kind) {
 			continue
 		}

@@ -47,7 +47,7 @@ func followInPython(t *testing.T, config server.NATSConfig) {
 	var printed, notes servertest.Buffer
 	python := exec.CommandContext(t.Context(), "python3", "testdata/subscriber.py", n.NATSURL)
 	python.Stdout, python.Stderr = &printed, &notes
-	Check(t, python.Start())
+	servertest.Check(t, python.Start())
 	t.Cleanup(func() { _ = python.Wait() })
 	agrees := func() {
 		t.Helper()
@@ -55,7 +55,7 @@ func followInPython(t *testing.T, config server.NATSConfig) {
 		servertest.Eventually(t, func() error {
 			var got Routes
 			if lines := strings.Split(printed.String(), "\n"); len(lines) > 1 {
-				Check(t, json.Unmarshal([]byte(lines[len(lines)-2]), &got))
+				servertest.Check(t, json.Unmarshal([]byte(lines[len(lines)-2]), &got))
 			}
 			diff := cmp.Diff(want, got, // deltas carry no order
 				cmpopts.SortSlices(func(a, b remoting.QueueData) bool { return a.BrokerName < b.BrokerName }),

@@ -49,7 +49,7 @@ func TestNoNATSSecretIsShownOrKept(t *testing.T) {
 			if shown += n.Log.String(); strings.Contains(shown, secret) {
 				t.Errorf("it shows in:\n%s", shown)
 			}
-			Check(t, filepath.WalkDir(n.DataDir, func(path string, entry fs.DirEntry, err error) error {
+			servertest.Check(t, filepath.WalkDir(n.DataDir, func(path string, entry fs.DirEntry, err error) error {
 				if err != nil || entry.IsDir() {
 					return err
 				}
@@ -78,7 +78,7 @@ func TestTheStreamGrowsByWhatIsNew(t *testing.T) {
 				return err
 			})
 		}
-		if Check(t, all.Wait()); round == 0 {
+		if servertest.Check(t, all.Wait()); round == 0 {
 			first = streamOf(t, &n.Endpoint).Bytes
 		}
 	}
@@ -98,6 +98,6 @@ func streamOf(t testing.TB, n *servertest.Endpoint) jetstream.StreamState {
 	nc, js := Connect(t, n.NATSURL)
 	defer nc.Close()
 	stream, err := js.Stream(t.Context(), feed.Stream(n.Node))
-	Check(t, err)
+	servertest.Check(t, err)
 	return stream.CachedInfo().State
 }

@@ -25,7 +25,7 @@ func TestExplainSaysWhetherAProducerCouldCreateATopic(t *testing.T) {
 	const unable = "A producer cannot create it: TBW102 is only on broker-a,"
 	offer := func(w *world, b event.Broker, perm int32) {
 		r := registration(b, 1, "TBW102", "orders")
-		r.Topics[0].Queues.Perm = perm
+		r.Topics[0].Perm = perm
 		w.do(r)
 	}
 	tests := map[string]struct {

@@ -210,7 +210,7 @@ components:
         error: {type: string, description: One sentence for a person.}
     Position:
       type: string
-      description: "`now` (the default), a sequence number, a ULID, a time (in the server's zone unless it has an offset), or an age such as `15m`."
+      description: "`now` (the default), a sequence number, a ULID, a time (in the server's zone unless it has an offset, or ends in a zone such as `[Asia/Shanghai]`), milliseconds since 1970, or an age such as `15m`."
     Hash: {type: string, pattern: "^[0-9a-f]{64}$"}
     Time: {type: string, format: date-time}
     Strings: {type: array, items: {type: string}}

@@ -47,7 +47,8 @@ const forever = 100 * 365 * 24 * time.Hour
 var ErrConfig = errors.New("bad configuration")
 
 // Config describes a node. An empty field means its Default constant, unless it says otherwise.
-// An address with port 0 takes a free port.
+// An address with port 0 takes a free port. Spaces and line ends around a text are ignored, except in the
+// name of a directory.
 type Config struct {
 	Listen        string // for brokers and clients
 	HTTP          string // for history, the console, metrics and health; empty: none
@@ -127,6 +128,9 @@ func (e configError) Unwrap() error { return e.error }
 
 // complete fills in the defaults, and checks what needs no file and no port.
 func (c *Config) complete() error {
+	if err := c.trimText(); err != nil {
+		return err
+	}
 	c.Listen, c.DataDir = cmp.Or(c.Listen, DefaultListen), cmp.Or(c.DataDir, DefaultDataDir)
 	c.Logger = cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
 	c.BrokerTimeout = min(cmp.Or(c.BrokerTimeout, DefaultBrokerTimeout), forever)

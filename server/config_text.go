@@ -1,0 +1,40 @@
+package server
+
+import (
+	"errors"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// trimText drops what comes along when a value is read from a file or a Secret: line ends, spaces and a
+// byte-order mark. It leaves the directories alone, since one that has such a name may hold a node's history.
+func (c *Config) trimText() error {
+	hadToken := c.Token != ""
+	values := []*string{
+		&c.Listen, &c.HTTP, &c.Token, &c.MetricsListen, &c.Node,
+		&c.TLS.Mode, &c.TLS.CertFile, &c.TLS.KeyFile, &c.TLS.ClientCAFile, &c.TLS.ClientAuth,
+		&c.Access.KeysFile, &c.NATS.Listen, &c.NATS.URL,
+		&c.Peers.Client.AccessKey, &c.Peers.Client.Secret,
+	}
+	lists := []*[]string{
+		&c.LockedSwitches, &c.TrustedProxies, &c.Access.Clients, &c.Access.Brokers, &c.Access.Admin, &c.Peers.Addrs,
+	}
+	for _, list := range lists {
+		*list = slices.Clone(*list) // it is the caller's
+		for i := range *list {
+			values = append(values, &(*list)[i])
+		}
+	}
+	for _, value := range values {
+		*value = strings.TrimFunc(*value, func(r rune) bool { return unicode.IsSpace(r) || r == '\ufeff' })
+	}
+
+	switch {
+	case hadToken && c.Token == "":
+		return errors.New("--token holds only spaces or line ends; give it a value, or leave it out")
+	case strings.ContainsFunc(c.Token, unicode.IsControl):
+		return errors.New("--token holds a control character, which no HTTP client can send")
+	}
+	return nil
+}

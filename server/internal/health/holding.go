@@ -50,24 +50,45 @@ func Emptied(e event.Event) []string {
 	return groups
 }
 
-// NeedsHolding reports whether a rule will read the group's Holding: it has a lost broker, and no master.
-func (m *Memory) NeedsHolding(s *projections.State, group string) bool {
-	return m.peek(group).hasLost() && !hasMaster(s.Group(group))
+// vacancy is a group having left the tables.
+type vacancy struct {
+	seq     uint64   // of the event that took it out
+	holding *Holding // nil until Hold is called
 }
 
-// Hold remembers what a group had when it last left the tables, if that is needed and there is room.
+func (g *groupMemory) holding() *Holding {
+	if g.vacancy == nil {
+		return nil
+	}
+	return g.vacancy.holding
+}
+
+// WantedHoldings returns the groups whose Holding the rules need, by the number of the event that took
+// them out of the tables.
+func (m *Memory) WantedHoldings() map[uint64][]string {
+	wanted := map[uint64][]string{}
+	for _, name := range sortedKeys(m.groups) {
+		if v := m.groups[name].vacancy; v != nil && v.holding == nil {
+			wanted[v.seq] = append(wanted[v.seq], name)
+		}
+	}
+	return wanted
+}
+
+// Hold remembers what a group had when it last left the tables, if the rules need that and there is room.
 func (m *Memory) Hold(group string, h *Holding) {
-	if !m.peek(group).hasLost() {
+	v := m.peek(group).vacancy
+	if v == nil || v.holding != nil {
 		return
 	}
 	held := h.group.TopicCount()
 	for _, g := range m.groups {
-		if g.holding != nil {
-			held += g.holding.group.TopicCount()
+		if other := g.holding(); other != nil {
+			held += other.group.TopicCount()
 		}
 	}
 	if held <= maxHeldTopics {
-		m.group(group).holding = h
+		v.holding = h
 	}
 }
 

@@ -37,7 +37,7 @@ type Memory struct {
 
 type groupMemory struct {
 	departures []departure // oldest first; one for each address at most
-	holding    *Holding    // what the group held when it last left the tables, while it has a lost broker
+	vacancy    *vacancy    // nil unless it has left the tables with a lost broker, and no master has come since
 	contest    contest
 	setting    setting // as the last registration that changed it left it
 	dispute    dispute
@@ -48,6 +48,7 @@ type groupMemory struct {
 // departure is a broker that has left the tables.
 type departure struct {
 	event.Removal
+	seq      uint64 // of its event, if that was read from the event log
 	at       time.Time
 	lastSeen time.Time
 	clean    bool      // it unregistered
@@ -124,7 +125,7 @@ func (m *Memory) Observe(e event.Event) {
 		m.expired(e, d)
 	case *event.Closed:
 		for _, r := range d.Removed {
-			m.depart(departure{Removal: r, at: e.Time, lastSeen: e.Time, cause: closeCause(d.Reason)})
+			m.depart(departure{Removal: r, seq: e.Seq, at: e.Time, lastSeen: e.Time, cause: closeCause(d.Reason)})
 		}
 	case *event.Refused:
 		m.refused(e, d)
@@ -192,6 +193,9 @@ func (m *Memory) registered(e event.Event, d *event.Registered) {
 func (m *Memory) joined(at time.Time, d *event.Registered) {
 	b := d.Broker
 	g := m.group(b.Name)
+	if b.ID == event.MasterID {
+		g.vacancy = nil
+	}
 	var displaced *event.Removal
 	changedID := false
 	for _, r := range d.Replaced {
@@ -281,7 +285,7 @@ func (g *groupMemory) overwrite(next setting, at time.Time, joined bool) {
 
 func (m *Memory) unregistered(e event.Event, d *event.Unregistered) {
 	if !d.Unknown {
-		m.depart(departure{Removal: d.Removal, at: e.Time, lastSeen: e.Time, clean: true, cause: "unregistered"})
+		m.depart(departure{Removal: d.Removal, seq: e.Seq, at: e.Time, lastSeen: e.Time, clean: true, cause: "unregistered"})
 		return
 	}
 	// It had already left the tables. It is alive enough to say goodbye, so it is not lost.
@@ -297,7 +301,7 @@ func (m *Memory) unregistered(e event.Event, d *event.Unregistered) {
 
 func (m *Memory) expired(e event.Event, d *event.Expired) {
 	silence := time.Duration(d.SilentMillis) * time.Millisecond
-	gone := departure{Removal: d.Removal, at: e.Time, lastSeen: e.Time.Add(-silence)}
+	gone := departure{Removal: d.Removal, seq: e.Seq, at: e.Time, lastSeen: e.Time.Add(-silence)}
 	if d.AtStart {
 		gone.cause = "has not registered since this node started"
 		gone.due = e.Time.Add(RecentFor)
@@ -324,6 +328,9 @@ func (m *Memory) depart(gone departure) {
 	g := m.group(b.Name)
 	g.leave(b.Addr)
 	g.departures = append(g.departures, gone)
+	if gone.Last && gone.Topics > 0 && g.hasLost() {
+		g.vacancy = &vacancy{seq: gone.seq}
+	}
 	m.departures++
 	if m.departures > maxDepartures {
 		m.dropOldest()
@@ -350,7 +357,7 @@ func (m *Memory) forget(group string, matches func(departure) bool) bool {
 	g.departures = slices.DeleteFunc(g.departures, matches)
 	m.departures -= before - len(g.departures)
 	if !g.hasLost() {
-		g.holding = nil
+		g.vacancy = nil
 	}
 	return len(g.departures) < before
 }

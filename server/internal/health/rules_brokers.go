@@ -160,7 +160,7 @@ func (c *checker) groupFate(gone departure) string {
 		return ""
 	}
 	text := fmt.Sprintf(" Its group left the routes of %s.", words.Count(gone.Topics, "topic"))
-	if !gone.clean && c.Memory.peek(name).holding == nil {
+	if !gone.clean && c.Memory.peek(name).holding() == nil {
 		text += " This node no longer knows which topics those were."
 	}
 	return text

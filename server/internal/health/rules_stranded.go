@@ -43,7 +43,7 @@ func (c *checker) checkStrandedTopics() {
 	reach := reachability{state: c.State, known: map[string]reach{}}
 
 	for _, name := range sortedKeys(c.away) {
-		holding := c.Memory.peek(name).holding
+		holding := c.Memory.peek(name).holding()
 		lost, anyLost := c.lastLoss(name)
 		if holding == nil || !anyLost || hasMaster(c.State.Group(name)) {
 			continue

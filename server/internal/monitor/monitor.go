@@ -84,18 +84,6 @@ type backlog struct {
 	overflowed   bool
 }
 
-type observation struct {
-	event    event.Event
-	holdings map[string]*health.Holding // of the groups that it took out of the tables
-}
-
-func (o observation) into(memory *health.Memory) {
-	memory.Observe(o.event)
-	for group, holding := range o.holdings {
-		memory.Hold(group, holding)
-	}
-}
-
 // Verdict is a Report, and the tables that it is about.
 type Verdict struct {
 	health.Report
@@ -282,17 +270,7 @@ func (m *Monitor) catchUp() *projections.State {
 }
 
 func (m *Monitor) remember(c change) {
-	o := observation{event: withoutTopics(c.event)}
-	o.event.Time = o.event.Time.Truncate(time.Millisecond) // as the event log has it
-	for _, group := range health.Emptied(c.event) {
-		if c.before == nil || c.before.Group(group) == nil {
-			continue // it came and went within one batch
-		}
-		if o.holdings == nil {
-			o.holdings = map[string]*health.Holding{}
-		}
-		o.holdings[group] = health.HoldingOf(c.before, group)
-	}
+	o := observe(c.event, c.before)
 	o.into(m.memory)
 
 	switch b := m.backlog; {

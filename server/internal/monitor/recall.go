@@ -15,9 +15,13 @@ import (
 	"github.com/routelog/routelog/snapshots"
 )
 
+// recentChanges is how far back every change is read. It shows a trouble that was last seen
+// health.RecentFor ago, and whether it had by then gone on for that long.
+const recentChanges = 3 * health.RecentFor
+
 // Bounds on what one Recall reads.
 const (
-	maxRecentNames  = 500_000 // topic names, among the changes of the last health.RecentFor
+	maxRecentNames  = 500_000 // topic names, among the recent changes
 	maxGroupEvents  = 200_000 // joins, removals and wipes
 	maxTopicLookups = 16      // of old joins, for one topic's route
 	maxStateReuse   = 2_000   // changes to read before it is cheaper to load a snapshot
@@ -52,7 +56,7 @@ func (r Recall) Read(ctx context.Context) (*health.Memory, error) {
 		memory.Missed(reached, "too many brokers have come and gone since")
 	}
 	if err == nil && r.Topic == "" && !r.SkipTopics {
-		err = r.readHoldings(ctx, memory, events)
+		err = r.readHoldings(ctx, memory)
 	}
 	if err == nil {
 		err = r.readArrivals(ctx, memory)
@@ -75,7 +79,7 @@ func (r Recall) events(ctx context.Context) ([]event.Event, error) {
 			return events, err
 		}
 		// An ID's time never runs backwards, as an event's own time can.
-		if r.Now.Sub(e.ID.Timestamp()) > min(health.RecentFor, r.ForgetAfter) || names > maxRecentNames {
+		if r.Now.Sub(e.ID.Timestamp()) > recentChanges || names > maxRecentNames {
 			break
 		}
 		names += weight(e)
@@ -119,18 +123,8 @@ func (r Recall) tags() []eventlog.Tag {
 }
 
 // readHoldings finds the topics of each lost group in the tables just before the group left them.
-func (r Recall) readHoldings(ctx context.Context, memory *health.Memory, newestFirst []event.Event) error {
-	leftAt := map[uint64][]string{}
-	found := map[string]bool{}
-	for _, e := range newestFirst {
-		for _, group := range health.Emptied(e) {
-			if !found[group] && memory.NeedsHolding(r.State, group) {
-				found[group] = true
-				leftAt[e.Seq] = append(leftAt[e.Seq], group)
-			}
-		}
-	}
-
+func (r Recall) readHoldings(ctx context.Context, memory *health.Memory) error {
+	leftAt := memory.WantedHoldings()
 	var past pastTables
 	for _, seq := range slices.Sorted(maps.Keys(leftAt)) {
 		for _, group := range leftAt[seq] {

@@ -1,0 +1,38 @@
+package monitor
+
+import (
+	"time"
+
+	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/projections"
+	"github.com/routelog/routelog/server/internal/health"
+)
+
+// observation is what a Memory needs of one change. It keeps no tables alive.
+type observation struct {
+	event    event.Event
+	holdings map[string]*health.Holding // of the groups that the event took out of the tables
+}
+
+// observe takes tables from before the event. They may be nil if the event took no group out.
+func observe(e event.Event, before *projections.State) observation {
+	o := observation{event: withoutTopics(e)}
+	o.event.Time = e.Time.Truncate(time.Millisecond) // as the event log has it
+	for _, group := range health.Emptied(e) {
+		if before == nil || before.Group(group) == nil {
+			continue // it came and went within one batch
+		}
+		if o.holdings == nil {
+			o.holdings = map[string]*health.Holding{}
+		}
+		o.holdings[group] = health.HoldingOf(before, group)
+	}
+	return o
+}
+
+func (o observation) into(memory *health.Memory) {
+	memory.Observe(o.event)
+	for group, holding := range o.holdings {
+		memory.Hold(group, holding)
+	}
+}

@@ -67,8 +67,8 @@ func varied(rng *rand.Rand, c projections.Command) projections.Command {
 	}
 	r.Share = rng.IntN(2) == 0
 	for i := range r.Topics {
-		r.Topics[i].Queues.Read = 4 << rng.IntN(2)
-		r.Topics[i].Queues.Perm = 4 | 2*rng.Int32N(2)
+		r.Topics[i].Read = 4 << rng.IntN(2)
+		r.Topics[i].Perm = 4 | 2*rng.Int32N(2)
 	}
 	return r
 }

@@ -116,7 +116,8 @@ func TestARenamedNodeDropsItsOldStream(t *testing.T) {
 	}
 }
 
-// Unless its size has changed, NATS does not read an old block when it starts.
+// NATS checks only the last block when it starts. It may find that an old block was cut short a moment later,
+// so the store is replaced in some runs and not in others.
 func TestWatchGetsPastDamageInAnOldBlock(t *testing.T) {
 	for name, damage := range damages {
 		t.Run(name, func(t *testing.T) {

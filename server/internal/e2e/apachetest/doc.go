@@ -1,5 +1,5 @@
 // Package apachetest holds routelog against Apache RocketMQ's own programs: its NameServer, brokers,
-// mqadmin and clients. The tests need a JDK and Maven, so they sit behind a build tag:
+// mqadmin and clients. The tests need a JDK, Maven and promtool, so they sit behind a build tag:
 //
 //	go test -tags apache -timeout 40m ./server/internal/e2e/apachetest
 //

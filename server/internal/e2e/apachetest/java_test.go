@@ -76,7 +76,11 @@ func java(t *testing.T, version, home, program string, args ...string) *exec.Cmd
 type javaServer struct {
 	*process
 	addr, home string
+	command    func() *exec.Cmd
 }
+
+// startAgain starts a server that has ended, with its files and its address.
+func (s *javaServer) startAgain() { s.process = start(s.t, s.command()) }
 
 // log returns what a 5.x broker has logged.
 func (s *javaServer) log() string {
@@ -96,7 +100,8 @@ func launch(t *testing.T, version, home, program, main string, port int, setting
 		}
 	}
 	config := writeFile(t, filepath.Join(home, program+".properties"), lines...)
-	return &javaServer{start(t, java(t, version, home, program, append(flags, main, "-c", config)...)), loopback(port), home}
+	command := func() *exec.Cmd { return java(t, version, home, program, append(flags, main, "-c", config)...) }
+	return &javaServer{process: start(t, command()), addr: loopback(port), home: home, command: command}
 }
 
 // startApache starts Apache's NameServer 5.5.0 and waits for it.

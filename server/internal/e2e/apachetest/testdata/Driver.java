@@ -6,6 +6,9 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentSkipListSet;
+import java.util.concurrent.Executors;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
 import org.apache.rocketmq.client.consumer.DefaultMQPushConsumer;
 import org.apache.rocketmq.client.consumer.listener.ConsumeConcurrentlyStatus;
 import org.apache.rocketmq.client.consumer.listener.MessageListenerConcurrently;
@@ -22,6 +25,7 @@ import org.apache.rocketmq.tools.command.MQAdminStartup;
  */
 public class Driver {
     private static final int PATIENCE_MILLIS = 90_000;
+    private static final AtomicLong received = new AtomicLong();
 
     public static void main(String[] unused) throws Exception {
         BufferedReader in = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
@@ -35,6 +39,8 @@ public class Driver {
                     case "mqadmin" -> mqadmin(args);
                     case "send" -> send(words[1], args[0], Arrays.copyOfRange(args, 1, args.length));
                     case "consume" -> consume(words[1], args[0], args[1], Integer.parseInt(args[2]));
+                    case "traffic" -> traffic(words[1], args[0], args[1]);
+                    case "received" -> System.out.println(received.get());
                     default -> throw new IllegalArgumentException(words[0]);
                 }
             } catch (Exception e) {
@@ -72,6 +78,30 @@ public class Driver {
         } finally {
             producer.shutdown();
         }
+    }
+
+    /** Leaves a producer and a consumer running. The command "received" prints how many messages have arrived. */
+    private static void traffic(String namesrv, String topic, String group) throws Exception {
+        DefaultMQPushConsumer consumer = new DefaultMQPushConsumer(group);
+        consumer.setNamesrvAddr(namesrv);
+        consumer.setPollNameServerInterval(1000);
+        consumer.subscribe(topic, group);
+        consumer.registerMessageListener((MessageListenerConcurrently) (messages, context) -> {
+            received.addAndGet(messages.size());
+            return ConsumeConcurrentlyStatus.CONSUME_SUCCESS;
+        });
+        consumer.start();
+        DefaultMQProducer producer = new DefaultMQProducer(group + "-producers");
+        producer.setNamesrvAddr(namesrv);
+        producer.setPollNameServerInterval(1000);
+        producer.start();
+        Executors.newSingleThreadScheduledExecutor().scheduleWithFixedDelay(() -> {
+            try {
+                producer.send(new Message(topic, group, new byte[] {1}));
+            } catch (Exception e) {
+                // A test may have killed the broker. It judges by what arrives.
+            }
+        }, 0, 200, TimeUnit.MILLISECONDS);
     }
 
     /** Prints the bodies that a consumer of the group gets, sorted, once it has that many. */

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -49,8 +50,8 @@ func newChurn() *cobra.Command {
 		Use:   "churn",
 		Short: "Show that routelog's memory, goroutines, descriptors and disk stay level",
 		Long: `Churn keeps 8 groups registered, heartbeating and looked up. Meanwhile groups with names never
-seen before come, change, and leave in each way that there is. Retention is small, so the log is
-trimmed. A gauge is flat if its median in the last quarter is within 15% of the second quarter's.`,
+seen before come, change, and leave in each way that there is. Retention is small, so the event
+log is trimmed. A gauge is flat if its median in the last quarter is within 15% of the second quarter's.`,
 		Example: "  routelog-bench churn --duration 30m",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -99,7 +100,8 @@ func (c *churn) run(cmd *cobra.Command, s *subject.Server) error {
 			return nil
 		})
 	}
-	visits, period := 0, time.Second/time.Duration(c.rate)
+	visits := 0
+	period := time.Second / time.Duration(c.rate)
 	every(period, func(n int) error {
 		visits++
 		g.Go(func() error { return load.Visit(ctx, s.Addr, n) })
@@ -108,16 +110,17 @@ func (c *churn) run(cmd *cobra.Command, s *subject.Server) error {
 	every(period, func(int) error { return steady.Verify(ctx, 500) })
 	every(period, func(int) error { return errors.Join(steady.Heartbeats(250), steady.Repeat(1)) })
 	every(c.duration/samples, func(n int) error {
-		line := ""
+		var readings []string
 		for _, gauge := range gauges {
 			value, err := gauge.read()
 			if err != nil {
 				return err
 			}
-			gauge.Samples, line = append(gauge.Samples, value), fmt.Sprintf("%s; %s %s", line, gauge.Name, number(value))
+			gauge.Samples = append(gauge.Samples, value)
+			readings = append(readings, gauge.Name+" "+number(value))
 		}
 		if n%6 == 0 {
-			progress(cmd, "%s", line[2:])
+			progress(cmd, "%s", strings.Join(readings, "; "))
 		}
 		return nil
 	})
@@ -131,7 +134,7 @@ func (c *churn) run(cmd *cobra.Command, s *subject.Server) error {
 	if err != nil {
 		return err
 	}
-	return c.report(churnData{visits, events, gauges}).publish(cmd, c.common)
+	return c.report(churnData{Groups: visits, Events: events, Gauges: gauges}).publish(cmd, c.common)
 }
 
 func gaugesOf(ctx context.Context, s *subject.Server) []*gauge {

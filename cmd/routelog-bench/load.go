@@ -34,7 +34,9 @@ With --pid it counts that process's CPU time. Without, it counts elapsed time.`,
 			if s.duration <= 0 {
 				return errors.New("--duration must be above zero")
 			}
-			if s.addr, s.meter = args[0], wallMeter; pid != 0 {
+			s.addr = args[0]
+			s.meter = wallMeter
+			if pid != 0 {
 				s.meter = cpuMeter(subject.PID(pid))
 			}
 			out := figures{}
@@ -53,7 +55,7 @@ With --pid it counts that process's CPU time. Without, it counts elapsed time.`,
 				words = strings.NewReplacer("CPU-s", "s", "CPU for", "Time for")
 			}
 			for _, r := range picked {
-				list = append(list, figure{r.Name, words.Replace(r.Unit), out[r]})
+				list = append(list, figure{Name: r.Name, Unit: words.Replace(r.Unit), Value: out[r]})
 				lines = append(lines, []string{words.Replace(r.Work), words.Replace(r.Unit), number(out[r])})
 			}
 			return report[[]figure]{lines: lines, data: list}.publish(cmd, common{json: asJSON})

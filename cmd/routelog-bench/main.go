@@ -71,7 +71,8 @@ func (c *common) addFlags(cmd *cobra.Command) {
 func (c *common) prepare(cmd *cobra.Command) (cleanup func(), err error) {
 	if c.binary != "" {
 		// The server runs in a directory of its own.
-		if c.binary, err = exec.LookPath(c.binary); err == nil || errors.Is(err, exec.ErrDot) {
+		c.binary, err = exec.LookPath(c.binary)
+		if err == nil || errors.Is(err, exec.ErrDot) {
 			c.binary, err = filepath.Abs(c.binary)
 		}
 		return func() {}, err
@@ -95,7 +96,8 @@ func withServer(ctx context.Context, prepare func() (*subject.Server, error), us
 	if err != nil {
 		return err
 	}
-	if err = s.Start(ctx); err == nil {
+	err = s.Start(ctx)
+	if err == nil {
 		err = use(s)
 	}
 	return errors.Join(err, s.Close())

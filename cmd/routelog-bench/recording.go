@@ -95,7 +95,7 @@ func awaitSeq(ctx context.Context, s *subject.Server, want int64) error {
 }
 
 // recorded sends n requests, and returns their time and the disk that each took. A heartbeat from a
-// stranger is answered with success too, so it checks that all n are in the log.
+// stranger is answered with success too, so it checks that all n are in the event log.
 func recorded(ctx context.Context, s *subject.Server, n int64, send func(int64) error) (time.Duration, float64, error) {
 	firstSeq, seqErr := s.Seq(ctx)
 	firstBytes, bytesErr := s.LogBytes()

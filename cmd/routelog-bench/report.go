@@ -48,8 +48,10 @@ func readSection(file, name string) (before, after []byte, err error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	opening, closing := "<!-- "+name+" -->", "<!-- /"+name+" -->"
-	from, to := bytes.Index(page, []byte(opening)), bytes.Index(page, []byte(closing))
+	opening := "<!-- " + name + " -->"
+	closing := "<!-- /" + name + " -->"
+	from := bytes.Index(page, []byte(opening))
+	to := bytes.Index(page, []byte(closing))
 	if from < 0 || to < from {
 		return nil, nil, fmt.Errorf("%s has no %s followed by %s", file, opening, closing)
 	}

@@ -38,7 +38,8 @@ type serving struct {
 
 func (s serving) run(ctx context.Context, picked rows, out figures) error {
 	picked = slices.DeleteFunc(slices.Clone(picked), func(r *row) bool { return !servingRows.hasAny(r) })
-	s.light, s.heavy = load.NewCluster(s.addr, "light", lookupShape), load.NewCluster(s.addr, "heavy", heavyShape)
+	s.light = load.NewCluster(s.addr, "light", lookupShape)
+	s.heavy = load.NewCluster(s.addr, "heavy", heavyShape)
 	defer s.light.Close()
 	defer s.heavy.Close()
 	for began := time.Now(); time.Since(began) < s.warm && len(picked) > 0; {

@@ -119,7 +119,7 @@ func (v *versus) report(cmd *cobra.Command, results []result) error {
 		machine += ", " + subject.JavaVersion(cmd.Context())
 	}
 	r := report[data]{
-		data:  data{machine, results},
+		data:  data{Machine: machine, Rows: results},
 		lines: [][]string{{"Work", "Unit", "routelog", apacheTitle, "Better by", "Target", "Met"}},
 		note:  fmt.Sprintf("Median (lowest to highest) of %s on %s.", english.Plural(v.runs, "run", ""), machine),
 	}

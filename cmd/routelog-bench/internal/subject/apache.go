@@ -86,7 +86,8 @@ func Apache(jars string, heap ...string) (*Server, error) {
 	if err := os.WriteFile(filepath.Join(s.dir, "namesrv.properties"), []byte(settings), 0o600); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
-	s.program, s.env = "java", []string{"ROCKETMQ_HOME=" + s.dir}
+	s.program = "java"
+	s.env = []string{"ROCKETMQ_HOME=" + s.dir}
 	s.args = append([]string{"-XX:+UseG1GC"}, heap...)
 	for _, open := range []string{"java.nio", "sun.nio.ch", "jdk.internal.ref", "jdk.internal.misc", "java.lang"} {
 		s.args = append(s.args, "--add-opens", "java.base/"+open+"=ALL-UNNAMED")

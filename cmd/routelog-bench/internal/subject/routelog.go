@@ -36,7 +36,8 @@ func Routelog(binary string, flags ...string) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.program, s.http = binary, "http://"+httpAddr
+	s.program = binary
+	s.http = "http://" + httpAddr
 	s.args = append([]string{
 		"serve", "--listen", s.Addr, "--http", httpAddr, "--nats-listen", natsAddr, "--data-dir", "data",
 		"--idle-timeout", Silence.String(),
@@ -65,7 +66,7 @@ func (s *Server) CPUProfile(ctx context.Context, d time.Duration) ([]byte, error
 // HeapProfile profiles what the last collection found in use.
 func (s *Server) HeapProfile(ctx context.Context) ([]byte, error) { return get(ctx, s.pprof+"/heap") }
 
-// LogBytes is the disk that routelog's log takes.
+// LogBytes is the disk that routelog's event log takes.
 func (s *Server) LogBytes() (int64, error) { return s.diskUse("data/log") }
 
 // Seq is the position of the last event that routelog has synced.

@@ -67,7 +67,9 @@ var firstPort = rand.Uint32N(8000)
 func freeAddr() (addr string, err error) {
 	for range 100 {
 		var l net.Listener
-		if l, err = net.Listen("tcp", fmt.Sprint("127.0.0.1:", 12000+(firstPort+ports.Add(1))%8000)); err == nil {
+		port := 12000 + (firstPort+ports.Add(1))%8000
+		l, err = net.Listen("tcp", fmt.Sprint("127.0.0.1:", port))
+		if err == nil {
 			return l.Addr().String(), l.Close()
 		}
 	}
@@ -98,7 +100,10 @@ func (s *Server) Start(ctx context.Context) error {
 	}
 	defer output.Close()
 	cmd := exec.CommandContext(ctx, s.program, s.args...)
-	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = s.dir, output, output, diesWithUs()
+	cmd.Dir = s.dir
+	cmd.Stdout = output
+	cmd.Stderr = output
+	cmd.SysProcAttr = diesWithUs()
 	for _, variable := range os.Environ() {
 		if !strings.HasPrefix(variable, "ROUTELOG_") { // the defaults are what is measured
 			cmd.Env = append(cmd.Env, variable)
@@ -109,7 +114,9 @@ func (s *Server) Start(ctx context.Context) error {
 		return err
 	}
 	exited := make(chan struct{})
-	s.PID, s.process, s.exited = PID(cmd.Process.Pid), cmd.Process, exited
+	s.PID = PID(cmd.Process.Pid)
+	s.process = cmd.Process
+	s.exited = exited
 	go func() {
 		_ = cmd.Wait() // it ends by our kill, or its output says why
 		close(exited)

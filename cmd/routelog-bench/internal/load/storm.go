@@ -148,11 +148,11 @@ func (b *stormBroker) play(ctx context.Context, done <-chan struct{}, addr strin
 	heartbeat := b.oneWayHeartbeat()
 	registration := b.registration()
 	period := 3 * b.lease
-	go b.countAnswers(b.conn)
 
 	// The first registration starts the short lease.
 	time.Sleep(time.Duration(phase * float64(b.lease) / 5))
 	err := b.conn.send(registration...)
+	go b.countAnswers(b.conn) // only now, because the deadline of the connection's last use may have passed
 	beats := time.Tick(b.lease / 10)
 	turn := time.After(time.Duration(phase * float64(period)))
 	for {

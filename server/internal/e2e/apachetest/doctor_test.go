@@ -183,7 +183,11 @@ func (s *site) deleteUnsigned(topic string) {
 	servertest.Contains(s.t, s.admin.mqadmin(s.namesrv, "deleteTopic -c DefaultCluster -t "+topic), "CODE: 16")
 	var remedy string
 	for _, n := range s.nodes {
-		remedy = n.awaitFinding("unnamed", topic).Remedy
+		// Deleting is offered once both groups have stopped naming the topic.
+		eventually(s.t, func() error {
+			remedy = n.awaitFinding("unnamed", topic).Remedy
+			return contains(remedy, "\nmqadmin deleteTopic")
+		})
 	}
 	_, command, _ := strings.Cut(remedy, "\nmqadmin ")
 	s.sign()

@@ -174,6 +174,19 @@ func (p *page) click(selector, text string, options ...chromedp.MouseOption) {
 	p.do(chromedp.MouseClickXY(at.X, at.Y, options...))
 }
 
+// hover rests the pointer on the first match of a selector. The timeline moves, so it looks again if it misses.
+func (p *page) hover(selector string) {
+	p.t.Helper()
+	servertest.Eventually(p.t, func() error {
+		at := p.middle(selector, "")
+		p.do(chromedp.MouseEvent(input.DispatchMouseEventTypeMouseMoved, at.X, at.Y))
+		if !eval[bool](p, `readout.textContent === document.querySelector(`+quote(selector)+`).dataset.says`) {
+			return fmt.Errorf("the pointer is not on %s", selector)
+		}
+		return nil
+	})
+}
+
 // mouse presses, moves or releases with the left button down.
 func (p *page) mouse(action input.DispatchMouseEventType, at point) {
 	p.t.Helper()

@@ -100,7 +100,7 @@ func TestTimelineSaysWhenItLeavesSomeOut(t *testing.T) {
 	p.must(flapping.Wait())
 	p.visit(n.HTTPURL)
 	p.sees("#readout", "^50 lanes.*Too much happened to draw it all")
-	p.counts("#view .chip.gone", 50)
+	p.counts("#view tbody tr", 50)
 }
 
 // BenchmarkLargeCluster times each view from opening a link until its answer and the timeline are on the page.

@@ -34,7 +34,7 @@ func TestTailSurvivesARestart(t *testing.T) {
 	p.counts("#lanes .master", 1)
 
 	n.Stop()
-	p.sees("#offline", "No answer from the server. What you see is as of")
+	p.sees("#offline", "No answer from the server. Its last answer was at")
 	p.sees("#health", "^$")
 	p.keep("offline")
 	n.Start()
@@ -81,6 +81,14 @@ func TestToken(t *testing.T) {
 	p.press("wrong ✓", kb.Enter)
 	p.sees("#refused", "refused")
 	p.keep("token")
+	for _, pasted := range []string{`'a\0b'`, `'a\x1b[0mb'`} {
+		eval[chromedp.Void](p, "document.getElementById('token').value = "+pasted)
+		p.press(kb.Enter)
+		p.sees("#refused, #offline", "^That token has a control character")
+		eval[chromedp.Void](p, "sessionStorage.setItem('routelog-token', "+pasted+")") // as an earlier release kept it
+		p.do(chromedp.Reload())
+		p.sees("#login h2, #refused, #offline", "^This server asks for a token$")
+	}
 	p.press(token, kb.Enter)
 	p.sees("#view [role=status]", "Following")
 	n.Dial().Must(putKey("k"))
@@ -155,9 +163,9 @@ func TestTextIsLegibleInLightAndDark(t *testing.T) {
 	})()`
 	for scheme, background := range map[string]string{"light": `^rgb\(2\d\d,`, "dark": `^rgb\(\d\d,`} {
 		p.emulate(scheme, "UTC")
-		for _, view := range []string{"brokers", "topics&topic=orders", "diff&from=1", "events"} {
+		for _, view := range []string{"brokers", "topics&topic=orders", "diff&from=1", "events", "findings"} {
 			p.visit(in.url("at=%d&view=%s", in.wiped.Seq, view))
-			p.sees("#view tbody", "broker-b")
+			p.sees("#view :is(tbody, .diagnosis)", "broker-b")
 			p.await("getComputedStyle(document.documentElement).backgroundColor", background)
 			if ratio := eval[float64](p, faintest); ratio < 4.5 {
 				t.Errorf("%s, %s: some text has a contrast of %.1f, want 4.5", scheme, view, ratio)

@@ -1,18 +1,45 @@
 // Reads /v1. Paths are relative, so a proxy may serve the console under a prefix.
 
+import {localTimes} from './format.js';
+
 const tokenKey = 'routelog-token';
+const controlCharacter = /\p{Cc}/u; // a request cannot carry one
+
 let token = '';
+let tokenAccepted = false;
 try {
-  token = sessionStorage.getItem(tokenKey) ?? '';
+  setToken(sessionStorage.getItem(tokenKey) ?? '');
 } catch { /* storage is switched off: ask again after a reload */ }
 
 export const hasToken = () => token !== '';
 
+/** Uses a token from now on. Returns false, and changes nothing, if it could not be sent. */
 export function setToken(text) {
-  token = String.fromCharCode(...new TextEncoder().encode(text)); // a header's value is bytes
+  if (controlCharacter.test(text)) return false;
+  token = text;
+  tokenAccepted = false;
+  return true;
+}
+
+/** Keeps the token for a reload, once the server has accepted it. */
+function keepToken() {
+  if (tokenAccepted || !hasToken()) return;
+  tokenAccepted = true;
   try {
     sessionStorage.setItem(tokenKey, token);
   } catch { /* as above */ }
+}
+
+/** Reports whether a failure calls for another token. A proxy refuses one that is too long with 400 or 431. */
+export function needsToken({status}) {
+  const untried = hasToken() && !tokenAccepted;
+  return status === 401 || (untried && [400, 431].includes(status));
+}
+
+function headers() {
+  if (!hasToken()) return {};
+  const bytes = Array.from(new TextEncoder().encode(token), byte => String.fromCharCode(byte)); // as a header's value is
+  return {Authorization: `Bearer ${bytes.join('')}`};
 }
 
 /** An answer other than 200. Its status is 0 if there was no answer. */
@@ -34,12 +61,15 @@ function address(path, params) {
 }
 
 async function request(url, signal) {
-  const response = await fetch(url, {signal, headers: token ? {Authorization: `Bearer ${token}`} : {}}).catch(error => {
+  const response = await fetch(url, {signal, headers: headers()}).catch(error => {
     throw error.name === 'AbortError' ? error : new Failure(0, 'no answer from the server');
   });
-  if (response.ok) return response;
+  if (response.ok) {
+    keepToken();
+    return response;
+  }
   const body = await response.json().catch(() => ({})); // a proxy's error is not ours
-  throw new Failure(response.status, body.error ?? `the server answered with status ${response.status}`);
+  throw new Failure(response.status, localTimes(body.error ?? `the server answered with status ${response.status}`));
 }
 
 export const get = async (path, params = {}, signal) => (await request(address(path, params), signal)).json();
@@ -52,6 +82,15 @@ export function remembering(path) {
     if (last.key !== key) last = {key, answer: await get(path, params, signal)};
     return last.answer;
   };
+}
+
+/** Returns the first event that matches, or undefined. A page may be empty and yet not the last. */
+export async function firstEvent(params, signal) {
+  let page = await get('events', {...params, limit: 1}, signal);
+  while (page.events.length === 0 && page.next) {
+    page = await get('events', {...params, after: page.next, limit: 1}, signal);
+  }
+  return page.events[0];
 }
 
 /** Yields batches of events until the stream ends. EventSource would not do: it cannot send a token. */

@@ -72,12 +72,25 @@ function update(old, fresh) {
 
 /** Makes a table. A heading that starts with # is that of a column of numbers. */
 export function table(headings, rows) {
-  const heading = text => el(text.startsWith('#') ? 'th.number' : 'th', {scope: 'col'}, text.replace('#', ''));
-  return el('div.scrolls', {}, el('table', {}, el('thead', {}, el('tr', {}, headings.map(heading))), el('tbody', {}, rows)));
+  const labels = headings.map(text => text.replace('#', ''));
+  const heads = headings.map((text, i) => el(text.startsWith('#') ? 'th.number' : 'th', {scope: 'col'}, labels[i]));
+  // A narrow screen has no columns, and shows each cell with its label.
+  for (const {cells} of rows) {
+    [...cells].forEach((cell, i) => cell.setAttribute('data-label', labels[i]));
+  }
+  return el('div.scrolls', {}, el('table', {}, el('thead', {}, el('tr', {}, heads)), el('tbody', {}, rows)));
 }
 
-export const row = (key, ...cells) =>
-  el('tr', {'data-key': key}, cells.map(cell => cell?.nodeName === 'TD' ? cell : el('td', {}, cell)));
+const longestUnbroken = 32; // characters in a cell that is kept on one line
+
+function cellOf(content) {
+  if (content?.nodeName === 'TD') return content;
+  const cell = el('td', {}, content);
+  if (cell.textContent.length > longestUnbroken) cell.className = 'long';
+  return cell;
+}
+
+export const row = (key, ...cells) => el('tr', {'data-key': key}, cells.map(cellOf));
 
 export const chip = (tone, text) => el(`span.chip.${tone}`, {}, text);
 

@@ -18,6 +18,8 @@ export function clock(time) {
   return `${pad(t.getHours())}:${pad(t.getMinutes())}:${pad(t.getSeconds())}`;
 }
 
+export const dayAndClock = time => `${day(time)} ${clock(time)}`;
+
 export function offset(time) {
   const minutes = -new Date(time).getTimezoneOffset(), size = Math.abs(minutes);
   return `${minutes < 0 ? '-' : '+'}${pad(Math.floor(size / 60))}:${pad(size % 60)}`;
@@ -25,6 +27,13 @@ export function offset(time) {
 
 /** Writes a time in full, in a form that the routelog command takes as a position. */
 export const stamp = time => `${day(time)} ${clock(time)}.${pad(new Date(time).getMilliseconds(), 3)} ${offset(time)}`;
+
+const serverTime = /\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:\d\d)/g;
+
+/** Rewrites the times in one of the server's sentences in the browser's zone. */
+export function localTimes(text) {
+  return text.replace(serverTime, time => Number.isNaN(Date.parse(time)) ? time : stamp(time));
+}
 
 export function lasting(ms) {
   const s = Math.floor(Math.max(0, ms) / 1000), m = Math.floor(s / 60), h = Math.floor(m / 60);
@@ -40,7 +49,7 @@ export const byName = new Intl.Collator('en', {numeric: true}).compare;
 
 /** Names who sent the request behind an event, and says if their identity is only claimed. */
 export function sender({caller}) {
-  if (!caller?.addr) return 'this node';
+  if (!caller?.addr) return caller?.identity ?? 'this node';
   if (!caller.identity) return caller.addr;
   return `${caller.identity}${caller.verified ? '' : ' (unverified)'} at ${caller.addr}`;
 }

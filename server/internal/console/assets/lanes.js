@@ -13,8 +13,15 @@ export function extent(scale, from, to) {
   return `left: ${left.toFixed(3)}%; width: ${(percent(scale, to) - left).toFixed(3)}%;`;
 }
 
-export const matches = (broker, filter = '') =>
-  `${broker.cluster} ${broker.name} ${broker.addr}`.toLowerCase().includes(filter.trim().toLowerCase());
+/** Reports whether a filter matches a broker, which it may name as summaries do: `broker-b/0 (address)`. */
+export function matches(broker, filter = '') {
+  const text = `${broker.cluster} ${broker.name} ${broker.addr}`.toLowerCase();
+  return filter.toLowerCase().split(/[\s()\p{Cf}]+/u).every(word => {
+    const [, name, id] = /^(.+)\/(\d+)$/.exec(word) ?? [];
+    const hasId = broker.id === undefined || broker.id === Number(id); // a lane is of every id
+    return text.includes(word) || (name === broker.name.toLowerCase() && hasId);
+  });
+}
 
 const steps = [
   ...[1, 2, 5, 10, 15, 30].flatMap(n => [n * second, n * minute]), ...[1, 2, 3, 6, 12].map(n => n * hour),
@@ -38,12 +45,16 @@ export function axis(scale, width) {
 function within(scale, timeline, stretches) {
   const end = Date.parse(timeline.to.asOf);
   return stretches
-    .map(s => ({...s, from: Date.parse(s.from), to: Date.parse(s.to)}))
+    .map(s => ({...s, began: Date.parse(s.began), from: Date.parse(s.from), to: Date.parse(s.to)}))
     .map(s => s.to < end ? s : {...s, to: Math.max(s.to, scale.to), open: true})
     .filter(s => s.to >= scale.from);
 }
 
-const during = s => `${format.clock(s.from)}, ${s.open ? 'for at least' : 'for'} ${format.lasting(s.to - s.from)}`;
+/** Says when a stretch really began, which may be long before the scale, and how long it lasted. */
+function during({began, orEarlier, to, open}) {
+  const start = `${format.dayAndClock(began)}${orEarlier ? ' or earlier' : ''}`;
+  return `${start}, ${open || orEarlier ? 'for at least' : 'for'} ${format.lasting(to - began)}`;
+}
 
 const outageWords = {stopped: 'was stopped', crashed: 'had crashed, or heard nothing,', gap: 'was not recording'};
 
@@ -53,23 +64,58 @@ export const outages = (scale, timeline) => within(scale, timeline, timeline.out
 
 /** Draws the node's own lane: its outages, and a mark for each admin write. */
 export function nodeLane(scale, timeline, name, writes) {
-  const marks = writes.filter(e => Date.parse(e.time) >= scale.from).map(e => el('i.mark', {
+  const marks = writes.filter(e => Date.parse(e.time) >= scale.from).map(e => el(e.unchanged ? 'i.mark.unchanged' : 'i.mark', {
     style: `left: ${percent(scale, Date.parse(e.time)).toFixed(3)}%;`, 'data-seq': e.seq,
-    'data-says': `${format.clock(e.time)} ${format.sender(e)} ${e.summary}`,
+    'data-says': `${format.dayAndClock(e.time)} ${format.sender(e)} ${e.summary}`,
   }));
-  return el('div.lane.own', {}, el('div.name', {}, el('span', {}, name), el('small', {}, 'this node')),
+  return el('div.lane.own', {}, el('div.name', {'data-says': `This node is ${name}`}, el('span', {}, name), el('small', {}, 'this node')),
     el('div.track', {}, outages(scale, timeline), marks));
+}
+
+function sharedLength(a, b = '') {
+  let length = 0;
+  while (length < a.length && a[length] === b[length]) length++;
+  return length;
+}
+
+const shortText = 14; // characters that fit even on a phone
+const context = 3; // characters that are shown before the one that tells two texts apart
+
+/**
+ * Returns a function that draws one of the texts. Where room is short, it gives up the part that the text
+ * shares with another, and keeps the part that tells them apart.
+ */
+function distinguishing(texts) {
+  const sorted = [...new Set(texts)].sort();
+  const shared = new Map(sorted.map((text, i) => [text, Math.max(sharedLength(text, sorted[i - 1]), sharedLength(text, sorted[i + 1]))]));
+  return (tag, text) => {
+    const cut = shared.get(text) - context;
+    if (text.length <= shortText || cut <= 2 * context) return el(tag, {}, text);
+    return el(`${tag}.parted`, {}, el('b.shared', {}, text.slice(0, cut)), el('b', {}, text.slice(cut)));
+  };
 }
 
 /** Draws the brokers' lanes by name. Where they do not all fit, those in which something happened come first. */
 export function brokerLanes(scale, timeline, filter) {
   const lanes = timeline.lanes.filter(lane => matches(lane, filter)).map(lane => ({...lane, spans: within(scale, timeline, lane.spans)}));
-  const calm = ({spans}) => lanes.length <= lanesInSight || spans.length === 1 && ['master', 'slave'].includes(spans[0].role);
+  const serves = span => ['master', 'slave'].includes(span.role);
+  const served = new Set(lanes.filter(lane => lane.spans.at(-1)?.role === 'master').map(lane => lane.name));
+  // An address that a group gave up before the scale begins is no news either.
+  const replaced = lane => lane.spans[0].role === 'gone' && lane.spans[0].began < scale.from && served.has(lane.name);
+  const calm = lane => lanes.length <= lanesInSight || (lane.spans.length === 1 && (serves(lane.spans[0]) || replaced(lane)));
   lanes.sort((a, b) => calm(a) - calm(b) || format.byName(a.name, b.name) || format.byName(a.addr, b.addr));
-  return lanes.map(lane => el('div.lane', {'data-key': JSON.stringify([lane.cluster, lane.name, lane.addr])},
-    el('div.name', {'data-says': `${lane.name} at ${lane.addr} in cluster ${lane.cluster}`}, el('span', {}, lane.name), el('small', {}, lane.addr)),
-    el('div.track', {}, lane.spans.map(s => el('i', {
-      class: s.role, style: extent(scale, s.from, s.to),
-      'data-says': `${lane.name} ${s.role} from ${during(s)}${s.cause ? `: ${s.cause}` : ''}`,
-    })))));
+
+  const drawName = distinguishing(lanes.map(lane => lane.name));
+  const drawAddr = distinguishing(lanes.map(lane => lane.addr));
+  return lanes.map(lane => {
+    const says = `${lane.name} at ${lane.addr} in cluster ${lane.cluster}`;
+    const spans = lane.spans.map(span => el('i', {
+      class: span.role,
+      style: extent(scale, span.from, span.to),
+      'data-says': `${lane.name} ${span.role} from ${during(span)}${span.cause ? `: ${span.cause}` : ''}`,
+    }));
+    return el('div.lane', {'data-key': JSON.stringify([lane.cluster, lane.name, lane.addr])},
+      el('div.name', {'data-says': says}, drawName('span', lane.name), drawAddr('small', lane.addr)),
+      el('div.track', {}, spans));
+  });
 }

@@ -3,26 +3,28 @@
 // A view is {label, root, show, hide?, badge?}. Its show gets the place, the moment, a promise of the
 // timeline and a signal. It is called often, so it asks the server only what may have changed.
 
-import {Failure, hasToken, setToken} from './api.js';
+import {Failure, hasToken, needsToken, setToken} from './api.js';
 import {byId, chip, el, render} from './dom.js';
-import {sentence, stamp} from './format.js';
+import {lasting, sentence, stamp} from './format.js';
 import {listenForKeys} from './keys.js';
-import {brokersAt, showMoment} from './moment.js';
-import {node, readNode} from './node.js';
-import {href, place} from './place.js';
+import {brokersAt, pinned, positionText, serverIsBack, showMoment} from './moment.js';
+import {instant, node, now, readNode, showHealth} from './node.js';
+import {go, href, place} from './place.js';
 import {reveal} from './range.js';
 import {showCursor, showTimeline} from './timeline.js';
 import brokers from './views/brokers.js';
 import diff from './views/diff.js';
 import events from './views/events.js';
+import findings from './views/findings.js';
 import peers from './views/peers.js';
 import topics from './views/topics.js';
 
-const views = new Map(Object.entries({brokers, topics, diff, events, peers}));
+const views = new Map(Object.entries({brokers, topics, diff, events, peers, findings}));
 const readEvery = 2000;
 
 let current; // view
 let loading; // the controller of the show that is running
+let offline = false; // the last reading of the node failed
 
 function mount(view) {
   if (view !== current) {
@@ -48,15 +50,21 @@ async function show({quietly = false} = {}) {
   const {signal} = loading = new AbortController();
   const here = place(), view = views.get(here.view) ?? brokers;
   mount(view);
+  if (!offline) showHealth();
   if (!quietly) byId('view').setAttribute('aria-busy', true);
   let failure, timeline;
   try {
     const moment = await (here.at ? brokersAt(here.at, signal) : Promise.resolve(node.status)).catch(error => {
       failure = error;
     });
+    const text = await positionText(here.at, moment, signal);
     signal.throwIfAborted();
+    // A link may have been typed. An age in it would go on meaning another moment.
+    if (here.at && moment && pinned(here.at, moment) !== here.at) {
+      return go({at: pinned(here.at, moment), page: here.page}, {replace: true});
+    }
     const time = here.at && moment?.asOf ? Date.parse(moment.asOf) : undefined;
-    showMoment(here.at, moment);
+    showMoment(here.at, moment, text);
     if (reveal(time)) return; // which shows again
     showCursor(time);
     timeline = showTimeline(here, signal).catch(() => {}); // it fails only if aborted
@@ -69,20 +77,44 @@ async function show({quietly = false} = {}) {
   loading = undefined;
   byId('view').removeAttribute('aria-busy');
   byId('view').classList.toggle('failed', Boolean(failure)); // what it holds is of another moment
-  notify('failure', failure && sentence(failure.message));
+  const alreadySaid = offline && failure?.status === 0;
+  notify('failure', failure && !alreadySaid && sentence(failure.message));
   if (failure && !(failure instanceof Failure)) reportError(failure);
 }
 
 function askForToken(asking) {
   document.querySelector('main').hidden = asking;
   byId('login').hidden = !asking;
-  byId('refused').hidden = !hasToken();
+  notify('refused', hasToken() && 'The server refused that token.');
   if (asking) byId('token').select();
+}
+
+/** Shows why the node could not be read, or that it could. */
+function showReach(error) {
+  offline = error !== undefined;
+  document.body.classList.toggle('offline', offline);
+  if (!offline) {
+    notify('offline');
+    serverIsBack();
+    return;
+  }
+  const lastAnswer = node.status ? ` Its last answer was at ${stamp(now())}, ${lasting(instant() - now())} ago.` : '';
+  const outdated = node.status ? ' What you see may be out of date.' : '';
+  notify('offline', `${sentence(error.message)}${lastAnswer}${outdated} Trying again.`);
+}
+
+/** Waits until the next reading is due, or the reader comes back to the tab. */
+function nextReading() {
+  const waiting = new AbortController();
+  return new Promise(resolve => {
+    setTimeout(resolve, readEvery);
+    document.addEventListener('visibilitychange', resolve, {signal: waiting.signal});
+  }).finally(() => waiting.abort());
 }
 
 /** Reads the node again and again, while anyone is looking, until it asks for a token. */
 async function watch() {
-  for (;; await new Promise(resolve => setTimeout(resolve, readEvery))) {
+  for (;; await nextReading()) {
     if (document.hidden && node.status) continue;
     try {
       await readNode();
@@ -90,15 +122,15 @@ async function watch() {
       byId('health').hidden = true; // it is no longer known
       loading?.abort();
       loading = undefined;
-      if (error.status === 401) {
-        notify('offline');
+      if (needsToken(error)) {
+        showReach();
         return askForToken(true);
       }
-      const stale = node.status ? ` What you see is as of ${stamp(node.status.asOf)}.` : '';
-      notify('offline', `${sentence(error.message)}${stale} Trying again.`);
+      showReach(error);
       continue;
     }
-    notify('offline');
+    showReach();
+    showHealth();
     askForToken(false);
     if (!loading) show({quietly: current !== undefined});
   }
@@ -106,8 +138,12 @@ async function watch() {
 
 byId('login').addEventListener('submit', event => {
   event.preventDefault();
-  setToken(byId('token').value.trim());
+  const usable = setToken(byId('token').value.trim());
   byId('token').value = '';
+  if (!usable) {
+    notify('refused', 'That token has a control character in it. Copy it again, with nothing around it.');
+    return;
+  }
   byId('login').hidden = true; // so that there is one watch at a time
   watch();
 });

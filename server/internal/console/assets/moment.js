@@ -1,15 +1,19 @@
 // The moment that every view shows, and the controls that choose it.
 
-import {get, remembering} from './api.js';
+import {firstEvent, get, remembering} from './api.js';
 import {byId, render} from './dom.js';
-import {iso, lasting, number, offset, sentence, stamp} from './format.js';
+import {iso, lasting, number, sentence, stamp} from './format.js';
 import {instant, node, now, versionOf} from './node.js';
 import {go, place} from './place.js';
+import {range} from './range.js';
 
 const brokers = remembering('brokers');
+const oneEvent = remembering('events');
 
 /** Returns the brokers at a position. The answer is also that position, resolved. */
 export const brokersAt = (at, signal) => brokers({at}, at ? versionOf(at) : node.status.asOf, signal);
+
+export const isEventNumber = position => /^\d+$/.test(position);
 
 /** Says something beside the controls, until the place next changes. */
 export function say(text, tone = '') {
@@ -17,19 +21,34 @@ export function say(text, tone = '') {
   render(byId('said'), text !== '' && text);
 }
 
-/** Adds the browser's offset to a time that has none, since the server would read it in its own zone. */
-function zoned(text) {
-  const [, date, time] = /^(\d{4}-\d\d-\d\d)?[T ]?(\d\d?:\d\d(?::\d\d(?:\.\d+)?)?)?$/i.exec(text) ?? [];
-  if (!date) return time ? time + offset(now()) : text;
-  const local = `${date}T${(time ?? '00:00').replace(/^\d:/, '0$&')}`;
-  return Number.isNaN(Date.parse(local)) ? text : local + offset(local);
+/** Takes back a complaint that the server did not answer. */
+export function serverIsBack() {
+  if (byId('said').classList.contains('unanswered')) say('');
 }
 
-/** Turns what someone typed into a position that means the same later, and in another zone. */
+function sayFailure(error) {
+  say(sentence(error.message), error.status === 0 ? 'bad unanswered' : 'bad');
+}
+
+const meansNow = text => /^(now|现在)?$/i.test(text);
+
+/** Returns a position that means the same later and in another zone, given what a text resolved to. */
+export function pinned(text, moment) {
+  if (meansNow(text)) return '';
+  const plain = text.normalize('NFKC').replaceAll(',', '').toUpperCase();
+  const namesEvent = plain === moment.id || (isEventNumber(plain) && Number(plain) === moment.seq);
+  return namesEvent || !moment.asOf ? String(moment.seq) : iso(moment.asOf);
+}
+
+/** Has the server read what someone typed, in the browser's zone unless the text names another. */
 async function pin(text) {
-  if (/^(now)?$/i.test(text)) return '';
-  const moment = await get('brokers', {at: zoned(text)});
-  return /^\d+$/.test(text) || text.toUpperCase() === moment.id ? String(moment.seq) : iso(moment.asOf);
+  if (meansNow(text)) return '';
+  const {timeZone} = Intl.DateTimeFormat().resolvedOptions();
+  const moment = await get('brokers', {at: text.endsWith(']') ? text : `${text} [${timeZone}]`}).catch(error => {
+    error.message = error.message.replace(` [${timeZone}]"`, '"'); // quote only what was typed
+    throw error;
+  });
+  return pinned(text, moment);
 }
 
 /** Makes a field set one position of the place on Enter. Returns a function that shows a text in it, unless it is being edited. */
@@ -49,7 +68,7 @@ export function positionField(input, name) {
       say('');
       reset();
     } catch (error) {
-      say(sentence(error.message), 'bad');
+      sayFailure(error);
     }
   });
   return text => {
@@ -60,23 +79,38 @@ export function positionField(input, name) {
 
 const showAt = positionField(byId('at'), 'at');
 
-/** Shows which moment this is. It is undefined if the place names one that the server refuses. */
-export function showMoment(at, moment) {
-  document.body.classList.toggle('past', Boolean(at));
-  byId('live').setAttribute('aria-pressed', !at);
-  byId('next').setAttribute('aria-disabled', !at);
-  showAt(at && moment?.asOf ? stamp(moment.asOf) : at ?? '');
-  render(byId('when'), moment && [
-    at && moment.asOf ? `${lasting(now() - Date.parse(moment.asOf))} ago, ` : '',
-    `event ${number(moment.seq)}`,
-    moment.unrecorded && '; not recording, so routes may differ',
-  ]);
+/** Reports whether the views and the timeline all follow the present. */
+const following = () => !place().at && range().live;
+
+/**
+ * Returns the text for the field: the moment's time, unless that time means a later event. Several events
+ * can share a millisecond.
+ */
+export async function positionText(at, moment, signal) {
+  if (!at || !moment?.asOf) return at ?? '';
+  if (isEventNumber(at)) {
+    const question = {since: moment.seq, until: iso(moment.asOf), limit: 1, kind: 'node.stopped'}; // only the range's end matters
+    const page = await oneEvent(question, versionOf(at), signal).catch(() => undefined);
+    if (page?.head !== moment.seq) return at;
+  }
+  return stamp(moment.asOf);
 }
 
-async function findChange(params) {
-  let page = await get('events', {...params, limit: 1});
-  while (!page.events.length && page.next) page = await get('events', {...params, after: page.next, limit: 1});
-  return page.events[0];
+/** Shows which moment this is. It is undefined if the place names one that the server refuses. */
+export function showMoment(at, moment, text) {
+  document.body.classList.toggle('past', Boolean(at));
+  byId('live').setAttribute('aria-pressed', following());
+  byId('next').setAttribute('aria-disabled', !at);
+  showAt(text);
+  const past = at && moment?.asOf;
+  render(byId('when'), moment && [
+    past && isEventNumber(text) && `${stamp(moment.asOf)}, `,
+    past && `${lasting(now() - Date.parse(moment.asOf))} ago, `,
+    `event ${number(moment.seq)}`,
+    !at && !following() && '; the timeline shows an earlier time',
+    moment.unrecorded && '; not recording, so routes may differ',
+    moment.timeUnsure && "; this node's clock jumped, so this time may mean another event too",
+  ]);
 }
 
 async function stepOnce(forward) {
@@ -84,7 +118,7 @@ async function stepOnce(forward) {
   if (forward && !at) return;
   const moment = await brokersAt(at);
   const onEvent = at && moment.asOf === moment.time;
-  const change = await findChange(forward ? {after: moment.seq} : {newest: true, after: moment.seq + (onEvent ? 0 : 1)});
+  const change = await firstEvent(forward ? {after: moment.seq} : {newest: true, after: moment.seq + (onEvent ? 0 : 1)});
   if (!change) return say(forward ? 'Nothing has changed since.' : 'No earlier change is kept.');
   go({at: change.seq});
 }
@@ -93,10 +127,10 @@ let stepping = Promise.resolve();
 
 /** Moves to the next or the previous change. Quick presses each count. */
 export function step(forward) {
-  stepping = stepping.then(() => stepOnce(forward)).catch(error => say(sentence(error.message), 'bad'));
+  stepping = stepping.then(() => stepOnce(forward)).catch(sayFailure);
 }
 
-export const goLive = () => go({at: '', end: ''});
+export const goLive = () => go({at: ''});
 
 async function copyLink() {
   if (!place().at) go({at: iso(instant())}); // a link to "live" would show its reader something else
@@ -108,7 +142,7 @@ async function copyLink() {
   }
 }
 
-byId('live').addEventListener('click', () => place().at ? goLive() : go({at: iso(instant())}));
+byId('live').addEventListener('click', () => following() ? go({at: iso(instant())}) : goLive());
 byId('previous').addEventListener('click', () => step(false));
 byId('next').addEventListener('click', () => step(true));
 byId('copy').addEventListener('click', copyLink);

@@ -2,7 +2,8 @@
 
 import {get} from './api.js';
 import {byId, el, render} from './dom.js';
-import {count} from './format.js';
+import {count, localTimes} from './format.js';
+import {href} from './place.js';
 
 const patience = 10_000;
 
@@ -15,8 +16,18 @@ let readAt;
 /** Returns the server's time at this instant, which is up to one reading later than now. */
 export const instant = () => now() + performance.now() - readAt;
 
-/** Returns a version for answers about a moment: the past changes only if the log is replaced. */
-export const versionOf = at => at ? node.status.log : node.version;
+/** Returns a version for the tables at a moment. The past changes only if the event log is replaced, or catches up. */
+export const versionOf = at => at ? `${node.status.log} ${node.status.unrecorded}` : node.version;
+
+/**
+ * Returns a version for a judgement of a moment. That of a past moment tells what came later, so it changes
+ * with the event log. That of the present tells how long a trouble has lasted, so it changes with time.
+ */
+export function judgementVersion(at) {
+  const {findings, silent, recovered, asOf} = node.status;
+  const troubled = findings.length + silent.length + recovered.length > 0;
+  return !at && troubled ? asOf : node.version;
+}
 
 export async function readNode() {
   const signal = AbortSignal.timeout(patience);
@@ -25,7 +36,6 @@ export async function readNode() {
   if (await changed(node.status, status, signal)) node.version++;
   node.status = status;
   readAt = arrived;
-  showHealth(status);
 }
 
 async function changed(before, after, signal) {
@@ -34,15 +44,19 @@ async function changed(before, after, signal) {
   return get('events', {after: before.seq, until: after.seq, limit: 1}, signal).then(page => page.events.length > 0, () => true);
 }
 
-function showHealth({node: name, brokers, topics, problems}) {
+/** Shows the node's name, and the gravest of its findings now. */
+export function showHealth() {
+  const {node: name, brokers, topics, findings, omitted} = node.status;
   render(byId('node'), el('strong', {}, name), el('span.muted', {}, `now ${count(brokers, 'broker')}, ${count(topics, 'topic')}`));
+
+  const isProblem = ({severity}) => severity !== 'info';
+  const problems = omitted.filter(isProblem).reduce((sum, o) => sum + o.count, findings.filter(isProblem).length);
+  const [gravest] = findings;
   const health = byId('health');
   health.hidden = false;
-  health.className = problems.length ? 'warn' : 'good';
-  render(health, problems.length
-    ? [el('strong', {}, `${count(problems.length, 'problem')} now`), el('span', {}, problems[0])]
-    : el('strong', {}, 'This node is well now'));
-  render(byId('problems'), el('h2', {}, 'Problems now'), problems.length
-    ? el('ul', {}, problems.map(text => el('li', {}, text)))
-    : el('p.muted', {}, 'None. The node is recording, and no registered broker is silent, wiped or without a master. Brokers that have left show on the timeline.'));
+  health.href = href({view: 'findings', at: ''});
+  health.className = problems > 0 ? gravest.severity : 'good';
+  render(health,
+    el('strong', {}, problems > 0 ? `${count(problems, 'problem')} now` : 'All is well now'),
+    gravest && el('span', {}, localTimes(gravest.text)));
 }

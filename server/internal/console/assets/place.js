@@ -13,7 +13,8 @@ export const place = () => Object.fromEntries(new URLSearchParams(location.hash.
 
 /** Returns the fragment of the place with these changes. An empty value removes its name. */
 export function href(changes) {
-  const entries = Object.entries({...place(), page: '', ...changes}).filter(([, value]) => value !== '' && value !== undefined);
+  const following = changes.at === '' ? {end: ''} : {}; // going live also lets the timeline follow the present
+  const entries = Object.entries({...place(), page: '', ...following, ...changes}).filter(([, value]) => value !== '' && value !== undefined);
   return '#' + new URLSearchParams(entries).toString().replaceAll('%3A', ':');
 }
 

@@ -112,6 +112,7 @@ function timeAt({clientX}) {
 
 chart.addEventListener('pointerdown', event => {
   const box = overlay.getBoundingClientRect(), {seq} = event.target.dataset;
+  readOut(event.target); // a finger cannot hover
   if (!scale || event.button !== 0 || event.clientX < box.left || event.clientX > box.right) return;
   if (seq) return go(event.shiftKey ? {from: seq, view: 'diff'} : {at: seq});
   drag = event.shiftKey ? 'from' : 'at';
@@ -119,7 +120,9 @@ chart.addEventListener('pointerdown', event => {
   move(drag, timeAt(event), false);
 });
 chart.addEventListener('pointermove', event => drag && scale ? move(drag, timeAt(event), true) : readOut(event.target));
-chart.addEventListener('pointerleave', () => readOut());
+chart.addEventListener('pointerleave', event => {
+  if (event.pointerType === 'mouse') readOut();
+});
 chart.addEventListener('lostpointercapture', () => {
   drag = undefined;
   flush();

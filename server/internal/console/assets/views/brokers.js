@@ -1,10 +1,11 @@
-// The brokers at the moment, with those that had left by then. Trouble comes first.
+// The brokers at the moment, with those that were lost or had stopped by then. Trouble comes first.
 
 import {chip, el, empty, render, row, table} from '../dom.js';
-import {byName, count, lasting, number} from '../format.js';
+import {byName, count, dayAndClock, iso, lasting, number} from '../format.js';
 import {matches} from '../lanes.js';
 import {brokersAt} from '../moment.js';
 import {link} from '../place.js';
+import {diagnosisAt} from './findings.js';
 
 const root = el('div.result');
 
@@ -23,30 +24,61 @@ const liveRow = (b, ago) => row(keyOf(b), named(b), el('code', {}, b.addr), b.zo
   chip(b.role, b.role === 'slave' ? `slave ${b.id}` : b.role), el('td.number', {}, number(b.topics)),
   el('td.number', {}, ago(b.silentMillis)), el('td.wide', {}, notes(b)));
 
-const goneRow = (b, ago) => row(keyOf(b), named(b), el('code', {}, b.addr), b.cluster, chip('gone', 'gone'), '', '',
-  el('td.wide', {}, link({at: b.span.seq}, ago(b.millis)), `: ${b.span.cause}`));
-
-/** Returns the lanes that the timeline shows as gone at the moment. The tables forget a broker that has left. */
-function gone(timeline, moment, {end}) {
-  if (!timeline || end && moment.seq > timeline.to.seq) return [];
-  const present = new Set(moment.brokers.map(keyOf));
-  return timeline.lanes
-    .map(lane => ({...lane, span: lane.spans.findLast(span => span.seq <= moment.seq)}))
-    .filter(lane => lane.span?.role === 'gone' && !present.has(keyOf(lane)))
-    .map(lane => ({...lane, millis: Date.parse(moment.asOf) - Date.parse(lane.span.from)}));
+function lostRow(b, ago, asOf) {
+  const when = link({at: iso(b.lostAt)}, dayAndClock(b.lostAt));
+  return row(`lost ${keyOf(b)}`,
+    named(b),
+    el('code', {}, b.addr),
+    b.cluster,
+    chip('gone', 'lost'),
+    el('td.number', {}, number(b.topics)),
+    el('td.number', {}, ago(b.silentMillis)),
+    el('td.wide', {}, `It ${b.cause} at `, when, `, ${ago(asOf - Date.parse(b.lostAt))}.`));
 }
 
-async function show({here, timeline, signal}) {
-  const [moment, drawn] = await Promise.all([brokersAt(here.at, signal), timeline]);
+/** Returns the brokers that have unregistered. The tables forget those, and a finding names each as name/id. */
+function stoppedBrokers({findings}) {
+  return findings.filter(finding => finding.code === 'broker_stopped').map(({subject, since, text}) => {
+    const [, name = subject, id] = /^(.*)\/(\d+)$/.exec(subject) ?? [];
+    return {cluster: '', name, id: Number(id), addr: text.match(/\((\S+:\d+)\)/)?.[1] ?? '', since};
+  });
+}
+
+function stoppedRow(b, ago, asOf) {
+  const when = link({at: iso(b.since)}, dayAndClock(b.since));
+  return row(`stopped ${b.id} ${keyOf(b)}`,
+    link({view: 'events', broker: b.name, about: '', kind: ''}, b.name),
+    el('code', {}, b.addr),
+    '',
+    chip('plain', 'stopped'),
+    '',
+    '',
+    el('td.wide', {}, 'It unregistered at ', when, `, ${ago(asOf - Date.parse(b.since))}.`));
+}
+
+async function show({here, signal}) {
+  const [moment, diagnosis] = await Promise.all([brokersAt(here.at, signal), diagnosisAt(here.at, signal)]);
   signal.throwIfAborted();
-  const shown = b => matches(b, here.lanes), calm = b => !(b.silent || b.masterless || b.wiped || b.recovered);
-  const brokers = moment.brokers.filter(shown).sort((a, b) => calm(a) - calm(b) || byName(a.name, b.name) || a.id - b.id);
+  const asOf = Date.parse(moment.asOf);
   const ago = millis => `${lasting(millis)} ${here.at ? 'before' : 'ago'}`;
-  const rows = [...gone(drawn, moment, here).filter(shown).map(b => goneRow(b, ago)), ...brokers.map(b => liveRow(b, ago))];
+  const inOrder = (a, b) => byName(a.name, b.name) || a.id - b.id;
+  const calm = b => notes(b).length === 0;
+  const shown = brokers => brokers.filter(b => matches(b, here.lanes)).sort(inOrder);
+
+  const stopped = stoppedBrokers(diagnosis);
+  const rows = [
+    ...shown(moment.lost).map(b => lostRow(b, ago, asOf)),
+    ...shown(stopped).map(b => stoppedRow(b, ago, asOf)),
+    ...shown(moment.brokers).sort((a, b) => calm(a) - calm(b)).map(b => liveRow(b, ago)),
+  ];
+  const total = moment.lost.length + stopped.length + moment.brokers.length;
+  const unlisted = diagnosis.omitted.find(omission => omission.code === 'broker_stopped');
+  const filtered = Boolean(here.lanes?.trim());
   render(root,
-    Boolean(here.lanes) && el('p.notice', {}, `The filter matches ${number(brokers.length)} of ${count(moment.brokers.length, 'broker')}. `, link({lanes: ''}, 'Show all')),
+    filtered && el('p.notice', {}, `The filter matches ${number(rows.length)} of ${count(total, 'broker')}. `, link({lanes: ''}, 'Show all')),
     rows.length > 0 && table(['Broker', 'Address', 'Cluster', 'Role', '#Topics', '#Last heard', 'Notes'], rows),
-    !rows.length && !here.lanes && empty('No broker is registered at this moment.'));
+    unlisted && el('p.notice', {}, `Not listed: ${count(unlisted.count, 'more broker')} that unregistered.`),
+    total === 0 && empty('No broker is registered at this moment.'));
 }
 
 export default {label: 'Brokers', root, show};

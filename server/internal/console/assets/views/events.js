@@ -1,8 +1,8 @@
 // The events up to the moment, newest first. While live, new ones arrive at the top.
 
-import {follow, get} from '../api.js';
+import {firstEvent, follow, get} from '../api.js';
 import {chip, el, empty, field, render, row, table} from '../dom.js';
-import {clock, day, number, sender, stamp} from '../format.js';
+import {clock, day, dayAndClock, number, sender, stamp} from '../format.js';
 import {node, now} from '../node.js';
 import {bind, link, pager} from '../place.js';
 
@@ -25,7 +25,7 @@ const root = el('div', {}, el('div.bar', {},
   bind(field('Topic, in full'), 'about'),
   bind(field('Broker name or address'), 'broker'),
   bind(el('select', {'aria-label': 'Kind'}, el('option', {value: ''}, 'Any kind'), kinds.map(kind => el('option', {}, kind))), 'kind'),
-  el('label.grow', {}, bind(el('input', {type: 'checkbox'}), 'all'), 'Include heartbeats'),
+  el('label.check', {}, bind(el('input', {type: 'checkbox'}), 'all'), 'Include heartbeats'),
   state), result);
 
 export function eventTable(events) {
@@ -33,7 +33,8 @@ export function eventTable(events) {
   return table(['#Event', 'Time', 'Kind', 'What happened', 'Sent by'], events.map(e => row(e.seq,
     el('td.number', {}, link({at: e.seq}, number(e.seq))),
     el('time', {datetime: e.time, title: stamp(e.time)}, day(e.time) !== today && `${day(e.time)} `, clock(e.time)),
-    chip(tones[e.kind] ?? 'plain', e.kind), el('td.wide', {}, e.summary), el('code.muted', {}, sender(e)))));
+    chip(e.unchanged ? 'plain' : tones[e.kind] ?? 'plain', e.kind),
+    el(e.unchanged ? 'td.wide.muted' : 'td.wide', {}, e.summary), el('code.muted', {}, sender(e)))));
 }
 
 let list; // {key, events, next, head, filter, live}
@@ -42,7 +43,7 @@ let tail; // the controller of the stream that feeds it
 const withoutData = ({data, ...event}) => event; // one registration can name 100,000 topics
 
 async function load(filter, {at, page}, signal) {
-  const found = {filter, events: [], next: page, live: !at && !page};
+  const found = {filter, events: [], next: page, live: !at && !page, past: Boolean(at), older: Boolean(page)};
   for (let i = 0; i < mostRequests && found.events.length < pageSize && (i === 0 || found.next); i++) {
     const answer = await get('events', {...filter, until: at, newest: true, after: found.next, limit: pageSize - found.events.length}, signal);
     found.events.push(...answer.events.map(withoutData));
@@ -52,10 +53,20 @@ async function load(filter, {at, page}, signal) {
   return found;
 }
 
+/** Says why the list is empty. */
+function nothingFound({next, past, later}) {
+  if (next) return empty('No event matches in this stretch of the event log. There are older events.');
+  if (later) {
+    return empty('No event matches up to this moment. The first match comes later: ',
+      link({at: later.seq}, `event ${number(later.seq)}, ${dayAndClock(later.time)}`), '.');
+  }
+  return empty(past ? 'No event matches, before this moment or after it.' : 'No event matches.');
+}
+
 function draw() {
   render(state, list.live && (tail ? 'Following' : 'Reconnecting'));
   render(result,
-    list.events.length ? eventTable(list.events) : empty(list.next ? 'No match in this stretch of the log.' : 'No event matches.'),
+    list.events.length ? eventTable(list.events) : list.older ? empty('No older event matches.') : nothingFound(list),
     pager(list.next, '« Newest', 'Older ›'));
 }
 
@@ -94,7 +105,7 @@ function hide() {
 document.addEventListener('visibilitychange', hide);
 
 async function show({here, signal}) {
-  const filter = {topic: here.about, broker: here.broker, kind: here.kind, all: here.all || (here.kind === 'broker.heartbeat' ? 1 : '')};
+  const filter = {topic: here.about?.trim(), broker: here.broker?.trim(), kind: here.kind, all: here.all || (here.kind === 'broker.heartbeat' ? 1 : '')};
   const key = JSON.stringify([filter, here.at, here.page, node.status.log]);
   if (list?.key !== key) {
     hide();
@@ -102,6 +113,16 @@ async function show({here, signal}) {
     signal.throwIfAborted();
     list = {...found, key};
     if (list.live && !document.hidden) startTail();
+  }
+  const shown = list;
+  if (shown.past && !shown.older && shown.events.length === 0 && !shown.next && !shown.later) {
+    // Each search goes on from where the last one ended.
+    const {seq} = node.status;
+    if ((shown.searched ?? shown.head) < seq) {
+      shown.later = await firstEvent({...filter, after: shown.searched ?? shown.head}, signal);
+      shown.searched = seq;
+    }
+    signal.throwIfAborted();
   }
   draw();
 }

@@ -1,7 +1,7 @@
 // Where other NameServers disagree with this one. Comparisons are not recorded, so this is always the present.
 
 import {chip, el, empty, render} from '../dom.js';
-import {count, lasting, sentence} from '../format.js';
+import {count, lasting, localTimes, sentence} from '../format.js';
 import {node, now} from '../node.js';
 
 const root = el('div.result');
@@ -20,7 +20,7 @@ const card = peer => el('article.peer', {'data-key': peer.addr},
   el('h2', {}, el('code', {}, peer.addr), verdict(peer),
     peer.checked && el('small.muted', {}, `checked ${lasting(now() - Date.parse(peer.checked))} ago`)),
   el('ul.findings', {},
-    peer.error && el('li.suspect', {}, sentence(peer.error)),
+    peer.error && el('li.suspect', {}, sentence(localTimes(peer.error))),
     peer.differences?.map(d => el('li.suspect', {}, el('strong', {}, d.summary), d.effect && el('p', {}, d.effect)))));
 
 function show({here}) {

@@ -2,10 +2,11 @@
 
 import {remembering} from '../api.js';
 import {chip, el, row, table} from '../dom.js';
-import {byName, clock, number} from '../format.js';
-import {node, versionOf} from '../node.js';
+import {byName, dayAndClock, localTimes, number} from '../format.js';
+import {judgementVersion} from '../node.js';
 import {link} from '../place.js';
 import {eventTable} from './events.js';
+import {remedy} from './findings.js';
 
 const getExplanation = remembering('explain');
 const permWrite = 2, permRead = 4;
@@ -31,16 +32,19 @@ function routeOf(route) {
     el('details', {}, el('summary', {}, 'As JSON'), el('pre', {}, lines.map(line => [line, new Text('\n')]))));
 }
 
-const finding = f => el(f.suspect ? 'li.suspect' : 'li', {}, f.text,
-  f.event && [' ', link({at: f.event.seq}, `Event ${number(f.event.seq)}, ${clock(f.event.time)}`)]);
+function finding({severity, suspect, text, event, remedy: advice}) {
+  const cause = event && link({at: event.seq}, `Event ${number(event.seq)}, ${dayAndClock(event.time)}`);
+  return el('li', {class: [suspect && 'suspect', severity].filter(Boolean).join(' ')},
+    el('p', {}, localTimes(text), ' ', cause),
+    Boolean(advice) && el('details', {}, el('summary', {}, 'What to do'), remedy(advice)));
+}
 
-export async function explanation({topic, at}, signal) {
-  // Silence grows, and ends, without a change in the log.
-  const {silent, recovered, asOf} = node.status, waiting = !at && silent.length + recovered.length > 0;
-  const why = await getExplanation({topic, at}, waiting ? asOf : versionOf(at), signal);
+export async function explanation({topic: typed, at}, signal) {
+  const why = await getExplanation({topic: typed, at}, judgementVersion(at), signal);
+  const {topic} = why; // without the spaces that pasting adds
   return el('article', {'data-key': topic},
     el('h2', {}, topic, !why.found && chip('bad', 'no route')),
-    el('p.summary', {}, why.summary),
+    el('p.summary', {}, localTimes(why.summary)),
     el('ul.findings', {}, why.findings.map(finding)),
     why.near.length > 0 && el('p.names', {'data-key': 'near'}, 'Similar names: ', why.near.map(name => link({topic: name}, name))),
     why.found && routeOf(why.route),

@@ -16,7 +16,8 @@ const root = el('div.topics', {}, el('div.finder', {}, el('div.bar', {}, search)
 
 // Enter explains the name as typed: a topic that has no route is in no list.
 search.addEventListener('keydown', event => {
-  if (event.key === 'Enter' && search.value) go({search: search.value, topic: search.value});
+  const name = search.value.trim();
+  if (event.key === 'Enter' && name) go({search: name, topic: name});
 });
 
 // The arrows walk from the field through the list.
@@ -29,12 +30,13 @@ root.firstChild.addEventListener('keydown', event => {
 });
 
 const item = (topic, here) => el('li', {'data-key': topic.name},
-  el('a', {href: href({topic: topic.name, page: here.page}), 'aria-current': topic.name === here.topic && 'true'},
+  el('a', {href: href({topic: topic.name, page: here.page}), 'aria-current': topic.name === here.topic?.trim() && 'true'},
     el('span.grow', {}, topic.name),
     topic.writeQueues === 0 ? chip('warn', 'not writable') : el('small.muted', {}, count(topic.groups, 'group'))));
 
 async function showList(here, signal) {
-  const {at, search, page: after} = here;
+  const {at, page: after} = here;
+  const search = here.search?.trim();
   const {topics, total, next} = await getTopics({at, search, after, limit: pageSize}, versionOf(at), signal);
   signal.throwIfAborted();
   render(list,
@@ -45,7 +47,7 @@ async function showList(here, signal) {
 }
 
 async function showDetail(here, signal) {
-  const content = here.topic
+  const content = here.topic?.trim()
     ? await explanation(here, signal)
     : empty('Choose a topic to see its route, and why it is so. For one that has no route, type its name and press Enter.');
   signal.throwIfAborted();

@@ -1,0 +1,63 @@
+// The findings at the moment, as `routelog doctor` prints them. The server judges; this only shows.
+
+import {remembering} from '../api.js';
+import {chip, el, empty, render} from '../dom.js';
+import {count, dayAndClock, iso, lasting, localTimes} from '../format.js';
+import {judgementVersion} from '../node.js';
+import {link} from '../place.js';
+
+const getDiagnosis = remembering('doctor');
+
+export const diagnosisAt = (at, signal) => getDiagnosis({at}, judgementVersion(at), signal);
+
+const root = el('div.result');
+
+/** Draws a remedy. Its first line is advice, and each further line is a command. */
+export function remedy(text = '') {
+  const [advice, ...commands] = text.split('\n');
+  return [
+    advice !== '' && el('p.remedy', {}, el('strong', {}, 'Remedy: '), localTimes(advice)),
+    commands.map(command => el('div.command', {}, el('code', {}, command), el('button', {}, 'Copy'))),
+  ];
+}
+
+async function copyCommand(button) {
+  const command = button.previousSibling;
+  getSelection().selectAllChildren(command);
+  try {
+    await navigator.clipboard.writeText(command.textContent);
+    button.textContent = 'Copied';
+  } catch { // browsers keep the clipboard from plain HTTP
+    button.textContent = 'Now press Ctrl-C';
+  }
+}
+
+addEventListener('click', event => {
+  if (event.target.matches('.command button')) copyCommand(event.target);
+});
+
+function card(finding, asOf) {
+  const {code, severity, subject, text, cost, since} = finding;
+  const known = Date.parse(since) > 0;
+  return el('li', {class: severity, 'data-key': JSON.stringify([code, severity, subject])},
+    el('p.about', {},
+      chip(severity, severity),
+      el('strong', {}, subject),
+      el('code.muted', {}, code),
+      known && el('small.muted', {}, 'since ', link({at: iso(since)}, dayAndClock(since)), `, for ${lasting(Date.parse(asOf) - Date.parse(since))}`)),
+    el('p.text', {}, localTimes(text)),
+    Boolean(cost) && el('p.cost', {}, el('strong', {}, 'Cost: '), localTimes(cost)),
+    remedy(finding.remedy));
+}
+
+async function show({here, moment, signal}) {
+  const {well, findings, omitted} = await diagnosisAt(here.at, signal);
+  signal.throwIfAborted();
+  const verdict = here.at ? 'All was well at this moment.' : 'All is well.';
+  render(root,
+    well && empty(verdict, findings.length > 0 && ' These are only worth knowing:'),
+    findings.length > 0 && el('ul.findings.diagnosis', {}, findings.map(finding => card(finding, moment.asOf))),
+    omitted.map(o => el('p.notice', {}, `Not listed: ${count(o.count, `more ${o.severity} finding`)} with the code `, el('code', {}, o.code), '.')));
+}
+
+export default {label: 'Findings', root, show};

@@ -72,7 +72,10 @@ async function request(url, signal) {
   throw new Failure(response.status, localTimes(body.error ?? `the server answered with status ${response.status}`));
 }
 
-export const get = async (path, params = {}, signal) => (await request(address(path, params), signal)).json();
+export async function get(path, params = {}, signal) {
+  const response = await request(address(path, params), signal);
+  return response.json();
+}
 
 /** Returns a get for one path that asks again only when the question or its version differs from the last. */
 export function remembering(path) {
@@ -98,11 +101,18 @@ export async function* follow(params, signal) {
   const response = await request(address('events/stream', params), signal);
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
   let rest = '';
-  for (let read; !(read = await reader.read()).done;) {
-    rest += read.value;
-    if (!read.value.includes('\n')) continue; // one event can be megabytes long
+  while (true) {
+    const {done, value} = await reader.read();
+    if (done) return;
+    rest += value;
+    if (!value.includes('\n')) continue; // one event can be megabytes long
     const messages = rest.split('\n\n');
     rest = messages.pop();
-    yield messages.filter(m => m.startsWith('id: ')).map(m => JSON.parse(m.slice(m.indexOf('\ndata: ') + 7)));
+    yield messages.filter(message => message.startsWith('id: ')).map(dataOf);
   }
+}
+
+function dataOf(message) {
+  const field = '\ndata: ';
+  return JSON.parse(message.slice(message.indexOf(field) + field.length));
 }

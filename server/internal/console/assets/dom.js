@@ -34,14 +34,17 @@ function setAttribute(element, name, value) {
  */
 export function render(parent, ...children) {
   const keyOf = node => node.dataset?.key;
-  const wanted = nodes(children), keys = new Set(wanted.map(keyOf)), keyed = new Map();
+  const wanted = nodes(children);
+  const keys = new Set(wanted.map(keyOf));
+  const keyed = new Map();
   for (const old of [...parent.childNodes].filter(keyOf)) {
     if (keys.has(keyOf(old))) keyed.set(keyOf(old), old);
     else old.remove();
   }
   let next = parent.firstChild;
   for (const fresh of wanted) {
-    const old = keyOf(fresh) ? keyed.get(keyOf(fresh)) : next && !keyOf(next) && next;
+    const nextUnkeyed = next && !keyOf(next) ? next : undefined;
+    const old = keyOf(fresh) ? keyed.get(keyOf(fresh)) : nextUnkeyed;
     keyed.delete(keyOf(fresh));
     const node = old?.nodeName === fresh.nodeName ? update(old, fresh) : fresh;
     if (node === next) next = next.nextSibling;

@@ -21,7 +21,8 @@ export function clock(time) {
 export const dayAndClock = time => `${day(time)} ${clock(time)}`;
 
 export function offset(time) {
-  const minutes = -new Date(time).getTimezoneOffset(), size = Math.abs(minutes);
+  const minutes = -new Date(time).getTimezoneOffset();
+  const size = Math.abs(minutes);
   return `${minutes < 0 ? '-' : '+'}${pad(Math.floor(size / 60))}:${pad(size % 60)}`;
 }
 
@@ -36,11 +37,14 @@ export function localTimes(text) {
 }
 
 export function lasting(ms) {
-  const s = Math.floor(Math.max(0, ms) / 1000), m = Math.floor(s / 60), h = Math.floor(m / 60);
-  if (s < 10) return `${(Math.max(0, ms) / 1000).toFixed(1)}s`;
-  if (s < 60) return `${s}s`;
-  if (m < 60) return `${m}m ${s % 60}s`;
-  return h < 24 ? `${h}h ${m % 60}m` : `${Math.floor(h / 24)}d ${h % 24}h`;
+  const seconds = Math.floor(Math.max(0, ms) / 1000);
+  const minutes = Math.floor(seconds / 60);
+  const hours = Math.floor(minutes / 60);
+  if (seconds < 10) return `${(Math.max(0, ms) / 1000).toFixed(1)}s`;
+  if (seconds < 60) return `${seconds}s`;
+  if (minutes < 60) return `${minutes}m ${seconds % 60}s`;
+  if (hours < 24) return `${hours}h ${minutes % 60}m`;
+  return `${Math.floor(hours / 24)}d ${hours % 24}h`;
 }
 
 export const sentence = text => text.replace(/^./, first => first.toUpperCase()).replace(/\.?$/, '.');

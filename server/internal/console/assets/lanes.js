@@ -6,7 +6,10 @@ import {day, hour, minute, second} from './range.js';
 
 export const lanesInSight = 10;
 
-export const percent = ({from, to}, time) => 100 * Math.min(1, Math.max(0, (time - from) / Math.max(1, to - from)));
+export function percent({from, to}, time) {
+  const fraction = (time - from) / Math.max(1, to - from);
+  return 100 * Math.min(1, Math.max(0, fraction));
+}
 
 export function extent(scale, from, to) {
   const left = percent(scale, from);
@@ -24,19 +27,25 @@ export function matches(broker, filter = '') {
 }
 
 const steps = [
-  ...[1, 2, 5, 10, 15, 30].flatMap(n => [n * second, n * minute]), ...[1, 2, 3, 6, 12].map(n => n * hour),
+  ...[1, 2, 5, 10, 15, 30].flatMap(n => [n * second, n * minute]),
+  ...[1, 2, 3, 6, 12].map(n => n * hour),
   ...[1, 2, 7, 14, 30, 90, 365].map(n => n * day),
 ].sort((a, b) => a - b);
 
+// In pixels.
+const leastTickGap = 90;
+const tickLabelWidth = 64;
+
 export function axis(scale, width) {
-  const step = steps.find(s => width * s / (scale.to - scale.from) >= 90) ?? steps.at(-1);
+  const step = steps.find(s => width * s / (scale.to - scale.from) >= leastTickGap) ?? steps.at(-1);
   const shift = new Date(scale.from).getTimezoneOffset() * minute; // so that ticks fall on local hours and days
   const ticks = [];
   for (let t = Math.ceil((scale.from - shift) / step) * step + shift; t <= scale.to; t += step) {
-    const clock = format.clock(t), left = percent(scale, t);
+    const clock = format.clock(t);
+    const left = percent(scale, t);
     // Half a day on, the date is right even if the offset has changed since the first tick.
     const label = step >= day || clock === '00:00:00' ? format.day(t + day / 2) : clock.slice(0, step < minute ? 8 : 5);
-    if (width * (100 - left) / 100 > 64) ticks.push(el('span.tick', {style: `left: ${left.toFixed(3)}%;`}, label));
+    if (width * (100 - left) / 100 > tickLabelWidth) ticks.push(el('span.tick', {style: `left: ${left.toFixed(3)}%;`}, label));
   }
   return [el('div.name', {}, `${format.day(scale.from)} ${format.offset(scale.from)}`), el('div.track', {}, ticks)];
 }
@@ -58,17 +67,22 @@ function during({began, orEarlier, to, open}) {
 
 const outageWords = {stopped: 'was stopped', crashed: 'had crashed, or heard nothing,', gap: 'was not recording'};
 
-export const outages = (scale, timeline) => within(scale, timeline, timeline.outages).map(o => el('i.outage', {
-  style: extent(scale, o.from, o.to), 'data-says': `This node ${outageWords[o.kind] ?? 'has no record'} from ${during(o)}`,
-}));
+export function outages(scale, timeline) {
+  return within(scale, timeline, timeline.outages).map(outage => el('i.outage', {
+    style: extent(scale, outage.from, outage.to),
+    'data-says': `This node ${outageWords[outage.kind] ?? 'has no record'} from ${during(outage)}`,
+  }));
+}
 
 /** Draws the node's own lane: its outages, and a mark for each admin write. */
 export function nodeLane(scale, timeline, name, writes) {
   const marks = writes.filter(e => Date.parse(e.time) >= scale.from).map(e => el(e.unchanged ? 'i.mark.unchanged' : 'i.mark', {
-    style: `left: ${percent(scale, Date.parse(e.time)).toFixed(3)}%;`, 'data-seq': e.seq,
+    style: `left: ${percent(scale, Date.parse(e.time)).toFixed(3)}%;`,
+    'data-seq': e.seq,
     'data-says': `${format.dayAndClock(e.time)} ${format.sender(e)} ${e.summary}`,
   }));
-  return el('div.lane.own', {}, el('div.name', {'data-says': `This node is ${name}`}, el('span', {}, name), el('small', {}, 'this node')),
+  return el('div.lane.own', {},
+    el('div.name', {'data-says': `This node is ${name}`}, el('span', {}, name), el('small', {}, 'this node')),
     el('div.track', {}, outages(scale, timeline), marks));
 }
 
@@ -87,7 +101,10 @@ const context = 3; // characters that are shown before the one that tells two te
  */
 function distinguishing(texts) {
   const sorted = [...new Set(texts)].sort();
-  const shared = new Map(sorted.map((text, i) => [text, Math.max(sharedLength(text, sorted[i - 1]), sharedLength(text, sorted[i + 1]))]));
+  const shared = new Map();
+  for (const [i, text] of sorted.entries()) {
+    shared.set(text, Math.max(sharedLength(text, sorted[i - 1]), sharedLength(text, sorted[i + 1])));
+  }
   return (tag, text) => {
     const cut = shared.get(text) - context;
     if (text.length <= shortText || cut <= 2 * context) return el(tag, {}, text);
@@ -97,7 +114,9 @@ function distinguishing(texts) {
 
 /** Draws the brokers' lanes by name. Where they do not all fit, those in which something happened come first. */
 export function brokerLanes(scale, timeline, filter) {
-  const lanes = timeline.lanes.filter(lane => matches(lane, filter)).map(lane => ({...lane, spans: within(scale, timeline, lane.spans)}));
+  const lanes = timeline.lanes
+    .filter(lane => matches(lane, filter))
+    .map(lane => ({...lane, spans: within(scale, timeline, lane.spans)}));
   const serves = span => ['master', 'slave'].includes(span.role);
   const served = new Set(lanes.filter(lane => lane.spans.at(-1)?.role === 'master').map(lane => lane.name));
   // An address that a group gave up before the scale begins is no news either.

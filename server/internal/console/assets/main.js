@@ -22,19 +22,19 @@ import topics from './views/topics.js';
 const views = new Map(Object.entries({brokers, topics, diff, events, peers, findings}));
 const readEvery = 2000;
 
-let current; // view
+let currentView;
 let loading; // the controller of the show that is running
 let offline = false; // the last reading of the node failed
 
 function mount(view) {
-  if (view !== current) {
-    current?.hide?.();
+  if (view !== currentView) {
+    currentView?.hide?.();
     byId('view').replaceChildren(view.root);
-    current = view;
+    currentView = view;
   }
-  render(byId('tabs'), [...views].map(([name, v]) => {
-    const badge = v.badge?.();
-    return el('a', {href: href({view: name}), 'aria-current': v === view && 'page'}, v.label, badge > 0 && chip('warn', badge));
+  render(byId('tabs'), [...views].map(([name, tab]) => {
+    const badge = tab.badge?.();
+    return el('a', {href: href({view: name}), 'aria-current': tab === view && 'page'}, tab.label, badge > 0 && chip('warn', badge));
   }));
   document.title = `${view.label} · ${node.status.node} · routelog`;
 }
@@ -47,12 +47,16 @@ function notify(id, text) {
 async function show({quietly = false} = {}) {
   if (!node.status) return;
   loading?.abort();
-  const {signal} = loading = new AbortController();
-  const here = place(), view = views.get(here.view) ?? brokers;
+  loading = new AbortController();
+  const {signal} = loading;
+  const here = place();
+  const view = views.get(here.view) ?? brokers;
   mount(view);
   if (!offline) showHealth();
   if (!quietly) byId('view').setAttribute('aria-busy', true);
-  let failure, timeline;
+
+  let failure;
+  let timeline;
   try {
     const moment = await (here.at ? brokersAt(here.at, signal) : Promise.resolve(node.status)).catch(error => {
       failure = error;
@@ -65,7 +69,7 @@ async function show({quietly = false} = {}) {
     }
     const time = here.at && moment?.asOf ? Date.parse(moment.asOf) : undefined;
     showMoment(here.at, moment, text);
-    if (reveal(time)) return; // which shows again
+    if (reveal(time)) return; // the place has changed, which calls show again
     showCursor(time);
     timeline = showTimeline(here, signal).catch(() => {}); // it fails only if aborted
     if (moment) await view.show({here, moment, timeline, signal});
@@ -74,6 +78,7 @@ async function show({quietly = false} = {}) {
   }
   await timeline;
   if (signal.aborted) return;
+
   loading = undefined;
   byId('view').removeAttribute('aria-busy');
   byId('view').classList.toggle('failed', Boolean(failure)); // what it holds is of another moment
@@ -132,7 +137,7 @@ async function watch() {
     showReach();
     showHealth();
     askForToken(false);
-    if (!loading) show({quietly: current !== undefined});
+    if (!loading) show({quietly: currentView !== undefined});
   }
 }
 

@@ -53,12 +53,15 @@ async function pin(text) {
 
 /** Makes a field set one position of the place on Enter. Returns a function that shows a text in it, unless it is being edited. */
 export function positionField(input, name) {
-  let shown = '', editing = false;
+  let shown = '';
+  let editing = false;
   const reset = () => {
     editing = false;
     if (input.value !== shown) input.value = shown;
   };
-  input.addEventListener('input', () => editing = true);
+  input.addEventListener('input', () => {
+    editing = true;
+  });
   input.addEventListener('focus', () => input.select());
   input.addEventListener('blur', reset);
   input.addEventListener('keydown', async event => {
@@ -118,7 +121,8 @@ async function stepOnce(forward) {
   if (forward && !at) return;
   const moment = await brokersAt(at);
   const onEvent = at && moment.asOf === moment.time;
-  const change = await firstEvent(forward ? {after: moment.seq} : {newest: true, after: moment.seq + (onEvent ? 0 : 1)});
+  const backward = {newest: true, after: onEvent ? moment.seq : moment.seq + 1};
+  const change = await firstEvent(forward ? {after: moment.seq} : backward);
   if (!change) return say(forward ? 'Nothing has changed since.' : 'No earlier change is kept.');
   go({at: change.seq});
 }

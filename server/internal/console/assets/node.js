@@ -41,7 +41,12 @@ export async function readNode() {
 async function changed(before, after, signal) {
   if (before?.log !== after.log || before.seq > after.seq || before.unrecorded !== after.unrecorded) return true;
   if (before.seq === after.seq) return false;
-  return get('events', {after: before.seq, until: after.seq, limit: 1}, signal).then(page => page.events.length > 0, () => true);
+  try {
+    const page = await get('events', {after: before.seq, until: after.seq, limit: 1}, signal);
+    return page.events.length > 0;
+  } catch {
+    return true;
+  }
 }
 
 /** Shows the node's name, and the gravest of its findings now. */

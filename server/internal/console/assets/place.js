@@ -28,6 +28,13 @@ export function go(changes, {replace = false} = {}) {
   dispatchEvent(new Event('hashchange'));
 }
 
+const typingPause = 150; // ms
+
+function valueOf(input) {
+  if (input.type !== 'checkbox') return input.value;
+  return input.checked ? '1' : '';
+}
+
 /** Keeps a field and one name of the place equal. */
 export function bind(input, name) {
   const checkbox = input.type === 'checkbox';
@@ -42,8 +49,8 @@ export function bind(input, name) {
     clearTimeout(typing);
     typing = setTimeout(() => {
       typing = undefined;
-      go({[name]: checkbox ? (input.checked ? '1' : '') : input.value}, {replace: true});
-    }, 150);
+      go({[name]: valueOf(input)}, {replace: true});
+    }, typingPause);
   });
   addEventListener('hashchange', read);
   read();
@@ -52,7 +59,7 @@ export function bind(input, name) {
 
 /** Links to the first and the next page, where there are such. */
 export function pager(next, firstLabel, nextLabel) {
-  const first = place().page;
-  return Boolean(first || next) &&
-    el('p.bar.pager', {}, Boolean(first) && link({}, firstLabel), Boolean(next) && link({page: next}, nextLabel));
+  const onLaterPage = Boolean(place().page);
+  if (!onLaterPage && !next) return undefined;
+  return el('p.bar.pager', {}, onLaterPage && link({}, firstLabel), Boolean(next) && link({page: next}, nextLabel));
 }

@@ -5,13 +5,23 @@ import {iso} from './format.js';
 import {node, now} from './node.js';
 import {go, place} from './place.js';
 
-export const second = 1000, minute = 60 * second, hour = 60 * minute, day = 24 * hour;
+export const second = 1000;
+export const minute = 60 * second;
+export const hour = 60 * minute;
+export const day = 24 * hour;
 
 const spans = [
-  ['5s', 5 * second, '5 seconds'], ['30s', 30 * second, '30 seconds'], ['2m', 2 * minute, '2 minutes'],
-  ['15m', 15 * minute, '15 minutes'], ['1h', hour, '1 hour'], ['6h', 6 * hour, '6 hours'], ['1d', day, '1 day'],
-  ['7d', 7 * day, '7 days'], ['30d', 30 * day, '30 days'], ['all', Infinity, 'All history'],
-].map(([name, length, label]) => ({name, length, label}));
+  {name: '5s', length: 5 * second, label: '5 seconds'},
+  {name: '30s', length: 30 * second, label: '30 seconds'},
+  {name: '2m', length: 2 * minute, label: '2 minutes'},
+  {name: '15m', length: 15 * minute, label: '15 minutes'},
+  {name: '1h', length: hour, label: '1 hour'},
+  {name: '6h', length: 6 * hour, label: '6 hours'},
+  {name: '1d', length: day, label: '1 day'},
+  {name: '7d', length: 7 * day, label: '7 days'},
+  {name: '30d', length: 30 * day, label: '30 days'},
+  {name: 'all', length: Infinity, label: 'All history'},
+];
 
 const spanOf = name => spans.find(span => span.name === name) ?? spanOf('1h');
 
@@ -25,7 +35,8 @@ function ending(time, length) {
 
 /** Returns the place's range. Without a fixed end it follows the present. */
 export function range(here = place()) {
-  const span = spanOf(here.span), end = Date.parse(ending(Date.parse(here.end), span.length));
+  const span = spanOf(here.span);
+  const end = Date.parse(ending(Date.parse(here.end), span.length));
   const to = end || now();
   return {span, from: Math.max(to - span.length, firstTime()), to, live: !end};
 }
@@ -33,7 +44,8 @@ export function range(here = place()) {
 /** Returns the range as the API takes it. An age, unlike a time, is the same question a moment later. */
 export function rangeParams({span, from, to, live}) {
   const whole = from <= firstTime() + (live ? second : 0);
-  return {since: whole ? '' : live ? span.name : iso(from), until: live ? '' : iso(to)};
+  const since = live ? span.name : iso(from);
+  return {since: whole ? '' : since, until: live ? '' : iso(to)};
 }
 
 let last = {}; // what reveal saw
@@ -43,7 +55,8 @@ let last = {}; // what reveal saw
  * not if the reader has looked elsewhere. Reports whether it moved.
  */
 export function reveal(time) {
-  const {span, from, to} = range(), before = last;
+  const {span, from, to} = range();
+  const before = last;
   last = {time, outside: time < from || time > to, hash: location.hash};
   const due = time !== before.time || (!before.outside && before.hash === last.hash);
   if (!last.outside || !due) return false;

@@ -9,8 +9,11 @@ import {node, now, versionOf} from './node.js';
 import {bind, go, place} from './place.js';
 import {range, rangeParams, showRange} from './range.js';
 
-const chart = byId('chart'), overlay = byId('overlay'), lanes = byId('lanes');
-const getTimeline = remembering('timeline'), getWrites = remembering('events');
+const chart = byId('chart');
+const overlay = byId('overlay');
+const lanes = byId('lanes');
+const getTimeline = remembering('timeline');
+const getWrites = remembering('events');
 const adminKinds = ['topic.deleted', 'perm', 'kv', 'config'];
 const moveEvery = 150; // ms between moments while dragging; browsers limit how often the URL may change
 
@@ -18,19 +21,22 @@ let scale; // as drawn
 let cursor; // its time; undefined while live
 let comparedFrom; // the time of the diff's first moment
 let drag; // the name of the place that the pointer is setting
-let pending, timer; // the move that waits for its turn
+let pending; // the move that waits for its turn
+let timer; // until that turn
 let hint = '';
 
 /** Loads and draws the timeline. Returns it, or undefined if it could not be read. */
 export async function showTimeline(here, signal) {
-  const wanted = range(here), params = rangeParams(wanted), version = versionOf(params.until);
+  const wanted = range(here);
+  const params = rangeParams(wanted);
+  const version = versionOf(params.until);
   try {
     const [timeline, writes] = await Promise.all([
       getTimeline(params, version, signal),
       getWrites({...params, kind: adminKinds, newest: true, limit: 200}, version, signal),
     ]);
     signal.throwIfAborted();
-    if (!drag) draw(wanted, timeline, writes, here.lanes); // the ground must not move under the pointer
+    if (!drag) draw(wanted, timeline, writes, here.lanes); // the scale must not change under the pointer
     return timeline;
   } catch (error) {
     signal.throwIfAborted();
@@ -50,12 +56,16 @@ function draw(wanted, timeline, writes, filter) {
     drawn.length ? drawn : empty(filter ? 'No broker matches the filter.' : 'No broker was registered in this time.'));
   render(byId('outages'), outages(scale, timeline));
   chart.style.setProperty('--scrollbar', `${lanes.offsetWidth - lanes.clientWidth}px`);
-  hint = timeline.truncated ? 'Too much happened to draw it all: this is the latest part. Zoom in to see earlier ones.'
-    : writes.next ? 'Only the latest admin writes are marked. Zoom in to see earlier ones.'
-    : 'Click or drag to a moment. Shift-click to compare from there.';
+  hint = hintFor(timeline, writes);
   if (drawn.length > lanesInSight) hint = `${drawn.length} lanes, those with changes first. ${hint}`;
   if (!chart.matches(':hover')) readOut();
   placeCursor();
+}
+
+function hintFor(timeline, writes) {
+  if (timeline.truncated) return 'Too much happened to draw it all: this is the latest part. Zoom in to see earlier parts.';
+  if (writes.next) return 'Only the latest admin writes are marked. Zoom in to see earlier writes.';
+  return 'Click or drag to a moment. Shift-click to compare from there.';
 }
 
 export function showCursor(time) {
@@ -72,8 +82,9 @@ export function showCompared(time) {
 
 function placeCursor() {
   if (!scale) return;
-  const time = cursor ?? now(), left = percent(scale, time);
-  byId('cursor').hidden = time < scale.from || time > scale.to && !scale.live;
+  const time = cursor ?? now();
+  const left = percent(scale, time);
+  byId('cursor').hidden = time < scale.from || (time > scale.to && !scale.live);
   byId('cursor').style.left = `${left}%`;
   byId('compared').hidden = comparedFrom === undefined;
   byId('compared').style.cssText = extent(scale, Math.min(comparedFrom, time), Math.max(comparedFrom, time));
@@ -111,7 +122,8 @@ function timeAt({clientX}) {
 }
 
 chart.addEventListener('pointerdown', event => {
-  const box = overlay.getBoundingClientRect(), {seq} = event.target.dataset;
+  const box = overlay.getBoundingClientRect();
+  const {seq} = event.target.dataset;
   readOut(event.target); // a finger cannot hover
   if (!scale || event.button !== 0 || event.clientX < box.left || event.clientX > box.right) return;
   if (seq) return go(event.shiftKey ? {from: seq, view: 'diff'} : {at: seq});
@@ -119,7 +131,10 @@ chart.addEventListener('pointerdown', event => {
   chart.setPointerCapture(event.pointerId);
   move(drag, timeAt(event), false);
 });
-chart.addEventListener('pointermove', event => drag && scale ? move(drag, timeAt(event), true) : readOut(event.target));
+chart.addEventListener('pointermove', event => {
+  if (drag && scale) move(drag, timeAt(event), true);
+  else readOut(event.target);
+});
 chart.addEventListener('pointerleave', event => {
   if (event.pointerType === 'mouse') readOut();
 });

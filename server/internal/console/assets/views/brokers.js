@@ -20,9 +20,16 @@ const named = b => link({view: 'events', broker: b.addr, about: '', kind: ''}, b
 
 const keyOf = b => JSON.stringify([b.cluster, b.name, b.addr]);
 
-const liveRow = (b, ago) => row(keyOf(b), named(b), el('code', {}, b.addr), b.zone ? `${b.cluster}, ${b.zone}` : b.cluster,
-  chip(b.role, b.role === 'slave' ? `slave ${b.id}` : b.role), el('td.number', {}, number(b.topics)),
-  el('td.number', {}, ago(b.silentMillis)), el('td.wide', {}, notes(b)));
+function liveRow(b, ago) {
+  return row(keyOf(b),
+    named(b),
+    el('code', {}, b.addr),
+    b.zone ? `${b.cluster}, ${b.zone}` : b.cluster,
+    chip(b.role, b.role === 'slave' ? `slave ${b.id}` : b.role),
+    el('td.number', {}, number(b.topics)),
+    el('td.number', {}, ago(b.silentMillis)),
+    el('td.wide', {}, notes(b)));
+}
 
 function lostRow(b, ago, asOf) {
   const when = link({at: iso(b.lostAt)}, dayAndClock(b.lostAt));

@@ -16,7 +16,9 @@ const getFirstPage = remembering('diff');
 const getLaterPage = remembering('diff');
 const tones = {added: 'good', removed: 'bad', changed: 'warn'};
 
-const input = field('Compare from', 'text'), to = el('span.grow'), result = el('div.result');
+const input = field('Compare from', 'text');
+const to = el('span.grow');
+const result = el('div.result');
 const resolved = el('span.muted');
 input.classList.add('position');
 const showFrom = positionField(input, 'from');
@@ -73,7 +75,8 @@ async function show({here, timeline, signal}) {
   render(resolved, byNumber ? diff.from.asOf && stamp(diff.from.asOf) : `event ${number(diff.from.seq)}`);
   if (!here.at && here.page) render(to, `to event ${number(diff.to.seq)}`);
   showCompared(diff.from.asOf ? Date.parse(diff.from.asOf) : firstTime());
-  const {changes} = diff, between = `between event ${number(diff.from.seq)} and ${toNow ? 'now' : `event ${number(diff.to.seq)}`}`;
+  const {changes} = diff;
+  const between = `between event ${number(diff.from.seq)} and ${toNow ? 'now' : `event ${number(diff.to.seq)}`}`;
   render(result,
     diff.from.seq > diff.to.seq && el('p.notice', {}, 'The first moment is the later one, so this reads backwards in time.'),
     changes.length

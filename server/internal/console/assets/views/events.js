@@ -16,11 +16,19 @@ const kinds = [
   'config.updated', 'node.started', 'node.stopped', 'node.rebased',
 ];
 const tones = {
-  'broker.expired': 'bad', 'channel.closed': 'bad', 'topic.deleted': 'bad', 'broker.unregistered': 'warn', 'request.refused': 'warn',
-  'topics.retracted': 'warn', 'perm.wiped': 'warn', 'node.stopped': 'warn', 'node.rebased': 'warn',
+  'broker.expired': 'bad',
+  'channel.closed': 'bad',
+  'topic.deleted': 'bad',
+  'broker.unregistered': 'warn',
+  'request.refused': 'warn',
+  'topics.retracted': 'warn',
+  'perm.wiped': 'warn',
+  'node.stopped': 'warn',
+  'node.rebased': 'warn',
 };
 
-const result = el('div.result'), state = el('span.muted', {role: 'status'});
+const result = el('div.result');
+const state = el('span.muted', {role: 'status'});
 const root = el('div', {}, el('div.bar', {},
   bind(field('Topic, in full'), 'about'),
   bind(field('Broker name or address'), 'broker'),
@@ -34,10 +42,11 @@ export function eventTable(events) {
     el('td.number', {}, link({at: e.seq}, number(e.seq))),
     el('time', {datetime: e.time, title: stamp(e.time)}, day(e.time) !== today && `${day(e.time)} `, clock(e.time)),
     chip(e.unchanged ? 'plain' : tones[e.kind] ?? 'plain', e.kind),
-    el(e.unchanged ? 'td.wide.muted' : 'td.wide', {}, e.summary), el('code.muted', {}, sender(e)))));
+    el(e.unchanged ? 'td.wide.muted' : 'td.wide', {}, e.summary),
+    el('code.muted', {}, sender(e)))));
 }
 
-let list; // {key, events, next, head, filter, live}
+let list; // what load returned, with the key of its question
 let tail; // the controller of the stream that feeds it
 
 const withoutData = ({data, ...event}) => event; // one registration can name 100,000 topics
@@ -51,6 +60,16 @@ async function load(filter, {at, page}, signal) {
     found.head ??= answer.head;
   }
   return found;
+}
+
+/** Looks past the moment for a list that is empty. Each search goes on from where the last search ended. */
+async function findLaterMatch(found, signal) {
+  const wanted = found.past && !found.older && found.events.length === 0 && !found.next;
+  const after = found.searched ?? found.head;
+  const newest = node.status.seq;
+  if (!wanted || found.later || after >= newest) return;
+  found.later = await firstEvent({...found.filter, after}, signal);
+  found.searched = newest;
 }
 
 /** Says why the list is empty. */
@@ -71,13 +90,15 @@ function draw() {
 }
 
 async function startTail() {
-  const {signal} = tail = new AbortController();
+  tail = new AbortController();
+  const {signal} = tail;
   try {
     for await (const events of follow({...list.filter, after: list.head}, signal)) {
       if (signal.aborted || !events.length) continue;
       list.head = events.at(-1).seq;
       list.events.unshift(...events.slice(-mostKept - 1).map(withoutData).reverse());
-      if (list.events.splice(mostKept).length) list.next = list.events.at(-1).seq;
+      const dropped = list.events.splice(mostKept);
+      if (dropped.length > 0) list.next = list.events.at(-1).seq;
       drawSoon();
     }
   } catch { /* the page says so when the server is away */ }
@@ -105,7 +126,12 @@ function hide() {
 document.addEventListener('visibilitychange', hide);
 
 async function show({here, signal}) {
-  const filter = {topic: here.about?.trim(), broker: here.broker?.trim(), kind: here.kind, all: here.all || (here.kind === 'broker.heartbeat' ? 1 : '')};
+  const filter = {
+    topic: here.about?.trim(),
+    broker: here.broker?.trim(),
+    kind: here.kind,
+    all: here.all || (here.kind === 'broker.heartbeat' ? 1 : ''),
+  };
   const key = JSON.stringify([filter, here.at, here.page, node.status.log]);
   if (list?.key !== key) {
     hide();
@@ -114,16 +140,8 @@ async function show({here, signal}) {
     list = {...found, key};
     if (list.live && !document.hidden) startTail();
   }
-  const shown = list;
-  if (shown.past && !shown.older && shown.events.length === 0 && !shown.next && !shown.later) {
-    // Each search goes on from where the last one ended.
-    const {seq} = node.status;
-    if ((shown.searched ?? shown.head) < seq) {
-      shown.later = await firstEvent({...filter, after: shown.searched ?? shown.head}, signal);
-      shown.searched = seq;
-    }
-    signal.throwIfAborted();
-  }
+  await findLaterMatch(list, signal);
+  signal.throwIfAborted();
   draw();
 }
 

@@ -9,14 +9,19 @@ import {eventTable} from './events.js';
 import {remedy} from './findings.js';
 
 const getExplanation = remembering('explain');
-const permWrite = 2, permRead = 4;
+const permWrite = 2;
+const permRead = 4;
 
 function groupRow(queues, addrs = {}) {
   const {0: master, ...slaves} = addrs;
   const access = [queues.perm & permRead && 'read', queues.perm & permWrite && 'write'].filter(Boolean);
   const perm = `${queues.perm}: ${access.join(', ') || 'none'}`;
-  return row(queues.brokerName, queues.brokerName, master ? el('code', {}, master) : chip('bad', 'no master'),
-    el('code', {}, Object.values(slaves).join(', ')), el('td.number', {}, queues.readQueueNums), el('td.number', {}, queues.writeQueueNums),
+  return row(queues.brokerName,
+    queues.brokerName,
+    master ? el('code', {}, master) : chip('bad', 'no master'),
+    el('code', {}, Object.values(slaves).join(', ')),
+    el('td.number', {}, queues.readQueueNums),
+    el('td.number', {}, queues.writeQueueNums),
     el('td.wide', {}, access.length === 2 ? perm : chip('warn', perm)));
 }
 

@@ -11,7 +11,8 @@ const pageSize = 100;
 const getTopics = remembering('topics');
 
 const search = bind(field('Search topics'), 'search');
-const list = el('div.result'), detail = el('div.result.detail');
+const list = el('div.result');
+const detail = el('div.result.detail');
 const root = el('div.topics', {}, el('div.finder', {}, el('div.bar', {}, search), list), detail);
 
 // Enter explains the name as typed: a topic that has no route is in no list.

@@ -9,10 +9,11 @@ import (
 	"github.com/routelog/routelog/projections"
 )
 
-// A timeline reads back from its end for at most this many events, and this much effort.
+// A timeline reads back from its end for at most this many events, and this much effort. The effort is
+// enough for 100 groups that join with 100,000 topics each.
 const (
 	maxTimelineEvents = 5000
-	maxTimelineWork   = maxPageWork
+	maxTimelineWork   = 12_000_000
 )
 
 // laneSource is what a timeline's lanes are drawn from. It holds no topics, and is never changed.

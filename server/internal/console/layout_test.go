@@ -53,7 +53,12 @@ const lettersInSight = `[...document.querySelectorAll('.lane:not(.own) .name > s
 func TestNothingIsCutOff(t *testing.T) {
 	n := servertest.Start(t, func(c *server.Config) { c.Node = "namesrv-2.namesrv.messaging.svc.cluster.local" })
 	topics := []string{longName("orders", "_1"), longName("orders", "_2")}
-	names := []string{longName("broker", "-a"), longName("broker", "-b"), longName("broker_payments_settlement_asia", "-a")}
+	names := []string{
+		longName("broker", "-a"),
+		longName("broker", "-b"),
+		longName("broker_payments_settlement_asia", "-a"),
+		longName("broker_payments_settlement_asia", "-b"),
+	}
 	var conn *servertest.Conn
 	for i, name := range names {
 		b := servertest.Broker(name, 0, i+1)
@@ -84,6 +89,6 @@ func TestNothingIsCutOff(t *testing.T) {
 			p.await(cutOff, "^$")
 			p.await("document.documentElement.scrollWidth <= innerWidth", "true")
 		}
-		p.await("new Set("+lettersInSight+").size", "^3$")
+		p.await("new Set("+lettersInSight+").size", "^4$")
 	}
 }

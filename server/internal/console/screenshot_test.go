@@ -43,7 +43,7 @@ func TestDemoLink(t *testing.T) {
 		}
 		return nil
 	})
-	p.do(chromedp.EmulateViewport(1280, 750))
+	p.do(chromedp.EmulateViewport(1280, 800))
 	_, err := chromedp.Call(p.ctx, emulation.SetScrollbarsHidden, emulation.SetScrollbarsHiddenParams{Hidden: true})
 	p.must(err)
 	p.visit(link)
@@ -55,6 +55,22 @@ func TestDemoLink(t *testing.T) {
 	p.keep("demo")
 	if *update {
 		p.must(os.WriteFile("../../../docs/console.png", shrink(p, p.screenshot()), 0o644))
+	}
+
+	p.hover("#lanes .wiped + .master")
+	p.sees("#readout", "^broker-b master from .*lifted the wipe")
+	p.await(cutOff, "^$")
+	p.emulate("dark", "UTC")
+	p.click("#tabs a", "Findings")
+	p.sees(".diagnosis .about", "^critical ")
+	p.keep("demo-findings")
+	p.emulate("light", "UTC")
+	p.do(chromedp.EmulateViewport(390, 1100))
+	for _, view := range []string{"Brokers", "Topics", "Diff", "Events", "Findings"} {
+		p.click("#tabs a", view)
+		p.sees("#tabs [aria-current], #view", "^"+view+` \| .*broker-`)
+		p.keep("demo-phone-" + view)
+		p.await(cutOff, "^$")
 	}
 }
 

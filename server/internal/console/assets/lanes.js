@@ -2,9 +2,11 @@
 
 import {el} from './dom.js';
 import * as format from './format.js';
+import {distinguishing} from './names.js';
 import {day, hour, minute, second} from './range.js';
 
 export const lanesInSight = 10;
+const longestIPv4 = '255.255.255.255:65535'.length; // there is always room for one
 
 export function percent({from, to}, time) {
   const fraction = (time - from) / Math.max(1, to - from);
@@ -86,32 +88,6 @@ export function nodeLane(scale, timeline, name, writes) {
     el('div.track', {}, outages(scale, timeline), marks));
 }
 
-function sharedLength(a, b = '') {
-  let length = 0;
-  while (length < a.length && a[length] === b[length]) length++;
-  return length;
-}
-
-const shortText = 14; // characters that fit even on a phone
-const context = 3; // characters that are shown before the one that tells two texts apart
-
-/**
- * Returns a function that draws one of the texts. Where room is short, it gives up the part that the text
- * shares with another, and keeps the part that tells them apart.
- */
-function distinguishing(texts) {
-  const sorted = [...new Set(texts)].sort();
-  const shared = new Map();
-  for (const [i, text] of sorted.entries()) {
-    shared.set(text, Math.max(sharedLength(text, sorted[i - 1]), sharedLength(text, sorted[i + 1])));
-  }
-  return (tag, text) => {
-    const cut = shared.get(text) - context;
-    if (text.length <= shortText || cut <= 2 * context) return el(tag, {}, text);
-    return el(`${tag}.parted`, {}, el('b.shared', {}, text.slice(0, cut)), el('b', {}, text.slice(cut)));
-  };
-}
-
 /** Draws the brokers' lanes by name. Where they do not all fit, those in which something happened come first. */
 export function brokerLanes(scale, timeline, filter) {
   const lanes = timeline.lanes
@@ -133,8 +109,9 @@ export function brokerLanes(scale, timeline, filter) {
       style: extent(scale, span.from, span.to),
       'data-says': `${lane.name} ${span.role} from ${during(span)}${span.cause ? `: ${span.cause}` : ''}`,
     }));
+    const addr = lane.addr.length > longestIPv4 ? drawAddr('small', lane.addr) : el('small', {}, lane.addr);
     return el('div.lane', {'data-key': JSON.stringify([lane.cluster, lane.name, lane.addr])},
-      el('div.name', {'data-says': says}, drawName('span', lane.name), drawAddr('small', lane.addr)),
+      el('div.name', {'data-says': says}, drawName('span', lane.name), addr),
       el('div.track', {}, spans));
   });
 }

@@ -20,13 +20,14 @@ export const instant = () => now() + performance.now() - readAt;
 export const versionOf = at => at ? `${node.status.log} ${node.status.unrecorded}` : node.version;
 
 /**
- * Returns a version for a judgement of a moment. That of a past moment tells what came later, so it changes
- * with the event log. That of the present tells how long a trouble has lasted, so it changes with time.
+ * Returns a version for an explanation of a moment. That of a past moment tells what came later, so it changes
+ * with the event log. That of the present also changes with the findings, and while a silence grows.
  */
-export function judgementVersion(at) {
+export function explanationVersion(at) {
   const {findings, silent, recovered, asOf} = node.status;
-  const troubled = findings.length + silent.length + recovered.length > 0;
-  return !at && troubled ? asOf : node.version;
+  if (at) return node.version;
+  if (silent.length + recovered.length > 0) return asOf;
+  return JSON.stringify([node.version, findings.map(f => [f.code, f.severity, f.subject])]);
 }
 
 export async function readNode() {

@@ -3,12 +3,17 @@
 import {remembering} from '../api.js';
 import {chip, el, empty, render} from '../dom.js';
 import {count, dayAndClock, iso, lasting, localTimes} from '../format.js';
-import {judgementVersion} from '../node.js';
+import {node, versionOf} from '../node.js';
 import {link} from '../place.js';
 
 const getDiagnosis = remembering('doctor');
 
-export const diagnosisAt = (at, signal) => getDiagnosis({at}, judgementVersion(at), signal);
+/** Returns the findings at a position. Those of the present come with the status. */
+export function diagnosisAt(at, signal) {
+  if (at) return getDiagnosis({at}, versionOf(at), signal);
+  const {problems, findings, omitted} = node.status;
+  return {well: problems.length === 0, findings, omitted};
+}
 
 const root = el('div.result');
 
@@ -39,7 +44,7 @@ addEventListener('click', event => {
 function card(finding, asOf) {
   const {code, severity, subject, text, cost, since} = finding;
   const known = Date.parse(since) > 0;
-  return el('li', {class: severity, 'data-key': JSON.stringify([code, severity, subject])},
+  return el('li', {class: severity},
     el('p.about', {},
       chip(severity, severity),
       el('strong', {}, subject),

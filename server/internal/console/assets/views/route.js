@@ -3,7 +3,7 @@
 import {remembering} from '../api.js';
 import {chip, el, row, table} from '../dom.js';
 import {byName, dayAndClock, localTimes, number} from '../format.js';
-import {judgementVersion} from '../node.js';
+import {explanationVersion} from '../node.js';
 import {link} from '../place.js';
 import {eventTable} from './events.js';
 import {remedy} from './findings.js';
@@ -45,7 +45,7 @@ function finding({severity, suspect, text, event, remedy: advice}) {
 }
 
 export async function explanation({topic: typed, at}, signal) {
-  const why = await getExplanation({topic: typed, at}, judgementVersion(at), signal);
+  const why = await getExplanation({topic: typed, at}, explanationVersion(at), signal);
   const {topic} = why; // without the spaces that pasting adds
   return el('article', {'data-key': topic},
     el('h2', {}, topic, !why.found && chip('bad', 'no route')),

@@ -15,6 +15,9 @@ import (
 // changingParts matches what the page writes in its own way, or reads a moment later: times and durations.
 var changingParts = regexp.MustCompile(`\d{4}-\d\d-\d\dT\S+\d|\d[\d.]* ?m?s\b`)
 
+// commandTime matches a time in a command. The page must leave it in UTC, but may read it a moment later.
+var commandTime = regexp.MustCompile(`\d{4}-\d\d-\d\dT[\d:]+Z`)
+
 // showsDiagnosis waits until the page shows what the server's doctor finds at a position, in its order.
 func (p *page) showsDiagnosis(n *servertest.Node, at history.Position) *history.Diagnosis {
 	p.t.Helper()
@@ -38,7 +41,7 @@ func (p *page) showsDiagnosis(n *servertest.Node, at history.Position) *history.
 		p.sees(card+".text", "^"+like(f.Text)+"$")
 		p.sees(card+".cost", like(f.Cost)+"$")
 		p.sees(card+".remedy", like(advice)+"$")
-		p.sees(card+".command code", "^"+regexp.QuoteMeta(strings.ReplaceAll(commands, "\n", " | "))+"$")
+		p.sees(card+".command code", "^"+commandTime.ReplaceAllString(regexp.QuoteMeta(strings.ReplaceAll(commands, "\n", " | ")), `\S+Z`)+"$")
 	}
 	p.counts(".diagnosis li", len(diagnosis.Findings))
 	return diagnosis

@@ -57,7 +57,9 @@ export function positionField(input, name) {
   let editing = false;
   const reset = () => {
     editing = false;
-    if (input.value !== shown) input.value = shown;
+    if (input.value === shown) return;
+    input.value = shown;
+    if (document.activeElement === input) input.select(); // so that typing still replaces it
   };
   input.addEventListener('input', () => {
     editing = true;

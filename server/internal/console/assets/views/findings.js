@@ -32,8 +32,8 @@ async function copyCommand(button) {
   try {
     await navigator.clipboard.writeText(command.textContent);
     button.textContent = 'Copied';
-  } catch { // browsers keep the clipboard from plain HTTP
-    button.textContent = 'Now press Ctrl-C';
+  } catch { // browsers keep the clipboard from plain HTTP, but let it copy a selection
+    button.textContent = document.execCommand('copy') ? 'Copied' : 'Now press Ctrl-C';
   }
 }
 

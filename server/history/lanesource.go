@@ -10,10 +10,10 @@ import (
 )
 
 // A timeline reads back from its end for at most this many events, and this much effort. The effort is
-// enough for 100 groups that join with 100,000 topics each.
+// enough for 200 groups that join with 100,000 topics each.
 const (
 	maxTimelineEvents = 5000
-	maxTimelineWork   = 12_000_000
+	maxTimelineWork   = 20_000_000
 )
 
 // laneSource is what a timeline's lanes are drawn from. It holds no topics, and is never changed.
@@ -54,8 +54,10 @@ func (c *call) cachedLaneSource(to uint64) *laneSource {
 	if newest > to {
 		return nil
 	}
-	for range c.log.Tagged(newest+1, to, eventlog.AnyGroupTag, eventlog.NodeTag) {
-		return nil
+	for e, err := range c.log.Narrow("").Tagged(newest+1, to, eventlog.AnyGroupTag, eventlog.NodeTag) {
+		if err != nil || e.Seq > newest {
+			return nil
+		}
 	}
 	return source
 }
@@ -64,7 +66,7 @@ func (c *call) cachedLaneSource(to uint64) *laneSource {
 func (c *call) readLaneSource(from, to uint64) (*laneSource, error) {
 	var events []Event
 	work := 0
-	for e, err := range c.paced(c.log.TaggedBackward(from, to, eventlog.AnyGroupTag, eventlog.NodeTag)) {
+	for e, err := range c.paced(c.log.Narrow("").TaggedBackward(from, to, eventlog.AnyGroupTag, eventlog.NodeTag)) {
 		if err != nil {
 			return nil, err
 		}
@@ -72,7 +74,7 @@ func (c *call) readLaneSource(from, to uint64) (*laneSource, error) {
 			from = e.Seq + 1
 			break
 		}
-		work += effort(e)
+		work += narrowedEffort(e)
 		events = append(events, Event{Event: withoutTopics(e), Summary: summarize(e)})
 	}
 	slices.Reverse(events)
@@ -81,7 +83,7 @@ func (c *call) readLaneSource(from, to uint64) (*laneSource, error) {
 	if err != nil {
 		return nil, err
 	}
-	state, err := c.stateAt(start.Seq)
+	state, err := c.topicStateAt(start.Seq, "")
 	if err != nil {
 		return nil, err
 	}

@@ -30,7 +30,7 @@ type Span struct {
 	From  time.Time `json:"from"`
 	To    time.Time `json:"to"`
 	Seq   uint64    `json:"seq"`             // the event that began it
-	Cause string    `json:"cause,omitempty"` // that event's summary
+	Cause string    `json:"cause,omitempty"` // that event's summary, without its lists of topics
 	Began time.Time `json:"began"`           // before From, if the role began before the timeline
 	// OrEarlier says that the beginning is too far back to read. The role was already held at Began and Seq.
 	OrEarlier bool `json:"orEarlier,omitempty"`

@@ -52,8 +52,8 @@ func TestAReadErrorAtTheStartIsNotDamage(t *testing.T) {
 			p.Start()
 
 			p.Dial().WantRoute("T", "a q4 p6 0=127.0.1.1")
-			if p.Info.Node != "kept-name" || !strings.Contains(p.Log.String(), "input/output error") {
-				t.Errorf("the node is named %q, and its process log says:\n%s", p.Info.Node, p.Log.String())
+			if p.Node != "kept-name" || !strings.Contains(p.Log.String(), "input/output error") {
+				t.Errorf("the node is named %q, and its process log says:\n%s", p.Node, p.Log.String())
 			}
 			wantNoDamage(t, p)
 		})

@@ -18,8 +18,8 @@ import (
 // apacheTimeout is assumed once the start that recorded the node's own timeout has been trimmed.
 const apacheTimeout = 120 * time.Second
 
-// Check applies every rule. Its cost grows with the number of brokers and of topic names. It walks the
-// queue entries only of groups that have something wrong.
+// Check applies every rule. Its cost grows with the number of brokers. If the tables have changed since
+// the last Check with this Memory, it also walks the topic names, and the topics of each troubled group.
 func Check(v View) Report {
 	c := newChecker(v)
 	c.checkNode()
@@ -30,18 +30,16 @@ func Check(v View) Report {
 		c.checkSetup(g)
 	}
 	c.checkSharedAddresses()
-	c.checkEntries()
+	c.walkTopics()
 	c.checkOrderConfig()
 	c.checkStaticTopics()
 	if c.Topic == "" {
 		c.checkNoBrokers()
 		c.checkDepartures()
-		c.checkStrandedTopics()
 		c.checkFlapping()
 		c.checkRefusals()
 		c.checkClusterNames()
 	}
-	c.checkTopicNames()
 	return c.report()
 }
 
@@ -54,6 +52,7 @@ type checker struct {
 	findings []Finding
 	counts   map[class]int
 	brokers  []Broker
+	work     int // how many topics of troubled groups have been walked
 }
 
 // class is what a Tally counts.
@@ -177,7 +176,7 @@ func unprintable(r rune) bool { return !unicode.IsPrint(r) || r == unicode.Repla
 func (c *checker) report() Report {
 	gravestFirst := func(a, b class) int {
 		return cmp.Or(
-			cmp.Compare(slices.Index(Severities(), a.severity), slices.Index(Severities(), b.severity)),
+			compareSeverities(a.severity, b.severity),
 			cmp.Compare(catalogIndex[a.code], catalogIndex[b.code]),
 		)
 	}

@@ -140,6 +140,27 @@ func TestWhatCallersCanGrowIsBounded(t *testing.T) {
 	}
 }
 
+func TestACostlyWalkIsRepeatedEveryFewSeconds(t *testing.T) {
+	s := newStory(t)
+	s.run("register name=spare topics=x,y")
+	topics := make([]projections.TopicConfig, 2_000)
+	for i := range topics {
+		topics[i] = projections.TopicConfig{Name: fmt.Sprint("t", i), Queues: event.Queues{Read: 4, Write: 4, Perm: 6}}
+	}
+	for i := range 101 {
+		b := event.Broker{Name: fmt.Sprint("b", i), Addr: fmt.Sprintf("b%d:10911", i)}
+		s.do(projections.Register{Broker: b, Topics: topics})
+		s.do(projections.Close{Brokers: []event.Broker{b}})
+	}
+	wantTallies(t, health.Check(s.View), "critical topic_unrouted 2000", "warning broker_lost 101")
+	s.run("register name=spare topics=t0,t1")
+	wantTallies(t, health.Check(s.View), "critical topic_unrouted 2000", "warning broker_lost 101")
+	s.run("pass 6s")
+	wantTallies(t, health.Check(s.View), "critical topic_unrouted 1998", "warning broker_lost 101")
+	s.run("register name=another topics=t2,t3")
+	wantTallies(t, health.Check(s.View), "critical topic_unrouted 1996", "warning broker_lost 101")
+}
+
 // BenchmarkCheck judges 1,000 groups and 100,000 topics, each topic on 2 to 30 random groups.
 func BenchmarkCheck(b *testing.B) {
 	const groups = 1000
@@ -164,13 +185,20 @@ func BenchmarkCheck(b *testing.B) {
 	}
 
 	left := registrations
-	for _, lost := range []int{0, 1, 300, groups} {
+	for _, lost := range []int{0, 300, groups} {
 		for _, r := range slices.Clone(left[:lost-(groups-len(left))]) {
 			s.do(projections.Close{Brokers: []event.Broker{r.Broker}})
 			left = left[1:]
 		}
-		b.Run(fmt.Sprint("lost=", lost), func(b *testing.B) {
-			b.ReportAllocs()
+		b.Run(fmt.Sprintf("lost=%d/changed", lost), func(b *testing.B) {
+			for b.Loop() {
+				s.Now = s.Now.Add(6 * time.Second)
+				s.Node.Listening = s.Now
+				s.do(projections.PutKV{Namespace: "n", Key: "k"})
+				health.Check(s.View)
+			}
+		})
+		b.Run(fmt.Sprintf("lost=%d/unchanged", lost), func(b *testing.B) {
 			for b.Loop() {
 				health.Check(s.View)
 			}

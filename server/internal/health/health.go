@@ -30,6 +30,14 @@ const (
 // Severities returns every severity, gravest first.
 func Severities() []Severity { return []Severity{Critical, Warning, Info} }
 
+// compareSeverities puts the graver first.
+func compareSeverities(a, b Severity) int {
+	if a == b {
+		return 0
+	}
+	return slices.Index(Severities(), a) - slices.Index(Severities(), b)
+}
+
 // Finding is one thing that is wrong, or worth knowing. Its Code and Subject identify it.
 type Finding struct {
 	Code     Code

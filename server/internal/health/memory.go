@@ -24,8 +24,8 @@ const (
 	maxHeldTopics = 10_000_000
 )
 
-// Memory is what the rules need from past events, and the tables no longer show. It is not safe for
-// concurrent use.
+// Memory is what the rules need from past events, and the tables no longer show. It belongs to one
+// chain of States. It is not safe for concurrent use, not even by Check.
 type Memory struct {
 	groups   map[string]*groupMemory
 	arrivals map[event.Broker]arrival // of routed brokers
@@ -33,6 +33,7 @@ type Memory struct {
 	gap      gap
 
 	departures int // in all groups
+	lastWalk   *topicWalk
 }
 
 type groupMemory struct {

@@ -1,9 +1,9 @@
 package health
 
 import (
+	"cmp"
 	"iter"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/routelog/routelog/eventlog/event"
@@ -12,68 +12,111 @@ import (
 	"github.com/routelog/routelog/server/internal/words"
 )
 
-// stranding is why a topic can no longer be reached, or written.
-type stranding struct {
+// cause is why topics may have become unreachable, or unwritable.
+type cause struct {
 	severity Severity
-	group    string
-	cause    string // a whole clause
+	clause   string // completes "because ..."
 	since    time.Time
 }
 
-// strandings gathers the topics of one code. A topic keeps its gravest and latest cause.
-type strandings map[string]*stranding
+// outranks reports whether a topic with both causes should name this one: the gravest, then the latest.
+func (c *cause) outranks(other *cause) bool {
+	if other == nil {
+		return true
+	}
+	return cmp.Or(compareSeverities(c.severity, other.severity), other.since.Compare(c.since)) < 0
+}
 
-func (found strandings) note(topic string, s *stranding) {
-	old := found[topic]
-	if old == nil {
-		found[topic] = s
-		return
+// reach is what clients can do with a topic.
+type reach int
+
+const (
+	unreachable reach = iota
+	readOnly
+	writable
+)
+
+// fate is what became of a topic that a troubled group has, or had.
+type fate struct {
+	reach reach
+	cause *cause // nil if no group's trouble has made it so
+}
+
+// fates looks each topic up once, since groups that fail together hold the same topics.
+type fates struct {
+	state  *projections.State
+	topics map[string]*fate
+}
+
+func (f fates) of(topic string) *fate {
+	if known := f.topics[topic]; known != nil {
+		return known
 	}
-	graver := slices.Index(Severities(), old.severity) - slices.Index(Severities(), s.severity)
-	if graver > 0 || graver == 0 && s.since.After(old.since) {
-		found[topic] = s
+	found := &fate{reach: unreachable}
+	for g, e := range f.state.Parts(f.state.Entries(topic), false) {
+		found.reach = readOnly
+		if _, writeQueues := routes.UsableQueues(g, *e); writeQueues > 0 {
+			found.reach = writable
+			break
+		}
 	}
+	f.topics[topic] = found
+	return found
 }
 
 // checkStrandedTopics finds the topics that a group's trouble has left with no route, or with no
 // writable queue. It looks only at the topics of such groups.
 func (c *checker) checkStrandedTopics() {
-	unrouted := strandings{}
-	unwritable := strandings{}
-	reach := reachability{state: c.State, known: map[string]reach{}}
-
+	found := fates{state: c.State, topics: map[string]*fate{}}
 	for _, name := range sortedKeys(c.away) {
-		holding := c.Memory.peek(name).holding()
-		lost, anyLost := c.lastLoss(name)
-		if holding == nil || !anyLost || hasMaster(c.State.Group(name)) {
-			continue
-		}
-		byLoss := c.strandingBy(lost)
-		byMaster := byLoss
-		if master, known := c.awayMaster(name); known {
-			byMaster = c.strandingBy(master)
-		}
-		for topic := range holding.group.Topics() {
-			switch how := reach.of(topic); {
-			case how == writable || madeByRocketMQ(topic, holding.group):
-			case how == unreachable:
-				unrouted.note(topic, byLoss)
-			case holding.wasWritable(topic):
-				unwritable.note(topic, byMaster)
-			}
-		}
+		c.traceHolding(name, found)
 	}
-
 	for _, g := range c.groups {
 		for topic, why := range c.withheld(g) {
-			if reach.of(topic) != writable && !madeByRocketMQ(topic, g) {
-				unwritable.note(topic, why)
+			f := found.of(topic)
+			if f.reach != writable && why.outranks(f.cause) && !madeByRocketMQ(topic, g) {
+				f.cause = why
 			}
 		}
 	}
 
-	c.addStranded(TopicUnrouted, unrouted, "has no route")
-	c.addStranded(TopicUnwritable, unwritable, "has no writable queue")
+	var stranded []string
+	for topic, f := range found.topics {
+		if f.cause != nil {
+			stranded = append(stranded, topic)
+		}
+	}
+	slices.Sort(stranded)
+	for _, topic := range stranded {
+		c.addStranded(topic, found.topics[topic])
+	}
+}
+
+// traceHolding follows the topics that a group had when it left the tables with a lost broker.
+func (c *checker) traceHolding(group string, found fates) {
+	holding := c.Memory.peek(group).holding()
+	lost, anyLost := c.lastLoss(group)
+	if holding == nil || !anyLost || hasMaster(c.State.Group(group)) {
+		return
+	}
+	byLoss := c.causeOf(lost)
+	byMaster := byLoss
+	if master, known := c.awayMaster(group); known {
+		byMaster = c.causeOf(master)
+	}
+
+	c.work += holding.group.TopicCount()
+	for topic := range holding.group.Topics() {
+		f := found.of(topic)
+		why := byLoss
+		if f.reach == readOnly {
+			why = byMaster
+		}
+		stranded := f.reach == unreachable || f.reach == readOnly && holding.wasWritable(topic)
+		if stranded && why.outranks(f.cause) && !madeByRocketMQ(topic, holding.group) {
+			f.cause = why
+		}
+	}
 }
 
 // lastLoss returns the group's latest departure that was not clean.
@@ -86,30 +129,26 @@ func (c *checker) lastLoss(group string) (departure, bool) {
 	return departure{}, false
 }
 
-func (c *checker) strandingBy(gone departure) *stranding {
-	s := &stranding{
-		severity: Info,
-		group:    gone.Broker.Name,
-		cause:    words.Broker(gone.Broker) + " " + gone.cause,
-		since:    gone.at,
-	}
+func (c *checker) causeOf(gone departure) *cause {
+	why := &cause{severity: Info, clause: words.Broker(gone.Broker) + " " + gone.cause, since: gone.at}
 	if c.severityOf(gone) != Info {
-		s.severity = Critical
+		why.severity = Critical
 	}
-	return s
+	return why
 }
 
 // withheld walks the topics that a routed group has as writable, though producers cannot send to it.
-func (c *checker) withheld(g *projections.Group) iter.Seq2[string, *stranding] {
-	return func(yield func(string, *stranding) bool) {
+func (c *checker) withheld(g *projections.Group) iter.Seq2[string, *cause] {
+	return func(yield func(string, *cause) bool) {
 		masterless := !hasMaster(g)
 		if !masterless && g.WipedTopics() == 0 {
 			return
 		}
-		byWipe := &stranding{severity: Info, group: g.Name, cause: g.Name + " is wiped", since: c.Memory.peek(g.Name).wiped}
-		byMaster := &stranding{severity: Warning, group: g.Name, cause: g.Name + " has no master"}
+		c.work += g.TopicCount()
+		byWipe := &cause{severity: Info, clause: g.Name + " is wiped", since: c.Memory.peek(g.Name).wiped}
+		byMaster := &cause{severity: Warning, clause: g.Name + " has no master"}
 		if master, known := c.awayMaster(g.Name); known {
-			byMaster = c.strandingBy(master)
+			byMaster = c.causeOf(master)
 		}
 		for topic, e := range c.State.EntriesOf(g.Name) {
 			more := true
@@ -126,60 +165,14 @@ func (c *checker) withheld(g *projections.Group) iter.Seq2[string, *stranding] {
 	}
 }
 
-func (c *checker) addStranded(code Code, found strandings, what string) {
-	for _, topic := range sortedKeys(found) {
-		s := found[topic]
-		if !c.overflows(code, s.severity) {
-			c.add(aboutTopic(code, s.severity, topic).since(s.since), "%s %s, because %s.", topic, what, s.cause)
-		}
+func (c *checker) addStranded(topic string, f *fate) {
+	code := TopicUnwritable
+	lack := "writable queue"
+	if f.reach == unreachable {
+		code = TopicUnrouted
+		lack = "route"
 	}
-}
-
-// reach is what clients can do with a topic.
-type reach int
-
-const (
-	unreachable reach = iota
-	readOnly
-	writable
-)
-
-// reachability remembers its answers, since groups that fail together hold the same topics.
-type reachability struct {
-	state *projections.State
-	known map[string]reach
-}
-
-func (r reachability) of(topic string) reach {
-	how, known := r.known[topic]
-	if known {
-		return how
+	if !c.overflows(code, f.cause.severity) {
+		c.add(aboutTopic(code, f.cause.severity, topic).since(f.cause.since), "%s has no %s, because %s.", topic, lack, f.cause.clause)
 	}
-	for g, e := range r.state.Parts(r.state.Entries(topic), false) {
-		how = readOnly
-		if _, writeQueues := routes.UsableQueues(g, *e); writeQueues > 0 {
-			how = writable
-			break
-		}
-	}
-	r.known[topic] = how
-	return how
-}
-
-// The topics that RocketMQ makes for itself. Applications do not send to them by a route.
-var (
-	systemTopics = []string{
-		"TBW102", "BenchmarkTest", "SELF_TEST_TOPIC", "OFFSET_MOVED_EVENT", "SCHEDULE_TOPIC_XXXX",
-		"TRANS_CHECK_MAX_TIME_TOPIC", "CHECKPOINT_TOPIC",
-	}
-	systemPrefixes = []string{"rmq_sys_", "RMQ_SYS_", "%RETRY%", "%DLQ%"}
-)
-
-// madeByRocketMQ reports whether a group has the topic without any operator having asked for it.
-func madeByRocketMQ(topic string, g *projections.Group) bool {
-	hasPrefix := func(prefix string) bool { return strings.HasPrefix(topic, prefix) }
-	return topic == g.Name ||
-		slices.Contains(g.Clusters, strings.TrimSuffix(topic, "_REPLY_TOPIC")) ||
-		slices.Contains(systemTopics, topic) ||
-		slices.ContainsFunc(systemPrefixes, hasPrefix)
 }

@@ -84,6 +84,7 @@ func (c *checker) checkEntries() {
 			e, _ := c.State.Entries(c.Topic).Find(g.Name)
 			judge(c.Topic, e, g)
 		case hasOddEntry(g):
+			c.work += g.TopicCount()
 			for topic, e := range c.State.EntriesOf(g.Name) {
 				judge(topic, e, g)
 			}

@@ -70,7 +70,6 @@ type Monitor struct {
 	backlog *backlog // nil once memory includes the events from before the start
 	clock   clockWatch
 	journal journal
-	latest  *Verdict // about the whole node
 }
 
 type change struct {
@@ -177,7 +176,6 @@ func (m *Monitor) Run(ctx context.Context) {
 func (m *Monitor) drain() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.latest = nil // it would keep old tables alive
 	m.catchUp()
 }
 
@@ -218,14 +216,10 @@ func (m *Monitor) Check(topic string) Verdict {
 	case <-m.recalled:
 	case <-time.After(time.Until(m.started.Add(tick + recallPatience))):
 	}
-	asked := time.Now()
 	node := m.cfg.Node()
 
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if topic == "" && m.latest != nil && m.latest.At.After(asked) {
-		return *m.latest // those who ask together share one answer
-	}
 	return m.judge(node, topic)
 }
 
@@ -241,7 +235,6 @@ func (m *Monitor) judge(node health.Node, topic string) Verdict {
 	verdict := Verdict{Report: report, State: state, At: now}
 	if topic == "" {
 		m.journal.update(report)
-		m.latest = &verdict
 	}
 	return verdict
 }
@@ -314,7 +307,6 @@ func (m *Monitor) adopt(earlier *health.Memory, last bool) {
 		}
 		m.memory = earlier
 	}
-	m.latest = nil
 	if last {
 		m.backlog = nil
 	}

@@ -1,0 +1,79 @@
+package health
+
+import "time"
+
+const (
+	// A walk over more topics than this is costly.
+	costlyWalk = 200_000
+	// While the tables keep changing, a costly walk is repeated only this often, unless a broker comes or goes.
+	costlyWalkEvery = 5 * time.Second
+)
+
+// topicWalk is the outcome of the rules that walk many topics. A Memory keeps the last one.
+type topicWalk struct {
+	revision uint64
+	brokers  brokerCounts
+	at       time.Time
+	work     int
+
+	findings []Finding
+	counts   map[class]int
+}
+
+// brokerCounts is what those rules depend on, and the revision of the tables does not show.
+type brokerCounts struct {
+	routed, away, lost, holdings int
+}
+
+// walkTopics applies the rules that walk many topics, or repeats their last outcome if that still holds.
+func (c *checker) walkTopics() {
+	brokers := c.countBrokers()
+	walk := c.Memory.lastWalk
+	if c.Topic != "" || !c.stillHolds(walk, brokers) {
+		walker := &checker{View: c.View, groups: c.groups, away: c.away, counts: map[class]int{}}
+		walker.checkEntries()
+		walker.checkTopicNames()
+		if c.Topic == "" {
+			walker.checkStrandedTopics()
+		}
+		walk = &topicWalk{
+			revision: c.State.Revision(),
+			brokers:  brokers,
+			at:       c.Now,
+			work:     walker.work,
+			findings: walker.findings,
+			counts:   walker.counts,
+		}
+	}
+	if c.Topic == "" {
+		c.Memory.lastWalk = walk
+	}
+
+	c.findings = append(c.findings, walk.findings...)
+	for key, count := range walk.counts {
+		c.counts[key] += count
+	}
+}
+
+func (c *checker) stillHolds(walk *topicWalk, brokers brokerCounts) bool {
+	if walk == nil || walk.brokers != brokers || walk.at.After(c.Now) {
+		return false
+	}
+	return walk.revision == c.State.Revision() || walk.work > costlyWalk && c.within(costlyWalkEvery, walk.at)
+}
+
+func (c *checker) countBrokers() brokerCounts {
+	counts := brokerCounts{routed: c.State.BrokerCount()}
+	for name, departures := range c.away {
+		if c.Memory.peek(name).holding() != nil {
+			counts.holdings++
+		}
+		for _, gone := range departures {
+			counts.away++
+			if c.severityOf(gone) != Info {
+				counts.lost++
+			}
+		}
+	}
+	return counts
+}

@@ -3,18 +3,57 @@ package snapshots
 import (
 	"bufio"
 	"context"
+	"iter"
 	"os"
 
+	"github.com/routelog/routelog/eventlog"
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/projections"
 )
 
 // TopicAt is like At for a caller that cares about one topic, or none, and takes a fraction of the time
-// on large tables. The result may lack every other topic, and when each broker was last heard may be out
-// of date. All else is exact, so the topic has the route that it has in At's result.
+// on large tables. The result may lack every other topic. All else is as in At's result.
 func (st *Store) TopicAt(ctx context.Context, seq uint64, topic string) (*projections.State, error) {
+	return st.topicAt(ctx, seq, topic, st.allEvents)
+}
+
+// RouteAt is like TopicAt, but passes over heartbeats. When each broker was last heard may be out of date.
+func (st *Store) RouteAt(ctx context.Context, seq uint64, topic string) (*projections.State, error) {
+	return st.topicAt(ctx, seq, topic, eventlog.Narrowed.Changes)
+}
+
+// narrowRead yields the events to replay.
+type narrowRead func(log eventlog.Narrowed, from, to uint64) iter.Seq2[event.Event, error]
+
+// allEvents yields the narrowed changes, and the quiet events between them.
+func (st *Store) allEvents(log eventlog.Narrowed, from, to uint64) iter.Seq2[event.Event, error] {
+	return func(yield func(event.Event, error) bool) {
+		next := from
+		quietUpTo := func(last uint64) bool {
+			for e, err := range st.log.Events(next, last) {
+				if !yield(e, err) || err != nil {
+					return false
+				}
+			}
+			return true
+		}
+		for change, err := range log.Changes(from, to) {
+			if err != nil {
+				yield(change, err)
+				return
+			}
+			if !quietUpTo(change.Seq-1) || !yield(change, nil) {
+				return
+			}
+			next = change.Seq + 1
+		}
+		quietUpTo(to)
+	}
+}
+
+func (st *Store) topicAt(ctx context.Context, seq uint64, topic string, read narrowRead) (*projections.State, error) {
 	if seq < st.Head().Position.Seq {
-		state, ok := st.rebuildTopic(ctx, seq, topic)
+		state, ok := st.rebuildTopic(ctx, seq, topic, read)
 		if ok {
 			return state, nil
 		}
@@ -25,7 +64,7 @@ func (st *Store) TopicAt(ctx context.Context, seq uint64, topic string) (*projec
 }
 
 // rebuildTopic reports false if anything is amiss.
-func (st *Store) rebuildTopic(ctx context.Context, seq uint64, topic string) (*projections.State, bool) {
+func (st *Store) rebuildTopic(ctx context.Context, seq uint64, topic string, read narrowRead) (*projections.State, bool) {
 	files, err := st.dir.snapshots().list()
 	files = upTo(files, seq)
 	if err != nil || len(files) == 0 {
@@ -36,14 +75,14 @@ func (st *Store) rebuildTopic(ctx context.Context, seq uint64, topic string) (*p
 	if !ok {
 		return nil, false
 	}
-	state := projections.Restore(tables)
-	for e, err := range st.log.Narrow(topic).Changes(nearest.seq+1, seq) {
+	r := replayerFrom(Image{State: projections.Restore(tables)})
+	for e, err := range read(st.log.Narrow(topic), nearest.seq+1, seq) {
 		if err != nil || ctx.Err() != nil {
 			return nil, false
 		}
-		state = projections.Apply(state, e)
+		r.add(e)
 	}
-	return state, true
+	return r.image().State, true
 }
 
 // loadTopic reports false unless the snapshot is whole, and the event log passes through it.

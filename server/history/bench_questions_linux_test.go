@@ -102,8 +102,8 @@ func (s shape) record(b *testing.B) (dir string) {
 	return dir
 }
 
-// BenchmarkQuestions asks a running node's history, which has each time answered nothing before.
-// With -short it leaves out the two largest shapes, which take minutes to record and need 4 GiB.
+// BenchmarkQuestions asks over HTTP. Each question goes to a new History, so nothing is cached.
+// With -short it leaves out the two largest shapes, which hold 100 million queue entries each.
 func BenchmarkQuestions(b *testing.B) {
 	shapes := []shape{
 		{groups: 100, topics: 10_000},

@@ -25,41 +25,61 @@ const (
 // explainer builds an Explanation.
 type explainer struct {
 	*call
-	view view
+	view view // it may lack the other topics, unless this topic was never seen
 	*Explanation
 }
 
 func (h *local) Explain(ctx context.Context, topic string, at Position) (*Explanation, error) {
-	return answerAt(ctx, h, at, func(c *call, v view) (*Explanation, error) {
+	return answer(ctx, h, func(c *call) (*Explanation, error) {
+		m, err := c.resolve(at)
+		if err != nil {
+			return nil, err
+		}
 		name, err := c.requiredTopic(topic)
 		if err != nil {
 			return nil, err
 		}
-		route, err := c.route(v, name)
+		why, err := c.explainAt(m, name, c.isNow(at))
+		return why, c.explainTrim(at, err)
+	})
+}
+
+func (c *call) explainAt(m Moment, topic string, present bool) (*Explanation, error) {
+	v, err := c.topicView(m, topic)
+	if err != nil {
+		return nil, err
+	}
+	route, err := c.route(v, topic)
+	if err != nil {
+		return nil, err
+	}
+	s, err := c.storyOf(v, topic)
+	if err != nil {
+		return nil, err
+	}
+	if !s.seen && v.state.Entries(topic).Len() == 0 {
+		// A topic that was never seen is explained by the other topics.
+		v.state, err = c.stateAt(m.Seq)
 		if err != nil {
 			return nil, err
 		}
-		s, err := c.storyOf(v, route.Topic)
-		if err != nil {
-			return nil, c.explainTrim(at, err)
-		}
-		x := explainer{
-			call:        c,
-			view:        v,
-			Explanation: &Explanation{Route: *route, Findings: []Finding{}, Events: []Event{}, Near: []string{}},
-		}
-		for _, e := range s.events {
-			x.Events = append(x.Events, summarized(e))
-		}
-		if err := c.markUnchanged(x.Events); err != nil {
-			return nil, c.explainTrim(at, err)
-		}
-		j, err := c.judge(v, inquiry{present: c.isNow(at), topic: route.Topic})
-		if err != nil {
-			return nil, c.explainTrim(at, err)
-		}
-		return x.Explanation, c.explainTrim(at, x.explain(s, j))
-	})
+	}
+	x := explainer{
+		call:        c,
+		view:        v,
+		Explanation: &Explanation{Route: *route, Findings: []Finding{}, Events: []Event{}, Near: []string{}},
+	}
+	for _, e := range s.events {
+		x.Events = append(x.Events, summarized(e))
+	}
+	if err := c.markUnchanged(x.Events); err != nil {
+		return nil, err
+	}
+	j, err := c.judge(v, inquiry{present: present, topic: topic})
+	if err != nil {
+		return nil, err
+	}
+	return x.Explanation, x.explain(s, j)
 }
 
 func (x explainer) explain(s *story, j *judgement) error {

@@ -28,11 +28,24 @@ func (c *call) topicStateAt(seq uint64, topic string) (*projections.State, error
 	if state := c.stateAtHand(seq); state != nil {
 		return state, nil
 	}
-	state, err := c.store.TopicAt(c.ctx, seq, topic)
+	state, err := c.store.RouteAt(c.ctx, seq, topic)
 	if err != nil {
 		return nil, err
 	}
 	return state, c.pace()
+}
+
+// topicView returns a moment's tables, which may lack every other topic. Unlike topicStateAt, it is exact
+// about when each broker was last heard.
+func (c *call) topicView(m Moment, topic string) (view, error) {
+	if state := c.stateAtHand(m.Seq); state != nil {
+		return view{Moment: m, state: state}, nil
+	}
+	state, err := c.store.TopicAt(c.ctx, m.Seq, topic)
+	if err != nil {
+		return view{}, err
+	}
+	return view{Moment: m, state: state}, c.pace()
 }
 
 // stateAtHand returns the tables after event seq if that costs nothing, or else nil.

@@ -131,7 +131,8 @@ func (c *Config) complete() error {
 	if err := c.trimText(); err != nil {
 		return err
 	}
-	c.Listen, c.DataDir = cmp.Or(c.Listen, DefaultListen), cmp.Or(c.DataDir, DefaultDataDir)
+	c.Listen = cmp.Or(c.Listen, DefaultListen)
+	c.DataDir = cmp.Or(c.DataDir, DefaultDataDir)
 	c.Logger = cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
 	c.BrokerTimeout = min(cmp.Or(c.BrokerTimeout, DefaultBrokerTimeout), forever)
 	c.ScanInterval = min(cmp.Or(c.ScanInterval, DefaultScanInterval), forever)
@@ -162,9 +163,12 @@ func (c *Config) complete() error {
 }
 
 func (c *Config) checkAddresses() error {
-	for _, a := range []struct{ flag, addr string }{
-		{"--listen", c.Listen}, {"--http", c.HTTP}, {"--metrics-listen", c.MetricsListen},
-	} {
+	listeners := []struct{ flag, addr string }{
+		{flag: "--listen", addr: c.Listen},
+		{flag: "--http", addr: c.HTTP},
+		{flag: "--metrics-listen", addr: c.MetricsListen},
+	}
+	for _, a := range listeners {
 		if a.addr == "" {
 			continue
 		}
@@ -177,7 +181,8 @@ func (c *Config) checkAddresses() error {
 		}
 	}
 	for _, peer := range c.Peers.Addrs {
-		if host, port, err := net.SplitHostPort(peer); err != nil || host == "" || port == "" {
+		host, port, err := net.SplitHostPort(peer)
+		if err != nil || host == "" || port == "" {
 			return fmt.Errorf("--peers wants HOST:PORT, not %q", peer)
 		}
 	}

@@ -20,7 +20,8 @@ func (s *Server) startHTTP() (err error) {
 		rest := s.probes()
 		rest.Handle("/", console.Handler())
 		api := httpapi.New(httpapi.Config{History: s.history, Token: s.cfg.Token, Console: rest, Logger: s.log})
-		if s.info.HTTPURL, err = s.serveHTTP("--http", s.cfg.HTTP, api); err != nil {
+		s.info.HTTPURL, err = s.serveHTTP("--http", s.cfg.HTTP, api)
+		if err != nil {
 			return err
 		}
 	}
@@ -30,8 +31,8 @@ func (s *Server) startHTTP() (err error) {
 	return err
 }
 
-// probes serves metrics and health. Health depends on neither the disk nor NATS, which fail for a whole
-// fleet at once.
+// probes serves the metrics, /healthz and /readyz. Those two depend on neither the disk nor NATS, which fail
+// for a whole fleet at once.
 func (s *Server) probes() *http.ServeMux {
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", s.metrics.Handler())
@@ -62,7 +63,7 @@ func (s *Server) outage() *registry.Outage {
 	return nil
 }
 
-// live is what status adds to the log.
+// live is what status adds to the event log.
 func (s *Server) live() history.Live {
 	live := history.Live{Recording: true}
 	if o := s.outage(); o != nil {

@@ -62,7 +62,7 @@ type Info struct {
 	MetricsURL string `json:"metrics,omitempty"`
 	NATSURL    string `json:"nats,omitempty"` // without credentials
 
-	Seq     uint64 `json:"seq"`     // the last event that the log held
+	Seq     uint64 `json:"seq"`     // the last event that the event log held
 	Brokers int    `json:"brokers"` // served from the start
 	Topics  int    `json:"topics"`
 	Expired int    `json:"expired"`        // brokers that were recovered, but last heard too long ago
@@ -100,7 +100,10 @@ func (s *Server) stop() error {
 }
 
 func (s *Server) onClose(stop func()) {
-	s.stops = append(s.stops, func() error { stop(); return nil })
+	s.stops = append(s.stops, func() error {
+		stop()
+		return nil
+	})
 }
 
 // run keeps a goroutine until Close has stopped whatever starts after it.
@@ -108,10 +111,13 @@ func (s *Server) run(work func(context.Context)) {
 	ctx, cancel := context.WithCancel(context.Background())
 	var wg sync.WaitGroup
 	wg.Go(func() { work(ctx) })
-	s.onClose(func() { cancel(); wg.Wait() })
+	s.onClose(func() {
+		cancel()
+		wg.Wait()
+	})
 }
 
-// start does all that can be refused before it logs an event.
+// start does all that can be refused before it records an event.
 func (s *Server) start(ctx context.Context) (err error) {
 	queue := logqueue.New(s.cfg.Logger.Handler())
 	s.log = slog.New(queue)
@@ -119,7 +125,8 @@ func (s *Server) start(ctx context.Context) (err error) {
 	s.run(s.clock.Run)
 	s.metrics = metrics.New(s.observe)
 
-	if s.policy, err = s.cfg.policy(); err != nil {
+	s.policy, err = s.cfg.policy()
+	if err != nil {
 		return configError{err}
 	}
 	if err := s.openStore(); err != nil {
@@ -153,15 +160,21 @@ func (s *Server) start(ctx context.Context) (err error) {
 
 func (s *Server) openStore() (err error) {
 	s.store, err = snapshots.Open(s.cfg.DataDir, snapshots.Options{
-		Node: s.cfg.Node, RetainAge: s.cfg.RetainAge, RetainSize: s.cfg.RetainSize, ArchiveDir: s.cfg.ArchiveDir, Logger: s.log,
+		Node:       s.cfg.Node,
+		RetainAge:  s.cfg.RetainAge,
+		RetainSize: s.cfg.RetainSize,
+		ArchiveDir: s.cfg.ArchiveDir,
+		Logger:     s.log,
 	})
 	if errors.Is(err, snapshots.ErrInUse) {
 		return fmt.Errorf("data directory %s is %w; stop that one, or choose another directory with --data-dir", s.cfg.DataDir, snapshots.ErrInUse)
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	s.stops = append(s.stops, s.store.Close)
-	s.info.Node, s.info.Seq = s.store.Node(), s.store.Head().Position.Seq
+	s.info.Node = s.store.Node()
+	s.info.Seq = s.store.Head().Position.Seq
 	return nil
 }
 
@@ -171,9 +184,16 @@ func (s *Server) startFeed() (err error) {
 		return nil
 	}
 	s.feed, err = publisher.Start(publisher.Config{
-		Store: s.store, Dir: filepath.Join(s.cfg.DataDir, "nats"), Listen: c.Listen, URL: c.URL, Credentials: c.Credentials,
-		StreamSize: c.StreamSize, Replicas: c.Replicas, PublishEvents: c.PublishEvents,
-		Recording: func() bool { return s.outage() == nil }, Logger: s.log,
+		Store:         s.store,
+		Dir:           filepath.Join(s.cfg.DataDir, "nats"),
+		Listen:        c.Listen,
+		URL:           c.URL,
+		Credentials:   c.Credentials,
+		StreamSize:    c.StreamSize,
+		Replicas:      c.Replicas,
+		PublishEvents: c.PublishEvents,
+		Recording:     func() bool { return s.outage() == nil },
+		Logger:        s.log,
 	})
 	if err != nil {
 		return err
@@ -196,13 +216,19 @@ func (s *Server) startHealth() {
 }
 
 func (s *Server) startRegistry(ctx context.Context) error {
-	notifier, journal := namesrv.NewNotifier(s.log), namesrv.NewJournal(s.log)
+	notifier := namesrv.NewNotifier(s.log)
+	journal := namesrv.NewJournal(s.log)
 	s.onClose(notifier.Close)
 	recovered := s.store.Head().State
 	r := registry.Start(registry.Config{
-		Store: s.store, State: recovered, Clock: s.clock, Logger: s.log,
-		BrokerTimeout: s.cfg.BrokerTimeout, ScanInterval: s.cfg.ScanInterval, SweepAfter: s.cfg.SweepAfter,
-		OnCommit: s.metrics.Commit,
+		Store:         s.store,
+		State:         recovered,
+		Clock:         s.clock,
+		Logger:        s.log,
+		BrokerTimeout: s.cfg.BrokerTimeout,
+		ScanInterval:  s.cfg.ScanInterval,
+		SweepAfter:    s.cfg.SweepAfter,
+		OnCommit:      s.metrics.Commit,
 		OnChange: func(c registry.Change) {
 			s.health.Observe(c.Event)
 			s.metrics.Change(c)
@@ -213,8 +239,12 @@ func (s *Server) startRegistry(ctx context.Context) error {
 	s.registry.Store(r)
 	s.stops = append(s.stops, r.Close)
 	err := r.Do(ctx, projections.Start{
-		Node: s.info.Node, Configured: *s.cfg.Switches, StickyWipe: s.cfg.StickyWipe,
-		Timeout: s.cfg.BrokerTimeout, Now: time.Now(), MaxAge: s.cfg.RecoveryMaxAge,
+		Node:       s.info.Node,
+		Configured: *s.cfg.Switches,
+		StickyWipe: s.cfg.StickyWipe,
+		Timeout:    s.cfg.BrokerTimeout,
+		Now:        time.Now(),
+		MaxAge:     s.cfg.RecoveryMaxAge,
 	})
 	s.info.Expired = recovered.BrokerCount() - r.State().BrokerCount()
 	return err
@@ -222,25 +252,34 @@ func (s *Server) startRegistry(ctx context.Context) error {
 
 // joinPeers gives an empty node a peer's routes, and then keeps comparing.
 func (s *Server) joinPeers(ctx context.Context) error {
-	c, r := s.cfg.Peers, s.registry.Load()
+	c := s.cfg.Peers
 	if len(c.Addrs) == 0 {
 		return nil
 	}
 	fleet := peers.Config{Addrs: c.Addrs, Self: s.info.Addr, Client: c.Client, Period: c.Period, Logger: s.log}
-	if r.State().BrokerCount() == 0 {
+	if s.state().BrokerCount() == 0 {
 		// Meanwhile callers are refused, and so move on at once. That includes peers that start with us.
 		_ = s.listener.Load().Close()
-		if tables, peer, err := peers.Bootstrap(ctx, fleet); err != nil {
-			s.log.Warn("starting empty: no peer gave its routes", "error", err)
-		} else if err := r.Do(ctx, projections.Adopt{Peer: peer, Tables: tables, Now: time.Now()}); err == nil {
-			s.info.Peer = peer
-		}
+		s.adoptPeer(ctx, fleet)
 		if err := errors.Join(ctx.Err(), s.listen(s.info.Addr)); err != nil {
 			return err
 		}
 	}
-	comparer := peers.NewMonitor(fleet, r.State)
+	comparer := peers.NewMonitor(fleet, s.state)
 	s.peers.Store(comparer)
 	s.run(comparer.Run)
 	return nil
+}
+
+// adoptPeer takes the routes of a peer. If none gives them, the node stays empty.
+func (s *Server) adoptPeer(ctx context.Context, fleet peers.Config) {
+	tables, peer, err := peers.Bootstrap(ctx, fleet)
+	if err != nil {
+		s.log.Warn("starting empty: no peer gave its routes", "error", err)
+		return
+	}
+	err = s.registry.Load().Do(ctx, projections.Adopt{Peer: peer, Tables: tables, Now: time.Now()})
+	if err == nil {
+		s.info.Peer = peer
+	}
 }

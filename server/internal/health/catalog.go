@@ -261,7 +261,7 @@ var catalog = []description{
 		Meaning:    "A topic has more write queues than read queues on a group, or is write-only there.",
 		Cost:       "Sends succeed, and no consumer sees those messages.",
 		Remedy: "Make every write queue readable, on each group that the text counts. If the broker's brokerPermission is " +
-			"2, set it to 6.",
+			"2, set it to 6. For an ordered topic, add -o true to the command.",
 		Commands: []string{`mqadmin updateTopic -n "$NAMESRV_ADDR" -b ADDRESS -t TOPIC -r QUEUES -w QUEUES -p 6`},
 	},
 	{

@@ -32,8 +32,9 @@ type Memory struct {
 	refusals map[refusalKey]refusal
 	gap      gap
 
-	departures int // in all groups
-	lastWalk   *topicWalk
+	departures    int // in all groups
+	lastDeparture time.Time
+	lastWalk      *topicWalk
 }
 
 type groupMemory struct {
@@ -332,6 +333,7 @@ func (m *Memory) depart(gone departure) {
 	if gone.Last && gone.Topics > 0 && g.hasLost() {
 		g.vacancy = &vacancy{seq: gone.seq}
 	}
+	m.lastDeparture = gone.at
 	m.departures++
 	if m.departures > maxDepartures {
 		m.dropOldest()

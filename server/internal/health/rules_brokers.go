@@ -236,11 +236,9 @@ func (c *checker) checkNoBrokers() {
 	if c.State.BrokerCount() > 0 {
 		return
 	}
-	since := c.Node.Started
-	for _, departures := range c.away {
-		if last := departures[len(departures)-1]; last.at.After(since) {
-			since = last.at
-		}
+	since := c.Memory.lastDeparture
+	if since.IsZero() && c.within(c.Node.ForgetAfter, c.Node.Started) {
+		since = c.Node.Started // no broker has come since
 	}
 	var refused []string
 	for _, r := range c.stillRefused() {

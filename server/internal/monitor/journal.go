@@ -57,8 +57,9 @@ func (j *journal) update(r health.Report) {
 		}
 		// While a class stays crowded, which of its findings are listed means nothing.
 		kind := class{code: f.Code, severity: f.Severity}
+		staysCrowded := crowded[kind] && j.crowded[kind]
 		isNews := !known || open.severity != f.Severity
-		if isNews && !listed[key] && !(crowded[kind] && j.crowded[kind]) {
+		if isNews && !listed[key] && !staysCrowded {
 			j.open[key] = openFinding{severity: f.Severity, since: f.Since}
 			j.write(f.Severity, "finding began", "code", f.Code, "severity", f.Severity, "subject", f.Subject, "text", f.Text)
 		}

@@ -77,6 +77,26 @@ func TestEveryKindHasASummary(t *testing.T) {
 	})
 }
 
+func TestSummariesAndDiffsAreInWords(t *testing.T) {
+	w := newWorld(t)
+	w.register(masterA, 1, "orders", "refunds")
+	second := registration(event.Broker{Cluster: "prod", Name: "broker-z", Addr: masterA.Addr}, 1)
+	second.Share = true
+	w.do(second)
+	zoned := registration(masterA, 1, "orders", "refunds")
+	zoned.Zone = "east"
+	w.do(zoned)
+	zoned.Lease.DataVersion.Counter++
+	zoned.Mappings = []event.Mapping{{Topic: "orders", BName: "broker-a", Epoch: 7, TotalQueues: 4, Queues: []event.QueuePair{{Logical: 2, Physical: 0}}}}
+	w.do(zoned)
+
+	events := must(w.Events(t.Context(), history.Filter{Since: "3"}, history.Page{}))(t).Events
+	equal(t, "a shared address", events[0].Summary,
+		"broker-z/0 (127.0.1.1:10911) joined with 0 topics; shares its address with a broker of another name, and both are kept")
+	equal(t, "a new zone", events[1].Summary, "broker-a/0 (127.0.1.1:10911) registered 2 topics; its group is now in prod, zone east")
+	equal(t, "a mapping", must(w.Diff(t.Context(), "4", "5", history.Page{}))(t).Changes[0].After, "epoch 7, 1 of 4 queues (2=0)")
+}
+
 func TestFiltersInEveryOrderAndPageSize(t *testing.T) {
 	w := newWorld(t)
 	first := w.now

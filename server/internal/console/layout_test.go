@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/chromedp/chromedp"
 
@@ -51,7 +52,10 @@ const lettersInSight = `[...document.querySelectorAll('.lane:not(.own) .name > s
 })`
 
 func TestNothingIsCutOff(t *testing.T) {
-	n := servertest.Start(t, func(c *server.Config) { c.Node = "namesrv-2.namesrv.messaging.svc.cluster.local" })
+	n := servertest.Start(t, func(c *server.Config) {
+		c.Node = "namesrv-2.namesrv.messaging.svc.cluster.local"
+		c.BrokerTimeout = time.Hour
+	})
 	topics := []string{longName("orders", "_1"), longName("orders", "_2")}
 	names := []string{
 		longName("broker", "-a"),

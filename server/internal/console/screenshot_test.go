@@ -43,7 +43,7 @@ func TestDemoLink(t *testing.T) {
 		}
 		return nil
 	})
-	p.do(chromedp.EmulateViewport(1280, 800))
+	p.do(chromedp.EmulateViewport(1280, 782))
 	_, err := chromedp.Call(p.ctx, emulation.SetScrollbarsHidden, emulation.SetScrollbarsHiddenParams{Hidden: true})
 	p.must(err)
 	p.visit(link)
@@ -66,6 +66,7 @@ func TestDemoLink(t *testing.T) {
 	p.keep("demo-findings")
 	p.emulate("light", "UTC")
 	p.do(chromedp.EmulateViewport(390, 1100))
+	p.await("at.scrollWidth <= at.clientWidth", "true")
 	for _, view := range []string{"Brokers", "Topics", "Diff", "Events", "Findings"} {
 		p.click("#tabs a", view)
 		p.sees("#tabs [aria-current], #view", "^"+view+` \| .*broker-`)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/routelog/routelog/server"
 	"github.com/routelog/routelog/server/internal/servertest"
+	"github.com/routelog/routelog/server/remoting"
 )
 
 const docs = "../../../../docs"
@@ -45,6 +46,7 @@ func scrape(t testing.TB) string {
 		c.Peers = server.PeersConfig{Addrs: []string{peer.Addr}, Period: 100 * time.Millisecond}
 	})
 	node.Dial().Register(brokerA, 1, "T", "U")
+	node.Dial().Must(remoting.NewRequest(remoting.WipeWritePerm, "brokerName", brokerA.Name)) // some metrics need a finding
 	servertest.Eventually(t, func() error {
 		_, up := node.Metric(`routelog_peer_up{peer="` + peer.Addr + `"}`)
 		_, disk := node.Metric("routelog_disk_used_bytes")

@@ -57,7 +57,7 @@ func TestSearchPutsTheExactNameFirst(t *testing.T) {
 	n := servertest.Start(t)
 	topics := []string{"orders"}
 	for i := range 150 {
-		topics = append(topics, fmt.Sprint("%RETRY%orders-", i))
+		topics = append(topics, fmt.Sprintf("%%RETRY%%orders-%d", i))
 	}
 	n.Dial().Register(masterA, 1, topics...)
 	p := open(t, n.HTTPURL+"/#view=topics&search=orders")

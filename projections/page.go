@@ -1,6 +1,7 @@
 package projections
 
 import (
+	"slices"
 	"sync"
 	"sync/atomic"
 )
@@ -69,10 +70,7 @@ func (p *page) patched(y *symbols, changes []rowChange) *page {
 		return nil
 	}
 
-	base, earlier := p.pending()
-	next.base = base
-	next.patches = make([]patch, 0, len(earlier)+len(added))
-	next.patches = append(next.patches, earlier...)
+	next.base, next.patches = p.pending()
 	next.patches = append(next.patches, added...)
 	if len(next.patches) >= maxPatches {
 		next.fill()
@@ -96,7 +94,8 @@ func addPatch(patches []patch, c rowChange) []patch {
 	return append(patches, wanted)
 }
 
-// pending returns a filled page, and the patches that make this page of it.
+// pending returns a filled page, and the patches that make this page of it. The caller may append to
+// them: the first caller gets the spare room in this page's list, and the others get none.
 func (p *page) pending() (base *page, patches []patch) {
 	if p == nil {
 		return nil, nil
@@ -106,7 +105,9 @@ func (p *page) pending() (base *page, patches []patch) {
 	if p.filled.Load() {
 		return p, nil
 	}
-	return p.base, p.patches
+	patches = p.patches
+	p.patches = slices.Clip(patches)
+	return p.base, patches
 }
 
 func (p *page) fill() {

@@ -26,7 +26,8 @@ type symbols struct {
 	entries growing[entrySymbol]
 	index   atomic.Pointer[topicIndex]
 
-	mu       sync.Mutex // held while anything is added; guards the maps
+	mu       sync.Mutex      // held while anything is added; guards the rest
+	names    strings.Builder // holds the latest topic names
 	groupIDs map[string]groupID
 	entryIDs map[event.Entry]entryID
 }
@@ -141,8 +142,7 @@ func (y *symbols) numberTopic(name string) topicID {
 		return id
 	}
 
-	// The name may be a slice of something much larger.
-	symbol := topicSymbol{name: strings.Clone(name), hash: hashTopic(name)}
+	symbol := topicSymbol{name: y.keep(name), hash: hashTopic(name)}
 	topics := append(y.topics.all(), symbol)
 	id := topicID(len(topics) - 1)
 	y.topics.publish(topics)
@@ -157,6 +157,18 @@ func (y *symbols) numberTopic(name string) topicID {
 	}
 	y.index.Store(larger)
 	return id
+}
+
+// keep copies a name. Names that share a few large blocks cost the collector much less than a block each.
+func (y *symbols) keep(name string) string {
+	const smallestBlock, largestBlock = 256, 64 << 10
+	if y.names.Cap()-y.names.Len() < len(name) {
+		size := min(max(2*y.names.Cap(), smallestBlock), largestBlock)
+		y.names.Reset()
+		y.names.Grow(max(size, len(name)))
+	}
+	y.names.WriteString(name)
+	return y.names.String()[y.names.Len()-len(name):]
 }
 
 // growing is a list that one goroutine appends to while others read it.

@@ -86,6 +86,9 @@ func Start(ctx context.Context, cfg Config) (*Server, error) {
 // Info returns what was so when Start returned.
 func (s *Server) Info() Info { return s.info }
 
+// TopicCount returns how many topics have a route now.
+func (s *Server) TopicCount() int { return s.registry.Load().State().TopicCount() }
+
 // Close closes every connection, so that callers move on, and writes a snapshot. It returns an error
 // if some events never reached the disk. Calls after the first do nothing.
 func (s *Server) Close() error { return s.close() }

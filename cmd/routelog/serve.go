@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
@@ -35,7 +36,13 @@ key:ACCESSKEY, separated by commas.`,
 				return err
 			}
 			surviveSignals(config.Logger, cmd.ErrOrStderr(), flags.logFormat == "json")
-			headroom.Keep()
+			var running atomic.Pointer[server.Server]
+			headroom.Keep(func() int {
+				if s := running.Load(); s != nil {
+					return s.TopicCount()
+				}
+				return 0
+			})
 			stopProfiles, err := serveProfiles(flags.pprof)
 			if err != nil {
 				return err
@@ -51,6 +58,7 @@ key:ACCESSKEY, separated by commas.`,
 			case err != nil:
 				return err
 			}
+			running.Store(s)
 			announce(output.New(cmd.OutOrStdout()), s.Info(), config.DataDir, flags.logFormat == "json")
 			<-cmd.Context().Done()
 			config.Logger.Info("stopping")

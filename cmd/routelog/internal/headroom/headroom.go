@@ -11,31 +11,39 @@ import (
 	"runtime/metrics"
 )
 
-// The headroom is this many bytes, or this share of what is live if that is more.
+// The headroom is the largest of these three.
 const (
 	leastBytes   = 16 << 20
-	leastPercent = 10
-	// The runtime scales its smallest heap, 4 MiB, by the same percentage.
-	mostPercent = 100 * leastBytes / (4 << 20)
+	leastPercent = 10 // of what is live
+	// A collection visits every topic, so with many topics collections must be further apart.
+	bytesPerTopic = 1 << 10
 )
 
-// Keep adjusts the collector after each collection from now on, unless GOGC is set.
-func Keep() {
+// The runtime scales its smallest heap, 4 MiB, by the same percentage.
+const mostPercent = 100 * leastBytes / (4 << 20)
+
+// Keep adjusts the collector after each collection from now on, unless GOGC is set. topics counts the
+// node's topics, and must not block.
+func Keep(topics func() int) {
 	if os.Getenv("GOGC") == "" {
-		arm()
+		adjustAfterCollection(topics)
 	}
 }
 
-// arm leaves an object for the next collection to find. A pointer keeps it from sharing a tiny block.
-func arm() { runtime.AddCleanup(new(*byte), adjust, struct{}{}) }
+// adjustAfterCollection leaves an object for the next collection to find. A pointer keeps it from sharing
+// a tiny block.
+func adjustAfterCollection(topics func() int) { runtime.AddCleanup(new(*byte), adjust, topics) }
 
-func adjust(struct{}) {
+func adjust(topics func() int) {
 	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/stack:bytes"}, {Name: "/gc/scan/globals:bytes"}}
 	metrics.Read(samples)
 	live := uint64(1)
 	for _, s := range samples {
 		live += s.Value.Uint64()
 	}
-	debug.SetGCPercent(int(min(max(100*leastBytes/live, leastPercent), mostPercent)))
-	arm()
+
+	forTopics := min(uint64(topics())*bytesPerTopic, live) // never more than Go's default
+	percent := 100 * max(leastBytes, forTopics) / live
+	debug.SetGCPercent(int(min(max(percent, leastPercent), mostPercent)))
+	adjustAfterCollection(topics)
 }

@@ -3,6 +3,7 @@ package headroom
 import (
 	"runtime"
 	"runtime/metrics"
+	"sync/atomic"
 	"testing"
 	"time"
 )
@@ -21,10 +22,13 @@ func awaitPercent(t *testing.T, want uint64) {
 
 func TestHeadroomFollowsWhatIsLive(t *testing.T) {
 	t.Setenv("GOGC", "")
-	Keep()
+	var topics atomic.Int64
+	Keep(func() int { return int(topics.Load()) })
 	awaitPercent(t, mostPercent)
 	large := make([]byte, 20*leastBytes)
 	awaitPercent(t, leastPercent)
+	topics.Store(1_000_000)
+	awaitPercent(t, 100)
 	runtime.KeepAlive(large)
 	awaitPercent(t, mostPercent)
 }

@@ -247,7 +247,7 @@ var catalog = []description{
 		Meaning: "A group's registrations have stopped naming a topic that is still routed to it. This happens when " +
 			"deleteTopic succeeds on the brokers and is refused here.",
 		Cost: "Sends to that group fail, unless the broker creates the topic again by itself.",
-		Remedy: "If no broker has the topic any more, delete it here too, as a caller that --allow-admin allows. If " +
+		Remedy: "If no broker of the cluster has the topic any more, delete it here too, as a caller that --allow-admin allows. If " +
 			"other groups still have it, create it on this group again, or wait for the sweep after the broker's " +
 			"next restart.",
 		Commands: []string{

@@ -2,6 +2,7 @@ package health
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -126,8 +127,8 @@ func (c *checker) addOddEntry(code Code, topic string, o *oddEntry) {
 	master, _ := g.Member(event.MasterID)
 	d := aboutTopic(code, severity, topic)
 	d.Group = g.Name
-	// The blanks choose the command. Deleting is offered only if no broker has the topic any more.
-	if code == Unnamed && o.groups == c.State.Entries(topic).Len() {
+	// The blanks choose the command. Deleting is offered only if no broker of the cluster has the topic any more.
+	if code == Unnamed && !c.namedInCluster(topic, g.Cluster) {
 		d = d.with("CLUSTER", g.Cluster)
 	} else {
 		d = d.with("ADDRESS", master.Addr).with("QUEUES", strconv.Itoa(int(queues)))
@@ -146,6 +147,16 @@ func (c *checker) addOddEntry(code Code, topic string, o *oddEntry) {
 	default:
 		c.add(d, "%s, so producers do not send there.", has)
 	}
+}
+
+// namedInCluster reports whether the registrations of any group of a cluster still name a topic.
+func (c *checker) namedInCluster(topic, cluster string) bool {
+	for g, e := range c.State.Parts(c.State.Entries(topic), false) {
+		if !e.Unnamed && slices.Contains(g.Clusters, cluster) {
+			return true
+		}
+	}
+	return false
 }
 
 func (c *checker) checkTopicNames() {

@@ -51,7 +51,8 @@ func newChurn() *cobra.Command {
 		Short: "Show that routelog's memory, goroutines, descriptors and disk stay level",
 		Long: `Churn keeps 8 groups registered, heartbeating and looked up. Meanwhile groups with names never
 seen before come, change, and leave in each way that there is. Retention is small, so the event
-log is trimmed. A gauge is flat if its median in the last quarter is within 15% of the second quarter's.`,
+log is trimmed, and lost brokers are forgotten after a minute. A gauge is flat if its median in the
+last quarter is within 15% of the second quarter's.`,
 		Example: "  routelog-bench churn --duration 30m",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -64,7 +65,9 @@ log is trimmed. A gauge is flat if its median in the last quarter is within 15% 
 				return err
 			}
 			return withServer(cmd.Context(),
-				func() (*subject.Server, error) { return subject.Routelog(c.binary, "--retain-size", c.retain) },
+				func() (*subject.Server, error) {
+					return subject.Routelog(c.binary, "--retain-size", c.retain, "--forget-lost-after", "1m")
+				},
 				func(s *subject.Server) error { return c.run(cmd, s) })
 		},
 	}

@@ -1,13 +1,19 @@
 package health
 
 import (
+	"iter"
+	"slices"
+	"strings"
+
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/projections"
 )
 
 // Holding is the topics that a group had when it left the tables. No event lists them.
 type Holding struct {
-	group *projections.Group
+	group      event.Group
+	topics     iter.Seq[string]
+	topicCount int
 	// The topics to which producers could not send there anyway: all of them, or these.
 	noneWritable bool
 	unwritable   map[string]bool
@@ -15,11 +21,12 @@ type Holding struct {
 
 // HoldingOf reads a group's topics from the tables just before the group left them.
 func HoldingOf(before *projections.State, group string) *Holding {
-	h := &Holding{group: before.Group(group), unwritable: map[string]bool{}}
+	g := before.Group(group)
+	h := &Holding{group: g.Group, topics: lastingTopics(g), topicCount: g.TopicCount(), unwritable: map[string]bool{}}
 	// Most groups have all their topics writable, or none. Their distinct entries show that at no cost.
 	some := false
 	all := true
-	for e := range h.group.Entries() {
+	for e := range g.Entries() {
 		if e.Reported != memberTopicQueues {
 			some = some || offersWrites(e)
 			all = all && offersWrites(e)
@@ -31,10 +38,24 @@ func HoldingOf(before *projections.State, group string) *Holding {
 	}
 	for topic, e := range before.EntriesOf(group) {
 		if !offersWrites(e) {
-			h.unwritable[topic] = true
+			h.unwritable[strings.Clone(topic)] = true
 		}
 	}
 	return h
+}
+
+// A group keeps every name of its tables in memory. For so few topics, a copy of its own takes less.
+const mostCopiedTopics = 1000
+
+func lastingTopics(g *projections.Group) iter.Seq[string] {
+	if g.TopicCount() > mostCopiedTopics {
+		return g.Topics()
+	}
+	topics := make([]string, 0, g.TopicCount())
+	for topic := range g.Topics() {
+		topics = append(topics, strings.Clone(topic))
+	}
+	return slices.Values(topics)
 }
 
 func (h *Holding) wasWritable(topic string) bool { return !h.noneWritable && !h.unwritable[topic] }
@@ -81,10 +102,10 @@ func (m *Memory) Hold(group string, h *Holding) {
 	if v == nil || v.holding != nil {
 		return
 	}
-	held := h.group.TopicCount()
+	held := h.topicCount
 	for _, g := range m.groups {
 		if other := g.holding(); other != nil {
-			held += other.group.TopicCount()
+			held += other.topicCount
 		}
 	}
 	if held <= maxHeldTopics {

@@ -74,7 +74,7 @@ func (c *checker) checkStrandedTopics() {
 	for _, g := range c.groups {
 		for topic, why := range c.withheld(g) {
 			f := found.of(topic)
-			if f.reach != writable && why.outranks(f.cause) && !madeByRocketMQ(topic, g) {
+			if f.reach != writable && why.outranks(f.cause) && !madeByRocketMQ(topic, &g.Group) {
 				f.cause = why
 			}
 		}
@@ -105,15 +105,15 @@ func (c *checker) traceHolding(group string, found fates) {
 		byMaster = c.causeOf(master)
 	}
 
-	c.work += holding.group.TopicCount()
-	for topic := range holding.group.Topics() {
+	c.work += holding.topicCount
+	for topic := range holding.topics {
 		f := found.of(topic)
 		why := byLoss
 		if f.reach == readOnly {
 			why = byMaster
 		}
 		stranded := f.reach == unreachable || f.reach == readOnly && holding.wasWritable(topic)
-		if stranded && why.outranks(f.cause) && !madeByRocketMQ(topic, holding.group) {
+		if stranded && why.outranks(f.cause) && !madeByRocketMQ(topic, &holding.group) {
 			f.cause = why
 		}
 	}

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/routelog/routelog/projections"
+	"github.com/routelog/routelog/eventlog/event"
 )
 
 // The topics that RocketMQ makes for itself. Applications do not send to them by a route.
@@ -17,7 +17,7 @@ var (
 )
 
 // madeByRocketMQ reports whether a group has the topic without any operator having asked for it.
-func madeByRocketMQ(topic string, g *projections.Group) bool {
+func madeByRocketMQ(topic string, g *event.Group) bool {
 	hasPrefix := func(prefix string) bool { return strings.HasPrefix(topic, prefix) }
 	return topic == g.Name ||
 		slices.Contains(g.Clusters, strings.TrimSuffix(topic, "_REPLY_TOPIC")) ||

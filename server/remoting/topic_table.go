@@ -1,20 +1,19 @@
 package remoting
 
 import (
-	"hash/maphash"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/cespare/xxhash/v2"
 )
 
 // TableMark stands for the bytes of a plain body's topic table, and the data version beside it. A broker
-// sends the same ones every 30 s. Marks mean nothing outside the process, and the zero mark matches no table.
+// sends the same ones every 30 s. The zero mark matches no table.
 type TableMark struct {
 	version DataVersion
 	size    int
 	hash    uint64
 }
-
-var tableSeed = maphash.MakeSeed()
 
 // topicTable reads topicConfigTable, or passes over it if it is the known one.
 func (p *registrationParser) topicTable() {
@@ -42,7 +41,7 @@ func (p *registrationParser) topicTable() {
 }
 
 func (p *registrationParser) markOf(start, end int) TableMark {
-	return TableMark{version: p.DataVersion, size: end - start, hash: maphash.String(tableSeed, p.in[start:end])}
+	return TableMark{version: p.DataVersion, size: end - start, hash: xxhash.Sum64String(p.in[start:end])}
 }
 
 // topicField is a value that differs from topic to topic.

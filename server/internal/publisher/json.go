@@ -77,6 +77,9 @@ func quotedSize(name string) int {
 // isPlain reports whether a name is ASCII that encoding/json does not escape.
 func isPlain(name string) bool {
 	var escaped byte
+	for ; len(name) >= 4; name = name[4:] { // a storm has a million names
+		escaped |= escapedBytes[name[0]] | escapedBytes[name[1]] | escapedBytes[name[2]] | escapedBytes[name[3]]
+	}
 	for i := range len(name) {
 		escaped |= escapedBytes[name[i]]
 	}

@@ -100,7 +100,17 @@ func TestLargeTablesEqualPlainMaps(t *testing.T) {
 			plain.mustEqual(t, s)
 		}
 	}
-	plain.mustEqual(t, projections.Restore(s.Tables()))
+	restored := projections.Restore(s.Tables())
+	plain.mustEqual(t, restored)
+
+	var previous string
+	for topic, row := range s.Topics("") {
+		same := maps.Equal(plain[topic], plain[previous])
+		if !row.Equal(restored.Entries(topic)) || row.Equal(s.Entries(previous)) != same || row.Equal(restored.Entries(previous)) != same {
+			t.Fatalf("Equal is wrong about %s and %s", topic, previous)
+		}
+		previous = topic
+	}
 }
 
 func TestRowsAreRightAfterManyChangesThatNobodyRead(t *testing.T) {

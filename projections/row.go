@@ -2,6 +2,7 @@ package projections
 
 import (
 	"iter"
+	"slices"
 
 	"github.com/routelog/routelog/eventlog/event"
 )
@@ -55,6 +56,17 @@ func (r Row) Find(group string) (event.Entry, bool) {
 	}
 	return event.Entry{}, false
 }
+
+// Equal reports whether two rows hold the same entries.
+func (r Row) Equal(other Row) bool {
+	if r.page == nil || other.page == nil || r.page.symbols == other.page.symbols {
+		return slices.Equal(r.ids(), other.ids())
+	}
+	return slices.Equal(slices.Collect(r.All()), slices.Collect(other.All()))
+}
+
+// Hash returns the same for rows of one State that are Equal. It means nothing outside the process.
+func (r Row) Hash() uint64 { return hashRow(r.ids()) }
 
 // BrokerOrder returns the groups in the order of a route's brokerDatas, or nil if that is the row's own.
 func (r Row) BrokerOrder() []string {

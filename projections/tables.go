@@ -72,7 +72,7 @@ func (r *imageRows) add(ids []entryID) uint32 {
 	}
 }
 
-func hashRow(row event.Row) uint64 {
+func hashRow[T ~uint32](row []T) uint64 {
 	return maphash.Bytes(hashSeed, unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(row))), 4*len(row)))
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/server/internal/access"
 	"github.com/routelog/routelog/server/internal/registry"
+	"github.com/routelog/routelog/server/internal/routes"
 	"github.com/routelog/routelog/server/internal/transport"
 	"github.com/routelog/routelog/server/remoting"
 )
@@ -30,6 +31,7 @@ type Config struct {
 type NameServer struct {
 	Config
 	started time.Time
+	routes  routes.Cache
 }
 
 // New returns a NameServer whose needWaitForService counts from now.

@@ -103,7 +103,7 @@ func (s *session) route(state *projections.State, version int32, f *fields, repl
 	}
 	options.QuoteEpoch = !options.BareKeys && options.Zone == ""
 	var found bool
-	if reply.Body, found = routes.Append(reply.Body, state, topic, options); !found {
+	if reply.Body, found = s.routes.Append(reply.Body, state, topic, options); !found {
 		fail(reply, remoting.NoTopic, noRoute+topic[:min(len(topic), remoting.MaxName)])
 	}
 }

@@ -10,7 +10,7 @@ import (
 )
 
 // fragments are the bytes that a group adds to nearly every route that it is in. A route is built by
-// joining them, which costs little more than copying a finished one, so no route is cached.
+// joining them.
 type fragments struct {
 	queueStart []byte // an element of queueDatas, up to the end of the name
 	standard   []byte // an element of brokerDatas

@@ -37,22 +37,25 @@ func Append(dst []byte, s *projections.State, topic string, o Options) ([]byte, 
 	if r.row.Len() == 0 {
 		return dst, false
 	}
+	return r.append(dst), true
+}
 
+func (r *route) append(dst []byte) []byte {
 	dst = append(dst, `{"brokerDatas":[`...)
 	dst = r.appendBrokerDatas(dst)
 	dst = append(dst, `],"filterServerTable":{`...)
-	if s.HasFilterServers() {
+	if r.s.HasFilterServers() {
 		dst = r.appendFilterServers(dst)
 	}
 	dst = append(dst, '}')
-	if conf, ok := s.OrderConf(topic); ok {
+	if conf, ok := r.s.OrderConf(r.topic); ok {
 		dst = appendText(dst, `,"orderTopicConf":`, conf)
 	}
 	dst = append(dst, `,"queueDatas":[`...)
 	dst = r.appendQueueDatas(dst)
 	dst = append(dst, ']')
 	dst = r.appendMappings(dst)
-	return append(dst, '}'), true
+	return append(dst, '}')
 }
 
 func (r *route) appendBrokerDatas(dst []byte) []byte {

@@ -33,15 +33,17 @@ func registration(group int, id int64, topics ...string) projections.Register {
 }
 
 // A group keeps its fragments from state to state, and a restored state has none.
-func TestKeptFragmentsNeverChangeAnAnswer(t *testing.T) {
+func TestFragmentsAndTheCacheNeverChangeAnAnswer(t *testing.T) {
 	topics := []string{"T", "U", "V", "rmq_sys_SYNC_BROKER_MEMBER_x"}
 	for seed := range uint64(10) {
 		r := rand.New(rand.NewPCG(seed, 0))
+		var cache Cache
 		states := []*projections.State{projections.Empty()}
 		for step := range 300 {
 			s, c := states[len(states)-1], registration(r.IntN(2), r.Int64N(2), topics...)
 			c.Zone, c.Lease.FilterServers = fmt.Sprint(r.IntN(2)), []string{"127.0.0.9:1"}[:r.IntN(2)]
 			c.Mappings = []event.Mapping{{Topic: "V", BName: c.Broker.Name, Scope: "__global__", Epoch: r.Int64N(2)}}[:r.IntN(2)]
+			c.Topics[r.IntN(len(topics))].Read = 4 << r.IntN(2)
 			commands := []projections.Command{
 				c, c, projections.Unregister{Broker: c.Broker}, projections.Heartbeat{Holder: projections.HolderOf(c.Broker)},
 				projections.WipeWrite{Group: c.Broker.Name}, projections.Adopt{Tables: states[r.IntN(len(states))].Tables()},
@@ -53,7 +55,7 @@ func TestKeptFragmentsNeverChangeAnAnswer(t *testing.T) {
 				asked := states[len(states)-1-r.IntN(2)] // a lookup may still hold the state before
 				topic, o := topics[r.IntN(len(topics))], Options{BareKeys: r.IntN(2) == 0, Zone: []string{"", "", "1"}[r.IntN(3)]}
 				want, found := Append([]byte("head"), projections.Restore(asked.Tables()), topic, o)
-				if got, ok := Append([]byte("head"), asked, topic, o); ok != found || !bytes.Equal(got, want) {
+				if got, ok := cache.Append([]byte("head"), asked, topic, o); ok != found || !bytes.Equal(got, want) {
 					t.Fatalf("seed %d, step %d, %s %+v:\n got %s\nwant %s", seed, step, topic, o, got, want)
 				}
 				if found && o.Zone == "" && i == 0 {

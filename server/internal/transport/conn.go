@@ -183,7 +183,10 @@ func (c *Conn) take(b *budget, amount int) *claim {
 		return claim
 	}
 
-	resume := c.pause(c.in.header())
+	// Reading the header would double this goroutine's stack, and thousands of connections may wait here.
+	paused := make(chan func())
+	go func() { paused <- c.pause(c.in.header()) }()
+	resume := <-paused
 	defer resume()
 	if !claim.await(c.stopped, c.l.config.FrameTimeout) {
 		return nil

@@ -1,8 +1,6 @@
 package routes
 
 import (
-	"slices"
-
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/server/remoting"
@@ -91,5 +89,6 @@ func TopicQueues(s *projections.State, topic string) (read, write int) {
 }
 
 func hasMaster(g *projections.Group) bool {
-	return slices.ContainsFunc(g.Members, func(m event.Broker) bool { return m.ID == event.MasterID })
+	_, found := g.Member(event.MasterID)
+	return found
 }

@@ -1,0 +1,74 @@
+// Package drainwire is what the drain and undrain commands and a node say to each other on the NameServer port.
+//
+// A drain is request 205 and an undrain is request 327, each with a few more fields. A NameServer that does not know
+// the fields takes the request as a plain wipe or add, and its reply lacks FieldOutcome.
+package drainwire
+
+import "time"
+
+// Ask is the request that asks about a broker's drain, and changes nothing. Its reply's body is an Answer, as JSON.
+// Other NameServers answer that they do not support it.
+const Ask = 29205
+
+// The fields of the requests.
+const (
+	FieldBroker  = "brokerName"
+	FieldDrain   = "drain"   // "true" makes request 205 a drain
+	FieldUndrain = "undrain" // "true" makes request 327 an undrain
+	FieldReason  = "reason"
+	FieldBy      = "by"
+	FieldForce   = "force"
+	FieldClients = "clients" // "true" makes Ask list the holders
+)
+
+// The fields of the replies.
+const (
+	FieldWiped   = "wipeTopicCount"
+	FieldAdded   = "addTopicCount"
+	FieldOutcome = "outcome"
+)
+
+// The values of FieldOutcome.
+const (
+	Drained    = "drained"
+	Undrained  = "undrained"
+	NotDrained = "not-drained" // an undrain found neither a drain nor a wipe
+)
+
+// Limits, in bytes.
+const (
+	MaxReason = 500
+	MaxBy     = 256
+)
+
+// StockPoll is the time in which a client with the stock setting polls once: 30 s, and some room for delay.
+const StockPoll = 35 * time.Second
+
+// Answer is what a node knows of one broker name.
+type Answer struct {
+	Registered bool   `json:"registered"`
+	Drained    bool   `json:"drained"`
+	Refusal    string `json:"refusal,omitempty"` // why a drain without force would be refused
+	// Fixed names the first of the topics whose routes list their queues, so that producers ignore the write bit.
+	Fixed []string `json:"fixed,omitempty"`
+
+	// The rest is set only with FieldClients.
+
+	Holders     []Holder `json:"holders,omitempty"`
+	MoreHolders int      `json:"moreHolders,omitempty"` // how many are not listed
+	// Blind says why the node cannot tell who holds a route, and will not be able to.
+	Blind string `json:"blind,omitempty"`
+	// Unsure says why the node cannot tell yet.
+	Unsure string `json:"unsure,omitempty"`
+}
+
+// Holder is a client that may still hold a route that writes to the broker.
+type Holder struct {
+	Application string    `json:"application,omitempty"`
+	Host        string    `json:"host"`
+	Language    string    `json:"language"`
+	Version     string    `json:"version"`
+	Topic       string    `json:"topic"`  // one of its topics
+	Topics      int       `json:"topics"` // how many there are
+	LastPoll    time.Time `json:"lastPoll"`
+}

@@ -33,39 +33,6 @@ const (
 	maxInlineBody = 2048
 )
 
-// A log stays in the first format until it takes an event that a reader of that format would get wrong.
-const (
-	firstFormat = 1
-	format      = 2 // the newest: two broker names may keep one address, and event.Unknown is passed over
-)
-
-// formatOf returns the oldest format that can hold the event.
-func formatOf(e event.Event) uint32 {
-	if registered, ok := e.Data.(*event.Registered); ok && registered.Shared {
-		return 2
-	}
-	if rebased, ok := e.Data.(*event.Rebased); ok && sharesAddress(rebased.Tables.Brokers) {
-		return 2
-	}
-	if _, ok := e.Data.(*event.Unknown); ok {
-		return 2
-	}
-	return firstFormat
-}
-
-// sharesAddress reports whether two brokers of one cluster have the same address.
-func sharesAddress(brokers []event.Live) bool {
-	seen := map[event.Broker]bool{}
-	for _, b := range brokers {
-		address := event.Broker{Cluster: b.Cluster, Addr: b.Addr}
-		if seen[address] {
-			return true
-		}
-		seen[address] = true
-	}
-	return false
-}
-
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
 // header describes a segment. Every commit rewrites it.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -19,6 +20,10 @@ import (
 // writerMapSize leaves room for a large commit at the end of a full segment. Beyond it bbolt must
 // map the file again, which waits for readers.
 const writerMapSize = 8 * DefaultSegmentSize
+
+// mappingGrowsFile says that bbolt makes a file as large as its mapping, as it must on Windows. The writer
+// then begins with a small mapping, which bbolt doubles as needed, and gives back the unused end when it closes.
+var mappingGrowsFile = runtime.GOOS == "windows"
 
 // segment is one bbolt file, opened when it is needed.
 //
@@ -61,7 +66,7 @@ func (s *segment) open(writable bool) error {
 		NoStatistics: true,
 		OpenFile:     func(string, int, os.FileMode) (*os.File, error) { return file, nil },
 	}
-	if writable {
+	if writable && !mappingGrowsFile {
 		opts.InitialMmapSize = writerMapSize
 	}
 	err = guard(func() (err error) {
@@ -265,10 +270,31 @@ func (s *segment) closeLocked() error {
 	if db == nil {
 		return nil
 	}
+	var used int64
+	if s.writable && mappingGrowsFile {
+		used = s.usedSize()
+	}
 	s.db = nil
 	s.file = nil
 	s.writable = false
-	return db.Close()
+	if err := db.Close(); err != nil {
+		return err
+	}
+
+	// A file that stays longer is as good.
+	if used > 0 && os.Truncate(s.path, used) == nil {
+		s.size.Store(used)
+	}
+	return nil
+}
+
+// usedSize returns the size of the last commit with the spare page that bbolt keeps after it, or 0 if that is not sure.
+func (s *segment) usedSize() int64 {
+	m, err := checkMeta(s.file)
+	if err != nil || s.stillThere() != nil {
+		return 0
+	}
+	return int64(m.pages+1) * pageSize
 }
 
 func (s *segment) close() error {

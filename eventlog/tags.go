@@ -30,7 +30,8 @@ const (
 func TopicTag(name string) Tag { return topicTags | hashName([]byte(name)) }
 
 // GroupTag is on the events that concern a whole group: a broker joins or leaves, the group's own
-// description or its filter servers change, or its write permission is wiped or given back.
+// description or its filter servers change, its write permission is wiped or given back, or it is
+// suspected, drained or borrowed.
 func GroupTag(name string) Tag { return groupTags | hashName([]byte(name)) }
 
 func hashName(name []byte) Tag { return Tag(crc32.Checksum(name, castagnoli)) % groupTags }
@@ -95,7 +96,8 @@ func (t *tagger) payload(data event.Payload) {
 		t.change(d.Topics)
 		t.removed(d.Replaced...)
 		filters := d.Lease != nil && len(d.Lease.FilterServers) > 0
-		if d.Joined || d.Group != nil || len(d.Replaced) > 0 || filters {
+		borrowed := d.Lease != nil && d.Lease.Lender != "" || d.EndsLoan != ""
+		if d.Joined || d.Group != nil || len(d.Replaced) > 0 || filters || borrowed {
 			t.group(d.Broker.Name)
 		}
 	case *event.Unregistered:
@@ -119,6 +121,15 @@ func (t *tagger) payload(data event.Payload) {
 	case *event.WriteWiped:
 		t.group(d.Group)
 	case *event.WriteAdded:
+		t.group(d.Group)
+	case *event.Suspected:
+		t.group(d.Broker.Name)
+		t.change(d.Topics)
+	case *event.Cleared:
+		t.group(d.Broker.Name)
+	case *event.Drained:
+		t.group(d.Group)
+	case *event.Undrained:
 		t.group(d.Group)
 	case *event.KeyPut:
 		t.key(d.Namespace, d.Key)

@@ -29,6 +29,14 @@ func Affected(before, after *State, e event.Event) (groups, topics []string) {
 		a.group(d.Group, true)
 	case *event.WriteAdded:
 		a.group(d.Group, true)
+	case *event.Suspected:
+		a.change(d.Broker.Name, d.Topics)
+	case *event.Cleared:
+		a.group(d.Broker.Name, d.Topics > 0)
+	case *event.Drained:
+		a.group(d.Group, true)
+	case *event.Undrained:
+		a.group(d.Group, true)
 	case *event.KeyPut:
 		a.key(d.Namespace, d.Key)
 	case *event.KeyDeleted:
@@ -72,7 +80,7 @@ func (a *affected) group(name string, entries bool) {
 
 func (a *affected) removals(removals []event.Removal) {
 	for _, r := range removals {
-		a.group(r.Broker.Name, r.ReadOnly)
+		a.group(r.Broker.Name, r.ReadOnly || a.before.isSuspect(r.Broker))
 		if r.Last {
 			a.add(r.Broker.Name, a.before.Mapped(r.Broker.Name)...)
 		}

@@ -67,6 +67,15 @@ func (s *State) apply(data event.Payload, at time.Time) {
 		s.setDrained(d.Group, true, wipe)
 	case *event.WriteAdded:
 		s.setDrained(d.Group, false, allowWrites)
+	case *event.Suspected:
+		s.suspect(d)
+	case *event.Cleared:
+		s.endSuspicion(d.Broker)
+	case *event.Drained:
+		s.drains.Set(d.Group, d.Drain)
+		s.setDrained(d.Group, true, wipe)
+	case *event.Undrained:
+		s.undrain(d)
 	case *event.KeyPut:
 		s.putValues(d.Namespace, event.Pair{Key: d.Key, Value: d.Value})
 	case *event.KeyDeleted:
@@ -90,11 +99,13 @@ func (s *State) apply(data event.Payload, at time.Time) {
 func wipe(e *event.Entry) {
 	e.Perm &^= event.PermWrite
 	e.Wiped = true
+	e.Withheld = false
 }
 
 func allowWrites(e *event.Entry) {
 	e.Perm = event.PermRead | event.PermWrite
 	e.Wiped = false
+	e.Withheld = false
 }
 
 func (s *State) setDrained(group string, drained bool, change func(*event.Entry)) {
@@ -144,6 +155,7 @@ func withMember(members []event.Broker, b event.Broker) []event.Broker {
 func (s *State) remove(r event.Removal, member bool) {
 	name := r.Broker.Name
 	if member {
+		s.endSuspicion(r.Broker)
 		s.deleteBroker(r.Broker)
 	}
 	if r.Last {

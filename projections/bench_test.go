@@ -103,3 +103,26 @@ func benchmarkTables(b *testing.B, all []projections.Register) {
 		})
 	}
 }
+
+// BenchmarkManySuspects suspects 49 of 100 groups at once, and then removes them.
+func BenchmarkManySuspects(b *testing.B) {
+	all := unlike(rand.New(rand.NewPCG(1, 2)))
+	loaded := registerAll(projections.Empty(), all)
+	var s *projections.State
+	b.Run("suspect", func(b *testing.B) {
+		for b.Loop() {
+			s = loaded
+			for _, c := range all[:49] {
+				s = applyAll(s, projections.Decide(s, projections.Suspect{Suspicion: event.Suspicion{Broker: c.Broker}}))
+			}
+		}
+	})
+	b.Run("remove", func(b *testing.B) {
+		for b.Loop() {
+			s := s
+			for _, c := range all[:49] {
+				s = applyAll(s, projections.Decide(s, projections.Unregister{Broker: c.Broker}))
+			}
+		}
+	})
+}

@@ -11,8 +11,10 @@ import (
 const (
 	codePutKV         = 100
 	codeRegister      = 103
+	codeWipeWrite     = 205
 	codeRegisterTopic = 217
 	codeUpdateConfig  = 318
+	codeAddWrite      = 327
 )
 
 // Command is something asked of the tables, or observed about a broker.
@@ -21,12 +23,28 @@ type Command interface {
 }
 
 // Decide judges a command and returns what happened, which may be nothing. A command that is turned
-// down gives one *event.Refused.
+// down gives one *event.Refused. While a master is suspect, revisions of suspicions may stand before and after
+// the command's own events.
 func Decide(s *State, c Command) []event.Payload {
 	if s.symbols == nil { // the zero State
 		s = s.draft()
 	}
-	return c.decide(s)
+	payloads := c.decide(s)
+	_, hasOwnRevisions := c.(Suspect)
+	if s.suspicions.Len() == 0 || hasOwnRevisions {
+		return payloads
+	}
+	return s.withRevisions(payloads)
+}
+
+// Outcome returns the first of Decide's events that is the command's own, or nil.
+func Outcome(payloads []event.Payload) event.Payload {
+	for _, data := range payloads {
+		if suspected, ok := data.(*event.Suspected); !ok || !suspected.Revised {
+			return data
+		}
+	}
+	return nil
 }
 
 func one(p event.Payload) []event.Payload { return []event.Payload{p} }
@@ -76,7 +94,7 @@ func (c Expire) decide(s *State) []event.Payload {
 	if !ok {
 		return nil
 	}
-	return one(&event.Expired{Removal: s.removal(live.Broker, nil), SilentMillis: c.Silent.Milliseconds()})
+	return one(&event.Expired{Removal: s.removal(live.Broker, nil), SilentMillis: c.Silent.Milliseconds(), Lender: live.Lender})
 }
 
 // Close is the end of a connection that brokers were bound to.

@@ -52,40 +52,91 @@ func (c Start) decide(s *State) []event.Payload {
 	gone := map[event.Broker]bool{}
 	for live := range s.Brokers() {
 		if age := c.Now.Sub(live.LastSeen); c.MaxAge > 0 && age > c.MaxAge {
-			events = append(events, &event.Expired{Removal: s.removal(live.Broker, gone), SilentMillis: age.Milliseconds(), AtStart: true})
+			events = append(events, &event.Expired{
+				Removal:      s.removal(live.Broker, gone),
+				SilentMillis: age.Milliseconds(),
+				AtStart:      true,
+				Lender:       live.Lender,
+			})
 			gone[live.Broker] = true
 		}
 	}
 	return events
 }
 
-// Adopt gives a node without brokers a peer's routes. The node keeps its own switches and KV config,
-// and takes the ordered-topic keys that it lacks. The brokers count as recovered.
+// Adopt gives a node without brokers a peer's routes, and what operators have set there. The node keeps its own drains
+// and keys, and the switches that it has changed from their defaults. The brokers count as recovered. It takes no loan,
+// and nothing of the peer's failover.
 type Adopt struct {
-	Peer   string
-	Tables *event.Tables
-	Now    time.Time
+	Peer     string
+	Tables   *event.Tables
+	Switches *event.Switches // nil: take none
+	Now      time.Time
 }
 
 func (c Adopt) decide(s *State) []event.Payload {
 	if s.BrokerCount() > 0 {
 		return nil
 	}
-	theirs := Restore(c.Tables)
-	next := theirs.draft()
-	next.namespaces = fork(s.namespaces)
-	next.switches = s.switches
+	next := Restore(withoutFailover(c.Tables))
+	for _, live := range slices.Collect(next.Brokers()) {
+		if live.Lender != "" {
+			next = applyPayloads(next, Unregister{Broker: live.Broker}.decide(next))
+		}
+	}
+	for _, drain := range slices.AppendSeq(slices.Clone(c.Tables.Drains), s.Drains()) {
+		next = applyPayloads(next, one(&event.Drained{Drain: drain}))
+	}
+
+	next = next.draft()
+	next.switches = c.switches(s)
 	next.configured = s.configured
-	if pairs, ok := theirs.Namespace(OrderNamespace); ok {
-		ours, _ := s.Namespace(OrderNamespace)
-		next.putValues(OrderNamespace, append(pairs, ours...)...)
+	for _, space := range s.Namespaces() {
+		next.putValues(space.Name, space.Pairs...)
 	}
 	for _, live := range slices.Collect(next.Brokers()) {
 		live.LastSeen = asRecorded(c.Now)
 		live.Recovered = true
+		live.From = ""
 		next.setBroker(live)
 	}
-	return one(&event.Rebased{Reason: event.RebasePeer, Detail: "took the routes of " + c.Peer, Tables: *next.Tables()})
+
+	detail := "took the routes of " + c.Peer
+	if next.BrokerCount() == 0 {
+		if next.Digest() == s.Digest() {
+			return nil
+		}
+		detail = "took what operators had set on " + c.Peer
+	}
+	return one(&event.Rebased{Reason: event.RebasePeer, Detail: detail, Tables: *next.Tables()})
+}
+
+// withoutFailover returns an image that has no suspicion. Restore then gives back what was withheld.
+func withoutFailover(t *event.Tables) *event.Tables {
+	plain := *t
+	plain.Suspicions = nil
+	plain.Entries = slices.Clone(t.Entries)
+	for i := range plain.Entries {
+		plain.Entries[i].Reported.Ordered = false
+	}
+	return &plain
+}
+
+func (c Adopt) switches(s *State) event.Switches {
+	switches := s.switches
+	if c.Switches == nil {
+		return switches
+	}
+	defaults := event.DefaultSwitches()
+	usual := defaults.Pairs()
+	own := s.switches.Pairs()
+	configured := s.configured.Pairs()
+	for i, p := range c.Switches.Pairs() {
+		if own[i] == usual[i] && configured[i] == usual[i] {
+			_ = switches.Set(p.Key, p.Value) // a value that is not valid leaves ours
+		}
+	}
+	return switches
 }
 
 // Stop is the node stopping cleanly. It removes no broker.

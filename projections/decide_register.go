@@ -78,10 +78,17 @@ func (c Register) decide(s *State) []event.Payload {
 	if e.Joined || !sameLease(lease, prev.Lease) {
 		e.Lease = &lease
 	}
-	if c.Counts(s) {
-		e.Topics = c.topicChange(s, !taken || !known || prev.DataVersion != lease.DataVersion)
+	if lease.Lender == "" {
+		e.EndsLoan = prev.Lender
 	}
-	e.Group = c.groupChange(g, e.Topics.Lifted > 0)
+	if c.Counts(s) {
+		fresh := !taken || !known || prev.DataVersion != lease.DataVersion
+		endsSuspicion := slices.ContainsFunc(e.Replaced, func(r event.Removal) bool {
+			return r.Broker.Name == b.Name && s.isSuspect(r.Broker)
+		})
+		e.Topics = c.topicChange(s, fresh, endsSuspicion)
+	}
+	e.Group = c.groupChange(s, e.Topics.Lifted > 0)
 	if g != nil && g.Cluster != b.Cluster && e.Joined {
 		e.Clash = g.Cluster
 	}
@@ -89,7 +96,7 @@ func (c Register) decide(s *State) []event.Payload {
 }
 
 func (c Register) refusal(s *State, holder event.Broker, taken bool) string {
-	if !taken && c.TopicCount() == 1 {
+	if !taken && c.TopicCount() == 1 && c.Lease.Lender == "" { // a loan is always the whole table
 		return ReasonOneTopic
 	}
 	if !taken || holder.Addr == c.Broker.Addr {
@@ -106,13 +113,14 @@ func (c Register) refusal(s *State, holder event.Broker, taken bool) string {
 
 func sameLease(a, b event.Lease) bool {
 	return a.HAServerAddr == b.HAServerAddr && a.DataVersion == b.DataVersion &&
-		a.TimeoutMillis == b.TimeoutMillis && slices.Equal(a.FilterServers, b.FilterServers)
+		a.TimeoutMillis == b.TimeoutMillis && slices.Equal(a.FilterServers, b.FilterServers) &&
+		a.From == b.From && a.Lender == b.Lender
 }
 
 // groupChange returns the group as the registration leaves it, or nil if that is as it was.
-func (c Register) groupChange(g *Group, lifted bool) *event.Group {
-	next := event.Group{Name: c.Broker.Name, Cluster: c.Broker.Cluster}
-	if g != nil {
+func (c Register) groupChange(s *State, lifted bool) *event.Group {
+	next := event.Group{Name: c.Broker.Name, Cluster: c.Broker.Cluster, Drained: s.hasDrain(c.Broker.Name)}
+	if g := s.Group(c.Broker.Name); g != nil {
 		next = g.Group
 	}
 	i, member := slices.BinarySearch(next.Clusters, c.Broker.Cluster)
@@ -130,9 +138,9 @@ func (c Register) groupChange(g *Group, lifted bool) *event.Group {
 
 // topicChange judges the body. Unless it is fresh (a new id or data version) it overrides neither an
 // operator nor another writer.
-func (c Register) topicChange(s *State, fresh bool) event.TopicChange {
+func (c Register) topicChange(s *State, fresh, endsSuspicion bool) event.TopicChange {
 	changes := writeSet{symbols: s.symbols}
-	heldEntry := s.heldEntries(c.Broker.Name)
+	heldEntry := s.heldEntries(c.Broker.Name, endsSuspicion)
 	maybeChanged, _ := c.maybeChanged(s)
 	changes.expect(len(maybeChanged))
 	for _, t := range maybeChanged {
@@ -143,6 +151,9 @@ func (c Register) topicChange(s *State, fresh bool) event.TopicChange {
 			next = c.entry(s, t.Queues)
 			if old.Wiped && !fresh {
 				wipe(&next)
+			}
+			if old.Withheld {
+				withhold(&next)
 			}
 		}
 		next.Unnamed = false
@@ -173,15 +184,10 @@ func (c Register) entry(s *State, q event.Queues) event.Entry {
 	if c.ActingMaster && c.Broker.ID != event.MasterID {
 		e.Perm &^= event.PermWrite
 	}
-	if c.StickyWipe && s.drained(e.Group) {
+	if s.wipesNewEntries(e.Group, c.StickyWipe) {
 		wipe(&e)
 	}
 	return e
-}
-
-func (s *State) drained(group string) bool {
-	g := s.Group(group)
-	return g != nil && g.Drained
 }
 
 // newMappings returns the mappings to store: all that differ if the body is fresh, and otherwise those
@@ -228,8 +234,9 @@ func (c Register) Missing(s *State) []string {
 	return missing
 }
 
-// heldEntries returns a function that looks up one group's entry for a topic.
-func (s *State) heldEntries(group string) func(topic string) (event.Entry, bool) {
+// heldEntries returns a function that looks up one group's entry for a topic. With cleared, it gives the entry
+// as the end of the group's suspicion leaves it.
+func (s *State) heldEntries(group string, cleared bool) func(topic string) (event.Entry, bool) {
 	g := s.Group(group)
 	if g.TopicCount() == 0 {
 		return func(string) (event.Entry, bool) { return event.Entry{}, false }
@@ -237,6 +244,10 @@ func (s *State) heldEntries(group string) func(topic string) (event.Entry, bool)
 	finder := newFinder(g)
 	return func(topic string) (event.Entry, bool) {
 		id := finder.entry(s.Entries(topic))
-		return finder.symbols[id].entry, id != noEntry
+		entry := finder.symbols[id].entry
+		if cleared {
+			giveBack(&entry)
+		}
+		return entry, id != noEntry
 	}
 }

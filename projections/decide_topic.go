@@ -35,8 +35,12 @@ func (c RegisterTopic) decide(s *State) []event.Payload {
 		seen[q.Group] = true
 		old, _ := s.Entries(c.Topic).Find(q.Group)
 		next := event.Entry{Group: q.Group, Reported: q.Queues, Perm: q.Perm}
-		if c.StickyWipe && s.drained(q.Group) {
+		next.Reported.Ordered = old.Reported.Ordered // this request cannot say
+		if s.wipesNewEntries(q.Group, c.StickyWipe) {
 			wipe(&next)
+		}
+		if old.Withheld {
+			withhold(&next)
 		}
 		changes.add(c.Topic, old, next)
 		e.Groups = append(e.Groups, q.Group)
@@ -109,10 +113,14 @@ func (c WipeWrite) decide(s *State) []event.Payload {
 	return one(&event.WriteWiped{Group: c.Group, Topics: int32(s.Group(c.Group).TopicCount())})
 }
 
-// AddWrite is request 327.
+// AddWrite is request 327. It does not end a drain.
 type AddWrite struct{ Group string }
 
 func (c AddWrite) decide(s *State) []event.Payload {
+	if s.hasDrain(c.Group) {
+		reason := fmt.Sprintf("%s is drained; end that with routelog undrain", c.Group)
+		return one(&event.Refused{Code: codeAddWrite, Reason: reason, Broker: event.Broker{Name: c.Group}})
+	}
 	return one(&event.WriteAdded{Group: c.Group, Topics: int32(s.Group(c.Group).TopicCount())})
 }
 

@@ -122,6 +122,8 @@ func compareEntries(a, b event.Entry) int {
 		cmp.Compare(a.Writer, b.Writer),
 		compareFlags(a.Wiped, b.Wiped),
 		compareFlags(a.Unnamed, b.Unnamed),
+		compareFlags(a.Withheld, b.Withheld),
+		compareFlags(a.Reported.Ordered, b.Reported.Ordered),
 	)
 }
 
@@ -177,4 +179,10 @@ func (g *Group) members() []event.Broker {
 		return nil
 	}
 	return g.Members
+}
+
+// HasMaster reports whether a broker holds id 0. A nil group has none.
+func (g *Group) HasMaster() bool {
+	_, found := g.Member(event.MasterID)
+	return found
 }

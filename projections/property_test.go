@@ -2,6 +2,7 @@ package projections_test
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -63,19 +64,23 @@ func randomCommand(r *rand.Rand, groups int) projections.Command {
 func image(s *projections.State) []byte { return s.Tables().Append(nil) }
 
 func TestRandomHistoriesKeepTheInvariants(t *testing.T) {
-	for seed := range uint64(12) {
+	for seed := range uint64(24) {
 		r := rand.New(rand.NewPCG(seed, 0))
 		groups := []int{2, 5, 40}[seed%3] // 40 takes rows across the sizes at which their order changes
 		s, loud := projections.Empty(), projections.Empty()
 		for step := range 400 {
-			for _, data := range projections.Decide(s, randomCommand(r, groups)) {
+			command := randomCommand(r, groups)
+			if seed >= 12 && r.IntN(2) == 0 {
+				command = failoverCommand(r, s, groups)
+			}
+			for _, data := range projections.Decide(s, command) {
 				e := event.Event{Time: time.Unix(int64(step+1), 123456), Data: data}
 				before, kept := s, image(s)
 				s = projections.Apply(before, e)
 				if !e.Quiet() {
 					loud = projections.Apply(loud, e)
 				}
-				problem := consistency(s)
+				problem := cmp.Or(consistency(s), harmOfSuspicion(s))
 				_, affected := projections.Affected(before, s, e)
 				switch {
 				case !bytes.Equal(image(before), kept):
@@ -92,6 +97,9 @@ func TestRandomHistoriesKeepTheInvariants(t *testing.T) {
 				if problem != "" {
 					t.Fatalf("seed %d, step %d, %s: %s", seed, step, describe(e), problem)
 				}
+			}
+			if problem := unsettled(s); problem != "" {
+				t.Fatalf("seed %d, step %d, after %+v: %s", seed, step, command, problem)
 			}
 		}
 	}

@@ -12,6 +12,14 @@ import (
 func Restore(t *event.Tables) *State {
 	s := &State{symbols: newSymbols(len(t.Topics)), switches: t.Switches, configured: t.Configured}
 	s.restoreBrokers(t)
+	for _, suspicion := range t.Suspicions {
+		if s.isMaster(suspicion.Broker) {
+			s.suspicions.Set(suspicion.Broker.Name, suspicion)
+		}
+	}
+	for _, drain := range t.Drains {
+		s.drains.Set(drain.Group, drain)
+	}
 	s.restoreTopics(t)
 	for _, m := range t.Mappings {
 		s.setMapping(m)
@@ -105,6 +113,9 @@ func (s *State) restoreTopics(t *event.Tables) {
 func (s *State) restoreRows(t *event.Tables) [][]entryID {
 	ids := make([]entryID, len(t.Entries))
 	for i, entry := range t.Entries {
+		if _, isSuspect := s.Suspicion(entry.Group); !isSuspect {
+			giveBack(&entry)
+		}
 		if g := s.Group(entry.Group); g != nil {
 			ids[i] = s.symbols.numberEntry(g, entry)
 		}

@@ -16,8 +16,7 @@ func (s *State) Promotes(topic string, g *Group, perm int32) bool {
 	if !s.switches.SupportActingMaster || !g.ActingMaster || perm&event.PermWrite != 0 {
 		return false
 	}
-	_, hasMaster := g.Member(event.MasterID)
-	return !hasMaster && !strings.HasPrefix(topic, memberTopicPrefix)
+	return !g.HasMaster() && !strings.HasPrefix(topic, memberTopicPrefix)
 }
 
 // SharesRoute reports whether a topic's route holds nothing of its own, and so equals that of every

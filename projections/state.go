@@ -33,6 +33,10 @@ type State struct {
 	brokerCount int
 	filtering   int // how many brokers have filter servers
 
+	// Both by group name. A suspicion is always of the group's master; a drain may outlast its group.
+	suspicions btree.Map[string, event.Suspicion]
+	drains     btree.Map[string, event.Drain]
+
 	mappings   btree.Map[string, []event.Mapping] // by topic, each sorted by BName
 	namespaces btree.Map[string, *namespace]
 	kvBytes    int
@@ -57,6 +61,8 @@ func (s *State) draft() *State {
 	d.groups = fork(s.groups)
 	d.groupsByID = s.groupsByID.fork()
 	d.brokers = fork(s.brokers)
+	d.suspicions = fork(s.suspicions)
+	d.drains = fork(s.drains)
 	d.mappings = fork(s.mappings)
 	d.namespaces = fork(s.namespaces)
 	return &d

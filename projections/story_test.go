@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -104,7 +105,7 @@ func (s *story) configs(key string) []projections.TopicConfig {
 		if err != nil {
 			n = 4
 		}
-		configs = append(configs, projections.TopicConfig{Name: name, Queues: event.Queues{Read: int32(n), Write: int32(n), Perm: 6}})
+		configs = append(configs, projections.TopicConfig{Name: name, Queues: event.Queues{Read: int32(n), Write: int32(n), Perm: 6, Ordered: slices.Contains(s.list("ordered"), name)}})
 	}
 	return configs
 }
@@ -150,6 +151,16 @@ func (s *story) command(verb string) projections.Command {
 		return projections.WipeWrite{Group: b.Name}
 	case "add-write":
 		return projections.AddWrite{Group: b.Name}
+	case "suspect":
+		return projections.Suspect{Suspicion: event.Suspicion{Broker: b, Restraint: event.Restraint(s.args["restraint"]), Exempt: s.list("exempt")}}
+	case "clear":
+		return projections.Clear{Broker: b, Reason: event.ClearAnswered}
+	case "drain":
+		return projections.Drain{Group: b.Name, Reason: s.args["reason"], Force: s.has("force"), Now: s.now}
+	case "undrain":
+		return projections.Undrain{Group: b.Name}
+	case "order":
+		return projections.PutKV{Namespace: projections.OrderNamespace, Key: s.args["topic"], Value: "a:4"}
 	case "config":
 		var c projections.UpdateConfig
 		for _, key := range s.list("on") {
@@ -173,7 +184,7 @@ func (s *story) route(topic string) string {
 		for _, m := range g.Members {
 			line += fmt.Sprintf(" %d:%s", m.ID, m.Addr)
 		}
-		lines = append(lines, line+when(e.Wiped, " wiped")+when(e.Unnamed, " unnamed")+when(s.state.Promotes(topic, g, e.Perm), " acting"))
+		lines = append(lines, line+when(e.Wiped, " wiped")+when(e.Withheld, " withheld")+when(e.Unnamed, " unnamed")+when(s.state.Promotes(topic, g, e.Perm), " acting"))
 	}
 	if lines == nil {
 		lines = []string{"no route"}
@@ -241,6 +252,11 @@ func describe(e event.Event) string {
 		text += each("-", d.Groups)
 	case *event.Retracted:
 		text += each("-", d.Topics) + each("-mapping:", d.Mappings)
+	case *event.Suspected:
+		text += " " + who(d.Broker) + when(d.Revised, " revised") + when(d.Restraint != "", " "+string(d.Restraint)) + changes(d.Topics)
+		text += fmt.Sprintf(" withheld=%d last=%d ordered=%d", d.Withheld, d.LastWritable, d.Ordered)
+	case *event.Drained:
+		text += " " + d.Group + when(d.Reason != "", " reason="+d.Reason)
 	case *event.Started:
 		text += when(d.Switches.OrderMessageEnable, " orderMessageEnable")
 	}

@@ -16,6 +16,8 @@ func (s *State) Tables() *event.Tables {
 		Namespaces: s.Namespaces(),
 		Switches:   s.switches,
 		Configured: s.configured,
+		Suspicions: slices.Collect(s.Suspicions()),
+		Drains:     slices.Collect(s.Drains()),
 	}
 	for g := range s.Groups() {
 		t.Groups = append(t.Groups, g.Group)

@@ -12,8 +12,8 @@ import (
 	"github.com/routelog/routelog/eventlog"
 )
 
-// note lies with what was moved aside, and says why.
-type note struct {
+// damageNote lies with what was moved aside, and says why.
+type damageNote struct {
 	File   string `json:"file"` // relative to the note
 	Seq    uint64 `json:"seq,omitempty"`
 	Reason string `json:"reason"`
@@ -40,7 +40,7 @@ func (d dataDir) writeNote(aside string, damage *eventlog.DamageError) error {
 	if err != nil {
 		return err
 	}
-	b, err := json.Marshal(note{File: filepath.ToSlash(file), Seq: damage.Seq, Reason: damage.Err.Error()})
+	b, err := json.Marshal(damageNote{File: filepath.ToSlash(file), Seq: damage.Seq, Reason: damage.Err.Error()})
 	if err != nil {
 		return err
 	}
@@ -52,7 +52,7 @@ func (d dataDir) writeNote(aside string, damage *eventlog.DamageError) error {
 
 // readNote returns the damage that a directory was made for, with the file's present path.
 func (d dataDir) readNote(aside string) *eventlog.DamageError {
-	n := note{Reason: "it was moved aside"}
+	n := damageNote{Reason: "it was moved aside"}
 	if b, err := os.ReadFile(filepath.Join(aside, noteName)); err == nil {
 		_ = json.Unmarshal(b, &n) // without a note, the directory speaks for itself
 	}

@@ -142,12 +142,14 @@ type backupReader struct {
 	r    io.Reader
 }
 
+var errBadBackup = errors.New("the backup is damaged")
+
 func badBackup(err error) error {
 	var failed *fs.PathError
 	if errors.Is(err, eventlog.ErrNewerFormat) || errors.As(err, &failed) {
 		return fmt.Errorf("cannot read the backup: %w", err)
 	}
-	return fmt.Errorf("the backup is damaged: %w", err)
+	return fmt.Errorf("%w: %w", errBadBackup, err)
 }
 
 func openBackup(r io.Reader) (*backupReader, error) {

@@ -24,6 +24,7 @@ func (d dataDir) node() string           { return d.join("node") }
 func (d dataDir) damaged() string        { return d.join("damaged") }
 func (d dataDir) salvaging() string      { return d.join("salvaging") }
 func (d dataDir) restoring() string      { return d.join("restoring") }
+func (d dataDir) restored() string       { return d.join("restored") }
 
 // archiveMark is the file that says why a directory's last segment has no successor.
 func (d dataDir) archiveMark() string { return d.join("archive") }
@@ -43,6 +44,7 @@ func (d dataDir) writeNode(name string) error { return WriteFile(d.node(), []byt
 // marks says which of the files exist that tell what state a directory is in.
 type marks struct {
 	restoring      bool
+	restored       bool // and no event says so yet
 	archive        bool
 	note           bool // the directory itself was moved aside as damaged
 	salvaging      bool
@@ -59,6 +61,7 @@ func (d dataDir) readMarks() (m marks, err error) {
 	}
 	m = marks{
 		restoring:      look(d.restoring()),
+		restored:       look(d.restored()),
 		archive:        look(d.archiveMark()),
 		note:           look(d.join(noteName)),
 		salvaging:      look(string(old)),

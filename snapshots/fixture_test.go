@@ -43,7 +43,7 @@ func writeFixture(t *testing.T, to string) {
 }
 
 func TestEveryFormatStillOpens(t *testing.T) {
-	if *newFixture {
+	if *newFixture && !exists(fixtureDir(format)) {
 		writeFixture(t, fixtureDir(format))
 	}
 	for version := 1; version <= format; version++ {

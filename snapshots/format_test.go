@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/routelog/routelog/eventlog"
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/projections"
 )
@@ -42,6 +43,8 @@ func TestTheFormatRisesOnlyForAnEventThatNeedsIt(t *testing.T) {
 	shared := projections.Apply(projections.Empty(), event.Event{Data: joined(0, 3)}, event.Event{Data: sharing(0)})
 	for name, needy := range map[string]event.Payload{
 		"a shared address":        sharing(0),
+		"a drain":                 &event.Drained{Drain: event.Drain{Group: "broker-0"}},
+		"a loan":                  &event.Registered{Broker: broker(0), Lease: &event.Lease{Lender: "127.0.2.1:9876"}},
 		"a rebase that holds one": &event.Rebased{Reason: event.RebaseGap, Tables: *shared.Tables()},
 		"a marked event":          fromALaterVersion(),
 	} {
@@ -79,6 +82,9 @@ func TestTheFormatRisesOnlyForAnEventThatNeedsIt(t *testing.T) {
 			must(t, n.Close())
 			if got := strings.Count(logged.String(), "raised the format"); got != 1 {
 				t.Errorf("the process log says so %d times", got)
+			}
+			if reason := eventlog.FormatReason(event.Event{Data: needy}); !strings.Contains(logged.String(), `reason="`+reason+`"`) {
+				t.Errorf("the process log does not say that %s:\n%s", reason, &logged)
 			}
 		})
 	}

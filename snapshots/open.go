@@ -81,6 +81,7 @@ type pendingWrites struct {
 	salvage       *plannedSalvage // the event log is damaged
 	finishSalvage bool            // a salvage has recorded its event, and its directory is not yet in damaged/
 	snapshots     []badSnapshot
+	restore       bool // the directory was restored; only a commit of events records that
 }
 
 // badSnapshot is a damaged snapshot, and the directory that it is to be moved to.
@@ -115,6 +116,7 @@ func (st *Store) open() (err error) {
 	if err := st.name(); err != nil {
 		return err
 	}
+	st.pending.restore = marks.restored
 	return st.openLog(marks)
 }
 

@@ -96,6 +96,14 @@ func replayCost(state *projections.State, e event.Event) time.Duration {
 		cost += c.rewriting(int(d.Topics))
 	case *event.WriteAdded:
 		cost += c.rewriting(int(d.Topics))
+	case *event.Suspected:
+		cost += c.changing(d.Topics)
+	case *event.Cleared:
+		cost += c.rewriting(int(d.Topics))
+	case *event.Drained:
+		cost += c.rewriting(int(d.Topics))
+	case *event.Undrained:
+		cost += c.rewriting(int(d.Topics))
 	case *event.KeyPut:
 		cost += nameCost * time.Duration(len(d.Value)/bytesPerName)
 	case *event.Started:

@@ -17,7 +17,8 @@ import (
 // that way if the backup is damaged or the disk fails.
 //
 // The log keeps its identity and its node's name. If the original went on after the backup, the two
-// now have different events under the same numbers, which their IDs tell apart.
+// now have different events under the same numbers, which their IDs tell apart. The first Append to the
+// directory records the restore, in an event before its own.
 func Restore(ctx context.Context, r io.Reader, dir string) (m Manifest, err error) {
 	b, err := openBackup(r)
 	if err != nil {
@@ -58,7 +59,7 @@ func (d dataDir) restoreOrUndo(ctx context.Context, b *backupReader) error {
 
 func (d dataDir) undoRestore() error {
 	// The mark goes last, and only if all else did: a half-restored directory must not start.
-	for _, path := range []string{d.log(), string(d.snapshots()), d.node(), d.restoring()} {
+	for _, path := range []string{d.log(), string(d.snapshots()), d.node(), d.restored(), d.restoring()} {
 		if err := os.RemoveAll(path); err != nil {
 			return err
 		}
@@ -92,6 +93,9 @@ func (d dataDir) restore(ctx context.Context, b *backupReader) error {
 	}
 
 	if err := d.writeNode(b.Node); err != nil {
+		return err
+	}
+	if err := d.markRestored(b.Last); err != nil {
 		return err
 	}
 	if err := os.Remove(d.restoring()); err != nil {

@@ -111,6 +111,9 @@ func (st *Store) Changed() <-chan struct{} { return *st.changed.Load() }
 // Log returns the log, for reading. Only the Store may write to it, trim it or close it.
 func (st *Store) Log() *eventlog.Log { return st.log }
 
+// Dir returns the path of the data directory.
+func (st *Store) Dir() string { return string(st.dir) }
+
 // Node returns the node's name. It is empty for a read-only directory that keeps none.
 func (st *Store) Node() string { return st.opts.Node }
 
@@ -126,6 +129,10 @@ func (st *Store) Append(events []event.Event, after *projections.State) error {
 		return eventlog.ErrClosed
 	}
 	err := st.prepare()
+	if err == nil && st.pending.restore && len(events) > 0 {
+		err = st.recordRestore(events[0].Time)
+		st.pending.restore = err != nil
+	}
 	if err == nil {
 		err = st.append(events, after)
 	}
@@ -174,9 +181,19 @@ func (st *Store) appendToLog(events []event.Event) error {
 	}
 	if raised := st.log.Format(); raised != format {
 		st.opts.Logger.Warn("raised the format of the data directory; a routelog that reads only the old format will refuse it and its new backups",
-			"from", format, "to", raised, "reason", "two broker names keep one address")
+			"from", format, "to", raised, "reason", formatReason(events))
 	}
 	return err
+}
+
+// formatReason says why the first of the events that needs a newer format does.
+func formatReason(events []event.Event) string {
+	for _, e := range events {
+		if reason := eventlog.FormatReason(e); reason != "" {
+			return reason
+		}
+	}
+	return ""
 }
 
 // Close writes a last snapshot and unlocks the directory. It gives up on a disk that stalls.

@@ -6,9 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/routelog/routelog/eventlog"
 	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/internal/note"
 	"github.com/routelog/routelog/projections"
 )
 
@@ -28,6 +30,34 @@ type Report struct {
 	Last      eventlog.Position     // the last good event
 	HashSeq   uint64                // the event that has the noted hash
 	Fault     *eventlog.DamageError // the first thing wrong; nil if the history is whole
+	Restores  *Restores             // nil if the history shows none
+}
+
+// Restores are the times that a history was put back from a backup, oldest first.
+type Restores []Restoration
+
+// Restoration is one restore. Whatever the node had recorded after the backup is missing from the history.
+type Restoration struct {
+	Seq        uint64    `json:"seq,omitempty"` // the event that records it; 0 until a server has started
+	At         time.Time `json:"at,omitzero"`
+	BackupSeq  uint64    `json:"backupSeq"`           // the backup's last event
+	BackupTime time.Time `json:"backupTime,omitzero"` // of that event
+}
+
+// count takes in an event that was found good.
+func (r *Report) count(e event.Event) {
+	r.Events++
+	r.Last = eventlog.PositionOf(e)
+	if n, ok := note.Of(e); ok && n.Kind == note.Restore {
+		r.addRestore(e.Seq, n.Restored)
+	}
+}
+
+func (r *Report) addRestore(seq uint64, restored note.Restored) {
+	if r.Restores == nil {
+		r.Restores = new(Restores)
+	}
+	*r.Restores = append(*r.Restores, Restoration{Seq: seq, At: restored.At, BackupSeq: restored.BackupSeq, BackupTime: restored.BackupTime})
 }
 
 // Verify checks the data directory of a stopped server, even one too damaged for OpenReadOnly.
@@ -56,6 +86,13 @@ func (st *Store) Verify(ctx context.Context, opts VerifyOptions) (Report, error)
 	}
 	if err != nil {
 		return v.with(err)
+	}
+	restored, err := st.unrecordedRestore()
+	if err != nil {
+		return v.Report, err
+	}
+	if restored != nil {
+		v.addRestore(0, *restored)
 	}
 	if aside := st.damage(); len(aside) > 0 {
 		v.Fault = aside[0].asFault()
@@ -107,8 +144,7 @@ func (v *verifier) run(ctx context.Context) (err error) {
 		if e.Seq > base.Position.Seq {
 			v.tables.add(e)
 		}
-		v.Events++
-		v.Last = eventlog.PositionOf(e)
+		v.count(e)
 		if err := v.reach(e.Seq, e.Hash); err != nil {
 			return err
 		}

@@ -28,6 +28,8 @@ func (v *Lease) fields(c *codec) {
 	c.nested(2, &v.DataVersion)
 	number(c, 3, &v.TimeoutMillis)
 	c.texts(4, &v.FilterServers)
+	c.text(5, &v.From)
+	c.text(6, &v.Lender)
 }
 
 func (v *Group) fields(c *codec) {
@@ -44,6 +46,7 @@ func (v *Queues) fields(c *codec) {
 	number(c, 2, &v.Write)
 	number(c, 3, &v.Perm)
 	number(c, 4, &v.SysFlag)
+	c.flag(5, &v.Ordered)
 }
 
 func (v *Entry) fields(c *codec) {
@@ -53,6 +56,7 @@ func (v *Entry) fields(c *codec) {
 	c.flag(4, &v.Wiped)
 	c.text(5, &v.Writer)
 	c.flag(6, &v.Unnamed)
+	c.flag(7, &v.Withheld)
 }
 
 func (v *Mapping) fields(c *codec) {
@@ -116,6 +120,7 @@ func (v *Registered) fields(c *codec) {
 	c.nested(7, &v.Topics)
 	c.text(8, &v.Clash)
 	c.flag(9, &v.Shared)
+	c.text(10, &v.EndsLoan)
 }
 
 func (v *TopicChange) fields(c *codec) {
@@ -151,6 +156,7 @@ func (v *Expired) fields(c *codec) {
 	c.nested(1, &v.Removal)
 	number(c, 2, &v.SilentMillis)
 	c.flag(3, &v.AtStart)
+	c.text(4, &v.Lender)
 }
 
 func (v *Closed) fields(c *codec) {
@@ -227,6 +233,50 @@ func (v *Rebased) fields(c *codec) {
 	c.time(3, &v.Since)
 	number(c, 4, &v.Lost)
 	c.nested(5, &v.Tables)
+}
+
+func (v *Suspicion) fields(c *codec) {
+	c.nested(1, &v.Broker)
+	c.time(2, &v.Since)
+	c.text(3, &v.Cause)
+	c.text(4, (*string)(&v.Restraint))
+	c.texts(5, &v.Exempt)
+}
+
+func (v *Suspected) fields(c *codec) {
+	c.nested(1, &v.Suspicion)
+	c.flag(2, &v.Revised)
+	number(c, 3, &v.SilentMillis)
+	c.nested(4, &v.Topics)
+	number(c, 5, &v.Withheld)
+	number(c, 6, &v.LastWritable)
+	number(c, 7, &v.Ordered)
+}
+
+func (v *Cleared) fields(c *codec) {
+	c.nested(1, &v.Broker)
+	c.text(2, (*string)(&v.Reason))
+	number(c, 3, &v.Topics)
+}
+
+func (v *Drain) fields(c *codec) {
+	c.text(1, &v.Group)
+	c.time(2, &v.Since)
+	c.text(3, &v.By)
+	c.text(4, &v.Reason)
+}
+
+func (v *Drained) fields(c *codec) {
+	c.nested(1, &v.Drain)
+	number(c, 2, &v.Topics)
+	c.flag(3, &v.Forced)
+}
+
+func (v *Undrained) fields(c *codec) {
+	c.text(1, &v.Group)
+	c.text(2, &v.By)
+	number(c, 3, &v.Topics)
+	c.flag(4, &v.ReadOnly)
 }
 
 func (*Stopped) fields(*codec) {}

@@ -27,6 +27,10 @@ const (
 	NodeStarted        Kind = "node.started"
 	NodeStopped        Kind = "node.stopped"
 	NodeRebased        Kind = "node.rebased"
+	BrokerSuspected    Kind = "broker.suspected"
+	BrokerCleared      Kind = "broker.cleared"
+	BrokerDrained      Kind = "broker.drained"
+	BrokerUndrained    Kind = "broker.undrained"
 )
 
 // ErrUnknownKind marks an event of a kind that only a newer routelog knows.
@@ -62,6 +66,10 @@ var kinds = []knownKind{
 	{NodeStarted, func() Payload { return new(Started) }},
 	{NodeStopped, func() Payload { return new(Stopped) }},
 	{NodeRebased, func() Payload { return new(Rebased) }},
+	{BrokerSuspected, func() Payload { return new(Suspected) }},
+	{BrokerCleared, func() Payload { return new(Cleared) }},
+	{BrokerDrained, func() Payload { return new(Drained) }},
+	{BrokerUndrained, func() Payload { return new(Undrained) }},
 }
 
 // indexOf returns -1 for a kind that is not in kinds.

@@ -11,8 +11,9 @@ type Registered struct {
 	Group    *Group      `json:"group,omitempty"`
 	Lease    *Lease      `json:"lease,omitempty"`
 	Topics   TopicChange `json:"topics,omitzero"`
-	Clash    string      `json:"clash,omitempty"`  // another cluster that had the name first
-	Shared   bool        `json:"shared,omitempty"` // it joined an address that another name keeps too
+	Clash    string      `json:"clash,omitempty"`    // another cluster that had the name first
+	Shared   bool        `json:"shared,omitempty"`   // it joined an address that another name keeps too
+	EndsLoan string      `json:"endsLoan,omitempty"` // the peer that it was borrowed from until now
 }
 
 // TopicChange is what an event did to queue entries and static-topic mappings.
@@ -57,8 +58,9 @@ type Unregistered struct {
 // Expired is a broker's removal for silence.
 type Expired struct {
 	Removal
-	SilentMillis int64 `json:"silentMillis"`
-	AtStart      bool  `json:"atStart,omitempty"` // recovered, but too old to be trusted
+	SilentMillis int64  `json:"silentMillis"`
+	AtStart      bool   `json:"atStart,omitempty"` // recovered, but too old to be trusted
+	Lender       string `json:"lender,omitempty"`  // it was borrowed from this peer, and the loan has ended
 }
 
 // CloseReason says how a connection ended.

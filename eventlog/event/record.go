@@ -138,6 +138,8 @@ func (t *Tables) fields(c *codec) {
 	repeated(c, 7, &t.Namespaces)
 	c.nested(8, &t.Switches)
 	c.nested(9, &t.Configured)
+	repeated(c, 10, &t.Suspicions)
+	repeated(c, 11, &t.Drains)
 	if c.decoding && c.err == nil {
 		c.err = t.checkIndexes()
 	}

@@ -14,6 +14,8 @@ type Tables struct {
 	Namespaces []Namespace
 	Switches   Switches // in force
 	Configured Switches // as the configuration had them at the last start
+	Suspicions []Suspicion
+	Drains     []Drain
 }
 
 // Live is a broker's row of brokerLiveTable and filterServerTable.

@@ -30,6 +30,8 @@ type Lease struct {
 	DataVersion   DataVersion `json:"dataVersion"`
 	TimeoutMillis int64       `json:"timeoutMillis,omitempty"` // 0: the node's own timeout
 	FilterServers []string    `json:"filterServers,omitempty"`
+	From          string      `json:"from,omitempty"`   // the host that the registration came from; recorded only for failover
+	Lender        string      `json:"lender,omitempty"` // the peer that the broker is borrowed from; empty if we hear it ourselves
 }
 
 // Group describes the brokers that share a name.
@@ -48,16 +50,18 @@ type Queues struct {
 	Write   int32 `json:"writeQueueNums"`
 	Perm    int32 `json:"perm"`
 	SysFlag int32 `json:"topicSysFlag"`
+	Ordered bool  `json:"ordered,omitempty"` // it has order set, or is of type FIFO; recorded only for failover
 }
 
 // Entry is one group's part in a topic's route.
 type Entry struct {
 	Group    string `json:"group"`
-	Reported Queues `json:"reported"`          // as the broker sent it
-	Perm     int32  `json:"perm"`              // as clients see it, after wipes and the loss of a master
-	Wiped    bool   `json:"wiped,omitempty"`   // an operator took the write bit
-	Writer   string `json:"writer,omitempty"`  // the address whose registration wrote it; empty after request 217
-	Unnamed  bool   `json:"unnamed,omitempty"` // the group's registrations have stopped naming the topic
+	Reported Queues `json:"reported"`           // as the broker sent it
+	Perm     int32  `json:"perm"`               // as clients see it, after wipes, suspicion and the loss of a master
+	Wiped    bool   `json:"wiped,omitempty"`    // an operator took the write bit
+	Writer   string `json:"writer,omitempty"`   // the address whose registration wrote it; empty after request 217
+	Unnamed  bool   `json:"unnamed,omitempty"`  // the group's registrations have stopped naming the topic
+	Withheld bool   `json:"withheld,omitempty"` // suspicion of the master took the write bit
 }
 
 // Mapping places part of a static topic on a group.

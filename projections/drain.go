@@ -1,0 +1,133 @@
+package projections
+
+import (
+	"cmp"
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/routelog/routelog/eventlog/event"
+)
+
+const (
+	maxDrains = 10_000
+	// A refusal names this many of the topics that a drain would leave unwritable.
+	namedTopics = 3
+)
+
+// Drain returns the drain of a group, if there is one. The group may be away.
+func (s *State) Drain(group string) (event.Drain, bool) { return s.drains.Get(group) }
+
+// Drains walks the drains by group name.
+func (s *State) Drains() iter.Seq[event.Drain] {
+	return func(yield func(event.Drain) bool) {
+		s.drains.Scan(func(_ string, d event.Drain) bool { return yield(d) })
+	}
+}
+
+// Drain keeps a group out of writes until Undrain. Without Force it is refused if the name is unknown, or if the group
+// is the last healthy one that takes a topic's writes. A repeat keeps the first time, and the reason if it gives none.
+type Drain struct {
+	Group, Reason, By string
+	Force             bool
+	Now               time.Time
+}
+
+func (c Drain) decide(s *State) []event.Payload {
+	drain, again := s.Drain(c.Group)
+	if !again {
+		if reason := c.refusal(s); reason != "" {
+			return one(&event.Refused{Code: codeWipeWrite, Reason: reason, Broker: event.Broker{Name: c.Group}})
+		}
+		drain = event.Drain{Group: c.Group, Since: asRecorded(c.Now)}
+	}
+	drain.By = c.By
+	drain.Reason = cmp.Or(c.Reason, drain.Reason)
+	return one(&event.Drained{Drain: drain, Topics: int32(s.Group(c.Group).TopicCount()), Forced: c.Force})
+}
+
+func (c Drain) refusal(s *State) string {
+	switch {
+	case s.drains.Len() >= maxDrains:
+		return fmt.Sprintf("%d brokers are drained, which is the limit; undrain some first", maxDrains)
+	case c.Force:
+		return ""
+	case s.Group(c.Group) == nil:
+		return fmt.Sprintf("no broker is named %q; to drain it before it registers, use --force", c.Group)
+	}
+
+	topics := s.onlyWrittenOn(s.Group(c.Group))
+	if len(topics) == 0 {
+		return ""
+	}
+	list := strings.Join(topics[:min(len(topics), namedTopics)], ", ")
+	if len(topics) > namedTopics {
+		list += fmt.Sprintf(" and %d more", len(topics)-namedTopics)
+	}
+	return fmt.Sprintf("%s is the last writable broker of %s; to drain it anyway, use --force", c.Group, list)
+}
+
+// onlyWrittenOn returns the topics that would have no healthy writable group without this one.
+func (s *State) onlyWrittenOn(g *Group) []string {
+	var topics []string
+	j := newJudge(s)
+	for topic, entry := range s.EntriesOf(g.Name) {
+		if entry.Perm&event.PermWrite == 0 || entry.Reported.Write <= 0 || OwnTopic(topic, &g.Group) {
+			continue
+		}
+		healthyOther := func(id entryID) bool {
+			return j.traitsOf(id)&traitHealthy != 0 && j.symbols[id].entry.Group != g.Name
+		}
+		if !slices.ContainsFunc(s.Entries(topic).ids(), healthyOther) {
+			topics = append(topics, topic)
+		}
+	}
+	return topics
+}
+
+// Undrain ends a drain, and lifts a wipe too. It gives no event if the group has neither.
+type Undrain struct{ Group, By string }
+
+func (c Undrain) decide(s *State) []event.Payload {
+	g := s.Group(c.Group)
+	if !s.hasDrain(c.Group) && (g == nil || !g.Drained && g.WipedTopics() == 0) {
+		return nil
+	}
+	return one(&event.Undrained{
+		Group:    c.Group,
+		By:       c.By,
+		Topics:   int32(g.TopicCount()),
+		ReadOnly: g != nil && g.ActingMaster && !g.HasMaster(),
+	})
+}
+
+func (s *State) hasDrain(group string) bool {
+	_, ok := s.Drain(group)
+	return ok
+}
+
+// wipesNewEntries reports whether what a group registers now starts without the write bit.
+func (s *State) wipesNewEntries(group string, stickyWipe bool) bool {
+	if s.hasDrain(group) {
+		return true
+	}
+	if !stickyWipe {
+		return false
+	}
+	g := s.Group(group)
+	return g != nil && g.Drained
+}
+
+func (s *State) undrain(d *event.Undrained) {
+	s.drains.Delete(d.Group)
+	s.setDrained(d.Group, false, func(e *event.Entry) {
+		e.Perm = e.Reported.Perm
+		e.Wiped = false
+		e.Withheld = false
+		if d.ReadOnly {
+			e.Perm &^= event.PermWrite
+		}
+	})
+}

@@ -1,0 +1,210 @@
+package projections
+
+import (
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/routelog/routelog/eventlog/event"
+)
+
+// Verdict is what suspicion does to a suspect group's entry for one topic.
+type Verdict string
+
+// The verdicts. Only VerdictWithhold changes a route.
+const (
+	VerdictNone         Verdict = ""              // the group is not suspect, or takes no writes of the topic anyway
+	VerdictWithhold     Verdict = "withhold"      // the entry loses its write bit, unless the suspicion has a restraint
+	VerdictLastWritable Verdict = "last-writable" // no healthy broker takes the topic's writes
+	VerdictOrdered      Verdict = "ordered"       // a shorter queue list would move the topic's sharding keys
+	VerdictExempt       Verdict = "exempt"        // the topic matches an exempt pattern
+)
+
+// Verdict returns what suspicion does to a group's entry for a topic.
+func (s *State) Verdict(topic, group string) Verdict {
+	suspicion, isSuspect := s.Suspicion(group)
+	entry, held := s.Entries(topic).Find(group)
+	if !isSuspect || !held {
+		return VerdictNone
+	}
+	return newJudge(s).survey(topic).verdict(entry, suspicion)
+}
+
+// traits is what the rules need to know of an entry, or of any entry in a row.
+type traits uint8
+
+const (
+	traitKnown     traits = 1 << iota
+	traitHealthy          // producers write to it, and its master is not suspect
+	traitOrdered          // its broker says that the topic is ordered
+	traitWithheld         // suspicion has taken its write bit
+	traitCandidate        // suspicion could take its write bit
+)
+
+// judge holds the rules of which entries are withheld. It judges each distinct entry once, so that a row costs little
+// more than reading it.
+type judge struct {
+	s       *State
+	symbols entrySymbols
+	known   []traits // by entryID
+}
+
+func newJudge(s *State) judge {
+	symbols := s.symbols.entries.all()
+	return judge{s: s, symbols: symbols, known: make([]traits, len(symbols))}
+}
+
+func (j judge) traitsOf(id entryID) traits {
+	if j.known[id] == 0 {
+		j.known[id] = j.findTraits(j.symbols[id].entry)
+	}
+	return j.known[id]
+}
+
+func (j judge) findTraits(e event.Entry) traits {
+	suspicion, isSuspect := j.s.Suspicion(e.Group)
+	writable := e.Perm&event.PermWrite != 0 && e.Reported.Write > 0
+	t := traitKnown
+	switch {
+	case e.Withheld:
+		t |= traitWithheld
+	case writable && isSuspect && suspicion.Restraint == "":
+		t |= traitCandidate
+	case writable && !isSuspect && j.s.Group(e.Group).HasMaster():
+		t |= traitHealthy
+	}
+	if e.Reported.Ordered {
+		t |= traitOrdered
+	}
+	return t
+}
+
+// topicSurvey is what the rules need to know of a topic's route.
+type topicSurvey struct {
+	topic  string
+	ids    []entryID
+	traits traits
+}
+
+func (j judge) survey(topic string) topicSurvey {
+	t := topicSurvey{topic: topic, ids: j.s.Entries(topic).ids()}
+	for _, id := range t.ids {
+		t.traits |= j.traitsOf(id)
+	}
+	if _, configured := j.s.Value(OrderNamespace, topic); configured || len(j.s.Mappings(topic)) > 0 {
+		t.traits |= traitOrdered
+	}
+	return t
+}
+
+func (t topicSurvey) verdict(e event.Entry, suspicion event.Suspicion) Verdict {
+	giveBack(&e)
+	matches := func(pattern string) bool {
+		matched, _ := path.Match(pattern, t.topic) // a bad pattern matches nothing
+		return matched
+	}
+	switch {
+	case e.Perm&event.PermWrite == 0 || e.Reported.Write <= 0 || strings.HasPrefix(t.topic, memberTopicPrefix):
+		return VerdictNone
+	case t.traits&traitOrdered != 0:
+		return VerdictOrdered
+	case slices.ContainsFunc(suspicion.Exempt, matches):
+		return VerdictExempt
+	case t.traits&traitHealthy == 0:
+		return VerdictLastWritable
+	}
+	return VerdictWithhold
+}
+
+// correction is an entry that is not as the rules want it.
+type correction struct {
+	topic     string
+	old, next event.Entry
+}
+
+// corrections judges the topics of an event. It relies on the restraints and exempt topics having been applied.
+func (j judge) corrections(topics []string) []correction {
+	var corrections []correction
+	for _, topic := range topics {
+		survey := j.survey(topic)
+		maybeWrong := traitWithheld
+		if survey.traits&(traitHealthy|traitOrdered) == traitHealthy {
+			maybeWrong = traitCandidate
+		}
+		if survey.traits&maybeWrong == 0 {
+			continue
+		}
+		for _, id := range survey.ids {
+			if j.known[id]&maybeWrong == 0 {
+				continue
+			}
+			old := j.symbols[id].entry
+			suspicion, _ := j.s.Suspicion(old.Group)
+			if next := survey.wanted(old, suspicion); next != old {
+				corrections = append(corrections, correction{topic: topic, old: old, next: next})
+			}
+		}
+	}
+	return corrections
+}
+
+// wanted returns a suspect group's entry as the rules want it.
+func (t topicSurvey) wanted(e event.Entry, suspicion event.Suspicion) event.Entry {
+	giveBack(&e)
+	if suspicion.Restraint == "" && t.verdict(e, suspicion) == VerdictWithhold {
+		withhold(&e)
+	}
+	return e
+}
+
+// givingBack returns those of the corrections that give back a write bit, as they apply to an earlier State.
+func givingBack(corrections []correction, earlier *State) []correction {
+	var kept []correction
+	for _, c := range corrections {
+		if held, _ := earlier.Entries(c.topic).Find(c.old.Group); held.Withheld && !c.next.Withheld {
+			c.old = held
+			c.next = held
+			giveBack(&c.next)
+			kept = append(kept, c)
+		}
+	}
+	return kept
+}
+
+// revisions returns an event for each group that has corrections.
+func (j judge) revisions(corrections []correction) []event.Payload {
+	byGroup := map[string]*writeSet{}
+	for _, c := range corrections {
+		if byGroup[c.old.Group] == nil {
+			byGroup[c.old.Group] = &writeSet{symbols: j.s.symbols}
+		}
+		byGroup[c.old.Group].add(c.topic, c.old, c.next)
+	}
+
+	var revisions []event.Payload
+	for _, name := range slices.Sorted(maps.Keys(byGroup)) {
+		suspicion, _ := j.s.Suspicion(name)
+		e := &event.Suspected{Suspicion: suspicion, Revised: true, Topics: byGroup[name].finish()}
+		for topic, entry := range j.s.EntriesOf(name) {
+			j.count(e, j.survey(topic), entry)
+		}
+		revisions = append(revisions, e)
+	}
+	return revisions
+}
+
+// count adds a topic to an event's numbers. They leave out the topics that RocketMQ makes for itself, unless those
+// are withheld.
+func (j judge) count(e *event.Suspected, survey topicSurvey, entry event.Entry) {
+	verdict := survey.verdict(entry, e.Suspicion)
+	switch {
+	case verdict == VerdictWithhold:
+		e.Withheld++
+	case verdict == VerdictNone || OwnTopic(survey.topic, &j.s.Group(entry.Group).Group):
+	case verdict == VerdictLastWritable:
+		e.LastWritable++
+	default:
+		e.Ordered++
+	}
+}

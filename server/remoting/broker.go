@@ -100,14 +100,16 @@ func (r *Registration) plain(v5 bool) []byte {
 	b := append(make([]byte, 0, size), `{"filterServerList":`...)
 	b = appendNames(b, r.FilterServers)
 	b = r.DataVersion.append(append(b, `,"topicConfigSerializeWrapper":{"dataVersion":`...), v5)
-	opening := `:{"order":false,"perm":`
+	opening := `:{"order":`
 	if v5 {
 		b = r.MappingVersion.Append(append(b, `,"mappingDataVersion":`...))
-		opening = `:{"attributes":{},"order":false,"perm":`
+		opening = `:{"attributes":{},"order":`
 	}
 	b = append(b, `,"topicConfigTable":{`...)
 	for i, t := range r.Topics {
-		b = appendInt(AppendString(appendComma(b, i), t.Name), opening, t.Perm)
+		b = append(AppendString(appendComma(b, i), t.Name), opening...)
+		b = strconv.AppendBool(b, t.Ordered)
+		b = appendInt(b, `,"perm":`, t.Perm)
 		b = appendInt(b, `,"readQueueNums":`, t.Read)
 		b = appendText(b, `,"topicFilterType":"SINGLE_TAG","topicName":`, t.Name)
 		b = appendInt(b, `,"topicSysFlag":`, t.SysFlag)
@@ -130,7 +132,9 @@ func (r *Registration) compressed(v5 bool) []byte {
 		line = appendInt(append(line[:0], t.Name...), " ", t.Read)
 		line = appendInt(appendInt(line, " ", t.Write), " ", t.Perm)
 		line = append(line, " SINGLE_TAG"...)
-		if v5 {
+		if v5 && t.Ordered {
+			line = append(line, ` {"message.type":"FIFO"}`...)
+		} else if v5 {
 			line = append(line, " {}"...)
 		}
 		b = appendSized(b, line)

@@ -45,11 +45,11 @@ func Dial(ctx context.Context, addr string, options Options) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newClient(conn, options), nil
+	return NewClient(conn, options), nil
 }
 
-// newClient takes over a connection that is already open.
-func newClient(conn net.Conn, options Options) *Client {
+// NewClient takes over a connection that is already open. It does not use options.TLS.
+func NewClient(conn net.Conn, options Options) *Client {
 	c := &Client{
 		conn:    conn,
 		options: options,

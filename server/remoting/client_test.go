@@ -14,7 +14,7 @@ import (
 // piped returns a client and the other end of its connection.
 func piped(t *testing.T, options Options) (*Client, net.Conn) {
 	near, far := net.Pipe()
-	c := newClient(near, options)
+	c := NewClient(near, options)
 	t.Cleanup(func() { _ = c.Close() })
 	return c, far
 }

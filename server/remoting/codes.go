@@ -31,6 +31,9 @@ const (
 	NotifyMinBrokerID Code = 905
 )
 
+// PeerExchange is what one routelog node asks of another. Apache's NameServer answers it with NotSupported.
+const PeerExchange Code = 29876
+
 // Reply codes.
 const (
 	Success      Code = 0

@@ -171,5 +171,6 @@ func (p *registrationParser) topicLine() {
 			return
 		}
 	}
-	p.add(name, TopicConfig{Read: numbers[0], Write: numbers[1], Perm: numbers[2]})
+	_, attributes, _ := strings.Cut(rest, " ")
+	p.add(name, TopicConfig{Read: numbers[0], Write: numbers[1], Perm: numbers[2], Ordered: isFIFO(attributes)})
 }

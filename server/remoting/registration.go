@@ -27,6 +27,8 @@ type DataVersion struct {
 type TopicConfig struct {
 	Name                       string
 	Read, Write, Perm, SysFlag int32
+	// Ordered is set by "order" or by the attribute message.type=FIFO. A compressed body carries only the attribute.
+	Ordered bool
 }
 
 // Mapping places part of a static topic on a broker.

@@ -43,7 +43,12 @@ func parse(body []byte) (*Registration, error) { return ParseRegistration(body, 
 func TestTopicNameCountsAndAbsentFieldsHaveDefaults(t *testing.T) {
 	r := must(parse(withTopics(`"key":{"topicName":"a"}, "b":{"topicName":"b","perm":"4","readQueueNums":0,"topicSysFlag":3},
 		"c":{"topicName":"d","perm":"4","readQueueNums":0,"topicSysFlag":3},"\u4ED3":{"topicName":"\u4ED3\/"}`)))
-	equal(t, r.Topics, []TopicConfig{{"a", 16, 16, 6, 0}, {"b", 0, 16, 4, 3}, {"d", 0, 16, 4, 3}, {"仓/", 16, 16, 6, 0}})
+	equal(t, r.Topics, []TopicConfig{
+		{Name: "a", Read: 16, Write: 16, Perm: 6},
+		{Name: "b", Write: 16, Perm: 4, SysFlag: 3},
+		{Name: "d", Write: 16, Perm: 4, SysFlag: 3},
+		{Name: "仓/", Read: 16, Write: 16, Perm: 6},
+	})
 }
 
 func TestOnlyNullKeepsTheFilterServers(t *testing.T) {
@@ -141,7 +146,7 @@ func TestEncodedRegistrationsReadBack(t *testing.T) {
 		want := &Registration{DataVersion: DataVersion{Counter: random.Int64(), Timestamp: -random.Int64()}, FilterServers: pieces[:random.IntN(3)]}
 		for range random.IntN(60) {
 			name := pieces[random.IntN(len(pieces))] + pieces[random.IntN(3)]
-			want.Topics = append(want.Topics, TopicConfig{name, 4 << random.IntN(3), 4 << random.IntN(3), 4 + random.Int32N(3), 0})
+			want.Topics = append(want.Topics, TopicConfig{Name: name, Read: 4 << random.IntN(3), Write: 4 << random.IntN(3), Perm: 4 + random.Int32N(3)})
 		}
 		if broker.Version == Version550 {
 			want.Mappings = []Mapping{{Key: "s", Topic: "s", BName: "b", Scope: "x", CurrIDs: map[int32]int32{random.Int32(): 1, -1: 0}, Dirty: true, Epoch: 7}}
@@ -306,4 +311,37 @@ func BenchmarkParseRegistration(b *testing.B) {
 			}
 		})
 	}
+}
+
+func TestOrderedTopicsAreTold(t *testing.T) {
+	var members []string
+	want := map[string]bool{}
+	for i := range 3 { // from the second round on, the parser knows each shape
+		for kind, text := range []string{
+			`"order":true`,
+			`"attributes":{"message.type":"FIFO"},"order":false`,
+			`"attributes":{"message.type":"NORMAL","note":"FIFO"},"order":false`,
+			`"order":false`,
+		} {
+			name := fmt.Sprintf("t%d-%d", i, kind)
+			members = append(members, fmt.Sprintf(`%q:{%s,"perm":6,"topicName":%[1]q}`, name, text))
+			want[name] = kind < 2
+		}
+	}
+	plain := `{"topicConfigSerializeWrapper":{"topicConfigTable":{` + strings.Join(members, ",") + `}}}`
+	r, err := ParseRegistration([]byte(plain), 0, 1<<20)
+	if err != nil {
+		t.Fatal(err)
+	}
+	got := map[string]bool{}
+	for _, topic := range r.Topics {
+		got[topic.Name] = topic.Ordered
+	}
+	equal(t, got, want)
+
+	compressed, err := ParseRegistration(r.compressed(true), 0, 1<<20)
+	if err != nil {
+		t.Fatal(err)
+	}
+	equal(t, compressed.Topics, r.Topics)
 }

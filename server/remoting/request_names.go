@@ -27,6 +27,8 @@ var requestNames = map[Code]string{
 	GetMemberGroup:    "get group members",
 	BrokerHeartbeat:   "heartbeat",
 	NotifyMinBrokerID: "notify lowest broker id",
+	29205:             "ask about a drain",
+	PeerExchange:      "exchange between peers",
 }
 
 // RequestName describes a request code for people, as in "delete topic (request 216)".

@@ -1,6 +1,7 @@
 package remoting
 
 import (
+	"encoding/json"
 	"strings"
 	"unicode/utf8"
 
@@ -59,9 +60,10 @@ const (
 // shape is a topic's JSON with gaps for those values. Nearly all of a broker's topics share a shape or
 // two, and comparing with a shape is several times faster than parsing.
 type shape struct {
-	gaps  [topicFields]gap
-	count int
-	end   string // what follows the last gap
+	gaps    [topicFields]gap
+	count   int
+	end     string // what follows the last gap
+	ordered bool   // what its fixed text says
 }
 
 type gap struct {
@@ -73,8 +75,8 @@ type topicNumbers [topicFields]int32
 
 var defaultNumbers = topicNumbers{fieldRead: 16, fieldWrite: 16, fieldPerm: 6}
 
-func (n *topicNumbers) config() TopicConfig {
-	return TopicConfig{Read: n[fieldRead], Write: n[fieldWrite], Perm: n[fieldPerm], SysFlag: n[fieldSysFlag]}
+func (n *topicNumbers) config(ordered bool) TopicConfig {
+	return TopicConfig{Read: n[fieldRead], Write: n[fieldWrite], Perm: n[fieldPerm], SysFlag: n[fieldSysFlag], Ordered: ordered}
 }
 
 // match fills in numbers from text, which follows a topic's key. It returns what follows the topic.
@@ -125,7 +127,7 @@ func (p *registrationParser) topicOfKnownShape() bool {
 		numbers := defaultNumbers
 		if rest, ok := sh.match(text, name, &numbers); ok {
 			p.at = len(p.in) - len(rest)
-			p.add(name, numbers.config())
+			p.add(name, numbers.config(sh.ordered))
 			if i > 0 {
 				p.shapes[i-1], p.shapes[i] = p.shapes[i], p.shapes[i-1]
 			}
@@ -145,11 +147,12 @@ type valueSpan struct {
 func (p *registrationParser) topic(start int) {
 	numbers := defaultNumbers
 	var name string
+	ordered := false
 	spans := make([]valueSpan, 0, topicFields+1)
 	p.object(func(key string) {
 		field, known := topicFieldOf(key)
 		if !known {
-			p.skip()
+			ordered = p.saysOrdered(key) || ordered
 			return
 		}
 		p.peek()
@@ -166,15 +169,38 @@ func (p *registrationParser) topic(start int) {
 	if name == "" {
 		p.missing("topicName")
 	}
-	p.add(name, numbers.config())
+	p.add(name, numbers.config(ordered))
 	if p.err != nil {
 		return
 	}
 
 	if sh, ok := shapeOf(p.in[:p.at], start, name, spans); ok {
+		sh.ordered = ordered
 		copy(p.shapes[1:], p.shapes[:])
 		p.shapes[0] = sh
 	}
+}
+
+// saysOrdered passes over a topic's member, and reports whether it marks the topic as ordered.
+func (p *registrationParser) saysOrdered(key string) bool {
+	p.peek()
+	start := p.at
+	p.skip()
+	if p.err != nil {
+		return false
+	}
+	value := p.in[start:p.at]
+	return key == "order" && strings.Trim(value, `"`) == "true" || key == "attributes" && isFIFO(value)
+}
+
+// isFIFO takes a topic's attributes as JSON.
+func isFIFO(attributes string) bool {
+	if !strings.Contains(attributes, "FIFO") {
+		return false
+	}
+	var values map[string]string
+	_ = json.Unmarshal([]byte(attributes), &values) // attributes that cannot be read must not refuse a broker
+	return values["message.type"] == "FIFO"
 }
 
 func (p *registrationParser) topicName() string {

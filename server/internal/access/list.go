@@ -4,8 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"os"
+	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 // Networks is a set of address ranges.
@@ -32,7 +35,7 @@ func (ns Networks) Contains(addr netip.Addr) bool {
 
 func entries(items []string) []string {
 	var all []string
-	isSeparator := func(r rune) bool { return strings.ContainsRune(",;\r\n", r) }
+	isSeparator := func(r rune) bool { return strings.ContainsRune(",;，；\r\n", r) }
 	for entry := range strings.FieldsFuncSeq(strings.Join(items, ","), isSeparator) {
 		entry = strings.TrimFunc(entry, blank)
 		if entry != "" {
@@ -70,27 +73,77 @@ func parseList(items []string, secrets map[string]string) (*list, error) {
 	}
 	l := new(list)
 	for i, entry := range all {
-		kind, name, _ := strings.Cut(entry, ":")
-		name = strings.TrimFunc(name, blank)
-		network, isNetwork := parseNetwork(entry)
-		switch {
-		case isNetwork:
-			l.networks = append(l.networks, network)
-		case strings.EqualFold(kind, "cert") && name != "":
-			l.certs = append(l.certs, name)
-		case strings.EqualFold(kind, "key") && secrets[name] != "":
-			l.keys = append(l.keys, name)
-		case strings.EqualFold(kind, "key") && name != "":
-			if j := strings.IndexAny(name, ":= "); j >= 0 { // a secret may follow
-				name = name[:j+1] + "..."
-			}
-			return nil, fmt.Errorf("key:%s has no secret: put the key and its secret in the file that --access-keys names", name)
-		default:
-			if strings.ContainsAny(entry, ":=") && strings.Trim(entry, "0123456789abcdefABCDEF.:/[]") != "" {
-				entry = entry[:strings.IndexAny(entry, ":=")+1] + "..."
-			}
-			return nil, fmt.Errorf("entry %d, %q, is not a network such as 10.0.0.0/8, an address, cert:NAME or key:ACCESSKEY", i+1, entry)
+		var err error
+		if kind, path := splitEntry(entry); kind == "file" && path != "" {
+			err = l.addFile(path, secrets)
+		} else {
+			err = l.add(fmt.Sprintf("entry %d", i+1), entry, secrets)
+		}
+		if err != nil {
+			return nil, err
 		}
 	}
 	return l, nil
+}
+
+func splitEntry(entry string) (kind, name string) {
+	kind, name, _ = strings.Cut(entry, ":")
+	return strings.ToLower(kind), strings.TrimFunc(name, blank)
+}
+
+// comment leaves a # inside a certificate's name alone.
+var comment = regexp.MustCompile(`(^|[\s\p{Z}\p{Cf},;])#.*`)
+
+// addFile adds the entries of a file. An empty file is an error, since it may be one that is being written.
+func (l *list) addFile(path string, secrets map[string]string) error {
+	raw, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	lines, err := textLines(raw)
+	if err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+
+	empty := true
+	for i, line := range lines {
+		place := fmt.Sprintf("line %d", i+1)
+		for _, entry := range entries([]string{comment.ReplaceAllString(line, "")}) {
+			if err := l.add(place, entry, secrets); err != nil {
+				return fmt.Errorf("%s: %w", path, err)
+			}
+			empty = false
+		}
+	}
+	if empty {
+		return fmt.Errorf("%s: holds no entry", path)
+	}
+	return nil
+}
+
+// add adds one entry. Its errors cut the entry short where a secret may follow.
+func (l *list) add(place, entry string, secrets map[string]string) error {
+	kind, name := splitEntry(entry)
+	network, isNetwork := parseNetwork(entry)
+	switch {
+	case isNetwork:
+		l.networks = append(l.networks, network)
+	case !utf8.ValidString(entry):
+		return fmt.Errorf("%s is not UTF-8 text", place)
+	case kind == "cert" && name != "":
+		l.certs = append(l.certs, name)
+	case kind == "key" && secrets[name] != "":
+		l.keys = append(l.keys, name)
+	case kind == "key" && name != "":
+		if j := strings.IndexAny(name, ":= "); j >= 0 {
+			name = name[:j+1] + "..."
+		}
+		return fmt.Errorf("key:%s has no secret: put the key and its secret in the file that --access-keys names", name)
+	default:
+		if strings.ContainsAny(entry, ":=") && strings.Trim(entry, "0123456789abcdefABCDEF.:/[]") != "" {
+			entry = entry[:strings.IndexAny(entry, ":=")+1] + "..."
+		}
+		return fmt.Errorf("%s, %q, is not a network such as 10.0.0.0/8, an address, cert:NAME or key:ACCESSKEY", place, entry)
+	}
+	return nil
 }

@@ -9,12 +9,14 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+	"sync/atomic"
 
+	"github.com/routelog/routelog/internal/drainwire"
 	"github.com/routelog/routelog/server/remoting"
 )
 
-// Config holds the three lists. An entry is a network, an address, cert:NAME or key:ACCESSKEY, and an item
-// may hold several, split by commas or semicolons. An empty list allows everybody.
+// Config holds the three lists. An entry is a network, an address, cert:NAME, key:ACCESSKEY or file:PATH, and
+// an item may hold several, split by commas or semicolons. An empty list allows everybody.
 type Config struct {
 	Clients, Brokers, Admin []string
 	KeysFile                string // the access keys' secrets; empty: none
@@ -22,6 +24,12 @@ type Config struct {
 
 // Policy is a parsed Config. It is safe for concurrent use.
 type Policy struct {
+	inForce     *atomic.Pointer[rules]
+	clientsOnly bool
+}
+
+// rules never change, so one request is judged by one version of the lists and the secrets.
+type rules struct {
 	lists   [classes]*list
 	secrets map[string]string
 }
@@ -45,69 +53,87 @@ var flags = [classes]string{"--allow-clients", "--allow-brokers", "--allow-admin
 
 func classOf(code remoting.Code) class {
 	switch code {
-	case remoting.RegisterBroker, remoting.UnregisterBroker, remoting.RegisterTopic, remoting.QueryDataVersion, remoting.BrokerHeartbeat:
+	case remoting.RegisterBroker, remoting.UnregisterBroker, remoting.RegisterTopic, remoting.QueryDataVersion, remoting.BrokerHeartbeat,
+		remoting.PeerExchange:
 		return brokers
-	case remoting.PutKV, remoting.DeleteKV, remoting.WipeWritePerm, remoting.DeleteTopic, remoting.UpdateConfig, remoting.GetConfig, remoting.AddWritePerm:
+	case remoting.PutKV, remoting.DeleteKV, remoting.WipeWritePerm, remoting.DeleteTopic, remoting.UpdateConfig, remoting.GetConfig, remoting.AddWritePerm,
+		drainwire.Ask:
 		return admin
 	}
 	return clients
 }
 
+// IsAdmin reports whether --allow-admin governs a request.
+func IsAdmin(code remoting.Code) bool { return classOf(code) == admin }
+
 // New reads the lists and the secrets.
 func New(config Config) (*Policy, error) {
-	p := new(Policy)
+	r := new(rules)
 	var err error
 	if config.KeysFile != "" {
-		p.secrets, err = readSecrets(config.KeysFile)
+		r.secrets, err = readSecrets(config.KeysFile)
 		if err != nil {
 			return nil, fmt.Errorf("--access-keys: %w", err)
 		}
 	}
 	for class, items := range [classes][]string{config.Clients, config.Brokers, config.Admin} {
-		p.lists[class], err = parseList(items, p.secrets)
+		r.lists[class], err = parseList(items, r.secrets)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", flags[class], err)
 		}
 	}
+	p := &Policy{inForce: new(atomic.Pointer[rules])}
+	p.inForce.Store(r)
 	return p, nil
 }
 
+// Replace puts the lists and secrets of next in force, from the next request of every connection.
+func (p *Policy) Replace(next *Policy) { p.inForce.Store(next.inForce.Load()) }
+
+// ClientsOnly returns the policy of the outside port. It follows p, and refuses all but a client's requests.
+func (p *Policy) ClientsOnly() *Policy { return &Policy{inForce: p.inForce, clientsOnly: true} }
+
 // Open reports whether anyone who reaches the port can change routes, as a broker or as an admin.
-func (p *Policy) Open() bool { return p.lists[brokers] == nil || p.lists[admin] == nil }
+func (p *Policy) Open() bool {
+	r := p.inForce.Load()
+	return r.lists[brokers] == nil || r.lists[admin] == nil
+}
 
 // UsesCerts reports whether a list names a certificate, which only a client CA can verify.
 func (p *Policy) UsesCerts() bool {
-	return slices.ContainsFunc(p.lists[:], func(l *list) bool { return l != nil && len(l.certs) > 0 })
+	return slices.ContainsFunc(p.inForce.Load().lists[:], func(l *list) bool { return l != nil && len(l.certs) > 0 })
+}
+
+var errClientsOnly = errors.New("this is the --outside-listen port, which takes only the requests of clients; brokers, peers and admins use the --listen port")
+
+// Identify returns the best that a caller showed with a request, whether or not it may make the request.
+func (p *Policy) Identify(remote string, certNames []string, req *remoting.Frame) Identity {
+	c := callerOf(remote, certNames, req)
+	p.inForce.Load().checkSignature(&c, req)
+	return c.identity()
 }
 
 // Check returns the caller's identity, and an error that may be shown to it if it may not make the request.
 // remote is its host and port, and certNames come from a verified certificate. A client request that is
 // allowed has no identity.
 func (p *Policy) Check(remote string, certNames []string, req *remoting.Frame) (Identity, error) {
+	r := p.inForce.Load()
 	class := classOf(req.Code)
-	if class == clients && p.lists[clients] == nil {
+	if class == clients && r.lists[clients] == nil {
 		return Identity{}, nil
 	}
-	c := caller{certNames: certNames, key: req.Fields.Get("AccessKey")}
-	if addr, err := netip.ParseAddrPort(remote); err == nil {
-		c.addr = addr.Addr()
-	}
-	if class == clients && p.admitsClient(&c) { // most need no signature checked
+	c := callerOf(remote, certNames, req)
+	if class == clients && r.admitsClient(&c) { // most need no signature checked
 		return Identity{}, nil
 	}
-	if c.key != "" && p.secrets != nil {
-		// An unknown key takes as long as a known one, so that timing does not tell them apart.
-		secret, known := p.secrets[c.key]
-		c.signed = req.SignedWith(secret) && known
-		if !known && p.isSecret(c.key) {
-			c.key = "(a secret, sent in place of its key)"
-		}
-	}
-	switch l := p.lists[class]; {
+	r.checkSignature(&c, req)
+	switch l := r.lists[class]; {
 	case class == clients:
-		if p.admitsClient(&c) {
+		if r.admitsClient(&c) {
 			return Identity{}, nil
 		}
+	case p.clientsOnly:
+		return c.identity(), errClientsOnly
 	case l == nil:
 		return c.identity(), nil
 	case l.hasKey(&c):
@@ -124,20 +150,33 @@ func (p *Policy) Check(remote string, certNames []string, req *remoting.Frame) (
 // here it is enough to name a listed key.
 func (p *Policy) MayBeBroker(remote string, certNames []string, header *remoting.Frame) bool {
 	_, err := p.Check(remote, certNames, header)
-	return err == nil || p.lists[brokers] != nil && slices.Contains(p.lists[brokers].keys, header.Fields.Get("AccessKey"))
+	l := p.inForce.Load().lists[brokers]
+	return err == nil || !p.clientsOnly && l != nil && slices.Contains(l.keys, header.Fields.Get("AccessKey"))
 }
 
 // admitsClient lets listed brokers and admins make a client's requests too.
-func (p *Policy) admitsClient(c *caller) bool {
-	return slices.ContainsFunc(p.lists[:], func(l *list) bool {
+func (r *rules) admitsClient(c *caller) bool {
+	return slices.ContainsFunc(r.lists[:], func(l *list) bool {
 		return l != nil && (l.networks.Contains(c.addr) || l.hasKey(c) || l.cert(c) != "")
 	})
 }
 
+func (r *rules) checkSignature(c *caller, req *remoting.Frame) {
+	if c.key == "" || r.secrets == nil {
+		return
+	}
+	// An unknown key takes as long as a known one, so that timing does not tell them apart.
+	secret, known := r.secrets[c.key]
+	c.signed = req.SignedWith(secret) && known
+	if !known && r.isSecret(c.key) {
+		c.key = "(a secret, sent in place of its key)"
+	}
+}
+
 // isSecret catches a caller whose key and secret are swapped, so that history does not keep the secret.
-func (p *Policy) isSecret(text string) bool {
+func (r *rules) isSecret(text string) bool {
 	found := 0
-	for _, secret := range p.secrets {
+	for _, secret := range r.secrets {
 		found |= subtle.ConstantTimeCompare([]byte(text), []byte(secret))
 	}
 	return found == 1
@@ -148,6 +187,14 @@ type caller struct {
 	certNames []string
 	key       string
 	signed    bool // with the key's secret
+}
+
+func callerOf(remote string, certNames []string, req *remoting.Frame) caller {
+	c := caller{certNames: certNames, key: req.Fields.Get("AccessKey")}
+	if addr, err := netip.ParseAddrPort(remote); err == nil {
+		c.addr = addr.Addr()
+	}
+	return c
 }
 
 func (l *list) hasKey(c *caller) bool { return c.signed && slices.Contains(l.keys, c.key) }

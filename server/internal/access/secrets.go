@@ -26,14 +26,22 @@ func readSecrets(path string) (map[string]string, error) {
 	return secrets, nil
 }
 
-func parseSecrets(raw []byte) (map[string]string, error) {
+func textLines(raw []byte) ([]string, error) {
 	// A byte-order mark selects UTF-8 or UTF-16. Without one, comments may be in any ASCII-based encoding.
 	text, _, err := transform.String(xunicode.BOMOverride(encoding.Nop.NewDecoder()), string(raw))
 	if err != nil || strings.ContainsRune(text, 0) {
 		return nil, errors.New("is not text: save it as UTF-8")
 	}
+	return strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), "\n"), nil
+}
+
+func parseSecrets(raw []byte) (map[string]string, error) {
+	lines, err := textLines(raw)
+	if err != nil {
+		return nil, err
+	}
 	secrets := map[string]string{}
-	for i, line := range strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), "\n") {
+	for i, line := range lines {
 		line = strings.TrimFunc(line, blank)
 		if line == "" || line[0] == '#' {
 			continue

@@ -8,6 +8,8 @@ import (
 	"context"
 	"sync"
 	"time"
+
+	"github.com/routelog/routelog/internal/wait"
 )
 
 const (
@@ -15,7 +17,7 @@ const (
 	pauseAfter = 2 * time.Second
 	// For this long after a pause, a closed connection is blamed on us.
 	wakeGrace = 5 * time.Second
-	tick      = 200 * time.Millisecond
+	tick      = 250 * time.Millisecond
 )
 
 // Clock is a monotonic clock that skips pauses. Run must be running for it to tell a pause from quiet.
@@ -33,15 +35,8 @@ func New() *Clock { return &Clock{start: time.Now()} }
 
 // Run keeps the clock ticking until ctx ends.
 func (c *Clock) Run(ctx context.Context) {
-	ticker := time.NewTicker(tick)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ticker.C:
-			c.Now()
-		case <-ctx.Done():
-			return
-		}
+	for wait.ForBeat(ctx, tick) == nil {
+		c.Now()
 	}
 }
 

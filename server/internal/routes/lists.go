@@ -11,10 +11,15 @@ import (
 
 // AppendClusterInfo appends the body that answers request 106.
 func AppendClusterInfo(dst []byte, s *projections.State) []byte {
+	return (*Outside)(nil).AppendClusterInfo(dst, s)
+}
+
+// AppendClusterInfo appends the body that answers request 106, with outside addresses.
+func (o *Outside) AppendClusterInfo(dst []byte, s *projections.State) []byte {
 	dst = append(dst, `{"brokerAddrTable":{`...)
 	for g := range s.Groups() {
 		dst = appendKey(dst, g.Name)
-		dst = appendBrokerData(dst, g, g.Members, true)
+		dst = appendBrokerData(dst, g, o.members(g.Members), true)
 	}
 	dst = append(dst, `},"clusterAddrTable":{`...)
 	clusters := s.Clusters()

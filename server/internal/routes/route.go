@@ -20,6 +20,9 @@ type Options struct {
 	// QuoteEpoch writes a static topic's epoch as a string if a float64 may not hold it, as Apache's
 	// standard JSON does. Our own readers take it as a number.
 	QuoteEpoch bool
+
+	// Outside rewrites the brokers' addresses. A Cache must always be given the same one.
+	Outside *Outside
 }
 
 const maxExactFloat = 1<<53 - 1
@@ -59,14 +62,15 @@ func (r *route) append(dst []byte) []byte {
 }
 
 func (r *route) appendBrokerDatas(dst []byte) []byte {
+	rebuild := r.Outside != nil || r.BareKeys && r.Zone != ""
 	for g, e := range r.s.Parts(r.row, true) {
 		if r.Zone != "" && r.outsideZone(g, e) {
 			continue
 		}
 		dst = comma(dst)
 		switch promote := g.ActingMaster && r.s.Promotes(r.topic, g, e.Perm); {
-		case promote, r.BareKeys && r.Zone != "":
-			dst = appendBrokerData(dst, g, shownMembers(g, promote, r.Options), r.BareKeys)
+		case promote, rebuild:
+			dst = appendBrokerData(dst, g, r.Outside.members(shownMembers(g, promote, r.Options)), r.BareKeys)
 		case r.BareKeys:
 			dst = append(dst, fragmentsOf(g).bare...)
 		default:
@@ -78,15 +82,30 @@ func (r *route) appendBrokerDatas(dst []byte) []byte {
 
 func (r *route) appendQueueDatas(dst []byte) []byte {
 	ends := commonQueueEnds()
+	giveBack := r.Zone != "" && !r.zoneTakesWrites()
 	for g, e := range r.s.Parts(r.row, false) {
 		if r.Zone != "" && r.outsideZone(g, e) {
 			continue
 		}
 		dst = comma(dst)
 		dst = append(dst, fragmentsOf(g).queueStart...)
-		dst = ends.append(dst, QueueData(*e))
+		q := QueueData(*e)
+		if giveBack && e.Withheld {
+			q.Perm |= event.PermWrite
+		}
+		dst = ends.append(dst, q)
 	}
 	return dst
+}
+
+// zoneTakesWrites reports whether the asked zone has a writable queue. If it has none, suspicion must not have taken it.
+func (r *route) zoneTakesWrites() bool {
+	for g, e := range r.s.Parts(r.row, false) {
+		if _, write := UsableQueues(g, *e); write > 0 && !r.outsideZone(g, e) {
+			return true
+		}
+	}
+	return false
 }
 
 // outsideZone reports whether a route that was asked for by zone leaves a group out.
@@ -94,7 +113,7 @@ func (r *route) outsideZone(g *projections.Group, e *event.Entry) bool {
 	if strings.EqualFold(g.Zone, r.Zone) {
 		return false
 	}
-	return hasMaster(g) || r.s.Promotes(r.topic, g, e.Perm)
+	return g.HasMaster() || r.s.Promotes(r.topic, g, e.Perm)
 }
 
 // showsFilterServers reports whether any broker of the route has filter servers.
@@ -136,7 +155,7 @@ func (r *route) appendFilterServers(dst []byte) []byte {
 	}
 	for _, addr := range addrs {
 		if shown[addr] {
-			dst = appendKey(dst, addr)
+			dst = appendKey(dst, r.Outside.of(addr))
 			dst = appendStrings(dst, servers[addr])
 		}
 	}

@@ -72,7 +72,7 @@ func UsableQueues(g *projections.Group, e event.Entry) (read, write int) {
 	if e.Perm&event.PermRead != 0 {
 		read = max(int(e.Reported.Read), 0)
 	}
-	if e.Perm&event.PermWrite != 0 && hasMaster(g) {
+	if e.Perm&event.PermWrite != 0 && g.HasMaster() {
 		write = max(int(e.Reported.Write), 0)
 	}
 	return read, write
@@ -86,9 +86,4 @@ func TopicQueues(s *projections.State, topic string) (read, write int) {
 		write += groupWrite
 	}
 	return read, write
-}
-
-func hasMaster(g *projections.Group) bool {
-	_, found := g.Member(event.MasterID)
-	return found
 }

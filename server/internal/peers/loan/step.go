@@ -1,0 +1,111 @@
+package loan
+
+import (
+	"slices"
+	"time"
+
+	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/projections"
+	"github.com/routelog/routelog/server/remoting"
+)
+
+// Options are the settings with which a node takes registrations, borrowed ones included.
+type Options struct {
+	StickyWipe bool
+	Failover   bool // record which topics are ordered
+}
+
+// Step is a change to the tables that the rules call for.
+type Step struct {
+	broker  event.Broker
+	holders []holder // as they were when the step was chosen
+	command projections.Command
+}
+
+// holder is a broker that has the id or the address of a step's broker, within its group.
+type holder struct {
+	event.Broker
+	lender    string
+	recovered bool
+	version   event.DataVersion
+}
+
+func holdersOf(s *projections.State, b event.Broker) []holder {
+	g := s.Group(b.Name)
+	if g == nil {
+		return nil
+	}
+	var holders []holder
+	for _, m := range g.Members {
+		if m.ID == b.ID || m.Addr == b.Addr {
+			live, _ := s.BrokerNamed(m.Cluster, m.Addr, m.Name)
+			holders = append(holders, holder{
+				Broker:    m,
+				lender:    live.Lender,
+				recovered: live.Recovered,
+				version:   live.DataVersion,
+			})
+		}
+	}
+	return holders
+}
+
+// Commands returns what carries out the step. There is nothing if a broker has spoken for itself since the step was chosen.
+func (s Step) Commands(head *projections.State) []projections.Command {
+	if !slices.Equal(s.holders, holdersOf(head, s.broker)) {
+		return nil
+	}
+	register, ok := s.command.(projections.Register)
+	if !ok || !register.Counts(head) {
+		return []projections.Command{s.command}
+	}
+
+	// A broker's own registration may be partial. A lender's offer is whole.
+	stillMapped := func(topic string) bool {
+		return slices.ContainsFunc(register.Mappings, func(m event.Mapping) bool { return m.Topic == topic })
+	}
+	return []projections.Command{register, projections.Retract{
+		Broker:   s.broker,
+		Topics:   register.Missing(head),
+		Mappings: slices.DeleteFunc(head.Mapped(s.broker.Name), stillMapped),
+	}}
+}
+
+func newStep(n Node, b event.Broker, command projections.Command) Step {
+	return Step{broker: b, holders: holdersOf(n.State, b), command: command}
+}
+
+func borrow(b event.Broker, lender string, offer *Offer, options Options) projections.Command {
+	c := projections.Register{
+		Broker:       b,
+		Lease:        offer.Lease,
+		Zone:         offer.Zone,
+		Modern:       offer.Leads,
+		ActingMaster: offer.ActingMaster,
+		Mappings:     offer.Mappings,
+		StickyWipe:   options.StickyWipe,
+		Share:        true, // a loan is no reason to remove another name from the address
+	}
+	c.Lease.From = ""
+	c.Lease.Lender = lender
+	c.Lease.FilterServers = append([]string{}, offer.Lease.FilterServers...) // nil would keep the last list
+	for _, alike := range offer.Topics {
+		alike.Queues.Ordered = alike.Queues.Ordered && options.Failover
+		for _, name := range alike.Names {
+			c.Topics = append(c.Topics, projections.TopicConfig{Name: name, Queues: alike.Queues})
+		}
+	}
+	return c
+}
+
+// signOfLife records that the lender has heard the broker again.
+func signOfLife(b event.Broker) projections.Command {
+	return projections.Heartbeat{Holder: projections.HolderOf(b), Name: b.Name, Code: int32(remoting.PeerExchange)}
+}
+
+func removal(b event.Broker, cause Cause, silent time.Duration) projections.Command {
+	if cause == Goodbye {
+		return projections.Unregister{Broker: b}
+	}
+	return projections.Expire{Holder: projections.HolderOf(b), Name: b.Name, Silent: silent}
+}

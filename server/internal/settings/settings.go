@@ -1,0 +1,174 @@
+// Package settings records a change of a node's version, access lists or TLS settings in its event log.
+//
+// What was last recorded is kept in a file of the data directory, because retention may trim that event.
+// Without the file, the next record lists all settings and claims no change.
+package settings
+
+import (
+	"context"
+	"encoding/json"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/oklog/ulid/v2"
+
+	"github.com/routelog/routelog/eventlog"
+	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/internal/note"
+	"github.com/routelog/routelog/internal/version"
+	"github.com/routelog/routelog/projections"
+	"github.com/routelog/routelog/snapshots"
+)
+
+const (
+	fileName = "settings.json"
+	// checkEvery catches a certificate that was replaced: that needs no signal.
+	checkEvery = time.Minute
+
+	versionName = "version"
+	// unrecorded is the version of a run that left no record, as every run of the first release does.
+	unrecorded = "an unrecorded one"
+)
+
+// Config configures a Recorder. Every field is required.
+type Config struct {
+	Store     *snapshots.Store
+	Before    uint64 // the last event before this start
+	Version   string
+	InForce   func() []Value
+	Do        func(context.Context, projections.Command) error
+	Recording func() bool
+	Logger    *slog.Logger
+}
+
+// Recorder compares the settings in force with those last recorded.
+type Recorder struct {
+	cfg     Config
+	asked   chan struct{}
+	started chan struct{}
+
+	// Only Run uses these.
+	known   map[string]string // nil if nothing is known
+	unsaved bool
+}
+
+// file is what the data directory keeps.
+type file struct {
+	Log      ulid.ULID         `json:"log"`
+	Seq      uint64            `json:"seq"` // an event of the last run that kept this file
+	Settings map[string]string `json:"settings"`
+}
+
+// New returns a Recorder that does nothing before Run.
+func New(cfg Config) *Recorder {
+	return &Recorder{cfg: cfg, asked: make(chan struct{}, 1), started: make(chan struct{})}
+}
+
+// Started is closed once the settings of this start are recorded, or need not be.
+func (r *Recorder) Started() <-chan struct{} { return r.started }
+
+// Check asks for another comparison, and does not wait for it.
+func (r *Recorder) Check() {
+	select {
+	case r.asked <- struct{}{}:
+	default:
+	}
+}
+
+// Run compares the settings now, and then until the context ends.
+func (r *Recorder) Run(ctx context.Context) {
+	r.load()
+	r.record(ctx)
+	close(r.started)
+	r.unsaved = true
+	for {
+		r.save()
+		select {
+		case <-ctx.Done():
+			return
+		case <-r.asked:
+		case <-time.After(checkEvery):
+		}
+		r.record(ctx)
+	}
+}
+
+func (r *Recorder) path() string { return filepath.Join(r.cfg.Store.Dir(), fileName) }
+
+func (r *Recorder) load() {
+	var kept file
+	content, err := os.ReadFile(r.path())
+	if err != nil || json.Unmarshal(content, &kept) != nil || kept.Log != r.cfg.Store.Log().ID() || kept.Seq > r.cfg.Before {
+		return
+	}
+	r.known = kept.Settings
+	if r.known != nil && r.startedAfter(kept.Seq) {
+		r.known[versionName] = unrecorded
+	}
+}
+
+// startedAfter reports whether an earlier run began after the event.
+func (r *Recorder) startedAfter(seq uint64) bool {
+	log := r.cfg.Store.Log()
+	for e, err := range log.TaggedBackward(max(seq+1, log.First().Seq), r.cfg.Before, eventlog.NodeTag) {
+		if err != nil || e.Kind() == event.NodeStarted {
+			return err == nil
+		}
+	}
+	return false
+}
+
+func (r *Recorder) record(ctx context.Context) {
+	inForce := map[string]string{}
+	var settings []note.Setting
+	for _, v := range append([]Value{Text(versionName, r.cfg.Version)}, r.cfg.InForce()...) {
+		was, known := r.known[v.name]
+		setting := note.Setting{Name: v.name, Value: v.text}
+		if known && v.unsure {
+			setting.Value = was
+		}
+		if r.known != nil && setting.Value != was {
+			setting.Changed = true
+			setting.Was = was
+		}
+		inForce[v.name] = setting.Value
+		if setting.Value != "" || setting.Changed {
+			settings = append(settings, setting)
+		}
+	}
+
+	if r.worthRecording(settings) {
+		if err := r.cfg.Do(ctx, projections.Note{Set: note.Note{Kind: note.Settings, Settings: settings}.Pairs()}); err != nil {
+			return // the node is stopping
+		}
+		r.unsaved = true
+	}
+	r.known = inForce
+}
+
+func (r *Recorder) worthRecording(settings []note.Setting) bool {
+	if r.known != nil {
+		return slices.ContainsFunc(settings, func(s note.Setting) bool { return s.Changed })
+	}
+	nothingToSay := r.cfg.Before == 0 && len(settings) == 1 && r.cfg.Version == version.Unknown
+	return !nothingToSay
+}
+
+// save waits until the node is recording, so that the file never runs ahead of the event log.
+func (r *Recorder) save() {
+	if !r.unsaved || !r.cfg.Recording() {
+		return
+	}
+	store := r.cfg.Store
+	content, err := json.Marshal(file{Log: store.Log().ID(), Seq: store.Head().Position.Seq, Settings: r.known})
+	if err == nil {
+		err = snapshots.WriteFile(r.path(), content)
+	}
+	if err != nil {
+		r.cfg.Logger.Warn("cannot keep the settings that were recorded; the next start may record them again", "cause", err)
+	}
+	r.unsaved = false
+}

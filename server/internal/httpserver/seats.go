@@ -1,6 +1,7 @@
 package httpserver
 
 import (
+	"crypto/tls"
 	"net"
 	"net/http"
 	"sync"
@@ -67,11 +68,19 @@ func (s *seats) take(conn net.Conn) bool {
 		if leaver == nil {
 			return false
 		}
-		_ = leaver.Close() // its own goroutine sees that, and ends the request
+		_ = socketOf(leaver).Close() // its own goroutine sees that, and ends the request
 		delete(s.taken, leaver)
 	}
 	s.taken[conn] = seat{since: time.Now()}
 	return true
+}
+
+// socketOf looks beneath TLS, whose goodbye would wait for a caller that is not reading.
+func socketOf(conn net.Conn) net.Conn {
+	if secure, ok := conn.(*tls.Conn); ok {
+		return secure.NetConn()
+	}
+	return conn
 }
 
 // leaver returns the connection to close, or nil if it is too early to close any.

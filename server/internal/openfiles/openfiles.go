@@ -9,6 +9,7 @@ const (
 	maxReserve = 256
 	maxFeed    = 1024
 	maxHTTP    = 256
+	maxProbes  = 20_000
 )
 
 // httpPorts counts --http and --metrics-listen.
@@ -22,6 +23,9 @@ type Shares struct {
 	Feed       int // subscribers of the embedded NATS server
 	HTTP       int // on each HTTP port
 }
+
+// Probes is how many of the NameServer port's connections go to probes instead, if failover is on.
+func (s Shares) Probes() int { return min(s.NameServer/4, maxProbes) }
 
 // Current divides the limit that the process has now.
 func Current() Shares { return divide(int(min(limit(), math.MaxInt32))) }

@@ -42,6 +42,8 @@ const (
 	strangersGrace = time.Second
 	brokersGrace   = 5 * time.Second
 	handshakeGrace = 2 * time.Second
+
+	waitedExcuse = 5 * time.Second // see Config.CallersWaited
 )
 
 // Config is how a Listener behaves. The zero value has the defaults.
@@ -51,8 +53,13 @@ type Config struct {
 
 	MaxFrame       int           // 0: remoting.DefaultMaxFrame
 	MaxConnections int           // 0: DefaultMaxConnections. Lowered to fit the limit on open files
+	FilesLent      int           // how many of the port's share of open files another part uses
 	IdleTimeout    time.Duration // 0: DefaultIdleTimeout
 	FrameTimeout   time.Duration // to finish a frame or a handshake, or to take a reply; 0: DefaultFrameTimeout
+
+	// CallersWaited says that a socket was open while no node ran. A Java broker hangs up on a server that does
+	// not answer, so for the first seconds every close counts as ours, and removes no broker.
+	CallersWaited bool
 
 	Now    func() time.Duration // the clock of the time limits; nil: the monotonic one
 	Logger *slog.Logger         // nil: log nothing

@@ -25,8 +25,13 @@ type Conn struct {
 	remote    string
 	certNames []string
 	trusted   atomic.Bool
+	spoke     atomic.Bool   // it has a session
+	busyAt    time.Duration // when a shutdown last saw a call in flight; guarded by l.mu
+
+	excusedUntil time.Duration // a close before this counts as ours
 
 	// The connection's goroutine owns these.
+	newSession  func(*Conn) Session
 	session     Session
 	in          input
 	oneWay      bool   // the request being handled wants no reply
@@ -126,7 +131,7 @@ func (c *Conn) finish(cause error) {
 		c.l.refusals.report("closed a connection", c.peer, r)
 	}
 	if c.session != nil && !c.l.closed() {
-		c.session.Closed(closeReason(cause), closedByUs(cause))
+		c.session.Closed(closeReason(cause), closedByUs(cause) || c.l.config.Now() < c.excusedUntil)
 	}
 	// A caller that has only shut its sending side still gets its answers.
 	if !c.aborted.Load() {
@@ -134,6 +139,9 @@ func (c *Conn) finish(cause error) {
 		c.flush()
 	}
 	c.mute()
+	if errors.Is(cause, errHurried) {
+		c.linger()
+	}
 	if !c.aborted.Load() {
 		_ = c.stream.Close() // TLS says goodbye
 	}
@@ -161,7 +169,8 @@ func closedByUs(cause error) bool {
 func (c *Conn) startSession() {
 	if c.session == nil {
 		c.remote = c.peer.String()
-		c.session = c.l.newSession(c)
+		c.session = c.newSession(c)
+		c.spoke.Store(true)
 	}
 }
 

@@ -1,8 +1,6 @@
 package transport
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"net"
 	"net/netip"
@@ -15,14 +13,13 @@ import (
 	"github.com/routelog/routelog/server/remoting"
 )
 
-// Listener is the NameServer's port.
+// Listener serves the NameServer's ports.
 type Listener struct {
-	config     Config
-	tcp        *net.TCPListener
-	tls        *certificates // nil if TLS is off
-	proxies    access.Networks
-	newSession func(*Conn) Session
-	refusals   *refusals
+	config   Config
+	tcp      *net.TCPListener // the socket that Listen bound
+	tls      *certificates    // nil if TLS is off
+	proxies  access.Networks
+	refusals *refusals
 
 	frames        *budget // bytes of frames above smallFrame
 	handshakes    *budget
@@ -34,26 +31,33 @@ type Listener struct {
 	pending       pendingWrites // see Conn.Defer
 	round         atomic.Uint32 // the watchdog's
 
-	closing chan struct{}
-	running sync.WaitGroup
+	hurrying   atomic.Bool // a shutdown no longer waits for callers to pause
+	closing    chan struct{}
+	firstServe sync.Once
+	accepting  sync.WaitGroup
+	running    sync.WaitGroup
 
 	mu       sync.Mutex // guards the rest, and the watchdog's part of each watch
+	sockets  []*net.TCPListener
 	conns    map[*Conn]struct{}
 	load     int // the sum of the connections' weights
 	hosts    map[netip.Addr]int
 	accepted uint64
+
+	excusedUntil time.Duration // see Config.CallersWaited
 }
 
-// Listen checks the configuration and binds addr. Callers queue until Serve.
-func Listen(addr string, config Config) (*Listener, error) {
+// New checks the configuration. The Listener has no socket until ServeOn.
+func New(config Config) (*Listener, error) {
 	config, err := config.withDefaults()
 	if err != nil {
 		return nil, err
 	}
 	// Storage must never run out of descriptors because of callers.
-	if files := openfiles.Current(); config.MaxConnections > files.NameServer {
-		config.MaxConnections = files.NameServer
-		config.Logger.Info("lowered --max-connections to fit the limit on open files", "connections", files.NameServer, "files", files.Limit)
+	files := openfiles.Current()
+	if share := files.NameServer - config.FilesLent; config.MaxConnections > share {
+		config.MaxConnections = share
+		config.Logger.Info("lowered --max-connections to fit the limit on open files", "connections", share, "files", files.Limit)
 	}
 	largest := max(config.MaxFrame, remoting.DefaultMaxFrame)
 	l := &Listener{
@@ -72,52 +76,27 @@ func Listen(addr string, config Config) (*Listener, error) {
 	if err != nil {
 		return nil, fmt.Errorf("--trusted-proxies: %w", err)
 	}
-	l.tls, err = loadCertificates(config.TLS, config.Logger)
+	l.tls, err = loadCertificates("--tls", config.TLS, config.Logger)
 	if err != nil {
 		return nil, err
 	}
-
-	var listen net.ListenConfig
-	listen.SetMultipathTCP(false) // no RocketMQ caller uses it, and it ignores limitUnsent
-	tcp, err := listen.Listen(context.Background(), "tcp", addr)
-	if err != nil {
-		return nil, err
-	}
-	l.tcp = tcp.(*net.TCPListener)
-	limitUnsent(l.tcp)
 	return l, nil
 }
 
-// Addr returns the address that was bound.
-func (l *Listener) Addr() net.Addr { return l.tcp.Addr() }
-
-// Serve starts accepting, and returns at once. Call it only once.
-func (l *Listener) Serve(newSession func(*Conn) Session) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.closed() {
-		return
-	}
-	l.newSession = newSession
-	l.running.Go(l.accept)
-	l.running.Go(l.watchdog)
-}
-
-// Close closes the port and every connection. No Session is called once it has returned.
+// Close closes the ports and every connection at once. No Session is called once it has returned.
 func (l *Listener) Close() error {
-	var err error
 	l.mu.Lock()
 	if !l.closed() {
 		close(l.closing)
-		err = l.tcp.Close()
 		for c := range l.conns {
 			c.abort(net.ErrClosed)
 		}
 	}
 	l.mu.Unlock()
+	l.closeSockets()
 	l.running.Wait()
 	l.regions.drop()
-	return err
+	return nil
 }
 
 func (l *Listener) closed() bool {
@@ -150,30 +129,8 @@ func (l *Listener) Stats() Stats {
 	}
 }
 
-func (l *Listener) accept() {
-	failing := false
-	for {
-		tcp, err := l.tcp.AcceptTCP()
-		switch {
-		case errors.Is(err, net.ErrClosed):
-			return
-		case err != nil:
-			if !failing {
-				l.config.Logger.Warn("cannot accept connections; retrying", "error", err)
-			}
-			failing = true
-			time.Sleep(50 * time.Millisecond)
-			continue
-		case failing:
-			l.config.Logger.Info("accepting connections again")
-			failing = false
-		}
-		l.running.Go(l.admit(tcp).run)
-	}
-}
-
-func (l *Listener) admit(tcp *net.TCPConn) *Conn {
-	c := &Conn{l: l, tcp: tcp, stream: tcp, stopped: make(chan struct{}), settled: make(chan struct{}, 1)}
+func (l *Listener) admit(tcp *net.TCPConn, newSession func(*Conn) Session) *Conn {
+	c := &Conn{l: l, tcp: tcp, stream: tcp, newSession: newSession, stopped: make(chan struct{}), settled: make(chan struct{}, 1)}
 	if addr, ok := tcp.RemoteAddr().(*net.TCPAddr); ok {
 		c.peer = unmapped(addr)
 	}
@@ -183,6 +140,7 @@ func (l *Listener) admit(tcp *net.TCPConn) *Conn {
 	l.accepted++
 	c.id = l.accepted
 	c.idle.stalled(l.config.Now())
+	c.excusedUntil = l.excusedUntil
 	if l.closed() {
 		c.abort(net.ErrClosed)
 	}

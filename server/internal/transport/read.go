@@ -72,6 +72,9 @@ func (c *Conn) received(n int) error {
 	if full && !c.l.config.neverYield {
 		c.l.yield()
 	}
+	if len(c.in.data) == 0 {
+		return c.betweenCalls()
+	}
 	return nil
 }
 
@@ -138,12 +141,13 @@ func (c *Conn) receivedLarge() error {
 	in.discard(c.l) // first, because the rest may block
 	c.pushBack()
 	c.flush()
-	return nil
+	return c.betweenCalls()
 }
 
 func (c *Conn) handle(frame []byte) error {
 	c.frame.end()
-	if err := c.stopCause(); err != nil {
+	// A request may have been read at the very moment when the connection looked quiet.
+	if err := c.stopCause(); err != nil && !errors.Is(err, errQuiet) {
 		return err
 	}
 	req := &c.in.small.req

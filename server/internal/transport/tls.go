@@ -8,7 +8,6 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
-	"errors"
 	"fmt"
 	"log/slog"
 	"os"
@@ -47,6 +46,7 @@ const reloadEvery = time.Second
 type pemFiles struct{ cert, key, clientCA string }
 
 type certificates struct {
+	flag       string // how the flags that name the files begin
 	files      TLSConfig
 	clientAuth tls.ClientAuthType
 	logger     *slog.Logger
@@ -58,8 +58,17 @@ type certificates struct {
 	failure  string // the last that was logged
 }
 
+// HTTPTLS returns the settings of an HTTP port that serves TLS. The files are read again when they change.
+func HTTPTLS(certFile, keyFile string, logger *slog.Logger) (*tls.Config, error) {
+	c, err := loadCertificates("--http-tls", TLSConfig{CertFile: certFile, KeyFile: keyFile}, logger)
+	if err != nil {
+		return nil, err
+	}
+	return &tls.Config{GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) { return c.current() }}, nil
+}
+
 // loadCertificates returns nil if TLS is off.
-func loadCertificates(files TLSConfig, logger *slog.Logger) (*certificates, error) {
+func loadCertificates(flag string, files TLSConfig, logger *slog.Logger) (*certificates, error) {
 	auth := files.ClientAuth
 	if auth == "" && files.ClientCAFile != "" {
 		auth = ClientAuthOptional
@@ -77,11 +86,11 @@ func loadCertificates(files TLSConfig, logger *slog.Logger) (*certificates, erro
 	case !known:
 		return nil, fmt.Errorf("--tls-client-auth is %q: give %s, %s or %s", auth, ClientAuthNone, ClientAuthOptional, ClientAuthRequire)
 	case (files.CertFile == "") != (files.KeyFile == ""):
-		return nil, errors.New("--tls-cert and --tls-key go together: give both or neither")
+		return nil, fmt.Errorf("%s-cert and %[1]s-key go together: give both or neither", flag)
 	case clientAuth != tls.NoClientCert && files.ClientCAFile == "":
 		return nil, fmt.Errorf("--tls-client-auth is %s: give --tls-client-ca too", auth)
 	}
-	c := &certificates{files: files, clientAuth: clientAuth, logger: logger}
+	c := &certificates{flag: flag, files: files, clientAuth: clientAuth, logger: logger}
 	if files.CertFile != "" || files.ClientCAFile != "" {
 		if _, err := c.current(); err != nil {
 			return nil, err
@@ -132,7 +141,7 @@ func (c *certificates) install(contents pemFiles) error {
 		return err
 	}
 	if c.config != nil {
-		c.logger.Info("reloaded the TLS files")
+		c.logger.Info("reloaded the TLS files", "cert", c.files.CertFile)
 	}
 	c.config = config
 	c.contents = contents
@@ -140,8 +149,8 @@ func (c *certificates) install(contents pemFiles) error {
 }
 
 func (c *certificates) read() (pemFiles, error) {
-	cert, certErr := readPEM("--tls-cert", c.files.CertFile)
-	key, keyErr := readPEM("--tls-key", c.files.KeyFile)
+	cert, certErr := readPEM(c.flag+"-cert", c.files.CertFile)
+	key, keyErr := readPEM(c.flag+"-key", c.files.KeyFile)
 	clientCA, clientCAErr := readPEM("--tls-client-ca", c.files.ClientCAFile)
 	return pemFiles{cert: cert, key: key, clientCA: clientCA}, cmp.Or(certErr, keyErr, clientCAErr)
 }
@@ -177,13 +186,13 @@ func (c *certificates) ownCertificate(contents pemFiles) (tls.Certificate, error
 		return selfSigned()
 	}
 	if strings.Contains(contents.key, "ENCRYPTED") {
-		return tls.Certificate{}, fmt.Errorf("--tls-key %s is encrypted: decrypt it with "+
-			"`openssl pkey -provider legacy -provider default -in %[1]s -out plain.key` "+
-			"(before OpenSSL 3, leave out the two -provider options)", c.files.KeyFile)
+		return tls.Certificate{}, fmt.Errorf("%s-key %s is encrypted: decrypt it with "+
+			"`openssl pkey -provider legacy -provider default -in %[2]s -out plain.key` "+
+			"(before OpenSSL 3, leave out the two -provider options)", c.flag, c.files.KeyFile)
 	}
 	own, err := tls.X509KeyPair([]byte(contents.cert), []byte(contents.key))
 	if err != nil {
-		return tls.Certificate{}, fmt.Errorf("--tls-cert %s with --tls-key %s: %w", c.files.CertFile, c.files.KeyFile, err)
+		return tls.Certificate{}, fmt.Errorf("%s-cert %s with %s-key %s: %w", c.flag, c.files.CertFile, c.flag, c.files.KeyFile, err)
 	}
 	return own, nil
 }

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"sync/atomic"
 	"time"
+
+	"github.com/routelog/routelog/internal/wait"
 )
 
 // watch times one kind of wait for the peer. The connection only marks where a wait begins and ends, and
@@ -40,13 +42,12 @@ func (w *watch) stalled(now time.Duration) time.Duration {
 var errIdle = errors.New("idle")
 
 func (l *Listener) watchdog() {
-	ticker := time.NewTicker(min(250*time.Millisecond, l.config.IdleTimeout/4+1, l.config.FrameTimeout/4+1))
-	defer ticker.Stop()
+	step := min(250*time.Millisecond, l.config.IdleTimeout/4+1, l.config.FrameTimeout/4+1)
 	for {
 		select {
 		case <-l.closing:
 			return
-		case <-ticker.C:
+		case <-time.After(wait.ToBeat(step)):
 			l.inspect()
 		}
 	}

@@ -50,6 +50,8 @@ type Update struct {
 	Cause  Cause    `json:"cause"`
 	Groups []string `json:"groups"` // those whose brokers or queues changed in this route, sorted
 
+	Caller event.Caller `json:"caller,omitzero"` // who sent it, if the event is an admin write
+
 	// Route is the whole new route, and nil once deleted. A message also leaves out a route of more
 	// than MaxRouteGroups groups; Watch never does.
 	Route *remoting.Route `json:"route,omitempty"`
@@ -58,7 +60,7 @@ type Update struct {
 // MaxRouteGroups is how many groups a route may have for a route message to carry it.
 const MaxRouteGroups = 16
 
-// Change is one part of one event's effect on all routes.
+// Change is one part of one event's effect on all routes and marks.
 type Change struct {
 	Header
 	Kind   event.Kind `json:"kind"`
@@ -82,13 +84,15 @@ func (c *Change) CauseOf(groups []string) Cause {
 	return Cause{Kind: c.Kind}
 }
 
-// Delta is a difference between two sets of routes. All routes are the difference from none. Only all
+// Delta is a difference between two sets of routes and marks. All routes are the difference from none. Only all
 // the parts of a Change, or all the Pages of a reply, lead from one true state to another.
 type Delta struct {
-	Causes []Cause  `json:"causes,omitempty"` // one for each broker that the event is about
-	Groups []Group  `json:"groups,omitempty"`
-	Queues []Queues `json:"queues,omitempty"`
-	Extras []Extras `json:"extras,omitempty"`
+	Caller event.Caller `json:"caller,omitzero"`  // who sent it, if the event is an admin write
+	Causes []Cause      `json:"causes,omitempty"` // one for each broker that the event is about
+	Groups []Group      `json:"groups,omitempty"`
+	Marks  []Mark       `json:"marks,omitempty"`
+	Queues []Queues     `json:"queues,omitempty"`
+	Extras []Extras     `json:"extras,omitempty"`
 
 	// Chunk carries what is too large for any one message. The chunks of all parts, joined, are the
 	// JSON of one more Delta.

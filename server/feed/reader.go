@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 )
 
@@ -36,7 +37,7 @@ func (w *watcher) startReading(ctx context.Context, s *Status) error {
 	if s.Offset > w.at.Offset {
 		w.stalls++
 		// With no message left to show the gap, a consumer would wait in silence.
-		if _, err := stream.GetMsg(ctx, s.Offset); errors.Is(err, jetstream.ErrMsgNotFound) {
+		if w.dropped(ctx, s) {
 			w.broken = "the stream has dropped changes that were not read"
 			return nil
 		}
@@ -62,6 +63,16 @@ func (w *watcher) startReading(ctx context.Context, s *Status) error {
 	discard := func() { _ = w.nc.PublishRequest(subject, w.nc.NewInbox(), nil) }
 	w.reader = &reader{messages: messages, discard: discard, reconnects: reconnects}
 	return nil
+}
+
+// dropped reports whether the stream is known to have lost the node's newest change. It asks the stream's leader:
+// on a stream with allow_direct, package jetstream would make a direct get, which needs another permission.
+func (w *watcher) dropped(ctx context.Context, s *Status) bool {
+	leader, err := w.nc.JetStream()
+	if err == nil {
+		_, err = leader.GetMsg(s.Stream, s.Offset, nats.Context(ctx))
+	}
+	return errors.Is(err, nats.ErrMsgNotFound)
 }
 
 func (w *watcher) stopReading() {
@@ -129,6 +140,8 @@ func (w *watcher) receive(m jetstream.Msg) error {
 	before := w.table.apply(&c.Delta)
 	return w.deliver(Batch{
 		Updates:  updates(before, w.table, &c),
+		Marks:    c.Marks,
+		Caller:   c.Caller,
 		Position: Position{Header: c.Header, Offset: meta.Sequence.Stream},
 	})
 }

@@ -1,6 +1,7 @@
 package feed
 
 import (
+	"cmp"
 	"encoding/binary"
 	"encoding/json"
 	"fmt"
@@ -65,10 +66,11 @@ type table struct {
 	wanted map[string]bool // nil: all topics
 	groups map[string]*Group
 	topics map[string]topic
+	marks  marks
 }
 
 func newTable(topics []string) *table {
-	t := &table{groups: map[string]*Group{}, topics: map[string]topic{}}
+	t := &table{groups: map[string]*Group{}, topics: map[string]topic{}, marks: marks{}}
 	if len(topics) > 0 {
 		t.wanted = map[string]bool{}
 		for _, name := range topics {
@@ -129,6 +131,7 @@ func (t *table) apply(d *Delta) *table {
 	if len(d.Groups) > 0 {
 		t.regroup(d.Groups, before)
 	}
+	t.marks.apply(d.Marks)
 	return before
 }
 
@@ -159,8 +162,10 @@ func (t *table) regroup(groups []Group, before *table) {
 
 // add appends the next part.
 func (d *Delta) add(part *Delta) {
+	d.Caller = cmp.Or(d.Caller, part.Caller)
 	d.Causes = append(d.Causes, part.Causes...)
 	d.Groups = append(d.Groups, part.Groups...)
+	d.Marks = append(d.Marks, part.Marks...)
 	d.Queues = append(d.Queues, part.Queues...)
 	d.Extras = append(d.Extras, part.Extras...)
 	d.Chunk = append(d.Chunk, part.Chunk...)

@@ -33,6 +33,7 @@ func updates(before, after *table, c *Change) []Update {
 			u = Update{
 				Header: c.Header,
 				Change: Updated,
+				Caller: c.Caller,
 				Groups: compare.groups(old.row, now.row, kind.trueIDs),
 				Route:  routes.route(now.row, kind.trueIDs),
 			}

@@ -11,6 +11,9 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/internal/wait"
 )
 
 // Defaults of Options.
@@ -45,7 +48,14 @@ type Batch struct {
 	// keep them, but do not change them.
 	Updates []Update
 
-	// Whole means that Updates hold every route, as Created: forget any other. Only the first Batch can be.
+	// Marks are those that changed, one for each group. Options.Topics does not limit them. Do not change them.
+	Marks []Mark
+
+	// Caller is who sent the event, if it is an admin write.
+	Caller event.Caller
+
+	// Whole means that Updates hold every route, as Created, and Marks every mark: forget any other.
+	// Only the first Batch can be.
 	Whole bool
 
 	// Break says why changes were missed, if they were. Updates then hold what differs, deletions
@@ -197,6 +207,7 @@ func (w *watcher) repair(ctx context.Context, s *Status) error {
 		}
 	}
 	batch.Updates = updates(before, fresh, &Change{Header: at.Header, Kind: Reset})
+	batch.Marks = before.marks.changesTo(fresh.marks)
 	w.table = fresh
 	w.broken = ""
 	return w.deliver(batch)
@@ -225,8 +236,5 @@ func (w *watcher) report(trouble string) {
 }
 
 func pause(ctx context.Context) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(retryPause):
-	}
+	_ = wait.For(ctx, retryPause) // the caller's loop notices the end
 }

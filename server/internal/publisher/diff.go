@@ -44,16 +44,26 @@ type outcomeKey struct {
 	regrouped string  // the other groups that differ, each as its place in differ.regrouped
 }
 
-func isEmpty(d *feed.Delta) bool { return len(d.Groups)+len(d.Queues)+len(d.Extras) == 0 }
+func isEmpty(d *feed.Delta) bool { return len(d.Groups)+len(d.Marks)+len(d.Queues)+len(d.Extras) == 0 }
 
-// diffEvent returns what one event did to routes.
+// diffEvent returns what one event did to routes and marks.
 func diffEvent(before, after *projections.State, e event.Event) *diff {
 	groups, topics := projections.Affected(before, after, e)
 	d := diffTopics(before, after, groups, topics)
-	if !isEmpty(&d.Delta) {
-		d.Causes = causes(e)
-	}
+	d.Marks = marksChangedBy(before, after, e)
+	d.attribute(e)
 	return d
+}
+
+// attribute says what and who caused the difference, if there is any.
+func (d *diff) attribute(e event.Event) {
+	if isEmpty(&d.Delta) {
+		return
+	}
+	d.Causes = causes(e)
+	if isAdminWrite(e) {
+		d.Caller = e.Caller
+	}
 }
 
 // diffTopics returns how some topics' routes differ. groups are all that may differ in them.
@@ -67,7 +77,7 @@ func diffTopics(before, after *projections.State, groups, topics []string) *diff
 	return &d.diff
 }
 
-// allRoutes returns the routes of some topics, or with none of all.
+// allRoutes returns the routes of some topics, or with none of all. It has every mark.
 func allRoutes(s *projections.State, topics []string) *feed.Delta {
 	var groups []string
 	for g := range s.Groups() {
@@ -83,6 +93,7 @@ func allRoutes(s *projections.State, topics []string) *feed.Delta {
 		}
 	}
 	d.Queues = d.bundles.queues()
+	d.Marks = changedMarks(projections.Empty(), s, mayHaveMarks(s)...)
 	return new(d.Delta) // a copy, so that the differ can be freed
 }
 

@@ -23,7 +23,7 @@ type follower struct {
 	exact   snapshots.Image // the true tables, before any skipped event
 	skipped bool            // an event has been skipped since exact
 
-	// rough is exact with the skipped events' changes to how groups look, but not to queue entries.
+	// rough is exact with the skipped events' changes to groups and their marks, but not to queue entries.
 	rough *projections.State
 	stale map[string]bool // the groups whose entries in rough are out of date
 	gone  map[string]bool // the stale groups that have left, though rough still has them
@@ -69,9 +69,7 @@ func (f *follower) next(e event.Event, heard func(topic string) bool) (*diff, er
 		d = diffTopics(before, after, []string{s.group}, topics)
 	}
 	d.Delta = s.delta
-	if !isEmpty(&d.Delta) {
-		d.Causes = causes(e)
-	}
+	d.attribute(e)
 	return d, nil
 }
 

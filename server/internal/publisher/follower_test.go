@@ -46,9 +46,9 @@ func TestAShortcutGivesWhatComparingGives(t *testing.T) {
 			rng := rand.New(rand.NewPCG(uint64(seed), 1))
 			shortcuts := 0
 			for range 40 {
-				commands := make([]projections.Command, 1+rng.IntN(40))
-				for i := range commands {
-					commands[i] = varied(rng, randomCommand(rng, groups))
+				commands := randomCommands(rng, groups, 40, n.Store.Head().State)
+				for i, c := range commands {
+					commands[i] = varied(rng, c)
 				}
 				shortcuts += follow(t, n, commands...)
 			}

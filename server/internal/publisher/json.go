@@ -17,7 +17,7 @@ func encode(v any) []byte {
 func encodeChange(c feed.Change) []byte {
 	queues := c.Queues
 	rest := feed.Delta{Extras: c.Extras, Chunk: c.Chunk}
-	c.Delta = feed.Delta{Causes: c.Causes, Groups: c.Groups}
+	c.Delta = feed.Delta{Caller: c.Caller, Causes: c.Causes, Groups: c.Groups, Marks: c.Marks}
 	start := encode(c)
 
 	size := len(start)

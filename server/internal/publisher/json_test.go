@@ -17,10 +17,12 @@ func FuzzEncodeChange(f *testing.F) {
 	f.Fuzz(func(t *testing.T, fields uint8, name string) {
 		c := feed.Change{Header: feed.Header{Node: name}, Part: 1, Parts: 2}
 		if fields&1 != 0 {
+			c.Caller.Identity = name
 			c.Causes = []feed.Cause{{Broker: name}}
 		}
 		if fields&2 != 0 {
 			c.Groups = []feed.Group{goneGroup(name)}
+			c.Marks = []feed.Mark{{Broker: name}}
 		}
 		if fields&4 != 0 {
 			c.Queues = []feed.Queues{

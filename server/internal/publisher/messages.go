@@ -103,13 +103,16 @@ func (c encoder) routes(e event.Event, d *diff) *routeWriter {
 	}
 }
 
-// message is valid until the next call. What does not fit is left out: the route, and then the groups.
+// message is valid until the next call. What does not fit is left out: the route, and then the groups and the caller.
 func (w *routeWriter) message(t topicDiff) []byte {
 	r := t.outcome
 	if r.fields == nil {
 		slices.Sort(r.groups)
 		cause := w.change.CauseOf(r.groups)
 		r.fields = fmt.Appendf(nil, `,"change":%q,"cause":%s,"groups":%s`, r.verb, encode(cause), encode(r.groups))
+		if w.change.Caller != (event.Caller{}) {
+			r.fields = fmt.Appendf(r.fields, `,"caller":%s`, encode(w.change.Caller))
+		}
 	}
 	w.buf = remoting.AppendString(w.buf[:w.common], t.name)
 	if len(w.buf)+len(r.fields) >= w.limit {

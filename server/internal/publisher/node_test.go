@@ -39,6 +39,7 @@ type Node struct {
 	*publisher.Publisher // nil while stopped
 	publisher.Config
 	DataDir string
+	Caller  event.Caller // of the events that Do records
 	t       testing.TB
 	version int64
 }
@@ -138,7 +139,7 @@ func (n *Node) Do(commands ...projections.Command) {
 	var events []event.Event
 	for _, c := range commands {
 		for _, data := range projections.Decide(state, c) {
-			e := event.Event{Time: time.UnixMilli(time.Now().UnixMilli()), Data: data}
+			e := event.Event{Time: time.UnixMilli(time.Now().UnixMilli()), Caller: n.Caller, Data: data}
 			events, state = append(events, e), projections.Apply(state, e)
 		}
 	}

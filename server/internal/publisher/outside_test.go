@@ -2,6 +2,7 @@ package publisher_test
 
 import (
 	"errors"
+	"fmt"
 	"log/slog"
 	"net"
 	"os"
@@ -12,6 +13,7 @@ import (
 	"github.com/nats-io/jwt/v2"
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 	"github.com/nats-io/nkeys"
 
 	"github.com/routelog/routelog/server/feed"
@@ -158,17 +160,33 @@ func permissions(t *testing.T, who string) *server.Permissions {
 
 func TestTheManualsPermissionsSuffice(t *testing.T) {
 	t.Parallel()
-	bus := StartNATS(t, &server.Options{Users: []*server.User{
-		{Username: "node", Password: "p", Permissions: permissions(t, "a node")},
-		{Username: "reader", Password: "p", Permissions: permissions(t, "a subscriber")},
-	}})
-	n := StartNode(t, publisher.Config{URL: bus.URL, Credentials: feed.Credentials{User: "node", Password: "p"}})
-	m := Watch(t, feed.Options{URL: bus.URL, Credentials: feed.Credentials{User: "reader", Password: "p"}}, nil)
-	n.Register("a", "orders", "refunds")
-	n.Stop()
-	n.Do(Hangup("a"))
-	n.Start()
-	m.Tells("whole", "+orders +refunds", "-orders -refunds")
+	for _, allowDirect := range []bool{false, true} { // `nats stream add` sets it
+		t.Run(fmt.Sprint("allow_direct ", allowDirect), func(t *testing.T) {
+			t.Parallel()
+			bus := StartNATS(t, &server.Options{Users: []*server.User{
+				{Username: "admin", Password: "p"},
+				{Username: "node", Password: "p", Permissions: permissions(t, "a node")},
+				{Username: "reader", Password: "p", Permissions: permissions(t, "a subscriber")},
+			}})
+			if allowDirect {
+				_, js := Connect(t, bus.URL, nats.UserInfo("admin", "p"))
+				_, err := js.CreateStream(t.Context(), jetstream.StreamConfig{Name: feed.Stream("n1"), AllowDirect: true})
+				servertest.Check(t, err)
+			}
+			n := StartNode(t, publisher.Config{URL: bus.URL, Credentials: feed.Credentials{User: "node", Password: "p"}})
+			reader := feed.Options{URL: bus.URL, Credentials: feed.Credentials{User: "reader", Password: "p"}}
+			m := Watch(t, reader, nil)
+			n.Register("a", "orders", "refunds")
+			n.Stop()
+			n.Do(Hangup("a"))
+			n.Start()
+			m.Tells("whole", "+orders +refunds", "-orders -refunds")
+
+			// A subscriber that starts behind the node reads a single message too.
+			reader.From = m.Batches()[0].Position
+			Watch(t, reader, nil).Tells("+orders +refunds", "-orders -refunds")
+		})
+	}
 }
 
 func TestTheNodeDoesNotReplyOnItsOwnSubjects(t *testing.T) {

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/server/feed"
@@ -34,7 +33,7 @@ const (
 // readBack is a stored Change or Event. Both start alike.
 type readBack struct {
 	feed.Change
-	raw *jetstream.RawStreamMsg
+	raw *nats.RawStreamMsg
 }
 
 // resume leaves s.sent where the stream ends, after a reset if need be.
@@ -119,8 +118,14 @@ func (s *session) resumeFromStream(ctx context.Context, here point) error {
 func (s *session) lastOn(ctx context.Context, subject string) (*readBack, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	raw, err := s.stream.GetLastMsgForSubject(ctx, subject)
-	if errors.Is(err, jetstream.ErrMsgNotFound) {
+	// This API always asks the stream's leader. On a stream with allow_direct, package jetstream would make a
+	// direct get, which needs another permission, and which a replica that lags may answer.
+	leader, err := s.conn.JetStream()
+	if err != nil {
+		return nil, err
+	}
+	raw, err := leader.GetLastMsg(feed.Stream(s.node), subject, nats.Context(ctx))
+	if errors.Is(err, nats.ErrMsgNotFound) {
 		return nil, nil
 	}
 	if err != nil {

@@ -70,11 +70,11 @@ func TestOneResetWhenThePlaceIsLost(t *testing.T) {
 		},
 		"restored": {
 			func(n *Node, _ jetstream.JetStream, backup []byte) { n.Replace(backup); n.Start() },
-			"broker.registered@1 broker.registered@2 reset@1 broker.registered@2", "not from this log",
+			"broker.registered@1 broker.registered@2 reset@1 broker.registered@3", "not from this log", // event 2 records the restore
 		},
 		"restored, with another event under the same number": {
 			func(n *Node, _ jetstream.JetStream, backup []byte) { n.Replace(backup); n.Do(Hangup("a")); n.Start() },
-			"broker.registered@1 broker.registered@2 reset@2 broker.registered@3", "not from this log",
+			"broker.registered@1 broker.registered@2 reset@3 broker.registered@4", "not from this log",
 		},
 		"new log": {
 			func(n *Node, _ jetstream.JetStream, _ []byte) { n.Replace(nil); n.Start() },

@@ -4,6 +4,8 @@ import (
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
+
+	"github.com/routelog/routelog/internal/wait"
 )
 
 const (
@@ -16,13 +18,11 @@ const (
 func (e *embedded) shed() {
 	s := e.server
 	wasFull := false
-	tick := time.NewTicker(shedInterval)
-	defer tick.Stop()
 	for {
 		select {
 		case <-e.stop:
 			return
-		case <-tick.C:
+		case <-time.After(wait.ToBeat(shedInterval)):
 		}
 		if !wasFull && s.NumClients() > e.maxSubscribers {
 			wasFull = true

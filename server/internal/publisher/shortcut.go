@@ -43,6 +43,9 @@ func (f *follower) shortcut(e event.Event) (shortcut, bool) {
 			return shortcut{}, false
 		}
 		return f.edit(d.Topics.Writes[0].Entry.Group, f.rough, d.Topics.Writes)
+	case *event.Suspected:
+		bare := &event.Suspected{Suspicion: d.Suspicion}
+		return f.edit(d.Broker.Name, projections.Apply(f.rough, event.Event{Data: bare}), d.Topics.Writes)
 	case *event.Unregistered, *event.Expired, *event.Closed:
 		return f.removal(e)
 	case *event.Heartbeat, *event.Refused, *event.Stopped:
@@ -50,15 +53,17 @@ func (f *follower) shortcut(e event.Event) (shortcut, bool) {
 	case *event.TopicRemoved, *event.Retracted, *event.WriteWiped, *event.WriteAdded,
 		*event.KeyPut, *event.KeyDeleted, *event.Configured, *event.Started, *event.Rebased:
 		// These are rare, and do not come in storms.
+	case *event.Cleared, *event.Drained, *event.Undrained:
+		// These do not name the entries that they change.
 	}
 	return shortcut{}, false
 }
 
-// withBroker returns rough with what a registration did to its broker, as far as routes show that.
+// withBroker returns rough with what a registration did to its broker, as far as routes and marks show that.
 func (f *follower) withBroker(r event.Registered) *projections.State {
 	live, _ := f.rough.BrokerNamed(r.Broker.Cluster, r.Broker.Addr, r.Broker.Name)
-	sameFilters := r.Lease == nil || slices.Equal(r.Lease.FilterServers, live.FilterServers)
-	if r.Group == nil && !r.Joined && sameFilters {
+	looksSame := r.Lease == nil || slices.Equal(r.Lease.FilterServers, live.FilterServers) && r.Lease.Lender == live.Lender
+	if r.Group == nil && !r.Joined && looksSame {
 		return f.rough
 	}
 	r.Topics = event.TopicChange{}
@@ -71,12 +76,13 @@ func (f *follower) removal(e event.Event) (shortcut, bool) {
 		return shortcut{rough: f.rough}, true
 	}
 	r := removals[0]
+	suspicion, _ := f.rough.Suspicion(r.Broker.Name)
 	switch {
 	case len(removals) > 1:
 		return shortcut{}, false
 	case r.Last:
 		return f.departure(r.Broker.Name)
-	case r.ReadOnly:
+	case r.ReadOnly || suspicion.Broker == r.Broker: // the entries lose the write bit, or get it back
 		return shortcut{}, false
 	}
 	return f.edit(r.Broker.Name, projections.Apply(f.rough, e), nil)
@@ -90,6 +96,9 @@ func (f *follower) departure(group string) (shortcut, bool) {
 	}
 	s := shortcut{group: group, rough: f.rough, wrote: true, left: true}
 	s.delta.Groups = []feed.Group{goneGroup(group)}
+	if mark := markOf(f.rough, group); mark.Suspicion != nil || len(mark.Lenders) > 0 {
+		s.delta.Marks = []feed.Mark{{Broker: group, Drain: mark.Drain}} // only a drain outlasts the group
+	}
 	if g.TopicCount() > 0 {
 		topics := slices.AppendSeq(make([]string, 0, g.TopicCount()), g.Topics())
 		s.delta.Queues = []feed.Queues{{Topics: topics, Removed: []string{group}}}
@@ -97,7 +106,7 @@ func (f *follower) departure(group string) (shortcut, bool) {
 	return s, true
 }
 
-// edit is a group whose brokers are now those in rough, and which got some entries.
+// edit is a group whose brokers and mark are now those in rough, and which got some entries.
 func (f *follower) edit(group string, rough *projections.State, writes []event.Write) (shortcut, bool) {
 	wrote := len(writes) > 0
 	if f.gone[group] || wrote && f.stale[group] {
@@ -106,6 +115,9 @@ func (f *follower) edit(group string, rough *projections.State, writes []event.W
 	s := shortcut{group: group, rough: rough, wrote: wrote}
 	if rough != f.rough && !sameGroup(groupOf(f.rough, group), groupOf(rough, group)) {
 		s.delta.Groups = []feed.Group{groupOf(rough, group)}
+	}
+	if rough != f.rough {
+		s.delta.Marks = changedMarks(f.rough, rough, group)
 	}
 	s.delta.Queues = f.queues(group, writes)
 	return s, true

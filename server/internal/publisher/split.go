@@ -4,11 +4,12 @@ import (
 	"encoding/base64"
 	"slices"
 
+	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/server/feed"
 )
 
 // deltaKeys is room for the names and brackets of a Delta's fields.
-const deltaKeys = len(`,"causes":[],"groups":[],"queues":[],"extras":[]`)
+const deltaKeys = len(`,"caller":,"causes":[],"groups":[],"marks":[],"queues":[],"extras":[]`)
 
 // splitter fills parts in order.
 type splitter struct {
@@ -21,6 +22,9 @@ type splitter struct {
 // always gives the same parts.
 func split(d *feed.Delta, room int) []feed.Delta {
 	s := splitter{parts: make([]feed.Delta, 1), room: room - deltaKeys, left: room - deltaKeys}
+	if d.Caller != (event.Caller{}) {
+		s.take(len(encode(d.Caller))).Caller = d.Caller
+	}
 	for _, c := range d.Causes {
 		part := s.take(len(encode(c)) + 1)
 		part.Causes = append(part.Causes, c)
@@ -28,6 +32,10 @@ func split(d *feed.Delta, room int) []feed.Delta {
 	for _, g := range d.Groups {
 		part := s.take(len(encode(g)) + 1)
 		part.Groups = append(part.Groups, g)
+	}
+	for _, m := range d.Marks {
+		part := s.take(len(encode(m)) + 1)
+		part.Marks = append(part.Marks, m)
 	}
 	for _, q := range d.Queues {
 		s.addQueues(q)

@@ -16,6 +16,9 @@ func facts(d *feed.Delta) (list []string) {
 	for _, g := range d.Groups {
 		list = append(list, string(encode(g)))
 	}
+	for _, m := range d.Marks {
+		list = append(list, string(encode(m)))
+	}
 	for _, x := range d.Extras {
 		list = append(list, string(encode(x)))
 	}
@@ -33,6 +36,7 @@ func TestPartsFitAndLoseNothing(t *testing.T) {
 		var d feed.Delta
 		for range rapid.IntRange(0, 6).Draw(t, "items") {
 			d.Groups = append(d.Groups, feed.Group{BrokerData: remoting.BrokerData{Name: name.Draw(t, "group")}})
+			d.Marks = append(d.Marks, feed.Mark{Broker: name.Draw(t, "marked")})
 			d.Extras = append(d.Extras, feed.Extras{Topic: name.Draw(t, "topic")})
 			d.Queues = append(d.Queues, feed.Queues{Topics: rapid.SliceOfN(name, 1, 60).Draw(t, "topics"), Removed: rapid.SliceOfN(name, 1, 3).Draw(t, "removed")})
 		}

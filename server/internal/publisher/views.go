@@ -72,6 +72,14 @@ func causes(e event.Event) (list []feed.Cause) {
 		add(event.Broker{Name: d.Group})
 	case *event.WriteAdded:
 		add(event.Broker{Name: d.Group})
+	case *event.Suspected:
+		add(d.Broker)
+	case *event.Cleared:
+		add(d.Broker)
+	case *event.Drained:
+		add(event.Broker{Name: d.Group})
+	case *event.Undrained:
+		add(event.Broker{Name: d.Group})
 	case *event.TopicAdded:
 		if len(d.Groups) == 1 { // as when a broker registers one new topic
 			add(event.Broker{Name: d.Groups[0]})
@@ -82,4 +90,16 @@ func causes(e event.Event) (list []feed.Cause) {
 		// These are about no one broker.
 	}
 	return list
+}
+
+func isAdminWrite(e event.Event) bool {
+	switch e.Data.(type) {
+	case *event.TopicRemoved, *event.WriteWiped, *event.WriteAdded, *event.KeyPut, *event.KeyDeleted, *event.Configured,
+		*event.Drained, *event.Undrained:
+		return true
+	case *event.Registered, *event.Heartbeat, *event.Unregistered, *event.Expired, *event.Closed, *event.Refused,
+		*event.TopicAdded, *event.Retracted, *event.Started, *event.Stopped, *event.Rebased, *event.Suspected, *event.Cleared:
+		// A broker sent these, or the node made them itself.
+	}
+	return false
 }

@@ -56,6 +56,7 @@ type Config struct {
 	MetricsListen string // for metrics and health alone; empty: none
 	Node          string // empty: the name kept in the data directory, else the host's
 	Logger        *slog.Logger
+	Sockets       Sockets
 
 	DataDir    string
 	RetainAge  time.Duration
@@ -79,10 +80,15 @@ type Config struct {
 	FrameTimeout   time.Duration // to finish a frame or a handshake, or to take a reply
 	TrustedProxies []string      // networks whose PROXY headers are believed
 
-	TLS    TLSConfig
-	Access AccessConfig
-	NATS   NATSConfig
-	Peers  PeersConfig
+	Outside OutsideConfig
+	HTTPTLS HTTPTLSConfig
+	TLS     TLSConfig
+	Access  AccessConfig
+	NATS    NATSConfig
+	Peers   PeersConfig
+
+	Failover FailoverConfig
+	Clients  ClientsConfig
 }
 
 // TLSConfig names PEM files, which are read again when they change.
@@ -93,8 +99,13 @@ type TLSConfig struct {
 	ClientAuth        string // "none", "optional" or "require"; empty: optional with a ClientCAFile, else none
 }
 
-// AccessConfig says who may make which requests. An entry is a network, an address, cert:NAME or
-// key:ACCESSKEY. An empty list allows everybody.
+// HTTPTLSConfig makes the HTTP port serve only TLS. Its PEM files are read again when they change.
+type HTTPTLSConfig struct {
+	CertFile, KeyFile string // empty: plain HTTP
+}
+
+// AccessConfig says who may make which requests. An entry is a network, an address, cert:NAME,
+// key:ACCESSKEY, or file:PATH for a file of such entries. An empty list allows everybody.
 type AccessConfig struct {
 	Clients, Brokers, Admin []string
 	KeysFile                string // the access keys' secrets
@@ -112,14 +123,6 @@ type NATSConfig struct {
 	PublishEvents bool
 }
 
-// PeersConfig names the fleet's other NameServers. An empty node starts from their routes, and every
-// node keeps comparing itself with them.
-type PeersConfig struct {
-	Addrs  []string // may include this node
-	Period time.Duration
-	Client remoting.Options // TLS and signing
-}
-
 type configError struct{ error }
 
 func (configError) Is(target error) bool { return target == ErrConfig }
@@ -130,6 +133,11 @@ func (e configError) Unwrap() error { return e.error }
 func (c *Config) complete() error {
 	if err := c.trimText(); err != nil {
 		return err
+	}
+	for _, p := range c.ports(&c.Sockets) {
+		if socket := *p.socket; socket != nil {
+			*p.addr = socket.Addr().String()
+		}
 	}
 	c.Listen = cmp.Or(c.Listen, DefaultListen)
 	c.DataDir = cmp.Or(c.DataDir, DefaultDataDir)
@@ -154,36 +162,27 @@ func (c *Config) complete() error {
 	switch {
 	case c.BrokerTimeout < 0 || c.ScanInterval < 0 || c.SweepAfter < 0 || c.Peers.Period < 0:
 		return errors.New("--broker-timeout, --scan-interval, --sweep-after and --peers-period must be above zero")
+	case c.HTTP == "" && c.HTTPTLS != (HTTPTLSConfig{}):
+		return errors.New("--http-tls-cert and --http-tls-key need an --http address")
 	case c.NATS.Off && (c.NATS.URL != "" || c.NATS.Listen != "" || c.NATS.PublishEvents):
 		return errors.New("--no-nats goes with none of --nats-url, --nats-listen and --publish-events")
 	case c.NATS.URL != "" && c.NATS.Listen != "":
 		return errors.New("give --nats-url for outside servers or --nats-listen for the embedded one, not both")
 	}
-	return c.checkAddresses()
+	return errors.Join(c.checkAddresses(), c.Peers.complete(), c.Failover.complete(), c.Clients.complete())
 }
 
 func (c *Config) checkAddresses() error {
-	listeners := []struct{ flag, addr string }{
-		{flag: "--listen", addr: c.Listen},
-		{flag: "--http", addr: c.HTTP},
-		{flag: "--metrics-listen", addr: c.MetricsListen},
-	}
-	for _, a := range listeners {
-		if a.addr == "" {
+	for _, p := range c.ports(&c.Sockets) {
+		if *p.addr == "" {
 			continue
 		}
-		addr, err := net.ResolveTCPAddr("tcp", a.addr)
+		addr, err := net.ResolveTCPAddr("tcp", *p.addr)
 		if err != nil {
-			return fmt.Errorf("%s wants HOST:PORT or :PORT: %w", a.flag, err)
+			return fmt.Errorf("%s wants HOST:PORT or :PORT: %w", p.flag, err)
 		}
-		if a.flag == "--http" && !addr.IP.IsLoopback() && c.Token == "" {
-			return fmt.Errorf("--http %s would show history to other machines: set --token, or use --metrics-listen for probes and metrics", a.addr)
-		}
-	}
-	for _, peer := range c.Peers.Addrs {
-		host, port, err := net.SplitHostPort(peer)
-		if err != nil || host == "" || port == "" {
-			return fmt.Errorf("--peers wants HOST:PORT, not %q", peer)
+		if p.flag == "--http" && !addr.IP.IsLoopback() && c.Token == "" {
+			return fmt.Errorf("--http %s would show history to other machines: set --token, or use --metrics-listen for probes and metrics", *p.addr)
 		}
 	}
 	return nil

@@ -14,6 +14,7 @@ func (c *Config) trimText() error {
 	values := []*string{
 		&c.Listen, &c.HTTP, &c.Token, &c.MetricsListen, &c.Node,
 		&c.TLS.Mode, &c.TLS.CertFile, &c.TLS.KeyFile, &c.TLS.ClientCAFile, &c.TLS.ClientAuth,
+		&c.Outside.Listen, &c.HTTPTLS.CertFile, &c.HTTPTLS.KeyFile,
 		&c.Access.KeysFile, &c.NATS.Listen, &c.NATS.URL,
 		&c.Peers.Client.AccessKey, &c.Peers.Client.Secret,
 	}

@@ -2,33 +2,29 @@ package server
 
 import (
 	"context"
+	"crypto/tls"
 	"fmt"
 	"net"
 	"net/http"
 
-	"github.com/routelog/routelog/projections"
-	"github.com/routelog/routelog/server/history"
 	"github.com/routelog/routelog/server/internal/console"
 	"github.com/routelog/routelog/server/internal/httpapi"
 	"github.com/routelog/routelog/server/internal/httpserver"
-	"github.com/routelog/routelog/server/internal/metrics"
-	"github.com/routelog/routelog/server/internal/registry"
 )
 
-func (s *Server) startHTTP() (err error) {
+func (s *Server) startHTTP() {
 	if s.cfg.HTTP != "" {
 		rest := s.probes()
 		rest.Handle("/", console.Handler())
 		api := httpapi.New(httpapi.Config{History: s.history, Token: s.cfg.Token, Console: rest, Logger: s.log})
-		s.info.HTTPURL, err = s.serveHTTP("--http", s.cfg.HTTP, api)
-		if err != nil {
-			return err
+		s.info.HTTPURL = s.serveHTTP(s.sockets.HTTP, s.httpTLS, api)
+		if s.httpTLS == nil && !s.sockets.HTTP.Addr().(*net.TCPAddr).IP.IsLoopback() {
+			s.log.Warn("the token and the history cross the network unencrypted; see --http-tls-cert", "url", s.info.HTTPURL)
 		}
 	}
 	if s.cfg.MetricsListen != "" {
-		s.info.MetricsURL, err = s.serveHTTP("--metrics-listen", s.cfg.MetricsListen, s.probes())
+		s.info.MetricsURL = s.serveHTTP(s.sockets.MetricsListen, nil, s.probes())
 	}
-	return err
 }
 
 // probes serves the metrics, /healthz and /readyz. Those two depend on neither the disk nor NATS, which fail
@@ -47,53 +43,13 @@ func (s *Server) probes() *http.ServeMux {
 	return mux
 }
 
-func (s *Server) serveHTTP(flag, addr string, handler http.Handler) (url string, err error) {
-	l, err := net.Listen("tcp", addr)
-	if err != nil {
-		return "", listenError(err, flag, addr)
+// serveHTTP serves TLS unless secure is nil.
+func (s *Server) serveHTTP(l net.Listener, secure *tls.Config, handler http.Handler) (url string) {
+	scheme := "http://"
+	if secure != nil {
+		scheme = "https://"
+		l = tls.NewListener(l, secure)
 	}
 	s.run(func(ctx context.Context) { httpserver.Serve(ctx, l, handler, s.log) })
-	return "http://" + l.Addr().String(), nil
-}
-
-func (s *Server) outage() *registry.Outage {
-	if r := s.registry.Load(); r != nil {
-		return r.Outage()
-	}
-	return nil
-}
-
-// live is what status adds to the event log.
-func (s *Server) live() history.Live {
-	live := history.Live{Recording: true}
-	if o := s.outage(); o != nil {
-		live = history.Live{Reason: o.Cause.Error(), Since: o.Since.UTC()}
-	}
-	if s.feed != nil {
-		status := s.feed.Status()
-		live.Feed = &history.Feed{URL: s.feed.URL(), Connected: status.Connected, Lag: status.Lag, Error: status.Error}
-	}
-	if comparer := s.peers.Load(); comparer != nil {
-		live.Peers = comparer.Status()
-	}
-	return live
-}
-
-// state returns the tables that lookups see.
-func (s *Server) state() *projections.State {
-	if r := s.registry.Load(); r != nil {
-		return r.State()
-	}
-	return s.store.Head().State
-}
-
-func (s *Server) observe() metrics.Node {
-	verdict := s.health.Check("")
-	return metrics.Node{
-		Store:  s.store,
-		State:  verdict.State,
-		Health: verdict.Report,
-		Live:   s.live(),
-		Port:   s.listener.Load().Stats(),
-	}
+	return scheme + l.Addr().String()
 }

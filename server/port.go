@@ -2,10 +2,8 @@ package server
 
 import (
 	"errors"
-	"fmt"
 	"net"
 	"strconv"
-	"syscall"
 
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/server/internal/access"
@@ -21,35 +19,36 @@ func (c *Config) policy() (*access.Policy, error) {
 	return policy, err
 }
 
-// listen binds the NameServer's port. Callers queue until serve.
-func (s *Server) listen(addr string) error {
-	l, err := transport.Listen(addr, transport.Config{
+// prepare reads the files that guard the ports, and checks their settings.
+func (s *Server) prepare() (err error) {
+	s.policy, err = s.cfg.policy()
+	if err != nil {
+		return err
+	}
+	s.outside, err = s.cfg.Outside.parse()
+	if err != nil {
+		return err
+	}
+	if files := s.cfg.HTTPTLS; files != (HTTPTLSConfig{}) {
+		s.httpTLS, err = transport.HTTPTLS(files.CertFile, files.KeyFile, s.log)
+		if err != nil {
+			return err
+		}
+	}
+	l, err := transport.New(transport.Config{
 		TLS:            transport.TLSConfig(s.cfg.TLS),
 		TrustedProxies: s.cfg.TrustedProxies,
 		MaxFrame:       s.cfg.MaxFrame,
 		MaxConnections: s.cfg.MaxConnections,
+		FilesLent:      s.cfg.Failover.openFiles(),
 		IdleTimeout:    s.cfg.IdleTimeout,
 		FrameTimeout:   s.cfg.FrameTimeout,
+		CallersWaited:  s.cfg.Sockets.Listen != nil,
 		Now:            s.clock.Now,
 		Logger:         s.log,
 	})
-	if err != nil {
-		return listenError(err, "--listen", addr)
-	}
 	s.listener.Store(l)
-	s.info.Addr = l.Addr().String()
-	return nil
-}
-
-func listenError(err error, flag, addr string) error {
-	var op *net.OpError
-	switch {
-	case errors.Is(err, syscall.EADDRINUSE):
-		return fmt.Errorf("cannot listen on %s: %w; stop what is using it, or choose another address with %s", addr, syscall.EADDRINUSE, flag)
-	case errors.As(err, &op):
-		return fmt.Errorf("cannot listen on %s: %w; choose another address with %s", addr, op.Err, flag)
-	}
-	return configError{err}
+	return err
 }
 
 func (s *Server) serve() {
@@ -60,19 +59,26 @@ func (s *Server) serve() {
 	if s.policy.Open() {
 		s.log.Warn("anyone who can reach this port can change routes, as with Apache's NameServer; see --allow-brokers and --allow-admin", "addr", s.info.Addr)
 	}
-	l.Serve(namesrv.New(namesrv.Config{
+	config := namesrv.Config{
 		State:      r.State,
 		Registry:   r,
 		Access:     s.policy,
 		StickyWipe: s.cfg.StickyWipe,
+		Failover:   s.cfg.Failover.probes(),
 		MaxFrame:   s.cfg.MaxFrame,
 		Settings:   s.settings(),
 		Locked:     s.cfg.LockedSwitches,
+		Exchange:   s.fleet.local.Answer,
+		Lookups:    s.clients.recorder,
 		Observe:    s.metrics.Request,
-	}).Open)
-	s.stops = append(s.stops, func() error {
+	}
+	l.ServeOn(s.sockets.Listen, namesrv.New(config).Open)
+	s.serveOutside(config)
+	s.onClose(func() {
 		r.Detach()
-		return l.Close()
+		if cut := l.Shutdown(); cut > 0 {
+			s.log.Warn("closed connections whose calls did not end in time", "connections", cut)
+		}
 	})
 	s.ready.Store(true)
 }

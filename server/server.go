@@ -7,6 +7,7 @@ package server
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -24,9 +25,9 @@ import (
 	"github.com/routelog/routelog/server/internal/metrics"
 	"github.com/routelog/routelog/server/internal/monitor"
 	"github.com/routelog/routelog/server/internal/namesrv"
-	"github.com/routelog/routelog/server/internal/peers"
 	"github.com/routelog/routelog/server/internal/publisher"
 	"github.com/routelog/routelog/server/internal/registry"
+	"github.com/routelog/routelog/server/internal/routes"
 	"github.com/routelog/routelog/server/internal/transport"
 	"github.com/routelog/routelog/snapshots"
 )
@@ -38,7 +39,10 @@ type Server struct {
 	log  *slog.Logger
 
 	clock   *clock.Clock
+	sockets Sockets // those that it was given, and those that it bound
 	policy  *access.Policy
+	outside *routes.Outside // nil without an outside port
+	httpTLS *tls.Config     // nil: plain HTTP
 	metrics *metrics.Metrics
 	store   *snapshots.Store
 	feed    *publisher.Publisher // nil without NATS
@@ -47,8 +51,13 @@ type Server struct {
 	// Each of these is nil until Start gets to it, and is read by goroutines that start sooner.
 	registry atomic.Pointer[registry.Registry]
 	listener atomic.Pointer[transport.Listener]
-	peers    atomic.Pointer[peers.Monitor]
 	ready    atomic.Bool
+
+	fleet    fleetPart
+	failover failoverPart
+	clients  clientsPart
+	audit    auditPart
+	reload   reloadPart
 
 	stops []func() error // what Close runs, last first
 	close func() error
@@ -56,11 +65,12 @@ type Server struct {
 
 // Info says where a node listens and what it started with. What it does not have is empty.
 type Info struct {
-	Node       string `json:"node"`
-	Addr       string `json:"addr"` // for brokers and clients
-	HTTPURL    string `json:"http,omitempty"`
-	MetricsURL string `json:"metrics,omitempty"`
-	NATSURL    string `json:"nats,omitempty"` // without credentials
+	Node        string `json:"node"`
+	Addr        string `json:"addr"`              // for brokers and clients
+	OutsideAddr string `json:"outside,omitempty"` // for clients beyond a NAT
+	HTTPURL     string `json:"http,omitempty"`
+	MetricsURL  string `json:"metrics,omitempty"`
+	NATSURL     string `json:"nats,omitempty"` // without credentials
 
 	Seq     uint64 `json:"seq"`     // the last event that the event log held
 	Brokers int    `json:"brokers"` // served from the start
@@ -72,9 +82,11 @@ type Info struct {
 // Start recovers a node and returns once it answers. The context bounds only the starting.
 func Start(ctx context.Context, cfg Config) (*Server, error) {
 	if err := cfg.complete(); err != nil {
+		cfg.Sockets.close()
 		return nil, configError{err}
 	}
-	s := &Server{cfg: cfg, clock: clock.New()}
+	s := &Server{cfg: cfg, sockets: cfg.Sockets, clock: clock.New()}
+	s.onClose(s.sockets.close)
 	s.close = sync.OnceValue(s.stop)
 	if err := s.start(ctx); err != nil {
 		_ = s.Close() // the cause matters, not what unwinding says
@@ -89,8 +101,9 @@ func (s *Server) Info() Info { return s.info }
 // TopicCount returns how many topics have a route now.
 func (s *Server) TopicCount() int { return s.registry.Load().State().TopicCount() }
 
-// Close closes every connection, so that callers move on, and writes a snapshot. It returns an error
-// if some events never reached the disk. Calls after the first do nothing.
+// Close answers the calls in flight for at most 2 s, closes every connection so that callers move on, and
+// writes a snapshot. It returns an error if some events never reached the disk.
+// Calls after the first do nothing.
 func (s *Server) Close() error { return s.close() }
 
 func (s *Server) stop() error {
@@ -121,39 +134,41 @@ func (s *Server) run(work func(context.Context)) {
 }
 
 // start does all that can be refused before it records an event.
-func (s *Server) start(ctx context.Context) (err error) {
+func (s *Server) start(ctx context.Context) error {
 	queue := logqueue.New(s.cfg.Logger.Handler())
 	s.log = slog.New(queue)
 	s.onClose(queue.Close)
 	s.run(s.clock.Run)
 	s.metrics = metrics.New(s.observe)
 
-	s.policy, err = s.cfg.policy()
-	if err != nil {
+	if err := s.prepare(); err != nil {
 		return configError{err}
 	}
-	if err := s.openStore(); err != nil {
+	if err := s.claim(); err != nil {
 		return err
 	}
-	if err := s.listen(s.cfg.Listen); err != nil {
+	if err := ctx.Err(); err != nil {
 		return err
 	}
-	defer func() {
-		if err != nil {
-			_ = s.listener.Load().Close() // nobody has connected
-		}
-	}()
+	s.info.Addr = s.sockets.Listen.Addr().String()
 	if err := s.startFeed(); err != nil {
 		return err
 	}
 	s.startHealth()
-	if err := s.startHTTP(); err != nil {
+	if err := s.startClients(); err != nil {
 		return err
 	}
+	s.startHTTP()
 	if err := s.startRegistry(ctx); err != nil {
 		return err
 	}
+	if err := s.startAudit(ctx); err != nil {
+		return err
+	}
 	if err := s.joinPeers(ctx); err != nil {
+		return err
+	}
+	if err := s.startFailover(ctx); err != nil {
 		return err
 	}
 	s.serve()
@@ -206,18 +221,6 @@ func (s *Server) startFeed() (err error) {
 	return nil
 }
 
-func (s *Server) startHealth() {
-	s.history, s.health = history.NewMonitored(s.live, monitor.Config{
-		Store:       s.store,
-		State:       s.state,
-		Running:     s.clock.Now,
-		Timeout:     s.cfg.BrokerTimeout,
-		ForgetAfter: s.cfg.ForgetLostAfter,
-		Logger:      s.log,
-	})
-	s.onClose(s.health.Close)
-}
-
 func (s *Server) startRegistry(ctx context.Context) error {
 	notifier := namesrv.NewNotifier(s.log)
 	journal := namesrv.NewJournal(s.log)
@@ -234,6 +237,7 @@ func (s *Server) startRegistry(ctx context.Context) error {
 		OnCommit:      s.metrics.Commit,
 		OnChange: func(c registry.Change) {
 			s.health.Observe(c.Event)
+			s.audit.observe(c.Event)
 			s.metrics.Change(c)
 			notifier.Observe(c)
 			journal.Observe(c)
@@ -251,38 +255,4 @@ func (s *Server) startRegistry(ctx context.Context) error {
 	})
 	s.info.Expired = recovered.BrokerCount() - r.State().BrokerCount()
 	return err
-}
-
-// joinPeers gives an empty node a peer's routes, and then keeps comparing.
-func (s *Server) joinPeers(ctx context.Context) error {
-	c := s.cfg.Peers
-	if len(c.Addrs) == 0 {
-		return nil
-	}
-	fleet := peers.Config{Addrs: c.Addrs, Self: s.info.Addr, Client: c.Client, Period: c.Period, Logger: s.log}
-	if s.state().BrokerCount() == 0 {
-		// Meanwhile callers are refused, and so move on at once. That includes peers that start with us.
-		_ = s.listener.Load().Close()
-		s.adoptPeer(ctx, fleet)
-		if err := errors.Join(ctx.Err(), s.listen(s.info.Addr)); err != nil {
-			return err
-		}
-	}
-	comparer := peers.NewMonitor(fleet, s.state)
-	s.peers.Store(comparer)
-	s.run(comparer.Run)
-	return nil
-}
-
-// adoptPeer takes the routes of a peer. If none gives them, the node stays empty.
-func (s *Server) adoptPeer(ctx context.Context, fleet peers.Config) {
-	tables, peer, err := peers.Bootstrap(ctx, fleet)
-	if err != nil {
-		s.log.Warn("starting empty: no peer gave its routes", "error", err)
-		return
-	}
-	err = s.registry.Load().Do(ctx, projections.Adopt{Peer: peer, Tables: tables, Now: time.Now()})
-	if err == nil {
-		s.info.Peer = peer
-	}
 }

@@ -3,12 +3,14 @@ package main
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/routelog/routelog/cmd/routelog/internal/output"
+	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/server/history"
 )
 
@@ -18,8 +20,9 @@ func newBrokers() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "brokers",
 		Short: "List the brokers, now or at a past moment",
-		Long: `Brokers shows each broker's role, topics and silence, and whether it is wiped, or recovered but not yet
-heard. It also lists the lost brokers, which went without unregistering and have not returned.`,
+		Long: `Brokers shows each broker's role, topics and silence, and whether it is suspect, drained, wiped,
+borrowed from a peer, or recovered but not yet heard. It also lists the lost brokers, which went without
+unregistering and have not returned.`,
 		Example: `  routelog brokers
   routelog brokers --at 03:12`,
 		Args: cobra.NoArgs,
@@ -42,10 +45,20 @@ func printBrokers(out *output.Printer, found *history.Brokers) error {
 	if len(found.Brokers) == 0 {
 		out.Linef("No broker is registered.")
 	}
-	if len(found.Brokers)+len(found.Lost) == 0 {
-		return nil
+	if len(found.Brokers)+len(found.Lost) > 0 {
+		if err := printBrokerTable(out, found); err != nil {
+			return err
+		}
 	}
+	for _, drain := range found.Drains {
+		if !slices.ContainsFunc(found.Brokers, func(b history.Broker) bool { return b.Name == drain.Group }) {
+			out.Styledf(output.Yellow, "%s is away, and will be out of writes when it returns: %s", drain.Group, describeDrain(drain))
+		}
+	}
+	return nil
+}
 
+func printBrokerTable(out *output.Printer, found *history.Brokers) error {
 	table := out.Table("CLUSTER", "BROKER", "ID", "ADDRESS", "ROLE", "TOPICS", "SILENCE", "NOTES")
 	for _, b := range found.Brokers {
 		notes := brokerNotes(b)
@@ -68,7 +81,18 @@ func wholeSeconds(millis int64) string {
 
 func brokerNotes(b history.Broker) string {
 	var notes []string
-	if b.Wiped {
+	if b.Suspicion != nil {
+		notes = append(notes, describeSuspicion(*b.Suspicion))
+		if b.Suspicion.Restraint == "" {
+			notes = append(notes, fmt.Sprintf("writes withheld on %d of %d topics", b.WithheldTopics, b.Topics))
+		}
+	}
+	if b.Lender != "" {
+		notes = append(notes, "borrowed from peer "+b.Lender)
+	}
+	if b.Drain != nil {
+		notes = append(notes, describeDrain(*b.Drain))
+	} else if b.Wiped {
 		notes = append(notes, fmt.Sprintf("wiped on %d of %d topics", b.WipedTopics, b.Topics))
 	}
 	if b.Masterless {
@@ -81,4 +105,19 @@ func brokerNotes(b history.Broker) string {
 		notes = append(notes, "silent")
 	}
 	return strings.Join(notes, "; ")
+}
+
+func describeSuspicion(s event.Suspicion) string {
+	text := fmt.Sprintf("suspect since %s (%s)", output.Time(s.Since), s.Cause)
+	switch s.Restraint {
+	case event.RestraintObserve:
+		text += ", only observed"
+	case event.RestraintMajority:
+		text += ", left writable because most masters of its cluster fail"
+	}
+	return text
+}
+
+func describeDrain(d event.Drain) string {
+	return "drained since " + output.Time(d.Since) + word(d.By != "", " by "+d.By) + word(d.Reason != "", " ("+d.Reason+")")
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"crypto/tls"
-	"crypto/x509"
 	"fmt"
 	"os"
 
@@ -47,17 +46,11 @@ func (t clientTLS) config() (*tls.Config, error) {
 	if t == (clientTLS{}) {
 		return nil, nil
 	}
-	config := &tls.Config{MinVersion: tls.VersionTLS12}
-	if t.ca != "" {
-		pem, err := readPEM(t.ca)
-		if err != nil {
-			return nil, fmt.Errorf("--tls-ca: %w", err)
-		}
-		config.RootCAs = x509.NewCertPool()
-		if !config.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, fmt.Errorf("--tls-ca: %s holds no PEM certificate", t.ca)
-		}
+	config, err := trusting("--tls-ca", t.ca)
+	if err != nil {
+		return nil, err
 	}
+	config = cmp.Or(config, &tls.Config{MinVersion: tls.VersionTLS12})
 	if t.cert != "" || t.key != "" {
 		pair, err := t.keyPair()
 		if err != nil {

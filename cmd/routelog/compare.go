@@ -16,16 +16,17 @@ import (
 func newCompare() *cobra.Command {
 	var (
 		options fleet.Options
-		secure  clientTLS
+		proof   credentials
 		asJSON  bool
 	)
 	cmd := &cobra.Command{
 		Use:   "compare ADDR ADDR...",
 		Short: "Show where NameServers disagree, Apache's included",
-		Long: `Compare reads NameServers as a client would, and groups their differences by cause. It reports a
-difference only if a second reading shows it too, so a change that is still spreading is left out.
+		Long: `Compare reads the routes of NameServers, and what operators have set on them. It groups their
+differences by cause, each with its repair. It reports a difference only if a second reading shows it
+too, so a change that is still spreading is left out.
 
-Exit status is 1 if the nodes differ, or if a node could not be read.`,
+Exit status is 1 if the nodes differ in a way that is not harmless, or if a node could not be read.`,
 		Example: `  routelog compare ns1:9876 ns2:9876 ns3:9876
   routelog compare "$NAMESRV_ADDR" --topic orders --json`,
 		Args:              cobra.MinimumNArgs(1),
@@ -34,11 +35,8 @@ Exit status is 1 if the nodes differ, or if a node could not be read.`,
 			if options.Timeout <= 0 || options.Recheck <= 0 {
 				return usageError{errors.New("--timeout and --recheck must be above zero")}
 			}
-			if (options.Client.AccessKey == "") != (options.Client.Secret == "") {
-				return usageError{errors.New("--access-key and ROUTELOG_SECRET_KEY go together")}
-			}
-			secure.ignoreServersFiles(cmd.Flags())
-			if options.Client.TLS, err = secure.config(); err != nil {
+			options.Client, err = proof.options(cmd.Flags())
+			if err != nil {
 				return err
 			}
 			report, err := fleet.Compare(cmd.Context(), addrs, options)
@@ -63,19 +61,18 @@ Exit status is 1 if the nodes differ, or if a node could not be read.`,
 	flags.StringSliceVar(&options.Topics, "topic", nil, "compare the brokers and only these `topics`")
 	flags.DurationVar(&options.Timeout, "timeout", fleet.DefaultTimeout, "give up on a node that takes longer than this to answer one request")
 	flags.DurationVar(&options.Recheck, "recheck", fleet.DefaultRecheck, "wait this long before reading the nodes again")
-	flags.BoolVar(&secure.on, "tls", false, "use TLS; --tls-ca, --tls-cert and --tls-key also turn it on")
-	flags.StringVar(&secure.ca, "tls-ca", "", "trust the certificates in this `file`, not the system's")
-	flags.StringVar(&secure.cert, "tls-cert", "", "present the client certificate in this `file`")
-	flags.StringVar(&secure.key, "tls-key", "", "the client certificate's key `file`")
-	flags.StringVar(&options.Client.AccessKey, "access-key", "", "sign requests with this RocketMQ access `key`")
-	flags.StringVar(&options.Client.Secret, "secret-key", "", "the `secret` of that access key; use ROUTELOG_SECRET_KEY, which ps does not show")
+	proof.addFlags(flags)
 	flags.BoolVar(&asJSON, "json", false, "print JSON, with every topic that differs")
 	return cmd
 }
 
 func printDifference(p *output.Printer, d fleet.Difference) {
 	const mostTopics = 5
-	p.Styledf(output.Bold, "%s", d.Summary)
+	if d.Harmless {
+		p.Linef("Harmless: %s", d.Summary)
+	} else {
+		p.Styledf(output.Bold, "%s", d.Summary)
+	}
 	if len(d.Topics) > mostTopics {
 		p.Linef("  Topics: %s, ... (--json has all)", strings.Join(d.Topics[:mostTopics], ", "))
 	} else if len(d.Topics) > 0 {
@@ -83,6 +80,11 @@ func printDifference(p *output.Printer, d fleet.Difference) {
 	}
 	for _, sentence := range strings.SplitAfter(d.Effect, ". ") {
 		p.Linef("  %s", strings.TrimSpace(sentence))
+	}
+	repair, commands, _ := strings.Cut(d.Repair, "\n")
+	p.Linef("  Repair: %s", repair)
+	for command := range strings.Lines(commands) {
+		p.Linef("    %s", strings.TrimSpace(command))
 	}
 	p.Blank()
 }
@@ -110,9 +112,16 @@ func printComparison(p *output.Printer, report *fleet.Report, topics []string) e
 		} else if n.Unlisted && len(topics) == 0 {
 			p.Styledf(output.Yellow, "%s does not list its topics: one that no other node lists is compared only with --topic.", n.Addr)
 		}
+		if n.Unread != "" {
+			p.Styledf(output.Yellow, "Not compared on %s: %s.", n.Addr, n.Unread)
+		}
 	}
+	harmless := 0
 	for _, d := range report.Differences {
 		printDifference(p, d)
+		if d.Harmless {
+			harmless++
+		}
 	}
 	asked := len(slices.Compact(slices.Sorted(slices.Values(topics))))
 	if read >= 2 && len(report.Differences) == 0 && mostRouted < asked {
@@ -126,6 +135,8 @@ func printComparison(p *output.Printer, report *fleet.Report, topics []string) e
 		p.Styledf(output.Red, "Nothing was compared: that takes two nodes.")
 	case len(report.Differences) == 0:
 		p.Styledf(output.Green, "No difference among %d nodes.", read)
+	case len(report.Differences) == harmless:
+		p.Styledf(output.Green, "Only %s among %d nodes.", english.Plural(harmless, "harmless difference", ""), read)
 	default:
 		p.Styledf(output.Red, "%s among %d nodes.", english.Plural(len(report.Differences), "difference", ""), read)
 	}

@@ -22,9 +22,10 @@ func newDemo() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "demo",
 		Short: "Play a short incident with simulated brokers, then examine it",
-		Long: `Demo starts a node and five simulated brokers that use the real protocol. A master dies, a broker
-hangs, a wiped write permission comes back, and a topic is deleted. Then it prints three commands
-to try, and serves until Ctrl-C.
+		Long: `Demo starts a node, and simulated brokers and applications that use the real protocol. A broker
+hangs and is taken out of writes, a master dies, a wiped write permission comes back, and a topic
+is deleted. One application misspells its topic. Then the demo prints some commands to try, and
+serves until Ctrl-C. Its timeouts and polls are much shorter than real ones.
 
 It needs no Java, takes free ports on loopback, and removes its data when it stops. It uses none of
 the server's ROUTELOG_* variables.`,

@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 	"syscall"
@@ -96,12 +97,15 @@ func TestDemoPrintsCommandsThatWork(t *testing.T) {
 			printed := d.until("Ctrl-C")
 			commands := regexp.MustCompile(`(?m)^  ([^#].*)$`).FindAllStringSubmatch(printed, -1)
 			answers := [][]string{
+				{"fails its probes", "writes withheld"},
 				{"Producers cannot send to it", "broker-a has no master", "broker-b was wiped", "It lost broker-c", "expired after"},
+				{"broker-c", "hung", application("billing")},
+				{"typo", "notifications", application("mailer")},
 				{"wiped the write permission of broker-b", "lifted the wipe"},
 				{"deleted audit-log from broker-a, broker-b and broker-c"},
 			}
 			if len(commands) != len(answers) {
-				t.Fatalf("want three commands:\n%s", printed)
+				t.Fatalf("want %d commands:\n%s", len(answers), printed)
 			}
 			for i, command := range commands {
 				shell := exec.Command("/bin/sh", "-c", command[1])
@@ -121,6 +125,14 @@ func TestDemoPrintsCommandsThatWork(t *testing.T) {
 			d.wantExit(0, `^$`)
 		})
 	}
+}
+
+// application returns how the demo's node names an application. Only Linux is sure to give each an address.
+func application(name string) string {
+	if runtime.GOOS != "linux" {
+		return ""
+	}
+	return name
 }
 
 func wantRecoveredDemo(t *testing.T, url string) {

@@ -38,6 +38,7 @@ names them all. Signs of life and data versions do not count. It exits 1 if anyt
 			err = out.JSON(diff)
 		} else {
 			err = printDiff(out, diff)
+			printUncovered(out, diff.Uncovered)
 		}
 		if err == nil && len(diff.Changes) > 0 {
 			return errReported

@@ -19,8 +19,7 @@ func newDoctor() *cobra.Command {
 		Use:   "doctor",
 		Short: "Name each trouble, with its cost and its remedy",
 		Long: `Doctor lists what is wrong with a node, its brokers and their topics, gravest first. Each finding says
-what it costs and how to mend it. The mqadmin commands in remedies expect NAMESRV_ADDR to name every
-NameServer.
+what it costs and how to mend it. The commands in remedies expect NAMESRV_ADDR to name every NameServer.
 
 It exits 1 if any finding is a warning or critical. Exactly then, status does not say "All is well".`,
 		Example: `  routelog doctor
@@ -28,6 +27,7 @@ It exits 1 if any finding is a warning or critical. Exactly then, status does no
 		Args: cobra.NoArgs,
 	}
 	atFlag(cmd, &at)
+	src.several = doctorOnNodes(&src, &at)
 	return src.asks(cmd, func(ctx context.Context, h history.History, out *output.Printer, _ []string) error {
 		diagnosis, err := h.(history.Doctor).Diagnose(ctx, at)
 		if err != nil {
@@ -45,9 +45,13 @@ It exits 1 if any finding is a warning or critical. Exactly then, status does no
 	})
 }
 
-// printDiagnosis prints findings of one code and severity together, with their cost and remedy once.
 func printDiagnosis(out *output.Printer, d *history.Diagnosis) {
 	out.Styledf(output.Dim, "At %s", describeMoment(d.Moment))
+	printDiagnosisBody(out, d)
+}
+
+// printDiagnosisBody prints findings of one code and severity together, with their cost and remedy once.
+func printDiagnosisBody(out *output.Printer, d *history.Diagnosis) {
 	for _, alike := range groupFindings(d.Findings) {
 		first := alike[0]
 		out.Blank()

@@ -21,12 +21,12 @@ var sharedWithServe = []string{
 }
 
 // secretFlags hold one line of text that must match another copy exactly. No message shows their value.
-var secretFlags = []string{"token", "nats-token", "nats-password", "secret-key", "peers-secret-key"}
+var secretFlags = []string{"token", "nats-token", "nats-password", "secret-key", "peers-secret-key", "probe-secret-key"}
 
 // guardFlags keep callers out, so a value that was left blank by mistake must not count as "not set".
 var guardFlags = []string{
 	"token", "nats-token", "nats-password", "allow-clients", "allow-brokers", "allow-admin",
-	"tls-mode", "tls-client-ca", "tls-client-auth",
+	"tls-mode", "tls-client-ca", "tls-client-auth", "http-tls-cert", "http-tls-key",
 }
 
 // fromEnv marks a flag whose value came from its ROUTELOG_* variable.
@@ -65,7 +65,10 @@ func completeFlags(cmd *cobra.Command) error {
 			errs = append(errs, fmt.Errorf("%s: %w", source, err))
 		}
 	})
-	return errors.Join(errs...)
+	if err := checkZone(); err != nil && cmd.Name() != "serve" { // serve has a process log
+		fmt.Fprintln(cmd.ErrOrStderr(), "routelog:", err)
+	}
+	return errors.Join(append(errs, locateDataDir(cmd))...)
 }
 
 func setFromVariable(flags *pflag.FlagSet, f *pflag.Flag, variable string) error {

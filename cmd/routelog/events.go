@@ -20,8 +20,9 @@ type eventsCommand struct {
 	follow      bool
 	limit, last uint
 
-	out   *output.Printer
-	table *output.Table
+	out       *output.Printer
+	table     *output.Table
+	uncovered []history.Uncovered // of the pages read so far
 }
 
 func newEvents() *cobra.Command {
@@ -30,9 +31,11 @@ func newEvents() *cobra.Command {
 		Use:   "events",
 		Short: "List what happened",
 		Long: `Events lists what happened and who sent it, oldest first. It leaves out heartbeats, and registrations
-that changed nothing, unless --all is given.` + positionHelp,
+that changed nothing, unless --all is given. It ends with the parts of the period that the event log
+does not cover; with --json, those go to standard error.` + positionHelp,
 		Example: `  routelog events --since 15m
   routelog events --topic orders --since 03:00 --until 03:30
+  routelog events --admin --since 7d --caller 10.0.0.7
   routelog events --kind perm --kind topic.deleted --json
   routelog events --broker broker-a --all --last 10 --follow`,
 		Args: cobra.NoArgs,
@@ -40,9 +43,11 @@ that changed nothing, unless --all is given.` + positionHelp,
 	flags := cmd.Flags()
 	positionFlag(cmd, &c.filter.Since, "since", "start at position `P`")
 	positionFlag(cmd, &c.filter.Until, "until", "end at position `P`")
-	flags.StringVar(&c.filter.Topic, "topic", "", "only what touched `TOPIC`, its brokers' comings, goings and wipes included")
+	flags.StringVar(&c.filter.Topic, "topic", "", "only what touched `TOPIC`, its brokers' comings, goings, wipes, drains and suspicions included")
 	flags.StringVar(&c.filter.Broker, "broker", "", "only what concerns the broker with this `NAME`, NAME/ID or address, or its whole group")
 	flags.StringSliceVar(&c.filter.Kinds, "kind", nil, "only this `KIND` (perm.wiped), or family of kinds (perm); may be repeated")
+	flags.BoolVar(&c.filter.Admin, "admin", false, "only what people did, refused attempts included")
+	flags.StringVar(&c.filter.Caller, "caller", "", "only what the `CALLER` sent: an IP address, or an identity such as key:ops")
 	flags.BoolVar(&c.filter.All, "all", false, "include heartbeats and unchanged registrations")
 	flags.BoolVarP(&c.follow, "follow", "f", false, "go on with new events as they happen")
 	flags.UintVar(&c.limit, "limit", 0, "stop after `N` events")
@@ -56,6 +61,7 @@ that changed nothing, unless --all is given.` + positionHelp,
 		cmd.RegisterFlagCompletionFunc("topic", c.completes(topicNames)),
 		cmd.RegisterFlagCompletionFunc("broker", c.completes(brokerNames)),
 	))
+	c.several = c.runOnNodes
 	return c.asks(cmd, c.run)
 }
 
@@ -65,16 +71,31 @@ var errEnough = errors.New("enough")
 func (c *eventsCommand) run(ctx context.Context, h history.History, out *output.Printer, _ []string) error {
 	c.out = out
 	head, err := c.list(ctx, h)
+	if err == nil && c.table == nil && !c.json && !c.follow {
+		out.Linef("No event matches.")
+	}
+	c.reportUncovered()
 	if err == nil && c.follow {
 		err = c.followFrom(ctx, h, head)
 	}
 	if errors.Is(err, errEnough) || c.follow && ctx.Err() != nil {
 		return nil
 	}
-	if err == nil && c.table == nil && !c.json {
+	if err == nil && c.table == nil && !c.json && c.follow {
 		out.Linef("No event matches.")
 	}
 	return err
+}
+
+func (c *eventsCommand) reportUncovered() {
+	slices.SortStableFunc(c.uncovered, func(a, b history.Uncovered) int { return a.From.Compare(b.From) })
+	if !c.json {
+		printUncovered(c.out, c.uncovered)
+		return
+	}
+	for _, part := range c.uncovered { // each line of standard output is an event
+		c.cmd.PrintErrln(output.Escape(describeUncovered(part)))
+	}
 }
 
 // followFrom prints the events after head as they happen.
@@ -110,6 +131,7 @@ func (c *eventsCommand) list(ctx context.Context, h history.History) (head uint6
 			return 0, err
 		}
 		head = found.Head
+		c.uncovered = append(c.uncovered, found.Uncovered...)
 		filter.Until = history.Position(fmt.Sprint(head))
 		page.After = found.Next
 		if filter.Newest {
@@ -172,12 +194,14 @@ func eventStyle(e history.Event) output.Style {
 		return output.Dim
 	}
 	switch e.Kind() {
-	case event.BrokerExpired, event.ChannelClosed, event.RequestRefused, event.TopicDeleted, event.NodeRebased:
+	case event.BrokerExpired, event.ChannelClosed, event.RequestRefused, event.TopicDeleted, event.NodeRebased,
+		event.BrokerSuspected:
 		return output.Red
-	case event.BrokerUnregistered, event.PermWiped, event.TopicsRetracted:
+	case event.BrokerUnregistered, event.PermWiped, event.TopicsRetracted, event.BrokerDrained:
 		return output.Yellow
 	case event.BrokerRegistered, event.BrokerHeartbeat, event.TopicRegistered, event.PermAdded,
-		event.KVPut, event.KVDeleted, event.ConfigUpdated, event.NodeStarted, event.NodeStopped:
+		event.KVPut, event.KVDeleted, event.ConfigUpdated, event.NodeStarted, event.NodeStopped,
+		event.BrokerCleared, event.BrokerUndrained:
 		// These take nothing away from a route.
 	}
 	return output.Plain

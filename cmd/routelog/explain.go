@@ -19,14 +19,15 @@ func newExplain() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "explain TOPIC",
 		Short: "Say why a topic had no route, or the route that it had",
-		Long: `Explain gives a topic's route at a moment, the events that made it so, who sent them, and anything
-suspect, which it marks with "!". It exits 1 if there was no route.`,
+		Long: `Explain gives a topic's route at a moment, the events that made it so, who sent them, the clients that
+ask for it, and anything suspect, which it marks with "!". It exits 1 if there was no route.`,
 		Example: `  routelog explain orders
   routelog explain orders --at 03:12`,
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: src.completes(topicNames),
 	}
 	atFlag(cmd, &at)
+	src.several = explainOnNodes(&src, &at)
 	return src.asks(cmd, func(ctx context.Context, h history.History, out *output.Printer, args []string) error {
 		why, err := h.Explain(ctx, args[0], at)
 		if err != nil {
@@ -36,6 +37,7 @@ suspect, which it marks with "!". It exits 1 if there was no route.`,
 			err = out.JSON(why)
 		} else {
 			err = printExplanation(out, why)
+			printUnknown(out, why)
 		}
 		if err == nil && !why.Found {
 			return errReported
@@ -90,6 +92,18 @@ func printExplanation(out *output.Printer, why *history.Explanation) error {
 		eventRow(table, e)
 	}
 	return table.Flush()
+}
+
+// printUnknown says what an explanation does not cover.
+func printUnknown(out *output.Printer, why *history.Explanation) {
+	clientsUnknown := why.Clients != nil && len(why.Clients.Uncovered) > 0
+	if len(why.Uncovered) > 0 || clientsUnknown {
+		out.Blank()
+	}
+	printUncovered(out, why.Uncovered)
+	if clientsUnknown {
+		out.Styledf(output.Dim, "Who asks for it is not fully known, because %s.", why.Clients.Uncovered[0].Reason)
+	}
 }
 
 func printRemedy(out *output.Printer, remedy string) {

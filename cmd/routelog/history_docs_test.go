@@ -28,6 +28,9 @@ func restoreIncident(t *testing.T) (dir string) {
 	return dir
 }
 
+// restoreTime is the only output that differs from run to run.
+var restoreTime = regexp.MustCompile(`restored at \S+`)
+
 // TestTheHistoryPageShowsRealOutput runs each command of the page's console blocks, in order.
 func TestTheHistoryPageShowsRealOutput(t *testing.T) {
 	page, err := os.ReadFile(historyPage)
@@ -52,7 +55,8 @@ func TestTheHistoryPageShowsRealOutput(t *testing.T) {
 			cmd := exec.Command("routelog", strings.Fields(typed)...)
 			cmd.Dir, cmd.Env = dir, []string{"TZ=UTC", "GOCOVERDIR=" + os.Getenv("GOCOVERDIR")}
 			out, _ := cmd.CombinedOutput() // a failure shows in the output
-			session, ran = session+line+string(out), ran+1
+			session += line + restoreTime.ReplaceAllString(string(out), "restored at TIME")
+			ran++
 		}
 		return session + "```"
 	})

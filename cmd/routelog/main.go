@@ -7,15 +7,18 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 	"time"
-	_ "time/tzdata" // TZ and a position's zone must work in an image that has no zone files
 )
 
 func main() { os.Exit(run()) }
 
 func run() int {
 	abortOnCrash()
+	if isMqnamesrv() {
+		os.Args = slices.Insert(os.Args, 1, "serve")
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	// A later signal ends the process at once. One that comes right away is an echo: timeout(1) and some

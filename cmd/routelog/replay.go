@@ -49,6 +49,12 @@ func newReplay() *cobra.Command {
 			_ = out.JSONLine(replayStarted{Moment: moment, Addr: replay.Addr()}) // out.Err has it
 		} else {
 			out.Linef("serving %s, read-only, on %s", describeMoment(moment), replay.Addr())
+			for _, suspicion := range tables.Suspicions {
+				out.Linef("%s is %s", suspicion.Broker.Name, describeSuspicion(suspicion))
+			}
+			for _, drain := range tables.Drains {
+				out.Linef("%s is %s", drain.Group, describeDrain(drain))
+			}
 		}
 		<-ctx.Done()
 		return replay.Close()

@@ -1,11 +1,13 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"github.com/routelog/routelog/cmd/routelog/internal/output"
 	"github.com/routelog/routelog/snapshots"
@@ -20,12 +22,14 @@ func newRestore() *cobra.Command {
 		Long: `Restore checks every event in FILE and rebuilds the event log and its snapshots from them. The data directory
 must be empty or new, and stays so if the backup is damaged.
 
-A server that starts on it has the name, the history and the tables of the node that was backed up.`,
+A server that starts on it has the name, the history and the tables of the node that was backed up. Its first
+event records the restore. If FILE is -, the backup is read from standard input.`,
 		Example: `  routelog restore ns-1.backup
-  routelog restore ns-1.backup --data-dir /var/lib/routelog`,
+  routelog restore ns-1.backup --data-dir /var/lib/routelog
+  routelog restore - --data-dir /var/lib/routelog < ns-1.backup`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			in, err := os.Open(args[0])
+			in, err := openBackupFile(args[0])
 			if err != nil {
 				return err
 			}
@@ -37,7 +41,7 @@ A server that starts on it has the name, the history and the tables of the node 
 			m, err := snapshots.Restore(cmd.Context(), io.TeeReader(in, read), dataDir)
 			read.progress.Done()
 			if err != nil {
-				return fmt.Errorf("restore %s: %w", args[0], err)
+				return fmt.Errorf("restore %s: %w", in.Name(), err)
 			}
 			out := output.New(cmd.OutOrStdout())
 			if asJSON {
@@ -52,4 +56,15 @@ A server that starts on it has the name, the history and the tables of the node 
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	cobra.CheckErr(cmd.MarkFlagDirname("data-dir"))
 	return cmd
+}
+
+// openBackupFile opens a file, or standard input for "-".
+func openBackupFile(path string) (*os.File, error) {
+	if path != "-" {
+		return os.Open(path)
+	}
+	if term.IsTerminal(int(os.Stdin.Fd())) {
+		return nil, usageError{errors.New("standard input is a terminal; send the backup there with <, and run a container with -i but not -t")}
+	}
+	return os.Stdin, nil
 }

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/routelog/routelog/internal/version"
 )
 
 // subcommands lists every command of the program.
@@ -13,13 +15,17 @@ func subcommands() []*cobra.Command {
 	return []*cobra.Command{
 		newBackup(),
 		newBrokers(),
+		newClients(),
 		newCompare(),
 		newDemo(),
 		newDiff(),
+		newDrain(),
 		newEvents(),
 		newExplain(),
 		newExport(),
 		newImport(),
+		newIncidents(),
+		newMisses(),
 		newReplay(),
 		newRestore(),
 		newRoute(),
@@ -27,7 +33,9 @@ func subcommands() []*cobra.Command {
 		newState(),
 		newStatus(),
 		newDoctor(),
+		newUndrain(),
 		newVerify(),
+		newVersion(),
 		newWatch(),
 	}
 }
@@ -50,6 +58,7 @@ Exit status: 0 success; 1 failure, no route, or a difference found; 2 wrong usag
 		Example: `  routelog serve
   routelog route orders
   routelog explain orders --at 03:12`,
+		Version:       version.Get().String(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}

@@ -54,11 +54,12 @@ func printRoute(out *output.Printer, answer *history.Route) error {
 	for _, g := range route.BrokerDatas {
 		groups[g.Name] = g
 	}
-	table := out.Table("BROKER", "CLUSTER", "READ", "WRITE", "PERM", "ADDRESSES")
+	table := out.Table("BROKER", "CLUSTER", "READ", "WRITE", "PERM", "ADDRESSES", word(len(answer.Notes) > 0, "NOTES"))
 	for _, q := range route.QueueDatas {
 		g := groups[q.BrokerName]
 		perm := fmt.Sprintf("%d %s", q.Perm, [...]string{"--", "-w", "r-", "rw"}[q.Perm>>1&3])
-		table.Row(cells(q.BrokerName, g.Cluster, q.Read, q.Write, perm, addresses(g.Addrs)+word(g.Zone != "", " in zone "+g.Zone))...)
+		where := addresses(g.Addrs) + word(g.Zone != "", " in zone "+g.Zone)
+		table.Row(cells(q.BrokerName, g.Cluster, q.Read, q.Write, perm, where, answer.Notes[q.BrokerName])...)
 	}
 	if err := table.Flush(); err != nil {
 		return err

@@ -19,7 +19,7 @@ var update = flag.Bool("update", false, "rewrite the expected output in the scri
 const patience = time.Minute
 
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"routelog": main, "routelog-panics": mainThatPanics})
+	testscript.Main(m, map[string]func(){"routelog": main, "mqnamesrv": main, "routelog-panics": mainThatPanics})
 }
 
 // mainThatPanics crashes when its standard input is closed.

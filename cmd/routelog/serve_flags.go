@@ -18,8 +18,10 @@ import (
 type serveFlags struct {
 	server.Config
 	file, pprof         string
+	kvPath              string // kvConfigPath in the file
+	print               bool
 	logFormat, logLevel string
-	peersTLS            clientTLS
+	peersTLS, probeTLS  clientTLS
 }
 
 func (f *serveFlags) add(cmd *cobra.Command) {
@@ -28,12 +30,20 @@ func (f *serveFlags) add(cmd *cobra.Command) {
 	flags.StringVar(&f.Listen, "listen", server.DefaultListen, "the `ADDR` for brokers and clients")
 	flags.StringVar(&f.DataDir, "data-dir", server.DefaultDataDir, "the `DIR` that holds the event log and snapshots")
 	flags.StringVarP(&f.file, "config", "c", "", "read Apache's namesrv.properties from this `FILE`")
+	flags.BoolVarP(&f.print, "print-config", "p", false, "print the settings that Apache's NameServer has too, and exit")
 	flags.StringVar(&f.Node, "node", "", "this node's `NAME` (default the name in the data directory, or else the host's name)")
 	flags.StringVar(&f.HTTP, "http", "127.0.0.1:9880", "the `ADDR` for history, the console, metrics and health; empty for none")
 	flags.StringVar(&f.Token, "token", "", "the bearer `TOKEN` for history, needed if --http is not loopback; use ROUTELOG_TOKEN, which ps does not show")
+	flags.StringVar(&f.HTTPTLS.CertFile, "http-tls-cert", "", "serve only TLS on --http, with the certificate in this PEM `FILE`, read again when it changes")
+	flags.StringVar(&f.HTTPTLS.KeyFile, "http-tls-key", "", "the PEM `FILE` of that certificate's private key")
 	flags.StringVar(&f.MetricsListen, "metrics-listen", "", "also serve metrics and health, without history, on this `ADDR`")
+	flags.StringVar(&f.Outside.Listen, "outside-listen", "", "also serve clients beyond a NAT on this `ADDR`, and tell them the brokers' outside addresses")
+	flags.StringArrayVar(&f.Outside.Addresses, "outside-address", nil, "a broker's address and its outside address, as `INSIDE=OUTSIDE`; each is HOST:PORT or HOST; repeat it, or use commas")
 	f.addRouting(flags)
-	f.addFleet(flags)
+	f.addFailover(flags)
+	f.addClients(flags)
+	f.addFeed(flags)
+	f.addPeers(flags)
 	f.addGuards(flags)
 	flags.StringVar(&f.logFormat, "log-format", "text", "the process log's `FORMAT`: text or json")
 	flags.StringVar(&f.logLevel, "log-level", "info", "the lowest `LEVEL` in the process log: debug, info, warn or error")
@@ -53,7 +63,7 @@ func (f *serveFlags) addRouting(flags *pflag.FlagSet) {
 	flags.StringVar(&f.ArchiveDir, "archive-dir", "", "move old history to this `DIR` instead of deleting it")
 }
 
-func (f *serveFlags) addFleet(flags *pflag.FlagSet) {
+func (f *serveFlags) addFeed(flags *pflag.FlagSet) {
 	flags.StringVar(&f.NATS.Listen, "nats-listen", server.DefaultNATSListen, "the embedded NATS server's `ADDR`")
 	flags.StringVar(&f.NATS.URL, "nats-url", "", "publish to outside NATS servers at these `URLS`, and run no embedded server")
 	flags.BoolVar(&f.NATS.Off, "no-nats", false, "publish nothing on NATS")
@@ -61,13 +71,6 @@ func (f *serveFlags) addFleet(flags *pflag.FlagSet) {
 	flags.Var(flagvalue.Size(&f.NATS.StreamSize, server.DefaultStreamSize), "nats-stream-size", "the size of this node's NATS stream")
 	flags.IntVar(&f.NATS.Replicas, "nats-replicas", 1, "how many copies of the stream an outside NATS cluster keeps")
 	natsCredentialFlags(flags, &f.NATS.Credentials)
-
-	flags.Var(flagvalue.List(&f.Peers.Addrs), "peers", "compare routes with these NameServers, and copy their routes if this node starts with no broker")
-	flags.Var(flagvalue.Duration(&f.Peers.Period, server.DefaultPeerPeriod), "peers-period", "report a difference with a peer that lasts this long")
-	flags.BoolVar(&f.peersTLS.on, "peers-tls", false, "connect to peers over TLS, with --tls-cert as the client certificate")
-	flags.StringVar(&f.peersTLS.ca, "peers-tls-ca", "", "connect to peers over TLS, trusting the authorities in this PEM `FILE`")
-	flags.StringVar(&f.Peers.Client.AccessKey, "peers-access-key", "", "sign requests to peers with this access `KEY`")
-	flags.StringVar(&f.Peers.Client.Secret, "peers-secret-key", "", "the `SECRET` of that access key; use ROUTELOG_PEERS_SECRET_KEY, which ps does not show")
 }
 
 func (f *serveFlags) addGuards(flags *pflag.FlagSet) {
@@ -87,26 +90,19 @@ func (f *serveFlags) addGuards(flags *pflag.FlagSet) {
 	flags.Var(flagvalue.Duration(&f.FrameTimeout, server.DefaultFrameTimeout), "frame-timeout", "how long a caller may take to send one request, or to read one reply")
 }
 
-func (f *serveFlags) config(cmd *cobra.Command) (_ server.Config, err error) {
+func (f *serveFlags) config(cmd *cobra.Command) (err error) {
 	given := cmd.Flags().Changed
 	if f.Logger, err = newLogger(cmd.ErrOrStderr(), f.logFormat, f.logLevel); err != nil {
-		return f.Config, usageError{err}
-	}
-	if (f.Peers.Client.AccessKey == "") != (f.Peers.Client.Secret == "") {
-		return f.Config, usageError{errors.New("--peers-access-key and ROUTELOG_PEERS_SECRET_KEY go together")}
+		return usageError{err}
 	}
 	f.chooseNATS(cmd.Flags())
-	if f.peersTLS != (clientTLS{}) {
-		f.peersTLS.cert = f.TLS.CertFile
-		f.peersTLS.key = f.TLS.KeyFile
-		if f.Peers.Client.TLS, err = f.peersTLS.config(); err != nil {
-			return f.Config, fmt.Errorf("TLS for peers: %w", err)
-		}
+	if err := errors.Join(f.completePeers(), f.completeFailover()); err != nil {
+		return err
 	}
 	if f.file != "" {
 		err = f.readFile(given)
 	}
-	return f.Config, err
+	return err
 }
 
 // chooseNATS settles among --nats-listen, --nats-url and --no-nats. Any of them overrides the defaults
@@ -134,6 +130,7 @@ func (f *serveFlags) readFile(given func(flag string) bool) error {
 	}
 	f.Switches = &file.Switches
 	f.LockedSwitches = file.Locked
+	f.kvPath = file.KVPath()
 	if file.Listen != "" && !given("listen") {
 		f.Listen = file.Listen
 	}

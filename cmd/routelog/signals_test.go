@@ -80,7 +80,7 @@ func TestSIGHUPAndSIGQUITLeaveTheNodeRunning(t *testing.T) {
 				t.Errorf("the stacks are in the line %q", line)
 			}
 			noError(t, p.Process.Signal(syscall.SIGHUP))
-			p.awaitLine(t, "ignoring SIGHUP")
+			p.awaitLine(t, "reloaded the access lists")
 			noError(t, p.Process.Signal(syscall.SIGTERM))
 			p.awaitLine(t, "stopping")
 			noError(t, p.Wait())

@@ -23,21 +23,53 @@ milliseconds since 1970.`
 
 // source is where a command reads history from, and how it prints it.
 type source struct {
-	server, dataDir, token string
-	json                   bool
-	cmd                    *cobra.Command
+	servers        []string // as given; each may be a list
+	dataDir, token string
+	ca             string
+	json           bool
+	cmd            *cobra.Command
+	// several answers when --server names more than one node. A command that can do so sets it before asks.
+	several fleetQuestion
 }
+
+const defaultServer = "http://127.0.0.1:9880"
 
 // addFlags adds --server, --data-dir and --token.
 func (s *source) addFlags(cmd *cobra.Command) {
 	s.cmd = cmd
 	flags := cmd.Flags()
-	flags.StringVar(&s.server, "server", "http://127.0.0.1:9880", "the `URL` of a running server")
+	usage := "the `URL` of a running server"
+	if s.several != nil {
+		usage += "; repeat it, or give a list with commas, to merge the answers of several nodes"
+	}
+	flags.StringArrayVar(&s.servers, "server", nil, usage+" (default "+defaultServer+")")
+	flags.StringVar(&s.ca, "server-ca", "", "trust the authorities in this PEM `FILE` for an https server")
 	flags.StringVar(&s.dataDir, "data-dir", "", "read a stopped server's `DIR`, or a copy, instead; it is never written to")
 	flags.StringVar(&s.token, "token", "", "the server's bearer `TOKEN`; ROUTELOG_TOKEN keeps it off the command line")
 	cobra.CheckErr(cmd.MarkFlagDirname("data-dir"))
 }
 
+// urls returns the servers that were named, each once.
+func (s *source) urls() []string {
+	if len(s.servers) == 0 {
+		return []string{defaultServer}
+	}
+	var urls []string
+	isSeparator := func(r rune) bool { return r == ',' || r == ';' || r == '，' || r == '；' || invisible(r) }
+	for url := range strings.FieldsFuncSeq(strings.Join(s.servers, ","), isSeparator) {
+		if !slices.Contains(urls, url) {
+			urls = append(urls, url)
+		}
+	}
+	return urls
+}
+
+// namesSeveral reports whether the command is to read more than one node.
+func (s *source) namesSeveral() bool {
+	return len(s.urls()) > 1 && !typed(s.cmd.Flags(), "data-dir")
+}
+
+// open returns the one history that the flags name.
 func (s *source) open() (history.History, error) {
 	switch {
 	case typed(s.cmd.Flags(), "server") && typed(s.cmd.Flags(), "data-dir"):
@@ -50,7 +82,19 @@ func (s *source) open() (history.History, error) {
 			return h, err
 		}
 	}
-	h, err := history.Dial(s.server, history.DialOptions{Token: s.token})
+	urls := s.urls()
+	if len(urls) == 0 {
+		return nil, usageError{errors.New("--server names no URL")}
+	}
+	return s.dial(urls[0])
+}
+
+func (s *source) dial(url string) (history.History, error) {
+	config, err := trusting("--server-ca", s.ca)
+	if err != nil {
+		return nil, usageError{err}
+	}
+	h, err := history.Dial(url, history.DialOptions{Token: s.token, TLS: config})
 	if err != nil {
 		return nil, usageError{err}
 	}
@@ -68,12 +112,15 @@ func (s *source) asks(cmd *cobra.Command, ask question) *cobra.Command {
 		cmd.ValidArgsFunction = cobra.NoFileCompletions
 	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		out := output.New(cmd.OutOrStdout())
+		if s.namesSeveral() {
+			return s.askSeveral(cmd.Context(), out, args)
+		}
 		h, err := s.open()
 		if err != nil {
 			return err
 		}
 		defer h.Close()
-		out := output.New(cmd.OutOrStdout())
 		err = ask(cmd.Context(), h, out, args)
 		switch {
 		case errors.Is(err, history.ErrInvalid):

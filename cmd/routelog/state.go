@@ -19,8 +19,8 @@ func newState() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "state",
 		Short: "Print the route tables, now or at a past moment",
-		Long: `State prints RocketMQ's five tables, the static-topic mappings, the KV config, the switches, and a
-digest of them all.`,
+		Long: `State prints RocketMQ's five tables, the static-topic mappings, the KV config, the switches, any
+suspicions and drains, and a digest of them all.`,
 		Example: `  routelog state
   routelog state --at '2026-12-25 03:12' --json
   routelog state --data-dir ./copy --at 1042`,
@@ -80,10 +80,11 @@ func printState(out *output.Printer, s *history.State) {
 		_ = table.Flush()
 	}
 
-	var queues, groups, clusters, leases, filters, mappings, values, switches [][]string
+	var queues, groups, clusters, leases, filters, mappings, values, switches, suspicions, drains [][]string
 	for _, topic := range sortedKeys(s.TopicQueueTable) {
 		for _, q := range s.TopicQueueTable[topic] {
-			queues = append(queues, cells(topic, q.BrokerName, q.Read, q.Write, q.Perm, q.SysFlag, word(q.Wiped, "wiped ")+word(q.Unnamed, "unnamed")))
+			notes := word(q.Wiped, "wiped ") + word(q.Withheld, "withheld ") + word(q.Ordered, "ordered ") + word(q.Unnamed, "unnamed")
+			queues = append(queues, cells(topic, q.BrokerName, q.Read, q.Write, q.Perm, q.SysFlag, notes))
 		}
 	}
 	for _, name := range sortedKeys(s.BrokerAddrTable) {
@@ -94,7 +95,8 @@ func printState(out *output.Printer, s *history.State) {
 		clusters = append(clusters, cells(name, strings.Join(s.ClusterAddrTable[name], " ")))
 	}
 	for _, b := range s.BrokerLiveTable {
-		leases = append(leases, cells(b.Cluster, b.Addr, b.Name, b.ID, b.HAServerAddr, b.DataVersion.Counter, output.Time(b.LastSeen), word(b.Recovered, "recovered")))
+		notes := word(b.Recovered, "recovered ") + word(b.Lender != "", "borrowed from peer "+b.Lender)
+		leases = append(leases, cells(b.Cluster, b.Addr, b.Name, b.ID, b.HAServerAddr, b.DataVersion.Counter, output.Time(b.LastSeen), notes))
 	}
 	for _, addr := range sortedKeys(s.FilterServerTable) {
 		filters = append(filters, cells(addr, strings.Join(s.FilterServerTable[addr], " ")))
@@ -112,6 +114,13 @@ func printState(out *output.Printer, s *history.State) {
 	for _, p := range s.Switches.Pairs() {
 		switches = append(switches, cells(p.Key, p.Value))
 	}
+	for _, suspicion := range s.Suspicions {
+		b := suspicion.Broker
+		suspicions = append(suspicions, cells(b.Name, b.Addr, output.Time(suspicion.Since), suspicion.Restraint, suspicion.Cause))
+	}
+	for _, drain := range s.Drains {
+		drains = append(drains, cells(drain.Group, output.Time(drain.Since), drain.By, drain.Reason))
+	}
 	section("topicQueueTable", "TOPIC BROKER READ WRITE PERM SYSFLAG NOTES", queues)
 	section("brokerAddrTable", "BROKER CLUSTER ADDRESSES ACTING-MASTER ZONE", groups)
 	section("clusterAddrTable", "CLUSTER BROKERS", clusters)
@@ -120,6 +129,12 @@ func printState(out *output.Printer, s *history.State) {
 	section("topicQueueMappingInfoTable", "TOPIC BROKER EPOCH QUEUES", mappings)
 	section("kvConfigTable", "NAMESPACE KEY VALUE", values)
 	section("switches", "NAME VALUE", switches)
+	if len(suspicions) > 0 {
+		section("suspicions", "BROKER ADDRESS SINCE RESTRAINT CAUSE", suspicions)
+	}
+	if len(drains) > 0 {
+		section("drains", "BROKER SINCE BY REASON", drains)
+	}
 }
 
 func cells(values ...any) []string {

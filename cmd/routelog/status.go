@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
@@ -17,9 +18,9 @@ func newStatus() *cobra.Command {
 	return src.asks(&cobra.Command{
 		Use:   "status",
 		Short: "Say whether a node is well",
-		Long: `Status shows a node's position, how far back its history goes, whether it is recording, how far the
-feed lags, and a line for each finding. A warning or a critical finding is marked with "!". If there is
-none, status says "All is well". The doctor command gives each finding's cost and remedy.
+		Long: `Status shows a node's position, how far back its history goes, its version, whether it is recording, how
+far the feed lags, and a line for each finding. A warning or a critical finding is marked with "!". If
+there is none, status says "All is well". The doctor command gives each finding's cost and remedy.
 
 It exits 0 whenever the node answers; a script reads "problems" in the JSON.`,
 		Example: `  routelog status
@@ -91,6 +92,9 @@ func printFindings(out *output.Printer, s *history.Status) {
 }
 
 func liveRows(table *output.Table, live *history.Live) {
+	if live.Version != "" { // the first release does not say
+		table.Row("version", live.Version)
+	}
 	if live.Recording {
 		table.Row("recording", "yes")
 	} else {
@@ -104,16 +108,29 @@ func liveRows(table *output.Table, live *history.Live) {
 	default:
 		table.Styled(output.Red, "feed", fmt.Sprintf("%s, not connected, lag %d", feed.URL, feed.Lag))
 	}
-	for _, peer := range live.Peers {
-		switch {
-		case peer.Error != "":
-			table.Styled(output.Red, "peer", peer.Addr+" is unreachable")
-		case len(peer.Differences) > 0:
-			table.Styled(output.Red, "peer", peer.Addr+" differs")
-		case peer.Checked.IsZero():
-			table.Row("peer", peer.Addr+" is not yet compared")
-		default:
-			table.Row("peer", peer.Addr+" agrees")
-		}
+	if live.Failover != "" {
+		table.Row("failover", live.Failover)
 	}
+	for _, peer := range live.Peers {
+		style, standing := peerStanding(peer)
+		table.Styled(style, "peer", peer.Addr+" "+standing)
+	}
+}
+
+func peerStanding(peer history.Peer) (output.Style, string) {
+	costly := func(d history.Difference) bool { return !d.Harmless }
+	differs := slices.ContainsFunc(peer.Differences, costly)
+	switch {
+	case peer.Error != "" && differs:
+		return output.Red, "is unreachable, and differed"
+	case peer.Error != "":
+		return output.Red, "is unreachable"
+	case differs:
+		return output.Red, "differs"
+	case peer.Checking || peer.Checked.IsZero():
+		return output.Plain, "checking"
+	case len(peer.Differences) > 0:
+		return output.Plain, "differs harmlessly"
+	}
+	return output.Plain, "agrees"
 }

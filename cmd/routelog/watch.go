@@ -2,7 +2,6 @@ package main
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -27,6 +26,7 @@ type watchCommand struct {
 	options      feed.Options
 	current      bool
 	asJSON       bool
+	marksInJSON  bool
 	positionFile string
 
 	topics     []string // as they were asked for, without spaces around them
@@ -39,6 +39,7 @@ func newWatch() *cobra.Command {
 		Use:   "watch [TOPIC...]",
 		Short: "Print route changes as they happen",
 		Long: `Print each change to the routes of some topics, or of all, from NATS, until interrupted.
+It also says when a broker becomes suspect, drained or borrowed, and when that ends.
 
 It rides out outages. If changes were missed, it prints what differs, with the cause "reset".`,
 		Example: `  routelog watch
@@ -52,6 +53,7 @@ It rides out outages. If changes were missed, it prints what differs, with the c
 	flags.BoolVar(&w.current, "current", false, "print the current routes first, as created")
 	flags.StringVar(&w.positionFile, "position", "", "keep the position in this `file`, and resume from it")
 	flags.BoolVar(&w.asJSON, "json", false, "print one JSON object a line")
+	flags.BoolVar(&w.marksInJSON, "marks", false, "with --json, also print which brokers are suspect, drained or borrowed")
 	natsCredentialFlags(flags, &w.options.Credentials)
 	return cmd
 }
@@ -108,6 +110,9 @@ func (w *watchCommand) handle(b feed.Batch) error {
 		w.noteStart(b)
 	}
 	if !b.Whole || w.current || b.Break != "" {
+		if !w.asJSON || w.marksInJSON {
+			printMarks(w.out, b, w.asJSON)
+		}
 		printUpdates(w.out, b, w.asJSON)
 	}
 	if err := w.out.Err(); err != nil {
@@ -139,42 +144,6 @@ func natsCredentialFlags(flags *pflag.FlagSet, c *feed.Credentials) {
 	flags.StringVar(&c.CAFile, "nats-tls-ca", "", "PEM `file` of the authorities to trust on NATS")
 	flags.StringVar(&c.CertFile, "nats-tls-cert", "", "PEM `file` of the certificate to present on NATS")
 	flags.StringVar(&c.KeyFile, "nats-tls-key", "", "PEM `file` of that certificate's key")
-}
-
-func printUpdates(out *output.Printer, b feed.Batch, asJSON bool) {
-	for _, u := range b.Updates {
-		if asJSON {
-			_ = out.JSONLine(u) // out.Err has it
-			continue
-		}
-		cause := strings.TrimSpace(fmt.Sprint(u.Cause.Kind, " ", u.Cause.Broker, " ", u.Cause.Addr))
-		if b.Whole {
-			cause = "current"
-		}
-		out.Linef("%s  %d  %-7s  %s  (%s)%s", output.Time(u.Time), u.Seq, u.Change, u.Topic, cause, queuesNow(u))
-	}
-}
-
-// queuesNow shows what has become of the groups that changed.
-func queuesNow(u feed.Update) string {
-	const most = 4
-	if u.Route == nil {
-		return ""
-	}
-	var text strings.Builder
-	for _, group := range u.Groups[:min(len(u.Groups), most)] {
-		var queues string
-		for _, q := range u.Route.QueueDatas {
-			if q.BrokerName == group {
-				queues = fmt.Sprintf("r%d w%d perm %d", q.Read, q.Write, q.Perm)
-			}
-		}
-		fmt.Fprintf(&text, "  %s: %s", group, cmp.Or(queues, "gone"))
-	}
-	if len(u.Groups) > most {
-		fmt.Fprintf(&text, "  and %d more", len(u.Groups)-most)
-	}
-	return text.String()
 }
 
 func (w *watchCommand) readPosition() error {

@@ -50,6 +50,8 @@ type Node struct {
 	// Unlisted says that its topic lists are switched off. It was asked about the topics that other
 	// nodes list, so a topic that only such nodes have is not seen.
 	Unlisted bool `json:"unlisted,omitempty"`
+	// Unread says which of the things that operators set could not be read, and why.
+	Unread string `json:"unread,omitempty"`
 }
 
 // Difference is one cause of disagreement, with all that it touches.
@@ -60,6 +62,9 @@ type Difference struct {
 	Sides   []Side   `json:"sides"`
 	Groups  []string `json:"groups"` // sorted
 	Topics  []string `json:"topics"` // sorted
+
+	Harmless bool   `json:"harmless,omitempty"` // it costs producers and consumers nothing, or not yet
+	Repair   string `json:"repair"`             // a line of sentences; each further line is a command
 }
 
 // Side is the nodes that agree with each other within a Difference.
@@ -68,9 +73,10 @@ type Side struct {
 	Value string   `json:"value"` // "present" or "missing", or else what they say, for people
 }
 
-// Agree reports whether every node was read and no difference was found.
+// Agree reports whether every node was read, and no difference was found but harmless ones.
 func (r *Report) Agree() bool {
-	return len(r.Differences) == 0 && !slices.ContainsFunc(r.Nodes, func(n Node) bool { return n.Error != "" })
+	return !slices.ContainsFunc(r.Differences, func(d Difference) bool { return !d.Harmless }) &&
+		!slices.ContainsFunc(r.Nodes, func(n Node) bool { return n.Error != "" })
 }
 
 // Compare reads the nodes, and reports only the differences that it sees twice in a row. An address
@@ -104,12 +110,14 @@ func Compare(ctx context.Context, addrs []string, o Options) (*Report, error) {
 			sides = append(sides, Side(side))
 		}
 		report.Differences = append(report.Differences, Difference{
-			Kind:    d.Kind,
-			Summary: d.Summary,
-			Effect:  d.Effect,
-			Sides:   sides,
-			Groups:  d.Groups,
-			Topics:  d.Topics,
+			Kind:     d.Kind,
+			Summary:  d.Summary,
+			Effect:   d.Effect,
+			Sides:    sides,
+			Groups:   d.Groups,
+			Topics:   d.Topics,
+			Harmless: d.Harmless,
+			Repair:   d.Repair,
 		})
 	}
 	return report, nil

@@ -4,62 +4,8 @@ import (
 	"encoding/json"
 	"time"
 
-	"github.com/oklog/ulid/v2"
-
 	"github.com/routelog/routelog/eventlog/event"
 )
-
-// Status is a node's health at its newest event.
-type Status struct {
-	Moment
-	Node      string    `json:"node"`
-	Log       ulid.ULID `json:"log"`   // the event log's identity
-	First     Moment    `json:"first"` // the oldest event kept
-	Bytes     int64     `json:"bytes"` // of the event log
-	Brokers   int       `json:"brokers"`
-	Groups    int       `json:"groups"`
-	Topics    int       `json:"topics"`
-	Wiped     []Broker  `json:"wiped"`
-	Silent    []Broker  `json:"silent"`
-	Recovered []Broker  `json:"recovered"`
-	Damaged   []string  `json:"damaged"`        // files kept aside
-	Live      *Live     `json:"live,omitempty"` // nil from a data directory
-
-	Findings []HealthFinding `json:"findings"` // as in a Diagnosis
-	Omitted  []Omission      `json:"omitted"`
-	Problems []string        `json:"problems"` // the warnings and worse, in sentences; empty if the node is well
-}
-
-// Live is what only a running server knows.
-type Live struct {
-	Recording bool      `json:"recording"`
-	Reason    string    `json:"reason,omitempty"` // why it is not recording
-	Since     time.Time `json:"since,omitzero"`   // when recording stopped
-	Feed      *Feed     `json:"feed,omitempty"`   // nil without NATS
-	Peers     []Peer    `json:"peers,omitempty"`
-}
-
-// Feed is the state of the NATS publisher.
-type Feed struct {
-	URL       string `json:"url"` // without credentials
-	Connected bool   `json:"connected"`
-	Lag       uint64 `json:"lag"` // events not yet published
-	Error     string `json:"error,omitempty"`
-}
-
-// Peer is the last comparison with another NameServer.
-type Peer struct {
-	Addr        string       `json:"addr"`
-	Checked     time.Time    `json:"checked,omitzero"` // zero before the first comparison
-	Error       string       `json:"error,omitempty"`  // why it could not be read
-	Differences []Difference `json:"differences,omitempty"`
-}
-
-// Difference is one lasting disagreement with a peer.
-type Difference struct {
-	Summary string `json:"summary"`
-	Effect  string `json:"effect,omitempty"` // on producers and consumers
-}
 
 // Role is what a broker is, or was for a while.
 type Role string
@@ -77,6 +23,8 @@ type Brokers struct {
 	Moment
 	Brokers []Broker     `json:"brokers"` // those in routes
 	Lost    []LostBroker `json:"lost"`
+	// Drains holds every drain, also those of groups that are away.
+	Drains []event.Drain `json:"drains,omitempty"`
 }
 
 // Broker is one broker process at a moment.
@@ -92,6 +40,11 @@ type Broker struct {
 	Masterless   bool      `json:"masterless"` // its group has no id 0
 	Silent       bool      `json:"silent"`     // for longer than a healthy broker ever is
 	Recovered    bool      `json:"recovered"`  // from the event log, and not heard from since
+
+	Suspicion      *event.Suspicion `json:"suspicion,omitempty"`      // it is a master that has stopped answering probes
+	WithheldTopics int              `json:"withheldTopics,omitempty"` // how many topics that suspicion has taken out of writes
+	Drain          *event.Drain     `json:"drain,omitempty"`          // of its group
+	Lender         string           `json:"lender,omitempty"`         // the peer that it is borrowed from
 }
 
 // State is the tables at a moment, under RocketMQ's names. TopicQueueTable and TopicQueueMappingInfoTable
@@ -107,6 +60,8 @@ type State struct {
 	TopicQueueMappingInfoTable map[string][]event.Mapping   `json:"topicQueueMappingInfoTable"`
 	KVConfigTable              map[string]map[string]string `json:"kvConfigTable"`
 	Switches                   event.Switches               `json:"switches"`
+	Suspicions                 []event.Suspicion            `json:"suspicions,omitempty"`
+	Drains                     []event.Drain                `json:"drains,omitempty"`
 	Next                       string                       `json:"next,omitempty"`
 }
 
@@ -114,8 +69,9 @@ type State struct {
 type QueueData struct {
 	BrokerName string `json:"brokerName"`
 	event.Queues
-	Wiped   bool `json:"wiped,omitempty"`
-	Unnamed bool `json:"unnamed,omitempty"` // the group's registrations have stopped naming the topic
+	Wiped    bool `json:"wiped,omitempty"`
+	Unnamed  bool `json:"unnamed,omitempty"`  // the group's registrations have stopped naming the topic
+	Withheld bool `json:"withheld,omitempty"` // suspicion of the master took the write bit
 }
 
 // BrokerData is one group's addresses.
@@ -151,6 +107,8 @@ type Route struct {
 	Route json.RawMessage `json:"route,omitempty"` // the reply's body, as standard JSON
 	// Refusal is why clients were told nothing, whatever the tables held.
 	Refusal string `json:"refusal,omitempty"`
+	// Notes says, by group, what the reply does not show: that it is suspect, drained or borrowed. The wording may change.
+	Notes map[string]string `json:"notes,omitempty"`
 }
 
 // Explanation says why a topic had its route, or none.
@@ -160,6 +118,11 @@ type Explanation struct {
 	Findings []Finding `json:"findings"`
 	Events   []Event   `json:"events"` // oldest first, with their lists of topics cut down to this one
 	Near     []string  `json:"near"`   // similar names, for a topic never seen
+
+	Uncovered []Uncovered `json:"uncovered,omitempty"` // from the first of Events to the moment
+	// Clients holds the first few that asked for the topic, with or without getting a route. It is nil if
+	// the record of clients could not be read.
+	Clients *Clients `json:"clients,omitempty"`
 }
 
 // Finding is one thing that explains a route.
@@ -181,6 +144,8 @@ type Diff struct {
 	// Skipped is how many of each change's topics the earlier pages held.
 	Skipped int    `json:"skipped,omitempty"`
 	Next    string `json:"next,omitempty"` // it keeps later pages to the same two events
+
+	Uncovered []Uncovered `json:"uncovered,omitempty"` // between the two moments; only on the first page
 }
 
 // Change is one difference. Topics that changed in the same way share a Change.
@@ -192,29 +157,4 @@ type Change struct {
 	After   string   `json:"after,omitempty"`
 	Count   int      `json:"count,omitempty"`  // of topics, on all pages
 	Topics  []string `json:"topics,omitempty"` // this page's, sorted
-}
-
-// VerifyOptions adjusts Verify. The zero value checks everything that is kept.
-type VerifyOptions struct {
-	// Hash is an event's hash that was noted earlier. Whoever edits a log can recompute its chain, but
-	// not so that it still passes through this hash.
-	Hash     event.Hash
-	Progress func(done, total uint64) // may be nil
-}
-
-// Verdict is the outcome of Verify.
-type Verdict struct {
-	OK        bool   `json:"ok"`
-	Events    uint64 `json:"events"`            // checked and found good
-	Snapshots int    `json:"snapshots"`         // likewise
-	Last      Moment `json:"last"`              // the last good event
-	HashSeq   uint64 `json:"hashSeq,omitempty"` // the event that has the noted hash
-	Fault     *Fault `json:"fault,omitempty"`
-}
-
-// Fault is the first thing wrong with a history.
-type Fault struct {
-	Seq    uint64 `json:"seq,omitempty"`
-	File   string `json:"file,omitempty"`
-	Reason string `json:"reason"`
 }

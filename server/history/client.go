@@ -1,8 +1,10 @@
 package history
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -21,6 +23,7 @@ import (
 type DialOptions struct {
 	Token  string       // the server's bearer token
 	Client *http.Client // nil: one that gives up on a server that does not answer
+	TLS    *tls.Config  // for an https URL, unless Client is set; nil: the system's authorities
 }
 
 // Dial returns the history of the server whose HTTP address is at a URL such as http://127.0.0.1:9880.
@@ -37,6 +40,7 @@ func Dial(server string, options DialOptions) (History, error) {
 		options.Client = &http.Client{Transport: &http.Transport{
 			Proxy:                 http.ProxyFromEnvironment,
 			DialContext:           (&net.Dialer{Timeout: promptTimeout}).DialContext,
+			TLSClientConfig:       options.TLS,
 			TLSHandshakeTimeout:   promptTimeout,
 			ResponseHeaderTimeout: answerTimeout,
 		}}
@@ -79,6 +83,9 @@ func (c *client) get(ctx context.Context, path string, query params, accept stri
 	}
 	defer resp.Body.Close()
 	body, _ := io.ReadAll(io.LimitReader(resp.Body, 1<<20)) // what did arrive decides below
+	if bytes.Contains(body, []byte("to an HTTPS server")) {
+		return nil, invalid("%s serves TLS: begin its URL with https://", c.base.Host)
+	}
 	return nil, cmp.Or(remoteError(body), fmt.Errorf("%s is not routelog's HTTP API: it answered %s", c.base.Redacted(), resp.Status))
 }
 

@@ -36,5 +36,7 @@ func (p params) page(page Page) params {
 
 func (p params) filter(f Filter) params {
 	p["kind"] = f.Kinds
-	return p.position("since", f.Since).position("until", f.Until).text("topic", f.Topic).text("broker", f.Broker).flag("all", f.All)
+	p.position("since", f.Since).position("until", f.Until)
+	p.text("topic", f.Topic).text("broker", f.Broker).text("caller", f.Caller)
+	return p.flag("all", f.All).flag("admin", f.Admin)
 }

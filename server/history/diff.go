@@ -46,7 +46,10 @@ func (h *local) Diff(ctx context.Context, from, to Position, page Page) (*Diff, 
 		if end > 0 {
 			diff.Next = fmt.Sprintf("%d-%d-%d", end, a.Seq, b.Seq)
 		}
-		return diff, nil
+		if page.After == "" {
+			diff.Uncovered, err = c.uncoveredIn(periodBetween(a, b))
+		}
+		return diff, err
 	})
 }
 
@@ -118,17 +121,21 @@ func (c *diffCursor) read(text string) error {
 
 // The tables, as State names them in JSON.
 const (
-	tableSwitches = "switches"
-	tableKV       = "kvConfigTable"
-	tableClusters = "clusterAddrTable"
-	tableBrokers  = "brokerAddrTable"
-	tableFilters  = "filterServerTable"
-	tableQueues   = "topicQueueTable"
-	tableMappings = "topicQueueMappingInfoTable"
+	tableSwitches   = "switches"
+	tableKV         = "kvConfigTable"
+	tableClusters   = "clusterAddrTable"
+	tableBrokers    = "brokerAddrTable"
+	tableFilters    = "filterServerTable"
+	tableSuspicions = "suspicions"
+	tableDrains     = "drains"
+	tableQueues     = "topicQueueTable"
+	tableMappings   = "topicQueueMappingInfoTable"
 )
 
 // tableOrder is the order of a diff: causes before their effects.
-var tableOrder = []string{tableSwitches, tableKV, tableClusters, tableBrokers, tableFilters, tableQueues, tableMappings}
+var tableOrder = []string{
+	tableSwitches, tableKV, tableClusters, tableBrokers, tableFilters, tableSuspicions, tableDrains, tableQueues, tableMappings,
+}
 
 // page returns every change with its topics of this page, and where the next page begins, or 0.
 func (d *differ) page() (changes []Change, next int) {

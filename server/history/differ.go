@@ -175,6 +175,8 @@ func describeEntry(e event.Entry) string {
 		return ""
 	case e.Wiped:
 		return describeQueues(served(e)) + ", wiped"
+	case e.Withheld:
+		return describeQueues(served(e)) + ", withheld"
 	}
 	return describeQueues(served(e))
 }
@@ -236,13 +238,25 @@ func plainCells(s *projections.State) map[cell]string {
 		cells[cell{table: tableClusters, subject: g.Name}] = describeGroup(g.Group)
 	}
 	for b := range s.Brokers() {
-		cells[cell{table: tableBrokers, subject: fmt.Sprintf("%s/%d", b.Name, b.ID)}] = b.Addr
+		address := b.Addr
+		if b.Lender != "" {
+			address += ", borrowed from peer " + b.Lender
+		}
+		cells[cell{table: tableBrokers, subject: nameWithID(b.Broker)}] = address
 		if len(b.FilterServers) > 0 {
 			cells[cell{table: tableFilters, subject: b.Addr}] = strings.Join(b.FilterServers, ", ")
 		}
 	}
+	for suspicion := range s.Suspicions() {
+		cells[cell{table: tableSuspicions, subject: nameWithID(suspicion.Broker)}] = describeSuspicion(suspicion)
+	}
+	for drain := range s.Drains() {
+		cells[cell{table: tableDrains, subject: drain.Group}] = describeDrain(drain)
+	}
 	return cells
 }
+
+func nameWithID(b event.Broker) string { return fmt.Sprintf("%s/%d", b.Name, b.ID) }
 
 func mappingCells(s *projections.State, topic string) map[cell]string {
 	cells := map[cell]string{}

@@ -56,7 +56,8 @@ func agentOf(e event.Event) string {
 		return "the replacement of the tables"
 	case *event.Heartbeat, *event.Unregistered, *event.Expired, *event.Closed, *event.Refused, *event.TopicAdded,
 		*event.TopicRemoved, *event.Retracted, *event.WriteWiped, *event.WriteAdded, *event.KeyPut, *event.KeyDeleted,
-		*event.Configured, *event.Started, *event.Stopped:
+		*event.Configured, *event.Started, *event.Stopped,
+		*event.Suspected, *event.Cleared, *event.Drained, *event.Undrained:
 		// Whoever sent these is behind them.
 	}
 	return sender(e)
@@ -81,7 +82,15 @@ func (change entryChange) describe(groups []string) string {
 		return fmt.Sprintf("It was deleted by %s in event %d, and brought back on %s by %s.", sender(change.undoes), change.undoes.Seq, names, by)
 	}
 	last := removed(change.event, func(r event.Removal) bool { return r.Last && slices.Contains(groups, r.Broker.Name) })
-	return fmt.Sprintf("It lost %s when the last broker there, %s, %s.", names, last, howLeft(change.event))
+	text := fmt.Sprintf("It lost %s when the last broker there, %s, %s.", names, last, howLeft(change.event))
+	expired, ok := change.event.Data.(*event.Expired)
+	switch {
+	case change.withheld:
+		return text + " Suspicion had already taken it out of writes."
+	case ok && !expired.AtStart && expired.Lender == "":
+		return text + " Clients were sent to it for all that time."
+	}
+	return text
 }
 
 // describeLift says what undid a wipe and, in detail, what made the broker do that.
@@ -165,16 +174,22 @@ func howLeft(e event.Event) string {
 		if d.AtStart {
 			return "was not recovered at this node's start: its last sign of life was " + lasting(millis(d.SilentMillis)) + " old"
 		}
-		return "expired after " + lasting(millis(d.SilentMillis)) + " of silence. Clients were sent to it for all that time"
+		if d.Lender != "" {
+			return "was borrowed from peer " + d.Lender + ", and the loan ended"
+		}
+		return "expired after " + lasting(millis(d.SilentMillis)) + " of silence"
 	case *event.Closed:
 		return "went without unregistering: its connection " + ended(d.Reason)
 	case *event.Unregistered:
+		if e.Caller == (event.Caller{}) {
+			return "unregistered from the peer that lent it, as at a clean shutdown"
+		}
 		return "was unregistered by " + sender(e) + ", as at a clean shutdown"
 	case *event.Registered:
 		return "registered as " + label(d.Broker)
 	case *event.Heartbeat, *event.Refused, *event.TopicAdded, *event.TopicRemoved, *event.Retracted, *event.WriteWiped,
 		*event.WriteAdded, *event.KeyPut, *event.KeyDeleted, *event.Configured, *event.Started, *event.Stopped,
-		*event.Rebased:
+		*event.Rebased, *event.Suspected, *event.Cleared, *event.Drained, *event.Undrained:
 		// These remove no broker.
 	}
 	return "left"

@@ -10,15 +10,20 @@ import (
 type Filter struct {
 	Since, Until Position // both inclusive
 	// Topic selects the events that name the topic, and those that changed its route without naming it:
-	// joins, closes, expiries and wipes of the groups that held it at the time. Their lists of topics
-	// are cut down to this one, so their data is no longer all that their hash covers.
+	// joins, closes, expiries, wipes, drains and suspicions of the groups that held it at the time.
+	// Their lists of topics are cut down to this one, so their data is no longer all that their hash covers.
 	Topic string
 	// Broker is a name, a name and an id as in broker-b/0, or an address. It selects the events about
-	// that broker, and those about the whole of its group: wipes, sweeps, and topics added or deleted.
+	// that broker, and those about the whole of its group: wipes, drains, sweeps, and topics added or deleted.
 	Broker string
 	Kinds  []string // any of these: a kind, or what comes before its dot
 	All    bool     // include heartbeats and registrations that changed nothing
 	Newest bool     // newest first; Follow ignores it
+	// Admin selects what people did: admin writes, attempts at them that were refused, imports, restores
+	// and changes of the node's settings.
+	Admin bool
+	// Caller is an IP address, with or without a port, or an identity, with or without its "key:" or "cert:".
+	Caller string
 }
 
 // Events is one page of events.
@@ -26,6 +31,8 @@ type Events struct {
 	Events []Event `json:"events"`
 	Head   uint64  `json:"head"` // where the range ended: follow after it to miss nothing
 	Next   string  `json:"next,omitempty"`
+
+	Uncovered []Uncovered `json:"uncovered,omitempty"` // each part of the range is on one page only
 }
 
 // Event is a recorded event with a line that says what it did. The line's wording may change.

@@ -2,6 +2,7 @@ package history
 
 import (
 	"context"
+	"errors"
 	"iter"
 	"slices"
 	"strconv"
@@ -22,44 +23,45 @@ const (
 type search struct {
 	matcher
 	topic    string
+	period   period // as asked
 	from, to uint64
 	trail    *trail // as it stands before from; made when first needed
 }
 
-func (c *call) newSearch(f Filter, after string) (s *search, end uint64, err error) {
+func (c *call) newSearch(f Filter, after string) (*search, error) {
 	m, err := c.newMatcher(f)
 	if err != nil {
-		return nil, 0, err
+		return nil, err
 	}
 	topic, err := c.topicMeant(f.Topic)
 	if err != nil {
-		return nil, 0, err
+		return nil, err
 	}
 	if after != "" && !f.Newest {
 		f.Since = "" // the cursor has passed it, and an age would have moved on
 	}
-	from, to, err := c.between(f.Since, f.Until)
+	p, err := c.periodOf(f.Since, f.Until)
 	if err != nil {
-		return nil, 0, err
+		return nil, err
 	}
-	s = &search{matcher: m, topic: topic, from: from, to: to.Seq}
+	s := &search{matcher: m, topic: topic, period: p, from: p.from, to: p.to.Seq}
 	if after == "" {
-		return s, to.Seq, nil
+		return s, nil
 	}
 	seq, err := strconv.ParseUint(after, 10, 64)
 	switch {
 	case err != nil:
-		return nil, 0, invalid("%q is not the cursor of a page of events", clip(after))
+		return nil, invalid("%q is not the cursor of a page of events", clip(after))
 	case f.Newest:
 		s.to = min(s.to, max(seq, 1)-1)
 	case seq > c.head.Position.Seq:
-		return nil, 0, c.refuse(ErrOutOfRange, Position(after), "is in the future")
-	case seq+1 < from:
-		return nil, 0, c.explainTrim(Position(after), eventlog.ErrTrimmed)
+		return nil, c.refuse(ErrOutOfRange, Position(after), "is in the future")
+	case seq+1 < p.from:
+		return nil, c.explainTrim(Position(after), eventlog.ErrTrimmed)
 	default:
 		s.from = seq + 1
 	}
-	return s, to.Seq, nil
+	return s, nil
 }
 
 func (h *local) Events(ctx context.Context, filter Filter, page Page) (*Events, error) {
@@ -68,18 +70,27 @@ func (h *local) Events(ctx context.Context, filter Filter, page Page) (*Events, 
 		return nil, err
 	}
 	return answer(ctx, h, func(c *call) (*Events, error) {
-		s, end, err := c.newSearch(filter, page.After)
+		s, err := c.newSearch(filter, page.After)
 		if err != nil {
 			return nil, err
 		}
-		found := &Events{Head: end}
+		found := &Events{Head: s.period.to.Seq}
+		// Only the first page can account for the period's end: callers pin later pages to its last event.
+		read := pageRange{from: s.from, to: s.to, withEnd: page.After == ""}
 		var next uint64
 		if filter.Newest {
 			found.Events, err = s.newest(c, limit)
 			next = s.to + 1
+			read.from = next
+			read.withStart = s.from > s.to
 		} else {
 			found.Events, err = s.oldest(c, limit)
 			next = s.from - 1
+			read.to = next
+			read.withStart = page.After == ""
+		}
+		if err == nil {
+			found.Uncovered, err = c.uncoveredOnPage(s.period, read)
 		}
 		if err == nil {
 			err = c.markUnchanged(found.Events)
@@ -99,7 +110,11 @@ func (h *local) Follow(ctx context.Context, filter Filter, after string) iter.Se
 			if s != nil {
 				return s.followOn(c, filter.Until == "")
 			}
-			fresh, _, err := c.newSearch(filter, after)
+			// A stream cannot say what it leaves out, so it does not begin with a gap.
+			if _, err := c.resolve(filter.Since); after == "" && errors.Is(err, errNotKept) {
+				return nil, err
+			}
+			fresh, err := c.newSearch(filter, after)
 			if err != nil {
 				return nil, err
 			}

@@ -16,7 +16,7 @@ import (
 	"github.com/routelog/routelog/server/internal/routes"
 )
 
-// incident records one event of every kind.
+// incident records one event of every kind, but for those of failover.
 func incident(w *world) {
 	w.register(masterA, 1, "orders", "refunds")                                   // 2
 	w.register(masterB, 1, "audit", "refunds")                                    // 3
@@ -41,9 +41,27 @@ func incident(w *world) {
 	w.do(projections.Stop{}) // 22
 }
 
+// hangAndDrain records ten events: a loan, and every kind of failover.
+func hangAndDrain(w *world) {
+	w.register(masterA, 1, "orders", "refunds", "ledger")
+	w.borrow(masterB, "orders", "ledger")
+	w.do(projections.PutKV{Namespace: projections.OrderNamespace, Key: "ledger", Value: "broker-a:4"})
+	w.suspect(masterA, event.RestraintObserve)
+	w.suspect(masterA, "")
+	w.do(projections.Clear{Broker: masterA, Reason: event.ClearAnswered})
+	w.do(projections.Drain{Group: "broker-a", Now: w.now})
+	w.drain("broker-a")
+	w.do(projections.Undrain{Group: "broker-a", By: "deploy@ci"})
+	w.register(masterB, 1, "orders", "ledger")
+}
+
+const spared = "left as the last writable broker of 1 topic; left writable on 1 ordered or exempt topic"
+
 func TestEveryKindHasASummary(t *testing.T) {
 	w := newWorld(t)
 	incident(w)
+	w.do(projections.DeleteKV{Namespace: projections.OrderNamespace, Key: "orders"})
+	hangAndDrain(w)
 	var got []string
 	missing := event.Kinds()
 	for _, e := range must(w.Events(t.Context(), history.Filter{All: true}, history.Page{}))(t).Events {
@@ -74,6 +92,17 @@ func TestEveryKindHasASummary(t *testing.T) {
 		"broker-b/0 (127.0.2.1:10911) unregistered, taking its group out of 1 topic",
 		"tables replaced (gap): the disk was full; 7 events lost",
 		"node stopped",
+		"deleted ORDER_TOPIC_CONFIG/orders",
+		"broker-a/0 (127.0.1.1:10911) joined with 3 topics; set ledger, orders and refunds (4 read, 4 write, perm 6)",
+		"broker-b/0 (127.0.2.1:10911) joined with 2 topics; borrowed from peer 127.0.0.2:9876; set ledger and orders (4 read, 4 write, perm 6)",
+		"set ORDER_TOPIC_CONFIG/ledger to broker-a:4",
+		"broker-a/0 (127.0.1.1:10911) is suspect after 6s (no answer); only observed: --failover on would withhold 1 topic; " + spared,
+		"broker-a/0 (127.0.1.1:10911) is still suspect; withheld writes of orders; out of writes on 1 topic; " + spared,
+		"broker-a/0 (127.0.1.1:10911) is no longer suspect: it answers its probes again; gave back writes of 1 topic",
+		"refused wipe write permission (request 205) of broker-a: broker-a is the last writable broker of refunds; to drain it anyway, use --force",
+		"drained broker-a on 3 topics, with --force; by deploy@ci; reason: new disk",
+		"undrained broker-a on 3 topics; by deploy@ci",
+		"broker-b/0 (127.0.2.1:10911) registered 2 topics; heard first-hand, so its loan from peer 127.0.0.2:9876 ended",
 	})
 }
 
@@ -139,61 +168,19 @@ func TestFiltersInEveryOrderAndPageSize(t *testing.T) {
 	}
 }
 
-var someTopics = []string{"t0", "t1", "t2", "t3", "t4"}
-
-// churn records one random thing that can change a route.
-func churn(w *world, r *rand.Rand) {
-	group, id, topic := r.IntN(3), r.Int64N(2), someTopics[r.IntN(len(someTopics))]
-	b := event.Broker{Cluster: "prod", Name: fmt.Sprint("g", group), ID: id, Addr: fmt.Sprintf("127.0.%d.%d:1", (group+r.IntN(8)/7)%3, r.IntN(2))}
-	switch n := r.IntN(20); n {
-	case 0, 1:
-		w.close(b)
-	case 2:
-		w.do(projections.Expire{Holder: projections.HolderOf(b)})
-	case 3:
-		w.do(projections.Unregister{Broker: b})
-	case 4:
-		w.do(projections.WipeWrite{Group: b.Name})
-	case 5:
-		w.do(projections.AddWrite{Group: b.Name})
-	case 6:
-		w.do(projections.DeleteTopic{Topic: topic})
-	case 7:
-		w.do(projections.RegisterTopic{Topic: topic, Queues: []projections.GroupQueues{{Group: b.Name, Queues: event.Queues{Read: 1, Perm: 6}}}})
-	case 8:
-		w.do(projections.Retract{Broker: b, Topics: []string{topic}})
-	case 9:
-		w.do(projections.PutKV{Namespace: projections.OrderNamespace, Key: topic, Value: b.Name})
-	case 10:
-		key := []string{"orderMessageEnable", "supportActingMaster", "deleteTopicWithBrokerRegistration"}[group]
-		w.do(projections.UpdateConfig{Set: []event.Pair{{Key: key, Value: fmt.Sprint(id == 0)}}})
-	case 11:
-		earlier := must(w.store.At(context.Background(), 1+r.Uint64N(w.head())))(w.tb)
-		w.record(&event.Rebased{Reason: event.RebaseGap, Tables: *earlier.State.Tables()})
-	default:
-		c := registration(b, r.Int64N(2), topic, someTopics[r.IntN(len(someTopics))])
-		c.Modern, c.ActingMaster, c.Zone = true, n > 15, []string{"", "east"}[n/19]
-		if r.IntN(6) == 0 {
-			c.Lease.FilterServers = []string{"127.0.0.1:2"}[:r.IntN(2)]
-		}
-		if r.IntN(8) == 0 {
-			c.Mappings = []event.Mapping{{Topic: someTopics[0], BName: b.Name, Epoch: r.Int64N(3)}}
-		}
-		w.do(c)
-	}
-}
-
 func TestATopicsEventsIncludeEveryChangeToItsRoute(t *testing.T) {
 	for _, seed := range []uint64{0, 1, 2, 5} {
 		w, r := newWorld(t), rand.New(rand.NewPCG(seed, 0))
-		changed := map[string][]uint64{}
 		for range 300 {
-			before := w.state
 			churn(w, r)
+		}
+		changed := map[string][]uint64{}
+		_, states := replayed(w)
+		for n := uint64(1); n <= w.head(); n++ {
 			for _, topic := range someTopics {
-				was, _ := routes.Append(nil, before, topic, routes.Options{})
-				if is, _ := routes.Append(nil, w.state, topic, routes.Options{}); !slices.Equal(was, is) {
-					changed[topic] = append(changed[topic], w.head())
+				was, _ := routes.Append(nil, states[n-1], topic, routes.Options{})
+				if is, _ := routes.Append(nil, states[n], topic, routes.Options{}); !slices.Equal(was, is) {
+					changed[topic] = append(changed[topic], n)
 				}
 			}
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/routelog/routelog/eventlog/event"
 )
@@ -19,28 +20,22 @@ const (
 	codeWipeLifted  = "wipe_lifted"
 	codeNeverSeen   = "never_seen"
 	codeRefused     = "refused"
+	codeOnPeer      = "on_peer"
+	codeAsking      = "asking"
 	codeLater       = "later"
 )
 
 // explainer builds an Explanation.
 type explainer struct {
 	*call
-	view view // it may lack the other topics, unless this topic was never seen
+	view    view // it may lack the other topics, unless this topic was never seen
+	present bool // the position is "now"
 	*Explanation
 }
 
 func (h *local) Explain(ctx context.Context, topic string, at Position) (*Explanation, error) {
-	return answer(ctx, h, func(c *call) (*Explanation, error) {
-		m, err := c.resolve(at)
-		if err != nil {
-			return nil, err
-		}
-		name, err := c.requiredTopic(topic)
-		if err != nil {
-			return nil, err
-		}
-		why, err := c.explainAt(m, name, c.isNow(at))
-		return why, c.explainTrim(at, err)
+	return answerAbout(ctx, h, topic, at, func(c *call, topic string, m Moment) (*Explanation, error) {
+		return c.explainAt(m, topic, c.isNow(at))
 	})
 }
 
@@ -67,6 +62,7 @@ func (c *call) explainAt(m Moment, topic string, present bool) (*Explanation, er
 	x := explainer{
 		call:        c,
 		view:        v,
+		present:     present,
 		Explanation: &Explanation{Route: *route, Findings: []Finding{}, Events: []Event{}, Near: []string{}},
 	}
 	for _, e := range s.events {
@@ -75,11 +71,32 @@ func (c *call) explainAt(m Moment, topic string, present bool) (*Explanation, er
 	if err := c.markUnchanged(x.Events); err != nil {
 		return nil, err
 	}
+	x.Uncovered, err = x.uncoveredInStory(s)
+	if err != nil {
+		return nil, err
+	}
 	j, err := c.judge(v, inquiry{present: present, topic: topic})
 	if err != nil {
 		return nil, err
 	}
-	return x.Explanation, x.explain(s, j)
+	if err := x.explain(s, j); err != nil {
+		return nil, err
+	}
+	return x.Explanation, x.whoAsks()
+}
+
+// uncoveredInStory returns what is not known from the story's first event on. If the story lacks its
+// beginning, that includes the time before the history that is kept.
+func (x explainer) uncoveredInStory(s *story) ([]Uncovered, error) {
+	p := period{from: x.first(), to: x.Moment, wholePast: s.lacksOrigins || len(s.events) == 0}
+	if !p.wholePast {
+		p.from = s.events[0].Seq
+	}
+	parts, err := x.uncoveredIn(p)
+	if oldest := x.log.First(); !s.seen && oldest.Seq == 1 {
+		parts = slices.Insert(parts, 0, newUncovered(uncoveredBefore, time.Time{}, oldest.Time))
+	}
+	return parts, err
 }
 
 func (x explainer) explain(s *story, j *judgement) error {
@@ -87,16 +104,26 @@ func (x explainer) explain(s *story, j *judgement) error {
 		return err
 	}
 	cause, err := x.reportEntryChanges(s)
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case x.view.state.Entries(x.Topic).Len() > 0:
+	}
+	if x.view.state.Entries(x.Topic).Len() > 0 {
 		x.Summary = x.describeRoute()
 		return x.suspects(j)
+	}
+
+	peers := x.peersWithTopic()
+	switch {
 	case s.seen:
 		x.Summary = fmt.Sprintf("%s has no route. %s", x.Topic, cause)
+	case len(peers) > 0:
+		x.Summary = fmt.Sprintf("%s has no route on this node, but it has one on %s.", x.Topic, some(peers))
 	default:
 		x.neverSeen()
+	}
+	if len(peers) > 0 {
+		x.find(codeOnPeer, true, nil, "At the last comparison, %s had a route for it. A broker of the topic may not reach this node: "+
+			"check that the broker's namesrvAddr names every node. 'routelog compare' shows the difference.", some(peers))
 	}
 	if err := x.refusals(); err != nil {
 		return err
@@ -111,6 +138,17 @@ func (x explainer) find(code string, suspect bool, cause *event.Event, format st
 		f.Event = new(summarized(narrow(*cause, x.Topic)))
 	}
 	x.Findings = append(x.Findings, f)
+}
+
+// peersWithTopic knows only the present, since comparisons are not recorded.
+func (x explainer) peersWithTopic() []string {
+	if !x.present || x.live == nil {
+		return nil
+	}
+	if peersWith := x.live().PeersWith; peersWith != nil {
+		return peersWith(x.Topic)
+	}
+	return nil
 }
 
 func (x explainer) describeRoute() string {

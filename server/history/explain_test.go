@@ -10,6 +10,8 @@ import (
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/server/history"
+	"github.com/routelog/routelog/server/internal/servertest"
+	"github.com/routelog/routelog/server/remoting"
 )
 
 const (
@@ -17,6 +19,10 @@ const (
 	unsent = "orders is routed to broker-a, with 4 queues to read and 0 to write. Producers cannot send to it."
 	closed = "It lost broker-a when the last broker there, broker-a/0 (127.0.1.1:10911), went without unregistering: its connection closed."
 	ops    = "key:ops at 127.0.9.9:50000"
+
+	routedToBoth = "orders is routed to broker-a and broker-b, with 8 queues to read and 8 to write."
+	halfWritable = "orders is routed to broker-a and broker-b, with 8 queues to read and 4 to write."
+	suspectA     = "broker-a/0 (127.0.1.1:10911) is suspect: it fails its probes (no answer). "
 )
 
 // Each story begins with event 1, the start, and event 2, broker-a joining with orders and refunds.
@@ -64,6 +70,56 @@ var stories = map[string]struct {
 		w.do(projections.WipeWrite{Group: "broker-a"})
 		return w.do(projections.AddWrite{Group: "broker-a"})
 	}, []string{routed}},
+	"suspect": {func(w *world) history.Position {
+		w.register(masterB, 1, "orders", "refunds")
+		return w.suspect(masterA, "")
+	}, []string{halfWritable, "suspect@4 " + suspectA + "Its write permission is withheld, so producers skip it. Consumers keep their queues."}},
+	"suspect, and the last writable": {func(w *world) history.Position { return w.suspect(masterA, "") }, []string{routed,
+		"suspect_writable@3 " + suspectA + "It stays writable, because no healthy broker takes this topic's writes."}},
+	"suspect, and exempt": {func(w *world) history.Position {
+		w.register(masterB, 1, "orders", "refunds")
+		return w.suspect(masterA, "", "ord*")
+	}, []string{routedToBoth, "suspect_writable@4 " + suspectA + "It stays writable, because the topic matches --failover-exempt."}},
+	"observed": {func(w *world) history.Position {
+		w.register(masterB, 1, "orders", "refunds")
+		return w.suspect(masterA, event.RestraintObserve)
+	}, []string{routedToBoth, "suspect@4 " + suspectA +
+		"This node only observes, so the route is unchanged. With --failover on, its write permission would be withheld."}},
+	"observed, and ordered": {func(w *world) history.Position {
+		w.register(masterB, 1, "orders", "refunds")
+		w.do(projections.PutKV{Namespace: projections.OrderNamespace, Key: "orders", Value: "broker-a:4"})
+		return w.suspect(masterA, event.RestraintObserve)
+	}, []string{routedToBoth, "suspect@5 " + suspectA + "This node only observes, so the route is unchanged. With --failover on, " +
+		"it would stay writable too, because the topic is ordered or static, and a shorter list of queues would move its sharding keys."}},
+	"suspect, and then expired": {func(w *world) history.Position {
+		w.register(masterB, 1, "orders", "refunds")
+		w.suspect(masterB, "")
+		return w.do(projections.Expire{Holder: projections.HolderOf(masterB), Silent: 2 * time.Minute})
+	}, []string{routed, "left@5 It lost broker-b when the last broker there, broker-b/0 (127.0.2.1:10911), expired after 2m of silence. " +
+		"Suspicion had already taken it out of writes."}},
+	"a suspicion hides nothing older": {func(w *world) history.Position {
+		w.do(projections.DeleteTopic{Topic: "orders"})
+		w.register(masterA, 1, "orders", "refunds")
+		w.register(masterB, 1, "orders", "refunds")
+		w.suspect(masterA, "")
+		return w.do(projections.Clear{Broker: masterA})
+	}, []string{routedToBoth,
+		"brought_back@4 It was deleted by " + ops + " in event 3, and brought back on broker-a by a registration of broker-a/0 (127.0.1.1:10911), which still has it."}},
+	"drained, and restarted": {func(w *world) history.Position {
+		w.drain("broker-a")
+		w.close(masterA)
+		return w.register(masterA, 2, "orders", "refunds")
+	}, []string{unsent,
+		"drained@3 broker-a was drained by deploy@ci (" + ops + "), so producers skip it until 'routelog undrain'. The reason given: new disk"}},
+	"undrained": {func(w *world) history.Position {
+		w.drain("broker-a")
+		return w.do(projections.Undrain{Group: "broker-a"})
+	}, []string{routed}},
+	"a loan ended": {func(w *world) history.Position {
+		w.borrow(masterB, "orders", "refunds")
+		return w.do(projections.Expire{Holder: projections.HolderOf(masterB)})
+	}, []string{routed,
+		"left@4 It lost broker-b when the last broker there, broker-b/0 (127.0.2.1:10911), was borrowed from peer 127.0.0.2:9876, and the loan ended."}},
 	"masterless": {func(w *world) history.Position {
 		w.register(slaveA, 1, "orders", "refunds")
 		return w.do(projections.Unregister{Broker: masterA})
@@ -209,6 +265,17 @@ func TestExplainOffersNearNames(t *testing.T) {
 	}
 }
 
+func TestExplainNamesThePeerThatHasTheTopic(t *testing.T) {
+	w := newWorld(t)
+	past := w.register(masterA, 1, "orders", "refunds")
+	w.live.Store(&history.Live{Recording: true, PeersWith: func(string) []string { return []string{"127.0.0.2:9876"} }})
+	why := must(w.remote().Explain(t.Context(), "orders2", ""))(t)
+	equal(t, "summary", why.Summary, "orders2 has no route on this node, but it has one on 127.0.0.2:9876.")
+	equal(t, "finding", why.Findings[0].Code, "on_peer")
+	equal(t, "near names", why.Near, []string{})
+	equal(t, "near names in the past, of which peers say nothing", must(w.Explain(t.Context(), "orders2", past))(t).Near, []string{"orders"})
+}
+
 func TestExplainKeepsTheEventThatWroteEachEntry(t *testing.T) {
 	w := newWorld(t)
 	w.register(masterA, 1, "orders", "refunds")
@@ -221,4 +288,20 @@ func TestExplainKeepsTheEventThatWroteEachEntry(t *testing.T) {
 		t.Fatalf("want event 2 and the last ten, got %s", asJSON(t, why.Events))
 	}
 	equal(t, "summary", why.Events[0].Summary, "broker-a/0 (127.0.1.1:10911) joined with 2 topics; set orders (4 read, 4 write, perm 6)")
+}
+
+func TestExplainSaysWhoAsks(t *testing.T) {
+	node := servertest.Start(t)
+	node.Dial().Register(servertest.Broker("a", 0, 1), 1, "orders", "refunds")
+	client := node.Dial()
+	for _, topic := range []string{"orders", "ordres"} {
+		client.Ask(remoting.NewRequest(remoting.GetRoute, "topic", topic))
+		why := must(node.History().Explain(t.Context(), topic, ""))(t)
+		last := why.Findings[len(why.Findings)-1]
+		if last.Code != "asking" || !strings.Contains(last.Text, "1 client asked this node for it in the three minutes before: 127.0.0.1 (") {
+			t.Errorf("%s: %+v", topic, last)
+		}
+		equal(t, "its topics", why.Clients.Clients[0].Topics, []string{topic})
+	}
+	equal(t, "clients of a topic that nobody asks for", len(must(node.History().Explain(t.Context(), "refunds", ""))(t).Clients.Clients), 0)
 }

@@ -11,11 +11,13 @@ import (
 type matcher struct {
 	broker *brokerSelector // nil: any
 	kinds  []event.Kind    // empty: any
+	caller string          // empty: any
+	admin  bool
 	all    bool
 }
 
 func (c *call) newMatcher(f Filter) (matcher, error) {
-	m := matcher{all: f.All}
+	m := matcher{caller: trimmed(f.Caller), admin: f.Admin, all: f.All}
 	for _, typed := range f.Kinds {
 		asked := trimmed(typed)
 		kinds, err := kindsCalled(asked)
@@ -53,6 +55,9 @@ func (m matcher) matches(c *call, e event.Event) (bool, error) {
 		m.broker.note(e)
 	}
 	if len(m.kinds) > 0 && !slices.Contains(m.kinds, e.Kind()) {
+		return false, nil
+	}
+	if m.admin && !byPeople(e) || m.caller != "" && !sentBy(e, m.caller) {
 		return false, nil
 	}
 	if m.broker == nil {

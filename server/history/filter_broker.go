@@ -114,6 +114,10 @@ func brokersIn(e event.Event) []event.Broker {
 		brokers = append(brokers, d.Broker)
 	case *event.Retracted:
 		brokers = append(brokers, d.Broker)
+	case *event.Suspected:
+		brokers = append(brokers, d.Broker)
+	case *event.Cleared:
+		brokers = append(brokers, d.Broker)
 	case *event.Closed:
 		brokers = append(brokers, d.Kept...)
 	case *event.Rebased:
@@ -123,13 +127,14 @@ func brokersIn(e event.Event) []event.Broker {
 	case *event.Unregistered, *event.Expired:
 		// Their broker is among the removals.
 	case *event.TopicAdded, *event.TopicRemoved, *event.WriteWiped, *event.WriteAdded,
-		*event.KeyPut, *event.KeyDeleted, *event.Configured, *event.Started, *event.Stopped:
+		*event.KeyPut, *event.KeyDeleted, *event.Configured, *event.Started, *event.Stopped,
+		*event.Drained, *event.Undrained:
 		// These name no single broker.
 	}
 	return brokers
 }
 
-// groupsIn returns the groups that an event changed as a whole, with no broker joining or leaving.
+// groupsIn returns the groups that an event is about as a whole, with no broker joining or leaving.
 func groupsIn(e event.Event) []string {
 	switch d := e.Data.(type) {
 	case *event.TopicAdded:
@@ -142,8 +147,17 @@ func groupsIn(e event.Event) []string {
 		return []string{d.Group}
 	case *event.WriteAdded:
 		return []string{d.Group}
-	case *event.Registered, *event.Heartbeat, *event.Unregistered, *event.Expired, *event.Closed, *event.Refused,
-		*event.KeyPut, *event.KeyDeleted, *event.Configured, *event.Started, *event.Stopped, *event.Rebased:
+	case *event.Drained:
+		return []string{d.Group}
+	case *event.Undrained:
+		return []string{d.Group}
+	case *event.Refused:
+		if d.Broker.Name != "" && d.Broker.Addr == "" {
+			return []string{d.Broker.Name}
+		}
+	case *event.Registered, *event.Heartbeat, *event.Unregistered, *event.Expired, *event.Closed,
+		*event.KeyPut, *event.KeyDeleted, *event.Configured, *event.Started, *event.Stopped, *event.Rebased,
+		*event.Suspected, *event.Cleared:
 		// These are about single brokers, or about none.
 	}
 	return nil

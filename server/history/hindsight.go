@@ -36,11 +36,12 @@ func (x explainer) silentToTheEnd(brokers []Broker) (map[event.Broker]*event.Eve
 		case *event.Started, *event.Rebased: // we were not listening
 			return ends, nil
 		case *event.Expired:
-			forSilence = true
+			forSilence = d.Lender == ""
 		case *event.Closed:
 			forSilence = d.Reason == event.ReasonIdle
 		case *event.Unregistered, *event.Refused, *event.TopicAdded, *event.TopicRemoved, *event.Retracted, *event.WriteWiped,
-			*event.WriteAdded, *event.KeyPut, *event.KeyDeleted, *event.Configured, *event.Stopped:
+			*event.WriteAdded, *event.KeyPut, *event.KeyDeleted, *event.Configured, *event.Stopped,
+			*event.Suspected, *event.Cleared, *event.Drained, *event.Undrained:
 			// These are neither a sign of life nor a removal for silence.
 		}
 		for _, r := range e.Removals() {

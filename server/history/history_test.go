@@ -35,10 +35,14 @@ func interview(t *testing.T, h history.History, positions []history.Position) (a
 		note(h.Topics(ctx, p, "T", page))
 		note(h.Diff(ctx, "3", p, page))
 		note(h.Timeline(ctx, "", p))
-		note(h.Events(ctx, history.Filter{Since: p, All: true}, page))
+		note(h.Events(ctx, history.Filter{Since: p, Until: positions[len(positions)-1], All: true}, page))
 		for _, topic := range []string{"orders", "t0", "<&>"} {
 			note(h.Route(ctx, topic, p))
-			note(h.Explain(ctx, topic, p))
+			why, err := h.Explain(ctx, topic, p)
+			if err == nil {
+				why.Clients = nil // only a server knows why it has no record of them
+			}
+			note(why, err)
 			note(h.Events(ctx, history.Filter{Until: p, Topic: topic, Newest: true}, page))
 		}
 		if tables, moment, err := h.Tables(ctx, p); err == nil {
@@ -134,7 +138,7 @@ func TestHistoryWorksAfterATrim(t *testing.T) {
 	w.close(masterA)
 
 	first := w.store.Log().First().Seq
-	for _, p := range []history.Position{"0", "1", began} {
+	for _, p := range []history.Position{"0", "1"} {
 		_, err := w.Route(t.Context(), "orders", p)
 		_, errSince := w.Events(t.Context(), history.Filter{Since: p}, history.Page{})
 		for _, err := range []error{err, errSince} {
@@ -143,7 +147,16 @@ func TestHistoryWorksAfterATrim(t *testing.T) {
 			}
 		}
 	}
-	equal(t, "events", allEvents(t, w, history.Filter{Topic: "orders"}, 0), []uint64{w.head()})
+	for _, since := range []history.Position{"", began} {
+		found := must(w.Events(t.Context(), history.Filter{Topic: "orders", Since: since}, history.Page{}))(t)
+		equal(t, "events", found.Events[0].Seq, w.head())
+		equal(t, "not covered", kindsOf(found.Uncovered), []string{"trimmed"})
+	}
+	for _, err := range w.Follow(t.Context(), history.Filter{Since: began}, "") {
+		equal(t, "a stream refuses to begin with a gap", errors.Is(err, history.ErrOutOfRange), true)
+		break
+	}
+	equal(t, "not covered by explain", kindsOf(must(w.Explain(t.Context(), "orders", ""))(t).Uncovered), []string{"trimmed"})
 	equal(t, "why", must(w.Explain(t.Context(), "orders", ""))(t).Findings[0].Code, "left")
 	equal(t, "spans", len(must(w.Timeline(t.Context(), "", ""))(t).Lanes[0].Spans), 2)
 }
@@ -158,7 +171,7 @@ func TestStatusListsEveryProblem(t *testing.T) {
 	w.do(projections.WipeWrite{Group: "broker-b"})
 	w.start()
 	w.register(masterB, 1, "audit", "refunds")
-	w.live.Store(&history.Live{Reason: "disk full", Feed: &history.Feed{Lag: 3}, Peers: []history.Peer{
+	w.live.Store(&history.Live{Reason: "disk full", Feed: &history.Feed{Lag: 3, Error: "connection refused"}, Peers: []history.Peer{
 		{Addr: "127.0.0.2:9876", Error: "timed out"},
 		{Addr: "127.0.0.3:9876", Differences: []history.Difference{{Summary: "broker-b is missing"}}},
 	}})
@@ -168,7 +181,7 @@ func TestStatusListsEveryProblem(t *testing.T) {
 		"broker-a has no master.",
 		"Peer 127.0.0.3:9876 differs: broker-b is missing.",
 		"Peer 127.0.0.2:9876 is unreachable: timed out.",
-		"The feed is 3 events behind: NATS is not connected.",
+		"The feed is 3 events behind: connection refused.",
 	})
 	equal(t, "counts", []int{status.Brokers, status.Groups, status.Topics, len(status.Wiped), len(status.Recovered)}, []int{2, 2, 2, 1, 1})
 }

@@ -3,7 +3,6 @@ package history
 import (
 	"cmp"
 	"context"
-	"time"
 
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/projections"
@@ -14,10 +13,11 @@ import (
 // This file gathers what package health judges. The rules are all there.
 
 // NewMonitored is New for package server, which alone can call it. It also returns the Monitor by which
-// the History judges the present, and sets cfg.Node for it.
+// the History judges the present. To what cfg.Node returns, it adds the disk's state and what live returns.
 func NewMonitored(live func() Live, cfg monitor.Config) (History, *monitor.Monitor) {
 	h := New(cfg.Store, live).(*local)
-	cfg.Node = h.presentNode
+	parts := cfg.Node
+	cfg.Node = func() health.Node { return h.withPresent(parts()) }
 	h.monitor = monitor.New(cfg)
 	h.forgetAfter = cfg.ForgetAfter
 	return h, h.monitor
@@ -85,9 +85,9 @@ func (c *call) judge(v view, q inquiry) (*judgement, error) {
 	return &judgement{Report: report, moment: v.Moment, state: v.state}, nil
 }
 
-// presentNode returns what is known only about the present.
-func (h *local) presentNode() health.Node {
-	node := health.Node{Disk: h.store.Health()}
+// withPresent adds what is known only about the present.
+func (h *local) withPresent(node health.Node) health.Node {
+	node.Disk = h.store.Health()
 	if h.live == nil {
 		return node
 	}
@@ -97,7 +97,7 @@ func (h *local) presentNode() health.Node {
 		node.Feed = &health.Feed{Connected: f.Connected, Lag: f.Lag, Error: f.Error}
 	}
 	for _, p := range live.Peers {
-		peer := health.Peer{Addr: p.Addr, Error: p.Error}
+		peer := health.Peer{Addr: p.Addr, Error: p.Error, NoLoans: p.NoLoans, Borrowed: p.Borrowed}
 		for _, d := range p.Differences {
 			peer.Differences = append(peer.Differences, health.Difference(d))
 		}
@@ -117,7 +117,7 @@ func outageOf(live Live) *health.Outage {
 func (c *call) nodeAt(v view, present bool) (health.Node, error) {
 	var node health.Node
 	if present {
-		node = c.presentNode()
+		node = c.withPresent(node)
 	} else if v.Unrecorded {
 		node.Outage = outageOf(c.live())
 	}
@@ -135,35 +135,4 @@ func (c *call) nodeAt(v view, present bool) (health.Node, error) {
 	}
 	node.Absence, _, err = c.absenceAt(v)
 	return node, err
-}
-
-// absenceAt says whether the event log shows what the node did at a moment. If it does not, absenceAt also
-// returns the event that shows the outage, if there is one.
-func (c *call) absenceAt(v view) (health.Absence, *event.Event, error) {
-	if v.Unrecorded {
-		return health.Absence{Kind: health.Unrecorded, From: v.Time}, nil, nil
-	}
-	o, shows, err := c.outageAfter(v.Seq)
-	if err != nil {
-		return health.Absence{}, nil, err
-	}
-	absence := health.Absence{From: v.Time}
-	if o != nil && !o.To.IsZero() {
-		absence.Length = max(time.Millisecond, o.To.Sub(o.From))
-	}
-	// At an event's own time the node was up, unless that event is its stop.
-	later := v.AsOf.After(v.Time)
-	switch {
-	case o == nil:
-		if later && c.live == nil && v.Seq == c.head.Position.Seq {
-			absence.Kind = health.LogEnded
-		}
-	case o.Kind == outageStopped:
-		absence.Kind = health.Stopped
-	case later && o.Kind == outageCrashed:
-		absence.Kind = health.Crashed
-	case later && shows != nil:
-		absence.Kind = health.Unrecorded
-	}
-	return absence, shows, nil
 }

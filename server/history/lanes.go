@@ -90,7 +90,7 @@ func (r *laneReplay) allGroups() []string {
 	return names
 }
 
-// groupsChangedBy names the groups in which the event may have changed a role.
+// groupsChangedBy names the groups in which the event may have changed a standing.
 func (r *laneReplay) groupsChangedBy(e event.Event) []string {
 	var names []string
 	for _, removal := range e.Removals() {
@@ -103,35 +103,75 @@ func (r *laneReplay) groupsChangedBy(e event.Event) []string {
 		names = append(names, d.Group)
 	case *event.WriteAdded:
 		names = append(names, d.Group)
+	case *event.Suspected:
+		names = append(names, d.Broker.Name)
+	case *event.Cleared:
+		names = append(names, d.Broker.Name)
+	case *event.Drained:
+		names = append(names, d.Group)
+	case *event.Undrained:
+		names = append(names, d.Group)
 	case *event.Rebased:
 		names = r.allGroups()
 	case *event.Unregistered, *event.Expired, *event.Closed:
 		// Their removals are all that they do.
 	case *event.Heartbeat, *event.Refused, *event.TopicAdded, *event.TopicRemoved, *event.Retracted,
 		*event.KeyPut, *event.KeyDeleted, *event.Configured, *event.Started, *event.Stopped:
-		// These change no role.
+		// These change no standing.
 	}
 	return names
 }
 
-// update begins a span like next in each of the group's lanes whose role has changed.
-func (r *laneReplay) update(group string, next Span) {
-	roles := map[*Lane]Role{}
+// standing is what a span says of its broker. A new span begins when any of it changes.
+type standing struct {
+	role      Role
+	suspect   bool
+	restraint event.Restraint
+	drained   bool
+	lender    string
+}
+
+func (s Span) standing() standing {
+	return standing{role: s.Role, suspect: s.Suspect, restraint: s.Restraint, drained: s.Drained, lender: s.Lender}
+}
+
+// update begins a span in each of the group's lanes whose standing has changed. Its beginning is that of start.
+func (r *laneReplay) update(group string, start Span) {
+	spans := map[*Lane]Span{}
 	if g := r.state.Group(group); g != nil {
 		for _, b := range g.Members {
-			role := roleOf(b)
-			if role == RoleMaster && g.Drained {
-				role = RoleWiped
-			}
-			roles[r.laneOf(b)] = role
+			spans[r.laneOf(b)] = r.spanOf(g, b, start)
 		}
 	}
 	for _, lane := range r.byGroup[group] {
-		next.Role = cmp.Or(roles[lane], RoleGone)
-		if len(lane.Spans) == 0 || lane.Spans[len(lane.Spans)-1].Role != next.Role {
+		next, routed := spans[lane]
+		if !routed {
+			next = start
+			next.Role = RoleGone
+		}
+		if len(lane.Spans) == 0 || lane.Spans[len(lane.Spans)-1].standing() != next.standing() {
 			lane.Spans = append(lane.Spans, next)
 		}
 	}
+}
+
+// spanOf returns the span with the standing that a member of a group has now.
+func (r *laneReplay) spanOf(g *projections.Group, b event.Broker, span Span) Span {
+	live, _ := r.state.BrokerNamed(b.Cluster, b.Addr, b.Name)
+	span.Lender = live.Lender
+	span.Role = roleOf(b)
+	if span.Role != RoleMaster {
+		return span
+	}
+
+	if g.Drained {
+		span.Role = RoleWiped
+	}
+	suspicion, suspect := r.state.Suspicion(g.Name)
+	span.Suspect = suspect
+	span.Restraint = suspicion.Restraint
+	_, span.Drained = r.state.Drain(g.Name)
+	return span
 }
 
 // laneOf returns the broker's lane, which it adds if the broker has none.

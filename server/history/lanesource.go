@@ -7,6 +7,7 @@ import (
 	"github.com/routelog/routelog/eventlog"
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/projections"
+	"github.com/routelog/routelog/server/internal/monitor"
 )
 
 // A timeline reads back from its end for at most this many events, and this much effort. The effort is
@@ -23,10 +24,11 @@ type laneSource struct {
 	events  []Event            // after start, oldest first: those that concern a whole group or the node
 }
 
-// laneCache keeps the last laneSource. A console asks for its timeline after every change, and most
+// laneCache keeps what the last timeline read. A console asks for its timeline after every change, and most
 // changes concern only topics.
 type laneCache struct {
-	last atomic.Pointer[laneSource]
+	last     atomic.Pointer[laneSource]
+	silences atomic.Pointer[silenceScan]
 }
 
 // laneSourceFor returns the source of a timeline of the events from to to. It reads as far back as the
@@ -75,7 +77,7 @@ func (c *call) readLaneSource(from, to uint64) (*laneSource, error) {
 			break
 		}
 		work += narrowedEffort(e)
-		events = append(events, Event{Event: withoutTopics(e), Summary: summarize(e)})
+		events = append(events, Event{Event: monitor.WithoutTopics(e), Summary: summarize(e)})
 	}
 	slices.Reverse(events)
 
@@ -92,24 +94,13 @@ func (c *call) readLaneSource(from, to uint64) (*laneSource, error) {
 
 // onlyBrokers returns the tables without their topics.
 func onlyBrokers(state *projections.State) *projections.State {
-	tables := &event.Tables{Brokers: slices.Collect(state.Brokers())}
+	tables := &event.Tables{
+		Brokers:    slices.Collect(state.Brokers()),
+		Suspicions: slices.Collect(state.Suspicions()),
+		Drains:     slices.Collect(state.Drains()),
+	}
 	for g := range state.Groups() {
 		tables.Groups = append(tables.Groups, g.Group)
 	}
 	return projections.Restore(tables)
-}
-
-// withoutTopics returns only what the event did to brokers, which is small. It does not change e.
-func withoutTopics(e event.Event) event.Event {
-	if registered, ok := e.Data.(*event.Registered); ok {
-		small := *registered
-		small.Topics = event.TopicChange{}
-		e.Data = &small
-	}
-	if rebased, ok := e.Data.(*event.Rebased); ok {
-		small := *rebased
-		small.Tables = event.Tables{Groups: rebased.Tables.Groups, Brokers: rebased.Tables.Brokers}
-		e.Data = &small
-	}
-	return e
 }

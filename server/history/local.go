@@ -21,8 +21,12 @@ type local struct {
 	starts starts
 	lanes  laneCache
 
+	incidents incidentIndex
+
 	monitor     *monitor.Monitor // judges the present; nil unless this is a whole server
 	forgetAfter time.Duration    // 0: the default
+
+	lookups lookupRecord
 
 	dir    string
 	damage error // why dir has no store; only Verify can then be answered
@@ -38,7 +42,7 @@ func Open(dataDir string) (History, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &local{store: store, turns: make(chan struct{}, runtime.GOMAXPROCS(0))}, nil
+	return &local{store: store, turns: make(chan struct{}, runtime.GOMAXPROCS(0)), lookups: lookupsIn(dataDir)}, nil
 }
 
 // New returns the history of a running server's store. Closing it leaves the store open.

@@ -45,6 +45,9 @@ func (c *call) present() Moment {
 // errBeforeFirst marks a time before an event log that has never been trimmed.
 var errBeforeFirst = fmt.Errorf("%w: before the first event", ErrOutOfRange)
 
+// errNotKept marks a position that retention has removed.
+var errNotKept = fmt.Errorf("%w: no longer kept", ErrOutOfRange)
+
 func (c *call) resolve(at Position) (Moment, error) {
 	p, err := c.parse(at)
 	switch {
@@ -98,7 +101,7 @@ func (c *call) locate(p parsed) (seq uint64, unsure bool, err error) {
 
 func (c *call) explainTrim(at Position, err error) error {
 	if errors.Is(err, eventlog.ErrTrimmed) {
-		return c.refuse(ErrOutOfRange, at, "is no longer kept")
+		return c.refuse(errNotKept, at, "is no longer kept")
 	}
 	return err
 }
@@ -116,27 +119,31 @@ func (c *call) refuse(kind error, at Position, why string) error {
 // first returns the number of the oldest event that was kept when the question began.
 func (c *call) first() uint64 { return c.oldest }
 
-// between resolves a range to its first event and its end. Since may lie before the history, as long as
-// nothing has been trimmed: "the last hour" of a node that is a minute old is all of it.
+// between resolves a range to its first event and its end. If since is a time, it may lie before the
+// history that is kept: "the last hour" of a node that is a minute old is all of it.
 func (c *call) between(since, until Position) (from uint64, to Moment, err error) {
 	to, err = c.resolve(until)
 	if err != nil || since == "" {
 		return c.first(), to, err
 	}
 	start, err := c.resolve(since)
-	if errors.Is(err, errBeforeFirst) {
-		return 1, to, nil
+	p, _ := c.parse(since) // resolve reports its error
+	isTime := p.form == byTime || p.form == byAge
+	if errors.Is(err, errBeforeFirst) || isTime && errors.Is(err, errNotKept) {
+		return c.first(), to, nil
 	}
 	if err != nil {
 		return 0, to, err
 	}
 	from = max(1, start.Seq)
-	p, _ := c.parse(since) // resolve has read it
 	switch {
 	case start.Seq > to.Seq:
 		err = invalid("the range begins at event %d, after its end at event %d", start.Seq, to.Seq)
-	case p.form == byTime || p.form == byAge: // all of that millisecond's events are in the range
+	case isTime: // all of that millisecond's events are in the range
 		from, _, err = c.seqAt(p.time.Add(-time.Millisecond))
+		if errors.Is(err, eventlog.ErrTrimmed) {
+			return c.first(), to, nil
+		}
 		from = min(from, start.Seq) + 1
 	case p.form == byNow || p.form == byID && p.id != start.ID:
 		from = start.Seq + 1

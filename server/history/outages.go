@@ -1,19 +1,27 @@
 package history
 
-import "github.com/routelog/routelog/eventlog/event"
+import (
+	"iter"
+	"time"
+
+	"github.com/routelog/routelog/eventlog"
+	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/internal/note"
+	"github.com/routelog/routelog/server/internal/health"
+)
 
 // The kinds of Outage.
 const (
-	outageStopped = "stopped"
-	outageCrashed = "crashed"
-	outageGap     = "gap"
+	outageStopped  = "stopped"
+	outageCrashed  = "crashed"
+	outageGap      = "gap"
+	outageRestored = "restored"
 )
 
 // drawOutages adds the outages that reach into the timeline. The events may begin before the timeline.
 func (c *call) drawOutages(t *Timeline, events []Event) error {
 	for _, e := range events {
-		endsOutage := e.Kind() == event.NodeStarted || e.Kind() == event.NodeRebased
-		if !endsOutage || e.Seq <= t.From.Seq {
+		if !mayEndOutage(e.Event) || e.Seq <= t.From.Seq {
 			continue
 		}
 		if err := c.drawOutageAfter(t, e.Seq-1); err != nil {
@@ -24,20 +32,10 @@ func (c *call) drawOutages(t *Timeline, events []Event) error {
 }
 
 func (c *call) drawOutageAfter(t *Timeline, seq uint64) error {
-	o, _, err := c.outageAfter(seq)
+	o, err := c.wholeOutageAfter(seq)
 	if err != nil || o == nil {
 		return err
 	}
-	// An import writes events while the node is down. The outage began before them.
-	earlier, err := c.outageBeforeImport(seq)
-	if err != nil {
-		return err
-	}
-	if earlier != nil {
-		o.Kind = earlier.Kind
-		o.Began = earlier.Began
-	}
-
 	o.From = laterOf(o.Began, t.From.AsOf)
 	if o.To.IsZero() || o.To.After(t.To.AsOf) {
 		o.To = t.To.AsOf
@@ -46,6 +44,44 @@ func (c *call) drawOutageAfter(t *Timeline, seq uint64) error {
 		t.Outages = append(t.Outages, *o)
 	}
 	return nil
+}
+
+// outagesBackward yields the outages that the events from and to, or those between them, ended. The newest is first.
+func (c *call) outagesBackward(from, to uint64) iter.Seq2[Outage, error] {
+	return func(yield func(Outage, error) bool) {
+		for e, err := range c.paced(c.log.Narrow("").TaggedBackward(from, to, eventlog.NodeTag)) {
+			var o *Outage
+			if err == nil && mayEndOutage(e) {
+				o, err = c.wholeOutageAfter(e.Seq - 1)
+			}
+			if err != nil {
+				yield(Outage{}, err)
+				return
+			}
+			if o != nil && !yield(*o, nil) {
+				return
+			}
+		}
+	}
+}
+
+func mayEndOutage(e event.Event) bool {
+	return e.Kind() == event.NodeStarted || e.Kind() == event.NodeRebased || note.Is(e, note.Restore)
+}
+
+// wholeOutageAfter is like outageAfter, but finds the true beginning. An import writes events while the
+// node is down, and the outage began before them.
+func (c *call) wholeOutageAfter(seq uint64) (*Outage, error) {
+	o, _, err := c.outageAfter(seq)
+	if err != nil || o == nil {
+		return nil, err
+	}
+	earlier, err := c.outageBeforeImport(seq)
+	if earlier != nil && o.Kind != outageRestored {
+		o.Kind = earlier.Kind
+		o.Began = earlier.Began
+	}
+	return o, err
 }
 
 // outageBeforeImport returns the outage in which event seq was imported, or nil if it was not imported.
@@ -99,14 +135,17 @@ func (c *call) outageAfter(seq uint64) (*Outage, *event.Event, error) {
 	o.To = next.Time.UTC()
 	o.Seq = next.Seq
 	switch {
+	case note.Is(next, note.Restore): // even after a stop: the node may have run again since its backup
+		o.Kind = outageRestored
+		return o, &next, nil
 	case stopped:
 		o.Kind = outageStopped
 		return o, &last, nil
 	case endsGap(next):
 		o.Kind = outageGap
 		return o, &next, nil
-	case last.Kind() == event.NodeRebased:
-		// A salvage, or a peer's routes, come just before the start that they belong to.
+	case last.Kind() == event.NodeRebased || note.Is(last, note.Restore):
+		// A salvage, a peer's routes, or the note of a restore come just before the start that they belong to.
 	case next.Kind() == event.NodeStarted || imported(next):
 		o.Kind = outageCrashed
 		return o, &next, nil
@@ -118,4 +157,37 @@ func (c *call) outageAfter(seq uint64) (*Outage, *event.Event, error) {
 func endsGap(e event.Event) bool {
 	rebased, ok := e.Data.(*event.Rebased)
 	return ok && (rebased.Reason == event.RebaseGap || rebased.Reason == event.RebaseSalvage)
+}
+
+// absenceAt says whether the event log shows what the node did at a moment. If it does not, absenceAt also
+// returns the event that shows the outage, if there is one.
+func (c *call) absenceAt(v view) (health.Absence, *event.Event, error) {
+	if v.Unrecorded {
+		return health.Absence{Kind: health.Unrecorded, From: v.Time}, nil, nil
+	}
+	o, shows, err := c.outageAfter(v.Seq)
+	if err != nil {
+		return health.Absence{}, nil, err
+	}
+	absence := health.Absence{From: v.Time}
+	if o != nil && !o.To.IsZero() {
+		absence.Length = max(time.Millisecond, o.To.Sub(o.From))
+	}
+	// At an event's own time the node was up, unless that event is its stop.
+	later := v.AsOf.After(v.Time)
+	switch {
+	case o == nil:
+		if later && c.live == nil && v.Seq == c.head.Position.Seq {
+			absence.Kind = health.LogEnded
+		}
+	case o.Kind == outageStopped:
+		absence.Kind = health.Stopped
+	case later && o.Kind == outageRestored:
+		absence.Kind = health.Restored
+	case later && o.Kind == outageCrashed:
+		absence.Kind = health.Crashed
+	case later && shows != nil:
+		absence.Kind = health.Unrecorded
+	}
+	return absence, shows, nil
 }

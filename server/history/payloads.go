@@ -34,6 +34,10 @@ func narrow(e event.Event, topic string) event.Event {
 		narrowed := *d
 		narrowed.Topics = cut(d.Topics)
 		e.Data = &narrowed
+	case *event.Suspected:
+		narrowed := *d
+		narrowed.Topics = cut(d.Topics)
+		e.Data = &narrowed
 	case *event.TopicAdded:
 		e.Data = &event.TopicAdded{Topic: d.Topic, Groups: d.Groups, Topics: cut(d.Topics)}
 	case *event.TopicRemoved:
@@ -44,13 +48,13 @@ func narrow(e event.Event, topic string) event.Event {
 		e.Data = &event.Retracted{Broker: d.Broker, Topics: only(d.Topics), Mappings: only(d.Mappings)}
 	case *event.Heartbeat, *event.Unregistered, *event.Expired, *event.Closed, *event.Refused, *event.WriteWiped,
 		*event.WriteAdded, *event.KeyPut, *event.KeyDeleted, *event.Configured, *event.Started, *event.Stopped,
-		*event.Rebased:
+		*event.Rebased, *event.Cleared, *event.Drained, *event.Undrained:
 		// These have no list of topics, or one that is never printed.
 	}
 	return e
 }
 
-// writes returns the queue entries that an event set.
+// writes returns the queue entries that an event set to what a broker or an operator gave.
 func writes(e event.Event) []event.Write {
 	switch d := e.Data.(type) {
 	case *event.Registered:
@@ -59,8 +63,8 @@ func writes(e event.Event) []event.Write {
 		return d.Topics.Writes
 	case *event.Heartbeat, *event.Unregistered, *event.Expired, *event.Closed, *event.Refused, *event.TopicRemoved,
 		*event.Retracted, *event.WriteWiped, *event.WriteAdded, *event.KeyPut, *event.KeyDeleted, *event.Configured,
-		*event.Started, *event.Stopped, *event.Rebased:
-		// These set no entry by name.
+		*event.Started, *event.Stopped, *event.Rebased, *event.Suspected, *event.Cleared, *event.Drained, *event.Undrained:
+		// These set no entry by name. A suspicion only changes the write bit of entries that are there.
 	}
 	return nil
 }
@@ -74,6 +78,10 @@ func weigh(e event.Event) int {
 		for _, w := range d.Topics.Writes {
 			weight += len(w.Topics)
 		}
+	case *event.Suspected:
+		for _, w := range d.Topics.Writes {
+			weight += len(w.Topics)
+		}
 	case *event.Retracted:
 		weight += len(d.Topics) + len(d.Mappings)
 	case *event.KeyPut:
@@ -82,7 +90,7 @@ func weigh(e event.Event) int {
 		weight += len(d.Tables.Topics)
 	case *event.Heartbeat, *event.Unregistered, *event.Expired, *event.Closed, *event.Refused, *event.TopicAdded,
 		*event.TopicRemoved, *event.WriteWiped, *event.WriteAdded, *event.KeyDeleted, *event.Configured, *event.Started,
-		*event.Stopped:
+		*event.Stopped, *event.Cleared, *event.Drained, *event.Undrained:
 		// These are always small.
 	}
 	return weight
@@ -125,6 +133,9 @@ func imported(e event.Event) bool { return e.Caller == event.Caller{Identity: "i
 func narrowedEffort(e event.Event) int {
 	if registered, ok := e.Data.(*event.Registered); ok && len(registered.Topics.Writes) > 0 {
 		return effort(e) + int(registered.Named)
+	}
+	if suspected, ok := e.Data.(*event.Suspected); ok && len(suspected.Topics.Writes) > 0 {
+		return effort(e) + int(suspected.Withheld)
 	}
 	return effort(e)
 }

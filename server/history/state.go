@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/projections"
@@ -29,7 +28,7 @@ func (h *local) State(ctx context.Context, at Position, page Page) (*State, erro
 			}
 			weight += row.Len()
 			for e := range row.All() {
-				data := QueueData{BrokerName: e.Group, Queues: served(e), Wiped: e.Wiped, Unnamed: e.Unnamed}
+				data := QueueData{BrokerName: e.Group, Queues: served(e), Wiped: e.Wiped, Unnamed: e.Unnamed, Withheld: e.Withheld}
 				s.TopicQueueTable[name] = append(s.TopicQueueTable[name], data)
 			}
 		}
@@ -47,6 +46,8 @@ func (v view) withoutTopics() *State {
 		Moment:                     v.Moment,
 		Digest:                     v.state.Digest(),
 		Switches:                   v.state.Switches(),
+		Suspicions:                 suspicionsOf(v.state),
+		Drains:                     drainsOf(v.state),
 		TopicQueueTable:            map[string][]QueueData{},
 		BrokerAddrTable:            map[string]BrokerData{},
 		ClusterAddrTable:           v.state.Clusters(),
@@ -139,39 +140,4 @@ func (h *local) Tables(ctx context.Context, at Position) (tables *event.Tables, 
 		return v.state.Tables(), nil
 	})
 	return tables, m, err
-}
-
-func (h *local) Route(ctx context.Context, topic string, at Position) (*Route, error) {
-	return answer(ctx, h, func(c *call) (*Route, error) {
-		m, err := c.resolve(at)
-		if err != nil {
-			return nil, err
-		}
-		name, err := c.requiredTopic(topic)
-		if err != nil {
-			return nil, err
-		}
-		state, err := c.topicStateAt(m.Seq, name)
-		if err != nil {
-			return nil, c.explainTrim(at, err)
-		}
-		return c.route(view{Moment: m, state: state}, name)
-	})
-}
-
-func (c *call) route(v view, topic string) (*Route, error) {
-	r := &Route{Moment: v.Moment, Topic: topic}
-	if switches := v.state.Switches(); switches.NeedWaitForService {
-		started, err := c.lastStart(v.Seq)
-		if err != nil {
-			return nil, err
-		}
-		wait := time.Duration(switches.WaitSecondsForService) * time.Second
-		if started != nil && v.AsOf.Sub(started.Time) < wait {
-			r.Refusal = "with needWaitForService, the node answers no lookup for " + lasting(wait) + " after it starts"
-			return r, nil
-		}
-	}
-	r.Route, r.Found = routes.Append(nil, v.state, topic, routes.Options{})
-	return r, nil
 }

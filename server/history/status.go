@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/server/internal/health"
 )
 
@@ -62,14 +61,6 @@ func (h *local) Status(ctx context.Context) (*Status, error) {
 	return s, nil
 }
 
-func (h *local) Brokers(ctx context.Context, at Position) (*Brokers, error) {
-	j, err := h.judgeAt(ctx, at, inquiry{brokersOnly: true})
-	if err != nil {
-		return nil, err
-	}
-	return &Brokers{Moment: j.moment, Brokers: j.routed(), Lost: j.lost()}, nil
-}
-
 func (j *judgement) findings() []HealthFinding {
 	findings := []HealthFinding{}
 	for _, f := range j.Findings {
@@ -110,55 +101,4 @@ func (j *judgement) problems() []string {
 		}
 	}
 	return problems
-}
-
-func (j *judgement) routed() []Broker {
-	brokers := []Broker{}
-	for _, b := range j.Brokers {
-		if b.Loss != nil {
-			continue
-		}
-		g := j.state.Group(b.Name)
-		_, hasMaster := g.Member(event.MasterID)
-		brokers = append(brokers, Broker{
-			Broker:       b.Broker,
-			Role:         roleOf(b.Broker),
-			Zone:         g.Zone,
-			Topics:       g.TopicCount(),
-			WipedTopics:  g.WipedTopics(),
-			LastSeen:     b.LastSeen.UTC(),
-			SilentMillis: b.Silence.Milliseconds(),
-			Wiped:        g.WipedTopics() > 0,
-			Masterless:   !hasMaster,
-			Silent:       b.Silent,
-			Recovered:    b.Recovered,
-		})
-	}
-	return brokers
-}
-
-func (j *judgement) lost() []LostBroker {
-	lost := []LostBroker{}
-	for _, b := range j.Brokers {
-		if b.Loss == nil {
-			continue
-		}
-		lost = append(lost, LostBroker{
-			Broker:       b.Broker,
-			Role:         roleOf(b.Broker),
-			Topics:       b.Loss.Topics,
-			LastSeen:     b.LastSeen.UTC(),
-			SilentMillis: b.Silence.Milliseconds(),
-			LostAt:       b.Loss.At.UTC(),
-			Cause:        b.Loss.Cause,
-		})
-	}
-	return lost
-}
-
-func roleOf(b event.Broker) Role {
-	if b.ID == event.MasterID {
-		return RoleMaster
-	}
-	return RoleSlave
 }

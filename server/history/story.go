@@ -19,16 +19,18 @@ const (
 
 // story is what lately happened to a topic. Its events are narrowed to the topic.
 type story struct {
-	events      []event.Event          // in order
-	lastChanges map[string]entryChange // by group: the last thing that happened to its entry, if that was remarkable
-	seen        bool                   // the topic had a route at some time
+	events       []event.Event          // in order
+	lastChanges  map[string]entryChange // by group: the last thing that happened to its entry, if that was remarkable
+	seen         bool                   // the topic had a route at some time
+	lacksOrigins bool                   // it had a route already where the history that is kept begins
 }
 
 // entryChange is an event that took a group's entry away, or undid what an operator had done to it.
 type entryChange struct {
-	code   string
-	event  event.Event
-	undoes event.Event // the deletion, for a topic brought back
+	code     string
+	event    event.Event
+	undoes   event.Event // the deletion, for a topic brought back
+	withheld bool        // suspicion had taken the entry out of writes before it went
 }
 
 // storyOf reads the topic's latest events up to a moment.
@@ -42,6 +44,7 @@ func (c *call) storyOf(v view, topic string) (*story, error) {
 		return nil, err
 	}
 	s := &story{lastChanges: map[string]entryChange{}, seen: len(t.held) > 0}
+	s.lacksOrigins = s.seen && from == c.first()
 	for e, err := range c.paced(t.candidates(c.log, from, v.Seq)) {
 		if err != nil {
 			return nil, err
@@ -106,12 +109,12 @@ func (s *story) note(e event.Event, t *trail) {
 		switch {
 		case !held && before == nil:
 		case !held:
-			s.lastChanges[group] = entryChange{code: departure(e), event: e}
+			s.lastChanges[group] = entryChange{code: departure(e), event: e, withheld: before.Withheld}
 		case before == nil && last.code == codeDeleted:
 			s.lastChanges[group] = entryChange{code: codeBroughtBack, event: e, undoes: last.event}
-		case before != nil && before.Wiped && !now.Wiped && e.Kind() != event.PermAdded:
+		case before != nil && before.Wiped && !now.Wiped && e.Kind() != event.PermAdded && e.Kind() != event.BrokerUndrained:
 			s.lastChanges[group] = entryChange{code: codeWipeLifted, event: e}
-		case before == nil || *before != now:
+		case before == nil || withoutSuspicion(*before) != withoutSuspicion(now):
 			delete(s.lastChanges, group)
 		}
 	}
@@ -133,7 +136,8 @@ func departure(e event.Event) string {
 	case *event.Unregistered, *event.Expired, *event.Closed:
 		// The group's last broker left.
 	case *event.Heartbeat, *event.Refused, *event.TopicAdded, *event.WriteWiped, *event.WriteAdded, *event.KeyPut,
-		*event.KeyDeleted, *event.Configured, *event.Started, *event.Stopped:
+		*event.KeyDeleted, *event.Configured, *event.Started, *event.Stopped,
+		*event.Suspected, *event.Cleared, *event.Drained, *event.Undrained:
 		// These take no entry away.
 	}
 	return codeLeft
@@ -158,9 +162,12 @@ func (c *call) latest(seq uint64, group string, fits func(event.Event) bool) (*e
 	return nil, nil
 }
 
-// lastWipe returns the latest wipe of a group at or before seq, or nil if none is near.
+// lastWipe returns the latest wipe or drain of a group at or before seq, or nil if none is near.
 func (c *call) lastWipe(seq uint64, group string) (*event.Event, error) {
 	return c.latest(seq, group, func(e event.Event) bool {
+		if d, ok := e.Data.(*event.Drained); ok {
+			return d.Group == group
+		}
 		d, ok := e.Data.(*event.WriteWiped)
 		return ok && d.Group == group
 	})

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/internal/note"
 	"github.com/routelog/routelog/server/remoting"
 )
 
@@ -20,6 +21,9 @@ func summarize(e event.Event) string {
 	case *event.Registered:
 		return summarizeRegistration(d)
 	case *event.Heartbeat:
+		if d.Code == int32(remoting.PeerExchange) {
+			return label(d.Broker) + " is alive, says the peer that lends it"
+		}
 		return label(d.Broker) + " is alive"
 	case *event.Unregistered:
 		if d.Unknown {
@@ -27,11 +31,7 @@ func summarize(e event.Event) string {
 		}
 		return label(d.Broker) + " unregistered" + aftermath(d.Removal)
 	case *event.Expired:
-		when := ""
-		if d.AtStart {
-			when = " at start,"
-		}
-		return fmt.Sprintf("%s expired%s after %s of silence%s", label(d.Broker), when, lasting(millis(d.SilentMillis)), aftermath(d.Removal))
+		return summarizeExpiry(d)
 	case *event.Closed:
 		return summarizeClose(d)
 	case *event.Refused:
@@ -57,11 +57,22 @@ func summarize(e event.Event) string {
 		return fmt.Sprintf("wiped the write permission of %s on %s", d.Group, count(d.Topics, "topic"))
 	case *event.WriteAdded:
 		return fmt.Sprintf("restored the write permission of %s on %s", d.Group, count(d.Topics, "topic"))
+	case *event.Suspected:
+		return summarizeSuspicion(d)
+	case *event.Cleared:
+		return summarizeClearing(d)
+	case *event.Drained:
+		return summarizeDrain(d)
+	case *event.Undrained:
+		return summarizeUndrain(d)
 	case *event.KeyPut:
 		return fmt.Sprintf("set %s/%s to %s", clip(d.Namespace), clip(d.Key), clip(d.Value))
 	case *event.KeyDeleted:
 		return fmt.Sprintf("deleted %s/%s", clip(d.Namespace), clip(d.Key))
 	case *event.Configured:
+		if n, isNote := note.Of(e); isNote {
+			return n.Summary()
+		}
 		var set []string
 		for _, p := range d.Set {
 			set = append(set, p.Key+"="+clip(p.Value))
@@ -89,6 +100,12 @@ func summarizeRegistration(d *event.Registered) string {
 		verb = " joined with "
 	}
 	parts := []string{label(d.Broker) + verb + count(d.Named, "topic")}
+	if d.Lease != nil && d.Lease.Lender != "" {
+		parts = append(parts, "borrowed from peer "+d.Lease.Lender)
+	}
+	if d.EndsLoan != "" {
+		parts = append(parts, "heard first-hand, so its loan from peer "+d.EndsLoan+" ended")
+	}
 	for _, r := range d.Replaced {
 		parts = append(parts, "replaced "+label(r.Broker)+aftermath(r))
 	}
@@ -143,6 +160,17 @@ func summarizeTopics(change event.TopicChange) (parts []string) {
 	return parts
 }
 
+func summarizeExpiry(d *event.Expired) string {
+	if d.Lender != "" {
+		return fmt.Sprintf("%s left when its loan from peer %s ended%s", label(d.Broker), d.Lender, aftermath(d.Removal))
+	}
+	when := ""
+	if d.AtStart {
+		when = " at start,"
+	}
+	return fmt.Sprintf("%s expired%s after %s of silence%s", label(d.Broker), when, lasting(millis(d.SilentMillis)), aftermath(d.Removal))
+}
+
 func aftermath(r event.Removal) string {
 	switch {
 	case r.Last:
@@ -183,8 +211,10 @@ func summarizeClose(d *event.Closed) string {
 
 func summarizeRefusal(d *event.Refused) string {
 	text := "refused " + remoting.RequestName(remoting.Code(d.Code))
-	if d.Broker.Name != "" {
+	if d.Broker.Addr != "" && d.Broker.Name != "" {
 		text += " of " + label(d.Broker)
+	} else if d.Broker.Name != "" {
+		text += " of " + clip(d.Broker.Name)
 	}
 	if d.Topic != "" {
 		text += " for " + d.Topic

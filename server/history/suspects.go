@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -15,7 +16,10 @@ import (
 var aboutOurselves = []health.Code{health.NotReady, health.NotRecording, health.NodeDown, health.PeerDiffers}
 
 // alwaysSuspect holds the codes that help to explain a route even when an operator chose them.
-var alwaysSuspect = []health.Code{health.NotReady, health.NodeDown, health.Wiped, health.Masterless, health.Recovered, health.Unnamed}
+var alwaysSuspect = []health.Code{
+	health.NotReady, health.NodeDown, health.Wiped, health.Drained, health.Borrowed,
+	health.Masterless, health.Recovered, health.Unnamed,
+}
 
 // retell adds one of health's findings in other words. The cause may be nil.
 func (x explainer) retell(f health.Finding, cause *event.Event, text string) {
@@ -81,9 +85,17 @@ func (x explainer) suspects(j *judgement) error {
 		}
 	}
 
+	if err := x.suspicions(j); err != nil {
+		return err
+	}
 	for _, f := range j.Findings {
 		switch {
 		case slices.Contains(aboutOurselves, f.Code):
+		case isSuspicion(f): // told above
+		case f.Code == health.Drained:
+			err = x.retellDrain(f, j)
+		case f.Code == health.Borrowed:
+			err = x.retellLoan(f)
 		case f.Code == health.Silent && ends[f.Broker] != nil: // told below, with its end
 		case f.Code == health.Wiped:
 			err = x.retellWipe(f, started)
@@ -104,9 +116,13 @@ func (x explainer) suspects(j *judgement) error {
 
 	for _, b := range brokers {
 		if end := ends[b.Broker]; end != nil {
+			stays := "Clients are sent to it"
+			if b.Suspicion != nil {
+				stays = "It stays in the route"
+			}
 			x.find(string(health.Silent), true, end,
-				"%s has been silent for %s, and was not heard from again. Clients are sent to it for another %s, until it is removed.",
-				label(b.Broker), lasting(millis(b.SilentMillis)), lasting(max(0, end.Time.Sub(x.AsOf))))
+				"%s has been silent for %s, and was not heard from again. %s for another %s, until it is removed.",
+				label(b.Broker), lasting(millis(b.SilentMillis)), stays, lasting(max(0, end.Time.Sub(x.AsOf))))
 		}
 	}
 	return nil
@@ -157,4 +173,34 @@ func (x explainer) retellRecovered(f health.Finding, j *judgement, started *even
 	age := lasting(max(0, x.AsOf.Sub(live.LastSeen)))
 	x.retell(f, started, fmt.Sprintf(
 		"%s is not yet confirmed: this node recovered it without hearing from it, and its last sign of life is %s old.", label(f.Broker), age))
+}
+
+func (x explainer) retellDrain(f health.Finding, j *judgement) error {
+	cause, err := x.latest(x.Seq, f.Group, func(e event.Event) bool {
+		d, ok := e.Data.(*event.Drained)
+		return ok && d.Group == f.Group
+	})
+	if err != nil {
+		return err
+	}
+	drain, _ := j.state.Drain(f.Group)
+	by := cmp.Or(drain.By, "an operator")
+	if cause != nil {
+		by += " (" + sender(*cause) + ")"
+	}
+	text := fmt.Sprintf("%s was drained by %s, so producers skip it until 'routelog undrain'.", f.Group, by)
+	if drain.Reason != "" {
+		text += " The reason given: " + drain.Reason
+	}
+	x.retell(f, cause, text)
+	return nil
+}
+
+func (x explainer) retellLoan(f health.Finding) error {
+	cause, err := x.latest(x.Seq, f.Group, func(e event.Event) bool {
+		d, ok := e.Data.(*event.Registered)
+		return ok && d.Broker == f.Broker && d.Lease != nil && d.Lease.Lender != ""
+	})
+	x.retell(f, cause, f.Text)
+	return err
 }

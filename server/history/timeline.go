@@ -3,6 +3,8 @@ package history
 import (
 	"context"
 	"time"
+
+	"github.com/routelog/routelog/eventlog/event"
 )
 
 // Timeline is who served when.
@@ -11,8 +13,14 @@ type Timeline struct {
 	To      Moment   `json:"to"`
 	Lanes   []Lane   `json:"lanes"` // by name and address
 	Outages []Outage `json:"outages"`
+
+	Uncovered []Uncovered `json:"uncovered,omitempty"` // of the range that was asked for
+
 	// Truncated says that too much happened: From is later than was asked.
 	Truncated bool `json:"truncated,omitempty"`
+	// SilencesFrom is set if there were too many heartbeats to read. Before it, the lanes have only the
+	// silences that ended in an expiry.
+	SilencesFrom time.Time `json:"silencesFrom,omitzero"`
 }
 
 // Lane is one address under one name. Its spans run without a break from its first appearance to the end.
@@ -22,9 +30,20 @@ type Lane struct {
 	Name    string `json:"name"`
 	Addr    string `json:"addr"`
 	Spans   []Span `json:"spans"`
+
+	Silences []Silence `json:"silences,omitempty"` // they lie over the spans
 }
 
-// Span is a stretch of time in one role. From and To are cut to the timeline's own range.
+// Silence is a stretch in which a routed broker went unheard for longer than a healthy broker does. It begins at the
+// broker's last sign of life. From and To are cut to the timeline's own range.
+type Silence struct {
+	From  time.Time `json:"from"`
+	To    time.Time `json:"to"`
+	Began time.Time `json:"began"` // before From, if the silence began before the timeline
+}
+
+// Span is a stretch of time in one role, with the same suspicion, drain and lender.
+// From and To are cut to the timeline's own range.
 type Span struct {
 	Role  Role      `json:"role"`
 	From  time.Time `json:"from"`
@@ -34,6 +53,11 @@ type Span struct {
 	Began time.Time `json:"began"`           // before From, if the role began before the timeline
 	// OrEarlier says that the beginning is too far back to read. The role was already held at Began and Seq.
 	OrEarlier bool `json:"orEarlier,omitempty"`
+
+	Suspect   bool            `json:"suspect,omitempty"`   // it is a master that has stopped answering probes
+	Restraint event.Restraint `json:"restraint,omitempty"` // why that suspicion changes no route
+	Drained   bool            `json:"drained,omitempty"`   // it is the master of a drained group, so its Role is RoleWiped
+	Lender    string          `json:"lender,omitempty"`    // the peer that it is borrowed from
 }
 
 // Outage is a stretch of time of which the event log knows nothing. From and To are cut to the timeline's
@@ -69,7 +93,14 @@ func (h *local) Timeline(ctx context.Context, since, until Position) (*Timeline,
 		if t.To.AsOf.Before(t.From.AsOf) { // the clock stepped back
 			t.To.AsOf = t.From.AsOf
 		}
+		t.Uncovered, err = c.uncovered(since, until)
+		if err != nil {
+			return nil, err
+		}
 		t.Lanes = drawLanes(source, t.From, t.To)
+		if err := c.drawSilences(t, source.events); err != nil {
+			return nil, err
+		}
 		return t, c.drawOutages(t, source.events)
 	})
 }

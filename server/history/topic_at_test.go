@@ -17,23 +17,19 @@ import (
 // A past route is read from one row of a snapshot, and from events that are cut down to its topic.
 func TestARouteFromPartOfASnapshotIsThatOfTheWholeTables(t *testing.T) {
 	w, r := newWorld(t), rand.New(rand.NewPCG(11, 11))
-	told := map[uint64]map[string]string{}
 	for i := range 120 {
 		if i%30 == 29 { // closing takes a snapshot
 			must(0, w.store.Close())(t)
 			w.open(snapshots.Options{})
 		}
 		churn(w, r)
-		told[w.head()] = map[string]string{}
-		for _, topic := range someTopics {
-			route, _ := routes.Append(nil, w.state, topic, routes.Options{})
-			told[w.head()][topic] = string(route)
-		}
 	}
+	_, states := replayed(w)
 	check := func() {
-		for n, byTopic := range told {
-			for topic, want := range byTopic {
-				equal(t, topic+" at "+string(seq(n)), string(must(w.Route(t.Context(), topic, seq(n)))(t).Route), want)
+		for n := range w.head() {
+			for _, topic := range someTopics {
+				want, _ := routes.Append(nil, states[n], topic, routes.Options{})
+				equal(t, topic+" at "+string(seq(n)), string(must(w.Route(t.Context(), topic, seq(n)))(t).Route), string(want))
 			}
 		}
 	}
@@ -72,7 +68,7 @@ func TestAnExplanationFromPartOfASnapshotIsThatOfTheWholeTables(t *testing.T) {
 			codes[f.Code] = true
 		}
 	}
-	if !codes["silent"] || !codes["recovered"] || !codes["wiped"] || len(codes) < 12 {
+	if !codes["silent"] || !codes["recovered"] || !codes["wiped"] || !codes["suspect"] || !codes["drained"] || !codes["borrowed"] || len(codes) < 12 {
 		t.Errorf("too little happened: %v", codes)
 	}
 }

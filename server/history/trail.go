@@ -115,7 +115,12 @@ func (t *trail) step(e event.Event) bool {
 		return touched
 	case *event.Heartbeat:
 		return t.holds(d.Broker.Name)
-	case *event.Unregistered, *event.Expired, *event.Closed:
+	case *event.Unregistered:
+		if d.Unknown && !d.Last {
+			return t.holds(d.Broker.Name)
+		}
+		return t.remove(d.Removal)
+	case *event.Expired, *event.Closed:
 		return t.remove(e.Removals()...)
 	case *event.Refused:
 		return d.Topic == t.topic
@@ -138,6 +143,16 @@ func (t *trail) step(e event.Event) bool {
 		return t.setWiped(d.Group, true)
 	case *event.WriteAdded:
 		return t.setWiped(d.Group, false)
+	case *event.Drained:
+		return t.setWiped(d.Group, true)
+	case *event.Undrained:
+		return t.setWiped(d.Group, false)
+	case *event.Suspected:
+		t.write(d.Topics)
+		return !d.Topics.Empty() || !d.Revised && t.holds(d.Broker.Name)
+	case *event.Cleared:
+		t.endSuspicion(d.Broker.Name)
+		return t.holds(d.Broker.Name)
 	case *event.KeyPut:
 		return d.Namespace == projections.OrderNamespace && d.Key == t.topic
 	case *event.KeyDeleted:
@@ -207,6 +222,9 @@ func (t *trail) remove(gone ...event.Removal) (touched bool) {
 			touched = true
 		}
 		delete(t.filters, r.Broker)
+		if r.Broker.ID == event.MasterID {
+			t.endSuspicion(r.Broker.Name)
+		}
 		if r.Last && t.drop(r.Broker.Name) {
 			touched = true
 		}
@@ -218,9 +236,24 @@ func (t *trail) setWiped(group string, wiped bool) bool {
 	entry, ok := t.held[group]
 	if ok {
 		entry.Wiped = wiped
+		entry.Withheld = false
 		t.set(entry)
 	}
 	return ok
+}
+
+func (t *trail) endSuspicion(group string) {
+	if entry := t.held[group]; entry.Withheld {
+		t.set(withoutSuspicion(entry))
+	}
+}
+
+func withoutSuspicion(entry event.Entry) event.Entry {
+	if entry.Withheld {
+		entry.Perm |= event.PermWrite
+		entry.Withheld = false
+	}
+	return entry
 }
 
 // setFilters takes in a broker's lease, which may be nil, and reports whether its filter servers changed.

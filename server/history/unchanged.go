@@ -7,6 +7,7 @@ import (
 
 	"github.com/routelog/routelog/eventlog"
 	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/internal/note"
 	"github.com/routelog/routelog/projections"
 )
 
@@ -46,6 +47,15 @@ func (c *call) changedNothing(e event.Event, settings *settingsReader) (bool, er
 		return c.groupWasAlready(e.Seq, d.Group, true)
 	case *event.WriteAdded:
 		return c.groupWasAlready(e.Seq, d.Group, false)
+	case *event.Drained:
+		before, err := settings.after(e.Seq - 1)
+		if err != nil {
+			return false, err
+		}
+		drain, had := before.Drain(d.Group)
+		return had && drain.By == d.By && drain.Reason == d.Reason, nil
+	case *event.Undrained:
+		// It is recorded only if there was a drain or a wipe to end.
 	case *event.KeyPut:
 		before, err := settings.after(e.Seq - 1)
 		if err != nil {
@@ -61,13 +71,16 @@ func (c *call) changedNothing(e event.Event, settings *settingsReader) (bool, er
 		_, had := before.Value(d.Namespace, d.Key)
 		return !had, nil
 	case *event.Configured:
+		if _, isNote := note.Of(e); isNote {
+			return false, nil
+		}
 		before, err := settings.after(e.Seq - 1)
 		if err != nil {
 			return false, err
 		}
 		return before.Switches() == d.Switches, nil
 	case *event.Registered, *event.Heartbeat, *event.Unregistered, *event.Expired, *event.Closed, *event.Refused,
-		*event.Retracted, *event.Started, *event.Stopped, *event.Rebased:
+		*event.Retracted, *event.Started, *event.Stopped, *event.Rebased, *event.Suspected, *event.Cleared:
 		// No operator writes these.
 	}
 	return false, nil
@@ -113,6 +126,12 @@ func (c *call) drainedAfter(seq uint64, name string) (drained, known bool, err e
 		if d, ok := e.Data.(*event.WriteAdded); ok && d.Group == name {
 			return false, d.Topics > 0, nil
 		}
+		if d, ok := e.Data.(*event.Drained); ok && d.Group == name {
+			return true, d.Topics > 0, nil
+		}
+		if d, ok := e.Data.(*event.Undrained); ok && d.Group == name {
+			return false, d.Topics > 0, nil
+		}
 		if e.Kind() == event.NodeRebased || slices.ContainsFunc(e.Removals(), isLast) {
 			break
 		}
@@ -123,7 +142,7 @@ func (c *call) drainedAfter(seq uint64, name string) (drained, known bool, err e
 // maxSettingsWork is the effort up to which reading on is cheaper than loading the tables anew.
 const maxSettingsWork = 2_000_000
 
-// settingsReader gives the KV config and the switches at rising positions. The other tables of the
+// settingsReader gives the KV config, the switches and the drains at rising positions. The other tables of the
 // states that it returns are out of date.
 type settingsReader struct {
 	call  *call
@@ -149,7 +168,10 @@ func (r *settingsReader) after(seq uint64) (*projections.State, error) {
 
 // readOn stops before seq if that is far away.
 func (r *settingsReader) readOn(seq uint64) error {
-	setters := []event.Kind{event.KVPut, event.KVDeleted, event.ConfigUpdated, event.NodeStarted, event.NodeRebased}
+	setters := []event.Kind{
+		event.KVPut, event.KVDeleted, event.ConfigUpdated, event.NodeStarted, event.NodeRebased,
+		event.BrokerDrained, event.BrokerUndrained,
+	}
 	work := 0
 	for e, err := range r.call.paced(r.call.log.Narrow("").Changes(r.seq+1, seq)) {
 		work += narrowedEffort(e)

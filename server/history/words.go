@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/internal/note"
 	"github.com/routelog/routelog/server/internal/routes"
 	"github.com/routelog/routelog/server/internal/words"
 )
@@ -41,6 +42,9 @@ func describeQueues(q event.Queues) string {
 	text := fmt.Sprintf("%d read, %d write, perm %d", q.Read, q.Write, q.Perm)
 	if q.SysFlag != 0 {
 		text += fmt.Sprintf(", sysFlag %d", q.SysFlag)
+	}
+	if q.Ordered {
+		text += ", ordered"
 	}
 	return text
 }
@@ -81,7 +85,7 @@ func describeMapping(m event.Mapping) string {
 // served returns an entry's queues as clients see them.
 func served(e event.Entry) event.Queues {
 	q := routes.QueueData(e)
-	return event.Queues{Read: q.Read, Write: q.Write, Perm: q.Perm, SysFlag: q.SysFlag}
+	return event.Queues{Read: q.Read, Write: q.Write, Perm: q.Perm, SysFlag: q.SysFlag, Ordered: e.Reported.Ordered}
 }
 
 // sender names who sent the request behind an event.
@@ -89,6 +93,8 @@ func sender(e event.Event) string {
 	switch c := e.Caller; {
 	case imported(e):
 		return "routelog import"
+	case note.Is(e, note.Restore):
+		return "routelog restore"
 	case c.Addr == "":
 		return "this node"
 	case c.Identity == "":

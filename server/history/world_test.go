@@ -91,7 +91,8 @@ func callerOf(p event.Payload) event.Caller {
 	switch d := p.(type) {
 	case *event.Registered:
 		return event.Caller{Addr: d.Broker.Addr}
-	case *event.TopicRemoved, *event.WriteWiped, *event.WriteAdded, *event.KeyPut, *event.Unregistered:
+	case *event.TopicRemoved, *event.WriteWiped, *event.WriteAdded, *event.KeyPut, *event.Unregistered,
+		*event.Drained, *event.Undrained:
 		return operator
 	}
 	return event.Caller{}
@@ -114,6 +115,21 @@ func (w *world) register(b event.Broker, version int64, topics ...string) histor
 
 func (w *world) close(b event.Broker) history.Position {
 	return w.do(projections.Close{Reason: event.ReasonClosed, Holders: []projections.Holder{projections.HolderOf(b)}})
+}
+
+func (w *world) borrow(b event.Broker, topics ...string) history.Position {
+	r := registration(b, 1, topics...)
+	r.Lease.Lender = "127.0.0.2:9876"
+	return w.do(r)
+}
+
+func (w *world) suspect(b event.Broker, restraint event.Restraint, exempt ...string) history.Position {
+	suspicion := event.Suspicion{Broker: b, Since: w.now, Cause: "no answer", Restraint: restraint, Exempt: exempt}
+	return w.do(projections.Suspect{Suspicion: suspicion, Silent: 6 * time.Second})
+}
+
+func (w *world) drain(group string) history.Position {
+	return w.do(projections.Drain{Group: group, By: "deploy@ci", Reason: "new disk", Force: true, Now: w.now})
 }
 
 // pass lets time go by, and returns the time halfway.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/internal/note"
 	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/snapshots"
 )
@@ -43,7 +44,7 @@ func Import(path, dataDir string, logger *slog.Logger) (*Summary, error) {
 	if err != nil {
 		return nil, err
 	}
-	events, state, err := decide(store.Head().State, files.namespaces, files.summary.Switches)
+	events, state, err := decide(store.Head().State, files.namespaces, files.summary)
 	if len(events) > 0 {
 		err = store.Append(events, state)
 	}
@@ -54,9 +55,15 @@ func Import(path, dataDir string, logger *slog.Logger) (*Summary, error) {
 }
 
 // decide returns the events of an import and the tables after them, or no events if any is refused.
-func decide(state *projections.State, namespaces []event.Namespace, switches []event.Pair) ([]event.Event, *projections.State, error) {
+func decide(state *projections.State, namespaces []event.Namespace, summary Summary) ([]event.Event, *projections.State, error) {
+	list := commands(state, namespaces, summary.Switches)
+	if len(list) == 0 {
+		return nil, state, nil
+	}
+	record := projections.Note{Set: note.Note{Kind: note.Import, Files: summary.Files}.Pairs()}
+
 	var events []event.Event
-	for _, command := range commands(state, namespaces, switches) {
+	for _, command := range append([]projections.Command{record}, list...) {
 		for _, payload := range projections.Decide(state, command) {
 			if refused, ok := payload.(*event.Refused); ok {
 				return nil, nil, fmt.Errorf("nothing was imported: %s", refused.Reason)

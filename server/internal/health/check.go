@@ -15,8 +15,8 @@ import (
 	"github.com/routelog/routelog/projections"
 )
 
-// apacheTimeout is assumed once the start that recorded the node's own timeout has been trimmed.
-const apacheTimeout = 120 * time.Second
+// AssumedTimeout is assumed once the start that recorded the node's own timeout has been trimmed.
+const AssumedTimeout = 120 * time.Second
 
 // Check applies every rule. Its cost grows with the number of brokers. If the tables have changed since
 // the last Check with this Memory, it also walks the topic names, and the topics of each troubled group.
@@ -27,14 +27,21 @@ func Check(v View) Report {
 		c.checkSilence(g)
 		c.checkMaster(g)
 		c.checkWipe(g)
+		c.checkLifted(g)
 		c.checkSetup(g)
 	}
+	c.checkDrains()
+	c.checkMajorities()
+	c.checkLoans()
 	c.checkSharedAddresses()
 	c.walkTopics()
 	c.checkOrderConfig()
 	c.checkStaticTopics()
 	if c.Topic == "" {
 		c.checkNoBrokers()
+		c.checkUnprobed()
+		c.checkMisses()
+		c.checkClientStore()
 		c.checkDepartures()
 		c.checkFlapping()
 		c.checkRefusals()
@@ -46,8 +53,9 @@ func Check(v View) Report {
 // checker gathers the findings of one Check.
 type checker struct {
 	View
-	groups []*projections.Group   // those to judge, by name
-	away   map[string][]departure // the brokers that have gone and are still reported, by group
+	groups     []*projections.Group   // those to judge, by name
+	away       map[string][]departure // the brokers that have gone and are still reported, by group
+	majorities map[string]*majority   // by cluster
 
 	findings []Finding
 	counts   map[class]int
@@ -62,7 +70,7 @@ type class struct {
 }
 
 func newChecker(v View) *checker {
-	v.Node.Timeout = cmp.Or(v.Node.Timeout, apacheTimeout)
+	v.Node.Timeout = cmp.Or(v.Node.Timeout, AssumedTimeout)
 	v.Node.ForgetAfter = cmp.Or(v.Node.ForgetAfter, DefaultForgetAfter)
 	c := &checker{View: v, counts: map[class]int{}}
 	if v.Topic == "" {
@@ -74,10 +82,11 @@ func newChecker(v View) *checker {
 		slices.SortFunc(c.groups, func(a, b *projections.Group) int { return strings.Compare(a.Name, b.Name) })
 	}
 	c.away = c.stillAway()
+	c.majorities = c.findMajorities()
 	return c
 }
 
-// draft is a finding before the catalog has given it a cost and a remedy.
+// draft is a finding before the catalog has given it a cost and a remedy, where it has none of its own.
 type draft struct {
 	Finding
 	blanks map[string]string // for the remedy's commands
@@ -141,7 +150,7 @@ func (c *checker) add(d draft, format string, args ...any) {
 	f := d.Finding
 	f.Text = fmt.Sprintf(format, args...)
 	f.Cost = cmp.Or(f.Cost, entry.Cost)
-	f.Remedy = entry.Remedy
+	f.Remedy = cmp.Or(f.Remedy, entry.Remedy)
 	for _, command := range entry.Commands {
 		if filled, ok := fill(command, d.blanks); ok {
 			f.Remedy += "\n" + filled
@@ -197,11 +206,6 @@ func (c *checker) within(d time.Duration, t time.Time) bool { return c.Now.Sub(t
 func (c *checker) lease(b event.Broker) event.Live {
 	live, _ := c.State.BrokerNamed(b.Cluster, b.Addr, b.Name)
 	return live
-}
-
-func hasMaster(g *projections.Group) bool {
-	_, ok := g.Member(event.MasterID)
-	return ok
 }
 
 func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 	"time"
+	"unicode/utf8"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -73,6 +74,9 @@ func TestTheNodesOwnTroubles(t *testing.T) {
 	}{
 		{node: health.Node{Feed: &health.Feed{Connected: true, Lag: 10}, Peers: []health.Peer{{Addr: "p"}}, ClockAhead: time.Second}},
 		{node: health.Node{Outage: &health.Outage{Reason: "full"}}, want: []string{"critical not_recording 1"}},
+		{node: health.Node{Reload: &health.Outage{Reason: "bad"}}, want: []string{"warning reload_failed 1"}},
+		{node: health.Node{ClientStore: &health.Outage{Reason: "full"}}, want: []string{"warning clients_unrecorded 1"}},
+		{node: health.Node{Absence: health.Absence{Kind: health.Restored}}, want: []string{"warning not_recording 1"}},
 		{node: health.Node{Feed: &health.Feed{}}, want: []string{"warning feed_behind 1"}},
 		{node: health.Node{Feed: &health.Feed{Connected: true, Lag: 10_001}}, want: []string{"warning feed_behind 1"}},
 		{node: health.Node{Peers: []health.Peer{{Error: "timed out"}}}, want: []string{"warning peer_unreachable 1"}},
@@ -94,6 +98,17 @@ func TestTheNodesOwnTroubles(t *testing.T) {
 	wantTallies(t, health.Check(s.View), "warning history_unread 1")
 	s.run("pass 25h")
 	wantTallies(t, health.Check(s.View))
+}
+
+func TestTheFeedHasAMomentToConnect(t *testing.T) {
+	s := newStory(t)
+	s.run("register")
+	s.Node.Feed = &health.Feed{Error: "connection refused"}
+	wantTallies(t, health.Check(s.View), "warning feed_behind 1")
+	s.Node.Feed = new(health.Feed)
+	wantTallies(t, health.Check(s.View))
+	s.run("pass 11s")
+	wantTallies(t, health.Check(s.View), "warning feed_behind 1")
 }
 
 func TestOnlyASpareCopyMayBeRemoved(t *testing.T) {
@@ -120,6 +135,26 @@ func TestARemedyLeavesOutACommandThatCannotBePasted(t *testing.T) {
 	wantTallies(t, report, "critical no_brokers 1", "warning broker_lost 1")
 	if remedy := report.Findings[1].Remedy; strings.Contains(remedy, "\n") {
 		t.Errorf("the remedy is %q", remedy)
+	}
+}
+
+func TestAFloodOfMissedNamesHidesNoOlderMiss(t *testing.T) {
+	s := newStory(t)
+	s.run("register")
+	s.run("pass 10m")
+	for i := range 200 {
+		s.run(fmt.Sprintf("miss topic=\x1b[2J\xff%s%d by=flood count=999 for=10s", strings.Repeat("a", i), i))
+	}
+	s.run("miss topic=zorders by=billing count=3 for=1m")
+	report := health.Check(s.View)
+	wantTallies(t, report, "warning topic_missed 201")
+	if first := report.Findings[0].Subject; first != "zorders" {
+		t.Errorf("the first finding is about %q", first)
+	}
+	for _, f := range report.Findings {
+		if !utf8.ValidString(f.Subject) || len(f.Subject) > 100 || strings.Contains(f.Text+f.Remedy, "\x1b") {
+			t.Fatalf("%+v", f)
+		}
 	}
 }
 

@@ -32,6 +32,12 @@ func TestTheManualListsTheCatalog(t *testing.T) {
 		for _, command := range entry.Commands {
 			fmt.Fprintf(&list, "  `%s`\n", command)
 		}
+		if len(entry.Cases) > 0 {
+			fmt.Fprint(&list, "\n| Cause | Remedy |\n|---|---|\n")
+		}
+		for _, c := range entry.Cases {
+			fmt.Fprintf(&list, "| %s | %s |\n", c.Clause, c.Remedy)
+		}
 	}
 	wantFile(t, page, introduction+marker+list.String())
 }

@@ -38,7 +38,7 @@ func compareSeverities(a, b Severity) int {
 	return slices.Index(Severities(), a) - slices.Index(Severities(), b)
 }
 
-// Finding is one thing that is wrong, or worth knowing. Its Code and Subject identify it.
+// Finding is one thing that is wrong, or worth knowing. Its Code, Subject and Part identify it.
 type Finding struct {
 	Code     Code
 	Severity Severity
@@ -48,6 +48,7 @@ type Finding struct {
 	Remedy   string    // sentences; each further line is a command to paste
 	Since    time.Time // the earliest time at which it is known to have held
 
+	Part   string       // tells apart several findings of one code and subject
 	Group  string       // the group that it is about, if there is one
 	Broker event.Broker // the broker that it is about, if there is one
 }
@@ -96,6 +97,7 @@ type Broker struct {
 	Unheard   time.Duration // the part of Silence in which this node was listening
 	Silent    bool          // routed, and Unheard is longer than for any healthy broker
 	Recovered bool          // routed, and not heard from since the node started
+	Borrowed  bool          // routed, and heard only through a peer
 	Loss      *Loss         // nil while it is routed
 }
 

@@ -19,14 +19,20 @@ import (
 const RetiredNamespace = "ROUTELOG_RETIRED"
 
 const (
-	// A broker is silent after half of its lease, within these bounds. The tables can show a heartbeat late.
+	// The tables can show a heartbeat late, so no broker is silent sooner than this.
 	shortestQuiet = 2 * time.Second
-	longestQuiet  = 5 * time.Minute
+	// LongestQuiet is the most that SilentAfter returns.
+	LongestQuiet = 5 * time.Minute
 
 	// A broker flaps if it has expired this many times within flapWindow.
 	flapCount  = 3
 	flapWindow = 10 * time.Minute
 )
+
+// SilentAfter returns how long a broker with this lease may go unheard before it counts as silent.
+func SilentAfter(lease time.Duration) time.Duration {
+	return min(max(lease/2, shortestQuiet), LongestQuiet)
+}
 
 func (c *checker) checkSilence(g *projections.Group) {
 	heardUntil := c.Now
@@ -42,15 +48,23 @@ func (c *checker) checkSilence(g *projections.Group) {
 			Silence:   max(0, c.Now.Sub(live.LastSeen)),
 			Unheard:   max(0, min(heardUntil.Sub(live.LastSeen), heardUntil.Sub(c.Node.Listening))),
 			Recovered: live.Recovered,
+			Borrowed:  live.Lender != "",
 		}
-		b.Silent = b.Unheard > min(max(lease/2, shortestQuiet), longestQuiet)
+		b.Silent = b.Unheard > SilentAfter(lease)
 		c.brokers = append(c.brokers, b)
 
 		switch {
 		case b.Silent:
-			c.add(aboutBroker(Silent, Warning, member).since(live.LastSeen),
-				"%s has been silent for %s. Clients are sent to it until that reaches %s.",
-				words.Broker(member), words.Lasting(b.Unheard), words.Lasting(lease))
+			d := c.offerDrain(aboutBroker(Silent, Warning, member).since(live.LastSeen))
+			who := "Clients"
+			if c.isDrained(g.Name) {
+				who = "Consumers"
+				d.Cost = "If the broker is frozen or cut off, consumers cannot read its messages."
+			} else if g.WithheldTopics() > 0 {
+				d.Cost = "If the broker is frozen or cut off, its messages cannot be read, and sends fail where it is still writable."
+			}
+			c.add(d, "%s has been silent for %s. %s are sent to it until that reaches %s.",
+				words.Broker(member), words.Lasting(b.Unheard), who, words.Lasting(lease))
 		case b.Recovered:
 			c.add(aboutBroker(Recovered, Info, member).since(c.Node.Started),
 				"%s was recovered and has not been heard from yet.", words.Broker(member))
@@ -59,7 +73,7 @@ func (c *checker) checkSilence(g *projections.Group) {
 }
 
 func (c *checker) checkMaster(g *projections.Group) {
-	if hasMaster(g) {
+	if g.HasMaster() {
 		return
 	}
 	master, known := c.awayMaster(g.Name)
@@ -69,19 +83,6 @@ func (c *checker) checkMaster(g *projections.Group) {
 	}
 	c.add(aboutGroup(Masterless, c.severityOf(master), g.Name).since(master.at),
 		"%s has no master: %s %s.", g.Name, words.Broker(master.Broker), master.cause)
-}
-
-func (c *checker) checkWipe(g *projections.Group) {
-	if g.WipedTopics() == 0 {
-		return
-	}
-	if c.Topic != "" {
-		if e, _ := c.State.Entries(c.Topic).Find(g.Name); !e.Wiped {
-			return
-		}
-	}
-	c.add(aboutGroup(Wiped, Info, g.Name).since(c.Memory.peek(g.Name).wiped),
-		"%s has its write permission wiped on %d of %s.", g.Name, g.WipedTopics(), words.Count(g.TopicCount(), "topic"))
 }
 
 // stillAway returns the departures to report, by group.
@@ -203,7 +204,9 @@ func (c *checker) checkFlapping() {
 func (c *checker) stillRefused() []refusal {
 	var refused []refusal
 	for _, r := range c.Memory.refusals {
-		if c.within(RecentFor, r.last) && !c.lease(r.broker).LastSeen.After(r.last) {
+		live := c.lease(r.broker)
+		accepted := live.Lender == "" && live.LastSeen.After(r.last)
+		if c.within(RecentFor, r.last) && !accepted {
 			refused = append(refused, r)
 		}
 	}

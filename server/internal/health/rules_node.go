@@ -17,6 +17,8 @@ const (
 	jumpWarningLasts = time.Hour
 	// A connected feed that is this many events behind is not keeping up.
 	longestFeedLag = 10_000
+	// After a start, the feed has this long to connect, unless it fails sooner.
+	feedConnectTime = 10 * time.Second
 )
 
 func (c *checker) checkNode() {
@@ -32,6 +34,9 @@ func (c *checker) checkNode() {
 	c.checkClock()
 	c.checkDisk()
 	c.checkFeed()
+	if o := c.Node.Reload; o != nil {
+		c.add(aboutNode(ReloadFailed, Warning).since(o.Since), "The last reload failed: %s.", o.Reason)
+	}
 	if gap := c.Memory.gap; gap.reason != "" && c.within(c.Node.ForgetAfter, gap.before) {
 		c.add(aboutNode(HistoryUnread, Warning), "This node cannot say which brokers it lost before %s: %s.",
 			gap.before.UTC().Format(time.RFC3339), gap.reason)
@@ -56,6 +61,10 @@ func (c *checker) checkAbsence() {
 	case LogEnded:
 		c.add(aboutNode(NodeDown, Warning).since(a.From),
 			"This event log ends %s earlier, without a clean stop: the node crashed, or this is a copy.", words.Lasting(c.Now.Sub(a.From)))
+	case Restored:
+		c.add(aboutNode(NotRecording, Warning).since(a.From),
+			"This node has no record of this moment: its directory was later restored from a backup that ends %s earlier.",
+			words.Lasting(c.Now.Sub(a.From)))
 	case Unrecorded:
 		if c.Node.Outage == nil {
 			c.add(aboutNode(NotRecording, Warning).since(a.From),
@@ -70,19 +79,6 @@ func (c *checker) checkReady() {
 	if switches.NeedWaitForService && c.Now.Sub(c.Node.Started) < wait {
 		c.add(aboutNode(NotReady, Info).since(c.Node.Started),
 			"Clients are turned away: with needWaitForService, the node answers no lookup for %s after it starts.", words.Lasting(wait))
-	}
-}
-
-func (c *checker) checkPeers() {
-	for _, p := range c.Node.Peers {
-		if p.Error != "" && c.Topic == "" {
-			c.add(about(PeerUnreachable, Warning, p.Addr), "Peer %s is unreachable: %s.", p.Addr, p.Error)
-		}
-		for _, difference := range p.Differences {
-			d := about(PeerDiffers, Warning, p.Addr)
-			d.Cost = difference.Effect
-			c.add(d, "Peer %s differs: %s.", p.Addr, difference.Summary)
-		}
 	}
 }
 
@@ -129,7 +125,7 @@ func (c *checker) checkFeed() {
 		return
 	}
 	reason := f.Error
-	if !f.Connected {
+	if !f.Connected && !c.within(feedConnectTime, c.Node.Started) {
 		reason = cmp.Or(reason, "NATS is not connected")
 	}
 	if f.Lag > longestFeedLag {

@@ -57,7 +57,7 @@ func (c *checker) checkOrderValue(topic, value string) {
 	var right []string
 	for e := range row.All() {
 		queues := min(e.Reported.Read, e.Reported.Write)
-		if queues > 0 && e.Reported.Perm&event.PermWrite != 0 && hasMaster(c.State.Group(e.Group)) {
+		if queues > 0 && e.Reported.Perm&event.PermWrite != 0 && c.State.Group(e.Group).HasMaster() {
 			right = append(right, fmt.Sprintf("%s:%d", e.Group, queues))
 		}
 	}
@@ -90,11 +90,11 @@ func (c *checker) orderFault(row projections.Row, value string) (fault string, e
 
 		e, held := row.Find(name)
 		switch {
-		case c.restarting(name) && !hasMaster(c.State.Group(name)):
+		case c.restarting(name) && !c.State.Group(name).HasMaster():
 			fault = fmt.Sprintf("and the master of %s has stopped", name)
 		case !held:
 			return fmt.Sprintf("but no broker named %q has the topic", words.Clip(name)), false
-		case !hasMaster(c.State.Group(name)):
+		case !c.State.Group(name).HasMaster():
 			return fmt.Sprintf("but %s has no master", name), false
 		case count > int64(e.Reported.Read):
 			return fmt.Sprintf("but consumers read only %s on %s", words.Count(e.Reported.Read, "queue"), name), false

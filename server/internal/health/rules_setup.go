@@ -24,6 +24,7 @@ func (c *checker) checkSetup(g *projections.Group) {
 	for _, member := range g.Members {
 		live := c.lease(member)
 		c.checkAddress(member)
+		c.checkOutsideAddress(member)
 		c.checkNames(member, g)
 		c.checkID(member)
 		c.checkLease(live)
@@ -106,7 +107,7 @@ func (c *checker) checkDispute(g *projections.Group) {
 }
 
 func (c *checker) checkActingMaster(g *projections.Group) {
-	hasSlave := len(g.Members) > 1 || !hasMaster(g)
+	hasSlave := len(g.Members) > 1 || !g.HasMaster()
 	if g.ActingMaster && hasSlave && !c.State.Switches().SupportActingMaster {
 		c.add(aboutGroup(ActingMasterOff, Warning, g.Name),
 			"%s has enableSlaveActingMaster=true, but this node has supportActingMaster=false.", g.Name)
@@ -126,6 +127,14 @@ func (c *checker) checkAddress(b event.Broker) {
 		severity = Critical
 	}
 	c.add(c.aboutSetup(BadAddress, severity, b), "Clients cannot connect to %s/%d at %q: %s.", b.Name, b.ID, b.Addr, fault)
+}
+
+// checkOutsideAddress reports a broker that the outside port gives out with its inside address.
+func (c *checker) checkOutsideAddress(b event.Broker) {
+	if c.Node.HasOutsideAddress == nil || c.Node.HasOutsideAddress(b.Addr) {
+		return
+	}
+	c.add(c.aboutSetup(NoOutsideAddress, Warning, b), "%s has no outside address, so outside clients are given its inside address.", words.Broker(b))
 }
 
 // checkHAAddress judges only a master with slaves, since nobody else is told the address.

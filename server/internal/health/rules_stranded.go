@@ -72,9 +72,9 @@ func (c *checker) checkStrandedTopics() {
 		c.traceHolding(name, found)
 	}
 	for _, g := range c.groups {
-		for topic, why := range c.withheld(g) {
+		for topic, why := range c.closedToWrites(g) {
 			f := found.of(topic)
-			if f.reach != writable && why.outranks(f.cause) && !madeByRocketMQ(topic, &g.Group) {
+			if f.reach != writable && why.outranks(f.cause) && !projections.OwnTopic(topic, &g.Group) {
 				f.cause = why
 			}
 		}
@@ -96,7 +96,7 @@ func (c *checker) checkStrandedTopics() {
 func (c *checker) traceHolding(group string, found fates) {
 	holding := c.Memory.peek(group).holding()
 	lost, anyLost := c.lastLoss(group)
-	if holding == nil || !anyLost || hasMaster(c.State.Group(group)) {
+	if holding == nil || !anyLost || c.State.Group(group).HasMaster() {
 		return
 	}
 	byLoss := c.causeOf(lost)
@@ -113,7 +113,7 @@ func (c *checker) traceHolding(group string, found fates) {
 			why = byMaster
 		}
 		stranded := f.reach == unreachable || f.reach == readOnly && holding.wasWritable(topic)
-		if stranded && why.outranks(f.cause) && !madeByRocketMQ(topic, &holding.group) {
+		if stranded && why.outranks(f.cause) && !projections.OwnTopic(topic, &holding.group) {
 			f.cause = why
 		}
 	}
@@ -137,15 +137,18 @@ func (c *checker) causeOf(gone departure) *cause {
 	return why
 }
 
-// withheld walks the topics that a routed group has as writable, though producers cannot send to it.
-func (c *checker) withheld(g *projections.Group) iter.Seq2[string, *cause] {
+// closedToWrites walks the topics that a routed group has as writable, though producers cannot send to it.
+func (c *checker) closedToWrites(g *projections.Group) iter.Seq2[string, *cause] {
 	return func(yield func(string, *cause) bool) {
-		masterless := !hasMaster(g)
+		masterless := !g.HasMaster()
 		if !masterless && g.WipedTopics() == 0 {
 			return
 		}
 		c.work += g.TopicCount()
 		byWipe := &cause{severity: Info, clause: g.Name + " is wiped", since: c.Memory.peek(g.Name).wiped}
+		if drain, drained := c.State.Drain(g.Name); drained {
+			byWipe = &cause{severity: Info, clause: g.Name + " is drained", since: drain.Since}
+		}
 		byMaster := &cause{severity: Warning, clause: g.Name + " has no master"}
 		if master, known := c.awayMaster(g.Name); known {
 			byMaster = c.causeOf(master)

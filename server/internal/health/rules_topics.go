@@ -70,7 +70,7 @@ func (c *checker) checkEntries() {
 	found := map[Code]oddEntries{Unnamed: {}, BadQueues: {}, UnreadQueues: {}, Perm: {}}
 	judge := func(topic string, e event.Entry, g *projections.Group) {
 		fault := queueFault(e.Reported)
-		if fault == "" && !e.Unnamed || c.Topic == "" && madeByRocketMQ(topic, &g.Group) {
+		if fault == "" && !e.Unnamed || c.Topic == "" && projections.OwnTopic(topic, &g.Group) {
 			return
 		}
 		if e.Unnamed {
@@ -112,7 +112,7 @@ func hasOddEntry(g *projections.Group) bool {
 func (c *checker) addOddEntry(code Code, topic string, o *oddEntry) {
 	g := c.State.Group(o.Group)
 	severity := Warning
-	if code == Perm || madeByRocketMQ(topic, &g.Group) {
+	if code == Perm || projections.OwnTopic(topic, &g.Group) {
 		severity = Info
 	}
 	if c.overflows(code, severity) {
@@ -169,7 +169,7 @@ func (c *checker) checkTopicNames() {
 			continue
 		}
 		g := c.State.Group(row.At(0).Group)
-		if !madeByRocketMQ(topic, &g.Group) && !c.overflows(BadTopicName, Warning) {
+		if !projections.OwnTopic(topic, &g.Group) && !c.overflows(BadTopicName, Warning) {
 			c.add(aboutTopic(BadTopicName, Warning, topic), "The name of the topic %q %s.", topic, fault)
 		}
 	}

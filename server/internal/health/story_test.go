@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -15,6 +16,7 @@ import (
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/server/internal/health"
+	"github.com/routelog/routelog/server/internal/probe"
 )
 
 var rewrite = flag.Bool("rewrite", false, "rewrite the expected output in testdata, and docs/findings.md")
@@ -65,6 +67,7 @@ type story struct {
 	args     map[string]string
 	versions int64
 	remedies bool // show them in this step
+	advice   bool // show their sentences too
 }
 
 func newStory(t testing.TB) *story {
@@ -80,6 +83,7 @@ func newStory(t testing.TB) *story {
 func (s *story) step(input string) string {
 	s.Topic = ""
 	s.remedies = false
+	s.advice = false
 	for line := range strings.SplitSeq(input, "\n") {
 		if !strings.HasPrefix(line, "#") {
 			s.run(line)
@@ -93,6 +97,10 @@ func (s *story) step(input string) string {
 			s.t.Errorf("the catalog does not say that %s can be %s", f.Code, f.Severity)
 		}
 		lines = append(lines, fmt.Sprintf("%s %s [%s] %s", f.Severity, f.Code, f.Subject, f.Text))
+		if s.advice {
+			sentences, _, _ := strings.Cut(f.Remedy, "\n")
+			lines = append(lines, "  "+sentences)
+		}
 		if s.remedies {
 			lines = append(lines, "  since "+f.Since.Format(time.TimeOnly))
 			for _, command := range strings.Split(f.Remedy, "\n")[1:] {
@@ -120,6 +128,8 @@ func (s *story) run(line string) {
 		*s = *newStory(s.t)
 	case "remedies":
 		s.remedies = true
+	case "advice":
+		s.advice = true
 	case "explain":
 		s.Topic = rest
 	case "wait":
@@ -129,6 +139,25 @@ func (s *story) run(line string) {
 		for live := range s.State.Brokers() {
 			s.do(projections.Heartbeat{Holder: projections.HolderOf(live.Broker), Name: live.Name})
 		}
+	case "unprobed":
+		u := probe.Unprobed{Broker: s.broker(), Reason: probe.Reason(s.args["reason"]), Detail: s.args["detail"], Since: s.Now}
+		s.Node.Probes.Unprobed = append(s.Node.Probes.Unprobed, u)
+	case "majority":
+		s.Node.Probes.Majorities = []probe.Majority{{Cluster: s.args["cluster"], Masters: int(s.number(s.args["of"]))}}
+	case "miss":
+		s.Node.Misses = append(s.Node.Misses, health.Miss{
+			Topic:     s.args["topic"],
+			Caller:    s.args["by"],
+			Count:     s.number(s.args["count"]),
+			First:     s.Now.Add(-s.duration(s.args["for"])),
+			Last:      s.Now,
+			MissCause: health.MissCause{Cause: s.args["cause"], Detail: s.args["detail"]},
+		})
+	case "peer":
+		s.setPeer()
+	case "outside":
+		mapped := s.list("for")
+		s.Node.HasOutsideAddress = func(addr string) bool { return slices.Contains(mapped, addr) }
 	case "wake":
 		s.Node.Listening = s.Now
 	case "start":
@@ -138,6 +167,19 @@ func (s *story) run(line string) {
 	default:
 		s.do(s.command(verb))
 	}
+}
+
+// setPeer replaces what the node knows of one peer.
+func (s *story) setPeer() {
+	p := health.Peer{Addr: s.args["at"], Error: s.args["error"], NoLoans: s.args["noloans"]}
+	if s.has("borrows") {
+		p.Borrowed = []event.Broker{s.broker()}
+	}
+	if s.has("differs") {
+		p.Differences = []health.Difference{{Summary: s.args["differs"], Repair: s.args["repair"], Harmless: s.has("harmless")}}
+	}
+	s.Node.Peers = slices.DeleteFunc(s.Node.Peers, func(known health.Peer) bool { return known.Addr == p.Addr })
+	s.Node.Peers = append(s.Node.Peers, p)
 }
 
 // do applies a command's events, and shows them to the memory as a node would.
@@ -158,11 +200,16 @@ func (s *story) do(c projections.Command) {
 	}
 }
 
-func (s *story) command(verb string) projections.Command {
+func (s *story) broker() event.Broker {
 	b := event.Broker{Cluster: s.args["cluster"], Name: s.args["name"], ID: s.number(s.args["id"]), Addr: s.args["addr"]}
 	if !s.has("addr") {
 		b.Addr = fmt.Sprintf("%s%d:10911", strings.TrimSpace(b.Name), b.ID)
 	}
+	return b
+}
+
+func (s *story) command(verb string) projections.Command {
+	b := s.broker()
 	switch verb {
 	case "register":
 		return s.registration(b)
@@ -178,6 +225,16 @@ func (s *story) command(verb string) projections.Command {
 		return projections.WipeWrite{Group: b.Name}
 	case "add-write":
 		return projections.AddWrite{Group: b.Name}
+	case "suspect":
+		suspicion := event.Suspicion{Broker: b, Since: s.Now, Cause: "no answer", Exempt: s.list("exempt")}
+		suspicion.Restraint = event.Restraint(s.args["restraint"])
+		return projections.Suspect{Suspicion: suspicion}
+	case "clear":
+		return projections.Clear{Broker: b, Reason: event.ClearAnswered}
+	case "drain":
+		return projections.Drain{Group: b.Name, By: s.args["by"], Reason: s.args["reason"], Force: s.has("force"), Now: s.Now}
+	case "undrain":
+		return projections.Undrain{Group: b.Name}
 	case "delete":
 		return projections.DeleteTopic{Topic: s.args["topic"]}
 	case "order":
@@ -202,6 +259,7 @@ func (s *story) registration(b event.Broker) projections.Register {
 		Unnamed:      s.list("unnamed"),
 		Lease: event.Lease{
 			HAServerAddr:  s.args["ha"],
+			Lender:        s.args["lender"],
 			TimeoutMillis: s.number(s.args["timeout"]),
 			FilterServers: s.list("filters"),
 			DataVersion:   event.DataVersion{Counter: s.versions, StateVersion: s.number(s.args["sv"])},
@@ -211,6 +269,7 @@ func (s *story) registration(b event.Broker) projections.Register {
 	for _, topic := range s.list("topics") {
 		parts := append(strings.Split(topic, ":"), "4", "4", "6")
 		queues := event.Queues{Read: int32(s.number(parts[1])), Write: int32(s.number(parts[2])), Perm: int32(s.number(parts[3]))}
+		queues.Ordered = slices.Contains(s.list("ordered"), parts[0])
 		c.Topics = append(c.Topics, projections.TopicConfig{Name: parts[0], Queues: queues})
 	}
 	// static lists the logical queues of orders that the broker has.

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/routelog/routelog/projections"
+	"github.com/routelog/routelog/server/internal/probe"
 	"github.com/routelog/routelog/snapshots"
 )
 
@@ -29,10 +30,16 @@ type Node struct {
 	Listening time.Time
 	Absence   Absence
 
-	Outage *Outage
+	Outage *Outage // of the event log
+	Reload *Outage // nil unless the last reload failed
 	Disk   snapshots.Health
 	Feed   *Feed // nil without NATS
 	Peers  []Peer
+	Probes probe.Status
+
+	Misses            []Miss
+	ClientStore       *Outage                // nil while the record of clients is written
+	HasOutsideAddress func(addr string) bool // nil without an outside port
 
 	LastJump   Jump          // of the wall clock, seen by this process
 	ClockAhead time.Duration // how far the newest event's ID is ahead of Now
@@ -55,9 +62,10 @@ const (
 	Crashed                // between the last event before a crash and the next start
 	LogEnded               // after the last event of a directory that was not stopped cleanly
 	Unrecorded             // the node ran, and its events were lost
+	Restored               // the directory was later restored from a backup that ends before the moment
 )
 
-// Outage says that events are not reaching the disk.
+// Outage says since when and why a part of the node fails.
 type Outage struct {
 	Since  time.Time
 	Reason string
@@ -68,19 +76,6 @@ type Feed struct {
 	Connected bool
 	Lag       uint64
 	Error     string
-}
-
-// Peer is the last comparison with another NameServer.
-type Peer struct {
-	Addr        string
-	Error       string
-	Differences []Difference
-}
-
-// Difference is one lasting disagreement with a peer.
-type Difference struct {
-	Summary string
-	Effect  string // on producers and consumers
 }
 
 // Jump is a step of the wall clock.

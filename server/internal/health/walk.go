@@ -5,7 +5,8 @@ import "time"
 const (
 	// A walk over more topics than this is costly.
 	costlyWalk = 200_000
-	// While the tables keep changing, a costly walk is repeated only this often, unless a broker comes or goes.
+	// While the tables keep changing, a costly walk is repeated only this often, unless a broker comes, goes
+	// or becomes suspect.
 	costlyWalkEvery = 5 * time.Second
 )
 
@@ -23,6 +24,7 @@ type topicWalk struct {
 // brokerCounts is what those rules depend on, and the revision of the tables does not show.
 type brokerCounts struct {
 	routed, away, lost, holdings int
+	suspects, majorities         int
 }
 
 // walkTopics applies the rules that walk many topics, or repeats their last outcome if that still holds.
@@ -30,8 +32,9 @@ func (c *checker) walkTopics() {
 	brokers := c.countBrokers()
 	walk := c.Memory.lastWalk
 	if c.Topic != "" || !c.stillHolds(walk, brokers) {
-		walker := &checker{View: c.View, groups: c.groups, away: c.away, counts: map[class]int{}}
+		walker := &checker{View: c.View, groups: c.groups, away: c.away, majorities: c.majorities, counts: map[class]int{}}
 		walker.checkEntries()
+		walker.checkSuspects()
 		walker.checkTopicNames()
 		if c.Topic == "" {
 			walker.checkStrandedTopics()
@@ -63,7 +66,10 @@ func (c *checker) stillHolds(walk *topicWalk, brokers brokerCounts) bool {
 }
 
 func (c *checker) countBrokers() brokerCounts {
-	counts := brokerCounts{routed: c.State.BrokerCount()}
+	counts := brokerCounts{routed: c.State.BrokerCount(), majorities: len(c.majorities)}
+	for range c.State.Suspicions() {
+		counts.suspects++
+	}
 	for name, departures := range c.away {
 		if c.Memory.peek(name).holding() != nil {
 			counts.holdings++

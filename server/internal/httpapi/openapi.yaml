@@ -47,6 +47,8 @@ paths:
         - $ref: "#/components/parameters/broker"
         - $ref: "#/components/parameters/kind"
         - $ref: "#/components/parameters/all"
+        - $ref: "#/components/parameters/admin"
+        - $ref: "#/components/parameters/caller"
         - {name: newest, in: query, description: Newest first., schema: {type: boolean}}
         - $ref: "#/components/parameters/after"
         - $ref: "#/components/parameters/limit"
@@ -68,6 +70,8 @@ paths:
         - $ref: "#/components/parameters/broker"
         - $ref: "#/components/parameters/kind"
         - $ref: "#/components/parameters/all"
+        - $ref: "#/components/parameters/admin"
+        - $ref: "#/components/parameters/caller"
         - {name: after, in: query, description: "Start after this sequence number, such as a page's `head`.", schema: {type: string}}
       responses:
         "200": {description: The stream., content: {text/event-stream: {schema: {type: string}}}}
@@ -137,6 +141,54 @@ paths:
       responses:
         "200": {description: The timeline., content: {application/json: {schema: {$ref: "#/components/schemas/Timeline"}}}}
         default: {$ref: "#/components/responses/Error"}
+  /v1/clients:
+    get:
+      operationId: clients
+      summary: The callers that had looked up a route on this node in the three minutes before a position.
+      parameters:
+        - $ref: "#/components/parameters/at"
+        - {name: topic, in: query, description: "Only this topic.", schema: {type: string}}
+        - {name: broker, in: query, description: "Only the topics of this broker group.", schema: {type: string}}
+        - {name: stale, in: query, description: "Only the topics of which a client holds a route that has since changed.", schema: {type: boolean}}
+        - {name: search, in: query, description: "Only the clients whose description holds this text.", schema: {type: string}}
+        - {name: limit, in: query, description: "The most clients to list. By default, all.", schema: {type: integer}}
+      responses:
+        "200": {description: The clients., content: {application/json: {schema: {$ref: "#/components/schemas/Clients"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/misses:
+    get:
+      operationId: misses
+      summary: The topics that were asked for on this node, and had no route.
+      parameters:
+        - $ref: "#/components/parameters/since"
+        - {name: topic, in: query, description: "Only this topic, routine or not.", schema: {type: string}}
+        - {name: routine, in: query, description: "Also the topics that healthy clients miss.", schema: {type: boolean}}
+        - {name: limit, in: query, description: "The most topics to list. By default, 200.", schema: {type: integer}}
+      responses:
+        "200": {description: The misses., content: {application/json: {schema: {$ref: "#/components/schemas/Misses"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/incidents:
+    get:
+      operationId: incidents
+      summary: The incidents that overlap a period.
+      parameters:
+        - $ref: "#/components/parameters/since"
+        - $ref: "#/components/parameters/until"
+        - {name: limit, in: query, description: "The most incidents to list. By default, 1,000.", schema: {type: integer}}
+      responses:
+        "200": {description: The incidents., content: {application/json: {schema: {$ref: "#/components/schemas/Incidents"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/incident:
+    get:
+      operationId: incident
+      summary: All that this node knows of one incident. An id that it does not have is 422.
+      parameters:
+        - {name: id, in: query, required: true, description: "The incident's id.", schema: {type: string}}
+        - {name: limit, in: query, description: "The most items in each list. By default, all.", schema: {type: integer}}
+        - {name: markdown, in: query, description: "Add the post-mortem.", schema: {type: boolean}}
+      responses:
+        "200": {description: The report., content: {application/json: {schema: {$ref: "#/components/schemas/IncidentReport"}}}}
+        default: {$ref: "#/components/responses/Error"}
   /v1/tables:
     get:
       operationId: tables
@@ -188,10 +240,12 @@ components:
     since: {name: since, in: query, description: Inclusive. By default the oldest event kept., schema: {$ref: "#/components/schemas/Position"}}
     until: {name: until, in: query, description: Inclusive., schema: {$ref: "#/components/schemas/Position"}}
     topic: {name: topic, in: query, required: true, schema: {type: string}}
-    topicFilter: {name: topic, in: query, description: "Events that name the topic, and the joins, removals and wipes of groups that held it. Their lists of topics are cut down to this one.", schema: {type: string}}
+    topicFilter: {name: topic, in: query, description: "Events that name the topic, and the joins, removals, wipes, drains and suspicions of groups that held it. Their lists of topics are cut down to this one.", schema: {type: string}}
     broker: {name: broker, in: query, description: "A broker's name, its name and id as in `broker-b/0`, or its address.", schema: {type: string}}
     kind: {name: kind, in: query, description: "A kind, or what comes before its dot. May be repeated.", schema: {type: array, items: {type: string}}}
     all: {name: all, in: query, description: Include heartbeats and registrations that changed nothing., schema: {type: boolean}}
+    admin: {name: admin, in: query, description: "Only what people did, refused attempts included.", schema: {type: boolean}}
+    caller: {name: caller, in: query, description: "An IP address, with or without a port, or an identity.", schema: {type: string}}
     after: {name: after, in: query, description: The `next` of the page before., schema: {type: string}}
     limit: {name: limit, in: query, description: "1,000 by default, and at most 10,000.", schema: {type: integer, minimum: 0}}
   responses:
@@ -226,6 +280,17 @@ components:
         asOf: {type: string, format: date-time, description: The time asked about; silence is measured up to it.}
         unrecorded: {type: boolean, description: "The server is not recording, so its routes may have changed since."}
         timeUnsure: {type: boolean, description: "The node's clock was set back, and showed this time more than once or not at all. `seq` may be the wrong event."}
+    Uncovered:
+      type: array
+      description: The parts of a period about which the answer can say nothing, oldest first. In a paged answer, each is on one page.
+      items:
+        type: object
+        required: [kind, reason]
+        properties:
+          kind: {type: string, description: Stable. docs/history.md lists the kinds.}
+          from: {type: string, format: date-time, description: Left out for the start of the period.}
+          to: {type: string, format: date-time, description: Left out for the end of the period.}
+          reason: {type: string, description: "A clause, such as `this node was stopped`."}
     Status:
       allOf:
         - $ref: "#/components/schemas/Moment"
@@ -283,6 +348,8 @@ components:
         recording: {type: boolean}
         reason: {type: string}
         since: {$ref: "#/components/schemas/Time"}
+        version: {type: string, description: Of the running server.}
+        failover: {type: string, enum: [observe, "on"], description: Left out when it is off.}
         feed:
           type: object
           required: [url, connected, lag]
@@ -299,7 +366,10 @@ components:
             properties:
               addr: {type: string}
               checked: {$ref: "#/components/schemas/Time"}
+              checking: {type: boolean, description: "It was not compared yet, or a difference has yet to last a period."}
               error: {type: string}
+              noLoans: {type: string, description: "With `--peers-heal`, why it cannot lend."}
+              borrowed: {type: array, items: {$ref: "#/components/schemas/BrokerIdentity"}, description: The brokers that it borrows.}
               differences:
                 type: array
                 items:
@@ -307,7 +377,10 @@ components:
                   required: [summary]
                   properties:
                     summary: {type: string}
+                    kind: {type: string}
                     effect: {type: string}
+                    harmless: {type: boolean, description: It costs producers and consumers nothing.}
+                    repair: {type: string, description: The first line holds sentences. Each further line is a shell command.}
     BrokerIdentity:
       type: object
       required: [cluster, name, id, addr]
@@ -332,6 +405,29 @@ components:
             masterless: {type: boolean}
             silent: {type: boolean, description: For longer than a healthy broker ever is.}
             recovered: {type: boolean, description: "From the log, and not heard from since."}
+            suspicion: {$ref: "#/components/schemas/Suspicion"}
+            withheldTopics: {type: integer, description: How many topics the suspicion has taken out of writes.}
+            drain: {$ref: "#/components/schemas/Drain"}
+            lender: {type: string, description: The peer that it is borrowed from.}
+    Suspicion:
+      type: object
+      description: A master that has stopped answering probes.
+      required: [broker, since, cause]
+      properties:
+        broker: {$ref: "#/components/schemas/BrokerIdentity"}
+        since: {$ref: "#/components/schemas/Time"}
+        cause: {type: string, description: What its probes met.}
+        restraint: {type: string, enum: [observe, majority], description: Why it changes no route. Left out if it takes the master out of writes.}
+        exempt: {type: array, items: {type: string}, description: Patterns of the topics that are left alone.}
+    Drain:
+      type: object
+      description: An operator's order to keep a group out of writes. It holds while the group is away.
+      required: [group, since]
+      properties:
+        group: {type: string}
+        since: {$ref: "#/components/schemas/Time"}
+        by: {type: string, description: As the caller says.}
+        reason: {type: string}
     Brokers:
       allOf:
         - $ref: "#/components/schemas/Moment"
@@ -340,6 +436,7 @@ components:
           properties:
             brokers: {type: array, items: {$ref: "#/components/schemas/Broker"}, description: Those in routes.}
             lost: {type: array, items: {$ref: "#/components/schemas/LostBroker"}}
+            drains: {type: array, items: {$ref: "#/components/schemas/Drain"}, description: Also those of groups that are away.}
     LostBroker:
       allOf:
         - $ref: "#/components/schemas/BrokerIdentity"
@@ -364,7 +461,7 @@ components:
           type: string
           enum: [broker.registered, broker.heartbeat, broker.unregistered, broker.expired, channel.closed, request.refused,
             topic.registered, topic.deleted, topics.retracted, perm.wiped, perm.added, kv.put, kv.deleted, config.updated,
-            node.started, node.stopped, node.rebased]
+            node.started, node.stopped, node.rebased, broker.suspected, broker.cleared, broker.drained, broker.undrained]
         caller:
           type: object
           properties:
@@ -383,6 +480,7 @@ components:
       required: [events, head]
       properties:
         events: {type: array, items: {$ref: "#/components/schemas/Event"}}
+        uncovered: {$ref: "#/components/schemas/Uncovered"}
         head: {type: integer, description: Where the range ended. Stream after it to miss nothing.}
         next: {type: string}
     State:
@@ -407,6 +505,8 @@ components:
               additionalProperties: {type: array, items: {type: object, additionalProperties: true}}
             kvConfigTable: {type: object, additionalProperties: {type: object, additionalProperties: {type: string}}}
             switches: {type: object, additionalProperties: true, description: Under Apache's names.}
+            suspicions: {type: array, items: {$ref: "#/components/schemas/Suspicion"}}
+            drains: {type: array, items: {$ref: "#/components/schemas/Drain"}}
             next: {type: string}
     QueueData:
       type: object
@@ -419,6 +519,8 @@ components:
         topicSysFlag: {type: integer}
         wiped: {type: boolean, description: Never in a route.}
         unnamed: {type: boolean, description: The group's registrations have stopped naming the topic. Never in a route.}
+        withheld: {type: boolean, description: Suspicion of the master took the write bit. Never in a route.}
+        ordered: {type: boolean, description: "The broker reports the topic as ordered. Recorded only with failover, and never in a route."}
     BrokerData:
       type: object
       required: [brokerName, cluster, brokerAddrs, enableActingMaster]
@@ -439,6 +541,8 @@ components:
               type: object
               properties: {counter: {type: integer}, stateVersion: {type: integer}, timestamp: {type: integer}}
             timeoutMillis: {type: integer}
+            from: {type: string, description: The host that the registration came from. Recorded only with failover.}
+            lender: {type: string, description: The peer that the broker is borrowed from.}
             filterServers: {$ref: "#/components/schemas/Strings"}
             lastSeen: {$ref: "#/components/schemas/Time"}
             recovered: {type: boolean}
@@ -469,6 +573,7 @@ components:
             topic: {type: string}
             found: {type: boolean}
             refusal: {type: string, description: "Why clients were told nothing, whatever the tables held."}
+            notes: {type: object, additionalProperties: {type: string}, description: "By group, in words: that it is suspect, drained or borrowed."}
             route:
               type: object
               description: The body of the reply to request 105.
@@ -499,11 +604,14 @@ components:
                   text: {type: string}
                   event: {$ref: "#/components/schemas/Event"}
             events: {type: array, items: {$ref: "#/components/schemas/Event"}, description: "The latest that touched the topic, oldest first."}
+            uncovered: {$ref: "#/components/schemas/Uncovered"}
+            clients: {$ref: "#/components/schemas/Clients"}
             near: {type: array, items: {type: string}, description: "Similar names, for a topic never seen."}
     Diff:
       type: object
       required: [from, to, changes]
       properties:
+        uncovered: {$ref: "#/components/schemas/Uncovered"}
         skipped: {type: integer, description: How many of each change's topics the earlier pages held.}
         from: {$ref: "#/components/schemas/Moment"}
         to: {$ref: "#/components/schemas/Moment"}
@@ -529,6 +637,8 @@ components:
         from: {$ref: "#/components/schemas/Moment"}
         to: {$ref: "#/components/schemas/Moment"}
         truncated: {type: boolean, description: "Too much happened: `from` is later than was asked."}
+        silencesFrom: {type: string, format: date-time, description: "Set if there were too many heartbeats to read. Before it, the lanes have only the silences that ended in an expiry."}
+        uncovered: {$ref: "#/components/schemas/Uncovered"}
         lanes:
           type: array
           items:
@@ -538,6 +648,16 @@ components:
               cluster: {type: string}
               name: {type: string}
               addr: {type: string}
+              silences:
+                type: array
+                description: Stretches in which the routed broker went unheard for longer than a healthy broker does. They lie over the spans.
+                items:
+                  type: object
+                  required: [from, to, began]
+                  properties:
+                    from: {$ref: "#/components/schemas/Time"}
+                    to: {$ref: "#/components/schemas/Time"}
+                    began: {type: string, format: date-time, description: "The broker's last sign of life, which may be before `from`."}
               spans:
                 type: array
                 description: Without a break from the broker's first appearance to the end.
@@ -550,6 +670,10 @@ components:
                     to: {$ref: "#/components/schemas/Time"}
                     seq: {type: integer, description: The event that began the role.}
                     cause: {type: string}
+                    suspect: {type: boolean, description: It is a master that has stopped answering probes.}
+                    restraint: {type: string, enum: [observe, majority], description: Why that suspicion changes no route.}
+                    drained: {type: boolean, description: It is the master of a drained group.}
+                    lender: {type: string, description: The peer that it is borrowed from.}
                     began: {$ref: "#/components/schemas/Time", description: "Before `from`, if the role began before the timeline."}
                     orEarlier: {type: boolean, description: "The beginning is too far back to read. The role was already held at `began`."}
         outages:
@@ -558,7 +682,7 @@ components:
             type: object
             required: [kind, from, to, seq, began]
             properties:
-              kind: {type: string, enum: [stopped, crashed, gap]}
+              kind: {type: string, enum: [stopped, crashed, gap, restored]}
               from: {$ref: "#/components/schemas/Time"}
               to: {$ref: "#/components/schemas/Time"}
               seq: {type: integer}
@@ -572,6 +696,7 @@ components:
         snapshots: {type: integer}
         last: {$ref: "#/components/schemas/Moment"}
         hashSeq: {type: integer, description: The event that has the noted hash.}
+        audit: {$ref: "#/components/schemas/Audit"}
         fault:
           type: object
           required: [reason]
@@ -579,3 +704,202 @@ components:
             seq: {type: integer}
             file: {type: string}
             reason: {type: string}
+    Audit:
+      type: object
+      description: What a node knows beyond the soundness of its own files.
+      properties:
+        restores: {type: array, items: {$ref: "#/components/schemas/Restoration"}}
+        marks: {type: array, items: {$ref: "#/components/schemas/PeerMark"}, description: "By address, and then oldest first."}
+        marksError: {type: string, description: "Why the marks cannot be read."}
+    Restoration:
+      type: object
+      description: One restore. Whatever the node had recorded after the backup is missing from the history.
+      required: [backupSeq]
+      properties:
+        seq: {type: integer, description: "The event that records it. Left out until a server has started."}
+        at: {$ref: "#/components/schemas/Time"}
+        backupSeq: {type: integer, description: "The backup's last event."}
+        backupTime: {$ref: "#/components/schemas/Time"}
+    PeerMark:
+      type: object
+      description: An event of a peer's history, as that peer once reported it.
+      required: [addr, node, log, run, seq, id, hash, time, seen]
+      properties:
+        addr: {type: string}
+        node: {type: string}
+        log: {type: string, description: "The identity of the peer's event log."}
+        run: {type: integer, description: "Differs after each start of the peer."}
+        seq: {type: integer}
+        id: {type: string}
+        hash: {$ref: "#/components/schemas/Hash"}
+        time: {$ref: "#/components/schemas/Time"}
+        seen: {type: string, format: date-time, description: "When the peer reported it."}
+    Caller:
+      type: object
+      description: What lookups say about their sender. Its text is the sender's own choice.
+      required: [host, language, version]
+      properties:
+        application: {type: string, description: "From `--client-names`."}
+        host: {type: string}
+        language: {type: string}
+        version: {type: string, description: "Such as 5.5.0. The Go client always says 4.5.2."}
+        identity: {type: string, description: "`cert:NAME` or `key:ACCESSKEY`. A key may be only claimed."}
+        zone: {type: string}
+        namespace: {type: string}
+    LeftOut:
+      type: object
+      description: Counts a host's lookups that a limit kept out of the record.
+      required: [host, lookups]
+      properties:
+        application: {type: string}
+        host: {type: string, description: "Empty for the hosts beyond the limit on hosts."}
+        lookups: {type: integer}
+    Clients:
+      allOf:
+        - $ref: "#/components/schemas/Moment"
+        - type: object
+          required: [node, partial, clients, omitted, tools, leftOut]
+          properties:
+            node: {type: string}
+            partial: {type: string, description: "Why other nodes may know other clients."}
+            clients: {type: array, items: {$ref: "#/components/schemas/Client"}, description: "By application, and then by host."}
+            omitted: {type: integer, description: "Clients over the limit."}
+            tools: {type: array, items: {$ref: "#/components/schemas/Caller"}, description: "The callers that list every topic, brokers and peers."}
+            leftOut: {type: array, items: {$ref: "#/components/schemas/LeftOut"}}
+            uncovered: {$ref: "#/components/schemas/Uncovered"}
+    Client:
+      allOf:
+        - $ref: "#/components/schemas/Caller"
+        - type: object
+          required: [connections, consumerGroups, topics, topicCount, firstPoll]
+          properties:
+            connections: {type: integer, description: "About one for each process. 0 if it has hung up."}
+            consumerGroups: {$ref: "#/components/schemas/Strings"}
+            topics: {type: array, items: {type: string}, description: "The first 20 by name."}
+            topicCount: {type: integer}
+            firstPoll: {type: string, format: date-time, description: "Since when it has polled without a break."}
+            lastPoll: {type: string, format: date-time, description: "Left out for a past moment after which the client went on polling."}
+            staleSince: {type: string, format: date-time, description: "When a route that it holds changed. Only with `stale`."}
+    Misses:
+      allOf:
+        - $ref: "#/components/schemas/Moment"
+        - type: object
+          required: [node, partial, topics, omitted, routine, leftOut]
+          properties:
+            node: {type: string}
+            partial: {type: string}
+            topics: {type: array, items: {$ref: "#/components/schemas/MissedTopic"}, description: "The most missed first."}
+            omitted: {type: integer, description: "Topics over the limit."}
+            routine: {type: integer, description: "Topics that are not listed because healthy clients miss them."}
+            leftOut: {type: array, items: {$ref: "#/components/schemas/LeftOut"}}
+            uncovered: {$ref: "#/components/schemas/Uncovered"}
+    MissedTopic:
+      type: object
+      description: A run of misses that reaches into the period counts whole.
+      required: [topic, cause, detail, routed, count, first, last, callers, callerCount]
+      properties:
+        topic: {type: string}
+        cause: {type: string, description: "One of typo, namespace, deleted, lost_broker, never_created, created_later, routine and unknown."}
+        detail: {type: string}
+        near: {type: array, items: {type: string}, description: "The topics that were probably meant."}
+        routed: {type: boolean, description: "It has a route now."}
+        count: {type: integer}
+        first: {$ref: "#/components/schemas/Time"}
+        last: {$ref: "#/components/schemas/Time"}
+        callers: {type: array, items: {$ref: "#/components/schemas/Misser"}, description: "The 100 hosts with the most misses."}
+        callerCount: {type: integer}
+    Misser:
+      allOf:
+        - $ref: "#/components/schemas/Caller"
+        - type: object
+          required: [count, first, last]
+          properties:
+            count: {type: integer}
+            first: {$ref: "#/components/schemas/Time"}
+            last: {$ref: "#/components/schemas/Time"}
+    Incidents:
+      type: object
+      required: [node, incidents, omitted]
+      properties:
+        node: {type: string}
+        incidents: {type: array, items: {$ref: "#/components/schemas/Incident"}, description: "The newest first."}
+        omitted: {type: integer, description: "Older incidents over the limit."}
+        uncovered: {$ref: "#/components/schemas/Uncovered"}
+    Incident:
+      type: object
+      description: A stretch of time in which a master was suspect or lost, or a topic took no writes.
+      required: [id, start, cause, summary, groups, topics, topicCount]
+      properties:
+        id: {type: string, description: "The ULID of its first event, so it is also a position."}
+        start: {$ref: "#/components/schemas/Time"}
+        end: {type: string, format: date-time, description: "Left out while it goes on."}
+        unmended: {type: boolean, description: "It had not ended after a day, and was no longer followed."}
+        cause: {type: string, description: "One of hung, lost, stopped, drained, masterless, read_only, deleted and node."}
+        summary: {type: string}
+        groups: {$ref: "#/components/schemas/Strings"}
+        topics: {type: array, items: {type: string}, description: "The first 5 by name."}
+        topicCount: {type: integer}
+        impact: {$ref: "#/components/schemas/Impact"}
+    Impact:
+      type: object
+      description: Who held a bad route. A list that had too many clients to read leaves it out.
+      required: [clientCount, applicationCount, applications]
+      properties:
+        clientCount: {type: integer}
+        applicationCount: {type: integer}
+        applications: {type: array, items: {$ref: "#/components/schemas/HitApplication"}, description: "The last to recover first."}
+        incomplete: {type: boolean, description: "The record of clients has gaps, so more may have been hit."}
+    Hit:
+      type: object
+      description: The time for which a bad route was held. It says nothing about sends.
+      required: [from, held, outcome]
+      properties:
+        from: {$ref: "#/components/schemas/Time"}
+        until: {type: string, format: date-time, description: "Left out if the outcome is holding."}
+        held: {type: string, description: "One of hung, lost, stopped, unwritable and no_route."}
+        outcome: {type: string, description: "One of good_route, broker_back, left and holding."}
+    HitApplication:
+      allOf:
+        - $ref: "#/components/schemas/Hit"
+        - type: object
+          required: [name, clients]
+          properties:
+            name: {type: string, description: "From `--client-names`, or else the host."}
+            clients: {type: integer}
+    HitTopic:
+      allOf:
+        - $ref: "#/components/schemas/Hit"
+        - type: object
+          required: [topic]
+          properties:
+            topic: {type: string}
+    HitClient:
+      allOf:
+        - $ref: "#/components/schemas/Caller"
+        - $ref: "#/components/schemas/Hit"
+        - type: object
+          required: [topics, topicCount]
+          properties:
+            topics: {type: array, items: {type: string}, description: "The first 5 by name."}
+            topicCount: {type: integer}
+    IncidentStep:
+      type: object
+      required: [time, text]
+      properties:
+        time: {$ref: "#/components/schemas/Time"}
+        seq: {type: integer, description: "Left out if the step is no event."}
+        text: {type: string}
+    IncidentReport:
+      allOf:
+        - $ref: "#/components/schemas/Incident"
+        - type: object
+          required: [node, timeline, hitTopics, clients, notKnown, leftOut]
+          properties:
+            node: {type: string}
+            timeline: {type: array, items: {$ref: "#/components/schemas/IncidentStep"}, description: "Oldest first."}
+            hitTopics: {type: array, items: {$ref: "#/components/schemas/HitTopic"}}
+            clients: {type: array, items: {$ref: "#/components/schemas/HitClient"}, description: "The last to recover first."}
+            notKnown: {$ref: "#/components/schemas/Strings"}
+            leftOut: {type: array, items: {$ref: "#/components/schemas/LeftOut"}}
+            uncovered: {$ref: "#/components/schemas/Uncovered"}
+            markdown: {type: string, description: "The post-mortem, in UTC. Only on request."}

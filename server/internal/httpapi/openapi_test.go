@@ -72,7 +72,7 @@ func fields(typ reflect.Type) (all []reflect.StructField) {
 	for field := range typ.Fields() {
 		if field.Anonymous {
 			all = append(all, fields(field.Type)...)
-		} else {
+		} else if field.IsExported() && field.Tag.Get("json") != "-" {
 			all = append(all, field)
 		}
 	}
@@ -115,6 +115,7 @@ func TestTheContractHasEveryField(t *testing.T) {
 	for _, answer := range []any{
 		history.Status{}, history.Diagnosis{}, history.Brokers{}, history.Events{}, history.State{}, history.Topics{},
 		history.Route{}, history.Explanation{}, history.Diff{}, history.Timeline{}, history.Verdict{},
+		history.Clients{}, history.Misses{}, history.Incidents{}, history.IncidentReport{},
 	} {
 		typ := reflect.TypeOf(answer)
 		match(t, typ.Name(), schemas[typ.Name()].Value, typ)
@@ -133,7 +134,14 @@ func TestRealAnswersKeepTheContract(t *testing.T) {
 	lost.Register(servertest.Broker("c", 0, 3), 1, "billing", "audit")
 	_ = lost.Close()
 	conn.AwaitRoute("billing", "")
+	conn.AwaitRoute("ordres", "")
 	node.Restart()
+	node.Dial().AwaitRoute("ordres", "")
+
+	incidents, err := node.History().(history.IncidentHistory).Incidents(t.Context(), history.IncidentQuery{})
+	if err != nil || len(incidents.Incidents) == 0 {
+		t.Fatalf("the loss of a broker gives %+v, %v", incidents, err)
+	}
 
 	doc := contract(t)
 	unasked := doc.Paths.Map()
@@ -144,7 +152,10 @@ func TestRealAnswersKeepTheContract(t *testing.T) {
 		"topics?search=R&limit=1": 200, "route?topic=orders": 200, "route?topic=none": 200, "explain?topic=orders": 200,
 		"explain?topic=audit": 200, "explain?topic=order": 200, "diff?from=1": 200, "diff?from=now": 200, "timeline": 200,
 		"timeline?until=0": 200, "tables": 200, "verify": 200, "verify?hash=" + strings.Repeat("ab", 32): 200, "backup": 200, "openapi.yaml": 200,
+		"clients": 200, "clients?topic=ordres": 200, "clients?at=4&broker=a&stale=true": 200, "misses": 200, "misses?routine=true&limit=1": 200,
+		"explain?topic=ordres": 200, "incidents": 200, "incidents?until=1": 200, "incident?markdown=true&id=" + incidents.Incidents[0].ID: 200,
 
+		"clients?stale=perhaps": 400, "events?admin=perhaps": 400,
 		"route": 400, "route?topic=a&topic=b": 400, "route?topic=a&when=1": 400, "route?topic=%zz": 400, "brokers?at=teatime": 400,
 		"events?limit=-1": 400, "events?limit=x": 400, "events?after=x": 400, "events?since=3&until=2": 400, "events?all=perhaps": 400,
 		"events/stream?kind=x": 400, "diff": 400, "diff?from=1&after=-1": 400, "verify?hash=ab": 400,

@@ -21,6 +21,8 @@ type request struct {
 	page         history.Page
 	hash         event.Hash
 
+	query url.Values // only the parameters that the path takes
+
 	outbox *outbox
 	leave  func() // gives the request's place to another
 }
@@ -31,7 +33,7 @@ func parseRequest(r *http.Request, known []string) (*request, error) {
 	if err != nil {
 		return nil, badRequest("unreadable query: %v", err)
 	}
-	req := &request{Request: r}
+	req := &request{Request: r, query: query}
 	for name, values := range query {
 		if !slices.Contains(known, name) {
 			return nil, badRequest("%s has no parameter %q; it takes %s", r.URL.Path, name, cmp.Or(strings.Join(known, ", "), "none"))
@@ -46,6 +48,16 @@ func parseRequest(r *http.Request, known []string) (*request, error) {
 		}
 	}
 	return req, nil
+}
+
+// flag reads a parameter that is true or false, and false if it is left out.
+func (r *request) flag(name string) (bool, error) {
+	value := r.query.Get(name)
+	on, err := strconv.ParseBool(cmp.Or(value, "false"))
+	if err != nil {
+		return false, badRequest("parameter %s cannot be %q", name, value)
+	}
+	return on, nil
 }
 
 func (r *request) set(name, value string) (err error) {
@@ -66,6 +78,10 @@ func (r *request) set(name, value string) (err error) {
 		r.filter.Topic = value
 	case "broker":
 		r.filter.Broker = value
+	case "caller":
+		r.filter.Caller = value
+	case "admin":
+		r.filter.Admin, err = strconv.ParseBool(value)
 	case "kind":
 		r.filter.Kinds = append(r.filter.Kinds, value)
 	case "all":

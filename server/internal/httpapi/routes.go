@@ -3,38 +3,54 @@ package httpapi
 import (
 	"context"
 	"encoding/json"
+	"maps"
 	"net/http"
 	"strings"
 
 	"github.com/routelog/routelog/server/history"
 )
 
+// places holds a token for each request that is in hand, by its sort.
+type places struct{ queries, streams, jobs chan struct{} }
+
+// takes lists a route's parameters.
+var takes = strings.Fields
+
 func (a *api) newRoutes() map[string]route {
-	queries := make(chan struct{}, maxQueries)
-	streams := make(chan struct{}, maxStreams)
-	jobs := make(chan struct{}, maxJobs)
+	p := places{
+		queries: make(chan struct{}, maxQueries),
+		streams: make(chan struct{}, maxStreams),
+		jobs:    make(chan struct{}, maxJobs),
+	}
+	routes := a.historyRoutes(p)
+	maps.Copy(routes, a.clientRoutes(p))
+	maps.Copy(routes, a.incidentRoutes(p))
+	maps.Copy(routes, a.auditRoutes(p))
+	return routes
+}
+
+func (a *api) historyRoutes(p places) map[string]route {
 	// Status and doctor have slots of their own: they are asked most when the other slots are taken.
 	statuses := make(chan struct{}, maxQueries)
 	diagnoses := make(chan struct{}, maxQueries)
 
-	const filter = "since until topic broker kind all "
-	takes := strings.Fields
+	const filter = "since until topic broker caller kind all admin "
 	return map[string]route{
 		"/v1/status":        {slots: statuses, serve: answer(a.status)},
 		"/v1/doctor":        {params: takes("at"), slots: diagnoses, serve: answer(a.doctor)},
-		"/v1/brokers":       {params: takes("at"), slots: queries, serve: answer(a.brokers)},
-		"/v1/events":        {params: takes(filter + "newest after limit"), slots: queries, serve: answer(a.events)},
-		"/v1/state":         {params: takes("at after limit"), slots: queries, serve: answer(a.state)},
-		"/v1/topics":        {params: takes("at search after limit"), slots: queries, serve: answer(a.topics)},
-		"/v1/route":         {params: takes("topic at"), slots: queries, serve: answer(a.route)},
-		"/v1/explain":       {params: takes("topic at"), slots: queries, serve: answer(a.explain)},
-		"/v1/diff":          {params: takes("from to after limit"), slots: queries, serve: answer(a.diff)},
-		"/v1/timeline":      {params: takes("since until"), slots: queries, serve: answer(a.timeline)},
-		"/v1/tables":        {params: takes("at"), slots: queries, serve: a.tables},
-		"/v1/events/stream": {params: takes(filter + "after"), slots: streams, serve: a.follow},
-		"/v1/verify":        {params: takes("hash"), slots: jobs, serve: a.verify},
-		"/v1/backup":        {slots: jobs, serve: a.backup},
-		"/v1/openapi.yaml":  {slots: queries, serve: contract},
+		"/v1/brokers":       {params: takes("at"), slots: p.queries, serve: answer(a.brokers)},
+		"/v1/events":        {params: takes(filter + "newest after limit"), slots: p.queries, serve: answer(a.events)},
+		"/v1/state":         {params: takes("at after limit"), slots: p.queries, serve: answer(a.state)},
+		"/v1/topics":        {params: takes("at search after limit"), slots: p.queries, serve: answer(a.topics)},
+		"/v1/route":         {params: takes("topic at"), slots: p.queries, serve: answer(a.route)},
+		"/v1/explain":       {params: takes("topic at"), slots: p.queries, serve: answer(a.explain)},
+		"/v1/diff":          {params: takes("from to after limit"), slots: p.queries, serve: answer(a.diff)},
+		"/v1/timeline":      {params: takes("since until"), slots: p.queries, serve: answer(a.timeline)},
+		"/v1/tables":        {params: takes("at"), slots: p.queries, serve: a.tables},
+		"/v1/events/stream": {params: takes(filter + "after"), slots: p.streams, serve: a.follow},
+		"/v1/verify":        {params: takes("hash"), slots: p.jobs, serve: a.verify},
+		"/v1/backup":        {slots: p.jobs, serve: a.backup},
+		"/v1/openapi.yaml":  {slots: p.queries, serve: contract},
 	}
 }
 

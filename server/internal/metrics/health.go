@@ -31,11 +31,12 @@ func (s scrape) findings(report health.Report) {
 
 	s.gauge("routelog_groups_masterless", "Broker groups that have no master.", float64(report.Count(health.Masterless)))
 	s.gauge("routelog_groups_wiped", "Broker groups whose write permission is wiped.", float64(report.Count(health.Wiped)))
+	s.gauge("routelog_groups_drained", "Broker groups that are drained, whether they are registered or away.", float64(report.Count(health.Drained)))
 	s.gauge("routelog_name_clashes", "Broker names that more than one cluster has registered.", float64(report.Count(health.Clash)))
 }
 
 func (s scrape) brokerTotals(brokers []health.Broker) {
-	var masters, slaves, recovered float64
+	var masters, slaves, recovered, borrowed float64
 	var silence time.Duration
 	for _, b := range brokers {
 		if b.Loss != nil {
@@ -44,12 +45,14 @@ func (s scrape) brokerTotals(brokers []health.Broker) {
 		masters += oneIf(b.ID == event.MasterID)
 		slaves += oneIf(b.ID != event.MasterID)
 		recovered += oneIf(b.Recovered)
+		borrowed += oneIf(b.Borrowed)
 		silence = max(silence, b.Unheard)
 	}
 	const byRole = "Brokers that hold a lease, by role."
 	s.gauge("routelog_brokers", byRole, masters, label{"role", "master"})
 	s.gauge("routelog_brokers", byRole, slaves, label{"role", "slave"})
 	s.gauge("routelog_brokers_recovered", "Brokers that were recovered and have not been heard from since.", recovered)
+	s.gauge("routelog_brokers_borrowed", "Brokers that this node does not hear, and borrows from a peer.", borrowed)
 	s.gauge("routelog_broker_silence_max_seconds", "The longest that any routed broker has been silent.", silence.Seconds())
 }
 

@@ -6,22 +6,29 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/server/history"
 	"github.com/routelog/routelog/server/internal/health"
 )
 
 // render returns what Prometheus would read of a report.
 func render(t *testing.T, report health.Report) string {
 	t.Helper()
+	return collect(t, func(s scrape) {
+		s.findings(report)
+		s.eachBroker(report.Brokers)
+	})
+}
+
+func collect(t *testing.T, send func(scrape)) string {
+	t.Helper()
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(prometheus.CollectorFunc(func(ch chan<- prometheus.Metric) {
-		scrape(ch).findings(report)
-		scrape(ch).eachBroker(report.Brokers)
-	}))
+	registry.MustRegister(prometheus.CollectorFunc(func(ch chan<- prometheus.Metric) { send(ch) }))
 	reply := httptest.NewRecorder()
 	promhttp.HandlerFor(registry, promhttp.HandlerOpts{}).ServeHTTP(reply, httptest.NewRequest(http.MethodGet, "/", nil))
 	if reply.Code != http.StatusOK {
@@ -59,5 +66,13 @@ func TestRepeatedAndOddSubjectsDoNotFailTheScrape(t *testing.T) {
 	text := render(t, health.Report{Findings: []health.Finding{finding, finding}, Brokers: []health.Broker{broker, broker}})
 	if n := strings.Count(text, `"a\"} 1\n订单"`); n != 3 {
 		t.Errorf("the name is in %d series of:\n%s", n, text)
+	}
+}
+
+func TestHarmlessDifferencesAreNotCounted(t *testing.T) {
+	peer := history.Peer{Addr: "b", Checked: time.Now(), Differences: []history.Difference{{Harmless: true}, {}, {Harmless: true}}}
+	text := collect(t, func(s scrape) { s.live(history.Live{Peers: []history.Peer{peer}}) })
+	if !strings.Contains(text, `routelog_peer_differences{peer="b"} 1`+"\n") {
+		t.Error(text)
 	}
 }

@@ -35,6 +35,7 @@ type Metrics struct {
 	other                 func() *requests
 	replies, removals     *prometheus.CounterVec
 	misses, wipes, lifted prometheus.Counter
+	suspicions            prometheus.Counter
 	commits               prometheus.Histogram
 }
 
@@ -55,14 +56,15 @@ func New(observe func() Node) *Metrics {
 		return prometheus.HistogramOpts{Name: name, Help: help, Buckets: secondsBuckets}
 	}
 	m := &Metrics{
-		registry: r,
-		byCode:   map[remoting.Code]func() *requests{},
-		replies:  with.NewCounterVec(counter("routelog_requests_total", "Requests, by their code and their reply's."), []string{"code", "reply"}),
-		removals: with.NewCounterVec(counter("routelog_broker_removals_total", "Brokers that left the tables, by cause."), []string{"cause"}),
-		misses:   with.NewCounter(counter("routelog_route_misses_total", "Lookups of a topic that has no route.")),
-		wipes:    with.NewCounter(counter("routelog_wipes_total", "Requests that wiped a group's write permission.")),
-		lifted:   with.NewCounter(counter("routelog_wipes_lifted_total", "Registrations that undid a wipe.")),
-		commits:  with.NewHistogram(histogram("routelog_commit_duration_seconds", "Time to write and sync a batch of events.")),
+		registry:   r,
+		byCode:     map[remoting.Code]func() *requests{},
+		replies:    with.NewCounterVec(counter("routelog_requests_total", "Requests, by their code and their reply's."), []string{"code", "reply"}),
+		removals:   with.NewCounterVec(counter("routelog_broker_removals_total", "Brokers that left the tables, by cause."), []string{"cause"}),
+		misses:     with.NewCounter(counter("routelog_route_misses_total", "Lookups of a topic that has no route.")),
+		wipes:      with.NewCounter(counter("routelog_wipes_total", "Requests that wiped a group's write permission.")),
+		lifted:     with.NewCounter(counter("routelog_wipes_lifted_total", "Registrations that undid a wipe.")),
+		suspicions: with.NewCounter(counter("routelog_suspicions_total", "Times that a master became suspect.")),
+		commits:    with.NewHistogram(histogram("routelog_commit_duration_seconds", "Time to write and sync a batch of events.")),
 	}
 	seconds := with.NewHistogramVec(histogram("routelog_request_duration_seconds", "Time from reading a request to having its reply, by code."), []string{"code"})
 	series := func(code string) func() *requests {
@@ -129,8 +131,13 @@ func (m *Metrics) Change(c registry.Change) {
 		if d.Topics.Lifted > 0 {
 			m.lifted.Inc()
 		}
+	case *event.Suspected:
+		if !d.Revised {
+			m.suspicions.Inc()
+		}
 	case *event.Heartbeat, *event.Refused, *event.TopicAdded, *event.TopicRemoved, *event.Retracted, *event.WriteAdded,
-		*event.KeyPut, *event.KeyDeleted, *event.Configured, *event.Started, *event.Stopped, *event.Rebased:
+		*event.KeyPut, *event.KeyDeleted, *event.Configured, *event.Started, *event.Stopped, *event.Rebased,
+		*event.Cleared, *event.Drained, *event.Undrained:
 		// No counter follows these.
 	}
 	if n := len(c.Removals()); n > 0 {

@@ -6,9 +6,12 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/routelog/routelog/internal/version"
 	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/server/history"
 	"github.com/routelog/routelog/server/internal/health"
+	"github.com/routelog/routelog/server/internal/lookups"
+	"github.com/routelog/routelog/server/internal/probe"
 	"github.com/routelog/routelog/server/internal/transport"
 	"github.com/routelog/routelog/snapshots"
 )
@@ -18,11 +21,13 @@ const diskWait = 500 * time.Millisecond
 
 // Node is a node as it stands.
 type Node struct {
-	Store  *snapshots.Store
-	State  *projections.State
-	Live   history.Live
-	Port   transport.Stats
-	Health health.Report
+	Store   *snapshots.Store
+	State   *projections.State
+	Live    history.Live
+	Port    transport.Stats
+	Health  health.Report
+	Probes  probe.Status
+	Clients []lookups.VersionCount
 }
 
 type nodeCollector struct {
@@ -38,9 +43,13 @@ func (c *nodeCollector) Collect(ch chan<- prometheus.Metric) {
 	n := c.observe()
 	out := scrape(ch)
 	out.gauge("routelog_topics", "Topics that have a route.", float64(n.State.TopicCount()))
+	out.build(version.Get())
 	out.findings(n.Health)
 	out.brokerTotals(n.Health.Brokers)
 	out.eachBroker(n.Health.Brokers)
+	out.suspicions(n.State)
+	out.probes(n.Probes)
+	out.clients(n.Clients)
 	out.port(n.Port)
 	out.live(n.Live)
 	out.gauge("routelog_log_position", "The sequence number of the last durable event.", float64(n.Store.Head().Position.Seq))
@@ -104,6 +113,11 @@ func oneIf(condition bool) float64 {
 	return 0
 }
 
+func (s scrape) build(b version.Build) {
+	s.gauge("routelog_build_info", "1, with the running build in its labels.", 1,
+		label{"version", b.Version}, label{"commit", b.Commit}, label{"goversion", b.GoVersion})
+}
+
 func (s scrape) port(stats transport.Stats) {
 	s.gauge("routelog_connections", "Open connections to the NameServer's port.", float64(stats.Connections))
 	s.gauge("routelog_buffered_bytes", "Memory held for large frames, unanswered writes and unread replies.", float64(stats.BufferedBytes))
@@ -122,9 +136,18 @@ func (s scrape) live(live history.Live) {
 	for _, p := range live.Peers {
 		if !p.Checked.IsZero() {
 			s.gauge("routelog_peer_up", "1 if the peer could be read at the last comparison.", oneIf(p.Error == ""), label{"peer", p.Addr})
-			s.gauge("routelog_peer_differences", "Lasting differences with the peer, counted by cause.", float64(len(p.Differences)), label{"peer", p.Addr})
+			s.gauge("routelog_peer_differences", "Lasting differences with the peer that cost clients something, counted by cause.",
+				countCostly(p.Differences), label{"peer", p.Addr})
 		}
 	}
+}
+
+func countCostly(differences []history.Difference) float64 {
+	var count float64
+	for _, d := range differences {
+		count += oneIf(!d.Harmless)
+	}
+	return count
 }
 
 func (s scrape) disk(h snapshots.Health) {

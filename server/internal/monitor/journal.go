@@ -21,6 +21,7 @@ type journal struct {
 type findingKey struct {
 	code    health.Code
 	subject string
+	part    string
 }
 
 type openFinding struct {
@@ -50,7 +51,7 @@ func (j *journal) update(r health.Report) {
 	listed := map[findingKey]bool{}
 	for i := range r.Findings {
 		f := &r.Findings[i]
-		key := findingKey{code: f.Code, subject: f.Subject}
+		key := findingKey{code: f.Code, subject: f.Subject, part: f.Part}
 		open, known := j.open[key]
 		if known && open.since.Before(f.Since) {
 			f.Since = open.since
@@ -61,7 +62,8 @@ func (j *journal) update(r health.Report) {
 		isNews := !known || open.severity != f.Severity
 		if isNews && !listed[key] && !staysCrowded {
 			j.open[key] = openFinding{severity: f.Severity, since: f.Since}
-			j.write(f.Severity, "finding began", "code", f.Code, "severity", f.Severity, "subject", f.Subject, "text", f.Text)
+			j.write(f.Severity, "finding began", "code", f.Code, "severity", f.Severity, "subject", f.Subject,
+				"text", f.Text, "remedy", f.Remedy)
 		}
 		listed[key] = true
 	}
@@ -74,7 +76,7 @@ func (j *journal) update(r health.Report) {
 	j.crowded = crowded
 
 	byName := func(a, b findingKey) int {
-		return cmp.Or(cmp.Compare(a.code, b.code), cmp.Compare(a.subject, b.subject))
+		return cmp.Or(cmp.Compare(a.code, b.code), cmp.Compare(a.subject, b.subject), cmp.Compare(a.part, b.part))
 	}
 	for _, key := range slices.SortedFunc(maps.Keys(j.open), byName) {
 		if !listed[key] && !crowded[class{code: key.code, severity: j.open[key].severity}] {

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/internal/wait"
 	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/server/internal/health"
 	"github.com/routelog/routelog/snapshots"
@@ -43,6 +44,7 @@ type Config struct {
 	Store       *snapshots.Store
 	State       func() *projections.State // the tables that lookups see
 	Node        func() health.Node        // must not hang; the Monitor adds the times and the settings
+	Misses      *MissWatch                // the Monitor runs it, and adds its misses to the node
 	Running     func() time.Duration      // a clock that skips the process's pauses
 	Timeout     time.Duration             // the lease of a broker that asks for none
 	ForgetAfter time.Duration
@@ -145,6 +147,7 @@ func (m *Monitor) Observe(e event.Event) {
 
 // Run keeps the process log up to date until ctx ends.
 func (m *Monitor) Run(ctx context.Context) {
+	go m.cfg.Misses.Run(ctx)
 	ticker := time.NewTicker(tick)
 	defer ticker.Stop()
 	var looked time.Time
@@ -226,6 +229,7 @@ func (m *Monitor) Check(topic string) Verdict {
 func (m *Monitor) judge(node health.Node, topic string) Verdict {
 	now := m.readClocks()
 	state := m.catchUp()
+	node.Misses = m.cfg.Misses.Misses()
 	node.Started = m.started.Round(0)
 	node.Timeout = m.cfg.Timeout
 	node.ForgetAfter = m.cfg.ForgetAfter
@@ -284,13 +288,8 @@ func (m *Monitor) recall(ctx context.Context, past Recall) {
 		if try == 1 {
 			close(m.recalled)
 		}
-		if last {
+		if last || wait.For(ctx, recallRetryEvery) != nil {
 			return
-		}
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(recallRetryEvery):
 		}
 	}
 }

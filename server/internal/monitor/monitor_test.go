@@ -22,7 +22,7 @@ func randomCommand(random *rand.Rand) projections.Command {
 	name := fmt.Sprint("broker-", random.IntN(4))
 	id := random.Int64N(2)
 	b := event.Broker{Cluster: "prod", Name: name, ID: id, Addr: fmt.Sprintf("127.0.0.%d:1%s", id+1, name[len(name)-1:])}
-	switch random.IntN(10) {
+	switch random.IntN(13) {
 	case 0, 1:
 		return projections.Close{Reason: event.ReasonClosed, Brokers: []event.Broker{b}}
 	case 2:
@@ -31,6 +31,13 @@ func randomCommand(random *rand.Rand) projections.Command {
 		return projections.Unregister{Broker: b}
 	case 4:
 		return projections.WipeWrite{Group: name}
+	case 5:
+		return projections.Suspect{Suspicion: event.Suspicion{Broker: b}}
+	case 6:
+		if random.IntN(3) == 0 {
+			return projections.Drain{Group: name, Force: true}
+		}
+		return projections.Undrain{Group: name}
 	}
 	c := projections.Register{Broker: b, Modern: true, Lease: event.Lease{DataVersion: event.DataVersion{Counter: random.Int64()}}}
 	for _, i := range random.Perm(12)[:1+random.IntN(3)] {
@@ -91,7 +98,10 @@ func TestRecallGivesTheFindingsOfAMemoryThatSawEverything(t *testing.T) {
 			codes[f.Code] = true
 		}
 	}
-	for _, code := range []health.Code{health.BrokerLost, health.TopicUnrouted, health.TopicUnwritable, health.BadAddress, health.Refused} {
+	for _, code := range []health.Code{
+		health.BrokerLost, health.TopicUnrouted, health.TopicUnwritable, health.BadAddress, health.Refused,
+		health.Suspect, health.Drained, health.WipeLifted,
+	} {
 		if !codes[code] {
 			t.Errorf("the events never led to %s", code)
 		}
@@ -115,6 +125,20 @@ func TestTheJournalDoesNotEndWhatIsOnlyLeftOut(t *testing.T) {
 	want := []string{"50 0 1", "0 0 0", "0 0 0", "5 45 0", "0 10 0"}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("lines that began, ended and counted the rest (-want +got):\n%s", diff)
+	}
+}
+
+func TestTheJournalHasEachDifferenceWithItsRepair(t *testing.T) {
+	var out bytes.Buffer
+	j := newJournal(slog.New(slog.NewTextHandler(&out, nil)))
+	peer := health.Peer{Addr: "ns2:9876", Differences: []health.Difference{{Kind: "perm", Repair: "first"}, {Kind: "perm", Repair: "second"}}}
+	for range 2 {
+		j.update(health.Check(health.View{State: projections.Empty(), Memory: health.NewMemory(), Node: health.Node{Peers: []health.Peer{peer}}}))
+	}
+	for _, repair := range []string{"remedy=first", "remedy=second"} {
+		if strings.Count(out.String(), repair) != 1 {
+			t.Errorf("want %s once in:\n%s", repair, &out)
+		}
 	}
 }
 

@@ -16,7 +16,7 @@ type observation struct {
 
 // observe takes tables from before the event. They may be nil if the event took no group out.
 func observe(e event.Event, before *projections.State) observation {
-	o := observation{event: withoutTopics(e)}
+	o := observation{event: WithoutTopics(e)}
 	o.event.Time = e.Time.Truncate(time.Millisecond) // as the event log has it
 	for _, group := range health.Emptied(e) {
 		if before == nil || before.Group(group) == nil {

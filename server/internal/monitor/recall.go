@@ -83,7 +83,7 @@ func (r Recall) events(ctx context.Context) ([]event.Event, error) {
 			break
 		}
 		names += weight(e)
-		events = append(events, withoutTopics(e))
+		events = append(events, WithoutTopics(e))
 		next = e.Seq - 1
 	}
 
@@ -98,7 +98,7 @@ func (r Recall) events(ctx context.Context) ([]event.Event, error) {
 		if r.Now.Sub(e.ID.Timestamp()) > r.ForgetAfter || len(events) >= maxGroupEvents {
 			break
 		}
-		events = append(events, withoutTopics(e))
+		events = append(events, WithoutTopics(e))
 	}
 	return events, nil
 }
@@ -168,6 +168,9 @@ func (p *pastTables) showing(ctx context.Context, r Recall, group string, seq ui
 	return p.state, nil
 }
 
+// keepTopics are kinds of events, besides removals, that change nothing of what a Holding records.
+var keepTopics = []event.Kind{event.RequestRefused, event.BrokerSuspected, event.BrokerCleared}
+
 func (p *pastTables) advance(ctx context.Context, r Recall, seq uint64) error {
 	read := 0
 	for e, err := range r.paced(ctx, r.Store.Log().Changes(p.through+1, seq)) {
@@ -176,7 +179,7 @@ func (p *pastTables) advance(ctx context.Context, r Recall, seq uint64) error {
 		}
 		read++
 		registered, isRegistration := e.Data.(*event.Registered)
-		harmless := len(e.Removals()) > 0 || e.Kind() == event.RequestRefused
+		harmless := len(e.Removals()) > 0 || slices.Contains(keepTopics, e.Kind())
 		switch {
 		case read > maxStateReuse || !isRegistration && !harmless:
 			p.state = nil
@@ -247,15 +250,22 @@ func weight(e event.Event) int {
 	return total
 }
 
-// withoutTopics returns a copy that is cheap to keep, and is the same to a Memory.
-func withoutTopics(e event.Event) event.Event {
+// WithoutTopics returns a copy that is cheap to keep, and is the same to a Memory.
+func WithoutTopics(e event.Event) event.Event {
 	if d, ok := e.Data.(*event.Registered); ok {
+		slim := *d
+		slim.Topics = event.TopicChange{Lifted: d.Topics.Lifted}
+		e.Data = &slim
+	}
+	if d, ok := e.Data.(*event.Suspected); ok {
 		slim := *d
 		slim.Topics = event.TopicChange{}
 		e.Data = &slim
 	}
 	if d, ok := e.Data.(*event.Rebased); ok {
-		e.Data = &event.Rebased{Reason: d.Reason, Tables: event.Tables{Brokers: d.Tables.Brokers}}
+		t := d.Tables
+		slim := event.Tables{Groups: t.Groups, Brokers: t.Brokers, Suspicions: t.Suspicions, Drains: t.Drains}
+		e.Data = &event.Rebased{Reason: d.Reason, Tables: slim}
 	}
 	return e
 }

@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/magiconair/properties"
 
 	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/internal/drainwire"
 	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/server/internal/registry"
 	"github.com/routelog/routelog/server/remoting"
@@ -21,18 +23,53 @@ func (s *session) deleteTopic(_ *remoting.Frame, f *fields) (write, error) {
 }
 
 func (s *session) wipeWrite(_ *remoting.Frame, f *fields) (write, error) {
-	group := f.name("brokerName")
-	return write{admin: true, command: projections.WipeWrite{Group: group}, reply: countTopics("wipeTopicCount", group)}, nil
+	group := f.name(drainwire.FieldBroker)
+	w := write{admin: true, command: projections.WipeWrite{Group: group}, reply: countTopics(drainwire.FieldWiped, group)}
+	if isDrain, _ := f.flag(drainwire.FieldDrain); isDrain {
+		force, _ := f.flag(drainwire.FieldForce)
+		w.command = projections.Drain{
+			Group:  group,
+			Reason: f.bounded(drainwire.FieldReason, f.Get(drainwire.FieldReason), drainwire.MaxReason, "reason length"),
+			By:     drainedBy(f),
+			Force:  force,
+			Now:    time.Now(),
+		}
+	}
+	return w, nil
 }
 
 func (s *session) addWrite(_ *remoting.Frame, f *fields) (write, error) {
-	group := f.name("brokerName")
-	return write{admin: true, command: projections.AddWrite{Group: group}, reply: countTopics("addTopicCount", group)}, nil
+	group := f.name(drainwire.FieldBroker)
+	w := write{admin: true, command: projections.AddWrite{Group: group}, reply: countTopics(drainwire.FieldAdded, group)}
+	if isUndrain, _ := f.flag(drainwire.FieldUndrain); isUndrain {
+		w.command = projections.Undrain{Group: group, By: drainedBy(f)}
+		count := w.reply
+		w.reply = func(res registry.Result, reply *remoting.Frame) {
+			count(res, reply)
+			outcome := drainwire.Undrained
+			if res.Event == nil {
+				outcome = drainwire.NotDrained
+			}
+			reply.Fields.Set(drainwire.FieldOutcome, outcome)
+		}
+	}
+	return w, nil
+}
+
+func drainedBy(f *fields) string {
+	return f.bounded(drainwire.FieldBy, f.Get(drainwire.FieldBy), drainwire.MaxBy, "name length")
 }
 
 func countTopics(field, group string) func(registry.Result, *remoting.Frame) {
 	return func(res registry.Result, reply *remoting.Frame) {
+		if refused, ok := res.Event.(*event.Refused); ok {
+			fail(reply, remoting.SystemError, refused.Reason)
+			return
+		}
 		reply.Fields.Set(field, strconv.Itoa(res.State.Group(group).TopicCount()))
+		if _, ok := res.Event.(*event.Drained); ok {
+			reply.Fields.Set(drainwire.FieldOutcome, drainwire.Drained)
+		}
 	}
 }
 

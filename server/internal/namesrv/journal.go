@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/internal/note"
 	"github.com/routelog/routelog/server/internal/registry"
 	"github.com/routelog/routelog/server/internal/throttle"
 )
@@ -41,6 +42,12 @@ func (j *Journal) Observe(c registry.Change) {
 		if d.Joined {
 			j.note(e, "broker joined", append(brokerAttrs(d.Broker), slog.Int("topics", int(d.Named)))...)
 		}
+		if d.Joined && d.Lease != nil && d.Lease.Lender != "" {
+			j.note(e, "the broker is borrowed from a peer", append(brokerAttrs(d.Broker), slog.String("lender", d.Lease.Lender))...)
+		}
+		if d.EndsLoan != "" {
+			j.note(e, "a borrowed broker has reached this node itself", brokerAttrs(d.Broker)...)
+		}
 		if d.Clash != "" {
 			j.note(e, "two clusters use one broker name", append(brokerAttrs(d.Broker), slog.String("other_cluster", d.Clash))...)
 		}
@@ -58,8 +65,16 @@ func (j *Journal) Observe(c registry.Change) {
 		j.note(e, "write permission wiped", slog.String("broker", d.Group))
 	case *event.WriteAdded:
 		j.note(e, "write permission added", slog.String("broker", d.Group))
+	case *event.Drained:
+		j.note(e, "broker drained", slog.String("broker", d.Group), slog.String("by", d.By), slog.String("reason", d.Reason))
+	case *event.Undrained:
+		j.note(e, "broker undrained", slog.String("broker", d.Group), slog.String("by", d.By))
 	case *event.Configured:
-		j.note(e, "switches changed", slog.String("set", pairsText(d.Set)))
+		if n, ok := note.Of(e); ok {
+			j.note(e, "recorded the settings", slog.String("what", n.Summary()))
+		} else {
+			j.note(e, "switches changed", slog.String("set", pairsText(d.Set)))
+		}
 	case *event.Closed:
 		for _, b := range d.Kept {
 			j.note(e, "a broker's connection ended because of this node; the broker stays while its lease lasts", brokerAttrs(b)...)
@@ -67,7 +82,7 @@ func (j *Journal) Observe(c registry.Change) {
 	case *event.Unregistered, *event.Expired:
 		// Their removals are all that there is to say.
 	case *event.Heartbeat, *event.Refused, *event.TopicAdded, *event.KeyPut, *event.KeyDeleted,
-		*event.Started, *event.Stopped, *event.Rebased:
+		*event.Started, *event.Stopped, *event.Rebased, *event.Suspected, *event.Cleared:
 		// These are routine, or are logged where they happen.
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/server/internal/access"
+	"github.com/routelog/routelog/server/internal/lookups"
 	"github.com/routelog/routelog/server/internal/registry"
 	"github.com/routelog/routelog/server/internal/routes"
 	"github.com/routelog/routelog/server/internal/transport"
@@ -20,9 +21,13 @@ type Config struct {
 	Registry   *registry.Registry // nil: a replay, which refuses writes and never makes callers wait
 	Access     *access.Policy
 	StickyWipe bool
-	MaxFrame   int          // also bounds what a compressed body may inflate to
-	Settings   []event.Pair // what request 319 reports beside the switches
-	Locked     []string     // switches that request 318 may not change
+	Failover   bool              // record what failover needs: where a registration came from, and which topics are ordered
+	MaxFrame   int               // also bounds what a compressed body may inflate to
+	Settings   []event.Pair      // what request 319 reports beside the switches
+	Locked     []string          // switches that request 318 may not change
+	Exchange   Exchange          // answers routelog peers; nil: their request is not supported
+	Outside    *routes.Outside   // the addresses that this port tells; nil: those that brokers registered
+	Lookups    *lookups.Recorder // nil: keep no record of clients
 	// Observe is told of each request that was handled. It may be nil.
 	Observe func(request, reply remoting.Code, took time.Duration)
 }
@@ -53,6 +58,9 @@ type session struct {
 	*NameServer
 	conn *transport.Conn
 
+	record *lookups.Conn // set by the first lookup
+	isTool bool          // it has done what no application does
+
 	// Set by the first write: connections that only read never reach the registry.
 	writer *registry.Conn
 	caller event.Caller
@@ -73,7 +81,12 @@ func (s *session) Handle(req *remoting.Frame) {
 	start := s.uptime()
 	identity, err := s.Access.Check(s.conn.Remote(), s.conn.CertNames(), req)
 	parse := writeParser(req.Code)
+	if req.Code != remoting.GetRoute {
+		s.noteTool(req.Code, parse != nil, start)
+	}
 	switch {
+	case req.Code == remoting.PeerExchange:
+		s.exchange(req, s.Exchange, err, start)
 	case err != nil:
 		s.submit(req, identity, start, refusal(req, remoting.NoPermission, err))
 	case parse == nil:
@@ -106,6 +119,11 @@ func (s *session) senderOf(header *remoting.Frame) (registry.BrokerKey, bool) {
 }
 
 func (s *session) Closed(reason event.CloseReason, byUs bool) {
+	if s.record != nil && byUs {
+		s.record.CloseByUs(time.Now())
+	} else if s.record != nil {
+		s.record.Close(time.Now())
+	}
 	if s.writer != nil {
 		s.Registry.Disconnect(s.writer, s.caller, reason, byUs)
 	}

@@ -7,7 +7,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/routelog/routelog/internal/drainwire"
 	"github.com/routelog/routelog/projections"
+	"github.com/routelog/routelog/server/internal/lookups"
 	"github.com/routelog/routelog/server/internal/routes"
 	"github.com/routelog/routelog/server/remoting"
 )
@@ -36,7 +38,7 @@ func (s *session) read(req *remoting.Frame, start time.Duration) {
 	b.reply = req.Reply(remoting.Success)
 	b.reply.Body = b.body[:0]
 	f := fields{Fields: req.Fields}
-	s.answer(s.State(), req, &f, &b.reply)
+	s.answer(s.State(), req, &f, &b.reply, start)
 	if f.err != nil {
 		b.reply = req.Reply(remoting.SystemError)
 		b.reply.Remark = f.err.Error()
@@ -49,12 +51,14 @@ func (s *session) read(req *remoting.Frame, start time.Duration) {
 	scratches.Put(b)
 }
 
-func (s *session) answer(state *projections.State, req *remoting.Frame, f *fields, reply *remoting.Frame) {
+func (s *session) answer(state *projections.State, req *remoting.Frame, f *fields, reply *remoting.Frame, start time.Duration) {
 	switch req.Code {
 	case remoting.GetRoute:
-		s.route(state, req.Version, f, reply)
+		s.route(state, req, f, reply, start)
+	case drainwire.Ask:
+		s.askAboutDrain(state, f, reply)
 	case remoting.GetClusterInfo:
-		reply.Body = routes.AppendClusterInfo(reply.Body, state)
+		reply.Body = s.Outside.AppendClusterInfo(reply.Body, state)
 	case remoting.GetMemberGroup:
 		reply.Body = routes.AppendMemberGroup(reply.Body, state, f.present("clusterName"), f.present("brokerName"))
 	case remoting.GetKV:
@@ -90,14 +94,17 @@ func (s *session) answer(state *projections.State, req *remoting.Frame, f *field
 	}
 }
 
-func (s *session) route(state *projections.State, version int32, f *fields, reply *remoting.Frame) {
+func (s *session) route(state *projections.State, req *remoting.Frame, f *fields, reply *remoting.Frame, start time.Duration) {
 	topic := f.present("topic")
 	if sw := state.Switches(); sw.NeedWaitForService && s.Registry != nil &&
 		s.uptime() < time.Duration(sw.WaitSecondsForService)*time.Second {
 		fail(reply, remoting.SystemError, "name server not ready")
 		return
 	}
-	options := routes.Options{BareKeys: version < remoting.Version494 && !isTrue(f.Get("acceptStandardJsonOnly"))}
+	options := routes.Options{
+		BareKeys: req.Version < remoting.Version494 && !isTrue(f.Get("acceptStandardJsonOnly")),
+		Outside:  s.Outside,
+	}
 	if zone := f.Get("__ZONE_NAME"); strings.TrimSpace(zone) != "" && isTrue(f.Get("__ZONE_MODE")) {
 		options.Zone = zone
 	}
@@ -105,6 +112,10 @@ func (s *session) route(state *projections.State, version int32, f *fields, repl
 	var found bool
 	if reply.Body, found = s.routes.Append(reply.Body, state, topic, options); !found {
 		fail(reply, remoting.NoTopic, noRoute+topic[:min(len(topic), remoting.MaxName)])
+	}
+	if s.Lookups != nil && f.err == nil {
+		answer := lookups.Answer{Topic: topic, Options: options, State: state, Body: reply.Body}
+		s.recordOf(req, options, start).Told(answer, s.started.Add(start))
 	}
 }
 

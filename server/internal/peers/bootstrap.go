@@ -13,29 +13,74 @@ import (
 	"github.com/routelog/routelog/projections"
 )
 
-// Bootstrap returns the routes and the ordered-topic config of the fullest peer that can be read to
-// the end, and that peer's address. An error says why none could; the node should then start empty.
-func Bootstrap(ctx context.Context, cfg Config) (*event.Tables, string, error) {
+// Bootstrap returns the command that gives an empty node the tables of the fullest peer that can be read to the end. An
+// error says why no peer gave routes. The command then has only what operators set on a peer, or no tables at all.
+func Bootstrap(ctx context.Context, cfg Config) (projections.Adopt, error) {
 	// After one period the brokers would have brought everything themselves.
 	ctx, cancel := context.WithTimeout(ctx, DefaultPeriod)
 	defer cancel()
 	readers := surveyAll(ctx, cfg.others(ctx), cfg.Client, cfg.Timeout)
 	defer closeAll(readers...)
 	if len(readers) == 0 {
-		return nil, "", errors.New("no peer but this node")
+		return projections.Adopt{}, errors.New("no peer but this node")
 	}
-	slices.SortStableFunc(readers, func(a, b *reader) int {
-		return cmp.Or(len(b.groups)-len(a.groups), b.brokers()-a.brokers(), len(b.topics)-len(a.topics))
-	})
+	slices.SortStableFunc(readers, func(a, b *reader) int { return slices.Compare(b.fullness(), a.fullness()) })
+
 	var causes []string
 	for _, r := range readers {
+		if r.image != nil && len(r.groups) > 0 {
+			if image, err := r.readImage(ctx, partTables); err == nil {
+				return projections.Adopt{Peer: r.node, Tables: image, Switches: &image.Switches}, nil
+			}
+		}
 		err := r.readWhole(ctx)
 		if err == nil {
-			return r.tables(), r.node, nil
+			return withSettings(projections.Adopt{Peer: r.node, Tables: r.tables(), Switches: r.toldSwitches()}, readers), nil
 		}
 		causes = append(causes, fmt.Sprintf("%s: %v", r.node, err))
 	}
-	return nil, "", errors.New(strings.Join(causes, "; "))
+	return withSettings(projections.Adopt{}, readers), errors.New(strings.Join(causes, "; "))
+}
+
+// fullness orders peers. What a peer has borrowed does not count, since it is not taken.
+func (v *view) fullness() []int {
+	groups := len(v.groups)
+	brokers := v.brokers()
+	if v.image == nil {
+		return []int{groups, brokers, len(v.topics), 0}
+	}
+	borrowed := map[string]int{}
+	for _, live := range v.image.Brokers {
+		brokers--
+		borrowed[live.Name]++
+		if borrowed[live.Name] == len(v.groups[live.Name].addrs) {
+			groups--
+		}
+	}
+	return []int{groups, brokers, len(v.topics), 1}
+}
+
+// withSettings adds what operators set on the first routelog peer, which routes do not show.
+func withSettings(c projections.Adopt, readers []*reader) projections.Adopt {
+	i := slices.IndexFunc(readers, func(r *reader) bool { return r.image != nil })
+	if i < 0 {
+		return c
+	}
+	image := readers[i].image
+	c.Peer = cmp.Or(c.Peer, readers[i].node)
+	c.Switches = &image.Switches
+	c.Tables = cmp.Or(c.Tables, new(event.Tables))
+	c.Tables.Namespaces = append(c.Tables.Namespaces, image.Namespaces...)
+	c.Tables.Drains = image.Drains
+	return c
+}
+
+func (v *view) toldSwitches() *event.Switches {
+	switches := event.DefaultSwitches()
+	for key, value := range v.switches {
+		_ = switches.Set(key, value) // it was checked when it was read
+	}
+	return &switches
 }
 
 func (r *reader) readWhole(ctx context.Context) error {

@@ -84,7 +84,7 @@ func TestBrokersOverruleWhatWasTaken(t *testing.T) {
 	peer := startNode(t)
 	peer.Register(masterB, 1, "orders", "refunds", "lingering")
 	peer.wipe("broker-b")
-	conn := servertest.Start(t, withPeers(peer.Addr), func(c *server.Config) { c.SweepAfter = 50 * time.Millisecond }).Dial()
+	conn := servertest.Start(t, withPeers(likeApache(t, peer.Addr)), func(c *server.Config) { c.SweepAfter = 50 * time.Millisecond }).Dial()
 	conn.WantRoute("lingering", "broker-b q4 p4 0=127.0.1.3")
 	servertest.Eventually(t, func() error {
 		if conn.Register(masterB, 1, "orders", "refunds"); conn.Lookup("lingering") != "" {
@@ -102,7 +102,7 @@ func TestFullestPeerThatCanBeReadIsTaken(t *testing.T) {
 	n := servertest.Start(t, withPeers(stopped(t), startNode(t).Addr, partial.Addr, full.Addr))
 	servertest.Equal(t, n.Peer, full.Addr)
 
-	dying := wiretest.Tap(t, full.Addr, func(req, _ *remoting.Frame) bool { return req.Fields.Get("topic") != "refunds" })
+	dying := wiretest.Tap(t, likeApache(t, full.Addr), func(req, _ *remoting.Frame) bool { return req.Fields.Get("topic") != "refunds" })
 	n = servertest.Start(t, withPeers(dying, partial.Addr))
 	servertest.Equal(t, n.Peer, partial.Addr)
 	n.Dial().WantRoute("refunds", groupA)
@@ -112,7 +112,7 @@ func TestBrokerThatLeavesDuringTheReadingIsNotTaken(t *testing.T) {
 	t.Parallel()
 	peer, _ := startPair(t)
 	peer.Register(masterB, 2, "audit")
-	n := servertest.Start(t, withPeers(wiretest.Tap(t, peer.Addr, func(req, _ *remoting.Frame) bool {
+	n := servertest.Start(t, withPeers(wiretest.Tap(t, likeApache(t, peer.Addr), func(req, _ *remoting.Frame) bool {
 		if req.Code == remoting.GetRoute {
 			peer.send(t, masterB.Unregister())
 		}
@@ -127,7 +127,7 @@ func TestBrokerThatJoinsDuringTheReadingIsTakenWhole(t *testing.T) {
 	t.Parallel()
 	peer := startNode(t)
 	peer.Register(masterA, 1, "orders", "refunds")
-	n := servertest.Start(t, withPeers(wiretest.Tap(t, peer.Addr, func(req, _ *remoting.Frame) bool {
+	n := servertest.Start(t, withPeers(wiretest.Tap(t, likeApache(t, peer.Addr), func(req, _ *remoting.Frame) bool {
 		if req.Code == remoting.GetRoute {
 			peer.send(t, masterB.Register(servertest.Body(1, "orders", "refunds", "audit")))
 		}
@@ -175,7 +175,7 @@ func TestStartsEmptyWhenNoPeerHelps(t *testing.T) {
 	unlisted, unready := startPair(t)
 	unlisted.configure("enableAllTopicList=false\nenableTopicList=false")
 	unready.configure("needWaitForService=true\nwaitSecondsForService=3600")
-	n := servertest.Start(t, withPeers(stopped(t), frozen(t), startNode(t).Addr, unlisted.Addr, unready.Addr))
+	n := servertest.Start(t, withPeers(stopped(t), frozen(t), startNode(t).Addr, likeApache(t, unlisted.Addr), likeApache(t, unready.Addr)))
 	servertest.Equal(t, n.Peer, "")
 	n.Dial().WantRoute("orders", "")
 	n.Stop()
@@ -188,7 +188,7 @@ func TestNodeIsNotItsOwnPeer(t *testing.T) {
 	t.Parallel()
 	_, port, _ := net.SplitHostPort(wiretest.Serve(t, "127.0.0.1:0", func(net.Conn) { t.Error("the node dialled itself") }))
 	for self, alias := range map[string]string{"127.0.0.1": "127.0.0.1", "0.0.0.0": "127.0.0.1", "::": "127.0.0.1", "": "localhost"} {
-		_, _, err := peers.Bootstrap(t.Context(), peers.Config{Self: net.JoinHostPort(self, port), Addrs: []string{alias + ":" + port}})
+		_, err := peers.Bootstrap(t.Context(), peers.Config{Self: net.JoinHostPort(self, port), Addrs: []string{alias + ":" + port}})
 		servertest.Equal(t, fmt.Sprint(err), "no peer but this node")
 	}
 }

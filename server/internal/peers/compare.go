@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/routelog/routelog/internal/wait"
 	"github.com/routelog/routelog/server/remoting"
 )
 
@@ -32,6 +33,7 @@ type Node struct {
 	Brokers  int
 	Topics   int
 	Unlisted bool
+	Unread   string
 }
 
 // Compare returns the differences that two readings in a row agree on, and counts the causes that
@@ -50,7 +52,7 @@ func Compare(ctx context.Context, addrs []string, o Options) (nodes []Node, last
 		if ctx.Err() != nil {
 			return nil, nil, 0, ctx.Err()
 		}
-		now := diff(views, time.Now())
+		now := diff(views, addrs, time.Now())
 		now.inherit(last)
 		for cause := range now.byCause {
 			seen[cause] = true
@@ -59,7 +61,7 @@ func Compare(ctx context.Context, addrs []string, o Options) (nodes []Node, last
 			return nodes, gravestFirst(found), len(seen) - len(found), nil
 		}
 		last = now
-		if err := sleep(ctx, cmp.Or(o.Recheck, DefaultRecheck)); err != nil {
+		if err := wait.For(ctx, cmp.Or(o.Recheck, DefaultRecheck)); err != nil {
 			return nil, nil, 0, err
 		}
 	}
@@ -86,10 +88,16 @@ func readNodes(ctx context.Context, nodes []Node, o Options, p *parser) []*view 
 			}
 		}
 	}
+	var listed []*view // those that list their KV config
+	for _, r := range readers {
+		if r.image != nil && len(o.Topics) == 0 {
+			listed = append(listed, &r.view)
+		}
+	}
 	var wg sync.WaitGroup
 	for _, r := range readers {
 		if r.err == nil {
-			wg.Go(func() { r.err = r.readRoutes(ctx, topics, p, nil) })
+			wg.Go(func() { r.err = cmp.Or(r.readRoutes(ctx, topics, p, nil), r.readNamespaces(ctx, listed...)) })
 		}
 	}
 	wg.Wait()
@@ -103,8 +111,17 @@ func readNodes(ctx context.Context, nodes []Node, o Options, p *parser) []*view 
 		}
 		if len(o.Topics) > 0 {
 			maps.DeleteFunc(r.ordered, func(topic, _ string) bool { return !slices.Contains(topics, topic) })
+			r.switches = nil
+			r.kv = nil
 		}
-		*node = Node{Addr: r.node, Groups: len(r.groups), Brokers: r.brokers(), Topics: len(r.routes), Unlisted: r.unlisted}
+		*node = Node{
+			Addr:     r.node,
+			Groups:   len(r.groups),
+			Brokers:  r.brokers(),
+			Topics:   len(r.routes),
+			Unlisted: r.unlisted,
+			Unread:   r.unread,
+		}
 		views = append(views, &r.view)
 	}
 	return views
@@ -124,13 +141,4 @@ func (v *view) brokers() (n int) {
 		n += len(g.addrs)
 	}
 	return n
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }

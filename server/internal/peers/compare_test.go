@@ -31,6 +31,7 @@ func TestBrokerThatRegistersWithOneNode(t *testing.T) {
 			Effect: "Producers that ask there send only to the other brokers, or fail if there is none. Consumers of one group " +
 				"that ask different nodes divide different queue lists: some queues are read twice and others stall.",
 			Sides:  []fleet.Side{{Nodes: []string{n1.Addr}, Value: "present"}, {Nodes: []string{n2.Addr}, Value: "missing"}},
+			Repair: "Let the broker reach every node: check its namesrvAddr, the network and --allow-brokers.",
 			Groups: []string{"broker-b"}, Topics: []string{"audit", "orders"},
 		}},
 	})
@@ -166,6 +167,7 @@ func TestNodeWithItsListsSwitchedOff(t *testing.T) {
 	t.Parallel()
 	n1, n2 := startPair(t)
 	n2.Register(masterA, 2, "audit")
+	n1.configure("enableAllTopicList=false")
 	n2.configure("enableAllTopicList=false")
 	report := compare(t, patient, n1.Addr, n2.Addr)
 	wantDifferences(t, report, "topic: there is no route on n1: 1 topic [audit]")
@@ -174,7 +176,8 @@ func TestNodeWithItsListsSwitchedOff(t *testing.T) {
 	n2.configure("enableTopicList=false")
 	n2.wipe("broker-b")
 	report = compare(t, patient, n1.Addr, n2.Addr)
-	wantDifferences(t, report, "perm: permissions on broker-b differ (writable on n1; not writable on n2): 2 topics [orders refunds]")
+	wantDifferences(t, report, "perm: permissions on broker-b differ (writable on n1; not writable on n2): 2 topics [orders refunds]",
+		"switch: a switch differs (enableTopicList=true on n1; enableTopicList=false on n2) []")
 	servertest.Equal(t, report.Nodes[1].Unlisted, true)
 }
 

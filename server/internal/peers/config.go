@@ -5,6 +5,7 @@ import (
 	"context"
 	"log/slog"
 	"net"
+	"os"
 	"slices"
 	"sync"
 	"time"
@@ -43,6 +44,19 @@ func (c Config) others(ctx context.Context) []string {
 		}
 	}
 	return others
+}
+
+// fleet returns the address of every node, for an operator's commands.
+func (c Config) fleet(others []string) []string {
+	all := merged(c.Addrs)
+	if len(all) > len(others) {
+		return all
+	}
+	host, port, _ := net.SplitHostPort(c.Self) // it came from a listener
+	if net.ParseIP(host).IsUnspecified() {
+		host, _ = os.Hostname() // an empty host means this machine too
+	}
+	return merged(all, []string{net.JoinHostPort(host, port)})
 }
 
 // reaches reports whether dialling addr would reach a listener on this machine at listen.

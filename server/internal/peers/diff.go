@@ -23,14 +23,20 @@ type differ struct {
 	alike   []string              // the topics at hand
 }
 
-func diff(views []*view, at time.Time) findings {
+func diff(views []*view, fleet []string, at time.Time) findings {
 	d := differ{
-		findings: findings{at: at, byCause: map[string]*finding{}},
+		findings: findings{at: at, byCause: map[string]*finding{}, fleet: fleet, brokerNames: map[string]bool{}},
 		views:    views,
 		ofGroup:  map[string][]*finding{},
 	}
 	for name := range union(views, func(v *view) map[string]group { return v.groups }) {
 		d.group(name)
+	}
+	for name := range union(views, func(v *view) map[string]bool { return v.drained }) {
+		d.drain(name)
+	}
+	for name := range union(views, func(v *view) map[string]map[string]string { return v.kv }) {
+		d.namespace(name)
 	}
 	for topic := range union(views, func(v *view) map[string]string { return v.ordered }) {
 		var s sides
@@ -44,6 +50,7 @@ func diff(views []*view, at time.Time) findings {
 		d.alike = topics
 		d.topic(topics[0])
 	}
+	d.switches()
 	return d.findings
 }
 
@@ -101,6 +108,8 @@ func (d *differ) group(name string) {
 		g, ok := v.groups[name]
 		exists = exists.with(v.node, presence(ok))
 		if ok {
+			d.brokerNames[name] = true
+			d.brokerNames[g.cluster] = true
 			master = master.with(v.node, cmp.Or(g.addrs[event.MasterID], none))
 			slaves = slaves.with(v.node, g.slaves())
 			settings = settings.with(v.node, g.settings())
@@ -206,7 +215,16 @@ func (d *differ) entries(name string, holders []held) {
 	if first.actingMaster && !sameMaster {
 		bits &^= event.PermWrite // such a group loses the write bit with its master
 	}
-	compare(permDiffers, func(e entry) string { return permWords(e.queues.Perm, bits) })
+	if bits&event.PermWrite != 0 && d.explainsWrites(name, holders) {
+		bits &^= event.PermWrite
+	}
+	k := unusedPermDiffers
+	if bits&event.PermRead != 0 {
+		k = readDiffers
+	} else if bits&event.PermWrite != 0 {
+		k = writeDiffers
+	}
+	compare(k, func(e entry) string { return permWords(e.queues.Perm, bits) })
 }
 
 // permWords describes only the bits that differ, so that one wipe is one cause whatever the other bits are.
@@ -221,8 +239,8 @@ func permWords(perm, bits int32) string {
 	}
 	describe(event.PermRead, "readable")
 	describe(event.PermWrite, "writable")
-	if bits&^(event.PermRead|event.PermWrite) != 0 {
-		words = append(words, fmt.Sprint("perm ", perm))
+	if len(words) == 0 && bits != 0 {
+		return fmt.Sprint("perm ", perm)
 	}
 	return strings.Join(words, ", ")
 }

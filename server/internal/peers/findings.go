@@ -1,6 +1,7 @@
 package peers
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -51,25 +52,34 @@ func (s sightings) upTo(t time.Time) []string {
 
 // finding is one cause of disagreement, with every group and topic that it touches.
 type finding struct {
-	kind           *kind
-	sides          sides
-	groups, topics sightings
+	kind                 *kind
+	sides                sides
+	groups, topics, keys sightings
+
+	namespace string    // of the keys
+	began     time.Time // of the oldest suspicion
 }
 
 // findings is the outcome of one reading of the nodes.
 type findings struct {
 	at      time.Time // when the reading ended
 	byCause map[string]*finding
+
+	fleet       []string        // the addresses that a repair should go to
+	brokerNames map[string]bool // of groups and clusters: brokers make a topic of each
 }
 
 // note returns the finding for a cause, or nil if the nodes agree.
-func (fs findings) note(k *kind, s sides) *finding {
+func (fs findings) note(k *kind, s sides) *finding { return fs.noteIn("", k, s) }
+
+// noteIn is note for a namespace of the KV config.
+func (fs findings) noteIn(namespace string, k *kind, s sides) *finding {
 	if len(s) < 2 {
 		return nil
 	}
-	cause := fmt.Sprintf("%s %q", k.name, s)
+	cause := fmt.Sprintf("%s %q %q", k.name, namespace, s)
 	if fs.byCause[cause] == nil {
-		fs.byCause[cause] = &finding{kind: k, sides: s, groups: sightings{}, topics: sightings{}}
+		fs.byCause[cause] = &finding{kind: k, sides: s, groups: sightings{}, topics: sightings{}, keys: sightings{}, namespace: namespace}
 	}
 	return fs.byCause[cause]
 }
@@ -81,6 +91,7 @@ func (fs findings) inherit(earlier findings) {
 		if e := earlier.byCause[cause]; e != nil {
 			f.groups.inherit(e.groups)
 			f.topics.inherit(e.topics)
+			f.keys.inherit(e.keys)
 		}
 	}
 }
@@ -90,30 +101,31 @@ func (fs findings) lasting(t time.Time) (found map[string]Difference, all bool) 
 	found = map[string]Difference{}
 	all = true
 	for cause, f := range fs.byCause {
-		groups := f.groups.upTo(t)
-		topics := f.topics.upTo(t)
-		all = all && len(groups) == len(f.groups) && len(topics) == len(f.topics)
-		if f.kind.ofGroups && len(groups) > 0 || !f.kind.ofGroups && len(topics) > 0 {
-			found[cause] = f.describe(groups, topics)
+		about := subjects{groups: f.groups.upTo(t), topics: f.topics.upTo(t), keys: f.keys.upTo(t)}
+		all = all && len(about.groups) == len(f.groups) && len(about.topics) == len(f.topics) && len(about.keys) == len(f.keys)
+		needed := map[subject][]string{ofTopics: about.topics, ofGroups: about.groups, ofKeys: about.keys}[f.kind.of]
+		if len(needed) > 0 {
+			found[cause] = fs.describe(f, about)
 		}
 	}
 	return found, all
 }
 
-// gravestFirst orders differences by kind, then by how many topics they touch.
+// gravestFirst orders differences by kind, then by how many topics they touch. The harmless ones come last.
 func gravestFirst(found map[string]Difference) []Difference {
 	rank := func(d Difference) int {
-		return slices.IndexFunc(kinds, func(k *kind) bool { return k.name == d.Kind })
+		index := slices.IndexFunc(kinds, func(k *kind) bool { return k.name == d.Kind })
+		if d.Harmless {
+			return len(kinds) + index
+		}
+		return index
 	}
 	list := []Difference{}
 	for _, cause := range slices.Sorted(maps.Keys(found)) {
 		list = append(list, found[cause])
 	}
 	slices.SortStableFunc(list, func(a, b Difference) int {
-		if a.Kind != b.Kind {
-			return rank(a) - rank(b)
-		}
-		return len(b.Topics) - len(a.Topics)
+		return cmp.Or(rank(a)-rank(b), len(b.Topics)-len(a.Topics))
 	})
 	return list
 }

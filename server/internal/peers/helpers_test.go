@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/routelog/routelog/internal/drainwire"
 	"github.com/routelog/routelog/internal/wiretest"
 	"github.com/routelog/routelog/server"
 	"github.com/routelog/routelog/server/fleet"
@@ -50,6 +51,10 @@ func (n node) wipe(group string) {
 	n.Must(remoting.NewRequest(remoting.WipeWritePerm, "brokerName", group))
 }
 
+func (n node) drain(group string) {
+	n.Must(remoting.NewRequest(remoting.WipeWritePerm, drainwire.FieldBroker, group, drainwire.FieldDrain, "true", drainwire.FieldForce, "true"))
+}
+
 func compare(t *testing.T, o fleet.Options, addrs ...string) *fleet.Report {
 	t.Helper()
 	report, err := fleet.Compare(servertest.Context(t), addrs, o)
@@ -86,6 +91,17 @@ func wantAgreement(t *testing.T, report *fleet.Report) {
 // frozen is a node that takes connections and never answers.
 func frozen(t *testing.T) string {
 	return wiretest.Serve(t, servertest.AnyPort(), func(net.Conn) { <-t.Context().Done() })
+}
+
+// likeApache passes requests to a node, but for the exchange, which Apache's NameServer and the first release lack.
+func likeApache(t *testing.T, addr string) string {
+	return wiretest.Tap(t, addr, func(req, reply *remoting.Frame) bool {
+		if req.Code == remoting.PeerExchange {
+			reply.Code = remoting.NotSupported
+			reply.Body = nil
+		}
+		return true
+	})
 }
 
 // stopped is the address of a node that is down.

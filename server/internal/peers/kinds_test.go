@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/routelog/routelog/internal/wiretest"
@@ -192,7 +193,9 @@ func TestDifferenceExactlyWhenAnswersDiffer(t *testing.T) {
 			order := n.Ask(remoting.NewRequest(remoting.GetKV, "namespace", "ORDER_TOPIC_CONFIG", "key", topic))
 			all += "\n" + n.Lookup(topic) + order.Fields.Get("value")
 		}
-		return all
+		config := string(n.Must(remoting.NewRequest(remoting.GetConfig)).Body)
+		switches, _, _ := strings.Cut(config, "listenPort")
+		return all + switches
 	}
 	for seed := range uint64(8) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
@@ -204,7 +207,7 @@ func TestDifferenceExactlyWhenAnswersDiffer(t *testing.T) {
 				for _, n := range []node{n1, n2} {
 					n.Ask(req)
 					a1, a2 := answers(n1), answers(n2)
-					if report := compare(t, patient, n1.Addr, n2.Addr); report.Agree() != (a1 == a2) {
+					if report := compare(t, patient, n1.Addr, n2.Addr); (len(report.Differences) == 0) != (a1 == a2) {
 						t.Fatalf("step %d: found %q between\n%s\nand\n%s", step, lines(report), a1, a2)
 					}
 				}

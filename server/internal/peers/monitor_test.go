@@ -2,7 +2,6 @@ package peers_test
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -10,6 +9,7 @@ import (
 
 	"github.com/routelog/routelog/internal/wiretest"
 	"github.com/routelog/routelog/server"
+	"github.com/routelog/routelog/server/history"
 	"github.com/routelog/routelog/server/internal/servertest"
 	"github.com/routelog/routelog/server/remoting"
 )
@@ -18,27 +18,33 @@ func withPeriod(d time.Duration) func(*server.Config) {
 	return func(c *server.Config) { c.Peers.Period = d }
 }
 
-func awaitProblem(t *testing.T, n *servertest.Node, problem string) {
+// awaitPeer waits until what the node says of its one peer passes a check, and returns that.
+func awaitPeer(t *testing.T, n *servertest.Node, check func(history.Peer) bool) (peer history.Peer) {
 	t.Helper()
 	servertest.Eventually(t, func() error {
-		if problems := n.Status().Problems; !slices.Contains(problems, problem) {
-			return fmt.Errorf("%q is not among %q", problem, problems)
+		peers := n.Status().Live.Peers
+		if len(peers) != 1 || !check(peers[0]) {
+			return fmt.Errorf("the peers are %+v", peers)
 		}
+		peer = peers[0]
 		return nil
 	})
+	return peer
 }
+
+func awaitDifference(t *testing.T, n *servertest.Node, summary string) history.Difference {
+	t.Helper()
+	return awaitPeer(t, n, func(p history.Peer) bool { return len(p.Differences) == 1 && p.Differences[0].Summary == summary }).Differences[0]
+}
+
+func agrees(p history.Peer) bool { return !p.Checking && p.Error == "" && len(p.Differences) == 0 }
 
 // awaitRounds waits until the node has finished that many more comparisons with its one peer.
 func awaitRounds(t *testing.T, n *servertest.Node, rounds int) {
 	t.Helper()
 	for range rounds {
 		since := time.Now()
-		servertest.Eventually(t, func() error {
-			if peers := n.Status().Live.Peers; len(peers) != 1 || !peers[0].Checked.After(since) {
-				return fmt.Errorf("no new comparison in %+v", peers)
-			}
-			return nil
-		})
+		awaitPeer(t, n, func(p history.Peer) bool { return p.Checked.After(since) })
 	}
 }
 
@@ -54,7 +60,8 @@ func TestLastingDifferenceIsReportedAndNotRepaired(t *testing.T) {
 
 	theirs.Register(masterB, 1, "orders", "audit")
 	written := peer.Status().Seq
-	awaitProblem(t, n, "Peer "+peer.Addr+" differs: broker-b is missing on this node: 2 topics.")
+	d := awaitDifference(t, n, "broker-b is missing on this node: 2 topics (audit, orders)")
+	servertest.Contains(t, d.Repair, "namesrvAddr")
 	n.AwaitMetric(differences, 1)
 	awaitRounds(t, n, 3)
 	n.Dial().WantRoute("audit", "")
@@ -69,7 +76,7 @@ func TestLastingDifferenceIsReportedAndNotRepaired(t *testing.T) {
 	peer.Start()
 	n.AwaitMetric(up, 1)
 	n.Stop()
-	for _, line := range []string{"a peer differs", "no lasting difference", "cannot read a peer", "can be read again"} {
+	for _, line := range []string{"cannot read a peer", "can be read again"} {
 		servertest.Equal(t, strings.Count(n.Log.String(), line), 1)
 	}
 }
@@ -81,34 +88,67 @@ func TestDifferenceIsNotReportedWithinAPeriod(t *testing.T) {
 	n := servertest.Start(t, withPeers(peer.Addr), withPeriod(period))
 	began := time.Now()
 	peer.wipe("broker-b")
-	awaitProblem(t, n, "Peer "+peer.Addr+" differs: permissions on broker-b differ (writable on this node; not writable on "+peer.Addr+"): 2 topics.")
+	d := awaitDifference(t, n, "permissions on broker-b differ (writable on this node; not writable on "+peer.Addr+"): 2 topics (orders, refunds)")
+	servertest.Contains(t, d.Repair, "\nmqadmin wipeWritePerm -n '", n.Addr, peer.Addr, "' -b broker-b\n")
 	if took := time.Since(began); took < period {
 		t.Errorf("reported after %v", took)
 	}
+}
+
+func TestNewDifferenceIsNoAgreement(t *testing.T) {
+	t.Parallel()
+	peer, _ := startPair(t)
+	n := servertest.Start(t, withPeers(peer.Addr), withPeriod(time.Hour))
+	awaitPeer(t, n, agrees)
+	peer.wipe("broker-b")
+	awaitPeer(t, n, func(p history.Peer) bool { return p.Checking })
+
+	n.Restart()
+	servertest.Equal(t, awaitPeer(t, n, func(p history.Peer) bool { return !p.Checked.IsZero() }).Checking, true)
 }
 
 func TestFailedReadingIsNoAllClear(t *testing.T) {
 	t.Parallel()
 	peer, _ := startPair(t)
 	var down atomic.Bool
-	flaky := wiretest.Tap(t, peer.Addr, func(_, _ *remoting.Frame) bool { return !down.Swap(false) })
+	flaky := wiretest.Tap(t, peer.Addr, func(_, _ *remoting.Frame) bool { return !down.Load() })
 	n := servertest.Start(t, withPeers(flaky), withPeriod(300*time.Millisecond))
 	peer.wipe("broker-b")
-	n.AwaitMetric(fmt.Sprintf("routelog_peer_differences{peer=%q}", flaky), 1)
+	known := awaitPeer(t, n, func(p history.Peer) bool { return len(p.Differences) == 1 }).Differences
 	down.Store(true)
-	awaitRounds(t, n, 8)
-	n.Stop()
-	servertest.Contains(t, n.Log.String(), "can be read again")
-	servertest.Equal(t, strings.Count(n.Log.String(), "no lasting difference"), 0)
+	servertest.Equal(t, awaitPeer(t, n, func(p history.Peer) bool { return p.Error != "" }).Differences, known)
+	down.Store(false)
+	servertest.Equal(t, awaitPeer(t, n, func(p history.Peer) bool { return p.Error == "" }).Differences, known)
+}
+
+func TestEqualNodesLookNothingUp(t *testing.T) {
+	t.Parallel()
+	peer, _ := startPair(t)
+	var started atomic.Bool
+	tapped := wiretest.Tap(t, peer.Addr, func(req, reply *remoting.Frame) bool {
+		if started.Load() && (req.Code != remoting.PeerExchange || len(req.Body)+len(reply.Body) > 500) {
+			t.Errorf("request %d: %s got %s", req.Code, req.Body, reply.Body)
+		}
+		return true
+	})
+	n := servertest.Start(t, withPeers(tapped), withPeriod(60*time.Millisecond))
+	awaitPeer(t, n, agrees)
+	started.Store(true)
+	seq := n.Status().Seq
+	awaitRounds(t, n, 5)
+	servertest.Equal(t, n.Status().Seq, seq)
 }
 
 func TestMonitorOfAPeerWithItsListsSwitchedOff(t *testing.T) {
 	t.Parallel()
 	peer, _ := startPair(t)
-	n := servertest.Start(t, withPeers(peer.Addr), withPeriod(50*time.Millisecond))
-	peer.configure("enableAllTopicList=false\nenableTopicList=false")
+	apache := likeApache(t, peer.Addr)
+	peer.configure("enableAllTopicList=false")
+	n := servertest.Start(t, withPeers(apache), withPeriod(50*time.Millisecond))
+	peer.configure("enableTopicList=false")
+	node{Conn: n.Dial()}.configure("enableTopicList=false")
 	peer.Must(remoting.NewRequest(remoting.DeleteTopic, "topic", "orders"))
-	awaitProblem(t, n, "Peer "+peer.Addr+" differs: there is no route on "+peer.Addr+": 1 topic.")
+	awaitDifference(t, n, "there is no route on "+apache+": 1 topic (orders)")
 	n.Stop()
 	servertest.Contains(t, n.Log.String(), "does not list its topics")
 }

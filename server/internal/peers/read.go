@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/server/remoting"
 )
@@ -28,18 +29,51 @@ type reader struct {
 	view
 	client  *remoting.Client
 	timeout time.Duration
-	err     error // why the node was given up on
+	err     error  // why the node was given up on
+	unread  string // what was not compared, and why
 }
 
-// survey connects to a node and reads all but its routes. Close the reader whatever its err.
-func survey(ctx context.Context, addr string, options remoting.Options, timeout time.Duration) *reader {
+// connect returns a reader that has read nothing. Close it whatever its err.
+func connect(ctx context.Context, addr string, options remoting.Options, timeout time.Duration) *reader {
 	r := &reader{view: view{node: addr}, timeout: cmp.Or(timeout, DefaultTimeout)}
 	r.client, r.err = withTimeout(ctx, r.timeout, func(ctx context.Context) (*remoting.Client, error) {
 		return remoting.Dial(ctx, addr, options)
 	})
+	return r
+}
+
+// readOutline reads what any client is told, but for the routes.
+func (r *reader) readOutline(ctx context.Context) {
 	for _, step := range []func(context.Context) error{r.readGroups, r.readTopics, r.readOrdered} {
 		if r.err == nil {
 			r.err = step(ctx)
+		}
+	}
+}
+
+// survey connects to a node and reads all but its routes.
+func survey(ctx context.Context, addr string, options remoting.Options, timeout time.Duration) *reader {
+	r := connect(ctx, addr, options, timeout)
+	if r.err != nil {
+		return r
+	}
+	// Side by side, because a node may be silent on a request that it does not know, and a hung one costs one timeout.
+	var image *event.Tables
+	var err error
+	var wg sync.WaitGroup
+	wg.Go(func() { image, err = r.readImage(ctx, partSettings) })
+	r.readOutline(ctx)
+	wg.Wait()
+
+	switch {
+	case r.err != nil:
+	case err == nil:
+		r.settings = newSettings(image)
+	case !isReply(err, remoting.NotSupported):
+		r.unread = "switches, drains and suspicions: " + whyNoExchange(err)
+	default:
+		if err := r.readSwitches(ctx); err != nil {
+			r.unread = "switches: " + whyNoExchange(err)
 		}
 	}
 	return r
@@ -74,12 +108,14 @@ func withTimeout[T any](ctx context.Context, timeout time.Duration, call func(co
 	return result, err
 }
 
+func (r *reader) do(ctx context.Context, req *remoting.Frame) (*remoting.Frame, error) {
+	return withTimeout(ctx, r.timeout, func(ctx context.Context) (*remoting.Frame, error) { return r.client.Do(ctx, req) })
+}
+
 // ask returns a reply's body. It reports false, and no error, for a reply with the code absent.
 func (r *reader) ask(ctx context.Context, req *remoting.Frame, absent remoting.Code) (body []byte, ok bool, err error) {
-	reply, err := withTimeout(ctx, r.timeout, func(ctx context.Context) (*remoting.Frame, error) {
-		return r.client.Do(ctx, req)
-	})
-	if refusal, refused := errors.AsType[*remoting.ReplyError](err); refused && refusal.Code == absent {
+	reply, err := r.do(ctx, req)
+	if isReply(err, absent) {
 		return nil, false, nil
 	}
 	if err != nil {
@@ -96,11 +132,8 @@ func (r *reader) readGroups(ctx context.Context) error {
 	return err
 }
 
-func (r *reader) readOrdered(ctx context.Context) error {
-	body, ok, err := r.ask(ctx, remoting.NewRequest(remoting.GetKVList, "namespace", projections.OrderNamespace), remoting.NotFound)
-	if ok {
-		r.ordered, err = remoting.ParseKVTable(body)
-	}
+func (r *reader) readOrdered(ctx context.Context) (err error) {
+	r.ordered, err = r.readNamespace(ctx, projections.OrderNamespace)
 	return err
 }
 

@@ -1,7 +1,7 @@
-// Package peers reads other NameServers as a client would, Apache's included. It finds where they
-// disagree, gives an empty node a peer's routes to start from, and keeps comparing after that.
+// Package peers reads other NameServers: routelog's through an exchange of their own, and Apache's as a client would.
+// It finds where they disagree, gives an empty node a peer's tables to start from, and keeps comparing after that.
 //
-// It never writes to a peer, and never repairs from one: brokers are the authority.
+// It never writes to a peer. The only repair that it makes is to borrow a broker, by the rules in package loan.
 package peers
 
 import (
@@ -26,6 +26,8 @@ type view struct {
 	unlisted bool     // it has its topic lists switched off
 	routes   map[string]*route
 	ordered  map[string]string // the ordered-topic config; nil if it has no such namespace
+	digest   uint64            // set only if it comes from an image of the node's tables
+	settings
 }
 
 // group is a group as the cluster info has it. Routes may show an acting master as id 0; this never does.

@@ -22,7 +22,7 @@ func (w *writer) register(req Request, c projections.Register) event.Payload {
 
 	key := keyOf(c.Broker)
 	l := w.leases.held[key]
-	w.leases.renew(l, req.Conn, req.readAt)
+	w.hear(l, req)
 	newcomer := !req.Conn.registeredAs(l) || !l.counts
 	l.counts = counts
 	req.Conn.registered[key] = l
@@ -52,15 +52,28 @@ func (w *writer) heartbeat(req Request, c projections.Heartbeat) Result {
 	if l == nil {
 		return Result{MustRegister: true}
 	}
-	w.leases.renew(l, req.Conn, req.readAt)
+	w.hear(l, req)
 	return Result{
 		Event:        w.decide(req.Caller, c),
 		MustRegister: !req.Conn.registeredAs(l) || w.sweeps.awaits(w.head, l.broker),
 	}
 }
 
-// leaseOf returns the lease that a request is a sign of life for, or nil.
+// hear takes a request as a sign of life.
+func (w *writer) hear(l *lease, req Request) {
+	w.leases.renew(l, req.Conn, req.readAt)
+	w.registry.hearings.note(l, w.now()-l.heard, false)
+}
+
+// leaseOf returns the lease that a request is a sign of life for, or nil. A borrowed broker has to register first.
 func (w *writer) leaseOf(req Request) *lease {
+	if l := w.namedLease(req); l != nil && !l.borrowed {
+		return l
+	}
+	return nil
+}
+
+func (w *writer) namedLease(req Request) *lease {
 	switch c := req.Command.(type) {
 	case projections.Register:
 		return w.leases.held[keyOf(c.Broker)]
@@ -87,6 +100,7 @@ func (w *writer) closeConn(req Request, c projections.Close) {
 	spared := projections.Close{Reason: c.Reason, Spare: true}
 	removed := projections.Close{Reason: c.Reason}
 	for _, l := range req.Conn.release() {
+		w.registry.hearings.disconnect(l.broker)
 		dead := c.Reason == event.ReasonIdle && l.silence(req.readAt) >= longSilence
 		if ourDoing && !dead {
 			spared.Brokers = append(spared.Brokers, l.broker)
@@ -131,22 +145,32 @@ func (w *writer) track(c Change) {
 	for _, r := range c.Removals() {
 		w.leases.drop(r.Broker)
 		w.sweeps.forget(r.Broker)
+		w.registry.hearings.depart(r.Broker, causeOf(c.Event.Data), w.now())
 	}
 
 	switch d := c.Event.Data.(type) {
 	case *event.Registered:
-		w.leases.grant(w.head, d.Broker)
+		if w.leases.grant(w.head, d.Broker).borrowed {
+			w.leases.unbind(d.Broker)
+			w.sweeps.forget(d.Broker)
+			w.registry.hearings.forget(d.Broker)
+		}
 	case *event.TopicAdded:
 		w.sweeps.confirmTopic(d.Topic, d.Groups)
 	case *event.Started, *event.Rebased:
 		now := w.now()
 		for live := range w.head.Brokers() {
-			w.leases.renew(w.leases.grant(w.head, live.Broker), nil, now)
+			l := w.leases.grant(w.head, live.Broker)
+			w.leases.renew(l, nil, now)
+			if !l.borrowed {
+				w.registry.hearings.note(l, 0, true)
+			}
 		}
 	case *event.Unregistered, *event.Expired, *event.Closed:
 		// These only remove brokers.
 	case *event.Heartbeat, *event.Refused, *event.TopicRemoved, *event.Retracted, *event.WriteWiped,
-		*event.WriteAdded, *event.KeyPut, *event.KeyDeleted, *event.Configured, *event.Stopped:
+		*event.WriteAdded, *event.KeyPut, *event.KeyDeleted, *event.Configured, *event.Stopped,
+		*event.Suspected, *event.Cleared, *event.Drained, *event.Undrained:
 		// These start and end no lease and no window.
 	}
 }

@@ -32,6 +32,8 @@ type lease struct {
 	counts  bool  // its last registration's topics went into routes
 	shares  bool  // it has held its address together with another name
 
+	borrowed bool // package loan decides when it ends
+
 	excused      time.Duration // the part of its silence in which we were not reading
 	excusedUntil time.Duration // the end of the last such time
 }
@@ -85,6 +87,7 @@ func (ls *leases) grant(head *projections.State, b event.Broker) *lease {
 	}
 	live, _ := head.BrokerNamed(b.Cluster, b.Addr, b.Name)
 	l.broker = live.Broker
+	l.borrowed = live.Lender != ""
 	l.timeout = projections.LeaseLength(live.Lease, ls.defaultTimeout)
 
 	if neighbours := ls.onAddressOf(head, b); len(neighbours) > 1 {
@@ -126,12 +129,18 @@ func (ls *leases) renew(l *lease, conn *Conn, at time.Duration) {
 }
 
 func (ls *leases) drop(b event.Broker) {
+	ls.unbind(b)
+	delete(ls.held, keyOf(b))
+}
+
+// unbind makes the end of a broker's connection say nothing about the broker.
+func (ls *leases) unbind(b event.Broker) {
 	key := keyOf(b)
 	if l := ls.held[key]; l != nil && l.conn != nil {
 		delete(l.conn.bound, key)
 		delete(l.conn.registered, key)
+		l.conn = nil
 	}
-	delete(ls.held, key)
 }
 
 // resume ends a connection's pause.
@@ -165,6 +174,9 @@ func (ls *leases) due(now time.Duration) []*lease {
 	var due []*lease
 	wait := ls.scanInterval
 	for _, l := range ls.held {
+		if l.borrowed {
+			continue
+		}
 		if left := l.timeout - l.silence(now); left > 0 {
 			wait = min(wait, left)
 		} else {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/projections"
+	"github.com/routelog/routelog/server/internal/peers/loan"
 )
 
 // Store is where events become durable.
@@ -65,6 +66,8 @@ type Request struct {
 	// A notice has no Command. It goes through the queue to keep its place among the requests.
 	notice notice
 	sender BrokerKey
+
+	steps []loan.Step // instead of a Command
 }
 
 type notice int
@@ -91,6 +94,7 @@ type Registry struct {
 	visible  atomic.Pointer[projections.State]
 	outage   atomic.Pointer[Outage]
 	detached atomic.Bool
+	hearings hearings
 	wake     chan struct{}
 	done     chan struct{}
 
@@ -104,6 +108,8 @@ type Registry struct {
 func Start(cfg Config) *Registry {
 	r := &Registry{clock: cfg.Clock, wake: make(chan struct{}, 1), done: make(chan struct{})}
 	r.visible.Store(cfg.State)
+	r.hearings.held = map[event.Broker]hearing{}
+	r.hearings.gone = map[event.Broker]hearing{}
 	go newWriter(r, cfg).run()
 	return r
 }
@@ -134,8 +140,13 @@ func (r *Registry) Submit(req Request) {
 
 // Do submits one of the node's own commands and waits for it.
 func (r *Registry) Do(ctx context.Context, c projections.Command) error {
+	return r.wait(ctx, Request{Command: c})
+}
+
+func (r *Registry) wait(ctx context.Context, req Request) error {
 	done := make(chan error, 1)
-	r.Submit(Request{Command: c, Done: func(res Result) { done <- res.Err }})
+	req.Done = func(res Result) { done <- res.Err }
+	r.Submit(req)
 	select {
 	case err := <-done:
 		return err

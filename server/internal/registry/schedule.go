@@ -128,6 +128,6 @@ func (w *writer) postpone(req Request) {
 	req.Conn.postponedIn = w.round
 	w.postponed = append(w.postponed, req)
 	if l := w.leaseOf(req); l != nil {
-		w.leases.renew(l, req.Conn, req.readAt)
+		w.hear(l, req)
 	}
 }

@@ -142,6 +142,8 @@ func (w *writer) handle(req Request) {
 		res = w.heartbeat(req, c)
 	case projections.Close:
 		w.closeConn(req, c)
+	case nil:
+		w.borrow(req.steps)
 	default:
 		res.Event = w.decide(req.Caller, c)
 	}
@@ -177,7 +179,7 @@ func (w *writer) addAnswer(req Request, res Result) {
 	}
 }
 
-// decide adds a command's events to the batch and returns the first.
+// decide adds a command's events to the batch and returns its outcome.
 func (w *writer) decide(caller event.Caller, c projections.Command) event.Payload {
 	payloads := projections.Decide(w.head, c)
 	for _, data := range payloads {
@@ -186,10 +188,7 @@ func (w *writer) decide(caller event.Caller, c projections.Command) event.Payloa
 		}
 		w.addEvent(event.Event{Time: time.Now(), Caller: caller, Data: data})
 	}
-	if len(payloads) == 0 {
-		return nil
-	}
-	return payloads[0]
+	return projections.Outcome(payloads)
 }
 
 func (w *writer) addEvent(e event.Event) {

@@ -9,42 +9,17 @@ import (
 	"time"
 
 	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/internal/wait"
 	"github.com/routelog/routelog/server/history"
 	"github.com/routelog/routelog/server/remoting"
 )
 
 const (
-	frozenTimeout = 4 * time.Second // what the broker that will freeze asks for, in place of two minutes
+	frozenTimeout = 6 * time.Second // what the broker that will freeze asks for, in place of two minutes
+	suspectAfter  = 2 * time.Second // in place of six seconds
 	sceneTimeout  = time.Minute
 	deletedTopic  = "audit-log"
 )
-
-type brokerSet struct{ masterA, slaveA, masterB, slaveB, masterC *broker }
-
-func newBrokerSet(nameServer string) brokerSet {
-	hosts := 0
-	simulate := func(name string, id int64, own ...string) *broker {
-		hosts++
-		return &broker{
-			Broker:     remoting.Broker{Cluster: "shop", Name: name, ID: id, Addr: fmt.Sprintf("127.0.1.%d:10911", hosts)},
-			nameServer: nameServer,
-			topics:     append(own, "orders", "refunds", "shipments", "inventory", "notifications", deletedTopic),
-		}
-	}
-	c := brokerSet{
-		masterA: simulate("broker-a", 0),
-		slaveA:  simulate("broker-a", 1),
-		masterB: simulate("broker-b", 0),
-		slaveB:  simulate("broker-b", 1),
-		masterC: simulate("broker-c", 0, "payments"),
-	}
-	c.masterC.Timeout = frozenTimeout
-	return c
-}
-
-func (c brokerSet) all() []*broker {
-	return []*broker{c.masterA, c.slaveA, c.masterB, c.slaveB, c.masterC}
-}
 
 // scene is one step of the incident. It is over when the node has recorded an event of the kind that it awaits.
 type scene struct {
@@ -56,17 +31,45 @@ type scene struct {
 
 // Incident says where in the history the incident lies.
 type Incident struct {
-	server string
-	worst  uint64
+	server    string
+	suspected uint64
+	worst     uint64
+	end       time.Time
 }
 
 func (d *Demo) scenes(in *Incident) []scene {
 	c := d.brokers
 	return []scene{
 		{
-			tells:  "Five brokers register, in three groups.",
-			act:    func(ctx context.Context) error { return startAll(ctx, c.all()...) },
+			tells: "Five brokers register, in three groups. Four applications look their topics up.",
+			act: func(ctx context.Context) error {
+				if err := startAll(ctx, c.all()...); err != nil {
+					return err
+				}
+				return d.startApplications(ctx)
+			},
 			awaits: event.BrokerRegistered,
+		},
+		{
+			tells: "broker-c hangs. Its connection stays open, so clients are still sent to it.",
+			act: func(ctx context.Context) error {
+				for _, master := range []*broker{c.masterA, c.masterB, c.masterC} {
+					if err := master.port.awaitProbes(ctx); err != nil {
+						return err
+					}
+				}
+				c.masterC.freeze()
+				return nil
+			},
+		},
+		{
+			tells:  "broker-c answers no probe, and is taken out of writes. It keeps payments, which has no other broker.",
+			awaits: event.BrokerSuspected,
+			seq:    &in.suspected,
+		},
+		{
+			tells:  "broker-c expires. Now payments has no route.",
+			awaits: event.BrokerExpired,
 		},
 		{
 			tells: "The master of broker-a dies. Its slave can only be read.",
@@ -77,26 +80,15 @@ func (d *Demo) scenes(in *Incident) []scene {
 			awaits: event.ChannelClosed,
 		},
 		{
-			tells: "An operator drains broker-b, wiping its write permission.",
+			tells: "An operator wipes the write permission of broker-b. Now orders cannot be written.",
 			act: func(ctx context.Context) error {
 				return d.operate(ctx, remoting.NewRequest(remoting.WipeWritePerm, "brokerName", c.masterB.Name))
 			},
 			awaits: event.PermWiped,
-		},
-		{
-			tells: "broker-c freezes. Its connection stays open, so clients are still sent to it.",
-			act: func(context.Context) error {
-				c.masterC.freeze()
-				return nil
-			},
-		},
-		{
-			tells:  "broker-c expires. Now payments has no route, and orders cannot be written.",
-			awaits: event.BrokerExpired,
 			seq:    &in.worst,
 		},
 		{
-			tells: "A new consumer group makes broker-b register again, which undoes the drain.",
+			tells: "A new consumer group makes broker-b register again, which undoes the wipe.",
 			act: func(ctx context.Context) error {
 				c.masterB.topics = append(c.masterB.topics, "%RETRY%billing")
 				return c.masterB.register(ctx)
@@ -122,12 +114,12 @@ func (d *Demo) scenes(in *Incident) []scene {
 }
 
 // Play plays the incident, once, pausing between its scenes and telling each when it has happened.
-// The brokers run on afterwards.
+// The brokers and the applications run on afterwards.
 func (d *Demo) Play(ctx context.Context, pause time.Duration, tell func(time.Time, string)) (*Incident, error) {
 	in := &Incident{server: d.HTTPURL}
 	for i, s := range d.scenes(in) {
 		if i > 0 && s.act != nil {
-			if err := sleep(ctx, pause); err != nil {
+			if err := wait.For(ctx, pause); err != nil {
 				return nil, err
 			}
 		}
@@ -136,6 +128,7 @@ func (d *Demo) Play(ctx context.Context, pause time.Duration, tell func(time.Tim
 		}
 		tell(time.Now(), s.tells)
 	}
+	in.end = time.Now()
 	return in, nil
 }
 
@@ -160,7 +153,7 @@ func (d *Demo) play(ctx context.Context, s scene) error {
 			}
 			break
 		}
-		if err := sleep(ctx, 50*time.Millisecond); err != nil {
+		if err := wait.For(ctx, 50*time.Millisecond); err != nil {
 			return err
 		}
 	}
@@ -172,6 +165,17 @@ func startAll(ctx context.Context, brokers ...*broker) error {
 		if err := b.start(ctx); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+func (d *Demo) startApplications(ctx context.Context) error {
+	for _, a := range d.applications {
+		conn, err := a.connect(ctx, d.Addr)
+		if err != nil {
+			return err
+		}
+		d.polling.Go(func() { a.poll(d.running, conn) })
 	}
 	return nil
 }
@@ -192,19 +196,23 @@ type Question struct {
 	Args []string
 }
 
-// Questions returns three things to ask. Their commands work while the demo runs.
+// Questions returns some things to ask. Their commands work while the demo runs.
 func (in *Incident) Questions() []Question {
 	ask := func(text string, args ...string) Question {
 		return Question{Text: text, Args: slices.Concat(args, []string{"--server", in.server})}
 	}
 	return []Question{
+		ask("What was done about the broker that hung?", "explain", "orders", "--at", strconv.FormatUint(in.suspected, 10)),
 		ask("Why could nobody write to orders?", "explain", "orders", "--at", strconv.FormatUint(in.worst, 10)),
-		ask("What undid the drain?", "events", "--broker", "broker-b"),
+		ask("Which applications were hit?", "incidents"),
+		ask("Who gets no route, and why?", "misses"),
+		ask("What undid the wipe?", "events", "--broker", "broker-b"),
 		ask("Who deleted "+deletedTopic+"?", "events", "--kind", string(event.TopicDeleted)),
 	}
 }
 
-// ConsoleURL returns a link to the worst moment.
+// ConsoleURL returns a link to the worst moment, on a timeline that does not move on with the present.
 func (in *Incident) ConsoleURL() string {
-	return fmt.Sprintf("%s/#view=topics&topic=orders&at=%d&span=30s", in.server, in.worst)
+	end := in.end.Add(time.Second).UTC().Format(time.RFC3339)
+	return fmt.Sprintf("%s/#view=topics&topic=orders&at=%d&span=30s&end=%s", in.server, in.worst, end)
 }

@@ -1,0 +1,193 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+	"github.com/spf13/cobra"
+
+	"github.com/routelog/routelog/cmd/routelog/internal/output"
+	"github.com/routelog/routelog/server/history"
+)
+
+type clientsCommand struct {
+	source
+	query history.ClientQuery
+}
+
+func newClients() *cobra.Command {
+	var c clientsCommand
+	cmd := &cobra.Command{
+		Use:   "clients",
+		Short: "List who looks up routes, and who holds an old route",
+		Long: `Clients lists the callers that looked up a route in the last three minutes, with their topics and consumer
+groups. With --stale it lists those that still hold a route that has since changed, and for how long.
+
+A node sees the routes that it hands out, and no sends. It knows only the clients that ask it.`,
+		Example: `  routelog clients --topic orders
+  routelog clients --broker broker-a --at 03:12
+  routelog clients --stale`,
+		Args: cobra.NoArgs,
+	}
+	atFlag(cmd, &c.query.At)
+	flags := cmd.Flags()
+	flags.StringVar(&c.query.Topic, "topic", "", "only the clients of this `TOPIC`")
+	flags.StringVar(&c.query.Broker, "broker", "", "only the clients of the topics of the broker with this `NAME`")
+	flags.BoolVar(&c.query.Stale, "stale", false, "only the clients that hold a route that has since changed")
+	flags.StringVar(&c.query.Search, "search", "", "only the clients with this `TEXT` in their application, address, identity, namespace or consumer group")
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("topic", c.completes(topicNames)))
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("broker", c.completes(brokerNames)))
+	c.several = c.runOnNodes
+	return c.asks(cmd, c.run)
+}
+
+func (c *clientsCommand) ask(ctx context.Context, h history.History) (*history.Clients, error) {
+	return h.(history.ClientHistory).Clients(ctx, c.query)
+}
+
+func (c *clientsCommand) run(ctx context.Context, h history.History, out *output.Printer, _ []string) error {
+	found, err := c.ask(ctx, h)
+	if err != nil {
+		return err
+	}
+	if c.json {
+		return out.JSON(found)
+	}
+
+	out.Styledf(output.Dim, "At %s", describeMoment(found.Moment))
+	if err := c.print(out, found); err != nil {
+		return err
+	}
+	printUncovered(out, found.Uncovered)
+	out.Styledf(output.Dim, "%s", found.Partial)
+	return nil
+}
+
+// print shows the clients, the tools and what was left out.
+func (c *clientsCommand) print(out *output.Printer, found *history.Clients) error {
+	switch {
+	case len(found.Clients) > 0:
+		if err := c.printTable(out, found); err != nil {
+			return err
+		}
+	case c.query.Stale:
+		out.Linef("No client is known to hold a route that has since changed.")
+	default:
+		out.Linef("No such client is known to have asked in the three minutes before.")
+	}
+
+	var hosts []string
+	for _, tool := range found.Tools {
+		hosts = append(hosts, describeHost(tool.Application, tool.Host))
+	}
+	if hosts = slices.Compact(hosts); len(hosts) > 0 {
+		out.Styledf(output.Dim, "Not listed: tools, brokers or peers at %s.", firstFew(hosts, len(hosts)))
+	}
+	printLeftOut(out, found.LeftOut)
+	return nil
+}
+
+func (c *clientsCommand) printTable(out *output.Printer, found *history.Clients) error {
+	header := []string{"APPLICATION", "ADDRESS", "CLIENT", "CONSUMER GROUPS", "TOPICS", "LAST POLL"}
+	if c.query.Stale {
+		header = append(header, "STALE FOR")
+	}
+	table := out.Table(append(header, "NOTES")...)
+	for _, client := range found.Clients {
+		lastPoll := "polling"
+		if !client.LastPoll.IsZero() {
+			lastPoll = secondsBefore(found.AsOf, client.LastPoll) + " ago"
+		}
+		cells := []string{
+			cmp.Or(client.Application, "-"),
+			client.Host,
+			describeRelease(client.Caller),
+			firstFew(client.ConsumerGroups, len(client.ConsumerGroups)),
+			firstFew(client.Topics, client.TopicCount),
+			lastPoll,
+		}
+		if c.query.Stale {
+			cells = append(cells, secondsBefore(found.AsOf, client.StaleSince))
+		}
+		table.Row(append(cells, clientNotes(client))...)
+	}
+	return table.Flush()
+}
+
+func secondsBefore(asOf, t time.Time) string { return wholeSeconds(max(0, asOf.Sub(t).Milliseconds())) }
+
+func describeRelease(caller history.Caller) string {
+	return strings.TrimSpace(caller.Language + " " + caller.Version)
+}
+
+func describeHost(application, host string) string {
+	if application == "" {
+		return cmp.Or(host, "other hosts")
+	}
+	return application + " (" + host + ")"
+}
+
+// firstFew lists the first few of total names, each of a length that leaves a table readable.
+func firstFew(names []string, total int) string {
+	const most = 3
+	var shown []string
+	for _, name := range names[:min(len(names), most)] {
+		shown = append(shown, shortName(name))
+	}
+	if total > len(shown) {
+		return fmt.Sprintf("%s and %d more", strings.Join(shown, ", "), total-len(shown))
+	}
+	return cmp.Or(strings.Join(shown, ", "), "-")
+}
+
+func shortName(name string) string {
+	if short := fmt.Sprintf("%.64s", name); short != name {
+		return short + "..."
+	}
+	return name
+}
+
+func clientNotes(client history.Client) string {
+	notes := callerNotes(client.Caller)
+	if client.Connections == 0 {
+		notes = append(notes, "has hung up")
+	} else if client.Connections > 1 {
+		notes = append(notes, fmt.Sprintf("%d connections", client.Connections))
+	}
+	return strings.Join(notes, "; ")
+}
+
+func callerNotes(caller history.Caller) (notes []string) {
+	if caller.Identity != "" {
+		notes = append(notes, shortName(caller.Identity))
+	}
+	if caller.Namespace != "" {
+		notes = append(notes, "namespace "+shortName(caller.Namespace))
+	}
+	if caller.Zone != "" {
+		notes = append(notes, "zone "+shortName(caller.Zone))
+	}
+	return notes
+}
+
+// printLeftOut names the hosts that went over a limit, of which the first have the most lookups.
+func printLeftOut(out *output.Printer, hosts []history.LeftOut) {
+	const most = 5
+	for _, host := range hosts[:min(len(hosts), most)] {
+		out.Styledf(output.Yellow, "Left out: %s from %s, over a limit of the record.",
+			countLarge(host.Lookups, "lookup", ""), describeHost(host.Application, host.Host))
+	}
+	if len(hosts) > most {
+		out.Styledf(output.Yellow, "Left out: lookups from %s, which --json lists.", english.Plural(len(hosts)-most, "more host", ""))
+	}
+}
+
+func countLarge(n uint64, singular, plural string) string {
+	return humanize.Comma(int64(n)) + " " + english.PluralWord(int(n), singular, plural)
+}

@@ -1,0 +1,189 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize/english"
+	"github.com/spf13/cobra"
+
+	"github.com/routelog/routelog/cmd/routelog/internal/drain"
+	"github.com/routelog/routelog/cmd/routelog/internal/output"
+	"github.com/routelog/routelog/internal/drainwire"
+)
+
+const (
+	// defaultWaitTimeout outlasts the three minutes after which a node gives up on a client that has stopped polling.
+	defaultWaitTimeout = 5 * time.Minute
+	// progressEvery keeps a long wait for many clients from filling the screen.
+	progressEvery = 5 * time.Second
+)
+
+type drainCommand struct {
+	orderFlags
+	wait        bool
+	waitTimeout time.Duration
+}
+
+func newDrain() *cobra.Command {
+	var c drainCommand
+	cmd := &cobra.Command{
+		Use:   "drain BROKER --nodes LIST",
+		Short: "Keep producers away from a broker until undrain",
+		Long: `Drain clears a broker group's write permission on every node. Consumers go on reading. The drain holds
+through restarts of the broker and of the nodes, and covers new topics. On Apache's NameServer it is a plain wipe.
+
+Drain asks every node first, and changes nothing if one would refuse. It is safe to repeat.
+The first drain raises the format of each node's data directory, so that the first release no longer opens it.
+
+Exit status is 1 unless every node took it. With --wait, it is also 1 unless every node vouches for its clients.`,
+		Example: `  routelog drain broker-a --nodes ns1:9876,ns2:9876 --reason 'kernel update'
+  routelog drain broker-a --nodes "$NAMESRV_ADDR" --wait`,
+		RunE: c.run,
+	}
+	c.addFlags(cmd)
+	flags := cmd.Flags()
+	flags.StringVar(&c.order.Reason, "reason", "", "why, as `TEXT` for the history")
+	flags.BoolVar(&c.order.Force, "force", false, "drain even a topic's last writable broker, or a name that no node knows")
+	flags.BoolVar(&c.wait, "wait", false, "return once no polling client holds a route that writes to the broker")
+	flags.DurationVar(&c.waitTimeout, "wait-timeout", defaultWaitTimeout, "give up --wait after this long; the drain stays")
+	return cmd
+}
+
+func (c *drainCommand) run(cmd *cobra.Command, args []string) error {
+	switch {
+	case c.waitTimeout <= 0:
+		return usageError{errors.New("--wait-timeout must be above zero")}
+	case typed(cmd.Flags(), "wait-timeout") && !c.wait:
+		return usageError{errors.New("--wait-timeout needs --wait")}
+	}
+	if err := c.complete(cmd, args[0]); err != nil {
+		return err
+	}
+
+	// With --json, the standard output holds only the report.
+	out := output.New(cmd.OutOrStdout())
+	progress := output.New(cmd.ErrOrStderr())
+	report := drain.Drain(cmd.Context(), c.order)
+	if !c.json {
+		progress = out
+		if err := printDrain(out, report); err != nil {
+			return err
+		}
+	}
+	if c.wait && report.Taken {
+		report.Wait = c.awaitClients(cmd.Context(), progress)
+	}
+
+	switch {
+	case c.json:
+		if err := out.JSON(report); err != nil {
+			return err
+		}
+	case report.Wait != nil:
+		printWaited(out, report.Broker, report.Wait)
+	}
+	if out.Err() == nil && (!report.Taken || c.wait && !report.Wait.Done) {
+		return errReported
+	}
+	return out.Err()
+}
+
+func printDrain(out *output.Printer, report *drain.Report) error {
+	if err := printResults(out, report); err != nil {
+		return err
+	}
+	took := tookIt(report)
+	if len(report.Fixed) > 0 && took > 0 {
+		out.Styledf(output.Yellow, "Java producers ignore a drain for ordered topics with an orderTopicConf, and for static topics: %s.", someOf(report.Fixed))
+	}
+	switch {
+	case report.Taken:
+		out.Styledf(output.Green, "%s is drained on %s. Producers stop sending to it at their next poll.", report.Broker, english.Plural(took, "node", ""))
+	case took == 0 && report.Has(drain.Skipped):
+		out.Styledf(output.Red, "Nothing was changed.")
+	case took == 0:
+		out.Styledf(output.Red, "No node took the drain.")
+	default:
+		out.Styledf(output.Red, "Only %d of %d nodes took the drain. Clients of the others may still send to %s. Repeat the command, or undrain.",
+			took, len(report.Nodes), report.Broker)
+	}
+	return out.Err()
+}
+
+// someOf lists the first few names.
+func someOf(names []string) string {
+	const most = 10
+	if len(names) <= most {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+}
+
+func (c *drainCommand) awaitClients(ctx context.Context, out *output.Printer) *drain.Waited {
+	ctx, cancel := context.WithTimeout(ctx, c.waitTimeout)
+	defer cancel()
+	var (
+		shown   []string
+		shownAt time.Time
+	)
+	return drain.Wait(ctx, c.order, drainwire.StockPoll, func(w *drain.Waited) {
+		lines := describeWait(w)
+		if slices.Equal(lines, shown) || time.Since(shownAt) < progressEvery {
+			return
+		}
+		shown = lines
+		shownAt = time.Now()
+		for _, line := range lines {
+			out.Linef("%s", line)
+		}
+	})
+}
+
+func describeWait(w *drain.Waited) []string {
+	var lines, names []string
+	for _, h := range w.Holders {
+		names = append(names, describeHost(h.Application, h.Host))
+	}
+	if len(names) > 0 {
+		slices.Sort(names)
+		count := english.Plural(len(names)+w.MoreHolders, "connection", "")
+		lines = append(lines, fmt.Sprintf("Waiting for %s: %s", count, someOf(slices.Compact(names))))
+	}
+	for _, doubt := range w.Unknown {
+		lines = append(lines, fmt.Sprintf("Waiting for the clients of %s, because %s.", doubt.Node, doubt.Reason))
+	}
+	return lines
+}
+
+func printWaited(out *output.Printer, broker string, w *drain.Waited) {
+	if w.Done {
+		out.Styledf(output.Green, "After %.0f s, no polling client holds a route that writes to %s.", w.Seconds, broker)
+		return
+	}
+
+	if len(w.Holders) > 0 {
+		out.Blank()
+		table := out.Table("APPLICATION", "HOST", "CLIENT", "TOPICS", "LAST POLL", "NODE")
+		for _, h := range w.Holders {
+			topics := firstFew([]string{h.Topic}, h.Topics)
+			table.Row(cmp.Or(h.Application, "-"), h.Host, h.Language+" "+h.Version, topics, output.Time(h.LastPoll), h.Node)
+		}
+		_ = table.Flush() // out keeps the error
+		out.Blank()
+		out.Styledf(output.Red, "%s may still hold a route that writes to %s.", english.Plural(len(w.Holders)+w.MoreHolders, "connection", ""), broker)
+	}
+	for _, doubt := range w.Unknown {
+		out.Styledf(output.Yellow, "%s cannot vouch for its clients, because %s.", doubt.Node, doubt.Reason)
+	}
+	if w.TimedOut {
+		out.Styledf(output.Red, "Not confirmed: gave up after %.0f s. The drain stays.", w.Seconds)
+	} else {
+		out.Styledf(output.Red, "Not confirmed. %.0f s have passed, in which a client with the stock setting polls once.", w.Seconds)
+	}
+}

@@ -1,0 +1,127 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/user"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"github.com/routelog/routelog/cmd/routelog/internal/drain"
+	"github.com/routelog/routelog/cmd/routelog/internal/output"
+	"github.com/routelog/routelog/internal/drainwire"
+	"github.com/routelog/routelog/server/fleet"
+)
+
+// orderFlags is what drain and undrain have in common.
+type orderFlags struct {
+	order       drain.Order
+	nodes       []string // as given; each may be a list
+	credentials credentials
+	json        bool
+}
+
+func (f *orderFlags) addFlags(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringArrayVar(&f.nodes, "nodes", nil, "every NameServer, as a `LIST` of HOST:PORT with commas or semicolons")
+	flags.StringVar(&f.order.By, "by", "", "the `NAME` that the history gives as the author (default USER@HOST)")
+	flags.DurationVar(&f.order.Timeout, "timeout", fleet.DefaultTimeout, "give up on a node that takes longer than this to answer one request")
+	flags.BoolVar(&f.json, "json", false, "print JSON")
+	f.credentials.addFlags(flags)
+	cobra.CheckErr(cmd.MarkFlagRequired("nodes"))
+	cmd.Args = cobra.ExactArgs(1)
+	cmd.ValidArgsFunction = cobra.NoFileCompletions
+}
+
+// complete checks the flags, and fills in the rest of f.order.
+func (f *orderFlags) complete(cmd *cobra.Command, broker string) (err error) {
+	o := &f.order
+	o.Broker = strings.TrimFunc(broker, invisible)
+	o.By = cmp.Or(o.By, whoAmI())
+	o.Nodes, err = nodeList(f.nodes)
+	switch {
+	case err != nil:
+		return usageError{err}
+	case o.Broker == "":
+		return usageError{errors.New("the broker's name is empty")}
+	case o.Timeout <= 0:
+		return usageError{errors.New("--timeout must be above zero")}
+	case len(o.Reason) > drainwire.MaxReason:
+		return usageError{fmt.Errorf("--reason has %d bytes, over the limit of %d", len(o.Reason), drainwire.MaxReason)}
+	case len(o.By) > drainwire.MaxBy:
+		return usageError{fmt.Errorf("--by has %d bytes, over the limit of %d", len(o.By), drainwire.MaxBy)}
+	}
+	o.Client, err = f.credentials.options(cmd.Flags())
+	return err
+}
+
+// nodeList returns each address once.
+func nodeList(lists []string) ([]string, error) {
+	var nodes []string
+	isSeparator := func(r rune) bool { return strings.ContainsRune(",;，；", r) || invisible(r) }
+	for addr := range strings.FieldsFuncSeq(strings.Join(lists, ","), isSeparator) {
+		if _, port, err := net.SplitHostPort(addr); err != nil || port == "" || strings.Contains(addr, "/") {
+			return nil, fmt.Errorf("--nodes: %q is not HOST:PORT, as in namesrvAddr", addr)
+		}
+		if !slices.Contains(nodes, addr) {
+			nodes = append(nodes, addr)
+		}
+	}
+	if len(nodes) == 0 {
+		return nil, errors.New("--nodes names no NameServer")
+	}
+	return nodes, nil
+}
+
+// whoAmI leaves out what the system cannot tell, as in a container.
+func whoAmI() string {
+	name, _ := os.Hostname()
+	if me, err := user.Current(); err == nil {
+		name = me.Username + "@" + name
+	}
+	return name
+}
+
+func printResults(out *output.Printer, report *drain.Report) error {
+	table := out.Table("NODE", "RESULT", "TOPICS")
+	for _, n := range report.Nodes {
+		if n.Error == "" {
+			table.Row(n.Node, string(n.Outcome), humanize.Comma(int64(n.Topics)))
+		} else {
+			table.Styled(output.Red, n.Node, string(n.Outcome), "-")
+		}
+	}
+	if err := table.Flush(); err != nil {
+		return err
+	}
+
+	out.Blank()
+	for _, n := range report.Nodes {
+		switch n.Outcome {
+		case drain.Refused, drain.Failed:
+			out.Styledf(output.Red, "%s: %s", n.Node, n.Error)
+		case drain.Wiped:
+			out.Styledf(output.Yellow, "%s knows no drains, and took a plain wipe. A wipe may end when the broker or that node restarts, or when a topic changes.", n.Node)
+		case drain.Added:
+			out.Styledf(output.Yellow, "%s knows no drains, and took a plain add. That also makes the broker's read-only topics writable there.", n.Node)
+		}
+	}
+	return out.Err()
+}
+
+// tookIt counts the nodes that took the order.
+func tookIt(report *drain.Report) int {
+	count := 0
+	for _, n := range report.Nodes {
+		if n.Error == "" {
+			count++
+		}
+	}
+	return count
+}

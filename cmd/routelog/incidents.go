@@ -1,0 +1,218 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize/english"
+	"github.com/spf13/cobra"
+
+	"github.com/routelog/routelog/cmd/routelog/internal/output"
+	"github.com/routelog/routelog/server/history"
+)
+
+// screenOfIncidents is how many rows a list has, unless --limit or --json says otherwise.
+const screenOfIncidents = 50
+
+type incidentsCommand struct {
+	source
+	query    history.IncidentQuery
+	markdown bool
+}
+
+func newIncidents() *cobra.Command {
+	var c incidentsCommand
+	cmd := &cobra.Command{
+		Use:   "incidents [ID]",
+		Short: "List what went wrong, and which applications it hit",
+		Long: `An incident is a stretch of time in which a master hung or was lost, or a topic had no route or no write queue.
+Faults that begin together are one incident. A drain or a clean stop that hurts no topic is none.
+
+With an ID, incidents reports on one: its timeline, its topics, and each client that held a bad route.
+A node sees the routes that it hands out, and no sends.` + positionHelp,
+		Example: `  routelog incidents --since 7d
+  routelog incidents 01K9Z3M5T8R2V6W4X7Y0ABCDEF
+  routelog incidents 01K9Z3M5T8R2V6W4X7Y0ABCDEF --markdown >post-mortem.md`,
+		Args:    cobra.MaximumNArgs(1),
+		PreRunE: c.check,
+	}
+	positionFlag(cmd, &c.query.Since, "since", "list the incidents that had not ended by position `P`")
+	positionFlag(cmd, &c.query.Until, "until", "list the incidents that had begun by position `P`")
+	cmd.Flags().IntVar(&c.query.Limit, "limit", 0, "show at most `N` incidents, or N rows in each list of one incident (default 50; with --json, 1000 incidents and all rows)")
+	cmd.Flags().BoolVar(&c.markdown, "markdown", false, "print one incident as a post-mortem in Markdown")
+	c.several = c.runOnNodes
+	return c.asks(cmd, c.run)
+}
+
+func (c *incidentsCommand) check(cmd *cobra.Command, args []string) error {
+	switch {
+	case c.markdown && len(args) == 0:
+		return usageError{errors.New("--markdown needs an incident's ID")}
+	case c.markdown && typed(cmd.Flags(), "json"):
+		return usageError{errors.New("give --markdown or --json, not both")}
+	case len(args) > 0 && (typed(cmd.Flags(), "since") || typed(cmd.Flags(), "until")):
+		return usageError{errors.New("give an incident's ID, or --since and --until, not both")}
+	}
+	c.json = c.json && !c.markdown
+	if c.query.Limit == 0 && !c.json {
+		c.query.Limit = screenOfIncidents
+	}
+	return nil
+}
+
+func (c *incidentsCommand) run(ctx context.Context, h history.History, out *output.Printer, args []string) error {
+	if len(args) > 0 {
+		report, err := c.askOne(ctx, h, args[0])
+		if err != nil {
+			return err
+		}
+		return c.printOne(out, report)
+	}
+	list, err := c.askList(ctx, h)
+	if err != nil {
+		return err
+	}
+	if c.json {
+		return out.JSON(list)
+	}
+	printIncidents(out, list)
+	return nil
+}
+
+func (c *incidentsCommand) askList(ctx context.Context, h history.History) (*history.Incidents, error) {
+	return h.(history.IncidentHistory).Incidents(ctx, c.query)
+}
+
+func (c *incidentsCommand) askOne(ctx context.Context, h history.History, id string) (*history.IncidentReport, error) {
+	return h.(history.IncidentHistory).Incident(ctx, id, c.query.Limit)
+}
+
+func (c *incidentsCommand) printOne(out *output.Printer, report *history.IncidentReport) error {
+	switch {
+	case c.json:
+		return out.JSON(report)
+	case c.markdown:
+		for line := range strings.Lines(report.PostMortem(time.Local)) {
+			out.Linef("%s", strings.TrimSuffix(line, "\n"))
+		}
+		return out.Err()
+	}
+	return printIncident(out, report)
+}
+
+// printIncidents puts the newest last, where a terminal shows it.
+func printIncidents(out *output.Printer, list *history.Incidents) {
+	if list.Omitted > 0 {
+		out.Linef("Not listed: %s. Use --limit or --until.", english.Plural(list.Omitted, "older incident", ""))
+		out.Blank()
+	}
+	for i := len(list.Incidents) - 1; i >= 0; i-- {
+		incident := &list.Incidents[i]
+		printHeading(out, incident)
+		if impact := incident.Impact; impact != nil {
+			for _, a := range impact.Applications {
+				out.Linef("    %s %s", a.Name, a.Describe(clockOn(incident.Start)))
+			}
+			if more := impact.ApplicationCount - len(impact.Applications); more > 0 {
+				out.Linef("    and %s, which recovered no later", english.Plural(more, "more application", ""))
+			}
+		}
+		out.Blank()
+	}
+
+	if len(list.Incidents) == 0 {
+		out.Linef("No incident.")
+	} else {
+		out.Linef("%s. For a report: routelog incidents %s", english.Plural(len(list.Incidents), "incident", ""), list.Incidents[0].ID)
+	}
+	printUncovered(out, list.Uncovered)
+}
+
+func printHeading(out *output.Printer, incident *history.Incident) {
+	clock := clockOn(incident.Start)
+	style := output.Bold
+	end := fmt.Sprintf("to %s (%v)", clock(incident.End), incident.End.Sub(incident.Start).Round(time.Second))
+	switch {
+	case incident.End.IsZero():
+		style = output.Red
+		end = "and not over"
+	case incident.Unmended:
+		end = "and not mended by " + clock(incident.End)
+	}
+	out.Styledf(style, "%s  %s", incident.ID, incident.Summary)
+	out.Linef("  From:   %s %s", output.Time(incident.Start), end)
+	out.Linef("  Topics: %s", firstFew(incident.Topics, incident.TopicCount))
+	if incident.Impact == nil {
+		out.Linef("  Hit:    not read for this list; routelog incidents %s has the clients", incident.ID)
+	} else {
+		out.Linef("  Hit:    %s", incident.Impact)
+	}
+}
+
+// clockOn returns a format of local times that leaves out one day's date.
+func clockOn(day time.Time) func(time.Time) string {
+	date := day.Local().Format(time.DateOnly) + " "
+	return func(t time.Time) string { return strings.TrimPrefix(t.Local().Format(time.DateTime), date) }
+}
+
+func printIncident(out *output.Printer, report *history.IncidentReport) error {
+	clock := clockOn(report.Start)
+	section := func(header ...string) *output.Table {
+		out.Blank()
+		return out.Table(header...)
+	}
+	// The tables' errors stay in out.
+	end := func(table *output.Table, more int, noun string) {
+		_ = table.Flush()
+		if more > 0 {
+			out.Linef("Not listed: %s. Use --limit or --json.", english.Plural(more, "more "+noun, ""))
+		}
+	}
+	printHeading(out, &report.Incident)
+
+	steps := section("TIME", "EVENT", "WHAT HAPPENED")
+	for _, step := range report.Timeline {
+		seq := "-"
+		if step.Seq != 0 {
+			seq = fmt.Sprint(step.Seq)
+		}
+		steps.Row(clock(step.Time), seq, step.Text)
+	}
+	end(steps, 0, "")
+
+	if len(report.HitTopics) > 0 {
+		topics := section("TOPIC", "IMPACT")
+		for _, topic := range report.HitTopics {
+			topics.Row(topic.Topic, topic.Describe(clock))
+		}
+		end(topics, report.TopicCount-len(report.HitTopics), "topic")
+	}
+	if impact := report.Impact; impact != nil && len(report.Clients) > 0 {
+		if impact.ApplicationCount < impact.ClientCount {
+			applications := section("APPLICATION", "CLIENTS", "THE LAST OF ITS CLIENTS")
+			for _, a := range impact.Applications {
+				applications.Row(a.Name, fmt.Sprint(a.Clients), a.Describe(clock))
+			}
+			end(applications, impact.ApplicationCount-len(impact.Applications), "application")
+		}
+		clients := section("APPLICATION", "HOST", "CLIENT", "TOPICS", "IMPACT")
+		for _, c := range report.Clients {
+			who := strings.Join(strings.Fields(describeRelease(c.Caller)+" "+c.Identity+" "+c.Zone+" "+c.Namespace), " ")
+			clients.Row(cmp.Or(c.Application, "-"), c.Host, who, firstFew(c.Topics, c.TopicCount), c.Describe(clock))
+		}
+		end(clients, impact.ClientCount-len(report.Clients), "client")
+	}
+
+	out.Blank()
+	out.Styledf(output.Bold, "Not known:")
+	for _, note := range report.NotKnown {
+		out.Linef("  %s", note)
+	}
+	printLeftOut(out, report.LeftOut)
+	printUncovered(out, report.Uncovered)
+	return out.Err()
+}

@@ -1,0 +1,202 @@
+// Package drain takes a broker out of writes on several NameServers, and puts it back. The NameServers may be
+// routelog's, Apache's or a mix.
+package drain
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/routelog/routelog/internal/drainwire"
+	"github.com/routelog/routelog/server/remoting"
+)
+
+// Order is a drain or an undrain.
+type Order struct {
+	Broker     string
+	Reason, By string
+	Force      bool
+
+	Nodes   []string
+	Client  remoting.Options
+	Timeout time.Duration // for one request
+}
+
+// Outcome is what became of an Order on one node.
+type Outcome string
+
+// The outcomes.
+const (
+	Drained    Outcome = drainwire.Drained
+	Undrained  Outcome = drainwire.Undrained
+	NotDrained Outcome = drainwire.NotDrained // there was no drain to end
+	Wiped      Outcome = "wiped"              // the node knows no drains, and took a plain wipe
+	Added      Outcome = "added"              // the node knows no drains, and took a plain add
+	Refused    Outcome = "refused"
+	Skipped    Outcome = "skipped" // it was not sent, because another node would refuse
+	Failed     Outcome = "failed"
+)
+
+// Result is one node's part of a Report.
+type Result struct {
+	Node    string  `json:"node"`
+	Outcome Outcome `json:"outcome"`
+	Topics  int     `json:"topics"` // how many the broker has on that node
+	Error   string  `json:"error,omitempty"`
+}
+
+// Report is the outcome of an Order.
+type Report struct {
+	Broker string   `json:"broker"`
+	Taken  bool     `json:"taken"` // every node took it
+	Nodes  []Result `json:"nodes"` // in the order given
+	// Fixed names topics whose producers ignore a drain, because the route lists the queues.
+	Fixed []string `json:"fixed,omitempty"`
+	Wait  *Waited  `json:"wait,omitempty"`
+}
+
+// Has reports whether any node had an outcome.
+func (r *Report) Has(outcome Outcome) bool {
+	return slices.ContainsFunc(r.Nodes, func(n Result) bool { return n.Outcome == outcome })
+}
+
+// Drain asks every node first, and changes nothing if one would refuse. A node that does not answer stops no other.
+func Drain(ctx context.Context, o Order) *Report {
+	nodes := o.survey(ctx, !o.Force)
+	defer closeAll(nodes)
+
+	known := slices.ContainsFunc(nodes, (*node).knowsBroker)
+	for _, n := range nodes {
+		switch {
+		case n.settled() || o.Force:
+		case known && (!n.answer.Registered || n.answer.Refusal == ""):
+		case !n.plain:
+			n.drain(ctx, false) // so that its history has the refusal
+		case known:
+			n.settle(Refused, n.answer.Refusal)
+		default:
+			n.settle(Refused, fmt.Sprintf("no broker is named %q", o.Broker))
+		}
+	}
+	// A node that has the broker, and failed while it was being checked, may have meant to refuse.
+	refuses := func(n *node) bool {
+		return n.result.Outcome == Refused || n.answer.Registered && n.result.Outcome == Failed
+	}
+	stop := !o.Force && slices.ContainsFunc(nodes, refuses)
+	eachUnsettled(nodes, func(n *node) {
+		if stop {
+			n.settle(Skipped, "another node refused, or could not be checked")
+			return
+		}
+		// A node that cannot hear the broker must hold the drain for when it can. Another node has vouched for the name.
+		n.drain(ctx, o.Force || !n.knowsBroker())
+	})
+
+	report := o.report(nodes)
+	for _, n := range nodes {
+		report.Fixed = append(report.Fixed, n.answer.Fixed...)
+	}
+	slices.Sort(report.Fixed)
+	report.Fixed = slices.Compact(report.Fixed)
+	return report
+}
+
+// Undrain ends a drain on every node that it can.
+func Undrain(ctx context.Context, o Order) *Report {
+	nodes := o.survey(ctx, false)
+	defer closeAll(nodes)
+
+	known := slices.ContainsFunc(nodes, (*node).knowsBroker)
+	eachUnsettled(nodes, func(n *node) {
+		if !known {
+			n.settle(Refused, fmt.Sprintf("no broker and no drain is named %q", o.Broker))
+			return
+		}
+		n.undrain(ctx)
+	})
+	return o.report(nodes)
+}
+
+// survey connects to the nodes, and asks each about the broker. With judge, it finds each node's Refusal.
+func (o *Order) survey(ctx context.Context, judge bool) []*node {
+	nodes := o.nodes()
+	eachUnsettled(nodes, func(n *node) {
+		err := n.ask(ctx, false)
+		if err == nil && n.plain {
+			err = n.surveyPlain(ctx, judge)
+		}
+		if err != nil {
+			n.settleError(err)
+		}
+	})
+	return nodes
+}
+
+func (o *Order) nodes() []*node {
+	var nodes []*node
+	for _, addr := range o.Nodes {
+		nodes = append(nodes, &node{order: o, result: Result{Node: addr}})
+	}
+	return nodes
+}
+
+func (o *Order) report(nodes []*node) *Report {
+	report := &Report{Broker: o.Broker, Taken: true}
+	for _, n := range nodes {
+		report.Nodes = append(report.Nodes, n.result)
+		report.Taken = report.Taken && n.result.Error == ""
+	}
+	return report
+}
+
+// eachUnsettled works on the nodes side by side, so that dead ones cost one timeout between them.
+func eachUnsettled(nodes []*node, work func(*node)) {
+	var wg sync.WaitGroup
+	for _, n := range nodes {
+		if !n.settled() {
+			wg.Go(func() { work(n) })
+		}
+	}
+	wg.Wait()
+}
+
+func (n *node) drain(ctx context.Context, force bool) {
+	req := remoting.NewRequest(remoting.WipeWritePerm,
+		drainwire.FieldDrain, "true",
+		drainwire.FieldReason, n.order.Reason,
+		drainwire.FieldForce, strconv.FormatBool(force))
+	n.write(ctx, req, drainwire.FieldWiped, Wiped)
+	if n.result.Outcome == Wiped && !n.answer.Registered {
+		n.settle(Failed, "it has no such broker, and can only wipe one that it has")
+	}
+}
+
+func (n *node) undrain(ctx context.Context) {
+	req := remoting.NewRequest(remoting.AddWritePerm, drainwire.FieldUndrain, "true")
+	n.write(ctx, req, drainwire.FieldAdded, Added)
+}
+
+// write settles the node. The outcome is plain if the reply names none.
+func (n *node) write(ctx context.Context, req *remoting.Frame, countField string, plain Outcome) {
+	req.Fields.Set(drainwire.FieldBroker, n.order.Broker)
+	req.Fields.Set(drainwire.FieldBy, n.order.By)
+	reply, err := n.do(ctx, req)
+	if refusal, ok := errors.AsType[*remoting.ReplyError](err); ok {
+		n.settle(Refused, refusal.Remark)
+		return
+	}
+	if err != nil {
+		n.settle(Failed, err.Error()+"; the node may have taken it all the same")
+		return
+	}
+
+	n.result.Outcome = plain
+	if outcome, ok := reply.Fields.Lookup(drainwire.FieldOutcome); ok {
+		n.result.Outcome = Outcome(outcome)
+	}
+	n.result.Topics, _ = strconv.Atoi(reply.Fields.Get(countField)) // only for the report
+}

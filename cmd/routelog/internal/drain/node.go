@@ -1,0 +1,91 @@
+package drain
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/routelog/routelog/internal/drainwire"
+	"github.com/routelog/routelog/server/remoting"
+)
+
+// node is one NameServer of an Order.
+type node struct {
+	order  *Order
+	client *remoting.Client // nil until it is needed
+	plain  bool             // it knows no drains: Apache's, or an older routelog
+	answer drainwire.Answer
+	result Result
+}
+
+func (n *node) knowsBroker() bool { return n.answer.Registered || n.answer.Drained }
+
+func (n *node) settled() bool { return n.result.Outcome != "" }
+
+func (n *node) settle(outcome Outcome, why string) {
+	n.result.Outcome = outcome
+	n.result.Error = why
+}
+
+func (n *node) settleError(err error) {
+	if refusal, ok := errors.AsType[*remoting.ReplyError](err); ok && refusal.Code == remoting.NoPermission {
+		n.settle(Refused, refusal.Remark)
+		return
+	}
+	n.settle(Failed, err.Error())
+}
+
+func (n *node) close() {
+	if n.client != nil {
+		_ = n.client.Close()
+		n.client = nil
+	}
+}
+
+func closeAll(nodes []*node) {
+	for _, n := range nodes {
+		n.close()
+	}
+}
+
+// do makes one request, and connects first if need be.
+func (n *node) do(ctx context.Context, req *remoting.Frame) (reply *remoting.Frame, err error) {
+	limited, cancel := context.WithTimeout(ctx, n.order.Timeout)
+	defer cancel()
+	if n.client == nil {
+		n.client, err = remoting.Dial(limited, n.result.Node, n.order.Client)
+	}
+	if err == nil {
+		reply, err = n.client.Do(limited, req)
+	}
+	if errors.Is(err, context.DeadlineExceeded) {
+		err = fmt.Errorf("no answer within %v", n.order.Timeout)
+	}
+	return reply, err
+}
+
+func hasCode(err error, code remoting.Code) bool {
+	refusal, ok := errors.AsType[*remoting.ReplyError](err)
+	return ok && refusal.Code == code
+}
+
+// ask sets n.answer, or else n.plain.
+func (n *node) ask(ctx context.Context, withClients bool) error {
+	reply, err := n.do(ctx, remoting.NewRequest(drainwire.Ask,
+		drainwire.FieldBroker, n.order.Broker,
+		drainwire.FieldClients, strconv.FormatBool(withClients)))
+	n.answer = drainwire.Answer{}
+	n.plain = hasCode(err, remoting.NotSupported)
+	switch {
+	case n.plain:
+		return nil
+	case err != nil:
+		return err
+	}
+	if err := json.Unmarshal(reply.Body, &n.answer); err != nil {
+		return fmt.Errorf("its answer cannot be read: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,100 @@
+package drain
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/routelog/routelog/internal/drainwire"
+	"github.com/routelog/routelog/internal/wait"
+)
+
+// askEvery is the pause between two rounds of questions.
+const askEvery = 500 * time.Millisecond
+
+// Waited is what the nodes last said about the clients.
+type Waited struct {
+	// Done says that every node vouches that no polling client holds a route that writes to the broker.
+	Done        bool     `json:"done"`
+	TimedOut    bool     `json:"timedOut"`
+	Seconds     float64  `json:"seconds"`
+	Holders     []Holder `json:"holders"`
+	MoreHolders int      `json:"moreHolders"` // how many are not listed
+	Unknown     []Doubt  `json:"unknown"`
+}
+
+// Holder is a client that is waited for, and the node that it polls.
+type Holder struct {
+	Node string `json:"node"`
+	drainwire.Holder
+}
+
+// Doubt is a node that cannot tell who holds a route.
+type Doubt struct {
+	Node    string `json:"node"`
+	Reason  string `json:"reason"`  // a clause
+	Lasting bool   `json:"lasting"` // to wait will not end it
+}
+
+// Wait asks the nodes until each vouches for its clients, or ctx ends. It tells progress of each round that was not the
+// last. If some node will never be able to tell, Wait gives that node's clients blindWait, and is not Done.
+//
+// Each connection must have been given the new route by the node that it polls. A Go client asks the nodes in turn, and may
+// have the new route sooner. But no node can tell two Go processes on one host apart, so their answers are not merged.
+func Wait(ctx context.Context, o Order, blindWait time.Duration, progress func(*Waited)) *Waited {
+	nodes := o.nodes()
+	defer closeAll(nodes)
+	start := time.Now()
+
+	last := &Waited{Holders: []Holder{}, Unknown: []Doubt{}}
+	for {
+		round := askAboutClients(ctx, nodes)
+		if ctx.Err() != nil {
+			last.TimedOut = true
+			last.Seconds = time.Since(start).Seconds()
+			return last
+		}
+		last = round
+		last.Seconds = time.Since(start).Seconds()
+		mayEnd := func(d Doubt) bool { return !d.Lasting }
+		if len(last.Holders) == 0 && !slices.ContainsFunc(last.Unknown, mayEnd) {
+			last.Done = len(last.Unknown) == 0
+			if last.Done || time.Since(start) >= blindWait {
+				return last
+			}
+		}
+		progress(last)
+		_ = wait.For(ctx, askEvery) // the next round notices the end
+	}
+}
+
+func askAboutClients(ctx context.Context, nodes []*node) *Waited {
+	eachUnsettled(nodes, func(n *node) {
+		if err := n.ask(ctx, true); err != nil {
+			n.close()
+			n.answer = drainwire.Answer{Drained: true, Unsure: "it did not answer: " + err.Error()}
+		}
+	})
+
+	round := &Waited{Holders: []Holder{}, Unknown: []Doubt{}}
+	for _, n := range nodes {
+		doubt := Doubt{Node: n.result.Node, Reason: n.answer.Blind, Lasting: true}
+		switch {
+		case n.plain:
+			doubt.Reason = "it is Apache's NameServer or an older routelog, which keeps no record of clients"
+		case !n.answer.Drained:
+			doubt.Reason = "the broker is no longer drained there"
+		case n.answer.Unsure != "":
+			doubt.Reason = n.answer.Unsure
+			doubt.Lasting = false
+		}
+		if doubt.Reason != "" {
+			round.Unknown = append(round.Unknown, doubt)
+		}
+		for _, holder := range n.answer.Holders {
+			round.Holders = append(round.Holders, Holder{Node: n.result.Node, Holder: holder})
+		}
+		round.MoreHolders += n.answer.MoreHolders
+	}
+	return round
+}

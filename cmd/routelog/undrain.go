@@ -1,0 +1,55 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/routelog/routelog/cmd/routelog/internal/drain"
+	"github.com/routelog/routelog/cmd/routelog/internal/output"
+)
+
+func newUndrain() *cobra.Command {
+	var flags orderFlags
+	cmd := &cobra.Command{
+		Use:   "undrain BROKER --nodes LIST",
+		Short: "End a drain, so that a broker takes sends again",
+		Long: `Undrain ends a drain or a wipe on every node. Each topic gets the permissions that the broker reports.
+It is safe to repeat. Like drain, it raises the format of each node's data directory.
+
+Exit status is 1 unless every node took it.`,
+		Example: `  routelog undrain broker-a --nodes "$NAMESRV_ADDR"`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := flags.complete(cmd, args[0]); err != nil {
+				return err
+			}
+			report := drain.Undrain(cmd.Context(), flags.order)
+			out := output.New(cmd.OutOrStdout())
+			var err error
+			if flags.json {
+				err = out.JSON(report)
+			} else {
+				err = printUndrain(out, report)
+			}
+			if err == nil && !report.Taken {
+				return errReported
+			}
+			return err
+		},
+	}
+	flags.addFlags(cmd)
+	return cmd
+}
+
+func printUndrain(out *output.Printer, report *drain.Report) error {
+	if err := printResults(out, report); err != nil {
+		return err
+	}
+	switch took := tookIt(report); {
+	case report.Taken:
+		out.Styledf(output.Green, "%s is not drained on any of these nodes.", report.Broker)
+	case took == 0:
+		out.Styledf(output.Red, "No node took the undrain.")
+	default:
+		out.Styledf(output.Red, "Only %d of %d nodes took the undrain. Repeat the command when the others can take it.", took, len(report.Nodes))
+	}
+	return out.Err()
+}

@@ -1,0 +1,150 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"strings"
+	"sync/atomic"
+	"time"
+	"unicode"
+
+	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/projections"
+	"github.com/routelog/routelog/server/internal/access"
+	"github.com/routelog/routelog/server/internal/openfiles"
+	"github.com/routelog/routelog/server/internal/probe"
+	"github.com/routelog/routelog/server/internal/registry"
+	"github.com/routelog/routelog/server/remoting"
+)
+
+// DefaultSuspectAfter is what an empty FailoverConfig.SuspectAfter means.
+const DefaultSuspectAfter = 6 * time.Second
+
+const (
+	minSuspectAfter = 500 * time.Millisecond
+	maxSuspectAfter = time.Hour
+	maxExempt       = 100 // every suspicion's event holds them
+)
+
+// FailoverMode says what a node does about a master that has stopped answering.
+type FailoverMode string
+
+// The modes of failover. The last two raise the format of the data directory.
+const (
+	FailoverOff     FailoverMode = "off"     // dial nobody
+	FailoverObserve FailoverMode = "observe" // probe masters and record suspicion, but change no route
+	FailoverOn      FailoverMode = "on"      // also take a suspect master out of writes
+)
+
+// FailoverConfig says whether and how a node probes masters.
+type FailoverConfig struct {
+	Mode         FailoverMode  // empty: FailoverOff
+	SuspectAfter time.Duration // how long a master may give no good answer
+	// Exempt lists the topics whose routes suspicion never changes, as patterns of path.Match.
+	Exempt []string
+	// Networks may be dialled even if a master's registration came from another host.
+	Networks []string
+	Client   remoting.Options // TLS and signing
+}
+
+func (c *FailoverConfig) complete() error {
+	c.Mode = cmp.Or(FailoverMode(strings.ToLower(strings.TrimSpace(string(c.Mode)))), FailoverOff)
+	c.SuspectAfter = cmp.Or(c.SuspectAfter, DefaultSuspectAfter)
+	c.Client.AccessKey = strings.TrimSpace(c.Client.AccessKey)
+	c.Client.Secret = strings.TrimSpace(c.Client.Secret)
+	c.Exempt = strings.FieldsFunc(strings.Join(c.Exempt, ","), func(r rune) bool {
+		return unicode.IsSpace(r) || strings.ContainsRune(",;，；\ufeff", r)
+	})
+
+	switch {
+	case c.Mode != FailoverOff && !c.probes():
+		return fmt.Errorf("--failover is off, observe or on, not %q", c.Mode)
+	case c.SuspectAfter < minSuspectAfter || c.SuspectAfter > maxSuspectAfter:
+		return fmt.Errorf("--suspect-after must be between 500ms and 1h, not %v", c.SuspectAfter)
+	case len(c.Exempt) > maxExempt:
+		return fmt.Errorf("--failover-exempt has %d patterns, and the limit is %d; use * to cover several topics", len(c.Exempt), maxExempt)
+	case (c.Client.AccessKey == "") != (c.Client.Secret == ""):
+		return errors.New("--probe-access-key and ROUTELOG_PROBE_SECRET_KEY go together")
+	}
+	for _, pattern := range c.Exempt {
+		// A pattern that no topic's name can match would leave ordered topics unguarded without a word.
+		if _, err := path.Match(pattern, ""); err != nil || strings.ContainsAny(pattern, `"'、.`) {
+			return fmt.Errorf("--failover-exempt: %q is not a topic or a pattern such as orders-*", pattern)
+		}
+	}
+	if _, err := access.ParseNetworks(c.Networks); err != nil {
+		return fmt.Errorf("--probe-networks: %w", err)
+	}
+	return nil
+}
+
+func (c *FailoverConfig) probes() bool { return c.Mode == FailoverObserve || c.Mode == FailoverOn }
+
+// openFiles returns how many connections the probes may hold. They come out of the NameServer port's share.
+func (c *FailoverConfig) openFiles() int {
+	if !c.probes() {
+		return 0
+	}
+	return openfiles.Current().Probes()
+}
+
+type failoverPart struct {
+	prober atomic.Pointer[probe.Prober] // nil until Start gets to it, and without failover
+}
+
+func (f *failoverPart) status() probe.Status {
+	if p := f.prober.Load(); p != nil {
+		return p.Status()
+	}
+	return probe.Status{}
+}
+
+// startFailover runs before the first lookup. Without failover it ends the suspicions that the node recovered.
+func (s *Server) startFailover(ctx context.Context) error {
+	c := s.cfg.Failover
+	if !c.probes() {
+		var commands []projections.Command
+		for suspicion := range s.state().Suspicions() {
+			commands = append(commands, projections.Clear{Broker: suspicion.Broker, Reason: event.ClearUnprobed})
+		}
+		s.submitAll(ctx, commands)
+		return ctx.Err()
+	}
+
+	networks, _ := access.ParseNetworks(c.Networks) // complete has checked them
+	prober := probe.New(probe.Config{
+		Settings: probe.Settings{
+			Observe:      c.Mode == FailoverObserve,
+			SuspectAfter: c.SuspectAfter,
+			Exempt:       c.Exempt,
+			MaxProbed:    c.openFiles() / probe.ConnectionsPerMaster,
+		},
+		Networks: networks,
+		Client:   c.Client,
+		State:    s.state,
+		Submit:   s.submitAll,
+		Now:      s.clock.Now,
+	})
+	prober.Judge(ctx)
+	s.failover.prober.Store(prober)
+	s.run(prober.Run)
+	return ctx.Err()
+}
+
+// submitAll lets the node's own commands share a commit, and waits for them.
+func (s *Server) submitAll(ctx context.Context, commands []projections.Command) {
+	done := make(chan struct{}, len(commands))
+	for _, command := range commands {
+		s.registry.Load().Submit(registry.Request{Command: command, Done: func(registry.Result) { done <- struct{}{} }})
+	}
+	for range commands {
+		select {
+		case <-done:
+		case <-ctx.Done():
+			return
+		}
+	}
+}

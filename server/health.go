@@ -1,0 +1,116 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/routelog/routelog/internal/version"
+	"github.com/routelog/routelog/projections"
+	"github.com/routelog/routelog/server/history"
+	"github.com/routelog/routelog/server/internal/health"
+	"github.com/routelog/routelog/server/internal/metrics"
+	"github.com/routelog/routelog/server/internal/monitor"
+	"github.com/routelog/routelog/server/internal/registry"
+)
+
+func (s *Server) startHealth() {
+	s.history, s.health = history.NewMonitored(s.live, monitor.Config{
+		Store:       s.store,
+		State:       s.state,
+		Node:        s.parts,
+		Misses:      &monitor.MissWatch{Recent: s.recentMisses, State: s.state, Explain: s.explainMiss},
+		Running:     s.clock.Now,
+		Timeout:     s.cfg.BrokerTimeout,
+		ForgetAfter: s.cfg.ForgetLostAfter,
+		Logger:      s.log,
+	})
+	s.onClose(s.health.Close)
+}
+
+// parts returns what health judges, and status does not show.
+func (s *Server) parts() health.Node {
+	return health.Node{
+		Probes:            s.failover.status(),
+		ClientStore:       outageOf(s.clients.recorder.Trouble()),
+		Reload:            outageOf(s.reloadFailure()),
+		HasOutsideAddress: s.hasOutsideAddress(),
+	}
+}
+
+func outageOf(since time.Time, reason string) *health.Outage {
+	if reason == "" {
+		return nil
+	}
+	return &health.Outage{Since: since, Reason: reason}
+}
+
+func (s *Server) recentMisses() []health.Miss {
+	var misses []health.Miss
+	for _, m := range s.clients.recorder.RecentMisses() {
+		if !m.LeftOut {
+			misses = append(misses, health.Miss{
+				Topic:  m.Topic,
+				Caller: cmp.Or(m.Application, m.Host.String()),
+				Count:  int64(m.Count),
+				First:  m.First.Time(),
+				Last:   m.Last.Time(),
+			})
+		}
+	}
+	return misses
+}
+
+func (s *Server) explainMiss(ctx context.Context, topic string) (health.MissCause, error) {
+	cause, err := s.missCause(ctx, topic)
+	return health.MissCause{Cause: cause.Cause, Detail: cause.Detail}, err
+}
+
+func (s *Server) outage() *registry.Outage {
+	if r := s.registry.Load(); r != nil {
+		return r.Outage()
+	}
+	return nil
+}
+
+// live is what status adds to the event log.
+func (s *Server) live() history.Live {
+	live := history.Live{Recording: true}
+	if o := s.outage(); o != nil {
+		live = history.Live{Reason: o.Cause.Error(), Since: o.Since.UTC()}
+	}
+	live.Version = version.Get().Version
+	if s.cfg.Failover.probes() {
+		live.Failover = string(s.cfg.Failover.Mode)
+	}
+	if s.feed != nil {
+		status := s.feed.Status()
+		live.Feed = &history.Feed{URL: s.feed.URL(), Connected: status.Connected, Lag: status.Lag, Error: status.Error}
+	}
+	if comparer := s.fleet.comparer.Load(); comparer != nil {
+		live.Peers = comparer.Status()
+		live.PeersWith = comparer.PeersWith
+	}
+	return live
+}
+
+// state returns the tables that lookups see.
+func (s *Server) state() *projections.State {
+	if r := s.registry.Load(); r != nil {
+		return r.State()
+	}
+	return s.store.Head().State
+}
+
+func (s *Server) observe() metrics.Node {
+	verdict := s.health.Check("")
+	return metrics.Node{
+		Store:   s.store,
+		State:   verdict.State,
+		Health:  verdict.Report,
+		Live:    s.live(),
+		Probes:  s.failover.status(),
+		Clients: s.clients.recorder.Versions(),
+		Port:    s.listener.Load().Stats(),
+	}
+}

@@ -1,0 +1,149 @@
+package history
+
+import (
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/server/internal/lookups"
+)
+
+// The values of Incident.Cause.
+const (
+	causeHung       = "hung"       // a master was suspected, or removed for silence
+	causeLost       = "lost"       // a master's connection ended without a goodbye
+	causeStopped    = "stopped"    // a master said goodbye
+	causeDrained    = "drained"    // a drain or a wipe
+	causeMasterless = "masterless" // a registration took a group's master away
+	causeReadOnly   = "read_only"  // a registration took a topic's last write queue
+	causeDeleted    = "deleted"    // deleteTopic, or the sweep
+	causeNode       = "node"       // this node dropped routes after a long stop or a gap
+)
+
+// The values of Hit.Held, besides causeHung, causeLost and causeStopped.
+const (
+	heldUnwritable = "unwritable"
+	heldNoRoute    = "no_route"
+)
+
+// The values of Hit.Outcome.
+const (
+	outcomeGoodRoute  = "good_route"
+	outcomeBrokerBack = "broker_back"
+	outcomeLeft       = "left"
+	outcomeHolding    = "holding"
+)
+
+// incidentRecord is what the event log says of one incident. Questions share it, so only settledImpact changes.
+type incidentRecord struct {
+	Incident  // without Impact
+	firstSeq  uint64
+	faults    []groupFault
+	exposures []exposure
+	steps     []IncidentStep
+	moreSteps int // how many are not kept
+
+	settledImpact atomic.Pointer[Impact]
+}
+
+// groupFault is one of the things that went wrong.
+type groupFault struct {
+	cause  string
+	broker event.Broker // only its Name, unless a master went or hung
+	began  time.Time
+}
+
+// exposure says which answers about some topics were bad.
+type exposure struct {
+	topics []string // sorted
+	held   string   // see Hit
+	// handedOut is when the node gave the bad answer. For a route to a faulty broker it begins long before the fault.
+	handedOut stretch
+	except    []stretch // the parts of handedOut in which the broker took no writes
+	// from and back bound the time in which it was bad to hold that answer. back is when the broker's address worked
+	// again, and is zero if it has not.
+	from, back time.Time
+}
+
+// point is the place of an event. Its zero value is no event.
+type point struct {
+	seq  uint64
+	time time.Time
+}
+
+func pointOf(e event.Event) point { return point{seq: e.Seq, time: e.Time.UTC()} }
+
+// precedes reports whether the event had been applied when an answer was given. An event's time is a little before it
+// became visible, so its number is the better guide.
+func (p point) precedes(told lookups.Told) bool {
+	if told.Seq != 0 {
+		return p.seq <= told.Seq
+	}
+	return lookups.MillisOf(p.time) <= told.At
+}
+
+// stretch runs from one event to just before another. A zero from or to leaves that side open.
+type stretch struct{ from, to point }
+
+func (s stretch) ended() bool { return s.to.seq != 0 }
+
+func (s stretch) has(told lookups.Told) bool {
+	return s.from.precedes(told) && (!s.ended() || !s.to.precedes(told))
+}
+
+// covers reports whether an answer about one of the topics was the bad one.
+func (x *exposure) covers(told lookups.Told) bool {
+	return x.handedOut.has(told) && !slices.ContainsFunc(x.except, func(s stretch) bool { return s.has(told) })
+}
+
+// hit is the time for which the node itself handed out the bad answer.
+func (x *exposure) hit() Hit {
+	hit := Hit{From: x.from, Held: x.held, Outcome: outcomeHolding}
+	if x.handedOut.ended() {
+		hit.Until = laterOf(x.handedOut.to.time, x.from)
+		hit.Outcome = outcomeGoodRoute
+		if hit.Until.Equal(x.back) {
+			hit.Outcome = outcomeBrokerBack
+		}
+	}
+	return hit
+}
+
+// endsAfter reports whether h ends later than another Hit. One that has not ended is the latest.
+func (h Hit) endsAfter(other Hit) bool {
+	return !other.Until.IsZero() && (h.Until.IsZero() || h.Until.After(other.Until))
+}
+
+// joined returns the Hit that runs from the earlier beginning to the later end. h may be the zero Hit.
+func (h Hit) joined(other Hit) Hit {
+	if h.Outcome == "" {
+		return other
+	}
+	from := earlierOf(h.From, other.From)
+	if other.endsAfter(h) {
+		h = other
+	}
+	h.From = from
+	return h
+}
+
+// eachTopic returns the exposures of each topic.
+func (r *incidentRecord) eachTopic() map[string][]*exposure {
+	byTopic := make(map[string][]*exposure, r.TopicCount)
+	for i := range r.exposures {
+		for _, topic := range r.exposures[i].topics {
+			byTopic[topic] = append(byTopic[topic], &r.exposures[i])
+		}
+	}
+	return byTopic
+}
+
+// names counts the names that the record holds, which is most of its size.
+func (r *incidentRecord) names() int {
+	count := len(r.faults) + len(r.steps)
+	for _, x := range r.exposures {
+		count += len(x.topics)
+	}
+	return count
+}

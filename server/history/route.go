@@ -1,0 +1,102 @@
+package history
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/projections"
+	"github.com/routelog/routelog/server/internal/routes"
+)
+
+// answerAbout runs a question about one topic at a position.
+func answerAbout[Answer any](
+	ctx context.Context, h *local, typed string, at Position, ask func(c *call, topic string, m Moment) (*Answer, error),
+) (*Answer, error) {
+	return answer(ctx, h, func(c *call) (*Answer, error) {
+		m, err := c.resolve(at)
+		if err != nil {
+			return nil, err
+		}
+		topic, err := c.requiredTopic(typed)
+		if err != nil {
+			return nil, err
+		}
+		result, err := ask(c, topic, m)
+		return result, c.explainTrim(at, err)
+	})
+}
+
+func (h *local) Route(ctx context.Context, topic string, at Position) (*Route, error) {
+	return answerAbout(ctx, h, topic, at, func(c *call, topic string, m Moment) (*Route, error) {
+		state, err := c.topicStateAt(m.Seq, topic)
+		if err != nil {
+			return nil, err
+		}
+		return c.route(view{Moment: m, state: state}, topic)
+	})
+}
+
+func (c *call) route(v view, topic string) (*Route, error) {
+	r := &Route{Moment: v.Moment, Topic: topic}
+	if switches := v.state.Switches(); switches.NeedWaitForService {
+		started, err := c.lastStart(v.Seq)
+		if err != nil {
+			return nil, err
+		}
+		wait := time.Duration(switches.WaitSecondsForService) * time.Second
+		if started != nil && v.AsOf.Sub(started.Time) < wait {
+			r.Refusal = "with needWaitForService, the node answers no lookup for " + lasting(wait) + " after it starts"
+			return r, nil
+		}
+	}
+	r.Route, r.Found = routes.Append(nil, v.state, topic, routes.Options{})
+	r.Notes = routeNotes(v.state, topic)
+	return r, nil
+}
+
+// routeNotes returns nil if no group of the route is suspect, drained or borrowed.
+func routeNotes(s *projections.State, topic string) map[string]string {
+	byGroup := map[string]string{}
+	for entry := range s.Entries(topic).All() {
+		if notes := entryNotes(s, entry); len(notes) > 0 {
+			byGroup[entry.Group] = strings.Join(notes, "; ")
+		}
+	}
+	if len(byGroup) == 0 {
+		return nil
+	}
+	return byGroup
+}
+
+func entryNotes(s *projections.State, entry event.Entry) []string {
+	var notes []string
+	_, isSuspect := s.Suspicion(entry.Group)
+	switch {
+	case entry.Withheld:
+		notes = append(notes, "suspect, writes withheld")
+	case isSuspect && entry.Perm&event.PermWrite != 0:
+		notes = append(notes, "suspect, left writable")
+	case isSuspect:
+		notes = append(notes, "suspect")
+	}
+	if _, isDrained := s.Drain(entry.Group); isDrained {
+		notes = append(notes, "drained")
+	}
+	for _, live := range borrowedIn(s, entry.Group) {
+		notes = append(notes, nameWithID(live.Broker)+" borrowed from peer "+live.Lender)
+	}
+	return notes
+}
+
+// borrowedIn returns the brokers of a group that a peer lends.
+func borrowedIn(s *projections.State, group string) []event.Live {
+	var borrowed []event.Live
+	for _, b := range s.Group(group).Members {
+		if live, _ := s.BrokerNamed(b.Cluster, b.Addr, b.Name); live.Lender != "" {
+			borrowed = append(borrowed, live)
+		}
+	}
+	return borrowed
+}

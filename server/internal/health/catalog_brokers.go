@@ -1,0 +1,91 @@
+package health
+
+var awayCodes = []description{
+	{
+		Code:       NoBrokers,
+		Heading:    "Brokers that are away",
+		Severities: []Severity{Critical},
+		Meaning:    "The node has no broker. The text names brokers that are being refused, and why.",
+		Cost:       "No topic has a route, so new clients of this node can neither send nor consume.",
+		Remedy: "Start the brokers, and check that their namesrvAddr names this node. A broker registers within 30 s. If " +
+			"TLS or a limit stops a broker before it can register, the process log says so.",
+		Commands: []string{"routelog events --last 10 --kind request.refused"},
+	},
+	{
+		Code:       BrokerLost,
+		Severities: []Severity{Warning, Info},
+		Meaning: "A broker went without unregistering, and has not returned. It is info for 75 s if the broker lost an " +
+			"election, or was last heard too long ago to be recovered at the node's start.",
+		Cost:     "Its messages cannot be read unless another broker of its group has them.",
+		Remedy:   "Start the broker again. If it is gone for good, say so with this command.",
+		Commands: []string{`mqadmin updateKvConfig -n "$NAMESRV_ADDR" -s ROUTELOG_RETIRED -k KEY -v TIME`},
+	},
+	{
+		Code:       TopicUnrouted,
+		Severities: []Severity{Critical, Info},
+		Meaning:    "A topic lost its last route, and a lost broker had it. It is info while that loss is info.",
+		Cost:       "Producers cannot send to the topic, and consumers cannot read it.",
+		Remedy:     "Start the lost broker again, or create the topic on another broker.",
+		Commands:   []string{"routelog explain TOPIC"},
+	},
+	{
+		Code:       TopicUnwritable,
+		Severities: []Severity{Critical, Warning, Info},
+		Meaning: "A topic lost its last writable queue. It is critical after the loss of a master, and info after a drain, a wipe or " +
+			"a clean stop. It is a warning if the node does not know why the master is missing.",
+		Cost:     "Every send to the topic fails.",
+		Remedy:   "Start the master or give back its write permission, or create the topic on another master.",
+		Commands: []string{"routelog explain TOPIC"},
+	},
+	{
+		Code:       Masterless,
+		Severities: []Severity{Warning, Info},
+		Meaning:    "A group has only slaves. It is info if the master unregistered.",
+		Cost:       "Producers skip the group. Ordered consumers cannot lock its queues.",
+		Remedy: "Start the master, which is the broker with brokerId=0. In a DLedger or controller group, find out why no " +
+			"master is elected.",
+		Commands: []string{"routelog events --last 10 --broker NAME"},
+	},
+	{
+		Code:       Silent,
+		Severities: []Severity{Warning},
+		Meaning: "A routed broker has been silent for half of its lease, or for 5 min. Time in which this node was stopped " +
+			"or paused does not count.",
+		Cost:     "If the broker is frozen or cut off, sends to it fail until its lease ends.",
+		Remedy:   "Check the broker's process and its network. To keep producers away from its group meanwhile, drain it.",
+		Commands: []string{drainCommand},
+	},
+	{
+		Code:       Flapping,
+		Severities: []Severity{Warning},
+		Meaning:    "A broker has expired three times in 10 min, and has not been given a longer lease since.",
+		Cost:       "Each time, routes change twice and consumers rebalance.",
+		Remedy: "Look for pauses of the broker or its network. Make the lease (brokerNotActiveTimeoutMillis, or this " +
+			"node's --broker-timeout) several times as long as the time between heartbeats.",
+		Commands: []string{"routelog events --last 10 --broker NAME"},
+	},
+	{
+		Code:       Refused,
+		Severities: []Severity{Warning, Info},
+		Meaning: "A broker's registration was refused in the last 75 s, and none was accepted since. It is info at first if " +
+			"the registration had only one topic, because a healthy broker's whole table follows.",
+		Cost: "The broker's topics are missing from this node's routes, or will be when its lease ends.",
+		Remedy: "Correct what the reason names. If it is an access list, add the broker to --allow-brokers. If it is " +
+			"stateVersion, this broker is a former master and must rejoin as a slave.",
+		Commands: []string{"routelog events --last 10 --kind request.refused"},
+	},
+	{
+		Code:       BrokerStopped,
+		Severities: []Severity{Info},
+		Meaning:    "A broker unregistered, and has not returned.",
+		Cost:       "Its messages cannot be read unless another broker of its group has them.",
+		Remedy:     "Nothing, if the stop was planned. Otherwise start the broker again.",
+	},
+	{
+		Code:       Recovered,
+		Severities: []Severity{Info},
+		Meaning:    "A broker came from the event log or from a peer, and has not been heard from yet.",
+		Cost:       "If the broker died while this node was down, clients are sent to it until its lease ends.",
+		Remedy:     "Wait. A live broker is heard within 30 s.",
+	},
+}

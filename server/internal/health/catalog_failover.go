@@ -1,0 +1,107 @@
+package health
+
+import "github.com/routelog/routelog/server/internal/probe"
+
+const drainCommand = `routelog drain NAME --nodes "$NAMESRV_ADDR"`
+
+var failoverCodes = []description{
+	{
+		Code:       SuspectWritable,
+		Heading:    "Failover and drains",
+		Severities: []Severity{Critical},
+		Meaning: "A master is suspect, and --failover on has left some of its topics writable. Those have no other " +
+			"writable broker, are ordered or static, or match --failover-exempt.",
+		Cost: "While the broker hangs, those sends fail or wait. For an ordered topic, that is each key that maps to this broker.",
+		Remedy: "Repair or restart the broker. Create a topic that has no other broker on a second broker. If sharding keys " +
+			"may move, drain the broker.",
+		Commands: []string{drainCommand},
+	},
+	{
+		Code:       Suspect,
+		Severities: []Severity{Warning},
+		Meaning: "A master that answered probes has given no good answer for --suspect-after. With --failover observe, " +
+			"the text says what --failover on would do.",
+		Cost: "Producers skip the group after their next poll. Consumers cannot read its messages while it hangs.",
+		Remedy: "Check the broker's process, its disk and its network. Suspicion ends by itself when the broker answers " +
+			"again. To keep the broker out of writes until you have checked it, drain it.",
+		Commands: []string{drainCommand},
+	},
+	{
+		Code:       ProbesFailing,
+		Severities: []Severity{Warning},
+		Meaning: "More than half of a cluster's masters fail their probes. This one finding stands for all of them. In a " +
+			"cluster with only one master, the finding is about that master instead.",
+		Cost: "This node takes no master of the cluster out of writes, even one that really hangs.",
+		Remedy: "Check the network and the firewall from this node to the brokers' ports. If the brokers enforce TLS, give " +
+			"--probe-tls. If other NameServers report the same, check the brokers.",
+	},
+	{
+		Code:       Unprobed,
+		Severities: []Severity{Warning, Info},
+		Meaning: "Failover is on or observing, and a master cannot become suspect. It is info for the first 5 s, and for a " +
+			"borrowed broker.",
+		Cost:   "If this master hangs, this node sends producers to it until its lease ends.",
+		Remedy: "Correct the cause that the text names.",
+		Cases: []remedyCase{
+			{
+				Name:   string(probe.Forbidden),
+				Clause: "this node may not dial its address",
+				Remedy: "If the address is right, add its network to --probe-networks. Otherwise correct the broker's brokerIP1.",
+			},
+			{
+				Name:   string(probe.Denied),
+				Clause: "its ACL refuses the probes",
+				Remedy: "Give this node an account that the broker knows, with --probe-access-key and ROUTELOG_PROBE_SECRET_KEY.",
+			},
+			{
+				Name:   string(probe.HangsUp),
+				Clause: "it hangs up on every probe",
+				Remedy: "If the broker enforces TLS, give --probe-tls or --probe-tls-ca. If it has TLS disabled, leave those flags out.",
+			},
+			{
+				Name:   string(probe.NeverAnswered),
+				Clause: "it has not answered any probe well",
+				Remedy: "Check that the broker runs, and that the network lets this node connect to the broker's port.",
+			},
+			{
+				Name:   string(probe.Unregistered),
+				Clause: "it has not registered since failover was turned on",
+				Remedy: "Check that the broker runs, and that its namesrvAddr names this node.",
+			},
+			{
+				Name:   string(probe.Borrowed),
+				Clause: "this node knows it only from a peer",
+				Remedy: "Let the broker reach this node. Probes begin when it registers here.",
+			},
+			{
+				Name:   string(probe.TooMany),
+				Clause: "this node probes as many masters as it can",
+				Remedy: "Raise this node's limit on open files, and restart the node.",
+			},
+		},
+	},
+	{
+		Code:       Drained,
+		Severities: []Severity{Info},
+		Meaning:    "An operator drained a group. The text says who and why. The finding stays while the group is away.",
+		Cost:       "Producers skip the group. Consumers still read it.",
+		Remedy:     "When the work on the broker is done, end the drain.",
+		Commands:   []string{`routelog undrain NAME --nodes "$NAMESRV_ADDR"`},
+	},
+	{
+		Code:       Wiped,
+		Severities: []Severity{Info},
+		Meaning:    "An operator wiped a group's write permission with mqadmin. Unlike a drain, a wipe can end by itself.",
+		Cost:       "Producers skip the group. Consumers still read it.",
+		Remedy:     "When the work on the broker is done, give the permission back.",
+		Commands:   []string{`mqadmin addWritePerm -n "$NAMESRV_ADDR" -b NAME`},
+	},
+	{
+		Code:       WipeLifted,
+		Severities: []Severity{Info},
+		Meaning:    "A registration undid a wipe in the last 10 min, as after a restart of the master or a change of a topic.",
+		Cost:       "The broker takes messages again, though nobody gave the permission back.",
+		Remedy:     "Nothing, if the work on the broker is done. Otherwise drain it: no registration undoes a drain.",
+		Commands:   []string{drainCommand},
+	},
+}

@@ -1,0 +1,39 @@
+package health
+
+var fleetCodes = []description{
+	{
+		Code:       Borrowed,
+		Heading:    "The fleet",
+		Severities: []Severity{Warning, Info},
+		Meaning: "With --peers-heal, a broker does not reach some nodes, which borrow it from a peer. It is info for 75 s " +
+			"after this node's start. On a node that hears the broker, it is info for the first 75 s of the loan.",
+		Cost: "Routes are right for now. If the nodes that hear the broker stop, the other nodes lose it too.",
+		Remedy: "Check that the broker's namesrvAddr names every node, that the network lets it connect to each, and that " +
+			"each node's --allow-brokers admits it.",
+	},
+	{
+		Code:       PeerDiffers,
+		Severities: []Severity{Warning, Info},
+		Meaning: "Another NameServer has lastingly given other routes, or has other settings. It is info if that costs " +
+			"producers and consumers nothing. Each finding has the cost and the repair of its own difference.",
+		Cost: "Clients of the two NameServers may use different queues.",
+		Remedy: "Check that every broker's namesrvAddr names every node, and repeat an admin command on the node that " +
+			"missed it.",
+	},
+	{
+		Code:       PeerUnreachable,
+		Severities: []Severity{Warning},
+		Meaning:    "A NameServer in --peers could not be read.",
+		Cost:       "This node cannot tell whether the two agree.",
+		Remedy:     "Start the peer, or check the network and the --peers flags. Take a retired peer out of --peers.",
+	},
+	{
+		Code:       PeerCannotLend,
+		Severities: []Severity{Warning},
+		Meaning: "This node has --peers-heal, and cannot borrow from a peer. The peer is Apache's NameServer or an older " +
+			"routelog, refuses this node, or gives no usable answer. Or this node has borrowed as much as it may.",
+		Cost: "A broker that reaches only that peer is missing from this node's routes.",
+		Remedy: "If the peer does not answer, check its process and the network. If it refuses, let its --allow-brokers " +
+			"admit this node. If it runs another program or version, upgrade it, or leave out --peers-heal until then.",
+	},
+}

@@ -1,0 +1,72 @@
+package health
+
+var topicCodes = []description{
+	{
+		Code:       BadOrderConfig,
+		Heading:    "Topics",
+		Severities: []Severity{Critical, Info},
+		Meaning: "A topic's ORDER_TOPIC_CONFIG is malformed, or names a broker or queues that the route cannot serve. It is " +
+			"info while orderMessageEnable is false, and for 15 min after a named master unregistered.",
+		Cost: "Java producers take their queues from this value and not from the route, so sends fail or are not consumed.",
+		Remedy: "Start the missing broker, or correct the value. A change of the queues moves sharding keys. This command " +
+			"names the queues that the route has now.",
+		Commands: []string{`mqadmin updateOrderConf -n "$NAMESRV_ADDR" -m put -t TOPIC -v VALUE`},
+	},
+	{
+		Code:       BadStaticTopic,
+		Severities: []Severity{Critical, Warning, Info},
+		Meaning: "A static topic's mappings contradict each other or the route, which is a warning. Or a logical queue has " +
+			"no broker, which is critical, or info for 15 min after a group unregistered.",
+		Cost: "Clients cannot reach some logical queues, or look for them on the wrong broker.",
+		Remedy: "Start any missing broker. If a remapping was broken off, run it again with the mapping file that it saved " +
+			"(-mf).",
+		Commands: []string{"routelog route TOPIC --json"},
+	},
+	{
+		Code:       Unnamed,
+		Severities: []Severity{Warning, Info},
+		Meaning: "A group's registrations have stopped naming a topic that is still routed to it. This happens when " +
+			"deleteTopic succeeds on the brokers and is refused here.",
+		Cost: "Sends to that group fail, unless the broker creates the topic again by itself.",
+		Remedy: "If no broker of the cluster has the topic any more, delete it here too, as a caller that --allow-admin allows. If " +
+			"other groups still have it, create it on this group again, or wait for the sweep after the broker's " +
+			"next restart.",
+		Commands: []string{
+			`mqadmin deleteTopic -n "$NAMESRV_ADDR" -c CLUSTER -t TOPIC`,
+			`mqadmin updateTopic -n "$NAMESRV_ADDR" -b ADDRESS -t TOPIC -r QUEUES -w QUEUES -p 6`,
+		},
+	},
+	{
+		Code:       UnreadQueues,
+		Severities: []Severity{Warning, Info},
+		Meaning:    "A topic has more write queues than read queues on a group, or is write-only there.",
+		Cost:       "Sends succeed, and no consumer sees those messages.",
+		Remedy: "Make every write queue readable, on each group that the text counts. If the broker's brokerPermission is " +
+			"2, set it to 6. For an ordered topic, add -o true to the command.",
+		Commands: []string{`mqadmin updateTopic -n "$NAMESRV_ADDR" -b ADDRESS -t TOPIC -r QUEUES -w QUEUES -p 6`},
+	},
+	{
+		Code:       BadQueues,
+		Severities: []Severity{Warning, Info},
+		Meaning:    "A topic has no queue on a group, a negative number of queues or over 65,536, or a perm outside 0 to 15.",
+		Cost:       "Clients find no usable queue there, or run out of memory.",
+		Remedy:     "Set the queues and the perm again.",
+		Commands:   []string{`mqadmin updateTopic -n "$NAMESRV_ADDR" -b ADDRESS -t TOPIC -r QUEUES -w QUEUES -p 6`},
+	},
+	{
+		Code:       BadTopicName,
+		Severities: []Severity{Warning},
+		Meaning:    "A topic's name has a character that Java clients refuse, or over 127 characters.",
+		Cost:       "Java clients refuse to send to the topic.",
+		Remedy:     "Move its users to a topic with a valid name, and then delete it.",
+	},
+	{
+		Code:       Perm,
+		Severities: []Severity{Info},
+		Meaning:    "A broker itself has a topic without the write permission, or without write queues.",
+		Cost:       "Producers skip that group. If every group is like this, sends fail.",
+		Remedy: "Nothing, if that is intended. Otherwise make the topic writable, and check that the broker's " +
+			"brokerPermission is 6.",
+		Commands: []string{`mqadmin updateTopic -n "$NAMESRV_ADDR" -b ADDRESS -t TOPIC -r QUEUES -w QUEUES -p 6`},
+	},
+}

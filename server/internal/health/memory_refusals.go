@@ -1,0 +1,39 @@
+package health
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/server/remoting"
+)
+
+// This file is what a Memory keeps of refused registrations.
+
+type refusalKey struct {
+	broker event.Broker // as far as the request named it
+	host   string
+}
+
+type refusal struct {
+	refusalKey
+	reason      string
+	first, last time.Time
+}
+
+func (m *Memory) refused(e event.Event, d *event.Refused) {
+	if d.Code != int32(remoting.RegisterBroker) {
+		return
+	}
+	key := refusalKey{broker: d.Broker, host: hostOf(e.Caller.Addr)}
+	r, known := m.refusals[key]
+	if !known && len(m.refusals) >= maxRefusals {
+		oldest := slices.MinFunc(slices.Collect(maps.Values(m.refusals)), func(a, b refusal) int { return a.last.Compare(b.last) })
+		delete(m.refusals, oldest.refusalKey)
+	}
+	if e.Time.Sub(r.last) > RecentFor {
+		r.first = e.Time
+	}
+	m.refusals[key] = refusal{refusalKey: key, reason: d.Reason, first: r.first, last: e.Time}
+}

@@ -1,0 +1,118 @@
+package health
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/server/internal/words"
+)
+
+// The rules in this file are about the other NameServers, and the brokers that nodes borrow from each other.
+
+// Peer is the last comparison with another NameServer.
+type Peer struct {
+	Addr        string
+	Error       string
+	Differences []Difference
+	NoLoans     string         // why it cannot lend, if this node heals
+	Borrowed    []event.Broker // what it does not hear, and borrows
+}
+
+// Difference is one lasting disagreement with a peer.
+type Difference struct {
+	Kind     string
+	Summary  string
+	Effect   string // on producers and consumers
+	Harmless bool
+	Repair   string // as a Finding's Remedy
+}
+
+func (c *checker) checkPeers() {
+	for _, p := range c.Node.Peers {
+		switch {
+		case c.Topic != "":
+		case p.Error != "" && p.NoLoans != "":
+			c.add(about(PeerUnreachable, Warning, p.Addr), "Peer %s is unreachable, and lends no broker: %s.", p.Addr, p.Error)
+		case p.Error != "":
+			c.add(about(PeerUnreachable, Warning, p.Addr), "Peer %s is unreachable: %s.", p.Addr, p.Error)
+		case p.NoLoans != "":
+			c.add(about(PeerCannotLend, Warning, p.Addr), "Peer %s cannot lend brokers: %s.", p.Addr, p.NoLoans)
+		}
+		c.checkDifferences(p)
+	}
+}
+
+func (c *checker) checkDifferences(p Peer) {
+	differs := "differs"
+	if p.Error != "" {
+		differs = "differed when it was last read"
+	}
+	ofKind := map[string]int{}
+	for _, difference := range p.Differences {
+		severity := Warning
+		if difference.Harmless {
+			severity = Info
+		}
+		ofKind[difference.Kind]++
+		d := about(PeerDiffers, severity, p.Addr)
+		d.Part = fmt.Sprint(difference.Kind, severity, ofKind[difference.Kind])
+		d.Cost = difference.Effect
+		d.Remedy = difference.Repair
+		c.add(d, "Peer %s %s: %s.", p.Addr, differs, difference.Summary)
+	}
+}
+
+// checkLoans names each broker that some node borrows, and all the nodes that it misses.
+func (c *checker) checkLoans() {
+	borrowers := map[event.Broker][]string{}
+	for _, p := range c.Node.Peers {
+		for _, b := range p.Borrowed {
+			borrowers[b] = append(borrowers[b], p.Addr)
+		}
+	}
+	c.Memory.notePeerLoans(borrowers, c.Now)
+
+	for _, g := range c.groups {
+		for _, b := range g.Members {
+			if lender := c.lease(b).Lender; lender != "" {
+				c.addOwnLoan(b, lender, borrowers[b])
+			} else if len(borrowers[b]) > 0 {
+				c.addPeerLoan(b, borrowers[b])
+			}
+		}
+	}
+}
+
+// addOwnLoan allows for our own start or pause, after which a healthy broker takes a while to reach us.
+func (c *checker) addOwnLoan(b event.Broker, lender string, otherBorrowers []string) {
+	severity := Warning
+	if c.within(RecentFor, c.Node.Listening) {
+		severity = Info
+	}
+	missed := append([]string{"this node"}, otherBorrowers...)
+	c.add(aboutBroker(Borrowed, severity, b).since(c.Memory.arrivals[b].borrowed),
+		"%s does not reach %s. This node borrows it from %s.", words.Broker(b), strings.Join(missed, " or "), lender)
+}
+
+// addPeerLoan waits longer, since we cannot tell whether a peer has just started.
+func (c *checker) addPeerLoan(b event.Broker, borrowers []string) {
+	since := c.Memory.peerLoans[b]
+	severity := Warning
+	if c.within(RecentFor, since) {
+		severity = Info
+	}
+	c.add(aboutBroker(Borrowed, severity, b).since(since),
+		"%s reaches this node, but not %s, where it is borrowed.", words.Broker(b), strings.Join(borrowers, " or "))
+}
+
+// notePeerLoans keeps the time at which each broker was first seen to be borrowed by a peer.
+func (m *Memory) notePeerLoans(borrowers map[event.Broker][]string, now time.Time) {
+	earlier := m.peerLoans
+	m.peerLoans = make(map[event.Broker]time.Time, len(borrowers))
+	for b := range borrowers {
+		m.peerLoans[b] = cmp.Or(earlier[b], now)
+	}
+}

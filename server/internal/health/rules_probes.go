@@ -1,0 +1,119 @@
+package health
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/projections"
+	"github.com/routelog/routelog/server/internal/probe"
+	"github.com/routelog/routelog/server/internal/words"
+)
+
+// The rules in this file are about this node's probes: those that it cannot send, and those that nearly all fail.
+
+// A master that cannot be probed is only info for this long after its first probe.
+const unprobedGrace = 5 * time.Second
+
+// majority is a cluster in which this node is more likely at fault than the brokers.
+type majority struct {
+	failing []string // names of groups
+	masters int
+	cause   string // that the first of them met
+	since   time.Time
+}
+
+// findMajorities reads the tables, which also serve for the past, and the probes, which also know of masters that
+// never answered. It leaves out a cluster with one master: one broker that fails says nothing about this node.
+func (c *checker) findMajorities() map[string]*majority {
+	found := map[string]*majority{}
+	for suspicion := range c.State.Suspicions() {
+		if suspicion.Restraint == event.RestraintMajority {
+			found[suspicion.Broker.Cluster] = new(majority)
+		}
+	}
+	for _, m := range c.Node.Probes.Majorities {
+		found[m.Cluster] = new(majority)
+	}
+	if len(found) == 0 {
+		return nil
+	}
+
+	for g := range c.State.Groups() {
+		if master, ok := g.Member(event.MasterID); ok && found[master.Cluster] != nil {
+			found[master.Cluster].masters++
+		}
+	}
+	for suspicion := range c.State.Suspicions() {
+		if m := found[suspicion.Broker.Cluster]; m != nil && suspicion.Restraint != "" {
+			m.note(suspicion.Broker, suspicion.Cause, suspicion.Since)
+		}
+	}
+	for _, u := range c.Node.Probes.Unprobed {
+		if m := found[u.Broker.Cluster]; m != nil && isUnanswered(u) {
+			m.note(u.Broker, u.Detail, u.Since)
+		}
+	}
+	for _, m := range c.Node.Probes.Majorities {
+		found[m.Cluster].masters = m.Masters // only those that are probed
+	}
+	maps.DeleteFunc(found, func(_ string, m *majority) bool { return m.masters < 2 || len(m.failing) == 0 })
+	return found
+}
+
+func (m *majority) note(b event.Broker, cause string, since time.Time) {
+	m.failing = append(m.failing, b.Name)
+	m.cause = cmp.Or(m.cause, cause)
+	if since.After(m.since) {
+		m.since = since
+	}
+}
+
+// isUnanswered reports whether a master is dialled, and counts among those that fail.
+func isUnanswered(u probe.Unprobed) bool {
+	return u.Reason == probe.NeverAnswered || u.Reason == probe.HangsUp
+}
+
+func (c *checker) checkMajorities() {
+	for _, cluster := range sortedKeys(c.majorities) {
+		inCluster := func(g *projections.Group) bool { return slices.Contains(g.Clusters, cluster) }
+		if !slices.ContainsFunc(c.groups, inCluster) {
+			continue
+		}
+		m := c.majorities[cluster]
+		slices.Sort(m.failing)
+		failing := fmt.Sprintf("%s (%s)", words.Some(m.failing), cmp.Or(m.cause, "no answer"))
+		d := about(ProbesFailing, Warning, cluster).since(m.since)
+		if 2*len(m.failing) > m.masters {
+			c.add(d, "%d of the %d masters of %s fail their probes: %s. The fault is probably this node's, so it changes no route.",
+				len(m.failing), m.masters, cluster, failing)
+		} else {
+			c.add(d, "Most masters of %s were late to answer their probes a moment ago, so this node changes no route yet for %s.",
+				cluster, failing)
+		}
+	}
+}
+
+func (c *checker) checkUnprobed() {
+	for _, u := range c.Node.Probes.Unprobed {
+		_, routed := c.State.BrokerNamed(u.Broker.Cluster, u.Broker.Addr, u.Broker.Name)
+		if !routed || isUnanswered(u) && c.majorities[u.Broker.Cluster] != nil {
+			continue
+		}
+		severity := Warning
+		if u.Reason == probe.Borrowed || c.within(unprobedGrace, u.Since) { // a loan has a finding of its own
+			severity = Info
+		}
+		why := caseOf(Unprobed, string(u.Reason))
+		detail := ""
+		if u.Detail != "" {
+			detail = " (" + u.Detail + ")"
+		}
+		d := aboutBroker(Unprobed, severity, u.Broker).since(u.Since)
+		d.Remedy = why.Remedy
+		c.add(d, "Failover does not cover %s: %s%s.", words.Broker(u.Broker), why.Clause, detail)
+	}
+}

@@ -1,0 +1,3 @@
+package httpapi
+
+func (a *api) auditRoutes(places) map[string]route { return nil }

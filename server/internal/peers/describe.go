@@ -1,0 +1,132 @@
+package peers
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"al.essio.dev/pkg/shellescape"
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/projections"
+)
+
+const (
+	// Each node suspects a master by its own probes, so nodes differ for a few seconds whenever one fails.
+	youngSuspicion = 15 * time.Second
+	// A repair has commands for this many groups, topics or keys.
+	mostCommands = 3
+)
+
+// Difference is one cause of disagreement. Package fleet documents its fields.
+type Difference struct {
+	Kind     string
+	Summary  string
+	Effect   string
+	Harmless bool
+	Repair   string
+	Sides    []Side
+	Groups   []string
+	Topics   []string
+}
+
+// subjects is what a finding has touched for long enough.
+type subjects struct{ groups, topics, keys []string }
+
+func (fs findings) describe(f *finding, about subjects) Difference {
+	var lacking, says []string
+	for _, side := range f.sides {
+		says = append(says, side.Value+" on "+strings.Join(side.Nodes, ", "))
+		if side.Value == missing {
+			lacking = side.Nodes
+		}
+	}
+	summary := strings.NewReplacer(
+		"{groups}", firstFew(about.groups),
+		"{is}", english.PluralWord(len(about.groups), "is", "are"),
+		"{missing}", strings.Join(lacking, ", "),
+		"{sides}", strings.Join(says, "; "),
+		"{namespace}", f.namespace,
+		"{keys}", english.PluralWord(len(about.keys), "key", "")+" "+firstFew(about.keys),
+	).Replace(f.kind.summary)
+	if count := len(about.topics); f.kind.of != ofKeys {
+		summary += fmt.Sprintf(": %s %s", humanize.Comma(int64(count)), english.PluralWord(count, "topic", ""))
+	}
+
+	cost := fs.costOf(f, about)
+	return Difference{
+		Kind:     f.kind.name,
+		Summary:  summary,
+		Effect:   cost.effect,
+		Harmless: cost.harmless,
+		Repair:   fs.repair(cost, f.namespace, about),
+		Sides:    f.sides,
+		Groups:   about.groups,
+		Topics:   about.topics,
+	}
+}
+
+// costOf returns the kind that says what a finding costs. That may be less than the finding's own kind usually does.
+func (fs findings) costOf(f *finding, about subjects) *kind {
+	switch {
+	case f.kind == suspicionDiffers && fs.at.Sub(f.began) < youngSuspicion:
+		return newSuspicion
+	case f.kind.name == writeDiffers.name && !slices.ContainsFunc(about.topics, fs.clientsUse):
+		return unusedPermDiffers
+	}
+	return f.kind
+}
+
+// clientsUse reports whether producers or consumers may go by a topic's route.
+func (fs findings) clientsUse(topic string) bool {
+	for _, part := range []string{"%RETRY%", "%DLQ%", "TBW102", "RMQ_SYS_TRACE_TOPIC", "_REPLY_TOPIC"} {
+		if strings.Contains(topic, part) {
+			return true
+		}
+	}
+	return !fs.brokerNames[topic] && !projections.OwnTopic(topic, &event.Group{})
+}
+
+// repair returns a line of sentences, and a line for each command.
+func (fs findings) repair(k *kind, namespace string, about subjects) string {
+	lines := []string{k.repair}
+	for _, command := range k.commands {
+		names := []string{""}
+		switch {
+		case strings.Contains(command, "{group}"):
+			names = about.groups
+		case strings.Contains(command, "{topic}"):
+			names = about.topics
+		case strings.Contains(command, "{key}"):
+			names = about.keys
+		}
+		for _, name := range names[:min(len(names), mostCommands)] {
+			lines = append(lines, strings.NewReplacer(
+				"{group}", shellWord(name),
+				"{topic}", shellWord(name),
+				"{key}", shellWord(name),
+				"{namespace}", shellWord(namespace),
+				"{nodes}", shellWord(strings.Join(fs.fleet, ";")),
+			).Replace(command))
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
+// shellWord quotes a name that a caller chose, and keeps it on one line.
+func shellWord(name string) string { return shellescape.Quote(shellescape.StripUnsafe(name)) }
+
+// firstFew names the first few of a list, and counts the rest.
+func firstFew(names []string) string {
+	const few = 4
+	if len(names) <= few+1 {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %s more", strings.Join(names[:few], ", "), humanize.Comma(int64(len(names)-few)))
+}
+
+// clip shortens text that a peer chose.
+func clip(text string) string { return fmt.Sprintf("%.300s", text) }

@@ -1,0 +1,112 @@
+package peers
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/projections"
+	"github.com/routelog/routelog/server/internal/peers/loan"
+)
+
+// summary is what a node tells every peer that asks. Equal nodes have equal digests, in any process.
+type summary struct {
+	digest uint64 // of what clients are told, and of what operators have set
+	roster roster
+}
+
+// roster is a node's brokers.
+type roster struct {
+	Digest   uint64         `json:"digest"`
+	Held     []loan.Holding `json:"held,omitempty"`
+	Borrowed []event.Broker `json:"borrowed,omitempty"`
+}
+
+func (r *roster) brokers() []event.Broker {
+	brokers := slices.Clone(r.Borrowed)
+	for _, h := range r.Held {
+		brokers = append(brokers, h.Broker)
+	}
+	return brokers
+}
+
+// digests sums up a node's tables, and does the work again only for what has changed.
+type digests struct {
+	mu       sync.Mutex // guards the rest
+	groups   map[string]groupDigest
+	revision uint64
+	last     *summary // of that revision
+}
+
+type groupDigest struct {
+	of  *projections.Group
+	sum uint64
+}
+
+func sum(text []byte) uint64 {
+	hash := sha256.Sum256(text)
+	return binary.BigEndian.Uint64(hash[:]) | 1 // zero stands for no digest
+}
+
+func (d *digests) summary(s *projections.State) summary {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.last != nil && d.revision == s.Revision() {
+		return *d.last
+	}
+	maps.DeleteFunc(d.groups, func(name string, _ groupDigest) bool { return s.Group(name) == nil })
+
+	text := fmt.Appendf(nil, "%v %q", s.Switches(), s.Namespaces())
+	for drain := range s.Drains() {
+		text = fmt.Appendf(text, "%q", drain.Group)
+	}
+	for m := range s.AllMappings() {
+		text = fmt.Append(text, m)
+	}
+	for g := range s.Groups() {
+		text = binary.BigEndian.AppendUint64(text, d.groupLocked(s, g))
+	}
+
+	var r roster
+	for live := range s.Brokers() {
+		text = fmt.Appendf(text, "%q", live.FilterServers)
+		if live.Lender == "" {
+			r.Held = append(r.Held, loan.HoldingOf(live))
+		} else {
+			r.Borrowed = append(r.Borrowed, live.Broker)
+		}
+	}
+	r.Digest = sum(fmt.Append(nil, r))
+	d.last = &summary{digest: sum(text), roster: r}
+	d.revision = s.Revision()
+	return *d.last
+}
+
+func (d *digests) group(s *projections.State, g *projections.Group) uint64 {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.groupLocked(s, g)
+}
+
+func (d *digests) groupLocked(s *projections.State, g *projections.Group) uint64 {
+	if known := d.groups[g.Name]; known.of == g {
+		return known.sum
+	}
+	text := fmt.Appendf(nil, "%q %q %q %t %v", g.Cluster, g.Clusters, g.Zone, g.ActingMaster, g.Members)
+	for topic, e := range s.EntriesOf(g.Name) {
+		text = binary.AppendUvarint(text, uint64(len(topic)))
+		text = append(text, topic...)
+		for _, n := range [...]int32{e.Perm, e.Reported.Perm, e.Reported.Read, e.Reported.Write, e.Reported.SysFlag} {
+			text = binary.AppendVarint(text, int64(n))
+		}
+	}
+	if d.groups == nil {
+		d.groups = map[string]groupDigest{}
+	}
+	d.groups[g.Name] = groupDigest{of: g, sum: sum(text)}
+	return d.groups[g.Name].sum
+}

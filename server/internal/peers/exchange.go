@@ -1,0 +1,127 @@
+package peers
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/projections"
+	"github.com/routelog/routelog/server/internal/peers/loan"
+	"github.com/routelog/routelog/server/internal/witness"
+	"github.com/routelog/routelog/server/remoting"
+)
+
+// A short value can take far more memory than its text, so values are limited as well as bytes.
+const (
+	maxAnswer         = 32 << 20
+	maxAnswerValues   = 1 << 20
+	maxQuestionValues = 8 * loan.MaxBrokers
+)
+
+// part is what a question asks for.
+type part string
+
+const (
+	partSummary  part = ""         // an answer, as JSON
+	partSettings part = "settings" // an image with what operators have set, the suspicions and the loans
+	partTables   part = "tables"   // an image of everything
+)
+
+// question is the body of remoting.PeerExchange.
+type question struct {
+	Part   part         `json:"part,omitempty"`
+	Roster uint64       `json:"roster,omitempty"` // the digest of the roster that the asker has
+	About  []loan.Query `json:"about,omitempty"`
+}
+
+func (q question) request() *remoting.Frame {
+	req := remoting.NewRequest(remoting.PeerExchange)
+	req.Body, _ = json.Marshal(q) // it has only strings and numbers
+	return req
+}
+
+// answer is a few hundred bytes between equal nodes.
+type answer struct {
+	Mark   witness.Mark `json:"mark"`
+	Digest uint64       `json:"digest"`
+	Roster *roster      `json:"roster,omitempty"` // nil if the asker has it
+	Words  []loan.Word  `json:"words,omitempty"`
+}
+
+func decode[T question | answer](body []byte, maxValues int) (T, error) {
+	var message T
+	if bytes.Count(body, []byte(",")) > maxValues {
+		return message, fmt.Errorf("it has more than %d values", maxValues)
+	}
+	err := json.Unmarshal(body, &message)
+	return message, err
+}
+
+// parseAnswer reads the answer to a question for a summary.
+func parseAnswer(q question, body []byte) (answer, error) {
+	a, err := decode[answer](body, maxAnswerValues)
+	switch {
+	case err != nil:
+	case a.Digest == 0 || a.Roster == nil && q.Roster == 0:
+		err = errors.New("it has no digest or no brokers")
+	case a.Roster != nil:
+		err = loan.CheckBrokers(a.Roster.brokers())
+	}
+	if err == nil {
+		err = loan.CheckWords(q.About, a.Words)
+	}
+	return a, err
+}
+
+// Local is this node, as its peers and its Monitor see it.
+type Local struct {
+	State    func() *projections.State
+	Hearings func() map[event.Broker]loan.Hearing
+	Mark     func() witness.Mark
+	Timeout  time.Duration // the lease of brokers that ask for none
+
+	digests digests
+}
+
+func (l *Local) summary() summary { return l.digests.summary(l.State()) }
+
+func (l *Local) node() loan.Node {
+	return loan.Node{State: l.State(), Hearings: l.Hearings(), Timeout: l.Timeout}
+}
+
+// Answer answers the body of a peer's request.
+func (l *Local) Answer(body []byte) ([]byte, error) {
+	q, err := decode[question](body, maxQuestionValues)
+	if err != nil {
+		return nil, fmt.Errorf("the body is no question of a peer: %w", err)
+	}
+	switch q.Part {
+	case partSummary:
+		return l.answerSummary(q)
+	case partSettings:
+		return encodeImage(settingsOf(l.State()))
+	case partTables:
+		return encodeImage(l.State().Tables())
+	}
+	return nil, fmt.Errorf("there is no part %.40q", q.Part)
+}
+
+func (l *Local) answerSummary(q question) ([]byte, error) {
+	if len(q.About) > loan.MaxBrokers {
+		return nil, fmt.Errorf("it asks about %d brokers, over the limit of %d", len(q.About), loan.MaxBrokers)
+	}
+	state := l.State()
+	own := l.digests.summary(state)
+	a := answer{Mark: l.Mark(), Digest: own.digest}
+	if q.Roster != own.roster.Digest {
+		a.Roster = &own.roster
+	}
+	if len(q.About) > 0 {
+		node := loan.Node{State: state, Hearings: l.Hearings(), Timeout: l.Timeout}
+		a.Words = loan.Lend(node, q.About, func(g *projections.Group) uint64 { return l.digests.group(state, g) })
+	}
+	return json.Marshal(a)
+}

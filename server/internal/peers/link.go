@@ -1,0 +1,164 @@
+package peers
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/internal/wait"
+	"github.com/routelog/routelog/server/internal/peers/loan"
+	"github.com/routelog/routelog/server/remoting"
+)
+
+const (
+	// pollWithoutLoans is how often a node that only compares asks a routelog peer.
+	pollWithoutLoans = time.Second
+	// A peer's answers cannot make us ask more often than this without a pause.
+	mostInARow = 16
+)
+
+// link keeps up the exchange with one peer, over one connection.
+type link struct {
+	*Monitor
+	addr   string
+	client *remoting.Client // nil between connections
+	roster roster
+	idle   bool          // the last question was about no broker
+	tried  chan struct{} // closed after the first attempt
+	back   chan struct{} // signalled when the peer answers after a failure
+
+	contactMu sync.Mutex // guards last
+	last      contact
+}
+
+// contact is the outcome of the last exchange.
+type contact struct {
+	err      error
+	digests  digestPair // zero with an error
+	borrowed []event.Broker
+	noLoans  string
+}
+
+type digestPair struct{ ours, theirs uint64 }
+
+func (p digestPair) differ() bool { return p.ours != p.theirs }
+
+func (l *link) contact() contact {
+	l.contactMu.Lock()
+	defer l.contactMu.Unlock()
+	return l.last
+}
+
+func (l *link) run(ctx context.Context) {
+	defer l.hangUp()
+	tried := sync.OnceFunc(func() { close(l.tried) })
+	defer tried()
+	for ctx.Err() == nil {
+		c := l.poll(ctx)
+		l.contactMu.Lock()
+		isBack := l.last.err != nil && c.err == nil
+		l.last = c
+		l.contactMu.Unlock()
+		tried()
+		if isBack && len(l.back) == 0 {
+			l.back <- struct{}{}
+		}
+		pause := l.pauseAfter(c.err)
+		if l.idle && c.err == nil {
+			// Not while a broker is in question: the rules wait a whole second, which two beats would just miss.
+			pause = wait.ToBeat(pause)
+		}
+		_ = wait.For(ctx, pause) // the loop notices the end
+	}
+}
+
+func (l *link) pauseAfter(err error) time.Duration {
+	_, refused := errors.AsType[*remoting.ReplyError](err)
+	_, unreadable := errors.AsType[unreadableError](err)
+	round := l.cfg.Period / 3
+	switch {
+	case refused || unreadable:
+		return round
+	case l.borrower != nil:
+		return min(loan.Poll, round)
+	}
+	return min(pollWithoutLoans, round)
+}
+
+// poll asks until the rules for loans have all that they need.
+func (l *link) poll(ctx context.Context) (c contact) {
+	var a answer
+	again := true
+	for asked := 0; again && c.err == nil && asked < mostInARow; asked++ {
+		a, again, c.err = l.exchange(ctx)
+	}
+	if c.err == nil {
+		c.digests = digestPair{ours: l.local.summary().digest, theirs: a.Digest}
+		c.borrowed = l.roster.Borrowed
+	}
+
+	switch {
+	case l.borrower == nil:
+	case c.err != nil:
+		c.noLoans = whyNoExchange(c.err)
+	case l.borrower.overfull(l.addr):
+		c.noLoans = "this node has reached its limit on borrowed brokers and topics"
+	}
+	return c
+}
+
+func (l *link) exchange(ctx context.Context) (a answer, again bool, err error) {
+	q := question{Roster: l.roster.Digest}
+	var asked time.Duration
+	if l.borrower != nil {
+		q.About, asked = l.borrower.ask(l.addr)
+	}
+	l.idle = len(q.About) == 0
+	reply, err := withTimeout(ctx, l.cfg.Timeout, func(ctx context.Context) (*remoting.Frame, error) { return l.call(ctx, q) })
+	if err != nil {
+		l.hangUp()
+		return a, false, err
+	}
+	a, err = parseAnswer(q, reply.Body)
+	if err != nil {
+		return a, false, unreadableError{err}
+	}
+
+	if a.Roster != nil {
+		l.roster = *a.Roster
+	}
+	// A name in the list of peers can be this node's own, behind a NAT.
+	if own := l.local.Mark(); a.Mark.Log != own.Log || a.Mark.Run != own.Run {
+		l.observe(l.addr, a.Mark)
+	}
+	if l.borrower != nil {
+		again = l.borrower.hear(ctx, loan.Answer{Peer: l.addr, Asked: asked, Roster: l.roster.Held, Words: a.Words})
+	}
+	return a, again, nil
+}
+
+func (l *link) call(ctx context.Context, q question) (reply *remoting.Frame, err error) {
+	if l.client == nil {
+		options := l.cfg.Client
+		options.MaxFrame = maxAnswer
+		l.client, err = remoting.Dial(ctx, l.addr, options)
+		if err != nil {
+			return nil, err
+		}
+	}
+	reply, err = l.client.Do(ctx, q.request())
+	// After our own pause, an answer can be there together with its deadline. It is too old to believe.
+	if deadline, _ := ctx.Deadline(); err == nil && time.Now().After(deadline) {
+		return nil, context.DeadlineExceeded
+	}
+	return reply, err
+}
+
+func (l *link) hangUp() {
+	if l.client != nil {
+		_ = l.client.Close()
+		l.client = nil
+	}
+}

@@ -1,0 +1,239 @@
+package peers
+
+import (
+	"context"
+	"log/slog"
+	"maps"
+	"time"
+
+	"github.com/routelog/routelog/internal/wait"
+	"github.com/routelog/routelog/projections"
+	"github.com/routelog/routelog/server/history"
+	"github.com/routelog/routelog/server/internal/routes"
+	"github.com/routelog/routelog/server/remoting"
+)
+
+// The most that a Monitor asks of a peer that it reads as a client, with one request at a time.
+const (
+	lookupsPerSecond = 500
+	bytesPerSecond   = 4 << 20
+)
+
+const (
+	// thisNode stands for our own address in a Monitor's sentences.
+	thisNode = "this node"
+	// A peer's status has this many differences, the gravest.
+	mostDifferences = 100
+	// A round gives a new difference of the digests this long to pass.
+	passingDifference = 3 * time.Second
+)
+
+// watch compares this node with one peer, in rounds.
+type watch struct {
+	*Monitor
+	addr  string
+	fleet []string // every node's address, for the commands of a repair
+	link  *link
+	log   *slog.Logger
+
+	last           findings
+	reported       map[string]Difference
+	unlisted       bool
+	exchangeDenied bool
+	switchesDenied bool // the peer may record each refusal, so it is not asked again
+
+	outcome outcome // only this goroutine writes it, under the Monitor's mutex
+}
+
+// outcome is what a round publishes.
+type outcome struct {
+	status    history.Peer
+	digests   digestPair      // zero unless the peer takes part in the exchange
+	onlyThere map[string]bool // topics
+}
+
+func newWatch(m *Monitor, addr string, fleet []string) *watch {
+	return &watch{
+		Monitor: m,
+		addr:    addr,
+		fleet:   fleet,
+		link:    &link{Monitor: m, addr: addr, tried: make(chan struct{}), back: make(chan struct{}, 1)},
+		log:     m.cfg.Logger.With("peer", addr),
+		outcome: outcome{status: history.Peer{Addr: addr, Checking: true}},
+	}
+}
+
+func (w *watch) run(ctx context.Context) {
+	<-w.link.tried
+	for {
+		next := w.round(ctx)
+		if ctx.Err() != nil {
+			return
+		}
+		w.mu.Lock()
+		w.outcome = next
+		w.mu.Unlock()
+		select {
+		case <-time.After(w.cfg.Period / 3):
+		case <-w.link.back:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (w *watch) round(ctx context.Context) outcome {
+	began := time.Now()
+	failedBefore := w.outcome.status.Error != ""
+	next, now, err := w.compare(ctx)
+	if err != nil {
+		if !failedBefore && ctx.Err() == nil {
+			w.log.Warn("cannot read a peer", "error", err)
+		}
+		// What was reported stands until a reading says otherwise. The rest must last a period anew.
+		maps.DeleteFunc(w.last.byCause, func(cause string, _ *finding) bool { return w.reported[cause].Kind == "" })
+		return outcome{
+			status:    history.Peer{Addr: w.addr, Checked: time.Now(), Error: err.Error(), Differences: w.outcome.status.Differences},
+			onlyThere: w.outcome.onlyThere,
+		}
+	}
+	if failedBefore {
+		w.log.Info("a peer can be read again")
+	}
+
+	now.inherit(w.last)
+	found, all := now.lasting(began.Add(-w.cfg.Period))
+	w.last = now
+	w.reported = found
+	next.status = history.Peer{Addr: w.addr, Checked: now.at, Checking: !all}
+	differences := gravestFirst(found)
+	for _, d := range differences[:min(len(differences), mostDifferences)] {
+		if len(d.Topics) > 0 {
+			d.Summary += " (" + firstFew(d.Topics) + ")"
+		}
+		next.status.Differences = append(next.status.Differences, history.Difference{
+			Kind:     d.Kind,
+			Summary:  d.Summary,
+			Effect:   d.Effect,
+			Harmless: d.Harmless,
+			Repair:   d.Repair,
+		})
+	}
+	return next
+}
+
+// compare reads the peer only if the exchange cannot tell that the nodes are equal, or as they were in the last round.
+func (w *watch) compare(ctx context.Context) (outcome, findings, error) {
+	contact := w.link.contact()
+	// Most new differences are a change in flight or a loan about to begin, and reading large tables is dear.
+	if contact.digests.differ() && contact.digests != w.outcome.digests {
+		_ = wait.For(ctx, min(passingDifference, w.cfg.Period/10)) // the reading notices the end
+		contact = w.link.contact()
+	}
+	next := outcome{digests: contact.digests}
+	if contact.err == nil && !contact.digests.differ() {
+		return next, findings{at: time.Now()}, nil
+	}
+	if contact.err == nil && contact.digests == w.outcome.digests {
+		same := w.last
+		same.at = time.Now()
+		return w.outcome, same, nil
+	}
+
+	p := newParser()
+	theirs, err := w.read(ctx, contact.err, p)
+	if err != nil {
+		return next, findings{}, err
+	}
+	state := w.local.State()
+	ours, err := viewOf(thisNode, state, p)
+	if err != nil {
+		return next, findings{}, err
+	}
+	// Findings may be used again only if they are of the tables that the digests stand for.
+	if theirs.digest != contact.digests.theirs || w.local.digests.summary(state).digest != contact.digests.ours {
+		next.digests = digestPair{}
+	}
+	next.onlyThere = map[string]bool{}
+	for topic := range theirs.routes {
+		if ours.routes[topic] == nil {
+			next.onlyThere[topic] = true
+		}
+	}
+	return next, diff([]*view{ours, theirs}, w.fleet, time.Now()), nil
+}
+
+// read takes a routelog peer's tables in one request. Any other peer is read as a client would read it.
+func (w *watch) read(ctx context.Context, exchangeErr error, p *parser) (*view, error) {
+	r := connect(ctx, w.addr, w.cfg.Client, w.cfg.Timeout)
+	defer closeAll(r)
+	if r.err == nil && exchangeErr == nil {
+		if image, err := r.readImage(ctx, partTables); err == nil {
+			return viewOfImage(w.addr, projections.Restore(image), p)
+		}
+	}
+
+	r.readOutline(ctx)
+	if r.err != nil {
+		return nil, r.err
+	}
+	denied := isReply(exchangeErr, remoting.NoPermission)
+	if denied && !w.exchangeDenied {
+		w.log.Warn("a peer's switches, drains and suspicions are not compared; add this node to its --allow-brokers")
+	}
+	w.exchangeDenied = denied
+	if isReply(exchangeErr, remoting.NotSupported) && !w.switchesDenied {
+		w.switchesDenied = isReply(r.readSwitches(ctx), remoting.NoPermission)
+	}
+	if err := r.readNamespaces(ctx, &view{settings: newSettings(settingsOf(w.local.State()))}); err != nil {
+		return nil, err
+	}
+	if r.unlisted && !w.unlisted {
+		w.log.Warn("a peer does not list its topics, so one that only it has goes unnoticed")
+	}
+	w.unlisted = r.unlisted
+	if r.unlisted {
+		r.topics = r.guesses()
+		for topic := range w.local.State().Topics("") {
+			r.topics = append(r.topics, topic)
+		}
+	}
+	return &r.view, r.readRoutes(ctx, merged(r.topics), p, limitRate)
+}
+
+// limitRate waits after a reply of some size, so that a peer is asked no more than the most above.
+func limitRate(ctx context.Context, size int) error {
+	return wait.For(ctx, max(time.Second/lookupsPerSecond, time.Duration(size)*time.Second/bytesPerSecond))
+}
+
+func viewOfImage(node string, s *projections.State, p *parser) (*view, error) {
+	v, err := viewOf(node, s, p)
+	if err == nil {
+		v.digest = new(digests).summary(s).digest
+	}
+	return v, err
+}
+
+// viewOf reads a state through the bodies that its clients get.
+func viewOf(node string, s *projections.State, p *parser) (*view, error) {
+	info, err := remoting.ParseClusterInfo(routes.AppendClusterInfo(nil, s))
+	if err != nil {
+		return nil, err
+	}
+	ordered, _ := s.Namespace(projections.OrderNamespace)
+	v := &view{
+		node:     node,
+		groups:   groupsOf(info),
+		routes:   map[string]*route{},
+		ordered:  pairMap(ordered),
+		settings: newSettings(settingsOf(s)),
+	}
+	var body []byte
+	for topic := range s.Topics("") {
+		body, _ = routes.Append(body[:0], s, topic, routes.Options{})
+		if v.routes[topic], err = p.parse(body); err != nil {
+			return nil, err
+		}
+	}
+	return v, nil
+}

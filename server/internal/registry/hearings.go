@@ -1,0 +1,127 @@
+package registry
+
+import (
+	"context"
+	"maps"
+	"sync"
+	"time"
+
+	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/server/internal/peers/loan"
+)
+
+// hearings is what the writer knows first-hand of each broker, in a form that others can read without waiting for it.
+type hearings struct {
+	mu    sync.Mutex // guards the rest
+	held  map[event.Broker]hearing
+	gone  map[event.Broker]hearing
+	swept time.Duration // when gone was last cleared of old entries
+}
+
+type hearing struct {
+	at        time.Time     // unlike the Clock, this counts our own pauses
+	deadline  time.Duration // of the lease
+	unheard   bool
+	connected bool
+
+	cause  loan.Cause
+	goneAt time.Duration
+}
+
+// note takes a lease that was just renewed, and how long ago its sign of life was.
+func (h *hearings) note(l *lease, age time.Duration, unheard bool) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.held[l.broker] = hearing{
+		at:        time.Now().Add(-age),
+		deadline:  l.heard + l.timeout,
+		unheard:   unheard,
+		connected: l.conn != nil,
+	}
+	delete(h.gone, l.broker)
+}
+
+func (h *hearings) disconnect(b event.Broker) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if known, ok := h.held[b]; ok {
+		known.connected = false
+		h.held[b] = known
+	}
+}
+
+// forget is for a broker that is borrowed from now on.
+func (h *hearings) forget(b event.Broker) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	delete(h.held, b)
+}
+
+func (h *hearings) depart(b event.Broker, cause loan.Cause, now time.Duration) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	last, heard := h.held[b]
+	delete(h.held, b)
+	if now-h.swept > loan.Memory {
+		h.swept = now
+		maps.DeleteFunc(h.gone, func(_ event.Broker, old hearing) bool { return now-old.goneAt > loan.Memory })
+	}
+	if (heard || cause == loan.Goodbye) && len(h.gone) < loan.MaxBrokers {
+		h.gone[b] = hearing{at: last.at, cause: cause, goneAt: now}
+	}
+}
+
+func causeOf(data event.Payload) loan.Cause {
+	if _, ok := data.(*event.Unregistered); ok {
+		return loan.Goodbye
+	}
+	if _, ok := data.(*event.Registered); ok {
+		return loan.Replaced
+	}
+	if closed, ok := data.(*event.Closed); ok && closed.Reason != event.ReasonIdle {
+		return loan.Closed
+	}
+	return loan.Silent
+}
+
+// Hearings returns what the node knows first-hand of its brokers, and of those that have left lately. It does not wait
+// for the writer, and may be ahead of State.
+func (r *Registry) Hearings() map[event.Broker]loan.Hearing {
+	now, justWoke := r.clock.Read()
+	wall := time.Now()
+	h := &r.hearings
+	h.mu.Lock()
+	defer h.mu.Unlock()
+
+	all := make(map[event.Broker]loan.Hearing, len(h.held))
+	for b, known := range h.held {
+		all[b] = loan.Hearing{
+			Age:       max(0, wall.Sub(known.at)),
+			Left:      known.deadline - now,
+			Unheard:   known.unheard,
+			Connected: known.connected && !justWoke, // its close may lie unread
+		}
+	}
+	for b, known := range h.gone {
+		if now-known.goneAt <= loan.Memory {
+			all[b] = loan.Hearing{Age: wall.Sub(known.at), Gone: known.cause, GoneFor: now - known.goneAt}
+		}
+	}
+	return all
+}
+
+// Borrow carries out the steps of the rules for loans, and waits until lookups see them.
+func (r *Registry) Borrow(ctx context.Context, steps []loan.Step) error {
+	if len(steps) == 0 {
+		return nil
+	}
+	return r.wait(ctx, Request{steps: steps})
+}
+
+func (w *writer) borrow(steps []loan.Step) {
+	for _, step := range steps {
+		for _, c := range step.Commands(w.head) {
+			w.decide(event.Caller{}, c)
+		}
+	}
+}

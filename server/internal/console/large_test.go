@@ -36,21 +36,23 @@ func startLarge(t testing.TB) (n *servertest.Node, whole uint64) {
 	return n, whole
 }
 
+// isSmall fails if the page has as many elements as one that grew with the topics or the clients.
+func (p *page) isSmall() {
+	p.t.Helper()
+	if elements := eval[int](p, "document.querySelectorAll('*').length"); elements > 10_000 {
+		p.t.Errorf("the page has %d elements at %s", elements, eval[string](p, "location.hash"))
+	}
+}
+
 func TestLargeCluster(t *testing.T) {
 	n, whole := startLarge(t)
 	p := open(t, n.HTTPURL)
-	small := func() { // a page that grew with the topics would be far larger
-		t.Helper()
-		if elements := eval[int](p, "document.querySelectorAll('*').length"); elements > 10_000 {
-			t.Errorf("the page has %d elements at %s", elements, eval[string](p, "location.hash"))
-		}
-	}
 	p.counts("#view tbody tr", 100)
 	p.sees(".lane:not(.own) .name span", `^broker-100 \| broker-1 \| broker-2 \| `) // the one that died is in sight
 	p.await(`(track => track.left - overlay.getBoundingClientRect().left + ' ' + (track.right - overlay.getBoundingClientRect().right))(
 		document.querySelector('.lane .track').getBoundingClientRect())`, "^0 0$") // the cursor's scale is the lanes', scrollbar or not
 	p.keep("large")
-	small()
+	p.isSmall()
 	p.click("#lane-filter", "")
 	p.press("broker-10", kb.Escape)
 	p.sees(".lane:not(.own) .name span, #view td:first-child", `^broker-10 \| broker-100 \| broker-100 \| broker-10$`)
@@ -61,24 +63,24 @@ func TestLargeCluster(t *testing.T) {
 	p.click(".pager a", "Next")
 	p.sees(".finder li:is(:first-child, :last-child)", `^topic-00100 1 group \| topic-00199 1 group$`)
 	p.keep("large-topics")
-	small()
+	p.isSmall()
 	p.press("/", "9999")
 	p.sees(".total", "^19 matching$")
 
 	p.press(kb.Escape, "3")
 	p.sees("#view tbody tr:last-child", "^added topicQueueTable routes a route .*and 99,994 others$")
 	p.keep("large-diff")
-	small()
+	p.isSmall()
 	p.press("4")
 	p.counts("#view tbody tr", 100) // more than the server puts in one page
-	small()
+	p.isSmall()
 
-	// While nothing but time passes, the page asks only for the status.
+	// While nothing but time passes, the page asks only for the status, and now and then for the topic's clients.
 	p.visit(n.HTTPURL + "/#view=topics&topic=topic-00000")
 	p.counts("[data-key=route] tbody tr", 99)
 	p.counts("[aria-busy]", 0)
 	p.await(`(window.asked ??= (performance.clearResourceTimings(), true),
-		performance.getEntriesByType('resource').filter(r => r.name.includes('/v1/')).map(r => new URL(r.name).pathname).slice(0, 3))`,
+		performance.getEntriesByType('resource').filter(r => /v1.(?!clients)/.test(r.name)).map(r => new URL(r.name).pathname).slice(0, 3))`,
 		"^/v1/status,/v1/status,/v1/status$")
 }
 

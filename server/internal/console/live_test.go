@@ -46,6 +46,9 @@ func TestTailSurvivesARestart(t *testing.T) {
 	p.press("1")
 	p.sees("#view tbody tr", "recovered, not heard from yet")
 	p.keep("outage")
+	p.press("4")
+	p.sees("#view .uncovered", "^Not covered from .* to .*: this node was stopped.$")
+	p.press("1")
 
 	conn.Register(masterA, 1, "orders", "refunds")
 	conn.Must(masterA.Heartbeat())
@@ -146,11 +149,28 @@ func TestPeersThatDisagree(t *testing.T) {
 	p.keep("peers")
 	other.Dial().Register(masterB, 1, "orders", "refunds")
 	p.sees(peer(other), "agrees")
+
+	other.Dial().Register(servertest.Broker("broker-c", 0, 4), 1, "orders", "refunds")
+	p.sees(peer(other), "1 difference .*broker-c.*orders.*Repair: ")
+	other.Stop()
+	p.sees(peer(other), "unreachable ?1 known difference .*When it last answered.*broker-c")
 }
 
-func TestTextIsLegibleInLightAndDark(t *testing.T) {
-	in := playIncident(t)
-	p := open(t, "about:blank")
+func TestAPeerIsCheckingUntilADifferenceHasLasted(t *testing.T) {
+	other := servertest.Start(t)
+	other.Dial().Register(masterA, 1, "orders", "refunds")
+	n := servertest.Start(t)
+	n.Dial().Register(masterB, 1, "orders", "refunds") // an empty node would take its peer's routes
+	n.Config.Peers = server.PeersConfig{Addrs: []string{other.Addr}, Period: time.Hour}
+	n.Restart()
+	p := open(t, n.HTTPURL+"/#view=peers")
+	p.sees(".peer .chip", "^checking$")
+	p.sees("footer", "^routelog "+regexp.QuoteMeta(n.Status().Live.Version)+"$")
+}
+
+// wantLegible fails if any text is too faint.
+func (p *page) wantLegible(where string) {
+	p.t.Helper()
 	// The least contrast of any visible text with what lies behind it, as WCAG reckons it.
 	const faintest = `(() => {
 		const channels = colour => colour.match(/[\d.]+/g).map(Number);
@@ -161,15 +181,21 @@ func TestTextIsLegibleInLightAndDark(t *testing.T) {
 			.filter(e => e.checkVisibility() && [...e.childNodes].some(n => n.data?.trim()))
 			.map(e => light(getComputedStyle(e).color) / light(behind(e))).map(ratio => Math.max(ratio, 1 / ratio)));
 	})()`
+	if ratio := eval[float64](p, faintest); ratio < 4.5 {
+		p.t.Errorf("%s: some text has a contrast of %.1f, want 4.5", where, ratio)
+	}
+}
+
+func TestTextIsLegibleInLightAndDark(t *testing.T) {
+	in := playIncident(t)
+	p := open(t, "about:blank")
 	for scheme, background := range map[string]string{"light": `^rgb\(2\d\d,`, "dark": `^rgb\(\d\d,`} {
 		p.emulate(scheme, "UTC")
 		for _, view := range []string{"brokers", "topics&topic=orders", "diff&from=1", "events", "findings"} {
 			p.visit(in.url("at=%d&view=%s", in.wiped.Seq, view))
 			p.sees("#view :is(tbody, .diagnosis)", "broker-b")
 			p.await("getComputedStyle(document.documentElement).backgroundColor", background)
-			if ratio := eval[float64](p, faintest); ratio < 4.5 {
-				t.Errorf("%s, %s: some text has a contrast of %.1f, want 4.5", scheme, view, ratio)
-			}
+			p.wantLegible(scheme + ", " + view)
 		}
 	}
 	p.do(chromedp.EmulateViewport(390, 800))

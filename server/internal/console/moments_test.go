@@ -175,7 +175,7 @@ func TestKeyboardAlone(t *testing.T) {
 	p.press("-")
 	p.place("span", "^6h$")
 
-	for i, view := range []string{"Brokers", "Topics", "Diff", "Events", "Peers", "Findings"} {
+	for i, view := range []string{"Brokers", "Topics", "Diff", "Events", "Peers", "Findings", "Clients", "Incidents"} {
 		p.press(strconv.Itoa(i + 1))
 		p.sees("#tabs [aria-current]", "^"+view+"$")
 	}

@@ -51,6 +51,8 @@ func TestDemoLink(t *testing.T) {
 	p.sees(".suspect", "lost broker-c.*broker-a has no master.*broker-b was wiped")
 	p.counts("#lanes .gone", 2)
 	p.counts("#lanes .wiped", 1)
+	p.counts("#lanes .silent", 1)
+	p.counts("#lanes .suspected", 1)
 	p.counts("#lanes .mark", 2)
 	p.keep("demo")
 	if *update {
@@ -64,6 +66,9 @@ func TestDemoLink(t *testing.T) {
 	p.click("#tabs a", "Findings")
 	p.sees(".diagnosis .about", "^critical ")
 	p.keep("demo-findings")
+	p.clickStretch("#lanes .suspected")
+	p.sees("#view h2", "^Incident of .* hung ")
+	p.sees("[data-key=impact] tbody td:first-child", "billing")
 	p.emulate("light", "UTC")
 	p.do(chromedp.EmulateViewport(390, 1100))
 	p.await("at.scrollWidth <= at.clientWidth", "true")
@@ -72,6 +77,33 @@ func TestDemoLink(t *testing.T) {
 		p.sees("#tabs [aria-current], #view", "^"+view+` \| .*broker-`)
 		p.keep("demo-phone-" + view)
 		p.await(cutOff, "^$")
+	}
+	p.looksAtClientsAndIncidents(link)
+}
+
+// looksAtClientsAndIncidents opens each page about the demo's applications, wide in the light and narrow in the dark.
+func (p *page) looksAtClientsAndIncidents(link string) {
+	for scheme, width := range map[string]int64{"light": 1280, "dark": 390} {
+		look := func(name, text string) {
+			p.t.Helper()
+			p.sees("#view tbody", text)
+			p.keep(fmt.Sprint("demo-", name, "-", scheme))
+			p.await(cutOff, "^$")
+			p.wantLegible(scheme + ", " + name)
+		}
+		p.emulate(scheme, "UTC")
+		p.do(chromedp.EmulateViewport(width, 1300))
+		p.visit(link)
+		look("users", "checkout")
+		p.click("#tabs a", "Clients")
+		look("clients", "warehouse")
+		p.click(".switcher a", "Misses")
+		look("misses", "mailer")
+		p.click("#tabs a", "Incidents")
+		look("incidents", "hung")
+		p.click("#view tbody tr:last-child a", "")
+		p.click("#view summary", "")
+		look("incident", "billing")
 	}
 }
 

@@ -4,7 +4,7 @@ const pad = (n, width = 2) => String(n).padStart(width, '0');
 
 export const number = n => n.toLocaleString('en-US');
 
-export const count = (n, noun) => `${number(n)} ${noun}${n === 1 ? '' : 's'}`;
+export const count = (n, noun, plural = `${noun}s`) => `${number(n)} ${n === 1 ? noun : plural}`;
 
 export const iso = time => new Date(time).toISOString();
 

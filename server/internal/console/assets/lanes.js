@@ -88,27 +88,62 @@ export function nodeLane(scale, timeline, name, writes) {
     el('div.track', {}, outages(scale, timeline), marks));
 }
 
+const restraintWords = {
+  observe: 'this node only observes',
+  majority: 'most masters of its cluster fail their probes',
+};
+
+/** Says why a suspicion changes no route. */
+export const restrained = restraint => `no route changes: ${restraintWords[restraint] ?? restraint}`;
+
+function standing({role, suspect, restraint, drained, lender}) {
+  const suspicion = restraint ? `suspect (${restrained(restraint)})` : 'suspect';
+  return [drained ? 'drained' : role, suspect && suspicion, lender && `borrowed from ${lender}`].filter(Boolean).join(', ');
+}
+
+/** Returns the attribute by which a click on a red stretch finds its incident. */
+const trouble = (lane, {from, to}) => JSON.stringify({group: lane.name, from, to});
+
+function drawSpan(scale, lane, span) {
+  const {role, suspect, restraint, drained, lender} = span;
+  const looks = suspect ? ['suspected', restraint && 'restrained'] : [role, drained && 'drained', lender && 'borrowed'];
+  return el('i', {
+    class: looks.filter(Boolean).join(' '),
+    style: extent(scale, span.from, span.to),
+    'data-trouble': (suspect || role === 'gone') && trouble(lane, span),
+    'data-says': `${lane.name} ${standing(span)} from ${during(span)}${span.cause ? `: ${span.cause}` : ''}`,
+  });
+}
+
+const drawSilence = (scale, lane, silence) => el('i.silent', {
+  style: extent(scale, silence.from, silence.to),
+  'data-trouble': trouble(lane, silence),
+  'data-says': `${lane.name} silent from ${during(silence)}: it was still in the routes, and this node did not hear it`,
+});
+
 /** Draws the brokers' lanes by name. Where they do not all fit, those in which something happened come first. */
 export function brokerLanes(scale, timeline, filter) {
   const lanes = timeline.lanes
     .filter(lane => matches(lane, filter))
-    .map(lane => ({...lane, spans: within(scale, timeline, lane.spans)}));
-  const serves = span => ['master', 'slave'].includes(span.role);
+    .map(lane => ({...lane, spans: within(scale, timeline, lane.spans), silences: within(scale, timeline, lane.silences ?? [])}));
+  const serves = span => ['master', 'slave'].includes(span.role) && !span.suspect && !span.lender;
   const served = new Set(lanes.filter(lane => lane.spans.at(-1)?.role === 'master').map(lane => lane.name));
   // An address that a group gave up before the scale begins is no news either.
   const replaced = lane => lane.spans[0].role === 'gone' && lane.spans[0].began < scale.from && served.has(lane.name);
-  const calm = lane => lanes.length <= lanesInSight || (lane.spans.length === 1 && (serves(lane.spans[0]) || replaced(lane)));
+  const steady = lane => lane.spans.length === 1 && lane.silences.length === 0;
+  const calm = lane => lanes.length <= lanesInSight || (steady(lane) && (serves(lane.spans[0]) || replaced(lane)));
   lanes.sort((a, b) => calm(a) - calm(b) || format.byName(a.name, b.name) || format.byName(a.addr, b.addr));
 
   const drawName = distinguishing(lanes.map(lane => lane.name));
   const drawAddr = distinguishing(lanes.map(lane => lane.addr));
   return lanes.map(lane => {
     const says = `${lane.name} at ${lane.addr} in cluster ${lane.cluster}`;
-    const spans = lane.spans.map(span => el('i', {
-      class: span.role,
-      style: extent(scale, span.from, span.to),
-      'data-says': `${lane.name} ${span.role} from ${during(span)}${span.cause ? `: ${span.cause}` : ''}`,
-    }));
+    // A silence lies over the spans, but under a suspicion, which says more.
+    const spans = [
+      lane.spans.filter(span => !span.suspect).map(span => drawSpan(scale, lane, span)),
+      lane.silences.map(silence => drawSilence(scale, lane, silence)),
+      lane.spans.filter(span => span.suspect).map(span => drawSpan(scale, lane, span)),
+    ];
     const addr = lane.addr.length > longestIPv4 ? drawAddr('small', lane.addr) : el('small', {}, lane.addr);
     return el('div.lane', {'data-key': JSON.stringify([lane.cluster, lane.name, lane.addr])},
       el('div.name', {'data-says': says}, drawName('span', lane.name), addr),

@@ -1,7 +1,8 @@
 // Shows the place: whenever it changes, and again each time the node has been read.
 //
-// A view is {label, root, show, hide?, badge?}. Its show gets the place, the moment, a promise of the
-// timeline and a signal. It is called often, so it asks the server only what may have changed.
+// A view is {label, root, show, hide?, badge?, start?}. Its show gets the place, the moment, a promise of the
+// timeline and a signal. It is called often, so it asks the server only what may have changed. Its tab makes the
+// changes in start to the place.
 
 import {Failure, hasToken, needsToken, setToken} from './api.js';
 import {byId, chip, el, render} from './dom.js';
@@ -13,13 +14,15 @@ import {go, href, place} from './place.js';
 import {reveal} from './range.js';
 import {showCursor, showTimeline} from './timeline.js';
 import brokers from './views/brokers.js';
+import clients from './views/clients.js';
 import diff from './views/diff.js';
 import events from './views/events.js';
 import findings from './views/findings.js';
+import incidents from './views/incidents.js';
 import peers from './views/peers.js';
 import topics from './views/topics.js';
 
-const views = new Map(Object.entries({brokers, topics, diff, events, peers, findings}));
+const views = new Map(Object.entries({brokers, topics, diff, events, peers, findings, clients, incidents}));
 const readEvery = 2000;
 
 let currentView;
@@ -34,7 +37,7 @@ function mount(view) {
   }
   render(byId('tabs'), [...views].map(([name, tab]) => {
     const badge = tab.badge?.();
-    return el('a', {href: href({view: name}), 'aria-current': tab === view && 'page'}, tab.label, badge > 0 && chip('warn', badge));
+    return el('a', {href: href({view: name, ...tab.start}), 'aria-current': tab === view && 'page'}, tab.label, badge > 0 && chip('warn', badge));
   }));
   document.title = `${view.label} · ${node.status.node} · routelog`;
 }

@@ -26,7 +26,7 @@ export function serverIsBack() {
   if (byId('said').classList.contains('unanswered')) say('');
 }
 
-function sayFailure(error) {
+export function sayFailure(error) {
   say(sentence(error.message), error.status === 0 ? 'bad unanswered' : 'bad');
 }
 

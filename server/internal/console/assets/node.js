@@ -19,6 +19,9 @@ export const instant = () => now() + performance.now() - readAt;
 /** Returns a version for the tables at a moment. The past changes only if the event log is replaced, or catches up. */
 export const versionOf = at => at ? `${node.status.log} ${node.status.unrecorded}` : node.version;
 
+/** Returns a version for a timeline. A silence begins and ends with no event but heartbeats, and shows only in hindsight. */
+export const timelineVersion = until => JSON.stringify([versionOf(until), node.status.silent.map(b => [b.name, b.addr])]);
+
 /**
  * Returns a version for an explanation of a moment. That of a past moment tells what came later, so it changes
  * with the event log. That of the present also changes with the findings, and while a silence grows.
@@ -28,6 +31,14 @@ export function explanationVersion(at) {
   if (at) return node.version;
   if (silent.length + recovered.length > 0) return asOf;
   return JSON.stringify([node.version, findings.map(f => [f.code, f.severity, f.subject])]);
+}
+
+const clientsEvery = 10_000; // ms
+
+/** Returns a version for an answer about clients. Lookups are no events, so that of the present changes with time. */
+export function clientsVersion(at, {urgent = false} = {}) {
+  if (at) return versionOf(at);
+  return urgent ? node.status.asOf : `${node.version} ${Math.floor(now() / clientsEvery)}`;
 }
 
 export async function readNode() {
@@ -50,9 +61,10 @@ async function changed(before, after, signal) {
   }
 }
 
-/** Shows the node's name, and the gravest of its findings now. */
+/** Shows the node's name and version, and the gravest of its findings now. */
 export function showHealth() {
-  const {node: name, brokers, topics, findings, omitted} = node.status;
+  const {node: name, brokers, topics, findings, omitted, live} = node.status;
+  render(byId('version'), live?.version);
   render(byId('node'), el('strong', {}, name), el('span.muted', {}, `now ${count(brokers, 'broker')}, ${count(topics, 'topic')}`));
 
   const isProblem = ({severity}) => severity !== 'info';

@@ -2,25 +2,28 @@
 
 import {remembering} from './api.js';
 import {byId, el, empty, render} from './dom.js';
-import {iso, sentence, stamp} from './format.js';
+import {dayAndClock, iso, sentence, stamp} from './format.js';
 import {axis, brokerLanes, extent, lanesInSight, nodeLane, outages, percent} from './lanes.js';
 import {goLive} from './moment.js';
-import {node, now, versionOf} from './node.js';
+import {node, now, timelineVersion, versionOf} from './node.js';
 import {bind, go, place} from './place.js';
-import {range, rangeParams, showRange} from './range.js';
+import {firstTime, range, rangeParams, showRange} from './range.js';
+import {openIncident} from './trouble.js';
 
 const chart = byId('chart');
 const overlay = byId('overlay');
 const lanes = byId('lanes');
 const getTimeline = remembering('timeline');
 const getWrites = remembering('events');
-const adminKinds = ['topic.deleted', 'perm', 'kv', 'config'];
+const adminKinds = ['topic.deleted', 'perm', 'kv', 'config', 'broker.drained', 'broker.undrained'];
+const clickSlack = 4; // pixels that the pointer may move in a click
 const moveEvery = 150; // ms between moments while dragging; browsers limit how often the URL may change
 
 let scale; // as drawn
 let cursor; // its time; undefined while live
 let comparedFrom; // the time of the diff's first moment
 let drag; // the name of the place that the pointer is setting
+let pressed; // where the pointer went down on a red stretch, until it has moved or gone up
 let pending; // the move that waits for its turn
 let timer; // until that turn
 let hint = '';
@@ -29,11 +32,10 @@ let hint = '';
 export async function showTimeline(here, signal) {
   const wanted = range(here);
   const params = rangeParams(wanted);
-  const version = versionOf(params.until);
   try {
     const [timeline, writes] = await Promise.all([
-      getTimeline(params, version, signal),
-      getWrites({...params, kind: adminKinds, newest: true, limit: 200}, version, signal),
+      getTimeline(params, timelineVersion(params.until), signal),
+      getWrites({...params, kind: adminKinds, newest: true, limit: 200}, versionOf(params.until), signal),
     ]);
     signal.throwIfAborted();
     if (!drag) draw(wanted, timeline, writes, here.lanes); // the scale must not change under the pointer
@@ -58,6 +60,9 @@ function draw(wanted, timeline, writes, filter) {
   chart.style.setProperty('--scrollbar', `${lanes.offsetWidth - lanes.clientWidth}px`);
   hint = hintFor(timeline, writes);
   if (drawn.length > lanesInSight) hint = `${drawn.length} lanes, those with changes first. ${hint}`;
+  if (wanted.span.length < Infinity && wanted.to - wanted.span.length < firstTime()) {
+    hint = `${hint} This node has no earlier history.`;
+  }
   if (!chart.matches(':hover')) readOut();
   placeCursor();
 }
@@ -65,7 +70,8 @@ function draw(wanted, timeline, writes, filter) {
 function hintFor(timeline, writes) {
   if (timeline.truncated) return 'Too much happened to draw it all: this is the latest part. Zoom in to see earlier parts.';
   if (writes.next) return 'Only the latest admin writes are marked. Zoom in to see earlier writes.';
-  return 'Click or drag to a moment. Shift-click to compare from there.';
+  if (timeline.silencesFrom) return `Before ${dayAndClock(timeline.silencesFrom)}, a silence is drawn only if the broker expired. Zoom in to see the others.`;
+  return 'Click or drag to a moment. Click a red stretch for its incident. Shift-click to compare from there.';
 }
 
 export function showCursor(time) {
@@ -123,23 +129,30 @@ function timeAt({clientX}) {
 
 chart.addEventListener('pointerdown', event => {
   const box = overlay.getBoundingClientRect();
-  const {seq} = event.target.dataset;
+  const {seq, trouble} = event.target.dataset;
   readOut(event.target); // a finger cannot hover
   if (!scale || event.button !== 0 || event.clientX < box.left || event.clientX > box.right) return;
   if (seq) return go(event.shiftKey ? {from: seq, view: 'diff'} : {at: seq});
   drag = event.shiftKey ? 'from' : 'at';
+  pressed = trouble && drag === 'at' ? {x: event.clientX, stretch: JSON.parse(trouble)} : undefined;
   chart.setPointerCapture(event.pointerId);
   move(drag, timeAt(event), false);
 });
 chart.addEventListener('pointermove', event => {
+  if (pressed && Math.abs(event.clientX - pressed.x) <= clickSlack) return;
+  pressed = undefined;
   if (drag && scale) move(drag, timeAt(event), true);
   else readOut(event.target);
+});
+chart.addEventListener('pointerup', () => {
+  if (pressed) openIncident(pressed.stretch, cursor);
 });
 chart.addEventListener('pointerleave', event => {
   if (event.pointerType === 'mouse') readOut();
 });
 chart.addEventListener('lostpointercapture', () => {
   drag = undefined;
+  pressed = undefined;
   flush();
 });
 

@@ -2,17 +2,30 @@
 
 import {chip, el, empty, render, row, table} from '../dom.js';
 import {byName, count, dayAndClock, iso, lasting, number} from '../format.js';
-import {matches} from '../lanes.js';
+import {matches, restrained} from '../lanes.js';
 import {brokersAt} from '../moment.js';
 import {link} from '../place.js';
 import {diagnosisAt} from './findings.js';
 
 const root = el('div.result');
 
+function suspicionNote({suspicion, withheldTopics = 0, topics}) {
+  const effect = suspicion.restraint
+    ? restrained(suspicion.restraint)
+    : `out of writes on ${number(withheldTopics)} of ${count(topics, 'topic')}`;
+  return chip('bad', `suspect (${suspicion.cause}); ${effect}`);
+}
+
+const drainNote = ({since, by, reason}) =>
+  chip('warn', `drained${by ? ` by ${by}` : ''} since ${dayAndClock(since)}${reason ? `: ${reason}` : ''}`);
+
 const notes = b => [
+  b.suspicion && suspicionNote(b),
   b.silent && chip('bad', `silent for ${lasting(b.silentMillis)}`),
   b.masterless && chip('bad', 'group has no master'),
-  b.wiped && chip('warn', `write permission wiped on ${number(b.wipedTopics)} of ${count(b.topics, 'topic')}`),
+  b.drain && drainNote(b.drain),
+  b.lender && chip('warn', `borrowed from ${b.lender}`),
+  b.wiped && !b.drain && chip('warn', `write permission wiped on ${number(b.wipedTopics)} of ${count(b.topics, 'topic')}`),
   b.recovered && chip('warn', 'recovered, not heard from yet'),
 ].filter(Boolean);
 
@@ -63,6 +76,16 @@ function stoppedRow(b, ago, asOf) {
     el('td.wide', {}, 'It unregistered at ', when, `, ${ago(asOf - Date.parse(b.since))}.`));
 }
 
+/** A drain holds by name, so it may be all that is known of a group. */
+const awayRow = drain => row(`drained ${drain.group}`,
+  link({view: 'events', broker: drain.group, about: '', kind: ''}, drain.group),
+  '',
+  '',
+  chip('plain', 'away'),
+  '',
+  '',
+  el('td.wide', {}, drainNote(drain)));
+
 async function show({here, signal}) {
   const [moment, diagnosis] = await Promise.all([brokersAt(here.at, signal), diagnosisAt(here.at, signal)]);
   signal.throwIfAborted();
@@ -73,12 +96,15 @@ async function show({here, signal}) {
   const shown = brokers => brokers.filter(b => matches(b, here.lanes)).sort(inOrder);
 
   const stopped = stoppedBrokers(diagnosis);
+  const routed = new Set(moment.brokers.map(b => b.name));
+  const away = (moment.drains ?? []).filter(drain => !routed.has(drain.group)).map(drain => ({cluster: '', name: drain.group, addr: '', drain}));
   const rows = [
     ...shown(moment.lost).map(b => lostRow(b, ago, asOf)),
     ...shown(stopped).map(b => stoppedRow(b, ago, asOf)),
+    ...shown(away).map(({drain}) => awayRow(drain)),
     ...shown(moment.brokers).sort((a, b) => calm(a) - calm(b)).map(b => liveRow(b, ago)),
   ];
-  const total = moment.lost.length + stopped.length + moment.brokers.length;
+  const total = moment.lost.length + stopped.length + away.length + moment.brokers.length;
   const unlisted = diagnosis.omitted.find(omission => omission.code === 'broker_stopped');
   const filtered = Boolean(here.lanes?.trim());
   render(root,

@@ -1,6 +1,7 @@
 // What differs between an earlier moment and the one that the page shows.
 
 import {remembering} from '../api.js';
+import {uncovered} from '../coverage.js';
 import {chip, el, empty, field, render, row, table} from '../dom.js';
 import {count, number, stamp} from '../format.js';
 import {isEventNumber, positionField} from '../moment.js';
@@ -49,7 +50,7 @@ async function load({from, at, page}, signal) {
   const first = await getFirstPage({...question, to: at || later.to.seq}, node.status.log, signal);
   const firstTopics = new Map(first.changes.map(change => [keyOf(change), change.topics]));
   const changes = later.changes.map(change => ({...change, topics: change.topics ?? firstTopics.get(keyOf(change))}));
-  return {...later, changes};
+  return {...later, changes, uncovered: first.uncovered};
 }
 
 async function show({here, timeline, signal}) {
@@ -79,6 +80,7 @@ async function show({here, timeline, signal}) {
   const between = `between event ${number(diff.from.seq)} and ${toNow ? 'now' : `event ${number(diff.to.seq)}`}`;
   render(result,
     diff.from.seq > diff.to.seq && el('p.notice', {}, 'The first moment is the later one, so this reads backwards in time.'),
+    uncovered(diff.uncovered),
     changes.length
       ? table(['Change', 'Table', 'Of', 'Before', 'After', 'Topics'], changes.slice(0, mostChanges).map(changeRow))
       : empty(`Nothing differs ${between}. What changed and changed back is under Events.`),

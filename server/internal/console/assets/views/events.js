@@ -1,6 +1,7 @@
 // The events up to the moment, newest first. While live, new ones arrive at the top.
 
 import {firstEvent, follow, get} from '../api.js';
+import {uncovered} from '../coverage.js';
 import {chip, el, empty, field, render, row, table} from '../dom.js';
 import {clock, day, dayAndClock, number, sender, stamp} from '../format.js';
 import {node, now} from '../node.js';
@@ -14,11 +15,14 @@ const kinds = [
   'broker.registered', 'broker.heartbeat', 'broker.unregistered', 'broker.expired', 'channel.closed', 'request.refused',
   'topic.registered', 'topic.deleted', 'topics.retracted', 'perm.wiped', 'perm.added', 'kv.put', 'kv.deleted',
   'config.updated', 'node.started', 'node.stopped', 'node.rebased',
+  'broker.suspected', 'broker.cleared', 'broker.drained', 'broker.undrained',
 ];
 const tones = {
   'broker.expired': 'bad',
+  'broker.suspected': 'bad',
   'channel.closed': 'bad',
   'topic.deleted': 'bad',
+  'broker.drained': 'warn',
   'broker.unregistered': 'warn',
   'request.refused': 'warn',
   'topics.retracted': 'warn',
@@ -52,10 +56,11 @@ let tail; // the controller of the stream that feeds it
 const withoutData = ({data, ...event}) => event; // one registration can name 100,000 topics
 
 async function load(filter, {at, page}, signal) {
-  const found = {filter, events: [], next: page, live: !at && !page, past: Boolean(at), older: Boolean(page)};
+  const found = {filter, events: [], uncovered: [], next: page, live: !at && !page, past: Boolean(at), older: Boolean(page)};
   for (let i = 0; i < mostRequests && found.events.length < pageSize && (i === 0 || found.next); i++) {
     const answer = await get('events', {...filter, until: at, newest: true, after: found.next, limit: pageSize - found.events.length}, signal);
     found.events.push(...answer.events.map(withoutData));
+    found.uncovered.unshift(...answer.uncovered ?? []);
     found.next = answer.next;
     found.head ??= answer.head;
   }
@@ -85,6 +90,7 @@ function nothingFound({next, past, later}) {
 function draw() {
   render(state, list.live && (tail ? 'Following' : 'Reconnecting'));
   render(result,
+    uncovered(list.uncovered),
     list.events.length ? eventTable(list.events) : list.older ? empty('No older event matches.') : nothingFound(list),
     pager(list.next, '« Newest', 'Older ›'));
 }

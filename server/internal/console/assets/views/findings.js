@@ -18,10 +18,10 @@ export function diagnosisAt(at, signal) {
 const root = el('div.result');
 
 /** Draws a remedy. Its first line is advice, and each further line is a command. */
-export function remedy(text = '') {
+export function remedy(text = '', label = 'Remedy') {
   const [advice, ...commands] = text.split('\n');
   return [
-    advice !== '' && el('p.remedy', {}, el('strong', {}, 'Remedy: '), localTimes(advice)),
+    advice !== '' && el('p.remedy', {}, el('strong', {}, `${label}: `), localTimes(advice)),
     commands.map(command => el('div.command', {}, el('code', {}, command), el('button', {}, 'Copy'))),
   ];
 }

@@ -1,0 +1,38 @@
+// Draws those who look routes up. All that a caller says of itself is its own choice, and stays text.
+
+import {el} from '../dom.js';
+import {count, dayAndClock, iso, lasting} from '../format.js';
+import {link} from '../place.js';
+
+export const callerHeadings = ['Application', 'Host', 'Client'];
+
+export const callerKey = c => JSON.stringify([c.host, c.language, c.version, c.identity, c.zone, c.namespace]);
+
+/** Returns the cells under callerHeadings. */
+export function callerCells({application, host, language, version, identity, zone, namespace}) {
+  const claims = [identity, zone && `zone ${zone}`, namespace && `namespace ${namespace}`].filter(Boolean);
+  return [
+    application ?? el('span.muted', {}, 'unnamed'),
+    el('code', {}, host),
+    [`${language} ${version}`, claims.length > 0 && el('span.muted', {}, `, ${claims.join(', ')}`)],
+  ];
+}
+
+export const callerName = ({application, host}) => application ? `${application} (${host})` : host;
+
+/** Draws the first few names of a list, and counts the rest. */
+export function some(names, total, most, draw = name => el('span', {}, name)) {
+  const others = total - Math.min(names.length, most);
+  return [names.slice(0, most).map(draw), others > 0 && el('span.muted', {}, `and ${count(others, 'other')}`)];
+}
+
+export const topicLink = topic => link({view: 'topics', topic}, topic);
+
+export const momentLink = time => link({at: iso(time)}, dayAndClock(time));
+
+/** Says when a client last polled. Single polls are not kept, so for a past moment that may be unknown. */
+export function lastPoll({lastPoll: time, connections}, asOf, past) {
+  if (!time) return 'polling';
+  const age = `${lasting(Date.parse(asOf) - Date.parse(time))} ${past ? 'before' : 'ago'}`;
+  return connections === 0 ? `${age}, hung up` : age;
+}

@@ -102,6 +102,12 @@ func TestCommandsAgainstRoutelog(t *testing.T) {
 				}
 			}
 		},
+		"fleet": func(t *testing.T) {
+			got := run[[]struct{ Routelog *series }](t, "fleet --groups 3 --topics 20 --runs 1 --duration 1s --routelog "+binary)
+			if len(got) != len(fleetRows) || got[0].Routelog.Median <= 0 {
+				t.Errorf("got %+v", got)
+			}
+		},
 		"churn": func(t *testing.T) {
 			got := run[churnData](t, "churn --duration 2s --rate 1 --routelog "+binary)
 			if got.Groups == 0 || got.Events < 250 || len(got.Gauges) != 5 {

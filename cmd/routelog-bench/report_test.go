@@ -146,7 +146,7 @@ func TestBadUsageFailsBeforeAnyServerStarts(t *testing.T) {
 }
 
 func TestManualHasEverySection(t *testing.T) {
-	for _, name := range []string{"versus", "growth", "churn"} {
+	for _, name := range []string{"versus", "growth", "churn", "failover", "clients", "fleet"} {
 		_, _, err := readSection("../../docs/performance.md", name)
 		must(t, err)
 	}

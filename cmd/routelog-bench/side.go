@@ -19,11 +19,15 @@ type side struct {
 }
 
 func (v *versus) routelog() *side {
+	var flags []string
+	if v.noClients {
+		flags = append(flags, "--no-clients")
+	}
 	prepare := func(...string) (*subject.Server, error) {
 		if v.profiles != "" {
-			return subject.ProfiledRoutelog(v.binary)
+			return subject.ProfiledRoutelog(v.binary, flags...)
 		}
-		return subject.Routelog(v.binary)
+		return subject.Routelog(v.binary, flags...)
 	}
 	return &side{name: "routelog", prepare: prepare, warm: min(v.duration, 3*time.Second), profiles: v.profiles}
 }

@@ -23,6 +23,7 @@ type versus struct {
 	runs           int
 	duration       time.Duration
 	jars, profiles string
+	noClients      bool
 }
 
 func newVersus() *cobra.Command {
@@ -47,6 +48,7 @@ With --doc FILE.md it also draws the chart, in FILE.svg.`,
 	flags.DurationVar(&v.duration, "duration", defaultDuration, "about how long a row is measured in each run")
 	flags.StringVar(&v.jars, "jars", "", "the `folder` of Apache's jars (default: fetched once into the user's cache)")
 	flags.StringVar(&v.profiles, "profiles", "", "save routelog's CPU or heap profile for each row in this `folder`")
+	flags.BoolVar(&v.noClients, "no-clients", false, "start routelog with --no-clients; the command 'clients' measures both ways side by side")
 	return cmd
 }
 
@@ -62,8 +64,8 @@ func (v *versus) run(cmd *cobra.Command) error {
 	if len(names) == 0 || len(picked) == 0 {
 		return errors.New("--sides and --rows must not be empty")
 	}
-	if v.doc != "" && (len(picked) < len(allRows) || len(names) < 2) {
-		return errors.New("--doc replaces the whole table, so it goes with neither --rows nor --sides")
+	if v.doc != "" && (len(picked) < len(allRows) || len(names) < 2 || v.noClients) {
+		return errors.New("--doc replaces the whole table, so it does not go with --rows, --sides or --no-clients")
 	}
 	routelog := v.routelog()
 	apache := v.apache()

@@ -52,7 +52,7 @@ func NewCluster(addr, name string, shape Shape) *Cluster {
 func (c *Cluster) Guest(name string, topics int) *Cluster {
 	guest := &Cluster{
 		addr:   c.addr,
-		shape:  Shape{Groups: 1, Topics: topics},
+		shape:  Shape{Groups: 1, Topics: topics, Timeout: c.shape.Timeout},
 		topics: slices.Clone(c.topics[:topics]),
 		groups: slices.Clone(c.groups),
 	}

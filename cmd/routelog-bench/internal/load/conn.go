@@ -27,13 +27,16 @@ type conn struct {
 }
 
 // dial opens a connection that ends with ctx.
-func dial(ctx context.Context, addr string) (*conn, error) {
-	c, err := (&net.Dialer{Timeout: patience}).DialContext(ctx, "tcp", addr)
+func dial(ctx context.Context, addr string) (*conn, error) { return dialFrom(ctx, nil, addr, 32<<10) }
+
+// dialFrom is dial with a source address, which may be nil, and a size for the read buffer.
+func dialFrom(ctx context.Context, source net.Addr, addr string, buffer int) (*conn, error) {
+	c, err := (&net.Dialer{Timeout: patience, LocalAddr: source}).DialContext(ctx, "tcp", addr)
 	if err != nil {
 		return nil, err
 	}
 	unhook := context.AfterFunc(ctx, func() { _ = c.Close() })
-	return &conn{Conn: c, unhook: unhook, reader: bufio.NewReaderSize(c, 32<<10)}, nil
+	return &conn{Conn: c, unhook: unhook, reader: bufio.NewReaderSize(c, buffer)}, nil
 }
 
 func (c *conn) close() {

@@ -89,11 +89,7 @@ func Apache(jars string, heap ...string) (*Server, error) {
 	s.program = "java"
 	s.env = []string{"ROCKETMQ_HOME=" + s.dir}
 	s.args = append([]string{"-XX:+UseG1GC"}, heap...)
-	for _, open := range []string{"java.nio", "sun.nio.ch", "jdk.internal.ref", "jdk.internal.misc", "java.lang"} {
-		s.args = append(s.args, "--add-opens", "java.base/"+open+"=ALL-UNNAMED")
-	}
-	s.args = append(s.args, "-Duser.home="+s.dir, "-Drocketmq.namesrv.domain=127.0.0.1",
-		"-Drmq.logback.configurationFile=rmq.namesrv.logback.xml", "-cp", filepath.Join(jars, "*"),
-		"org.apache.rocketmq.namesrv.NamesrvStartup", "-c", "namesrv.properties")
+	s.args = append(s.args, JavaArgs(jars, s.dir, "namesrv")...)
+	s.args = append(s.args, "org.apache.rocketmq.namesrv.NamesrvStartup", "-c", "namesrv.properties")
 	return s, nil
 }

@@ -69,6 +69,9 @@ func (s *Server) HeapProfile(ctx context.Context) ([]byte, error) { return get(c
 // LogBytes is the disk that routelog's event log takes.
 func (s *Server) LogBytes() (int64, error) { return s.diskUse("data/log") }
 
+// ClientsBytes is the disk that routelog's record of clients takes.
+func (s *Server) ClientsBytes() (int64, error) { return s.diskUse("data/clients") }
+
 // Seq is the position of the last event that routelog has synced.
 func (s *Server) Seq(ctx context.Context) (int64, error) {
 	body, err := get(ctx, s.http+"/v1/status")

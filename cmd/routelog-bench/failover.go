@@ -1,0 +1,158 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/routelog/routelog/cmd/routelog-bench/internal/outage"
+	"github.com/routelog/routelog/cmd/routelog-bench/internal/subject"
+)
+
+// failoverCase is one part of the failover table.
+type failoverCase struct {
+	name    string
+	root    bool
+	measure func(f *failover, cmd *cobra.Command) ([]result, error)
+}
+
+var failoverCases = []failoverCase{
+	{name: "stop", measure: (*failover).stop},
+	{name: "drop", root: true, measure: (*failover).drop},
+	{name: "disk", root: true, measure: (*failover).disk},
+	{name: "cut", root: true, measure: (*failover).cut},
+	{name: "masters", measure: (*failover).masters},
+	{name: "soak", measure: (*failover).soak},
+}
+
+type failover struct {
+	common
+	cases  []string
+	points int
+	length time.Duration // of the soak
+	jars   string
+}
+
+func newFailover() *cobra.Command {
+	var f failover
+	cmd := &cobra.Command{
+		Use:   "failover",
+		Short: "Break a real broker under Java clients, on Apache's NameServer and on routelog",
+		Long: `Failover runs two of Apache's brokers, steady Java producers and a consumer. The cases are:
+
+  stop     SIGSTOP of one broker, on Apache's NameServer and then on routelog
+  drop     the same with its packets dropped (root)
+  disk     the same with its file system frozen, on routelog alone (root)
+  cut      the packets of every broker's port are dropped (root)
+  masters  what probing 1,000 made-up masters costs
+  soak     brokers at their limit, with short pauses of brokers and of routelog
+
+The cases for root run in namespaces of their own, and need unshare, ip, nft and fsfreeze.`,
+		Example: `  routelog-bench failover
+  sudo routelog-bench failover --cases stop,drop,disk,cut,masters,soak`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
+	}
+	f.addFlags(cmd)
+	cmd.Flags().StringSliceVar(&f.cases, "cases", []string{"stop", "masters"}, "the `cases` to run")
+	cmd.Flags().IntVar(&f.points, "points", 3, "at how many points of the 30 s cycle each fault is applied")
+	cmd.Flags().DurationVar(&f.length, "soak", 30*time.Minute, "how long the soak lasts")
+	cmd.Flags().StringVar(&f.jars, "jars", "", "the `folder` of Apache's jars (default: fetched with Maven)")
+	return cmd
+}
+
+func (f *failover) pick() ([]failoverCase, error) {
+	if f.points < 1 || len(f.cases) == 0 {
+		return nil, errors.New("--points must be at least 1, and --cases must name a case")
+	}
+	var picked []failoverCase
+	for _, name := range f.cases {
+		i := slices.IndexFunc(failoverCases, func(c failoverCase) bool { return c.name == strings.TrimSpace(name) })
+		if i < 0 {
+			return nil, fmt.Errorf("there is no case %q; --help lists them", name)
+		}
+		if failoverCases[i].root && os.Geteuid() != 0 {
+			return nil, fmt.Errorf("the case %s needs root", name)
+		}
+		picked = append(picked, failoverCases[i])
+	}
+	return picked, nil
+}
+
+func (f *failover) run(cmd *cobra.Command) error {
+	picked, err := f.pick()
+	if err != nil {
+		return err
+	}
+	cleanup, err := f.prepare(cmd)
+	defer cleanup()
+	if err != nil {
+		return err
+	}
+	if f.jars, err = subject.ApacheJars(cmd.Context(), f.jars); err != nil {
+		return err
+	}
+	if slices.ContainsFunc(picked, func(c failoverCase) bool { return c.root }) {
+		isolated, err := outage.Isolated()
+		if err != nil {
+			return err
+		}
+		if !isolated {
+			return f.runInNamespaces(cmd.Context())
+		}
+	}
+
+	table := report[[]result]{lines: [][]string{{"Case", "Unit", "routelog", "Apache", "Better by", "Target", "Met"}}}
+	for _, c := range picked {
+		results, err := c.measure(f, cmd)
+		if err != nil {
+			return fmt.Errorf("%s: %w", c.name, err)
+		}
+		for _, r := range results {
+			progress(cmd, "%s", strings.Join(r.cells(), " | "))
+			table.lines = append(table.lines, r.cells())
+			table.data = append(table.data, r)
+			table.missed = table.missed || r.Met != nil && !*r.Met
+		}
+	}
+	table.note = fmt.Sprintf("Measured on %s, with Apache %s on %s.", subject.Machine(), subject.ApacheVersion, subject.JavaVersion(cmd.Context()))
+	return table.publish(cmd, f.common)
+}
+
+// runInNamespaces runs this command again, where its packet filters and mounts touch nothing else.
+func (f *failover) runInNamespaces(ctx context.Context) error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	args := slices.Concat([]string{"--net", "--mount", self}, os.Args[1:], []string{"--routelog", f.binary, "--jars", f.jars})
+	again := exec.CommandContext(ctx, "unshare", args...)
+	again.Stdout = os.Stdout
+	again.Stderr = os.Stderr
+	again.Cancel = func() error { return again.Process.Signal(syscall.SIGTERM) } // it must thaw what it froze
+	return again.Run()
+}
+
+func (f *failover) routelog() (*subject.Server, error) {
+	return subject.Routelog(f.binary, "--failover", "on")
+}
+
+func (f *failover) apache() (*subject.Server, error) { return subject.StockApache(f.jars) }
+
+func (f *failover) withRig(ctx context.Context, prepare func() (*subject.Server, error), ownDisk bool, use func(*outage.Rig, *subject.Server) error) error {
+	return withServer(ctx, prepare, func(s *subject.Server) error {
+		rig, err := outage.Start(ctx, f.jars, s, ownDisk)
+		if err == nil {
+			err = use(rig, s)
+		}
+		return errors.Join(err, rig.Close())
+	})
+}

@@ -1,0 +1,37 @@
+package load
+
+import (
+	"context"
+	"errors"
+	"time"
+)
+
+// Mirror returns the cluster as it is now, for another NameServer. Its brokers have yet to connect there.
+func (c *Cluster) Mirror(addr string) *Cluster {
+	mirror := &Cluster{addr: addr, shape: c.shape, topics: c.topics, groups: c.groups}
+	for _, b := range c.brokers {
+		twin := *b
+		twin.conn = nil
+		mirror.brokers = append(mirror.brokers, &twin)
+	}
+	return mirror
+}
+
+// GainTopic has the first broker register again, with one more topic.
+func (c *Cluster) GainTopic() error {
+	b := c.brokers[0]
+	b.addTopic()
+	return b.register(b.registration())
+}
+
+// AwaitRight waits until Verify finds the first n topics right.
+func (c *Cluster) AwaitRight(ctx context.Context, n int) error {
+	deadline := time.Now().Add(patience)
+	for {
+		err := c.Verify(ctx, n)
+		if !errors.Is(err, ErrWrong) || time.Now().After(deadline) {
+			return err
+		}
+		time.Sleep(20 * time.Millisecond)
+	}
+}

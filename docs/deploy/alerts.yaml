@@ -1,4 +1,4 @@
-# Prometheus rules. Each alert's remedy: ../operations.md#alerts
+# Prometheus rules. Each alert's remedy: ../monitoring.md#alerts
 # RoutelogDown expects the scrape job to be named routelog.
 groups:
   - name: routelog
@@ -24,6 +24,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "The node routes to no broker."
+      # The metric leaves out differences that cost clients nothing.
       - alert: RoutelogPeersDisagree
         expr: routelog_peer_differences > 0
         for: 2m
@@ -86,11 +87,26 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "The group {{ $labels.subject }} has no master."
-      - alert: RoutelogWipeLifted
-        expr: increase(routelog_wipes_lifted_total[10m]) > 0
+      # Suspicion has already lasted --suspect-after, so this waits no longer.
+      - alert: RoutelogMasterSuspect
+        expr: routelog_finding_active{code="suspect"}
         labels: {severity: warning}
         annotations:
-          summary: "A registration undid a drain."
+          summary: "The master {{ $labels.subject }} has stopped answering probes."
+      - alert: RoutelogProbesFailing
+        expr: routelog_finding_active{code="probes_failing"}
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: "Most masters of {{ $labels.subject }} fail this node's probes, so it protects no producer there."
+      # The second part is for a node of the first release, which does not say which group it was.
+      - alert: RoutelogWipeLifted
+        expr: |
+          routelog_finding_active{code="wipe_lifted"}
+          or (increase(routelog_wipes_lifted_total[10m]) > 0 unless routelog_groups_drained)
+        labels: {severity: warning}
+        annotations:
+          summary: 'A registration undid the wipe of {{ or $labels.subject "a group" }}.'
       - alert: RoutelogNameClash
         expr: routelog_finding_active{code="clash",severity!="info"}
         for: 5m
@@ -124,7 +140,7 @@ groups:
           summary: "routelog doctor finds {{ $labels.code }}: {{ $labels.subject }}."
       - alert: RoutelogWarningFinding
         expr: |
-          routelog_finding_active{severity="warning",code!~"broker_lost|silent|masterless|peer_.*|feed_behind|damaged_.*|maintenance_failing"}
+          routelog_finding_active{severity="warning",code!~"broker_lost|silent|masterless|suspect|probes_failing|peer_differs|peer_unreachable|feed_behind|damaged_.*|maintenance_failing"}
         for: 5m
         labels: {severity: warning}
         annotations:

@@ -168,14 +168,45 @@ tests:
             exp_annotations: {summary: "The group z has no master."}
   - interval: 1m
     input_series:
+      - {series: 'routelog_finding_active{instance="a",code="suspect",severity="warning",subject="b/0"}', values: _x5 1x20}
+      - {series: 'routelog_finding_active{instance="a",code="suspect_writable",severity="critical",subject="b/0"}', values: _x5 1x20}
+      - {series: 'routelog_finding_active{instance="a",code="probes_failing",severity="warning",subject="prod"}', values: _x5 1x20}
+      - {series: 'routelog_finding_active{instance="a",code="drained",severity="info",subject="c"}', values: 1x25}
+    alert_rule_test:
+      - {alertname: RoutelogMasterSuspect, eval_time: 4m}
+      - alertname: RoutelogMasterSuspect
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {instance: a, code: suspect, subject: b/0, severity: warning}
+            exp_annotations: {summary: "The master b/0 has stopped answering probes."}
+      - alertname: RoutelogCriticalFinding
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {instance: a, code: suspect_writable, subject: b/0, severity: critical}
+            exp_annotations: {summary: "routelog doctor finds suspect_writable: b/0."}
+      - {alertname: RoutelogProbesFailing, eval_time: 5m}
+      - alertname: RoutelogProbesFailing
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {instance: a, code: probes_failing, subject: prod, severity: warning}
+            exp_annotations: {summary: "Most masters of prod fail this node's probes, so it protects no producer there."}
+      - {alertname: RoutelogWarningFinding, eval_time: 20m}
+  - name: a wipe is lifted on a node of this release, and on a node of the first
+    interval: 1m
+    input_series:
       - {series: 'routelog_wipes_lifted_total{instance="a"}', values: 3x4 4x20}
+      - {series: 'routelog_groups_drained{instance="a"}', values: 0x25}
+      - {series: 'routelog_finding_active{instance="a",code="wipe_lifted",severity="info",subject="b"}', values: _x5 1x10}
+      - {series: 'routelog_wipes_lifted_total{instance="old"}', values: 3x4 4x20}
     alert_rule_test:
       - {alertname: RoutelogWipeLifted, eval_time: 4m}
       - alertname: RoutelogWipeLifted
         eval_time: 5m
         exp_alerts:
-          - exp_labels: {instance: a, severity: warning}
-            exp_annotations: {summary: "A registration undid a drain."}
+          - exp_labels: {instance: a, code: wipe_lifted, subject: b, severity: warning}
+            exp_annotations: {summary: "A registration undid the wipe of b."}
+          - exp_labels: {instance: old, severity: warning}
+            exp_annotations: {summary: "A registration undid the wipe of a group."}
   - interval: 1m
     input_series:
       - {series: 'routelog_finding_active{instance="a",code="clash",severity="critical",subject="b"}', values: _x5 1x20}
@@ -227,6 +258,8 @@ tests:
     input_series:
       - {series: 'routelog_finding_active{instance="a",code="topic_unrouted",severity="critical",subject="orders"}', values: _x5 1x20}
       - {series: 'routelog_finding_active{instance="a",code="unnamed",severity="warning",subject="refunds"}', values: _x5 1x20}
+      - {series: 'routelog_finding_active{instance="a",code="peer_cannot_lend",severity="warning",subject="b:9876"}', values: _x5 1x20}
+      - {series: 'routelog_finding_active{instance="a",code="peer_differs",severity="info",subject="b:9876"}', values: 1x25}
       - {series: 'routelog_finding_active{instance="a",code="no_brokers",severity="critical",subject="node"}', values: 1x25}
       - {series: 'routelog_finding_active{instance="a",code="wiped",severity="info",subject="b"}', values: 1x25}
     alert_rule_test:
@@ -242,3 +275,5 @@ tests:
         exp_alerts:
           - exp_labels: {instance: a, code: unnamed, subject: refunds, severity: warning}
             exp_annotations: {summary: "routelog doctor finds unnamed: refunds."}
+          - exp_labels: {instance: a, code: peer_cannot_lend, subject: "b:9876", severity: warning}
+            exp_annotations: {summary: "routelog doctor finds peer_cannot_lend: b:9876."}

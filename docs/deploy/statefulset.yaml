@@ -9,7 +9,6 @@ spec:
   serviceName: routelog
   replicas: 3
   podManagementPolicy: Parallel # no node needs another to start
-  minReadySeconds: 60 # brokers register with a restarted node before the next one stops
   selector:
     matchLabels: {app: routelog}
   template:
@@ -52,6 +51,9 @@ spec:
             failureThreshold: 300
           readinessProbe:
             httpGet: {path: /readyz, port: metrics}
+            # A rollout waits for this, so brokers register with a restarted node before the next one stops. The Services
+            # do not wait for it. minReadySeconds would do nothing here before Kubernetes 1.34.
+            initialDelaySeconds: 60
             periodSeconds: 2
             timeoutSeconds: 2
           livenessProbe:
@@ -104,6 +106,7 @@ kind: Service
 metadata:
   name: routelog-0
 spec:
+  publishNotReadyAddresses: true
   selector: {statefulset.kubernetes.io/pod-name: routelog-0}
   ports:
     - {name: namesrv, port: 9876}
@@ -113,6 +116,7 @@ kind: Service
 metadata:
   name: routelog-1
 spec:
+  publishNotReadyAddresses: true
   selector: {statefulset.kubernetes.io/pod-name: routelog-1}
   ports:
     - {name: namesrv, port: 9876}
@@ -122,6 +126,7 @@ kind: Service
 metadata:
   name: routelog-2
 spec:
+  publishNotReadyAddresses: true
   selector: {statefulset.kubernetes.io/pod-name: routelog-2}
   ports:
     - {name: namesrv, port: 9876}

@@ -1,0 +1,24 @@
+#!/bin/sh
+# assemble.sh ROUTELOG ROOT lays out the image's files in ROOT. It needs Debian's busybox-static.
+set -eu
+program=$1
+root=$2
+here=$(dirname "$0")
+
+install -D -m 755 "$program" "$root/usr/local/bin/routelog"
+install -D -m 755 "$here/entrypoint" "$root/usr/local/bin/entrypoint"
+install -D -m 644 /etc/ssl/certs/ca-certificates.crt "$root/etc/ssl/certs/ca-certificates.crt"
+ln -s routelog "$root/usr/local/bin/mqnamesrv"
+
+# Apache's launch lines need a shell.
+install -D -m 755 /bin/busybox "$root/bin/busybox"
+for tool in sh sleep cat ls mv rm; do
+  ln -s busybox "$root/bin/$tool"
+done
+
+# Those lines look for mqnamesrv in the working directory. There, too, the default --data-dir leads to the volume.
+install -D -m 755 "$here/mqnamesrv" "$root/opt/routelog/mqnamesrv"
+ln -s /var/lib/routelog "$root/opt/routelog/routelog-data"
+
+# Any user may create files in the volume, because charts choose their own. Each file is then only its owner's.
+install -d -m 1777 "$root/var/lib/routelog" "$root/tmp"

@@ -149,13 +149,16 @@ func (s *site) restartBrokers() {
 		b.Signal(syscall.SIGTERM)
 		b.Wait()
 	}
+	order := func(args ...string) {
+		routelog(s.t, 0, append(args, "--nodes", s.namesrv, "--access-key", "operator", "--secret-key", "example-secret")...)
+	}
 	restartMaster := func(b *javaServer, name string) {
-		s.admin.expect(s.namesrv, "wipeWritePerm -b "+name, "OK")
-		time.Sleep(2 * time.Second) // these producers fetch their routes every second
+		// Some topics of this test are on one group only.
+		order("drain", name, "--wait", "--force")
 		stop(b)
-		s.admin.expect(s.namesrv, "addWritePerm -b "+name, "OK")
 		b.startAgain()
 		s.awaitBrokers()
+		order("undrain", name)
 	}
 	stop(s.slave)
 	s.slave.startAgain()

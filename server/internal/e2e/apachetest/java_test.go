@@ -25,7 +25,8 @@ const (
 
 var fetching sync.Mutex
 
-// jars returns the folder of a release's jars, and fetches them if it is not there.
+// jars returns the folder of a release's jars, and fetches them if it is not there. For a program other than
+// the NameServer, the broker and mqadmin, the version is ARTIFACT@VERSION.
 func jars(t *testing.T, version string) string {
 	t.Helper()
 	fetching.Lock()
@@ -40,8 +41,14 @@ func jars(t *testing.T, version string) string {
 	stage, err := os.MkdirTemp(filepath.Dir(dir), version+".")
 	servertest.Check(t, err)
 	defer os.RemoveAll(stage)
-	out, err := exec.Command("mvn", "-B", "-q", "-f", "testdata/pom.xml", "-Drocketmq.version="+version,
-		"dependency:copy-dependencies", "-DincludeScope=runtime", "-DoutputDirectory="+stage).CombinedOutput()
+	args := []string{"-f", "testdata/pom.xml", "-Drocketmq.version=" + version}
+	if artifact, release, ok := strings.Cut(version, "@"); ok {
+		args = []string{"-f", "testdata/artifact.xml", "-Drocketmq.artifact=" + artifact, "-Drocketmq.version=" + release}
+	}
+	// 4.2.0 names a native library by a property that it does not set. No test loads that library.
+	args = append(args, "-Dos.detected.classifier=linux-x86_64")
+	args = append(args, "-B", "-q", "dependency:copy-dependencies", "-DincludeScope=runtime", "-DoutputDirectory="+stage)
+	out, err := exec.Command("mvn", args...).CombinedOutput()
 	if err != nil {
 		t.Fatalf("fetching RocketMQ %s with Maven: %v\n%s", version, err, out)
 	}
@@ -123,15 +130,22 @@ func startApacheAt(t *testing.T, home string, port int, settings ...string) *jav
 func startBroker(t *testing.T, version, namesrv, name string, settings ...string) *javaServer {
 	t.Helper()
 	home, port := t.TempDir(), freePort()
+	settings = append(brokerSettings(home, port, namesrv, name), settings...)
+	return launch(t, version, home, "broker", "org.apache.rocketmq.broker.BrokerStartup", port, settings)
+}
+
+func brokerSettings(home string, port int, namesrv, name string) []string {
 	store := filepath.ToSlash(filepath.Join(home, "store"))
-	return launch(t, version, home, "broker", "org.apache.rocketmq.broker.BrokerStartup", port, append([]string{
+	return []string{
 		"namesrvAddr=" + namesrv, "brokerName=" + name, "brokerIP1=127.0.0.1", "brokerIP2=127.0.0.1",
 		fmt.Sprint("haListenPort=", port+1), "storePathRootDir=" + store, "storePathCommitLog=" + store + "/commitlog",
 		// The default files are 1 GiB each, and a disk that is 90% full refuses messages.
 		"mappedFileSizeCommitLog=16777216", "mappedFileSizeConsumeQueue=200000", "maxHashSlotNum=10000",
 		"maxIndexNum=40000", "mappedFileSizeTimerLog=1048576", "diskMaxUsedSpaceRatio=95",
 		"registerNameServerPeriod=10000", // the shortest that a broker allows
-	}, settings...))
+		// On a busy machine, a broker that has just started would turn away sends that waited for 200 ms.
+		"brokerFastFailureEnable=false", "osPageCacheBusyTimeOutMills=90000",
+	}
 }
 
 // driver is a JVM that runs mqadmin and Apache's Java client: see testdata/Driver.java.

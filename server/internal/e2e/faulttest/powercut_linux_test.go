@@ -136,7 +136,7 @@ func TestWhatACommandHasWrittenSurvivesAPowerCut(t *testing.T) {
 			cut()
 			wantCommand(t, 0, nil, "restore", in("backup"), "--data-dir", in("new/restored"))
 			cut()
-			wantCommand(t, 0, []string{"whole"}, "verify", "--data-dir", in("new/restored"))
+			wantCommand(t, 0, []string{"Nothing is damaged", "7 events", "It was restored"}, "verify", "--data-dir", in("new/restored"))
 
 			wantCommand(t, 0, nil, "export", in("new/export"), "--data-dir", source)
 			cut()

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/routelog/routelog/server/feed"
 	"github.com/routelog/routelog/server/internal/servertest"
@@ -63,6 +64,25 @@ func (r Routes) Equal(want Routes) error {
 		}
 	}
 	return Unless(len(r) == len(want), "have %d routes, want %d", len(r), len(want))
+}
+
+// Marks are the marks that are not empty, by group.
+type Marks map[string]feed.Mark
+
+// Apply does to the marks what a caller of Watch should.
+func (marks Marks) Apply(b feed.Batch) {
+	for _, m := range b.Marks {
+		marks[m.Broker] = m
+		if m.Empty() {
+			delete(marks, m.Broker)
+		}
+	}
+}
+
+// Equal returns an error that shows how the marks differ, if they do.
+func (marks Marks) Equal(want Marks) error {
+	diff := cmp.Diff(want, marks, cmpopts.EquateEmpty())
+	return Unless(diff == "", "marks (-want +got):\n%s", diff)
 }
 
 // Mirror is a running Watch.
@@ -136,6 +156,15 @@ func (m *Mirror) Batches() []feed.Batch {
 	return slices.Clone(m.batches)
 }
 
+// Marks returns the marks that the batches so far lead to.
+func (m *Mirror) Marks() Marks {
+	marks := Marks{}
+	for _, b := range m.Batches() {
+		marks.Apply(b)
+	}
+	return marks
+}
+
 // Last returns the newest batch.
 func (m *Mirror) Last() feed.Batch {
 	batches := m.Batches()
@@ -143,6 +172,7 @@ func (m *Mirror) Last() feed.Batch {
 }
 
 // Story writes each batch so far on a line: "whole" or "break" if it is, then +, ~ or - and each topic.
+// A group whose mark is set follows as [name], and a group whose mark has ended as ]name[.
 func (m *Mirror) Story() string {
 	var lines []string
 	for _, b := range m.Batches() {
@@ -155,6 +185,13 @@ func (m *Mirror) Story() string {
 		}
 		for _, u := range b.Updates {
 			words = append(words, map[feed.Verb]string{feed.Created: "+", feed.Updated: "~", feed.Deleted: "-"}[u.Change]+u.Topic)
+		}
+		for _, mark := range b.Marks {
+			if mark.Empty() {
+				words = append(words, "]"+mark.Broker+"[")
+			} else {
+				words = append(words, "["+mark.Broker+"]")
+			}
 		}
 		lines = append(lines, strings.Join(words, " "))
 	}

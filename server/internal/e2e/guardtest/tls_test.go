@@ -57,8 +57,8 @@ func TestWhoGetsThroughEachTLSMode(t *testing.T) {
 		c.tls.CertFile, c.tls.KeyFile = cert, key
 		node := servertest.Start(t, func(config *server.Config) { config.TLS = c.tls })
 		var got []string
-		for _, caller := range callers {
-			s := dial(t, "127.0.0.1", node.Addr)
+		for i, caller := range callers {
+			s := dial(t, fmt.Sprint("127.0.3.", i+1), node.Addr) // the log keeps only a few refusals of one host
 			if caller.config != nil {
 				s = s.secured(caller.config)
 			}

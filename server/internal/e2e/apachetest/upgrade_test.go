@@ -1,0 +1,179 @@
+//go:build apache && unix
+
+package apachetest
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/routelog/routelog/server/internal/servertest"
+	"github.com/routelog/routelog/server/remoting"
+)
+
+// firstRelease is the commit to upgrade from, and to go back to.
+const firstRelease = "5584b3a"
+
+// release is the path of the first release's routelog.
+type release string
+
+// buildRelease builds the first release from Git's history, unless FIRST_RELEASE_BINARY names a build of it.
+func buildRelease(t *testing.T) release {
+	if path := os.Getenv("FIRST_RELEASE_BINARY"); path != "" {
+		return release(path)
+	}
+	dir := t.TempDir()
+	const script = `git -C "$(git rev-parse --show-toplevel)" archive "$1" | tar -x -C "$2" && cd "$2" && go build -buildvcs=false ./cmd/routelog`
+	if out, err := exec.Command("sh", "-c", script, "sh", firstRelease, dir).CombinedOutput(); err != nil {
+		t.Fatalf("building commit %s: %v\n%s", firstRelease, err, out)
+	}
+	return release(filepath.Join(dir, "routelog"))
+}
+
+// launch is a Process's Launch.
+func (r release) launch(cmd *exec.Cmd) error {
+	cmd.Path = string(r)
+	return cmd.Start()
+}
+
+// run runs a command that must exit with a status, and returns what it printed.
+func (r release) run(t *testing.T, want int, args ...string) string {
+	t.Helper()
+	cmd := exec.CommandContext(servertest.Context(t), string(r), args...)
+	out, err := cmd.CombinedOutput()
+	if cmd.ProcessState.ExitCode() != want {
+		t.Fatalf("%s %v: want status %d, got %v\n%s", firstRelease, args, want, err, out)
+	}
+	return string(out)
+}
+
+func TestUpgrade(t *testing.T) {
+	t.Parallel()
+	old := buildRelease(t)
+	t.Run("records", func(t *testing.T) { testTheReleaseKeepsOurRecords(t, old) })
+	t.Run("rolling", func(t *testing.T) { testRollingUpgradeAndBack(t, old) })
+}
+
+// testRollingUpgradeAndBack takes three nodes to this build and back, by SIGTERM and by kill -9, under a producer.
+func testRollingUpgradeAndBack(t *testing.T, old release) {
+	nodes := []*node{newNode(t), newNode(t), newNode(t)}
+	addrs := []string{nodes[0].addr, nodes[1].addr, nodes[2].addr}
+	for i, n := range nodes {
+		n.Flags = []string{"--node", fmt.Sprint("ns-", i), "--peers", strings.Join(addrs, ","), "--peers-period", "1s", "--allow-admin", "127.0.0.0/8"}
+		n.Launch = old.launch
+		n.Start()
+	}
+	broker := startBroker(t, v5, strings.Join(addrs, ";"), "broker-a")
+	admin := startDriver(t, v5)
+	createTopic(t, admin, addrs[0], "orders", broker)
+	for _, addr := range addrs {
+		dial(t, addr).awaitRoute("orders", broker.addr)
+	}
+
+	producer := start(t, java(t, v5, t.TempDir(), "tools", "testdata/Steady.java", strings.Join(addrs, ";"), "orders"))
+	sends := func() int { return strings.Count(producer.printed(), "send: ") }
+	awaitSends := func() {
+		enough := sends() + 50 // at least a second, and so several polls
+		producer.await(func() error {
+			if sends() < enough {
+				return fmt.Errorf("%d of %d sends", sends(), enough)
+			}
+			return nil
+		})
+	}
+	replace := func(n *node, kill bool, launch func(*exec.Cmd) error) {
+		before := n.Dial()
+		route := before.Lookup("orders")
+		value := fmt.Sprint(sends())
+		before.Must(remoting.NewRequest(remoting.PutKV, "namespace", "n", "key", "k", "value", value))
+		if kill {
+			n.Kill()
+		} else {
+			servertest.Equal(t, n.Stop(), 0)
+		}
+		awaitSends()
+		n.Launch = launch
+		n.Start()
+
+		// The node answers from its own data directory, at once, and a new producer can use that answer.
+		after := n.Dial()
+		servertest.Equal(t, n.Peer, "")
+		servertest.Equal(t, after.Lookup("orders"), route)
+		servertest.Equal(t, after.Must(remoting.NewRequest(remoting.GetKV, "namespace", "n", "key", "k")).Fields.Get("value"), value)
+		admin.send(n.addr, "orders", "key")
+		awaitSends()
+	}
+
+	awaitSends()
+	warmUp := sends() // a JVM that is loading its classes can run into its own timeouts
+	for i, n := range nodes {
+		replace(n, i == 1, (*exec.Cmd).Start)
+	}
+	all := strings.Join([]string{nodes[0].HTTPURL, nodes[1].HTTPURL, nodes[2].HTTPURL}, ",")
+	eventually(t, func() error { return contains(routelog(t, 0, "verify", "--server", all), "Each history is whole") })
+	for i, n := range nodes {
+		replace(n, i != 1, old.launch)
+	}
+
+	producer.Kill()
+	for i, outcome := range strings.Split(producer.printed(), "send: ")[1:] {
+		switch {
+		case strings.HasPrefix(outcome, "SEND_OK"):
+		case i < warmUp:
+			t.Logf("send %d, before the first restart: %s", i, outcome)
+		default:
+			t.Errorf("send %d failed: %s", i, outcome)
+		}
+	}
+	t.Logf("%d sends since the first restart", sends()-warmUp)
+	for _, n := range nodes {
+		old.run(t, 0, "verify", "--server", n.HTTPURL)
+		old.run(t, 0, "backup", filepath.Join(t.TempDir(), "backup"), "--server", n.HTTPURL)
+		if removals := n.Events("broker.expired", "channel.closed"); len(removals) > 0 {
+			t.Errorf("%s lost the broker: %s", n.Node, removals[0].Summary)
+		}
+	}
+}
+
+// testTheReleaseKeepsOurRecords gives the first release a directory with all that this build records about itself.
+func testTheReleaseKeepsOurRecords(t *testing.T, old release) {
+	files := t.TempDir()
+	backup := filepath.Join(files, "backup")
+	imported := filepath.Join(files, "imported")
+	routelog(t, 0, "import", writeFile(t, filepath.Join(files, "namesrv.conf"), "orderMessageEnable=true"), "--data-dir", imported)
+	routelog(t, 0, "backup", backup, "--data-dir", imported)
+	n := newNode(t, "--no-nats", "--allow-admin", "127.0.0.0/8")
+	routelog(t, 0, "restore", backup, "--data-dir", n.DataDir)
+	n.Start()
+	n.Dial().Register(servertest.Broker("a", 0, 1), 1, "orders", "refunds")
+	n.Dial().Lookup("orders")
+	n.Stop()
+
+	n.Launch = old.launch
+	n.Start()
+	n.Dial().WantRoute("orders", "a q4 p6 0=127.0.1.1")
+	old.run(t, 0, "verify", "--server", n.HTTPURL)
+	old.run(t, 0, "backup", backup, "--server", n.HTTPURL)
+	n.Kill()
+	restored := filepath.Join(files, "restored")
+	old.run(t, 0, "restore", backup, "--data-dir", restored)
+	servertest.Contains(t, routelog(t, 0, "events", "--data-dir", restored, "--json"), `"value":"import"`, `"value":"restore"`, `"value":"settings"`)
+
+	// The first release left no record of its run. The next start sees that.
+	n.Launch = (*exec.Cmd).Start
+	n.Start()
+	servertest.Contains(t, n.cli("events", "--last", "1", "--kind", "config.updated"), "version changed from an unrecorded one")
+
+	// A drain raises the format. The first release then refuses the directory and its backups, and changes nothing.
+	routelog(t, 0, "drain", "a", "--nodes", n.addr, "--force")
+	n.cli("backup", backup)
+	n.Kill()
+	servertest.Contains(t, n.Log.String(), "raised the format", "a broker was drained")
+	events := routelog(t, 0, "events", "--data-dir", n.DataDir, "--json")
+	servertest.Contains(t, old.run(t, 1, "serve", "--data-dir", n.DataDir, "--listen", n.addr, "--http", "127.0.0.1:0", "--no-nats"), "newer")
+	servertest.Contains(t, old.run(t, 1, "restore", backup, "--data-dir", filepath.Join(files, "refused")), "newer")
+	servertest.Equal(t, routelog(t, 0, "events", "--data-dir", n.DataDir, "--json"), events)
+}

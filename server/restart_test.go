@@ -10,6 +10,7 @@ import (
 
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/server"
+	"github.com/routelog/routelog/server/internal/clock"
 	st "github.com/routelog/routelog/server/internal/servertest"
 	"github.com/routelog/routelog/server/remoting"
 )
@@ -154,15 +155,21 @@ func TestOurOwnPauseRemovesNobody(t *testing.T) {
 	impatient.Register(masterB, 1, "T", "U")
 
 	p.Signal(syscall.SIGSTOP)
-	time.Sleep(timeout + time.Second/2)
+	time.Sleep(max(timeout, clock.LongPause) + time.Second/2)
 	st.Check(t, patient.Send(t.Context(), masterA.Heartbeat()))
 	st.Check(t, impatient.Close())
 	again := p.Dial() // the kernel accepts it
 	p.Signal(syscall.SIGCONT)
 
-	p.AwaitMetric("routelog_log_position", 5) // the heartbeat and the close
+	p.AwaitMetric("routelog_log_position", 6) // the pause, the heartbeat and the close
 	again.Register(masterB, 1, "T", "U")
 	patient.WantRoute("T", onlyA+"; "+onlyB)
 	closed := logged[*event.Closed](&p.Endpoint)
 	st.Equal(t, [3]int{len(closed[0].Kept), len(closed[0].Removed), len(logged[*event.Expired](&p.Endpoint))}, [3]int{1, 0, 0})
+
+	timeline, err := p.History().Timeline(t.Context(), "", "")
+	st.Check(t, err)
+	if len(timeline.Outages) != 1 || timeline.Outages[0].Kind != "paused" {
+		t.Errorf("want one pause, got %+v", timeline.Outages)
+	}
 }

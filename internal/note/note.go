@@ -1,4 +1,4 @@
-// Package note writes and reads what a node records about itself: a restore, an import, and its settings.
+// Package note writes and reads what a node records about itself: a restore, an import, its settings, and a pause.
 //
 // A note is a config.updated event whose first key is reserved, so the first release reads it, backs it up
 // and restores it. No request can pass for a note: a request's event has its caller's address, and a request
@@ -21,6 +21,7 @@ const (
 	Restore  Kind = "restore"
 	Import   Kind = "import"
 	Settings Kind = "settings"
+	Pause    Kind = "pause"
 )
 
 // Note is one record. It changes no table.
@@ -29,6 +30,7 @@ type Note struct {
 	Restored Restored  // for Restore
 	Files    []string  // for Import
 	Settings []Setting // for Settings: all that are in force
+	From, To time.Time // for Pause: when the process did not run
 }
 
 // Restored says when a data directory was rebuilt, and where its backup ended.
@@ -55,6 +57,8 @@ const (
 	keyAt         = "at"
 	keyBackupSeq  = "backupSeq"
 	keyBackupTime = "backupTime"
+	keyFrom       = "from"
+	keyTo         = "to"
 	keyWas        = "was" // follows the setting that it belongs to
 )
 
@@ -66,6 +70,10 @@ func (n Note) Pairs() []event.Pair {
 		add(keyAt, n.Restored.At.UTC().Format(time.RFC3339Nano))
 		add(keyBackupSeq, strconv.FormatUint(n.Restored.BackupSeq, 10))
 		add(keyBackupTime, n.Restored.BackupTime.UTC().Format(time.RFC3339Nano))
+	}
+	if n.Kind == Pause {
+		add(keyFrom, n.From.UTC().Format(time.RFC3339Nano))
+		add(keyTo, n.To.UTC().Format(time.RFC3339Nano))
 	}
 	for _, file := range n.Files {
 		add(keyFile, strings.ToValidUTF8(file, "?"))
@@ -107,6 +115,10 @@ func (n *Note) read(pair event.Pair) {
 		n.Restored.BackupSeq, _ = strconv.ParseUint(pair.Value, 10, 64)
 	case keyBackupTime:
 		n.Restored.BackupTime, _ = time.Parse(time.RFC3339Nano, pair.Value)
+	case keyFrom:
+		n.From, _ = time.Parse(time.RFC3339Nano, pair.Value)
+	case keyTo:
+		n.To, _ = time.Parse(time.RFC3339Nano, pair.Value)
 	case keyFile:
 		n.Files = append(n.Files, pair.Value)
 	case keyWas:

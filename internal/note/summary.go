@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 )
 
 // Summary says in one line what the note records.
@@ -16,6 +17,8 @@ func (n Note) Summary() string {
 		return "imported " + some(n.Files)
 	case Settings:
 		return summarizeSettings(n.Settings)
+	case Pause:
+		return fmt.Sprintf("this node was paused for %s, and heard and answered nobody", n.To.Sub(n.From).Round(time.Second))
 	}
 	return "a note of a newer routelog: " + string(n.Kind)
 }

@@ -32,6 +32,7 @@ var uncoveredReasons = map[string]string{
 	uncoveredUnlisted: "this part was not searched for outages",
 	outageStopped:     "this node was stopped",
 	outageCrashed:     "this node was down for some of that time, after a crash or a kill",
+	outagePaused:      "this node was paused",
 	outageRestored:    "this node was restored from an earlier backup, and what it recorded meanwhile is lost",
 	outageGap:         "events were not recorded, or were lost",
 }

@@ -15,8 +15,10 @@ func byPeople(e event.Event) bool {
 	if refused, ok := e.Data.(*event.Refused); ok {
 		return access.IsAdmin(remoting.Code(refused.Code))
 	}
-	_, isNote := note.Of(e)
-	return isNote || note.IsAdminWrite(e)
+	if n, isNote := note.Of(e); isNote {
+		return n.Kind != note.Pause
+	}
+	return note.IsAdminWrite(e)
 }
 
 // sentBy reports whether the event's caller has this address or identity. It also takes a caller as

@@ -130,8 +130,11 @@ func (c *call) nodeAt(v view, present bool) (health.Node, error) {
 	}
 	if started != nil {
 		node.Started = started.Time
-		node.Listening = started.Time
 		node.Timeout = millis(started.Data.(*event.Started).TimeoutMillis)
+	}
+	node.Listening, err = c.listeningSince(v.Seq)
+	if err != nil {
+		return node, err
 	}
 	node.Absence, _, err = c.absenceAt(v)
 	return node, err

@@ -16,10 +16,11 @@ type local struct {
 	store *snapshots.Store
 	live  func() Live // nil for a data directory
 	// turns holds a token for each question that is computing. Half the processors are left to lookups.
-	turns  chan struct{}
-	recent recent
-	starts starts
-	lanes  laneCache
+	turns   chan struct{}
+	recent  recent
+	starts  latestEvent
+	wakings latestEvent // starts, and ends of pauses
+	lanes   laneCache
 
 	incidents incidentIndex
 

@@ -14,6 +14,7 @@ import (
 const (
 	outageStopped  = "stopped"
 	outageCrashed  = "crashed"
+	outagePaused   = "paused"
 	outageGap      = "gap"
 	outageRestored = "restored"
 )
@@ -66,7 +67,7 @@ func (c *call) outagesBackward(from, to uint64) iter.Seq2[Outage, error] {
 }
 
 func mayEndOutage(e event.Event) bool {
-	return e.Kind() == event.NodeStarted || e.Kind() == event.NodeRebased || note.Is(e, note.Restore)
+	return e.Kind() == event.NodeStarted || e.Kind() == event.NodeRebased || note.Is(e, note.Restore) || note.Is(e, note.Pause)
 }
 
 // wholeOutageAfter is like outageAfter, but finds the true beginning. An import writes events while the
@@ -134,8 +135,14 @@ func (c *call) outageAfter(seq uint64) (*Outage, *event.Event, error) {
 	}
 	o.To = next.Time.UTC()
 	o.Seq = next.Seq
-	switch {
-	case note.Is(next, note.Restore): // even after a stop: the node may have run again since its backup
+	switch n, _ := note.Of(next); {
+	case n.Kind == note.Pause:
+		o.Kind = outagePaused
+		o.Began = laterOf(o.Began, n.From)
+		o.From = o.Began
+		o.To = n.To
+		return o, &next, nil
+	case n.Kind == note.Restore: // even after a stop: the node may have run again since its backup
 		o.Kind = outageRestored
 		return o, &next, nil
 	case stopped:
@@ -182,6 +189,11 @@ func (c *call) absenceAt(v view) (health.Absence, *event.Event, error) {
 		}
 	case o.Kind == outageStopped:
 		absence.Kind = health.Stopped
+	case o.Kind == outagePaused:
+		if v.AsOf.After(o.From) {
+			absence.Kind = health.Paused
+			absence.From = o.From
+		}
 	case later && o.Kind == outageRestored:
 		absence.Kind = health.Restored
 	case later && o.Kind == outageCrashed:

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/internal/note"
 	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/server/internal/health"
 )
@@ -131,11 +132,13 @@ func (c *call) newSilenceScan(seq uint64) (*silenceScan, error) {
 	if err != nil {
 		return nil, err
 	}
+	listening, err := c.listeningSince(seq)
+	if err != nil {
+		return nil, err
+	}
 
 	scan := &silenceScan{start: start, last: seq, lastAt: start.AsOf, brokers: map[event.Broker]hearing{}}
-	var listening time.Time
 	if started != nil {
-		listening = started.Time
 		scan.timeout = millis(started.Data.(*event.Started).TimeoutMillis)
 	}
 	for live := range v.state.Brokers() {
@@ -174,8 +177,12 @@ func (s *silenceScan) observe(e event.Event) {
 		for _, live := range d.Tables.Brokers {
 			s.brokers[live.Broker] = hearing{lease: live.Lease, last: e.Time}
 		}
+	case *event.Configured:
+		if n, _ := note.Of(e); n.Kind == note.Pause {
+			s.interrupt(n.From, n.To)
+		}
 	case *event.Refused, *event.TopicAdded, *event.TopicRemoved, *event.Retracted, *event.WriteWiped, *event.WriteAdded,
-		*event.KeyPut, *event.KeyDeleted, *event.Configured, *event.Suspected, *event.Cleared, *event.Drained, *event.Undrained:
+		*event.KeyPut, *event.KeyDeleted, *event.Suspected, *event.Cleared, *event.Drained, *event.Undrained:
 		// These are no sign of life.
 	}
 	s.lastAt = e.Time

@@ -4,29 +4,46 @@ import (
 	"cmp"
 	"errors"
 	"sync/atomic"
+	"time"
 
 	"github.com/routelog/routelog/eventlog"
 	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/internal/note"
 )
 
-// starts remembers the node's latest start, which may lie months back in the event log.
-type starts struct {
-	known atomic.Pointer[knownStart]
+// latestEvent remembers the latest of one sort of the node's own events, which may lie months back in the event log.
+type latestEvent struct {
+	known atomic.Pointer[knownEvent]
 }
 
-type knownStart struct {
+type knownEvent struct {
 	event *event.Event // nil if none is kept
-	upTo  uint64       // no later start lies at or before this
+	upTo  uint64       // no later one lies at or before this
 }
 
 // lastStart returns the latest node.started at or before seq, or nil if none is kept.
 func (c *call) lastStart(seq uint64) (*event.Event, error) {
-	latest := *cmp.Or(c.starts.known.Load(), &knownStart{})
+	return c.lastNodeEvent(&c.starts, seq, func(e event.Event) bool { return e.Kind() == event.NodeStarted })
+}
+
+// listeningSince returns when the node had last started or woken, as of event seq. It is zero if neither is kept.
+func (c *call) listeningSince(seq uint64) (time.Time, error) {
+	began, err := c.lastNodeEvent(&c.wakings, seq, func(e event.Event) bool {
+		return e.Kind() == event.NodeStarted || note.Is(e, note.Pause)
+	})
+	if began == nil {
+		return time.Time{}, err
+	}
+	return began.Time, nil
+}
+
+func (c *call) lastNodeEvent(memory *latestEvent, seq uint64, fits func(event.Event) bool) (*event.Event, error) {
+	latest := *cmp.Or(memory.known.Load(), &knownEvent{})
 	known := latest
 	switch {
 	case known.event == nil:
 	case known.event.Seq > seq:
-		known = knownStart{}
+		known = knownEvent{}
 	case known.event.Seq < c.first():
 		known.event = nil
 	}
@@ -39,14 +56,14 @@ func (c *call) lastStart(seq uint64) (*event.Event, error) {
 			if err != nil {
 				return nil, err
 			}
-			if e.Kind() == event.NodeStarted {
+			if fits(e) {
 				known.event = &e
 				break
 			}
 		}
 	}
 	if seq > latest.upTo {
-		c.starts.known.Store(&knownStart{event: known.event, upTo: seq})
+		memory.known.Store(&knownEvent{event: known.event, upTo: seq})
 	}
 	return known.event, nil
 }

@@ -63,7 +63,7 @@ type Span struct {
 // Outage is a stretch of time of which the event log knows nothing. From and To are cut to the timeline's
 // own range.
 type Outage struct {
-	Kind  string    `json:"kind"` // stopped, crashed or gap
+	Kind  string    `json:"kind"` // stopped, crashed, paused, gap or restored
 	From  time.Time `json:"from"`
 	To    time.Time `json:"to"`
 	Seq   uint64    `json:"seq"`   // the event that ended it, or the stop if none has

@@ -5,6 +5,7 @@
 package clock
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"time"
@@ -18,6 +19,10 @@ const (
 	// For this long after a pause, a closed connection is blamed on us.
 	wakeGrace = 5 * time.Second
 	tick      = 250 * time.Millisecond
+
+	// LongPause is the shortest pause that TakePause reports. It is half of the lease that a broker with an acting
+	// master asks for, so a shorter pause makes no stock broker look silent.
+	LongPause = 5 * time.Second
 )
 
 // Clock is a monotonic clock that skips pauses. Run must be running for it to tell a pause from quiet.
@@ -28,7 +33,11 @@ type Clock struct {
 	last       time.Duration
 	skipped    time.Duration
 	graceUntil time.Duration
+	untaken    Pause
 }
+
+// Pause is a time in which the process did not run.
+type Pause struct{ From, To time.Time }
 
 // New returns a clock that reads zero.
 func New() *Clock { return &Clock{start: time.Now()} }
@@ -51,10 +60,24 @@ func (c *Clock) Read() (now time.Duration, justWoke bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	elapsed := time.Since(c.start)
-	if gap := elapsed - c.last; gap > pauseAfter {
+	gap := elapsed - c.last
+	if gap > pauseAfter {
 		c.skipped += gap
 		c.graceUntil = elapsed + wakeGrace
 	}
+	if gap >= LongPause {
+		woke := time.Now()
+		c.untaken = Pause{From: cmp.Or(c.untaken.From, woke.Add(-gap)), To: woke}
+	}
 	c.last = elapsed
 	return elapsed - c.skipped, elapsed < c.graceUntil
+}
+
+// TakePause returns the long pause that a reading has found since the last call. Several come as one.
+func (c *Clock) TakePause() (pause Pause, found bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	pause = c.untaken
+	c.untaken = Pause{}
+	return pause, pause != Pause{}
 }

@@ -31,3 +31,28 @@ func TestAPauseIsSkippedAndQuietIsNot(t *testing.T) {
 		want(66*time.Second, false)
 	})
 }
+
+func TestOnlyLongPausesAreReportedAndEachOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := New()
+		pauseFor := func(d time.Duration) {
+			time.Sleep(d)
+			c.Read()
+		}
+		want := func(from, to time.Time) {
+			t.Helper()
+			pause, found := c.TakePause()
+			if !pause.From.Equal(from) || !pause.To.Equal(to) || found == from.IsZero() {
+				t.Errorf("got %v, %v; want %v to %v", pause, found, from, to)
+			}
+		}
+		pauseFor(LongPause - time.Millisecond)
+		want(time.Time{}, time.Time{})
+
+		began := time.Now()
+		pauseFor(LongPause)
+		pauseFor(time.Hour)
+		want(began, time.Now())
+		want(time.Time{}, time.Time{})
+	})
+}

@@ -12,8 +12,8 @@ var nodeCodes = []description{
 	{
 		Code:       NodeDown,
 		Severities: []Severity{Warning, Info},
-		Meaning: "At that moment the node had crashed, or had been stopped. A clean stop is info. Only a past moment or a " +
-			"data directory has this finding.",
+		Meaning: "At that moment the node had crashed, had been stopped, or was paused. A clean stop is info. Only a past " +
+			"moment or a data directory has this finding.",
 		Cost:   "Clients had to ask another NameServer.",
 		Remedy: "Ask another node what clients were told at that time.",
 	},

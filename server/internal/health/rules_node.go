@@ -58,6 +58,8 @@ func (c *checker) checkAbsence() {
 	case Crashed:
 		c.add(aboutNode(NodeDown, Warning).since(a.From),
 			"This node may have been down: it crashed some time in the %s between its last event and its next start.", length)
+	case Paused:
+		c.add(aboutNode(NodeDown, Warning).since(a.From), "This node was paused for %s, and answered no client.", length)
 	case LogEnded:
 		c.add(aboutNode(NodeDown, Warning).since(a.From),
 			"This event log ends %s earlier, without a clean stop: the node crashed, or this is a copy.", words.Lasting(c.Now.Sub(a.From)))

@@ -63,6 +63,7 @@ const (
 	LogEnded               // after the last event of a directory that was not stopped cleanly
 	Unrecorded             // the node ran, and its events were lost
 	Restored               // the directory was later restored from a backup that ends before the moment
+	Paused                 // the process did not run, as under SIGSTOP or in a frozen machine
 )
 
 // Outage says since when and why a part of the node fails.

@@ -682,7 +682,7 @@ components:
             type: object
             required: [kind, from, to, seq, began]
             properties:
-              kind: {type: string, enum: [stopped, crashed, gap, restored]}
+              kind: {type: string, enum: [stopped, crashed, paused, gap, restored]}
               from: {$ref: "#/components/schemas/Time"}
               to: {$ref: "#/components/schemas/Time"}
               seq: {type: integer}

@@ -70,10 +70,13 @@ func (j *Journal) Observe(c registry.Change) {
 	case *event.Undrained:
 		j.note(e, "broker undrained", slog.String("broker", d.Group), slog.String("by", d.By))
 	case *event.Configured:
-		if n, ok := note.Of(e); ok {
-			j.note(e, "recorded the settings", slog.String("what", n.Summary()))
-		} else {
+		switch n, isNote := note.Of(e); {
+		case !isNote:
 			j.note(e, "switches changed", slog.String("set", pairsText(d.Set)))
+		case n.Kind == note.Pause:
+			j.note(e, "this node was paused", slog.Duration("for", n.To.Sub(n.From)))
+		default:
+			j.note(e, "recorded the settings", slog.String("what", n.Summary()))
 		}
 	case *event.Closed:
 		for _, b := range d.Kept {

@@ -142,6 +142,9 @@ func (w *writer) track(c Change) {
 	if registered, ok := c.Event.Data.(*event.Registered); ok {
 		w.noteDisplaced(registered)
 	}
+	if c.Event.Kind() == event.NodeStarted {
+		w.started = true
+	}
 	for _, r := range c.Removals() {
 		w.leases.drop(r.Broker)
 		w.sweeps.forget(r.Broker)

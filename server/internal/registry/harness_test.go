@@ -11,6 +11,7 @@ import (
 
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/projections"
+	"github.com/routelog/routelog/server/internal/clock"
 )
 
 // disk is a Store that a test can break and stall. These tests run in virtual time; the server's use real files.
@@ -51,6 +52,8 @@ func (d *disk) logged(kind event.Kind) []event.Event {
 type bubbleClock struct{ start time.Time }
 
 func (c bubbleClock) Read() (time.Duration, bool) { return time.Since(c.start), false }
+
+func (c bubbleClock) TakePause() (clock.Pause, bool) { return clock.Pause{}, false }
 
 type node struct {
 	*Registry

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/internal/note"
 	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/server/internal/throttle"
 )
@@ -24,6 +25,7 @@ type writer struct {
 	sweeps   *sweeps
 	refusals *throttle.Limiter[refusalSource]
 	recorder *recorder
+	started  bool // it has recorded the node's start
 
 	round      uint64 // how many times it has looked at the queue
 	roundStart time.Duration
@@ -96,6 +98,7 @@ func (w *writer) run() {
 		// Whatever was read before now is in the queue, so no lease is judged ahead of its renewal.
 		now := w.now()
 		arrived, closed = w.registry.take(arrived[:0])
+		w.recordPause()
 		w.schedule(arrived)
 		w.expire(now)
 		if w.mayHold() {
@@ -111,6 +114,15 @@ func (w *writer) run() {
 		timer.Reset(w.nextWake() - w.now())
 	}
 	w.recorder.drain(w.head)
+}
+
+// recordPause tells history that the node itself stood still, ahead of the requests that waited meanwhile.
+func (w *writer) recordPause() {
+	pause, found := w.registry.clock.TakePause()
+	if found && w.started {
+		record := note.Note{Kind: note.Pause, From: pause.From, To: pause.To}
+		w.decide(event.Caller{}, projections.Note{Set: record.Pairs()})
+	}
 }
 
 // recordedHead returns the tables after the last event that the recorder was given.

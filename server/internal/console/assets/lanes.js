@@ -67,7 +67,7 @@ function during({began, orEarlier, to, open}) {
   return `${start}, ${open || orEarlier ? 'for at least' : 'for'} ${format.lasting(to - began)}`;
 }
 
-const outageWords = {stopped: 'was stopped', crashed: 'had crashed, or heard nothing,', gap: 'was not recording'};
+const outageWords = {stopped: 'was stopped', crashed: 'had crashed, or heard nothing,', paused: 'was paused', gap: 'was not recording'};
 
 export function outages(scale, timeline) {
   return within(scale, timeline, timeline.outages).map(outage => el('i.outage', {

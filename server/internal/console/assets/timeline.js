@@ -35,7 +35,7 @@ export async function showTimeline(here, signal) {
   try {
     const [timeline, writes] = await Promise.all([
       getTimeline(params, timelineVersion(params.until), signal),
-      getWrites({...params, kind: adminKinds, newest: true, limit: 200}, versionOf(params.until), signal),
+      getWrites({...params, kind: adminKinds, admin: true, newest: true, limit: 200}, versionOf(params.until), signal),
     ]);
     signal.throwIfAborted();
     if (!drag) draw(wanted, timeline, writes, here.lanes); // the scale must not change under the pointer

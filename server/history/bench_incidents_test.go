@@ -16,8 +16,8 @@ import (
 
 var benchIncidents = flag.Int("incidents", 100, "incidents in the benchmark's week")
 
-// BenchmarkIncidents asks about a week of 10,000 clients of 50 topics each. It opens the directory anew for each
-// question, so nothing is remembered from the last.
+// BenchmarkIncidents asks about a week of 10,000 clients of 50 topics each. Except in list-again, it opens
+// the directory anew for each question, so nothing is remembered from the last.
 func BenchmarkIncidents(b *testing.B) {
 	w := weekOfIncidents(b, *benchIncidents)
 	stopped := w.end()
@@ -35,13 +35,13 @@ func BenchmarkIncidents(b *testing.B) {
 			list = must(h.Incidents(b.Context(), history.IncidentQuery{Since: "8d"}))(b)
 		})
 		equal(b, "incidents", len(list.Incidents), *benchIncidents)
-		read := 0
-		for _, incident := range list.Incidents {
-			if incident.Impact != nil {
-				read++
-			}
+		equal(b, "the oldest has its clients", list.Incidents[*benchIncidents-1].Impact != nil, true)
+	})
+	b.Run("list-again", func(b *testing.B) {
+		must(stopped.Incidents(b.Context(), history.IncidentQuery{Since: "8d"}))(b)
+		for b.Loop() {
+			must(stopped.Incidents(b.Context(), history.IncidentQuery{Since: "8d"}))(b)
 		}
-		b.ReportMetric(float64(read), "with-clients")
 	})
 	b.Run("rack", func(b *testing.B) {
 		rack := must(stopped.Incidents(b.Context(), history.IncidentQuery{Until: at(w.zero), Limit: 1}))(b).Incidents[0]

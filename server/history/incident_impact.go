@@ -13,6 +13,7 @@ type hitClients struct {
 	clients []HitClient // the last to recover first
 	leftOut []LeftOut
 	gaps    []Uncovered
+	unread  bool // a later try may find more
 }
 
 // hitClientsOf finds the clients that held one of an incident's bad answers.
@@ -65,6 +66,7 @@ func (c *call) hitClientsOf(r *incidentRecord) (hitClients, error) {
 	})
 	found.leftOut = c.leftOutOf(reading)
 	found.gaps = c.clientGaps(reading.Gaps)
+	found.unread = slices.ContainsFunc(reading.Gaps, lookups.Gap.MayClose)
 	return found, nil
 }
 

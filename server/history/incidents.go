@@ -15,9 +15,8 @@ import (
 )
 
 const (
-	// A list reads the clients of its newest few incidents, and those of the others while it has time.
-	impactsAlwaysRead = 2
-	impactTime        = 400 * time.Millisecond
+	// impactTime is how long a list goes on reading clients. It must answer before its caller gives up.
+	impactTime = 20 * time.Second
 	// impactSettles is how long after an incident's end its impact can still change.
 	impactSettles = 2 * lookups.Lapse
 )
@@ -52,10 +51,10 @@ func (h *local) Incidents(ctx context.Context, query IncidentQuery) (*Incidents,
 		list.Uncovered = append(unlisted, list.Uncovered...)
 		list.Omitted = max(0, len(records)-limit)
 
-		for i, r := range atMost(records, limit) {
+		for _, r := range atMost(records, limit) {
 			incident := r.Incident
 			incident.Impact = r.settledImpact.Load()
-			if incident.Impact == nil && (i < impactsAlwaysRead || time.Since(c.now) < impactTime) {
+			if incident.Impact == nil && time.Since(c.now) < impactTime {
 				hit, err := c.hitClientsOf(r)
 				if err != nil {
 					return nil, err
@@ -71,7 +70,7 @@ func (h *local) Incidents(ctx context.Context, query IncidentQuery) (*Incidents,
 // listedImpact returns an impact as a list shows it, and keeps it for the next list if it can no longer change.
 func (c *call) listedImpact(r *incidentRecord, hit hitClients) *Impact {
 	impact := hit.impact(namedInList)
-	if !r.End.IsZero() && c.now.Sub(r.End) > impactSettles && len(hit.gaps) == 0 {
+	if !r.End.IsZero() && c.now.Sub(r.End) > impactSettles && !hit.unread {
 		r.settledImpact.Store(impact)
 	}
 	return impact

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -250,6 +251,29 @@ func TestWhoHeldARouteToAHungBroker(t *testing.T) {
 	})
 	equal(t, "topics", []string{report.HitTopics[0].Topic + " " + report.HitTopics[0].Describe(w.second), report.HitTopics[1].Describe(w.second)},
 		[]string{"solo was routed to the hung broker until 20", "was routed to the hung broker until 10"})
+}
+
+func TestAListRemembersClientsOnlyIfItCouldReadThem(t *testing.T) {
+	t.Parallel()
+	w := threeGroups(t)
+	client := w.client(1, "")
+	client.poll(0, "orders")
+	w.at(10, hangs(masterA))
+	client.poll(12, "orders")
+	w.at(20, answers(masterA))
+	h := w.end()
+
+	path := must(filepath.Glob(filepath.Join(w.dir, lookups.Folder, "uses-*")))(t)[0]
+	whole := must(os.ReadFile(path))(t)
+	damaged := make([]byte, len(whole))
+	damaged[3] = 1 // a frame of one byte, with the wrong checksum
+	hitWith := func(content []byte) int {
+		servertest.Check(t, os.WriteFile(path, content, 0o600))
+		return must(h.Incidents(t.Context(), history.IncidentQuery{}))(t).Incidents[0].Impact.ClientCount
+	}
+	equal(t, "while damaged", hitWith(damaged), 0)
+	equal(t, "once repaired", hitWith(whole), 1)
+	equal(t, "from memory", hitWith(damaged), 1)
 }
 
 func TestADrainEndsTheHarmOfAHungBroker(t *testing.T) {

@@ -35,6 +35,9 @@ const (
 	gapTooLong  = "the record of clients for that period is too large to read at once"
 )
 
+// MayClose reports whether the gap is the disk's fault, so that a later question may find the record.
+func (g Gap) MayClose() bool { return g.Reason == gapDamaged || g.Reason == gapHung }
+
 // Period is the time that a question is about. A zero To means up to now. The zero Period is the present.
 type Period struct{ From, To Millis }
 

@@ -3,55 +3,11 @@
 package apachetest
 
 import (
-	"fmt"
-	"os"
-	"os/exec"
-	"runtime"
 	"strings"
 	"testing"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/routelog/routelog/server/internal/servertest"
 )
-
-// network is a network namespace. It ends with the test, having no name.
-type network struct {
-	t    *testing.T
-	file *os.File
-}
-
-// newNetwork makes a namespace and enters it.
-func newNetwork(t *testing.T) network {
-	t.Helper()
-	runtime.LockOSThread() // for good, so that no other goroutine finds itself in the namespace
-	servertest.Check(t, unix.Unshare(unix.CLONE_NEWNET))
-	file, err := os.Open("/proc/thread-self/ns/net")
-	servertest.Check(t, err)
-	t.Cleanup(func() { _ = file.Close() })
-	n := network{t: t, file: file}
-	n.configure("ip link set lo up")
-	return n
-}
-
-// enter puts what the test's goroutine next starts or dials into the namespace.
-func (n network) enter() {
-	n.t.Helper()
-	servertest.Check(n.t, unix.Setns(int(n.file.Fd()), unix.CLONE_NEWNET))
-}
-
-func (n network) path() string { return fmt.Sprintf("/proc/%d/fd/%d", os.Getpid(), n.file.Fd()) }
-
-func (n network) configure(commands ...string) {
-	n.t.Helper()
-	n.enter()
-	for _, command := range commands {
-		words := strings.Fields(command)
-		if out, err := exec.Command(words[0], words[1:]...).CombinedOutput(); err != nil {
-			n.t.Fatalf("%s: %v\n%s", command, err, out)
-		}
-	}
-}
 
 // TestOutsideAddresses has a broker behind a NAT. Only the inside network has a route to the broker's own
 // address, and only the outside network has a route to the NAT's address.

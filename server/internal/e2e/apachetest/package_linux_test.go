@@ -3,6 +3,7 @@
 package apachetest
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"net"
@@ -47,6 +48,7 @@ type machine struct {
 }
 
 const bootScript = `set -e
+for group in $3; do echo $$ >"$group/cgroup.procs"; done
 mount -t tmpfs scratch "$1"
 mkdir "$1/upper" "$1/work" "$1/root"
 mount -t overlay -o "lowerdir=/,upperdir=$1/upper,workdir=$1/work" overlay "$1/root"
@@ -54,9 +56,37 @@ cp "$2" "$1/root/routelog.${2##*.}"
 rm -rf "$1"/root/etc/systemd/system/*.wants "$1/root/etc/fstab" "$1/root/usr/local/bin/routelog"
 exec systemd-nspawn --quiet --register=no --keep-unit --console=pipe --machine=routelog-test --directory="$1/root" --boot systemd.unit=basic.target`
 
+// newControlGroups makes a group below ours in each hierarchy that systemd manages. Without one, two machines would
+// keep their units in the same group, and each would stop the other's.
+func newControlGroups(t *testing.T) (groups []string) {
+	name := "routelog-test-" + rand.Text()
+	mounts := map[string][]string{
+		"":             {"/sys/fs/cgroup", "/sys/fs/cgroup/unified"},
+		"name=systemd": {"/sys/fs/cgroup/systemd"},
+	}
+	for line := range strings.Lines(readFile(t, "/proc/self/cgroup")) {
+		fields := strings.SplitN(strings.TrimSpace(line), ":", 3)
+		for _, mount := range mounts[fields[1]] {
+			ours := filepath.Join(mount, fields[2])
+			if _, err := os.Stat(filepath.Join(ours, "cgroup.procs")); err != nil {
+				continue
+			}
+			group := filepath.Join(ours, name)
+			servertest.Check(t, os.Mkdir(group, 0o755))
+			groups = append(groups, group)
+			t.Cleanup(func() {
+				// A group cannot be removed until its last process has ended.
+				eventually(t, func() error { return exec.Command("find", group, "-depth", "-type", "d", "-delete").Run() })
+			})
+		}
+	}
+	return groups
+}
+
 // boot puts the package into the machine as /routelog.deb or /routelog.rpm.
 func boot(t *testing.T, packageFile string) *machine {
-	nspawn := start(t, exec.Command("unshare", "--mount", "sh", "-c", bootScript, "boot", t.TempDir(), packageFile))
+	groups := strings.Join(newControlGroups(t), " ")
+	nspawn := start(t, exec.Command("unshare", "--mount", "sh", "-c", bootScript, "boot", t.TempDir(), packageFile, groups))
 	m := &machine{t: t}
 	nspawn.await(func() error {
 		children, _ := os.ReadFile(fmt.Sprintf("/proc/%d/task/%[1]d/children", nspawn.PID())) // await sees its end

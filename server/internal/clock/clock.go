@@ -66,8 +66,9 @@ func (c *Clock) Read() (now time.Duration, justWoke bool) {
 		c.graceUntil = elapsed + wakeGrace
 	}
 	if gap >= LongPause {
-		woke := time.Now()
-		c.untaken = Pause{From: cmp.Or(c.untaken.From, woke.Add(-gap)), To: woke}
+		woke := time.Now().Truncate(time.Millisecond) // as the times of events are
+		began := woke.Add(-gap).Truncate(time.Millisecond)
+		c.untaken = Pause{From: cmp.Or(c.untaken.From, began), To: woke}
 	}
 	c.last = elapsed
 	return elapsed - c.skipped, elapsed < c.graceUntil

@@ -98,6 +98,16 @@ func (k *keeper) save(im Image, sealed bool) {
 	k.nudge()
 }
 
+// backlog estimates how long the queued snapshots take to write.
+func (k *keeper) backlog() (cost time.Duration) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	for _, waiting := range k.queue {
+		cost += snapshotCost(waiting.State)
+	}
+	return cost
+}
+
 // flush writes the snapshots that are queued by now. One that fails stays for the next call.
 func (k *keeper) flush() error {
 	k.mu.Lock()

@@ -28,7 +28,10 @@ var (
 // How long Open and Close wait for a stalled disk.
 const (
 	openPatience  = 2 * time.Second
-	closePatience = 10 * time.Second
+	closePatience = 10 * time.Second // beyond the time for the last snapshots
+
+	// slowMachine is how many times slower than its estimate a snapshot may be, before Close blames the disk.
+	slowMachine = 5
 )
 
 // Options configure a Store.
@@ -97,7 +100,7 @@ type Store struct {
 func newStore(dir string, opts Options) *Store {
 	st := &Store{dir: dataDir(dir), opts: opts.withDefaults()}
 	st.changed.Store(new(make(chan struct{})))
-	st.close = sync.OnceValue(func() error { return within(closePatience, st.shutdown) })
+	st.close = sync.OnceValue(func() error { return within(st.timeToClose(), st.shutdown) })
 	return st
 }
 
@@ -198,6 +201,14 @@ func formatReason(events []event.Event) string {
 
 // Close writes a last snapshot and unlocks the directory. It gives up on a disk that stalls.
 func (st *Store) Close() error { return st.close() }
+
+func (st *Store) timeToClose() time.Duration {
+	if st.keeper == nil {
+		return closePatience
+	}
+	work := st.keeper.backlog() + snapshotCost(st.Head().State)
+	return closePatience + (slowMachine * work).Truncate(time.Second)
+}
 
 func (st *Store) shutdown() error {
 	st.writing.Lock()

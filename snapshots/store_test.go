@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/routelog/routelog/eventlog"
 	"github.com/routelog/routelog/eventlog/event"
@@ -141,4 +142,16 @@ func checkPrivate(t *testing.T, dir string) {
 		}
 		return err
 	}))
+}
+
+func TestCloseGivesLargeTablesTimeForTheirSnapshot(t *testing.T) {
+	n := open(t, t.TempDir(), Options{})
+	n.record(joined(0, 10))
+	if got := n.timeToClose(); got != 10*time.Second {
+		t.Errorf("small tables get %v", got)
+	}
+	n.record(joined(1, 200_000))
+	if got := n.timeToClose(); got < 11*time.Second {
+		t.Errorf("large tables get %v", got)
+	}
 }

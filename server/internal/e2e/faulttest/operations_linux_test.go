@@ -55,13 +55,14 @@ type trial struct {
 var randomPart = regexp.MustCompile(`[0-9A-Z]{26}|\d{8}T[\d.]+Z|\.\d+\.tmp`)
 
 // run returns the steps that the command took, up to its end or its death.
-func (tr trial) run(t *testing.T, f fault) (steps []step) {
+func (tr trial) run(t *testing.T, f fault) []step {
 	o := outcome{root: t.TempDir(), fault: f}
 	args := tr.prepare(t, o.root)
 	cmd := exec.CommandContext(servertest.Context(t), args[0], args[1:]...)
 	var stdout, stderr bytes.Buffer
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
-	var mu sync.Mutex
+	var mu sync.Mutex // the judge may still be at a call when the process has died
+	var steps []step
 	seen := map[operation]int{}
 	servertest.Check(t, trap(t, func(c call) syscall.Errno {
 		op, ok := c.under(o.root)
@@ -93,7 +94,7 @@ func (tr trial) run(t *testing.T, f fault) (steps []step) {
 		t.Fatalf("status %d:\n%s", o.status, o.stderr)
 	}
 	tr.check(t, o)
-	return steps
+	return slices.Clone(steps)
 }
 
 // everyFault runs a trial once to learn its steps, and then once for each thing that can befall each.

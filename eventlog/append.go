@@ -126,7 +126,6 @@ func (l *Log) append(events []event.Event, encode func(*event.Event, mark) ([]by
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.last = prev.position()
-	l.format = l.writer.header.Format
 	if l.first.Seq == 0 {
 		l.first = PositionOf(events[0])
 	}
@@ -193,7 +192,7 @@ func (l *Log) beginSegment() error {
 		}
 	}
 	last := l.Last().mark()
-	h := header{Format: uint32(l.Format()), Log: l.id, Base: last, Last: last}
+	h := header{Format: Format, Log: l.id, Base: last, Last: last}
 	next, err := createSegment(l.dir, h)
 	if err != nil {
 		return err
@@ -274,7 +273,7 @@ func (w *writer) put(tx *writeTx, h *header, e event.Event, record []byte) error
 		h.Began = e.Time.UnixMilli()
 	}
 	h.Last = markOf(e)
-	h.Format = max(h.Format, formatOf(e))
+	h.Format = Format
 	return tx.put(e.Seq, record, k)
 }
 

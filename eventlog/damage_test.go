@@ -229,7 +229,7 @@ func TestVerifyFindsEditsThatKeepTheChecksums(t *testing.T) {
 func TestANewerFormatIsNotDamage(t *testing.T) {
 	v := newVictim(t)
 	edit(t, v.path, func(v *writeTx) error {
-		b := binary.BigEndian.AppendUint32(nil, format+1)
+		b := binary.BigEndian.AppendUint32(nil, Format+1)
 		return v.tx.Bucket(bucketMeta).Put(keyHeader, append(binary.BigEndian.AppendUint32(nil, crc32.Checksum(b, castagnoli)), b...))
 	})
 	if _, err := Open(v.dir, Options{}); !errors.Is(err, ErrNewerFormat) || isDamage(err) {

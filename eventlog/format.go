@@ -14,6 +14,10 @@ import (
 	"github.com/routelog/routelog/eventlog/event"
 )
 
+// Format is the format of all that this version writes. It reads every earlier format too. The first commit to an
+// older segment marks it with this number, so that an earlier version refuses the log.
+const Format = 3
+
 // A record is stored in two parts. Its stamp (sequence number, ULID, time, link) is small and always
 // new. Its body (caller and payload) is either large or the same as last time. Keys are sequence numbers.
 var (
@@ -88,8 +92,8 @@ func parseHeader(b []byte) (h header, err error) {
 	if len(b) < 8 || binary.BigEndian.Uint32(b) != crc32.Checksum(b[crc32.Size:], castagnoli) {
 		return h, errors.New("its header is missing or fails its checksum")
 	}
-	if v := binary.BigEndian.Uint32(b[crc32.Size:]); v > format {
-		return h, fmt.Errorf("%w: format %d, and this one reads up to %d", ErrNewerFormat, v, format)
+	if v := binary.BigEndian.Uint32(b[crc32.Size:]); v > Format {
+		return h, fmt.Errorf("%w: format %d, and this one reads up to %d", ErrNewerFormat, v, Format)
 	}
 	_, err = binary.Decode(b[crc32.Size:], binary.BigEndian, &h)
 	return h, err

@@ -24,11 +24,10 @@ import (
 // DefaultSegmentSize is small enough that every start can check the whole of the newest segment.
 const DefaultSegmentSize = 16 << 20
 
-// Options say when the writer begins a new segment, and in which format.
+// Options say when the writer begins a new segment.
 type Options struct {
 	SegmentSize int64         // 0: DefaultSegmentSize
 	SegmentAge  time.Duration // the time that one segment may span; 0: no limit
-	Format      int           // of a new log; 0: the first, until an event needs a later one
 }
 
 // Position names an event, and with it the moment just after. The zero Position precedes the first event.
@@ -56,7 +55,6 @@ type Log struct {
 	opened   []*segment // those that readers opened, least recent first
 	first    Position
 	last     Position
-	format   uint32
 	grown    chan struct{} // closed and replaced when last moves or the log closes
 	closed   bool
 }
@@ -71,12 +69,11 @@ func New(dir string, id ulid.ULID, base Position, opts Options) *Log {
 		opts.SegmentSize = DefaultSegmentSize
 	}
 	return &Log{
-		dir:    dir,
-		id:     id,
-		opts:   opts,
-		last:   base,
-		format: uint32(min(max(opts.Format, firstFormat), format)),
-		grown:  make(chan struct{}),
+		dir:   dir,
+		id:    id,
+		opts:  opts,
+		last:  base,
+		grown: make(chan struct{}),
 	}
 }
 
@@ -106,7 +103,6 @@ func withSegments(dir string, segments []*segment, h header, opts Options) *Log 
 	for _, s := range segments {
 		s.log = h.Log
 	}
-	l.format = h.Format
 	l.segments = segments
 	l.opened = []*segment{segments[len(segments)-1]}
 	l.first = l.positionOrSeq(segments[0].first)
@@ -127,14 +123,6 @@ func (l *Log) positionOrSeq(seq uint64) Position {
 
 // ID returns the log's identity. A restored copy keeps it; a salvaged log gets a new one.
 func (l *Log) ID() ulid.ULID { return l.id }
-
-// Format returns the format of the newest segment. Append raises it, in the same commit, for the first
-// event that a reader of the old format would get wrong. It never falls.
-func (l *Log) Format() int {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return int(l.format)
-}
 
 // First returns the position of the oldest event kept, or zero if there is none.
 // Only Seq is set if that event is damaged.

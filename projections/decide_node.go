@@ -115,10 +115,6 @@ func (c Adopt) decide(s *State) []event.Payload {
 func withoutFailover(t *event.Tables) *event.Tables {
 	plain := *t
 	plain.Suspicions = nil
-	plain.Entries = slices.Clone(t.Entries)
-	for i := range plain.Entries {
-		plain.Entries[i].Reported.Ordered = false
-	}
 	return &plain
 }
 

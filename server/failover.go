@@ -32,7 +32,7 @@ const (
 // FailoverMode says what a node does about a master that has stopped answering.
 type FailoverMode string
 
-// The modes of failover. The last two raise the format of the data directory.
+// The modes of failover.
 const (
 	FailoverOff     FailoverMode = "off"     // dial nobody
 	FailoverObserve FailoverMode = "observe" // probe masters and record suspicion, but change no route

@@ -47,7 +47,7 @@ func (s *Server) joinPeers(ctx context.Context) error {
 	c := s.cfg.Peers
 	r := s.registry.Load()
 	s.fleet.local = &peers.Local{State: r.State, Hearings: r.Hearings, Mark: s.mark, Timeout: s.cfg.BrokerTimeout}
-	options := loan.Options{StickyWipe: s.cfg.StickyWipe, Failover: s.cfg.Failover.probes()}
+	options := loan.Options{StickyWipe: s.cfg.StickyWipe}
 	borrower := peers.NewBorrower(s.fleet.local, options, s.clock.Now, r.Borrow)
 	if !c.Heal {
 		if err := borrower.Expire(ctx); err != nil { // the loans of an earlier run

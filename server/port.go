@@ -64,7 +64,6 @@ func (s *Server) serve() {
 		Registry:   r,
 		Access:     s.policy,
 		StickyWipe: s.cfg.StickyWipe,
-		Failover:   s.cfg.Failover.probes(),
 		MaxFrame:   s.cfg.MaxFrame,
 		Settings:   s.settings(),
 		Locked:     s.cfg.LockedSwitches,

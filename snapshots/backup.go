@@ -50,7 +50,7 @@ func (st *Store) Backup(ctx context.Context, w io.Writer) error {
 		return fmt.Errorf("there is no event log to back up until the disk takes writes: %w", st.damaged.Load())
 	}
 	manifest := Manifest{
-		Format: st.log.Format(),
+		Format: eventlog.Format,
 		Node:   st.Node(),
 		Log:    st.log.ID(),
 		Events: to - from,

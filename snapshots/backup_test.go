@@ -155,7 +155,7 @@ func TestSaveBackupReplacesOnlyABackupAndOnlyWithAGoodOne(t *testing.T) {
 
 func TestABackupFromANewerVersionIsNotCalledDamaged(t *testing.T) {
 	var b bytes.Buffer
-	must(t, writeHeader(&b, "backup", Manifest{Format: format + 1}))
+	must(t, writeHeader(&b, "backup", Manifest{Format: eventlog.Format + 1}))
 	if _, err := Restore(t.Context(), &b, t.TempDir()); !errors.Is(err, eventlog.ErrNewerFormat) || strings.Contains(err.Error(), "damaged") {
 		t.Fatal(err)
 	}

@@ -148,7 +148,7 @@ func TestASnapshotFromANewerVersionStopsTheStartAndIsLeftAlone(t *testing.T) {
 	n := story(t, t.TempDir())
 	must(t, n.Close())
 	var b bytes.Buffer
-	must(t, writeHeader(&b, "snapshot", snapshot{Format: format + 1}))
+	must(t, writeHeader(&b, "snapshot", snapshot{Format: eventlog.Format + 1}))
 	must(t, os.WriteFile(file{n.dir.snapshots(), 407, false}.path(), b.Bytes(), 0o600))
 	before := contents(t, string(n.dir))
 	if _, err := Open(string(n.dir), Options{}); !errors.Is(err, eventlog.ErrNewerFormat) || !maps.Equal(before, contents(t, string(n.dir))) {

@@ -9,7 +9,6 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/routelog/routelog/eventlog"
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/internal/note"
 	"github.com/routelog/routelog/projections"
@@ -88,11 +87,12 @@ func TestSuspicionsDrainsAndLoansStillOpen(t *testing.T) {
 	for _, dir := range []string{copyDir(t, filepath.Join(failoverFixture, "data")), restored} {
 		n := open(t, dir, Options{})
 		head := n.Head()
-		if head.Position.Hash.String() != failoverHash || head.State.Digest().String() != failoverDigest || n.log.Format() != 2 {
-			t.Fatalf("format %d, %+v, digest %s", n.log.Format(), head.Position, head.State.Digest())
+		if head.Position.Hash.String() != failoverHash || head.State.Digest().String() != failoverDigest {
+			t.Fatalf("%+v, digest %s", head.Position, head.State.Digest())
 		}
-		if !bytes.Equal(n.backup(), backup) {
-			t.Error("a new backup differs from the one that is kept")
+		again, err := Restore(t.Context(), bytes.NewReader(n.backup()), t.TempDir())
+		if err != nil || again.Last != head.Position {
+			t.Errorf("a new backup restores to %+v: %v", again, err)
 		}
 
 		var story []string
@@ -101,23 +101,23 @@ func TestSuspicionsDrainsAndLoansStillOpen(t *testing.T) {
 			if note.Is(e, note.Restore) {
 				story = append(story, "restore")
 			} else {
-				story = append(story, string(e.Kind())+": "+eventlog.FormatReason(e))
+				story = append(story, string(e.Kind()))
 			}
 		}
 		want := []string{
-			"broker.registered: a broker was borrowed from a peer",
-			"broker.registered: a broker was borrowed from a peer", // it ends the loan
-			"broker.registered: a broker was borrowed from a peer",
-			"broker.expired: a broker was borrowed from a peer",
+			"broker.registered",
+			"broker.registered", // it ends the loan
+			"broker.registered",
+			"broker.expired",
 			"restore",
-			"broker.suspected: --failover is in use",
-			"broker.suspected: --failover is in use",
-			"broker.cleared: --failover is in use",
-			"broker.drained: a broker was drained",
-			"broker.undrained: a broker was drained",
-			"node.rebased: a broker was drained",
-			"broker.suspected: --failover is in use",
-			"broker.drained: a broker was drained",
+			"broker.suspected",
+			"broker.suspected",
+			"broker.cleared",
+			"broker.drained",
+			"broker.undrained",
+			"node.rebased",
+			"broker.suspected",
+			"broker.drained",
 		}
 		if diff := cmp.Diff(want, story); diff != "" {
 			t.Errorf("the events differ:\n%s", diff)

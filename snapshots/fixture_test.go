@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/routelog/routelog/eventlog"
 	"github.com/routelog/routelog/eventlog/event"
 )
 
@@ -43,10 +44,10 @@ func writeFixture(t *testing.T, to string) {
 }
 
 func TestEveryFormatStillOpens(t *testing.T) {
-	if *newFixture && !exists(fixtureDir(format)) {
-		writeFixture(t, fixtureDir(format))
+	if *newFixture && !exists(fixtureDir(eventlog.Format)) {
+		writeFixture(t, fixtureDir(eventlog.Format))
 	}
-	for version := 1; version <= format; version++ {
+	for version := 1; version <= len(fixtures); version++ {
 		backup, err := os.ReadFile(filepath.Join(fixtureDir(version), "backup"))
 		must(t, err)
 		restored := t.TempDir()
@@ -70,8 +71,8 @@ func TestEveryFormatStillOpens(t *testing.T) {
 			}
 			n.record(put("k", "v"))
 			whole(t, n.Store)
-			if n.log.Format() != version {
-				t.Errorf("the %s of format %d now has format %d", what, version, n.log.Format())
+			if got := n.formats(); got != [2]int{eventlog.Format, eventlog.Format} {
+				t.Errorf("the %s of format %d is written on in formats %v", what, version, got)
 			}
 		}
 	}

@@ -18,8 +18,6 @@ import (
 // Snapshots and backups are a line that names the kind of file, then frames. A frame is a length, a
 // CRC-32C, and that many bytes of Snappy block. The first frame is a JSON header with the format.
 const (
-	// format is the newest that this version reads. A file is written in the format of its event log.
-	format = 2
 	// Snappy cannot expand further than this, so a larger claim is refused before it is allocated.
 	maxExpansion = 22
 )
@@ -97,8 +95,8 @@ func readHeader[H any](r io.Reader, kind string) (header H, err error) {
 	if err := json.Unmarshal(b, &version); err != nil {
 		return header, err
 	}
-	if version.Format > format {
-		return header, fmt.Errorf("it was %w: format %d, and this one reads up to %d", eventlog.ErrNewerFormat, version.Format, format)
+	if version.Format > eventlog.Format {
+		return header, fmt.Errorf("it was %w: format %d, and this one reads up to %d", eventlog.ErrNewerFormat, version.Format, eventlog.Format)
 	}
 	return header, json.Unmarshal(b, &header)
 }

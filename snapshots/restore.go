@@ -82,7 +82,6 @@ func (d dataDir) restore(ctx context.Context, b *backupReader) error {
 		return err
 	}
 	opts := Options{}.segments(d)
-	opts.Format = b.Format // the event that raised it may have been trimmed
 	r := restorer{snapshots: d.snapshots(), log: eventlog.New(d.log(), b.Log, b.base.Position, opts), last: b.Last.Seq}
 	err := r.save(b.base, true)
 	if err == nil {

@@ -35,8 +35,8 @@ func TestTheFirstCommitAfterARestoreRecordsItOnce(t *testing.T) {
 	before := n.Head().State
 	must(t, n.recordRestore(n.Head().Position.Time))
 	wantOneRestore(t, n.Store, last+1, last)
-	if !sameTables(n.Head().State, before) || n.log.Format() != 1 {
-		t.Errorf("the record changed the tables, or the format to %d", n.log.Format())
+	if !sameTables(n.Head().State, before) {
+		t.Error("the record changed the tables")
 	}
 
 	// The node dies after the commit, and before it has removed the file.

@@ -33,10 +33,9 @@ func (s snapshot) image() Image {
 	return Image{State: projections.Restore(s.tables), Position: s.Position}
 }
 
-// encodeSnapshot gives the snapshot the format of the log, so that an older routelog reads both or neither.
 func encodeSnapshot(w io.Writer, log *eventlog.Log, im Image) error {
 	tables, digest := im.State.Tables().Encode()
-	header := snapshot{Format: log.Format(), Log: log.ID(), Position: im.Position, Digest: digest}
+	header := snapshot{Format: eventlog.Format, Log: log.ID(), Position: im.Position, Digest: digest}
 	if err := writeHeader(w, "snapshot", header); err != nil {
 		return err
 	}

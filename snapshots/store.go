@@ -175,28 +175,13 @@ func (st *Store) append(events []event.Event, after *projections.State) error {
 }
 
 func (st *Store) appendToLog(events []event.Event) error {
-	format := st.log.Format()
 	err := st.log.Append(events)
 	if damage := asDamage(err); damage != nil {
 		st.opts.Logger.Error("the event log was damaged while in use; going on in a new segment", "cause", err)
 		st.damaged.Store(damage)
 		err = st.log.Append(events)
 	}
-	if raised := st.log.Format(); raised != format {
-		st.opts.Logger.Warn("raised the format of the data directory; a routelog that reads only the old format will refuse it and its new backups",
-			"from", format, "to", raised, "reason", formatReason(events))
-	}
 	return err
-}
-
-// formatReason says why the first of the events that needs a newer format does.
-func formatReason(events []event.Event) string {
-	for _, e := range events {
-		if reason := eventlog.FormatReason(e); reason != "" {
-			return reason
-		}
-	}
-	return ""
 }
 
 // Close writes a last snapshot and unlocks the directory. It gives up on a disk that stalls.

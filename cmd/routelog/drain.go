@@ -39,7 +39,6 @@ func newDrain() *cobra.Command {
 through restarts of the broker and of the nodes, and covers new topics. On Apache's NameServer it is a plain wipe.
 
 Drain asks every node first, and changes nothing if one would refuse. It is safe to repeat.
-The first drain raises the format of each node's data directory, so that the first release no longer opens it.
 
 Exit status is 1 unless every node took it. With --wait, it is also 1 unless every node vouches for its clients.`,
 		Example: `  routelog drain broker-a --nodes ns1:9876,ns2:9876 --reason 'kernel update'

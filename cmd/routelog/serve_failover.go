@@ -12,7 +12,7 @@ import (
 func (f *serveFlags) addFailover(flags *pflag.FlagSet) {
 	c := &f.Failover
 	flags.StringVar((*string)(&c.Mode), "failover", string(server.FailoverOff),
-		"the `MODE`: on takes a master that fails its probes out of writes, observe only reports it, off dials nobody; on and observe raise the data format")
+		"the `MODE`: on takes a master that fails its probes out of writes, observe only reports it, off dials nobody")
 	flags.Var(flagvalue.Duration(&c.SuspectAfter, server.DefaultSuspectAfter), "suspect-after", "suspect a master that gives no good answer for this long")
 	flags.StringArrayVar(&c.Exempt, "failover-exempt", nil, "never change the routes of topics that match these `PATTERNS`, such as orders-*,payments")
 	flags.StringArrayVar(&c.Networks, "probe-networks", nil, "also probe masters in these `NETWORKS` (default only the host that a master registers from)")

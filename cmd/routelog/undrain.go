@@ -13,7 +13,7 @@ func newUndrain() *cobra.Command {
 		Use:   "undrain BROKER --nodes LIST",
 		Short: "End a drain, so that a broker takes sends again",
 		Long: `Undrain ends a drain or a wipe on every node. Each topic gets the permissions that the broker reports.
-It is safe to repeat. Like drain, it raises the format of each node's data directory.
+It is safe to repeat.
 
 Exit status is 1 unless every node took it.`,
 		Example: `  routelog undrain broker-a --nodes "$NAMESRV_ADDR"`,

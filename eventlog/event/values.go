@@ -30,7 +30,7 @@ type Lease struct {
 	DataVersion   DataVersion `json:"dataVersion"`
 	TimeoutMillis int64       `json:"timeoutMillis,omitempty"` // 0: the node's own timeout
 	FilterServers []string    `json:"filterServers,omitempty"`
-	From          string      `json:"from,omitempty"`   // the host that the registration came from; recorded only for failover
+	From          string      `json:"from,omitempty"`   // the host that the registration came from
 	Lender        string      `json:"lender,omitempty"` // the peer that the broker is borrowed from; empty if we hear it ourselves
 }
 
@@ -50,7 +50,7 @@ type Queues struct {
 	Write   int32 `json:"writeQueueNums"`
 	Perm    int32 `json:"perm"`
 	SysFlag int32 `json:"topicSysFlag"`
-	Ordered bool  `json:"ordered,omitempty"` // it has order set, or is of type FIFO; recorded only for failover
+	Ordered bool  `json:"ordered,omitempty"` // it has order set, or is of type FIFO
 }
 
 // Entry is one group's part in a topic's route.

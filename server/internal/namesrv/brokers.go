@@ -32,9 +32,7 @@ func (s *session) register(req *remoting.Frame, f *fields) (write, error) {
 	c := projections.Register{Broker: f.broker(), Zone: f.optional("__ZONE_NAME"), StickyWipe: s.StickyWipe}
 	c.ActingMaster, c.Modern = f.flag("enableActingMaster")
 	c.Lease = event.Lease{HAServerAddr: f.optional("haServerAddr"), TimeoutMillis: f.number("heartbeatTimeoutMillis", 64)}
-	if s.Failover {
-		c.Lease.From, _, _ = net.SplitHostPort(s.conn.Remote())
-	}
+	c.Lease.From, _, _ = net.SplitHostPort(s.conn.Remote())
 	crc := f.number("bodyCrc32", 32)
 	if f.err != nil {
 		return write{}, f.err

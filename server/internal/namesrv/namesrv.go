@@ -21,13 +21,13 @@ type Config struct {
 	Registry   *registry.Registry // nil: a replay, which refuses writes and never makes callers wait
 	Access     *access.Policy
 	StickyWipe bool
-	Failover   bool              // record what failover needs: where a registration came from, and which topics are ordered
-	MaxFrame   int               // also bounds what a compressed body may inflate to
-	Settings   []event.Pair      // what request 319 reports beside the switches
-	Locked     []string          // switches that request 318 may not change
-	Exchange   Exchange          // answers routelog peers; nil: their request is not supported
-	Outside    *routes.Outside   // the addresses that this port tells; nil: those that brokers registered
-	Lookups    *lookups.Recorder // nil: keep no record of clients
+
+	MaxFrame int               // also bounds what a compressed body may inflate to
+	Settings []event.Pair      // what request 319 reports beside the switches
+	Locked   []string          // switches that request 318 may not change
+	Exchange Exchange          // answers routelog peers; nil: their request is not supported
+	Outside  *routes.Outside   // the addresses that this port tells; nil: those that brokers registered
+	Lookups  *lookups.Recorder // nil: keep no record of clients
 	// Observe is told of each request that was handled. It may be nil.
 	Observe func(request, reply remoting.Code, took time.Duration)
 }

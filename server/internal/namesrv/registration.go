@@ -48,7 +48,7 @@ func (s *session) readRegistration(c *projections.Register, body []byte, crc int
 		return r.Size(), nil
 	}
 
-	c.Topics = topicConfigs(r.Topics, s.Failover)
+	c.Topics = topicConfigs(r.Topics)
 	if mark != (remoting.TableMark{}) && len(c.Topics) > 1 {
 		s.rememberTable(c.Broker, knownTable{mark: mark, listing: c.Listing(state)})
 	}
@@ -62,12 +62,12 @@ func (s *session) rememberTable(b event.Broker, table knownTable) {
 	s.tables[b] = table
 }
 
-func topicConfigs(topics []remoting.TopicConfig, keepOrder bool) []projections.TopicConfig {
+func topicConfigs(topics []remoting.TopicConfig) []projections.TopicConfig {
 	configs := make([]projections.TopicConfig, len(topics))
 	for i, t := range topics {
 		configs[i] = projections.TopicConfig{
 			Name:   t.Name,
-			Queues: event.Queues{Read: t.Read, Write: t.Write, Perm: t.Perm, SysFlag: t.SysFlag, Ordered: keepOrder && t.Ordered},
+			Queues: event.Queues{Read: t.Read, Write: t.Write, Perm: t.Perm, SysFlag: t.SysFlag, Ordered: t.Ordered},
 		}
 	}
 	return configs

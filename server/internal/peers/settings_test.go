@@ -5,7 +5,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/routelog/routelog/eventlog"
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/server"
 	"github.com/routelog/routelog/server/fleet"
@@ -116,14 +115,6 @@ func TestSuspicionIsNamedAndNotTaken(t *testing.T) {
 
 	n := servertest.Start(t, withPeers(suspecting.Addr))
 	wantDifferences(t, compare(t, patient, n.Addr, plain.Addr))
-	wantFirstFormat(t, n)
-}
-
-func wantFirstFormat(t *testing.T, n *servertest.Node) {
-	t.Helper()
-	for _, e := range n.Events() {
-		servertest.Equal(t, eventlog.FormatReason(e.Event), "")
-	}
 }
 
 func TestEmptyNodeTakesWhatOperatorsSet(t *testing.T) {
@@ -133,7 +124,6 @@ func TestEmptyNodeTakesWhatOperatorsSet(t *testing.T) {
 	peer.put("apps", "key", "value")
 	peer.order("orders", "broker-a:4")
 	peer.wipe("broker-a")
-	wantFirstFormat(t, servertest.Start(t, withPeers(peer.Addr)))
 
 	peer.drain("broker-b")
 	peer.drain("away")
@@ -168,5 +158,4 @@ func TestLoansAreNotTaken(t *testing.T) {
 	borrower.Dial().Register(masterA, 1, "orders", "refunds")
 	n := servertest.Start(t, withPeers(borrower.Addr))
 	n.Dial().WantRoute("orders", "broker-a q4 p6 0=127.0.1.1")
-	wantFirstFormat(t, n)
 }

@@ -14,21 +14,21 @@ import (
 	"github.com/routelog/routelog/server/remoting"
 )
 
-// firstRelease is the commit to upgrade from, and to go back to.
-const firstRelease = "5584b3a"
+// lastRelease is the commit to upgrade from.
+const lastRelease = "7a54d32"
 
-// release is the path of the first release's routelog.
+// release is the path of the last release's routelog.
 type release string
 
-// buildRelease builds the first release from Git's history, unless FIRST_RELEASE_BINARY names a build of it.
+// buildRelease builds the last release from Git's history, unless LAST_RELEASE_BINARY names a build of it.
 func buildRelease(t *testing.T) release {
-	if path := os.Getenv("FIRST_RELEASE_BINARY"); path != "" {
+	if path := os.Getenv("LAST_RELEASE_BINARY"); path != "" {
 		return release(path)
 	}
 	dir := t.TempDir()
 	const script = `git -C "$(git rev-parse --show-toplevel)" archive "$1" | tar -x -C "$2" && cd "$2" && go build -buildvcs=false ./cmd/routelog`
-	if out, err := exec.Command("sh", "-c", script, "sh", firstRelease, dir).CombinedOutput(); err != nil {
-		t.Fatalf("building commit %s: %v\n%s", firstRelease, err, out)
+	if out, err := exec.Command("sh", "-c", script, "sh", lastRelease, dir).CombinedOutput(); err != nil {
+		t.Fatalf("building commit %s: %v\n%s", lastRelease, err, out)
 	}
 	return release(filepath.Join(dir, "routelog"))
 }
@@ -45,20 +45,15 @@ func (r release) run(t *testing.T, want int, args ...string) string {
 	cmd := exec.CommandContext(servertest.Context(t), string(r), args...)
 	out, err := cmd.CombinedOutput()
 	if cmd.ProcessState.ExitCode() != want {
-		t.Fatalf("%s %v: want status %d, got %v\n%s", firstRelease, args, want, err, out)
+		t.Fatalf("%s %v: want status %d, got %v\n%s", lastRelease, args, want, err, out)
 	}
 	return string(out)
 }
 
+// TestUpgrade takes three nodes to this build, by SIGTERM and by kill -9, under a producer.
 func TestUpgrade(t *testing.T) {
 	t.Parallel()
 	old := buildRelease(t)
-	t.Run("records", func(t *testing.T) { testTheReleaseKeepsOurRecords(t, old) })
-	t.Run("rolling", func(t *testing.T) { testRollingUpgradeAndBack(t, old) })
-}
-
-// testRollingUpgradeAndBack takes three nodes to this build and back, by SIGTERM and by kill -9, under a producer.
-func testRollingUpgradeAndBack(t *testing.T, old release) {
 	nodes := []*node{newNode(t), newNode(t), newNode(t)}
 	addrs := []string{nodes[0].addr, nodes[1].addr, nodes[2].addr}
 	for i, n := range nodes {
@@ -84,7 +79,7 @@ func testRollingUpgradeAndBack(t *testing.T, old release) {
 			return nil
 		})
 	}
-	replace := func(n *node, kill bool, launch func(*exec.Cmd) error) {
+	replace := func(n *node, kill bool) {
 		before := n.Dial()
 		route := before.Lookup("orders")
 		value := fmt.Sprint(sends())
@@ -95,7 +90,7 @@ func testRollingUpgradeAndBack(t *testing.T, old release) {
 			servertest.Equal(t, n.Stop(), 0)
 		}
 		awaitSends()
-		n.Launch = launch
+		n.Launch = (*exec.Cmd).Start
 		n.Start()
 
 		// The node answers from its own data directory, at once, and a new producer can use that answer.
@@ -110,13 +105,10 @@ func testRollingUpgradeAndBack(t *testing.T, old release) {
 	awaitSends()
 	warmUp := sends() // a JVM that is loading its classes can run into its own timeouts
 	for i, n := range nodes {
-		replace(n, i == 1, (*exec.Cmd).Start)
+		replace(n, i == 1)
 	}
 	all := strings.Join([]string{nodes[0].HTTPURL, nodes[1].HTTPURL, nodes[2].HTTPURL}, ",")
 	eventually(t, func() error { return contains(routelog(t, 0, "verify", "--server", all), "Each history is whole") })
-	for i, n := range nodes {
-		replace(n, i != 1, old.launch)
-	}
 
 	producer.Kill()
 	for i, outcome := range strings.Split(producer.printed(), "send: ")[1:] {
@@ -130,50 +122,22 @@ func testRollingUpgradeAndBack(t *testing.T, old release) {
 	}
 	t.Logf("%d sends since the first restart", sends()-warmUp)
 	for _, n := range nodes {
-		old.run(t, 0, "verify", "--server", n.HTTPURL)
-		old.run(t, 0, "backup", filepath.Join(t.TempDir(), "backup"), "--server", n.HTTPURL)
 		if removals := n.Events("broker.expired", "channel.closed"); len(removals) > 0 {
 			t.Errorf("%s lost the broker: %s", n.Node, removals[0].Summary)
 		}
 	}
+	wantRefusedUntouched(t, old, nodes[0])
 }
 
-// testTheReleaseKeepsOurRecords gives the first release a directory with all that this build records about itself.
-func testTheReleaseKeepsOurRecords(t *testing.T, old release) {
-	files := t.TempDir()
-	backup := filepath.Join(files, "backup")
-	imported := filepath.Join(files, "imported")
-	routelog(t, 0, "import", writeFile(t, filepath.Join(files, "namesrv.conf"), "orderMessageEnable=true"), "--data-dir", imported)
-	routelog(t, 0, "backup", backup, "--data-dir", imported)
-	n := newNode(t, "--no-nats", "--allow-admin", "127.0.0.0/8")
-	routelog(t, 0, "restore", backup, "--data-dir", n.DataDir)
-	n.Start()
-	n.Dial().Register(servertest.Broker("a", 0, 1), 1, "orders", "refunds")
-	n.Dial().Lookup("orders")
-	n.Stop()
-
-	n.Launch = old.launch
-	n.Start()
-	n.Dial().WantRoute("orders", "a q4 p6 0=127.0.1.1")
-	old.run(t, 0, "verify", "--server", n.HTTPURL)
-	old.run(t, 0, "backup", backup, "--server", n.HTTPURL)
-	n.Kill()
-	restored := filepath.Join(files, "restored")
-	old.run(t, 0, "restore", backup, "--data-dir", restored)
-	servertest.Contains(t, routelog(t, 0, "events", "--data-dir", restored, "--json"), `"value":"import"`, `"value":"restore"`, `"value":"settings"`)
-
-	// The first release left no record of its run. The next start sees that.
-	n.Launch = (*exec.Cmd).Start
-	n.Start()
-	servertest.Contains(t, n.cli("events", "--last", "1", "--kind", "config.updated"), "version changed from an unrecorded one")
-
-	// A drain raises the format. The first release then refuses the directory and its backups, and changes nothing.
-	routelog(t, 0, "drain", "a", "--nodes", n.addr, "--force")
+// wantRefusedUntouched checks that the last release turns down what this build has written.
+func wantRefusedUntouched(t *testing.T, old release, n *node) {
+	backup := filepath.Join(t.TempDir(), "backup")
 	n.cli("backup", backup)
 	n.Kill()
-	servertest.Contains(t, n.Log.String(), "raised the format", "a broker was drained")
+
 	events := routelog(t, 0, "events", "--data-dir", n.DataDir, "--json")
-	servertest.Contains(t, old.run(t, 1, "serve", "--data-dir", n.DataDir, "--listen", n.addr, "--http", "127.0.0.1:0", "--no-nats"), "newer")
-	servertest.Contains(t, old.run(t, 1, "restore", backup, "--data-dir", filepath.Join(files, "refused")), "newer")
+	served := old.run(t, 1, "serve", "--data-dir", n.DataDir, "--listen", n.addr, "--http", "127.0.0.1:0", "--no-nats")
+	servertest.Contains(t, served, "newer")
+	servertest.Contains(t, old.run(t, 1, "restore", backup, "--data-dir", t.TempDir()), "newer")
 	servertest.Equal(t, routelog(t, 0, "events", "--data-dir", n.DataDir, "--json"), events)
 }

@@ -12,7 +12,6 @@ import (
 // Options are the settings with which a node takes registrations, borrowed ones included.
 type Options struct {
 	StickyWipe bool
-	Failover   bool // record which topics are ordered
 }
 
 // Step is a change to the tables that the rules call for.
@@ -90,7 +89,6 @@ func borrow(b event.Broker, lender string, offer *Offer, options Options) projec
 	c.Lease.Lender = lender
 	c.Lease.FilterServers = append([]string{}, offer.Lease.FilterServers...) // nil would keep the last list
 	for _, alike := range offer.Topics {
-		alike.Queues.Ordered = alike.Queues.Ordered && options.Failover
 		for _, name := range alike.Names {
 			c.Topics = append(c.Topics, projections.TopicConfig{Name: name, Queues: alike.Queues})
 		}

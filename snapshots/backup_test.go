@@ -39,7 +39,7 @@ func TestARestoreHasTheSameHistoryAndGoesOn(t *testing.T) {
 	path, dir := filepath.Join(t.TempDir(), "backup"), filepath.Join(t.TempDir(), "a", "b")
 	saved, err := SaveBackup(t.Context(), path, n.Backup)
 	must(t, err)
-	want := Manifest{1, "ns-1", n.log.ID(), 407, n.Head().Position, n.Head().State.Digest()}
+	want := Manifest{eventlog.Format, "ns-1", n.log.ID(), 407, n.Head().Position, n.Head().State.Digest()}
 	f, err := os.Open(path)
 	must(t, err)
 	defer f.Close()

@@ -30,7 +30,7 @@ func awaitFinding(t *testing.T, node *servertest.Node, code, text string) {
 
 func healingFrom(addrs ...string) func(*server.Config) {
 	return func(c *server.Config) {
-		c.Peers = server.PeersConfig{Addrs: addrs, Period: 300 * time.Millisecond, Heal: true}
+		c.Peers = server.PeersConfig{Addrs: addrs, Period: 300 * time.Millisecond}
 	}
 }
 

@@ -15,18 +15,18 @@ import (
 )
 
 // PeersConfig names the fleet's other NameServers. An empty node starts from their routes, and every
-// node keeps comparing itself with them.
+// node keeps comparing itself with them. A node borrows a broker that it cannot hear from a routelog peer that can.
 type PeersConfig struct {
 	Addrs  []string // may include this node
 	Period time.Duration
 	Client remoting.Options // TLS and signing
-	Heal   bool             // borrow a broker that this node cannot hear from a routelog peer that can
+	NoHeal bool             // only report a difference, and borrow no broker
+
+	// Deprecated: Heal has no effect, because a node with Addrs heals unless NoHeal is set.
+	Heal bool
 }
 
 func (c *PeersConfig) complete() error {
-	if c.Heal && len(c.Addrs) == 0 {
-		return errors.New("--peers-heal needs --peers, to know whom to borrow from")
-	}
 	for _, peer := range c.Addrs {
 		host, port, err := net.SplitHostPort(peer)
 		if err != nil || host == "" || port == "" {
@@ -49,7 +49,7 @@ func (s *Server) joinPeers(ctx context.Context) error {
 	s.fleet.local = &peers.Local{State: r.State, Hearings: r.Hearings, Mark: s.mark, Timeout: s.cfg.BrokerTimeout}
 	options := loan.Options{StickyWipe: s.cfg.StickyWipe}
 	borrower := peers.NewBorrower(s.fleet.local, options, s.clock.Now, r.Borrow)
-	if !c.Heal {
+	if c.NoHeal || len(c.Addrs) == 0 {
 		if err := borrower.Expire(ctx); err != nil { // the loans of an earlier run
 			return err
 		}

@@ -20,6 +20,7 @@ type serveFlags struct {
 	file, pprof         string
 	kvPath              string // kvConfigPath in the file
 	print               bool
+	peersHeal           bool
 	logFormat, logLevel string
 	peersTLS, probeTLS  clientTLS
 }

@@ -13,7 +13,8 @@ import (
 func (f *serveFlags) addPeers(flags *pflag.FlagSet) {
 	flags.Var(flagvalue.List(&f.Peers.Addrs), "peers", "compare with these NameServers, and copy their routes and what operators set there if this node starts with no broker")
 	flags.Var(flagvalue.Duration(&f.Peers.Period, server.DefaultPeerPeriod), "peers-period", "report a difference with a peer that lasts this long")
-	flags.BoolVar(&f.Peers.Heal, "peers-heal", false, "borrow a broker that this node cannot hear from a routelog peer that can; the first loan raises the data directory's format")
+	flags.BoolVar(&f.peersHeal, "peers-heal", true,
+		"borrow a broker that this node cannot hear from a routelog peer that can; --peers-heal=false only reports it")
 	flags.BoolVar(&f.peersTLS.on, "peers-tls", false, "connect to peers over TLS, with --tls-cert as the client certificate")
 	flags.StringVar(&f.peersTLS.ca, "peers-tls-ca", "", "connect to peers over TLS, trusting the authorities in this PEM `FILE`")
 	flags.StringVar(&f.Peers.Client.AccessKey, "peers-access-key", "", "sign requests to peers with this access `KEY`")
@@ -21,6 +22,7 @@ func (f *serveFlags) addPeers(flags *pflag.FlagSet) {
 }
 
 func (f *serveFlags) completePeers() (err error) {
+	f.Peers.NoHeal = !f.peersHeal
 	if (f.Peers.Client.AccessKey == "") != (f.Peers.Client.Secret == "") {
 		return usageError{errors.New("--peers-access-key and ROUTELOG_PEERS_SECRET_KEY go together")}
 	}

@@ -132,7 +132,7 @@ func TestPeersThatDisagree(t *testing.T) {
 	same, other, down := servertest.Start(t), servertest.Start(t), servertest.Start(t)
 	down.Stop()
 	n := servertest.Start(t, func(c *server.Config) {
-		c.Peers = server.PeersConfig{Addrs: []string{same.Addr, other.Addr, down.Addr}, Period: time.Second}
+		c.Peers = server.PeersConfig{Addrs: []string{same.Addr, other.Addr, down.Addr}, Period: time.Second, NoHeal: true}
 	})
 	for _, node := range []*servertest.Node{n, same, other} {
 		node.Dial().Register(masterA, 1, "orders", "refunds")
@@ -161,7 +161,7 @@ func TestAPeerIsCheckingUntilADifferenceHasLasted(t *testing.T) {
 	other.Dial().Register(masterA, 1, "orders", "refunds")
 	n := servertest.Start(t)
 	n.Dial().Register(masterB, 1, "orders", "refunds") // an empty node would take its peer's routes
-	n.Config.Peers = server.PeersConfig{Addrs: []string{other.Addr}, Period: time.Hour}
+	n.Config.Peers = server.PeersConfig{Addrs: []string{other.Addr}, Period: time.Hour, NoHeal: true}
 	n.Restart()
 	p := open(t, n.HTTPURL+"/#view=peers")
 	p.sees(".peer .chip", "^checking$")

@@ -94,7 +94,7 @@ func TestADrainIsShownAlsoWhileItsBrokerIsAway(t *testing.T) {
 
 func TestABorrowedBrokerIsMarked(t *testing.T) {
 	lender := servertest.Start(t)
-	n := servertest.Start(t, func(c *server.Config) { c.Peers = server.PeersConfig{Addrs: []string{lender.Addr}, Heal: true} })
+	n := servertest.Start(t, func(c *server.Config) { c.Peers = server.PeersConfig{Addrs: []string{lender.Addr}} })
 	conn := lender.Dial()
 	conn.Register(masterA, 1, "orders", "refunds")
 	p := open(t, n.HTTPURL)

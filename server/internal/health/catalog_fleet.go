@@ -5,7 +5,7 @@ var fleetCodes = []description{
 		Code:       Borrowed,
 		Heading:    "The fleet",
 		Severities: []Severity{Warning, Info},
-		Meaning: "With --peers-heal, a broker does not reach some nodes, which borrow it from a peer. It is info for 75 s " +
+		Meaning: "A broker does not reach some nodes, which borrow it from a peer. It is info for 75 s " +
 			"after this node's start. On a node that hears the broker, it is info for the first 75 s of the loan.",
 		Cost: "Routes are right for now. If the nodes that hear the broker stop, the other nodes lose it too.",
 		Remedy: "Check that the broker's namesrvAddr names every node, that the network lets it connect to each, and that " +
@@ -29,11 +29,11 @@ var fleetCodes = []description{
 	},
 	{
 		Code:       PeerCannotLend,
-		Severities: []Severity{Warning},
-		Meaning: "This node has --peers-heal, and cannot borrow from a peer. The peer is Apache's NameServer or an older " +
-			"routelog, refuses this node, or gives no usable answer. Or this node has borrowed as much as it may.",
+		Severities: []Severity{Warning, Info},
+		Meaning: "This node cannot borrow from a peer. The peer refuses this node or gives no usable answer, or this " +
+			"node has borrowed as much as it may. It is info if the peer is Apache's NameServer or an older routelog.",
 		Cost: "A broker that reaches only that peer is missing from this node's routes.",
 		Remedy: "If the peer does not answer, check its process and the network. If it refuses, let its --allow-brokers " +
-			"admit this node. If it runs another program or version, upgrade it, or leave out --peers-heal until then.",
+			"admit this node. If it runs another program or version, replace it with this version.",
 	},
 }

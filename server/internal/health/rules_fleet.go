@@ -21,6 +21,9 @@ type Peer struct {
 	Borrowed    []event.Broker // what it does not hear, and borrows
 }
 
+// PeerIsNotRoutelog is the NoLoans of a peer that does not know the exchange. That is normal during a migration.
+const PeerIsNotRoutelog = "it is Apache's NameServer or an older routelog"
+
 // Difference is one lasting disagreement with a peer.
 type Difference struct {
 	Kind     string
@@ -38,6 +41,8 @@ func (c *checker) checkPeers() {
 			c.add(about(PeerUnreachable, Warning, p.Addr), "Peer %s is unreachable, and lends no broker: %s.", p.Addr, p.Error)
 		case p.Error != "":
 			c.add(about(PeerUnreachable, Warning, p.Addr), "Peer %s is unreachable: %s.", p.Addr, p.Error)
+		case p.NoLoans == PeerIsNotRoutelog:
+			c.add(about(PeerCannotLend, Info, p.Addr), "Peer %s cannot lend brokers: %s.", p.Addr, p.NoLoans)
 		case p.NoLoans != "":
 			c.add(about(PeerCannotLend, Warning, p.Addr), "Peer %s cannot lend brokers: %s.", p.Addr, p.NoLoans)
 		}

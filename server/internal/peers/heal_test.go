@@ -16,8 +16,6 @@ import (
 	"github.com/routelog/routelog/server/remoting"
 )
 
-func withHeal(c *server.Config) { c.Peers.Heal = true }
-
 // startFleet starts nodes that heal from each other.
 func startFleet(t *testing.T, count int, edits ...func(*server.Config)) (nodes []*servertest.Node) {
 	var addrs []string
@@ -26,7 +24,7 @@ func startFleet(t *testing.T, count int, edits ...func(*server.Config)) (nodes [
 	}
 	for _, addr := range addrs {
 		listen := func(c *server.Config) { c.Listen = addr }
-		nodes = append(nodes, servertest.Start(t, append(edits, listen, withPeers(addrs...), withHeal)...))
+		nodes = append(nodes, servertest.Start(t, append(edits, listen, withPeers(addrs...))...))
 	}
 	return nodes
 }
@@ -244,7 +242,7 @@ func TestLoanAndRestarts(t *testing.T) {
 	borrower.Dial().WantRoute("orders", groupB)
 	servertest.Equal(t, len(borrower.Events("broker.expired")), 0)
 
-	borrower.Config.Peers.Heal = false
+	borrower.Config.Peers.NoHeal = true
 	borrower.Restart()
 	servertest.Equal(t, last[*event.Expired](t, borrower, event.BrokerExpired).Lender, lender.Addr)
 
@@ -259,7 +257,7 @@ func TestBrokerThatWasTakenAtTheStartIsFollowed(t *testing.T) {
 	t.Parallel()
 	peer := startNode(t)
 	peer.Register(masterB, 1, "orders", "refunds")
-	conn := servertest.Start(t, withPeers(peer.Addr), withHeal).Dial()
+	conn := servertest.Start(t, withPeers(peer.Addr)).Dial()
 	peer.Register(masterB, 2, "audit")
 	conn.AwaitRoute("audit", groupB)
 	peer.Must(masterB.Unregister())
@@ -305,7 +303,7 @@ func TestPeerThatCannotLend(t *testing.T) {
 			t.Parallel()
 			n := servertest.Start(t)
 			n.Dial().Register(masterA, 1, "orders", "refunds")
-			n.Config.Peers = server.PeersConfig{Addrs: []string{c.addr}, Heal: true}
+			n.Config.Peers = server.PeersConfig{Addrs: []string{c.addr}}
 			n.Restart()
 			servertest.Contains(t, awaitPeer(t, n, func(p history.Peer) bool { return p.NoLoans != "" }).NoLoans, c.why)
 			n.Dial().WantRoute("orders", "broker-a q4 p6 0=127.0.1.1")

@@ -14,6 +14,8 @@ import (
 	"github.com/routelog/routelog/server/remoting"
 )
 
+func withoutHealing(c *server.Config) { c.Peers.NoHeal = true }
+
 func withPeriod(d time.Duration) func(*server.Config) {
 	return func(c *server.Config) { c.Peers.Period = d }
 }
@@ -131,7 +133,7 @@ func TestEqualNodesLookNothingUp(t *testing.T) {
 		}
 		return true
 	})
-	n := servertest.Start(t, withPeers(tapped), withPeriod(60*time.Millisecond))
+	n := servertest.Start(t, withPeers(tapped), withoutHealing, withPeriod(60*time.Millisecond))
 	awaitPeer(t, n, agrees)
 	started.Store(true)
 	seq := n.Status().Seq

@@ -10,6 +10,7 @@ import (
 
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/projections"
+	"github.com/routelog/routelog/server/internal/health"
 	"github.com/routelog/routelog/server/remoting"
 )
 
@@ -71,7 +72,7 @@ func whyNoExchange(err error) string {
 	_, unreadable := errors.AsType[unreadableError](err)
 	switch {
 	case isReply(err, remoting.NotSupported):
-		return "it is Apache's NameServer or an older routelog"
+		return health.PeerIsNotRoutelog
 	case refused:
 		return "it refuses the request: " + clip(refusal.Remark)
 	case unreadable:

@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"net"
@@ -17,7 +18,7 @@ import (
 // PeersConfig names the fleet's other NameServers. An empty node starts from their routes, and every
 // node keeps comparing itself with them. A node borrows a broker that it cannot hear from a routelog peer that can.
 type PeersConfig struct {
-	Addrs  []string // may include this node
+	Addrs  []string // may include this node; a name means all of its addresses
 	Period time.Duration
 	Client remoting.Options // TLS and signing
 	NoHeal bool             // only report a difference, and borrow no broker
@@ -38,6 +39,7 @@ func (c *PeersConfig) complete() error {
 
 // fleetPart is what a node keeps of its peers.
 type fleetPart struct {
+	id       string                        // tells this run of this node from every other
 	local    *peers.Local                  // every node answers peers, also one that has none
 	comparer atomic.Pointer[peers.Monitor] // nil until Start gets to it, and without peers
 }
@@ -46,6 +48,7 @@ type fleetPart struct {
 func (s *Server) joinPeers(ctx context.Context) error {
 	c := s.cfg.Peers
 	r := s.registry.Load()
+	s.fleet.id = rand.Text()
 	s.fleet.local = &peers.Local{State: r.State, Hearings: r.Hearings, Mark: s.mark, Timeout: s.cfg.BrokerTimeout}
 	options := loan.Options{StickyWipe: s.cfg.StickyWipe}
 	borrower := peers.NewBorrower(s.fleet.local, options, s.clock.Now, r.Borrow)
@@ -59,7 +62,14 @@ func (s *Server) joinPeers(ctx context.Context) error {
 		return nil
 	}
 
-	fleet := peers.Config{Addrs: c.Addrs, Self: s.info.Addr, Client: c.Client, Period: c.Period, Logger: s.log}
+	fleet := peers.Config{
+		Addrs:  c.Addrs,
+		Self:   s.info.Addr,
+		ID:     s.fleet.id,
+		Client: c.Client,
+		Period: c.Period,
+		Logger: s.log,
+	}
 	if r.State().BrokerCount() == 0 {
 		// Meanwhile callers are refused, and so move on at once. That includes peers that start with us.
 		err := s.withPortsClosed(func() { s.adoptPeer(ctx, fleet) })

@@ -67,6 +67,7 @@ func (s *Server) serve() {
 		MaxFrame:   s.cfg.MaxFrame,
 		Settings:   s.settings(),
 		Locked:     s.cfg.LockedSwitches,
+		ID:         s.fleet.id,
 		Exchange:   s.fleet.local.Answer,
 		Lookups:    s.clients.recorder,
 		Observe:    s.metrics.Request,

@@ -20,11 +20,11 @@ func newCompare() *cobra.Command {
 		asJSON  bool
 	)
 	cmd := &cobra.Command{
-		Use:   "compare ADDR ADDR...",
+		Use:   "compare ADDR...",
 		Short: "Show where NameServers disagree, Apache's included",
 		Long: `Compare reads the routes of NameServers, and what operators have set on them. It groups their
 differences by cause, each with its repair. It reports a difference only if a second reading shows it
-too, so a change that is still spreading is left out.
+too, so a change that is still spreading is left out. A name means all of its addresses.
 
 Exit status is 1 if the nodes differ in a way that is not harmless, or if a node could not be read.`,
 		Example: `  routelog compare ns1:9876 ns2:9876 ns3:9876

@@ -7,7 +7,6 @@ import (
 	"net"
 	"os"
 	"os/user"
-	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -16,6 +15,7 @@ import (
 	"github.com/routelog/routelog/cmd/routelog/internal/drain"
 	"github.com/routelog/routelog/cmd/routelog/internal/output"
 	"github.com/routelog/routelog/internal/drainwire"
+	"github.com/routelog/routelog/internal/nodeaddr"
 	"github.com/routelog/routelog/server/fleet"
 )
 
@@ -29,7 +29,7 @@ type orderFlags struct {
 
 func (f *orderFlags) addFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringArrayVar(&f.nodes, "nodes", nil, "every NameServer, as a `LIST` of HOST:PORT with commas or semicolons")
+	flags.StringArrayVar(&f.nodes, "nodes", nil, "every NameServer, as a `LIST` of HOST:PORT with commas or semicolons; a name means all of its addresses")
 	flags.StringVar(&f.order.By, "by", "", "the `NAME` that the history gives as the author (default USER@HOST)")
 	flags.DurationVar(&f.order.Timeout, "timeout", fleet.DefaultTimeout, "give up on a node that takes longer than this to answer one request")
 	flags.BoolVar(&f.json, "json", false, "print JSON")
@@ -44,7 +44,7 @@ func (f *orderFlags) complete(cmd *cobra.Command, broker string) (err error) {
 	o := &f.order
 	o.Broker = strings.TrimFunc(broker, invisible)
 	o.By = cmp.Or(o.By, whoAmI())
-	o.Nodes, err = nodeList(f.nodes)
+	addrs, err := nodeList(f.nodes)
 	switch {
 	case err != nil:
 		return usageError{err}
@@ -58,10 +58,15 @@ func (f *orderFlags) complete(cmd *cobra.Command, broker string) (err error) {
 		return usageError{fmt.Errorf("--by has %d bytes, over the limit of %d", len(o.By), drainwire.MaxBy)}
 	}
 	o.Client, err = f.credentials.options(cmd.Flags())
-	return err
+	if err != nil {
+		return err
+	}
+	finder := nodeaddr.Finder{Timeout: o.Timeout, Identify: nodeaddr.NameServerID(o.Client)}
+	o.Nodes = finder.Find(cmd.Context(), addrs)
+	return nil
 }
 
-// nodeList returns each address once.
+// nodeList splits and checks what --nodes gives.
 func nodeList(lists []string) ([]string, error) {
 	var nodes []string
 	isSeparator := func(r rune) bool { return strings.ContainsRune(",;，；", r) || invisible(r) }
@@ -69,9 +74,7 @@ func nodeList(lists []string) ([]string, error) {
 		if _, port, err := net.SplitHostPort(addr); err != nil || port == "" || strings.Contains(addr, "/") {
 			return nil, fmt.Errorf("--nodes: %q is not HOST:PORT, as in namesrvAddr", addr)
 		}
-		if !slices.Contains(nodes, addr) {
-			nodes = append(nodes, addr)
-		}
+		nodes = append(nodes, addr)
 	}
 	if len(nodes) == 0 {
 		return nil, errors.New("--nodes names no NameServer")

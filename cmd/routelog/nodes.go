@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -33,18 +32,18 @@ type fleetNode struct {
 }
 
 // askSeveral runs the command on every node that --server names.
-func (s *source) askSeveral(ctx context.Context, out *output.Printer, args []string) error {
+func (s *source) askSeveral(ctx context.Context, targets []serverTarget, out *output.Printer, args []string) error {
 	if err := s.checkSeveral(); err != nil {
 		return usageError{err}
 	}
 	var nodes nodeSet
-	for _, server := range s.urls() {
-		h, err := s.dial(server)
+	for _, target := range targets {
+		h, err := s.dial(target)
 		if err != nil {
 			return err
 		}
 		defer h.Close()
-		nodes = append(nodes, &fleetNode{server: hostOf(server), history: h})
+		nodes = append(nodes, &fleetNode{server: target.label, history: h, err: target.lookupError()})
 	}
 	nodes.introduce(ctx)
 
@@ -83,10 +82,7 @@ func (s *source) checkSeveral() error {
 
 // hostOf leaves out whatever credentials a server's URL holds.
 func hostOf(server string) string {
-	if !strings.Contains(server, "://") {
-		server = "http://" + server
-	}
-	parsed, err := url.Parse(server)
+	parsed, err := parseServer(server)
 	if err != nil {
 		return "an unreadable URL"
 	}

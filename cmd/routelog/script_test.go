@@ -7,10 +7,13 @@ import (
 	"net"
 	"os"
 	"regexp"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/routelog/routelog/internal/dnstest"
 )
 
 var update = flag.Bool("update", false, "rewrite the expected output in the scripts and the docs")
@@ -19,6 +22,9 @@ var update = flag.Bool("update", false, "rewrite the expected output in the scri
 const patience = time.Minute
 
 func TestMain(m *testing.M) {
+	// $TEST_NAME_ADDRS gives the addresses of the name ns.test.
+	dnstest.Install()
+	dnstest.Set("ns.test", strings.Fields(os.Getenv("TEST_NAME_ADDRS"))...)
 	testscript.Main(m, map[string]func(){"routelog": main, "mqnamesrv": main, "routelog-panics": mainThatPanics})
 }
 

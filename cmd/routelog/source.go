@@ -64,13 +64,8 @@ func (s *source) urls() []string {
 	return urls
 }
 
-// namesSeveral reports whether the command is to read more than one node.
-func (s *source) namesSeveral() bool {
-	return len(s.urls()) > 1 && !typed(s.cmd.Flags(), "data-dir")
-}
-
-// open returns the one history that the flags name.
-func (s *source) open() (history.History, error) {
+// openLocal returns the history of the data directory that the flags name, or nil if they name servers.
+func (s *source) openLocal() (history.History, error) {
 	switch {
 	case typed(s.cmd.Flags(), "server") && typed(s.cmd.Flags(), "data-dir"):
 		return nil, usageError{errors.New("give --server or --data-dir, not both")}
@@ -81,24 +76,48 @@ func (s *source) open() (history.History, error) {
 		if h, err := history.Open(s.dataDir); !errors.Is(err, snapshots.ErrInUse) {
 			return h, err
 		}
-	}
-	urls := s.urls()
-	if len(urls) == 0 {
+	case len(s.urls()) == 0:
 		return nil, usageError{errors.New("--server names no URL")}
 	}
-	return s.dial(urls[0])
+	return nil, nil
 }
 
-func (s *source) dial(url string) (history.History, error) {
-	config, err := trusting("--server-ca", s.ca)
+// answer runs a command on the data directory, the node or the nodes that the flags name.
+func (s *source) answer(ctx context.Context, ask question, out *output.Printer, args []string) error {
+	h, err := s.openLocal()
 	if err != nil {
-		return nil, usageError{err}
+		return err
 	}
-	h, err := history.Dial(url, history.DialOptions{Token: s.token, TLS: config})
-	if err != nil {
-		return nil, usageError{err}
+	if h == nil {
+		targets := s.targets(ctx)
+		if len(targets) > 1 && (s.several != nil || len(s.urls()) > 1) {
+			return s.askSeveral(ctx, targets, out, args)
+		}
+		target := firstAnswering(targets)
+		if len(targets) > 1 {
+			output.New(s.cmd.ErrOrStderr()).Linef("routelog: %s means %d nodes, and %s reads only one: %s",
+				hostOf(target.url), len(targets), s.cmd.Name(), target.label)
+		}
+		if h, err = s.dial(target); err != nil {
+			return err
+		}
+		err = target.lookupError()
 	}
-	return h, nil
+	defer h.Close()
+	if err == nil {
+		err = ask(ctx, h, out, args)
+	}
+
+	switch {
+	case errors.Is(err, history.ErrInvalid):
+		return usageError{err}
+	case errors.Is(err, history.ErrUnreachable):
+		return fmt.Errorf("%w; name a running server with --server, or a stopped one's directory with --data-dir", err)
+	case out.Err() != nil:
+		return out.Err()
+	default:
+		return err
+	}
 }
 
 // question is the body of a command that reads history.
@@ -112,26 +131,7 @@ func (s *source) asks(cmd *cobra.Command, ask question) *cobra.Command {
 		cmd.ValidArgsFunction = cobra.NoFileCompletions
 	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		out := output.New(cmd.OutOrStdout())
-		if s.namesSeveral() {
-			return s.askSeveral(cmd.Context(), out, args)
-		}
-		h, err := s.open()
-		if err != nil {
-			return err
-		}
-		defer h.Close()
-		err = ask(cmd.Context(), h, out, args)
-		switch {
-		case errors.Is(err, history.ErrInvalid):
-			return usageError{err}
-		case errors.Is(err, history.ErrUnreachable):
-			return fmt.Errorf("%w; name a running server with --server, or a stopped one's directory with --data-dir", err)
-		case out.Err() != nil:
-			return out.Err()
-		default:
-			return err
-		}
+		return s.answer(cmd.Context(), ask, output.New(cmd.OutOrStdout()), args)
 	}
 	return cmd
 }
@@ -169,7 +169,10 @@ func (s *source) completes(list func(context.Context, history.History, string) (
 		if len(args) > 0 || completeFlags(cmd) != nil {
 			return nil, cobra.ShellCompDirectiveNoFileComp
 		}
-		h, err := s.open()
+		h, err := s.openLocal()
+		if h == nil && err == nil {
+			h, err = s.dial(serverTarget{url: s.urls()[0]})
+		}
 		if err != nil {
 			return nil, cobra.ShellCompDirectiveNoFileComp
 		}

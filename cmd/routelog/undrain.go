@@ -1,6 +1,7 @@
 package main
 
 import (
+	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"github.com/routelog/routelog/cmd/routelog/internal/drain"
@@ -45,7 +46,7 @@ func printUndrain(out *output.Printer, report *drain.Report) error {
 	}
 	switch took := tookIt(report); {
 	case report.Taken:
-		out.Styledf(output.Green, "%s is not drained on any of these nodes.", report.Broker)
+		out.Styledf(output.Green, "%s takes sends again on %s.", report.Broker, english.Plural(took, "node", ""))
 	case took == 0:
 		out.Styledf(output.Red, "No node took the undrain.")
 	default:

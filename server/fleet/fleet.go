@@ -42,7 +42,7 @@ type Report struct {
 
 // Node is one NameServer.
 type Node struct {
-	Addr    string `json:"addr"`
+	Addr    string `json:"addr"`            // as given, or IP:PORT if the name means several nodes
 	Error   string `json:"error,omitempty"` // why it could not be read
 	Groups  int    `json:"groups"`
 	Brokers int    `json:"brokers"`
@@ -80,8 +80,8 @@ func (r *Report) Agree() bool {
 }
 
 // Compare reads the nodes, and reports only the differences that it sees twice in a row. An address
-// may be a list, with ';' or ','. A node that cannot be read is no error: the report names it, and
-// the rest are compared.
+// may be a list, with ';' or ','. A name means all of its addresses. A node that cannot be read is no
+// error: the report names it, and the rest are compared.
 func Compare(ctx context.Context, addrs []string, o Options) (*Report, error) {
 	separates := func(r rune) bool { return r == ';' || r == ',' || unicode.IsSpace(r) }
 	addrs = strings.FieldsFunc(strings.Join(addrs, ";"), separates)
@@ -93,10 +93,13 @@ func Compare(ctx context.Context, addrs []string, o Options) (*Report, error) {
 			return nil, fmt.Errorf("%w: %s is given twice", ErrAddresses, addr)
 		}
 	}
-	if len(addrs) < 2 {
+	if len(addrs) == 0 {
 		return nil, ErrAddresses
 	}
 	nodes, differences, passing, err := peers.Compare(ctx, addrs, peers.Options(o))
+	if errors.Is(err, peers.ErrOneNode) {
+		return nil, fmt.Errorf("%w: %s means only one node", ErrAddresses, strings.Join(addrs, ","))
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -24,6 +24,9 @@ type DialOptions struct {
 	Token  string       // the server's bearer token
 	Client *http.Client // nil: one that gives up on a server that does not answer
 	TLS    *tls.Config  // for an https URL, unless Client is set; nil: the system's authorities
+	// Addr is the IP:PORT to connect to, unless Client is set. It chooses one of several nodes that share the URL's
+	// name, and no proxy is used then. Empty: wherever the URL leads.
+	Addr string
 }
 
 // Dial returns the history of the server whose HTTP address is at a URL such as http://127.0.0.1:9880.
@@ -37,13 +40,21 @@ func Dial(server string, options DialOptions) (History, error) {
 		return nil, invalid("%q is not a server's URL, such as http://127.0.0.1:9880", server)
 	}
 	if options.Client == nil {
-		options.Client = &http.Client{Transport: &http.Transport{
+		dialer := &net.Dialer{Timeout: promptTimeout}
+		transport := &http.Transport{
 			Proxy:                 http.ProxyFromEnvironment,
-			DialContext:           (&net.Dialer{Timeout: promptTimeout}).DialContext,
+			DialContext:           dialer.DialContext,
 			TLSClientConfig:       options.TLS,
 			TLSHandshakeTimeout:   promptTimeout,
 			ResponseHeaderTimeout: answerTimeout,
-		}}
+		}
+		if options.Addr != "" {
+			transport.Proxy = nil
+			transport.DialContext = func(ctx context.Context, network, _ string) (net.Conn, error) {
+				return dialer.DialContext(ctx, network, options.Addr)
+			}
+		}
+		options.Client = &http.Client{Transport: transport}
 	}
 	return &client{base: base, token: options.Token, http: options.Client}, nil
 }

@@ -23,7 +23,7 @@ var fleetCodes = []description{
 	{
 		Code:       PeerUnreachable,
 		Severities: []Severity{Warning},
-		Meaning:    "A NameServer in --peers could not be read.",
+		Meaning:    "A NameServer in --peers could not be read, or --peers means no node but this one.",
 		Cost:       "This node cannot tell whether the two agree.",
 		Remedy:     "Start the peer, or check the network and the --peers flags. Take a retired peer out of --peers.",
 	},

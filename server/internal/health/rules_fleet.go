@@ -24,6 +24,9 @@ type Peer struct {
 // PeerIsNotRoutelog is the NoLoans of a peer that does not know the exchange. That is normal during a migration.
 const PeerIsNotRoutelog = "it is Apache's NameServer or an older routelog"
 
+// PeerIsThisNode is the Error of the one Peer that stands for a --peers with no other node in it.
+const PeerIsThisNode = "it means no node but this one"
+
 // Difference is one lasting disagreement with a peer.
 type Difference struct {
 	Kind     string
@@ -37,6 +40,8 @@ func (c *checker) checkPeers() {
 	for _, p := range c.Node.Peers {
 		switch {
 		case c.Topic != "":
+		case p.Error == PeerIsThisNode:
+			c.add(about(PeerUnreachable, Warning, p.Addr), "--peers %s means no node but this one.", p.Addr)
 		case p.Error != "" && p.NoLoans != "":
 			c.add(about(PeerUnreachable, Warning, p.Addr), "Peer %s is unreachable, and lends no broker: %s.", p.Addr, p.Error)
 		case p.Error != "":

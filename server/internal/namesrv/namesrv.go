@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/internal/nodeaddr"
 	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/server/internal/access"
 	"github.com/routelog/routelog/server/internal/lookups"
@@ -26,6 +27,7 @@ type Config struct {
 	Settings []event.Pair      // what request 319 reports beside the switches
 	Locked   []string          // switches that request 318 may not change
 	Exchange Exchange          // answers routelog peers; nil: their request is not supported
+	ID       string            // the answer to nodeaddr.AskID
 	Outside  *routes.Outside   // the addresses that this port tells; nil: those that brokers registered
 	Lookups  *lookups.Recorder // nil: keep no record of clients
 	// Observe is told of each request that was handled. It may be nil.
@@ -89,6 +91,10 @@ func (s *session) Handle(req *remoting.Frame) {
 		s.exchange(req, s.Exchange, err, start)
 	case err != nil:
 		s.submit(req, identity, start, refusal(req, remoting.NoPermission, err))
+	case req.Code == nodeaddr.AskID:
+		reply := req.Reply(remoting.Success)
+		reply.Fields.Set(nodeaddr.FieldID, s.ID)
+		s.respond(req, &reply, start)
 	case parse == nil:
 		s.read(req, start)
 	case s.Registry == nil:

@@ -3,12 +3,14 @@ package peers
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/routelog/routelog/internal/nodeaddr"
 	"github.com/routelog/routelog/internal/wait"
 	"github.com/routelog/routelog/server/remoting"
 )
@@ -16,6 +18,9 @@ import (
 // DefaultRecheck is the wait between two readings. A broker tells all its NameServers at once, so a
 // change in flight is over well within it.
 const DefaultRecheck = 2 * time.Second
+
+// ErrOneNode says that all the addresses of a comparison lead to the same node.
+var ErrOneNode = errors.New("only one node")
 
 // Options for Compare. Package fleet documents the fields.
 type Options struct {
@@ -37,18 +42,23 @@ type Node struct {
 }
 
 // Compare returns the differences that two readings in a row agree on, and counts the causes that
-// only one reading saw. It fails only if ctx ends.
+// only one reading saw. It fails only if ctx ends, or with ErrOneNode.
 func Compare(ctx context.Context, addrs []string, o Options) (nodes []Node, lasting []Difference, passing int, err error) {
-	nodes = make([]Node, len(addrs))
-	for i, addr := range addrs {
-		nodes[i].Addr = addr
+	finder := nodeaddr.Finder{Timeout: cmp.Or(o.Timeout, DefaultTimeout), Identify: nodeaddr.NameServerID(o.Client)}
+	targets := finder.Find(ctx, addrs)
+	if len(targets) == 1 && targets[0].Err == nil && ctx.Err() == nil {
+		return nil, nil, 0, ErrOneNode
+	}
+	nodes = make([]Node, len(targets))
+	for i, target := range targets {
+		nodes[i].Addr = target.Label
 	}
 	p := newParser()
 	seen := map[string]bool{}
 	var last findings
 	// A change during the first reading can show there under a wrong cause, hence a third.
 	for reading := 1; ; reading++ {
-		views := readNodes(ctx, nodes, o, p)
+		views := readNodes(ctx, targets, nodes, o, p)
 		if ctx.Err() != nil {
 			return nil, nil, 0, ctx.Err()
 		}
@@ -68,14 +78,14 @@ func Compare(ctx context.Context, addrs []string, o Options) (nodes []Node, last
 }
 
 // readNodes reads the nodes that have not failed yet, and notes the outcome in each.
-func readNodes(ctx context.Context, nodes []Node, o Options, p *parser) []*view {
-	var addrs []string
-	for _, n := range nodes {
+func readNodes(ctx context.Context, targets []nodeaddr.Node, nodes []Node, o Options, p *parser) []*view {
+	var readable []nodeaddr.Node
+	for i, n := range nodes {
 		if n.Error == "" {
-			addrs = append(addrs, n.Addr)
+			readable = append(readable, targets[i])
 		}
 	}
-	readers := surveyAll(ctx, addrs, o.Client, o.Timeout)
+	readers := surveyAll(ctx, readable, o.Client, o.Timeout)
 	defer closeAll(readers...)
 
 	// Every node is asked about the same topics. Lists are not all read at one instant, and some are off.

@@ -7,49 +7,56 @@ import (
 	"net"
 	"os"
 	"slices"
-	"sync"
 	"time"
 
+	"github.com/routelog/routelog/internal/nodeaddr"
 	"github.com/routelog/routelog/server/remoting"
 )
 
 // DefaultPeriod is how often a broker registers, unless it is told otherwise.
 const DefaultPeriod = 30 * time.Second
 
+// identifyWithin keeps a hung peer from holding up a start. An address that is slower is taken for a peer of its own.
+const identifyWithin = time.Second
+
 // Config says who a node's peers are, and how to read them.
 type Config struct {
 	Addrs   []string         // may include this node, so that a whole fleet can share one list
 	Self    string           // the address that this node listens on
+	ID      string           // what this node answers to nodeaddr.AskID
 	Client  remoting.Options // TLS and signing
 	Timeout time.Duration    // for one request; 0: DefaultTimeout
 	Period  time.Duration    // a difference must last this long to be reported; 0: DefaultPeriod
 	Logger  *slog.Logger     // nil: silent
 }
 
-// others returns Addrs without repeats, and without this node.
-func (c Config) others(ctx context.Context) []string {
-	// A name that is slow to resolve is taken for a peer, whose own timeout is still to come.
-	ctx, cancel := context.WithTimeout(ctx, min(time.Second, cmp.Or(c.Timeout, DefaultTimeout)))
-	defer cancel()
-	self := make([]bool, len(c.Addrs))
-	var wg sync.WaitGroup
-	for i, addr := range c.Addrs {
-		wg.Go(func() { self[i] = reaches(ctx, addr, c.Self) })
-	}
-	wg.Wait()
-	var others []string
-	for i, addr := range c.Addrs {
-		if !self[i] && !slices.Contains(others, addr) {
-			others = append(others, addr)
+// finder returns a Finder that never dials this node, whose port may be closed.
+func (c Config) finder() *nodeaddr.Finder {
+	askID := nodeaddr.NameServerID(c.Client)
+	identify := func(ctx context.Context, n nodeaddr.Node) (string, error) {
+		if reaches(n.Addr, c.Self) {
+			return c.ID, nil
 		}
+		ctx, cancel := context.WithTimeout(ctx, identifyWithin)
+		defer cancel()
+		return askID(ctx, n)
 	}
-	return others
+	return &nodeaddr.Finder{Timeout: cmp.Or(c.Timeout, DefaultTimeout), Identify: identify}
 }
 
-// fleet returns the address of every node, for an operator's commands.
-func (c Config) fleet(others []string) []string {
+func (c Config) isSelf(n nodeaddr.Node) bool {
+	return n.ID != "" && n.ID == c.ID || reaches(n.Addr, c.Self)
+}
+
+// others returns the nodes that Addrs means now, without this node.
+func (c Config) others(ctx context.Context) []nodeaddr.Node {
+	return slices.DeleteFunc(c.finder().Find(ctx, c.Addrs), c.isSelf)
+}
+
+// fleet returns the address of every node, for an operator's commands. nodes is what Addrs means.
+func (c Config) fleet(nodes []nodeaddr.Node) []string {
 	all := merged(c.Addrs)
-	if len(all) > len(others) {
+	if slices.ContainsFunc(nodes, c.isSelf) {
 		return all
 	}
 	host, port, _ := net.SplitHostPort(c.Self) // it came from a listener
@@ -59,23 +66,23 @@ func (c Config) fleet(others []string) []string {
 	return merged(all, []string{net.JoinHostPort(host, port)})
 }
 
-// reaches reports whether dialling addr would reach a listener on this machine at listen.
-func reaches(ctx context.Context, addr, listen string) bool {
+// reaches reports whether dialling addr, which is IP:PORT, would reach a listener on this machine at listen.
+func reaches(addr, listen string) bool {
 	host, port, err := net.SplitHostPort(addr)
 	listenHost, listenPort, listenErr := net.SplitHostPort(listen)
 	if err != nil || listenErr != nil || port != listenPort {
 		return false
 	}
+	ip := net.ParseIP(host)
 	bound := net.ParseIP(listenHost)
-	ips, _ := net.DefaultResolver.LookupIP(ctx, "ip", cmp.Or(host, "127.0.0.1"))
 	if listenHost != "" && !bound.IsUnspecified() {
-		return slices.ContainsFunc(ips, bound.Equal)
+		return bound.Equal(ip)
 	}
 	interfaces, _ := net.InterfaceAddrs()
 	for _, own := range interfaces {
-		if network, ok := own.(*net.IPNet); ok && slices.ContainsFunc(ips, network.IP.Equal) {
+		if network, ok := own.(*net.IPNet); ok && network.IP.Equal(ip) {
 			return true
 		}
 	}
-	return slices.ContainsFunc(ips, net.IP.IsLoopback)
+	return ip.IsLoopback()
 }

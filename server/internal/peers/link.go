@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/internal/nodeaddr"
 	"github.com/routelog/routelog/internal/wait"
 	"github.com/routelog/routelog/server/internal/peers/loan"
 	"github.com/routelog/routelog/server/remoting"
@@ -22,7 +23,8 @@ const (
 // link keeps up the exchange with one peer, over one connection.
 type link struct {
 	*Monitor
-	addr   string
+	addr   string // the node's label
+	node   nodeaddr.Node
 	client *remoting.Client // nil between connections
 	roster roster
 	idle   bool          // the last question was about no broker
@@ -143,7 +145,7 @@ func (l *link) call(ctx context.Context, q question) (reply *remoting.Frame, err
 	if l.client == nil {
 		options := l.cfg.Client
 		options.MaxFrame = maxAnswer
-		l.client, err = remoting.Dial(ctx, l.addr, options)
+		l.client, err = l.node.Dial(ctx, options)
 		if err != nil {
 			return nil, err
 		}

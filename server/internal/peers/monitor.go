@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"sync"
 
+	"github.com/routelog/routelog/internal/wait"
 	"github.com/routelog/routelog/server/history"
 	"github.com/routelog/routelog/server/internal/witness"
 )
@@ -17,8 +18,9 @@ type Monitor struct {
 	borrower *Borrower // nil without healing
 	observe  func(peer string, mark witness.Mark)
 
-	mu      sync.Mutex // guards watches, and what they publish
-	watches []*watch
+	mu      sync.Mutex // guards the rest, and what the members publish
+	members []member   // only Run changes it
+	fleet   []string
 }
 
 // NewMonitor returns a Monitor of a node. It gives observe the mark in each answer of a routelog peer.
@@ -34,7 +36,7 @@ func (m *Monitor) Status() []history.Peer {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	var all []history.Peer
-	for _, w := range m.watches {
+	for _, w := range m.members {
 		status := w.outcome.status
 		contact := w.link.contact()
 		// The exchange sees a new difference sooner than the next round does.
@@ -52,7 +54,7 @@ func (m *Monitor) PeersWith(topic string) []string {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	var addrs []string
-	for _, w := range m.watches {
+	for _, w := range m.members {
 		if w.outcome.onlyThere[topic] {
 			addrs = append(addrs, w.addr)
 		}
@@ -62,21 +64,21 @@ func (m *Monitor) PeersWith(topic string) []string {
 
 // Run compares and borrows until ctx ends. Call it once.
 func (m *Monitor) Run(ctx context.Context) {
-	others := m.cfg.others(ctx)
-	fleet := m.cfg.fleet(others)
+	finder := m.cfg.finder()
+	m.followNames(ctx, finder)
 	var wg sync.WaitGroup
-	var links []*link
-	for _, addr := range others {
-		w := newWatch(m, addr, fleet)
-		m.mu.Lock()
-		m.watches = append(m.watches, w)
-		m.mu.Unlock()
-		links = append(links, w.link)
-		wg.Go(func() { w.link.run(ctx) })
-		wg.Go(func() { w.run(ctx) })
-	}
 	if m.borrower != nil {
-		m.borrower.run(ctx, links)
+		var links []*link
+		for _, peer := range m.members {
+			links = append(links, peer.link)
+		}
+		wg.Go(func() { m.borrower.run(ctx, links) })
+	}
+	for wait.For(ctx, m.untilNextLookup()) == nil {
+		m.followNames(ctx, finder)
+	}
+	for _, peer := range m.members {
+		peer.stop()
 	}
 	wg.Wait()
 }

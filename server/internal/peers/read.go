@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/internal/nodeaddr"
 	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/server/remoting"
 )
@@ -34,10 +35,10 @@ type reader struct {
 }
 
 // connect returns a reader that has read nothing. Close it whatever its err.
-func connect(ctx context.Context, addr string, options remoting.Options, timeout time.Duration) *reader {
-	r := &reader{view: view{node: addr}, timeout: cmp.Or(timeout, DefaultTimeout)}
+func connect(ctx context.Context, node nodeaddr.Node, options remoting.Options, timeout time.Duration) *reader {
+	r := &reader{view: view{node: node.Label}, timeout: cmp.Or(timeout, DefaultTimeout)}
 	r.client, r.err = withTimeout(ctx, r.timeout, func(ctx context.Context) (*remoting.Client, error) {
-		return remoting.Dial(ctx, addr, options)
+		return node.Dial(ctx, options)
 	})
 	return r
 }
@@ -52,8 +53,8 @@ func (r *reader) readOutline(ctx context.Context) {
 }
 
 // survey connects to a node and reads all but its routes.
-func survey(ctx context.Context, addr string, options remoting.Options, timeout time.Duration) *reader {
-	r := connect(ctx, addr, options, timeout)
+func survey(ctx context.Context, node nodeaddr.Node, options remoting.Options, timeout time.Duration) *reader {
+	r := connect(ctx, node, options, timeout)
 	if r.err != nil {
 		return r
 	}
@@ -80,11 +81,11 @@ func survey(ctx context.Context, addr string, options remoting.Options, timeout 
 }
 
 // surveyAll surveys nodes side by side, so that dead ones cost one timeout between them.
-func surveyAll(ctx context.Context, addrs []string, options remoting.Options, timeout time.Duration) []*reader {
-	readers := make([]*reader, len(addrs))
+func surveyAll(ctx context.Context, nodes []nodeaddr.Node, options remoting.Options, timeout time.Duration) []*reader {
+	readers := make([]*reader, len(nodes))
 	var wg sync.WaitGroup
-	for i, addr := range addrs {
-		wg.Go(func() { readers[i] = survey(ctx, addr, options, timeout) })
+	for i, node := range nodes {
+		wg.Go(func() { readers[i] = survey(ctx, node, options, timeout) })
 	}
 	wg.Wait()
 	return readers

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"time"
 
+	"github.com/routelog/routelog/internal/nodeaddr"
 	"github.com/routelog/routelog/internal/wait"
 	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/server/history"
@@ -31,10 +32,10 @@ const (
 // watch compares this node with one peer, in rounds.
 type watch struct {
 	*Monitor
-	addr  string
-	fleet []string // every node's address, for the commands of a repair
-	link  *link
-	log   *slog.Logger
+	addr string // the node's label
+	node nodeaddr.Node
+	link *link
+	log  *slog.Logger
 
 	last           findings
 	reported       map[string]Difference
@@ -52,12 +53,13 @@ type outcome struct {
 	onlyThere map[string]bool // topics
 }
 
-func newWatch(m *Monitor, addr string, fleet []string) *watch {
+func newWatch(m *Monitor, node nodeaddr.Node) *watch {
+	addr := node.Label
 	return &watch{
 		Monitor: m,
 		addr:    addr,
-		fleet:   fleet,
-		link:    &link{Monitor: m, addr: addr, tried: make(chan struct{}), back: make(chan struct{}, 1)},
+		node:    node,
+		link:    &link{Monitor: m, addr: addr, node: node, tried: make(chan struct{}), back: make(chan struct{}, 1)},
 		log:     m.cfg.Logger.With("peer", addr),
 		outcome: outcome{status: history.Peer{Addr: addr, Checking: true}},
 	}
@@ -160,12 +162,12 @@ func (w *watch) compare(ctx context.Context) (outcome, findings, error) {
 			next.onlyThere[topic] = true
 		}
 	}
-	return next, diff([]*view{ours, theirs}, w.fleet, time.Now()), nil
+	return next, diff([]*view{ours, theirs}, w.fleetAddrs(), time.Now()), nil
 }
 
 // read takes a routelog peer's tables in one request. Any other peer is read as a client would read it.
 func (w *watch) read(ctx context.Context, exchangeErr error, p *parser) (*view, error) {
-	r := connect(ctx, w.addr, w.cfg.Client, w.cfg.Timeout)
+	r := connect(ctx, w.node, w.cfg.Client, w.cfg.Timeout)
 	defer closeAll(r)
 	if r.err == nil && exchangeErr == nil {
 		if image, err := r.readImage(ctx, partTables); err == nil {

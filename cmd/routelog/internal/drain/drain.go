@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/routelog/routelog/internal/drainwire"
+	"github.com/routelog/routelog/internal/nodeaddr"
 	"github.com/routelog/routelog/server/remoting"
 )
 
@@ -21,7 +22,7 @@ type Order struct {
 	Reason, By string
 	Force      bool
 
-	Nodes   []string
+	Nodes   []nodeaddr.Node
 	Client  remoting.Options
 	Timeout time.Duration // for one request
 }
@@ -138,8 +139,8 @@ func (o *Order) survey(ctx context.Context, judge bool) []*node {
 
 func (o *Order) nodes() []*node {
 	var nodes []*node
-	for _, addr := range o.Nodes {
-		nodes = append(nodes, &node{order: o, result: Result{Node: addr}})
+	for _, target := range o.Nodes {
+		nodes = append(nodes, &node{order: o, target: target, result: Result{Node: target.Label}})
 	}
 	return nodes
 }

@@ -8,12 +8,14 @@ import (
 	"strconv"
 
 	"github.com/routelog/routelog/internal/drainwire"
+	"github.com/routelog/routelog/internal/nodeaddr"
 	"github.com/routelog/routelog/server/remoting"
 )
 
 // node is one NameServer of an Order.
 type node struct {
 	order  *Order
+	target nodeaddr.Node
 	client *remoting.Client // nil until it is needed
 	plain  bool             // it knows no drains: Apache's, or an older routelog
 	answer drainwire.Answer
@@ -55,7 +57,7 @@ func (n *node) do(ctx context.Context, req *remoting.Frame) (reply *remoting.Fra
 	limited, cancel := context.WithTimeout(ctx, n.order.Timeout)
 	defer cancel()
 	if n.client == nil {
-		n.client, err = remoting.Dial(limited, n.result.Node, n.order.Client)
+		n.client, err = n.target.Dial(limited, n.order.Client)
 	}
 	if err == nil {
 		reply, err = n.client.Do(limited, req)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/routelog/routelog/cmd/routelog/internal/drain"
 	"github.com/routelog/routelog/internal/drainwire"
+	"github.com/routelog/routelog/internal/nodeaddr"
 	"github.com/routelog/routelog/server/remoting"
 )
 
@@ -20,7 +21,7 @@ var (
 )
 
 // scriptedNode gives its answers in turn, and the last for ever.
-func scriptedNode(t *testing.T, answers ...*drainwire.Answer) string {
+func scriptedNode(t *testing.T, answers ...*drainwire.Answer) nodeaddr.Node {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
@@ -47,7 +48,8 @@ func scriptedNode(t *testing.T, answers ...*drainwire.Answer) string {
 			go serve(conn)
 		}
 	}()
-	return listener.Addr().String()
+	addr := listener.Addr().String()
+	return nodeaddr.Node{Label: addr, Addr: addr}
 }
 
 func TestWaitIsDoneOnlyWhenEveryNodeVouches(t *testing.T) {
@@ -73,7 +75,7 @@ func TestWaitIsDoneOnlyWhenEveryNodeVouches(t *testing.T) {
 			t.Parallel()
 			ctx, giveUp := context.WithCancel(t.Context())
 			defer giveUp()
-			order := drain.Order{Broker: "a", Nodes: []string{scriptedNode(t, clean), scriptedNode(t, c.script...)}, Timeout: time.Minute}
+			order := drain.Order{Broker: "a", Nodes: []nodeaddr.Node{scriptedNode(t, clean), scriptedNode(t, c.script...)}, Timeout: time.Minute}
 			rounds := 0
 			waited := drain.Wait(ctx, order, 0, func(*drain.Waited) {
 				rounds++

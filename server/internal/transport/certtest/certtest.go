@@ -37,10 +37,10 @@ func (ca *CA) Issue(name string, dnsNames ...string) tls.Certificate {
 }
 
 // IssueFiles writes a certificate and its key into dir, replacing any that it wrote there before.
-func (ca *CA) IssueFiles(dir, name string) (certFile, keyFile string) {
+func (ca *CA) IssueFiles(dir, name string, dnsNames ...string) (certFile, keyFile string) {
 	certFile = filepath.Join(dir, "cert.pem")
 	keyFile = filepath.Join(dir, "key.pem")
-	cert := ca.Issue(name)
+	cert := ca.Issue(name, dnsNames...)
 	key, err := x509.MarshalPKCS8PrivateKey(cert.PrivateKey)
 	ca.check(err)
 	ca.write(keyFile, "PRIVATE KEY", key)

@@ -4,10 +4,6 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
-	"fmt"
-	"net"
-	"net/netip"
-	"slices"
 	"strings"
 	"time"
 
@@ -31,8 +27,9 @@ const (
 	longestRest = 10 * time.Minute
 	// A name that resolved to a forbidden host is resolved again after this.
 	forbiddenRest = time.Minute
+	// A broker that logs warnings for sendProbe gets this many quietProbes between two of them.
+	quietTurnsPerSend = 60
 
-	maxReply  = 64 << 10
 	maxDetail = 200
 )
 
@@ -40,20 +37,6 @@ const (
 	causeSilent = "no answer"
 	causeBusy   = "it answers that it is too busy"
 )
-
-// The two probes. A send with a blank topic stores nothing, but passes through the send path, where a stuck disk shows.
-// The other request needs no rights under ACL 1.0. Without their bodies, brokers would log stack traces.
-var (
-	sendProbe = newProbe(310, " ", "a", "probe", "b", "", "c", "TBW102", "d", "1", "e", "0", "f", "0", "g", "0",
-		"h", "0", "i", "", "j", "0", "k", "false", "m", "false")
-	lightProbe = newProbe(46, "{}")
-)
-
-func newProbe(code remoting.Code, body string, fields ...string) *remoting.Frame {
-	req := remoting.NewRequest(code, fields...)
-	req.Body = []byte(body)
-	return req
-}
 
 // worker probes one master over one kept connection.
 type worker struct {
@@ -71,6 +54,7 @@ type worker struct {
 	replied    bool // on this connection
 	everServed bool // on any connection
 	light      bool // its ACL refuses sendProbe
+	quietTurns int  // how many more probes are quietProbe, to spare the log of an old broker
 	hangUps    int
 }
 
@@ -141,6 +125,8 @@ func (w *worker) probe(ctx context.Context) outcome {
 		return outcome{cause: excerpt(reply.Remark), reason: Denied}
 	case reply.Code == remoting.Busy:
 		return outcome{cause: causeBusy}
+	case logsWarnings(reply):
+		w.quietTurns = quietTurnsPerSend
 	}
 	return outcome{}
 }
@@ -152,16 +138,14 @@ func (w *worker) ask(ctx context.Context) (*remoting.Frame, error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	if w.light {
+	switch {
+	case w.light:
 		return w.client.Call(ctx, lightProbe)
+	case w.quietTurns > 0:
+		w.quietTurns--
+		return w.client.Call(ctx, quietProbe)
 	}
 	return w.client.Call(ctx, sendProbe)
-}
-
-// deniedByACL tells ACL 1.0's refusal from a healthy 4.x broker's answer, which has the same code. ACL 2.0 refuses
-// with code 16 and logs nothing, so its refusal is as good as any answer.
-func deniedByACL(reply *remoting.Frame) bool {
-	return reply.Code == remoting.SystemError && strings.Contains(reply.Remark, "AclException")
 }
 
 func (w *worker) closed(err error) outcome {
@@ -174,52 +158,12 @@ func (w *worker) closed(err error) outcome {
 	return outcome{cause: "it closes the connection without an answer", reason: HangsUp}
 }
 
-// connect resolves the address itself, so that what it checks is what it dials. A TLS handshake comes with the first probe.
-func (w *worker) connect(ctx context.Context) outcome {
+func (w *worker) connect(ctx context.Context) (failure outcome) {
 	ctx, cancel := context.WithTimeout(ctx, dialIntervals*w.interval)
 	defer cancel()
-
-	host, port, err := net.SplitHostPort(bracketed(w.addr))
-	if err != nil {
-		return outcome{cause: "its address is not HOST:PORT", reason: Forbidden}
-	}
-	ips, err := net.DefaultResolver.LookupNetIP(ctx, "ip", host)
-	if err != nil {
-		return outcome{cause: excerpt(err.Error())}
-	}
-	allowed := slices.IndexFunc(ips, w.mayDial)
-	if allowed < 0 {
-		return outcome{cause: fmt.Sprintf("it registered from %s", w.from), reason: Forbidden}
-	}
-
-	conn, err := new(net.Dialer).DialContext(ctx, "tcp", net.JoinHostPort(ips[allowed].Unmap().String(), port))
-	if err != nil {
-		return outcome{cause: excerpt(err.Error())}
-	}
-	options := w.options
-	options.MaxFrame = maxReply
-	if options.TLS != nil {
-		config := options.TLS.Clone()
-		config.ServerName = host
-		conn = tls.Client(conn, config)
-	}
-	w.client = remoting.NewClient(conn, options)
+	w.client, failure = dial(ctx, w.addr, w.from, w.networks, w.options)
 	w.replied = false
-	return outcome{}
-}
-
-// bracketed mends an IPv6 address as brokers write it, with the port after the last colon.
-func bracketed(addr string) string {
-	i := strings.LastIndexByte(addr, ':')
-	if i < 0 || strings.HasPrefix(addr, "[") {
-		return addr
-	}
-	return net.JoinHostPort(addr[:i], addr[i+1:])
-}
-
-func (w *worker) mayDial(ip netip.Addr) bool {
-	from, err := netip.ParseAddr(w.from)
-	return err == nil && from.Unmap().WithZone("") == ip.Unmap().WithZone("") || w.networks.Contains(ip)
+	return failure
 }
 
 func (w *worker) disconnect() {

@@ -117,3 +117,35 @@ func TestAHealthyMasterKeepsOneConnection(t *testing.T) {
 		t.Errorf("%d connections", connections.Load())
 	}
 }
+
+func TestAnOldBrokerGetsFewSendsUnlessItIsBusy(t *testing.T) {
+	var sends atomic.Int64
+	var stuck atomic.Bool
+	port, _ := listen(t, func(req *remoting.Frame) remoting.Frame {
+		if req.Code != sendProbe.Code {
+			return req.Reply(remoting.Success)
+		}
+		sends.Add(1)
+		if stuck.Load() {
+			return req.Reply(remoting.Busy)
+		}
+		return req.Reply(remoting.NoTopic)
+	})
+	w := &worker{addr: "127.0.0.1:" + port, from: "127.0.0.1", interval: time.Minute}
+	defer w.disconnect()
+	for range 2 * (1 + quietTurnsPerSend) {
+		if o := w.probe(t.Context()); o.cause != "" {
+			t.Fatal(o)
+		}
+	}
+	if sends.Load() != 2 {
+		t.Errorf("%d sends", sends.Load())
+	}
+
+	stuck.Store(true)
+	for range 5 {
+		if o := w.probe(t.Context()); o.cause != causeBusy {
+			t.Fatalf("a stuck disk gave %+v", o)
+		}
+	}
+}

@@ -104,8 +104,9 @@ type HTTPTLSConfig struct {
 	CertFile, KeyFile string // empty: plain HTTP
 }
 
-// AccessConfig says who may make which requests. An entry is a network, an address, cert:NAME,
-// key:ACCESSKEY, or file:PATH for a file of such entries. An empty list allows everybody.
+// AccessConfig says who may make which requests. An entry is a network, an address, private, cert:NAME,
+// key:ACCESSKEY, or file:PATH for a file of such entries. An empty list allows every private address,
+// and lets everybody look up a route.
 type AccessConfig struct {
 	Clients, Brokers, Admin []string
 	KeysFile                string // the access keys' secrets

@@ -57,7 +57,8 @@ func (s *Server) serve() {
 	s.info.Brokers = r.State().BrokerCount()
 	s.info.Topics = r.State().TopicCount()
 	if s.policy.Open() {
-		s.log.Warn("anyone who can reach this port can change routes, as with Apache's NameServer; see --allow-brokers and --allow-admin", "addr", s.info.Addr)
+		s.log.Warn("any caller at a private address can change routes; see --allow-brokers and --allow-admin",
+			"addr", s.info.Addr)
 	}
 	config := namesrv.Config{
 		State:      r.State,
@@ -70,6 +71,7 @@ func (s *Server) serve() {
 		ID:         s.fleet.id,
 		Exchange:   s.fleet.local.Answer,
 		Lookups:    s.clients.recorder,
+		Logger:     s.log,
 		Observe:    s.metrics.Request,
 	}
 	l.ServeOn(s.sockets.Listen, namesrv.New(config).Open)

@@ -11,9 +11,10 @@ import (
 // Replay is a NameServer that stands still at one moment.
 type Replay struct{ listener *transport.Listener }
 
-// StartReplay serves tables from history at addr, to anyone who can reach it. It refuses every write.
+// StartReplay serves tables from history at addr, with the access of a node that has no list.
+// It refuses every write.
 func StartReplay(addr string, tables *event.Tables) (*Replay, error) {
-	everybody, err := access.New(access.Config{})
+	noLists, err := access.New(access.Config{})
 	if err != nil {
 		return nil, err
 	}
@@ -22,7 +23,7 @@ func StartReplay(addr string, tables *event.Tables) (*Replay, error) {
 		return nil, listenError(err, "--listen", addr)
 	}
 	state := projections.Restore(tables)
-	l.Serve(namesrv.New(namesrv.Config{State: func() *projections.State { return state }, Access: everybody}).Open)
+	l.Serve(namesrv.New(namesrv.Config{State: func() *projections.State { return state }, Access: noLists}).Open)
 	return &Replay{listener: l}, nil
 }
 

@@ -28,7 +28,7 @@ goroutine. The node keeps running after both.
 
 A setting is taken from its flag, or else from its ROUTELOG_* variable, or else from the file that -c
 names. Write a duration as 90s, 15m or 2d, and a size as 512MiB. A LIST holds networks, cert:NAME,
-key:ACCESSKEY and file:PATH, separated by commas.`,
+key:ACCESSKEY, file:PATH and the word private, for all addresses that are not public. Commas separate them.`,
 		Example: `  routelog serve
   routelog serve -c namesrv.properties --data-dir /var/lib/routelog
   routelog serve --peers ns1:9876,ns2:9876 --allow-brokers 10.1.0.0/16 --allow-admin 10.2.0.5 --metrics-listen :9881`,

@@ -75,9 +75,9 @@ func (f *serveFlags) addFeed(flags *pflag.FlagSet) {
 }
 
 func (f *serveFlags) addGuards(flags *pflag.FlagSet) {
-	flags.StringArrayVar(&f.Access.Clients, "allow-clients", nil, "the `LIST` of callers that may look up routes (default everybody)")
-	flags.StringArrayVar(&f.Access.Brokers, "allow-brokers", nil, "the `LIST` of callers that may register brokers (default everybody)")
-	flags.StringArrayVar(&f.Access.Admin, "allow-admin", nil, "the `LIST` of callers that may make admin requests (default everybody)")
+	flags.StringArrayVar(&f.Access.Clients, "allow-clients", nil, "the `LIST` of callers that may look up routes and read (default private, and everybody for routes)")
+	flags.StringArrayVar(&f.Access.Brokers, "allow-brokers", nil, "the `LIST` of callers that may register brokers (default private)")
+	flags.StringArrayVar(&f.Access.Admin, "allow-admin", nil, "the `LIST` of callers that may make admin requests (default private)")
 	flags.StringVar(&f.Access.KeysFile, "access-keys", "", "the `FILE` that holds the access keys' secrets")
 	flags.StringVar(&f.TLS.Mode, "tls-mode", "permissive", "the `MODE` of TLS on --listen: off, permissive or enforcing")
 	flags.StringVar(&f.TLS.CertFile, "tls-cert", "", "the certificate's PEM `FILE`, read again when it changes (default self-signed)")

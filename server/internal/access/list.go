@@ -59,6 +59,7 @@ func parseNetwork(text string) (netip.Prefix, bool) {
 // list is who may make one class of requests. A nil list is one that was not set.
 type list struct {
 	networks Networks
+	private  bool // see entryPrivate
 	certs    []string
 	keys     []string
 }
@@ -69,7 +70,7 @@ func parseList(items []string, secrets map[string]string) (*list, error) {
 	}
 	all := entries(items)
 	if len(all) == 0 { // most likely a shell variable that is not set, which must not open the door
-		return nil, errors.New("has no entry: leave it out to allow everybody")
+		return nil, errors.New("has no entry: leave it out to allow every private address")
 	}
 	l := new(list)
 	for i, entry := range all {
@@ -128,6 +129,8 @@ func (l *list) add(place, entry string, secrets map[string]string) error {
 	switch {
 	case isNetwork:
 		l.networks = append(l.networks, network)
+	case strings.EqualFold(entry, entryPrivate):
+		l.private = true
 	case !utf8.ValidString(entry):
 		return fmt.Errorf("%s is not UTF-8 text", place)
 	case kind == "cert" && name != "":
@@ -143,7 +146,7 @@ func (l *list) add(place, entry string, secrets map[string]string) error {
 		if strings.ContainsAny(entry, ":=") && strings.Trim(entry, "0123456789abcdefABCDEF.:/[]") != "" {
 			entry = entry[:strings.IndexAny(entry, ":=")+1] + "..."
 		}
-		return fmt.Errorf("%s, %q, is not a network such as 10.0.0.0/8, an address, cert:NAME or key:ACCESSKEY", place, entry)
+		return fmt.Errorf("%s, %q, is not a network such as 10.0.0.0/8, an address, private, cert:NAME or key:ACCESSKEY", place, entry)
 	}
 	return nil
 }

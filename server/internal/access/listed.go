@@ -6,7 +6,7 @@ import (
 )
 
 // Listed returns the entries in force as text, and the names of the access keys. Each list is sorted, and is
-// nil if it allows everybody. No secret is among them.
+// nil if it is not set. No secret is among them.
 func (p *Policy) Listed() (clientList, brokerList, adminList, keyNames []string) {
 	r := p.inForce.Load()
 	return r.lists[clients].texts(), r.lists[brokers].texts(), r.lists[admin].texts(), slices.Sorted(maps.Keys(r.secrets))
@@ -19,6 +19,9 @@ func (l *list) texts() []string {
 	var texts []string
 	for _, network := range l.networks {
 		texts = append(texts, network.String())
+	}
+	if l.private {
+		texts = append(texts, entryPrivate)
 	}
 	for _, name := range l.certs {
 		texts = append(texts, "cert:"+name)

@@ -6,6 +6,7 @@ import (
 	"crypto/subtle"
 	"errors"
 	"fmt"
+	"net"
 	"net/netip"
 	"slices"
 	"strings"
@@ -15,8 +16,9 @@ import (
 	"github.com/routelog/routelog/server/remoting"
 )
 
-// Config holds the three lists. An entry is a network, an address, cert:NAME, key:ACCESSKEY or file:PATH, and
-// an item may hold several, split by commas or semicolons. An empty list allows everybody.
+// Config holds the three lists. An entry is a network, an address, private, cert:NAME, key:ACCESSKEY or file:PATH,
+// and an item may hold several, split by commas or semicolons. An empty list allows every private address, and lets
+// everybody look up a route.
 type Config struct {
 	Clients, Brokers, Admin []string
 	KeysFile                string // the access keys' secrets; empty: none
@@ -26,12 +28,14 @@ type Config struct {
 type Policy struct {
 	inForce     *atomic.Pointer[rules]
 	clientsOnly bool
+	claimed     netip.Addr // see Behind
 }
 
 // rules never change, so one request is judged by one version of the lists and the secrets.
 type rules struct {
 	lists   [classes]*list
 	secrets map[string]string
+	own     *ownNetworks
 }
 
 // Identity is who a caller is, beyond its address.
@@ -66,9 +70,12 @@ func classOf(code remoting.Code) class {
 // IsAdmin reports whether --allow-admin governs a request.
 func IsAdmin(code remoting.Code) bool { return classOf(code) == admin }
 
+// IsBroker reports whether --allow-brokers governs a request.
+func IsBroker(code remoting.Code) bool { return classOf(code) == brokers }
+
 // New reads the lists and the secrets.
 func New(config Config) (*Policy, error) {
-	r := new(rules)
+	r := &rules{own: newOwnNetworks(net.InterfaceAddrs)}
 	var err error
 	if config.KeysFile != "" {
 		r.secrets, err = readSecrets(config.KeysFile)
@@ -93,7 +100,17 @@ func (p *Policy) Replace(next *Policy) { p.inForce.Store(next.inForce.Load()) }
 // ClientsOnly returns the policy of the outside port. It follows p, and refuses all but a client's requests.
 func (p *Policy) ClientsOnly() *Policy { return &Policy{inForce: p.inForce, clientsOnly: true} }
 
-// Open reports whether anyone who reaches the port can change routes, as a broker or as an admin.
+// Behind returns the policy for a connection whose PROXY header names a source, and comes from no trusted proxy.
+// That source earns no right. But if it is public, the caller does not count as private: a load balancer that nobody
+// has listed must not make the whole internet look like a neighbour.
+func (p *Policy) Behind(claimed netip.Addr) *Policy {
+	if !claimed.IsValid() {
+		return p
+	}
+	return &Policy{inForce: p.inForce, clientsOnly: p.clientsOnly, claimed: claimed}
+}
+
+// Open reports whether anyone at a private address can change routes, as a broker or as an admin.
 func (p *Policy) Open() bool {
 	r := p.inForce.Load()
 	return r.lists[brokers] == nil || r.lists[admin] == nil
@@ -108,7 +125,7 @@ var errClientsOnly = errors.New("this is the --outside-listen port, which takes 
 
 // Identify returns the best that a caller showed with a request, whether or not it may make the request.
 func (p *Policy) Identify(remote string, certNames []string, req *remoting.Frame) Identity {
-	c := callerOf(remote, certNames, req)
+	c := p.callerOf(remote, certNames, req)
 	p.inForce.Load().checkSignature(&c, req)
 	return c.identity()
 }
@@ -119,10 +136,10 @@ func (p *Policy) Identify(remote string, certNames []string, req *remoting.Frame
 func (p *Policy) Check(remote string, certNames []string, req *remoting.Frame) (Identity, error) {
 	r := p.inForce.Load()
 	class := classOf(req.Code)
-	if class == clients && r.lists[clients] == nil {
+	if class == clients && r.lists[clients] == nil && (req.Code == remoting.GetRoute || p.clientsOnly) {
 		return Identity{}, nil
 	}
-	c := callerOf(remote, certNames, req)
+	c := p.callerOf(remote, certNames, req)
 	if class == clients && r.admitsClient(&c) { // most need no signature checked
 		return Identity{}, nil
 	}
@@ -132,15 +149,20 @@ func (p *Policy) Check(remote string, certNames []string, req *remoting.Frame) (
 		if r.admitsClient(&c) {
 			return Identity{}, nil
 		}
+		if l == nil {
+			return c.identity(), r.publicRefusal(&c, class)
+		}
 	case p.clientsOnly:
 		return c.identity(), errClientsOnly
-	case l == nil:
+	case l == nil && r.isPrivate(&c):
 		return c.identity(), nil
+	case l == nil:
+		return c.identity(), r.publicRefusal(&c, class)
 	case l.hasKey(&c):
 		return Identity{Name: "key:" + c.key, Verified: true}, nil
 	case l.cert(&c) != "":
 		return Identity{Name: "cert:" + l.cert(&c), Verified: true}, nil
-	case l.networks.Contains(c.addr):
+	case r.hasAddress(l, &c):
 		return c.identity(), nil
 	}
 	return c.identity(), c.refusal(class)
@@ -156,9 +178,20 @@ func (p *Policy) MayBeBroker(remote string, certNames []string, header *remoting
 
 // admitsClient lets listed brokers and admins make a client's requests too.
 func (r *rules) admitsClient(c *caller) bool {
+	if r.lists[clients] == nil && r.isPrivate(c) {
+		return true
+	}
 	return slices.ContainsFunc(r.lists[:], func(l *list) bool {
-		return l != nil && (l.networks.Contains(c.addr) || l.hasKey(c) || l.cert(c) != "")
+		return l != nil && (r.hasAddress(l, c) || l.hasKey(c) || l.cert(c) != "")
 	})
+}
+
+func (r *rules) hasAddress(l *list, c *caller) bool {
+	return l.networks.Contains(c.addr) || l.private && r.isPrivate(c)
+}
+
+func (r *rules) isPrivate(c *caller) bool {
+	return isPrivate(c.addr, r.own) && (!c.claimed.IsValid() || isPrivate(c.claimed, r.own))
 }
 
 func (r *rules) checkSignature(c *caller, req *remoting.Frame) {
@@ -184,13 +217,14 @@ func (r *rules) isSecret(text string) bool {
 
 type caller struct {
 	addr      netip.Addr
+	claimed   netip.Addr // see Policy.Behind
 	certNames []string
 	key       string
 	signed    bool // with the key's secret
 }
 
-func callerOf(remote string, certNames []string, req *remoting.Frame) caller {
-	c := caller{certNames: certNames, key: req.Fields.Get("AccessKey")}
+func (p *Policy) callerOf(remote string, certNames []string, req *remoting.Frame) caller {
+	c := caller{claimed: p.claimed, certNames: certNames, key: req.Fields.Get("AccessKey")}
 	if addr, err := netip.ParseAddrPort(remote); err == nil {
 		c.addr = addr.Addr()
 	}
@@ -229,6 +263,9 @@ func (c *caller) refusal(class class) error {
 		who += " as " + id.Name
 	}
 	text := fmt.Sprintf("%s is not in %s", who, flags[class])
+	if c.claimed.IsValid() {
+		text += fmt.Sprintf(", and its PROXY header for %s counts only with --trusted-proxies %s", c.claimed, c.addr)
+	}
 	if c.key != "" && !c.signed {
 		text += ", and its access key is unknown or its signature is wrong"
 	}

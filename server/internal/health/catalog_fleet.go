@@ -36,4 +36,14 @@ var fleetCodes = []description{
 		Remedy: "If the peer does not answer, check its process and the network. If it refuses, let its --allow-brokers " +
 			"admit this node. If it runs another program or version, replace it with this version.",
 	},
+	{
+		Code:       PublicRefused,
+		Severities: []Severity{Warning, Info},
+		Meaning: "In the last 75 s, a caller at a public address asked for more than a route, and no access list is set " +
+			"for that request. It is a warning if the request was a broker's.",
+		Cost: "A broker of yours leaves the routes when its lease ends. A command of yours changed nothing on this node.",
+		Remedy: "If the caller is yours, restart each node with the flag that the finding gives. If it is not, close the " +
+			"port to it with a firewall.",
+		Commands: []string{"routelog events --last 10 --kind request.refused"},
+	},
 }

@@ -45,6 +45,7 @@ func Check(v View) Report {
 		c.checkDepartures()
 		c.checkFlapping()
 		c.checkRefusals()
+		c.checkPublicCallers()
 		c.checkClusterNames()
 	}
 	return c.report()

@@ -52,6 +52,7 @@ const (
 	PeerDiffers     Code = "peer_differs"
 	PeerUnreachable Code = "peer_unreachable"
 	PeerCannotLend  Code = "peer_cannot_lend"
+	PublicRefused   Code = "public_refused"
 
 	NotRecording       Code = "not_recording"
 	NodeDown           Code = "node_down"

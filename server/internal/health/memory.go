@@ -27,7 +27,9 @@ type Memory struct {
 	groups   map[string]*groupMemory
 	arrivals map[event.Broker]arrival // of routed brokers
 	refusals map[refusalKey]refusal
-	gap      gap
+
+	publicCallers []publicCaller // the latest last
+	gap           gap
 
 	peerLoans map[event.Broker]time.Time // since when Check has seen that some peer borrows a broker
 

@@ -23,6 +23,7 @@ type refusal struct {
 }
 
 func (m *Memory) refused(e event.Event, d *event.Refused) {
+	m.notePublicCaller(e, d)
 	if d.Code != int32(remoting.RegisterBroker) {
 		return
 	}

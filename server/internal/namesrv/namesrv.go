@@ -3,6 +3,7 @@
 package namesrv
 
 import (
+	"log/slog"
 	"time"
 
 	"github.com/routelog/routelog/eventlog/event"
@@ -12,6 +13,7 @@ import (
 	"github.com/routelog/routelog/server/internal/lookups"
 	"github.com/routelog/routelog/server/internal/registry"
 	"github.com/routelog/routelog/server/internal/routes"
+	"github.com/routelog/routelog/server/internal/throttle"
 	"github.com/routelog/routelog/server/internal/transport"
 	"github.com/routelog/routelog/server/remoting"
 )
@@ -30,6 +32,7 @@ type Config struct {
 	ID       string            // the answer to nodeaddr.AskID
 	Outside  *routes.Outside   // the addresses that this port tells; nil: those that brokers registered
 	Lookups  *lookups.Recorder // nil: keep no record of clients
+	Logger   *slog.Logger      // nil: silent
 	// Observe is told of each request that was handled. It may be nil.
 	Observe func(request, reply remoting.Code, took time.Duration)
 }
@@ -37,8 +40,9 @@ type Config struct {
 // NameServer makes a session for each connection.
 type NameServer struct {
 	Config
-	started time.Time
-	routes  routes.Cache
+	started     time.Time
+	routes      routes.Cache
+	publicLines *throttle.Limiter[string] // by host
 }
 
 // New returns a NameServer whose needWaitForService counts from now.
@@ -46,19 +50,24 @@ func New(cfg Config) *NameServer {
 	if cfg.Observe == nil {
 		cfg.Observe = func(_, _ remoting.Code, _ time.Duration) {}
 	}
-	return &NameServer{Config: cfg, started: time.Now()}
+	return &NameServer{
+		Config:      cfg,
+		started:     time.Now(),
+		publicLines: throttle.New[string](publicLinesPerHost, publicLinesInAll),
+	}
 }
 
 // Open starts a session. It is what transport.Listener.Serve takes.
 func (n *NameServer) Open(conn *transport.Conn) transport.Session {
-	return &session{NameServer: n, conn: conn}
+	return &session{NameServer: n, conn: conn, policy: n.Access.Behind(conn.Claimed())}
 }
 
 func (n *NameServer) uptime() time.Duration { return time.Since(n.started) }
 
 type session struct {
 	*NameServer
-	conn *transport.Conn
+	conn   *transport.Conn
+	policy *access.Policy // Access, as it applies to this connection
 
 	record *lookups.Conn // set by the first lookup
 	isTool bool          // it has done what no application does
@@ -81,7 +90,8 @@ func (s *session) Handle(req *remoting.Frame) {
 		return
 	}
 	start := s.uptime()
-	identity, err := s.Access.Check(s.conn.Remote(), s.conn.CertNames(), req)
+	identity, err := s.policy.Check(s.conn.Remote(), s.conn.CertNames(), req)
+	s.logIfPublic(req, err)
 	parse := writeParser(req.Code)
 	if req.Code != remoting.GetRoute {
 		s.noteTool(req.Code, parse != nil, start)
@@ -116,7 +126,7 @@ func (s *session) Paused(waiting *remoting.Frame) (resume func()) {
 
 // senderOf returns the broker that the header of a registration names, if the caller may speak for brokers.
 func (s *session) senderOf(header *remoting.Frame) (registry.BrokerKey, bool) {
-	if header == nil || header.Code != remoting.RegisterBroker || !s.Access.MayBeBroker(s.conn.Remote(), s.conn.CertNames(), header) {
+	if header == nil || header.Code != remoting.RegisterBroker || !s.policy.MayBeBroker(s.conn.Remote(), s.conn.CertNames(), header) {
 		return registry.BrokerKey{}, false
 	}
 	f := fields{Fields: header.Fields}

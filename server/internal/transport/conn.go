@@ -23,6 +23,7 @@ type Conn struct {
 	peer      netip.AddrPort // changes only before the first request, under l.mu
 	weight    int            // guarded by l.mu
 	remote    string
+	claimed   netip.Addr
 	certNames []string
 	trusted   atomic.Bool
 	spoke     atomic.Bool   // it has a session
@@ -61,6 +62,9 @@ func (c *Conn) ID() uint64 { return c.id }
 
 // Remote returns the caller's host and port: a trusted proxy's word for it, or else the socket's.
 func (c *Conn) Remote() string { return c.remote }
+
+// Claimed returns the source in a PROXY header that came from no trusted proxy, or the zero Addr.
+func (c *Conn) Claimed() netip.Addr { return c.claimed }
 
 // CertNames returns the common name and the alternative names of a verified client certificate.
 func (c *Conn) CertNames() []string { return c.certNames }

@@ -78,8 +78,12 @@ func (c *Conn) readProxyHeader(first []byte) error {
 		return refuse(CauseMalformed, "bad PROXY header: %v", err)
 	}
 	source, ok := header.SourceAddr.(*net.TCPAddr)
-	if ok && header.Command.IsProxy() && c.l.proxies.Contains(c.peer.Addr()) {
+	switch {
+	case !ok || !header.Command.IsProxy():
+	case c.l.proxies.Contains(c.peer.Addr()):
 		c.l.recount(c, unmapped(source), 1)
+	default:
+		c.claimed = unmapped(source).Addr()
 	}
 	return nil
 }

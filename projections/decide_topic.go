@@ -36,6 +36,7 @@ func (c RegisterTopic) decide(s *State) []event.Payload {
 		old, _ := s.Entries(c.Topic).Find(q.Group)
 		next := event.Entry{Group: q.Group, Reported: q.Queues, Perm: q.Perm}
 		next.Reported.Ordered = old.Reported.Ordered // this request cannot say
+		next.Reported.OrderUnknown = old.Reported.OrderUnknown
 		if s.wipesNewEntries(q.Group, c.StickyWipe) {
 			wipe(&next)
 		}

@@ -124,6 +124,7 @@ func compareEntries(a, b event.Entry) int {
 		compareFlags(a.Unnamed, b.Unnamed),
 		compareFlags(a.Withheld, b.Withheld),
 		compareFlags(a.Reported.Ordered, b.Reported.Ordered),
+		compareFlags(a.Reported.OrderUnknown, b.Reported.OrderUnknown),
 	)
 }
 

@@ -2,7 +2,6 @@ package projections
 
 import (
 	"maps"
-	"path"
 	"slices"
 	"strings"
 
@@ -18,6 +17,7 @@ const (
 	VerdictWithhold     Verdict = "withhold"      // the entry loses its write bit, unless the suspicion has a restraint
 	VerdictLastWritable Verdict = "last-writable" // no healthy broker takes the topic's writes
 	VerdictOrdered      Verdict = "ordered"       // a shorter queue list would move the topic's sharding keys
+	VerdictOrderUnknown Verdict = "order-unknown" // a broker of the topic does not say whether it is ordered
 	VerdictExempt       Verdict = "exempt"        // the topic matches an exempt pattern
 )
 
@@ -35,11 +35,12 @@ func (s *State) Verdict(topic, group string) Verdict {
 type traits uint8
 
 const (
-	traitKnown     traits = 1 << iota
-	traitHealthy          // producers write to it, and its master is not suspect
-	traitOrdered          // its broker says that the topic is ordered
-	traitWithheld         // suspicion has taken its write bit
-	traitCandidate        // suspicion could take its write bit
+	traitKnown        traits = 1 << iota
+	traitHealthy             // producers write to it, and its master is not suspect
+	traitOrdered             // its broker says that the topic is ordered
+	traitOrderUnknown        // its broker does not say
+	traitWithheld            // suspicion has taken its write bit
+	traitCandidate           // suspicion could take its write bit
 )
 
 // judge holds the rules of which entries are withheld. It judges each distinct entry once, so that a row costs little
@@ -77,6 +78,9 @@ func (j judge) findTraits(e event.Entry) traits {
 	if e.Reported.Ordered {
 		t |= traitOrdered
 	}
+	if e.Reported.OrderUnknown {
+		t |= traitOrderUnknown
+	}
 	return t
 }
 
@@ -92,7 +96,7 @@ func (j judge) survey(topic string) topicSurvey {
 	for _, id := range t.ids {
 		t.traits |= j.traitsOf(id)
 	}
-	if _, configured := j.s.Value(OrderNamespace, topic); configured || len(j.s.Mappings(topic)) > 0 {
+	if j.s.hasFixedQueues(topic) {
 		t.traits |= traitOrdered
 	}
 	return t
@@ -100,17 +104,15 @@ func (j judge) survey(topic string) topicSurvey {
 
 func (t topicSurvey) verdict(e event.Entry, suspicion event.Suspicion) Verdict {
 	giveBack(&e)
-	matches := func(pattern string) bool {
-		matched, _ := path.Match(pattern, t.topic) // a bad pattern matches nothing
-		return matched
-	}
 	switch {
 	case e.Perm&event.PermWrite == 0 || e.Reported.Write <= 0 || strings.HasPrefix(t.topic, memberTopicPrefix):
 		return VerdictNone
 	case t.traits&traitOrdered != 0:
 		return VerdictOrdered
-	case slices.ContainsFunc(suspicion.Exempt, matches):
+	case IsExempt(suspicion.Exempt, t.topic):
 		return VerdictExempt
+	case t.traits&traitOrderUnknown != 0:
+		return VerdictOrderUnknown
 	case t.traits&traitHealthy == 0:
 		return VerdictLastWritable
 	}
@@ -129,7 +131,7 @@ func (j judge) corrections(topics []string) []correction {
 	for _, topic := range topics {
 		survey := j.survey(topic)
 		maybeWrong := traitWithheld
-		if survey.traits&(traitHealthy|traitOrdered) == traitHealthy {
+		if survey.traits&(traitHealthy|traitOrdered|traitOrderUnknown) == traitHealthy {
 			maybeWrong = traitCandidate
 		}
 		if survey.traits&maybeWrong == 0 {

@@ -47,6 +47,7 @@ func (v *Queues) fields(c *codec) {
 	number(c, 3, &v.Perm)
 	number(c, 4, &v.SysFlag)
 	c.flag(5, &v.Ordered)
+	c.flag(6, &v.OrderUnknown)
 }
 
 func (v *Entry) fields(c *codec) {

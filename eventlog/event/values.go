@@ -50,7 +50,9 @@ type Queues struct {
 	Write   int32 `json:"writeQueueNums"`
 	Perm    int32 `json:"perm"`
 	SysFlag int32 `json:"topicSysFlag"`
-	Ordered bool  `json:"ordered,omitempty"` // it has order set, or is of type FIFO
+	Ordered bool  `json:"ordered,omitempty"` // it has order set, or is of type FIFO, LITE or MIXED
+
+	OrderUnknown bool `json:"orderUnknown,omitempty"` // it came in a compressed registration, which leaves order out
 }
 
 // Entry is one group's part in a topic's route.

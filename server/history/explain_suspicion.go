@@ -45,6 +45,7 @@ func (x explainer) suspicions(j *judgement) error {
 var whyLeftWritable = map[projections.Verdict]string{
 	projections.VerdictLastWritable: "no healthy broker takes this topic's writes",
 	projections.VerdictOrdered:      "the topic is ordered or static, and a shorter list of queues would move its sharding keys",
+	projections.VerdictOrderUnknown: "the topic may be ordered: a broker's compressed registration does not say",
 	projections.VerdictExempt:       "the topic matches --failover-exempt",
 }
 

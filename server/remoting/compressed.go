@@ -172,5 +172,5 @@ func (p *registrationParser) topicLine() {
 		}
 	}
 	_, attributes, _ := strings.Cut(rest, " ")
-	p.add(name, TopicConfig{Read: numbers[0], Write: numbers[1], Perm: numbers[2], Ordered: isFIFO(attributes)})
+	p.add(name, TopicConfig{Read: numbers[0], Write: numbers[1], Perm: numbers[2], Ordered: hasOrderedType(attributes)})
 }

@@ -27,7 +27,7 @@ type DataVersion struct {
 type TopicConfig struct {
 	Name                       string
 	Read, Write, Perm, SysFlag int32
-	// Ordered is set by "order" or by the attribute message.type=FIFO. A compressed body carries only the attribute.
+	// Ordered is set by "order" or by a message.type of FIFO, LITE or MIXED. A compressed body carries only the type.
 	Ordered bool
 }
 

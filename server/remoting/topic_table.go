@@ -190,17 +190,19 @@ func (p *registrationParser) saysOrdered(key string) bool {
 		return false
 	}
 	value := p.in[start:p.at]
-	return key == "order" && strings.Trim(value, `"`) == "true" || key == "attributes" && isFIFO(value)
+	return key == "order" && strings.Trim(value, `"`) == "true" || key == "attributes" && hasOrderedType(value)
 }
 
-// isFIFO takes a topic's attributes as JSON.
-func isFIFO(attributes string) bool {
-	if !strings.Contains(attributes, "FIFO") {
+// hasOrderedType takes a topic's attributes as JSON. LITE topics are hashed over the writable queues, and MIXED ones can
+// carry message groups.
+func hasOrderedType(attributes string) bool {
+	if !strings.Contains(attributes, "message.type") {
 		return false
 	}
 	var values map[string]string
 	_ = json.Unmarshal([]byte(attributes), &values) // attributes that cannot be read must not refuse a broker
-	return values["message.type"] == "FIFO"
+	messageType := values["message.type"]
+	return messageType == "FIFO" || messageType == "LITE" || messageType == "MIXED"
 }
 
 func (p *registrationParser) topicName() string {

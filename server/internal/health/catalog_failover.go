@@ -4,13 +4,15 @@ import "github.com/routelog/routelog/server/internal/probe"
 
 const drainCommand = `routelog drain NAME --nodes "$NAMESRV_ADDR"`
 
+const caseCompressed = "compressed"
+
 var failoverCodes = []description{
 	{
 		Code:       SuspectWritable,
 		Heading:    "Failover and drains",
 		Severities: []Severity{Critical},
 		Meaning: "A master is suspect, and --failover on has left some of its topics writable. Those have no other " +
-			"writable broker, are ordered or static, or match --failover-exempt.",
+			"writable broker, are ordered or may be, are static, or match --failover-exempt.",
 		Cost: "While the broker hangs, those sends fail or wait. For an ordered topic, that is each key that maps to this broker.",
 		Remedy: "Repair or restart the broker. Create a topic that has no other broker on a second broker. If sharding keys " +
 			"may move, drain the broker.",
@@ -38,8 +40,8 @@ var failoverCodes = []description{
 	{
 		Code:       Unprobed,
 		Severities: []Severity{Warning, Info},
-		Meaning: "Failover is on or observing, and a master cannot become suspect. It is info for the first 5 s, and for a " +
-			"borrowed broker.",
+		Meaning: "Failover is on or observing, and a master cannot become suspect, or its topics cannot be taken out " +
+			"of writes. It is info for the first 5 s, and for a borrowed broker.",
 		Cost:   "If this master hangs, this node sends producers to it until its lease ends.",
 		Remedy: "Correct the cause that the text names.",
 		Cases: []remedyCase{
@@ -72,6 +74,11 @@ var failoverCodes = []description{
 				Name:   string(probe.Borrowed),
 				Clause: "this node knows it only from a peer",
 				Remedy: "Let the broker reach this node. Probes begin when it registers here.",
+			},
+			{
+				Name:   caseCompressed,
+				Clause: "its registrations are compressed, so they do not say which topics are ordered",
+				Remedy: "Set compressedRegister=false on the broker.",
 			},
 			{
 				Name:   string(probe.TooMany),

@@ -116,4 +116,23 @@ func (c *checker) checkUnprobed() {
 		d.Remedy = why.Remedy
 		c.add(d, "Failover does not cover %s: %s%s.", words.Broker(u.Broker), why.Clause, detail)
 	}
+	c.checkCompressed()
+}
+
+// checkCompressed reports the masters whose topics failover leaves alone, because it cannot tell which are ordered.
+func (c *checker) checkCompressed() {
+	if c.Node.Probes.Mode == "" {
+		return
+	}
+	why := caseOf(Unprobed, caseCompressed)
+	for _, g := range c.groups {
+		master, hasMaster := g.Member(event.MasterID)
+		if !hasMaster || g.OrderUnknownTopics() == 0 {
+			continue
+		}
+		d := aboutBroker(Unprobed, Warning, master)
+		d.Cost = "If any master of those topics hangs, this node sends producers to it until its lease ends."
+		d.Remedy = why.Remedy
+		c.add(d, "Failover does not cover the topics of %s: %s.", words.Broker(master), why.Clause)
+	}
 }

@@ -86,6 +86,7 @@ func leftWritable(topics map[projections.Verdict][]string) string {
 	}{
 		{verdict: projections.VerdictLastWritable, why: "no other writable broker"},
 		{verdict: projections.VerdictOrdered, why: "ordered"},
+		{verdict: projections.VerdictOrderUnknown, why: "may be ordered: a compressed registration does not say"},
 		{verdict: projections.VerdictExempt, why: "in --failover-exempt"},
 	}
 	var parts []string

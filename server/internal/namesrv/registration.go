@@ -48,7 +48,7 @@ func (s *session) readRegistration(c *projections.Register, body []byte, crc int
 		return r.Size(), nil
 	}
 
-	c.Topics = topicConfigs(r.Topics)
+	c.Topics = topicConfigs(r.Topics, remoting.Compressed(body))
 	if mark != (remoting.TableMark{}) && len(c.Topics) > 1 {
 		s.rememberTable(c.Broker, knownTable{mark: mark, listing: c.Listing(state)})
 	}
@@ -62,13 +62,14 @@ func (s *session) rememberTable(b event.Broker, table knownTable) {
 	s.tables[b] = table
 }
 
-func topicConfigs(topics []remoting.TopicConfig) []projections.TopicConfig {
+func topicConfigs(topics []remoting.TopicConfig, compressed bool) []projections.TopicConfig {
 	configs := make([]projections.TopicConfig, len(topics))
 	for i, t := range topics {
 		configs[i] = projections.TopicConfig{
 			Name:   t.Name,
 			Queues: event.Queues{Read: t.Read, Write: t.Write, Perm: t.Perm, SysFlag: t.SysFlag, Ordered: t.Ordered},
 		}
+		configs[i].OrderUnknown = compressed && !t.Ordered
 	}
 	return configs
 }

@@ -61,6 +61,7 @@ func (s *Server) settingsInForce() []settings.Value {
 		settings.List("trusted-proxies", s.cfg.TrustedProxies),
 		settings.Text("tls-mode", mode),
 		settings.Text("tls-client-auth", s.cfg.TLS.ClientAuth),
+		settings.Text("tls-min-version", s.cfg.TLS.MinVersion),
 		settings.Certificates("tls-cert", s.cfg.TLS.CertFile),
 		settings.Certificates("tls-client-ca", s.cfg.TLS.ClientCAFile),
 		settings.Certificates("http-tls-cert", s.cfg.HTTPTLS.CertFile),

@@ -97,6 +97,7 @@ type TLSConfig struct {
 	CertFile, KeyFile string // empty: a self-signed certificate
 	ClientCAFile      string // who may sign client certificates
 	ClientAuth        string // "none", "optional" or "require"; empty: optional with a ClientCAFile, else none
+	MinVersion        string // "1.2" or "1.3"; empty: 1.2
 }
 
 // HTTPTLSConfig makes the HTTP port serve only TLS. Its PEM files are read again when they change.

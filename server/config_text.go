@@ -13,7 +13,7 @@ func (c *Config) trimText() error {
 	hadToken := c.Token != ""
 	values := []*string{
 		&c.Listen, &c.HTTP, &c.Token, &c.MetricsListen, &c.Node,
-		&c.TLS.Mode, &c.TLS.CertFile, &c.TLS.KeyFile, &c.TLS.ClientCAFile, &c.TLS.ClientAuth,
+		&c.TLS.Mode, &c.TLS.CertFile, &c.TLS.KeyFile, &c.TLS.ClientCAFile, &c.TLS.ClientAuth, &c.TLS.MinVersion,
 		&c.Outside.Listen, &c.HTTPTLS.CertFile, &c.HTTPTLS.KeyFile,
 		&c.Access.KeysFile, &c.NATS.Listen, &c.NATS.URL,
 		&c.Peers.Client.AccessKey, &c.Peers.Client.Secret,

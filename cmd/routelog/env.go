@@ -26,7 +26,7 @@ var secretFlags = []string{"token", "nats-token", "nats-password", "secret-key",
 // guardFlags keep callers out, so a value that was left blank by mistake must not count as "not set".
 var guardFlags = []string{
 	"token", "nats-token", "nats-password", "allow-clients", "allow-brokers", "allow-admin",
-	"tls-mode", "tls-client-ca", "tls-client-auth", "http-tls-cert", "http-tls-key",
+	"tls-mode", "tls-client-ca", "tls-client-auth", "tls-min-version", "http-tls-cert", "http-tls-key",
 }
 
 // fromEnv marks a flag whose value came from its ROUTELOG_* variable.

@@ -84,6 +84,7 @@ func (f *serveFlags) addGuards(flags *pflag.FlagSet) {
 	flags.StringVar(&f.TLS.KeyFile, "tls-key", "", "the PEM `FILE` of the certificate's private key")
 	flags.StringVar(&f.TLS.ClientCAFile, "tls-client-ca", "", "verify client certificates against this PEM `FILE`")
 	flags.StringVar(&f.TLS.ClientAuth, "tls-client-auth", "", "the `MODE` of client certificates: none, optional or require (default optional if --tls-client-ca is set)")
+	flags.StringVar(&f.TLS.MinVersion, "tls-min-version", "", "the lowest `VERSION` of TLS on --listen: 1.2 or 1.3 (default 1.2)")
 	flags.StringArrayVar(&f.TrustedProxies, "trusted-proxies", nil, "accept PROXY headers from these `NETWORKS`")
 	flags.Var(flagvalue.Size(&f.MaxFrame, server.DefaultMaxFrame), "max-frame", "the largest request, both before and after decompression")
 	flags.IntVar(&f.MaxConnections, "max-connections", server.DefaultMaxConnections, "the largest number of open connections")
@@ -97,6 +98,9 @@ func (f *serveFlags) config(cmd *cobra.Command) (err error) {
 		return usageError{err}
 	}
 	f.chooseNATS(cmd.Flags())
+	if err := f.takeApacheTLS(cmd.Flags()); err != nil {
+		return err
+	}
 	if err := errors.Join(f.completePeers(), f.completeFailover()); err != nil {
 		return err
 	}

@@ -1,5 +1,5 @@
-// Package migrate reads and writes the files of Apache's NameServer: namesrv.properties and
-// kvConfig.json. It never changes a file that it reads.
+// Package migrate reads and writes the files of Apache's NameServer: namesrv.properties,
+// kvConfig.json and its TLS settings. It never changes a file that it reads.
 package migrate
 
 import (

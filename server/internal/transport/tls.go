@@ -37,7 +37,10 @@ type TLSConfig struct {
 	CertFile, KeyFile string // empty: a self-signed certificate, as Apache's NameServer has by default
 	ClientCAFile      string // who may sign client certificates
 	ClientAuth        string // empty: ClientAuthOptional with a ClientCAFile, else ClientAuthNone
+	MinVersion        string // "1.2" or "1.3"; empty: 1.2
 }
+
+var minVersions = map[string]uint16{"": tls.VersionTLS12, "1.2": tls.VersionTLS12, "1.3": tls.VersionTLS13}
 
 // reloadEvery is how stale the files may be at a handshake.
 const reloadEvery = time.Second
@@ -85,6 +88,8 @@ func loadCertificates(flag string, files TLSConfig, logger *slog.Logger) (*certi
 		return nil, fmt.Errorf("--tls-mode is %q: give %s, %s or %s", files.Mode, TLSOff, TLSPermissive, TLSEnforcing)
 	case !known:
 		return nil, fmt.Errorf("--tls-client-auth is %q: give %s, %s or %s", auth, ClientAuthNone, ClientAuthOptional, ClientAuthRequire)
+	case minVersions[files.MinVersion] == 0:
+		return nil, fmt.Errorf("--tls-min-version is %q: give 1.2 or 1.3", files.MinVersion)
 	case (files.CertFile == "") != (files.KeyFile == ""):
 		return nil, fmt.Errorf("%s-cert and %[1]s-key go together: give both or neither", flag)
 	case clientAuth != tls.NoClientCert && files.ClientCAFile == "":
@@ -171,7 +176,11 @@ func (c *certificates) parse(contents pemFiles) (*tls.Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	config := &tls.Config{MinVersion: tls.VersionTLS12, ClientAuth: c.clientAuth, Certificates: []tls.Certificate{own}}
+	config := &tls.Config{
+		MinVersion:   minVersions[c.files.MinVersion],
+		ClientAuth:   c.clientAuth,
+		Certificates: []tls.Certificate{own},
+	}
 	if c.files.ClientCAFile != "" {
 		config.ClientCAs = x509.NewCertPool()
 		if !config.ClientCAs.AppendCertsFromPEM([]byte(contents.clientCA)) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -170,4 +171,31 @@ func TestAProxyIsBelievedOnlyIfListed(t *testing.T) {
 			}
 		}
 	}
+}
+
+// Only the image was swapped, so Apache's settings are all that the node is given.
+func TestApacheTLSSettingsAreHonoured(t *testing.T) {
+	t.Parallel()
+	ca := certtest.New(t)
+	cert, key := ca.IssueFiles(t.TempDir(), "node")
+	file := keysFile(t, strings.Join([]string{
+		"tls.test.mode.enable=false",
+		"tls.server.certPath=" + filepath.ToSlash(cert),
+		"tls.server.keyPath=" + filepath.ToSlash(key),
+		"tls.server.need.client.auth=require",
+		"tls.server.authClient=true",
+		"tls.server.trustCertPath=" + filepath.ToSlash(ca.File),
+		"tls.protocols=TLSv1.3",
+	}, "\n"))
+	node := servertest.NewProcess(t)
+	node.Env = []string{"JAVA_OPT_EXT=-Xmx1g -Dtls.server.mode=enforcing -Dtls.config.file=" + file}
+	node.Start()
+
+	connect := func() socket { return dial(t, "127.0.0.1", node.Addr) }
+	older := ca.Client(ca.Issue("app"))
+	older.MaxVersion = tls.VersionTLS12
+	servertest.Equal(t, connect().answers(), false)
+	servertest.Equal(t, connect().secured(ca.Client()).answers(), false)
+	servertest.Equal(t, connect().secured(older).answers(), false)
+	servertest.Equal(t, connect().secured(ca.Client(ca.Issue("app"))).answers(), true)
 }

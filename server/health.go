@@ -31,10 +31,10 @@ func (s *Server) startHealth() {
 // parts returns what health judges, and status does not show.
 func (s *Server) parts() health.Node {
 	return health.Node{
-		Probes:            s.failover.status(),
-		ClientStore:       outageOf(s.clients.recorder.Trouble()),
-		Reload:            outageOf(s.reloadFailure()),
-		HasOutsideAddress: s.hasOutsideAddress(),
+		Probes:         s.failover.status(),
+		ClientStore:    outageOf(s.clients.recorder.Trouble()),
+		Reload:         outageOf(s.reloadFailure()),
+		OutsideAddress: s.outsideAddress(),
 	}
 }
 

@@ -44,10 +44,10 @@ func (s *Server) serveOutside(config namesrv.Config) {
 	s.listener.Load().ServeOn(s.sockets.OutsideListen, namesrv.New(config).Open)
 }
 
-// hasOutsideAddress returns a test of a broker's address, or nil without an outside port.
-func (s *Server) hasOutsideAddress() func(inside string) bool {
+// outsideAddress returns the lookup of a broker's outside address, or nil without an outside port.
+func (s *Server) outsideAddress() func(inside string) (string, bool) {
 	if s.outside == nil {
 		return nil
 	}
-	return s.outside.Has
+	return s.outside.Lookup
 }

@@ -60,6 +60,19 @@ func TestTheOutsidePortTakesOnlyClientRequests(t *testing.T) {
 	node.Dial().WantRoute("orders", "a q4 p6 0=127.0.1.1")
 }
 
+func TestDoctorNamesBrokersThatShareAnOutsideAddress(t *testing.T) {
+	t.Parallel()
+	node := servertest.Start(t, withOutside, func(c *server.Config) {
+		c.Outside.Addresses = []string{"127.0.1.1=127.0.9.1", "127.0.1.2:10911=127.0.9.1:10911", "127.0.1.3=127.0.1.4"}
+	})
+	for i, name := range []string{"a", "b", "c", "d"} {
+		node.Dial().Register(servertest.Broker(name, 0, i+1), 1, "orders", "refunds")
+	}
+	awaitFinding(t, node, "outside_address_shared",
+		"Outside clients are given 127.0.9.1:10911 for each of a/0 (127.0.1.1:10911) and b/0 (127.0.1.2:10911).")
+	awaitFinding(t, node, "outside_address_shared", "Outside clients are given 127.0.1.4:10911 for each of c/0")
+}
+
 func TestEachOutsideFlagNeedsTheOther(t *testing.T) {
 	t.Parallel()
 	for want, outside := range map[string]server.OutsideConfig{

@@ -40,10 +40,28 @@ func TestABadListFileNamesItsLine(t *testing.T) {
 		"file:other":              `list: line 1, "file:...", is not a network`,
 		"cert:\xd4\xcb\xce\xac":   "list: line 1 is not UTF-8",
 		"":                        "list: holds no entry",
+
+		"127.1.0.0,255.255.0.0": "line 1 has the mask 255.255.0.0 as an address of its own: write the network as 127.1.0.0/16",
+		"127.1.0.0\n0.0.0.255":  "line 2 has the mask 0.0.0.255 as an address of its own: write the network as 127.1.0.0/24",
+		"127.1.0.0;255.225.0.0": "has the mask 255.225.0.0",
+		"fd00::,ffff:ffff::":    "write the network as fd00::/32",
+		"0.0.0.0":               "write 0.0.0.0/0",
+		"::1\n; 10.0.0.5":       "line 2 begins with a semicolon",
+		"cert:ops 10.0.0.5":     "put a comma between them",
+		"cert:ops key:a":        "put a comma between them",
+		"cert:ops\tAlice":       "has a column after cert:NAME",
+		`cert:"ops"`:            "has quotes",
+		"cert:CN=ops":           "give only the name after CN=",
 	} {
 		if _, err := listInFile(t, text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", text, err, want)
 		}
+	}
+}
+
+func TestNetworksRefuseAMask(t *testing.T) {
+	if _, err := ParseNetworks([]string{"10.3.0.0,255.255.255.0"}); err == nil || !strings.Contains(err.Error(), "10.3.0.0/24") {
+		t.Errorf("got %v", err)
 	}
 }
 

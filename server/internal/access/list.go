@@ -22,6 +22,9 @@ func ParseNetworks(items []string) (Networks, error) {
 		if !ok {
 			return nil, fmt.Errorf("%q is not a network such as 10.0.0.0/8, nor an address", item)
 		}
+		if err := checkNotMask(network, networks); err != nil {
+			return nil, fmt.Errorf("the list %w", err)
+		}
 		networks = append(networks, network)
 	}
 	return networks, nil
@@ -92,8 +95,8 @@ func splitEntry(entry string) (kind, name string) {
 	return strings.ToLower(kind), strings.TrimFunc(name, blank)
 }
 
-// comment leaves a # inside a certificate's name alone.
-var comment = regexp.MustCompile(`(^|[\s\p{Z}\p{Cf},;])#.*`)
+// comment leaves a # inside a name alone.
+var comment = regexp.MustCompile(`(^|[\s\p{Z}\p{Cf},;，；])#.*`)
 
 // addFile adds the entries of a file. An empty file is an error, since it may be one that is being written.
 func (l *list) addFile(path string, secrets map[string]string) error {
@@ -109,6 +112,9 @@ func (l *list) addFile(path string, secrets map[string]string) error {
 	empty := true
 	for i, line := range lines {
 		place := fmt.Sprintf("line %d", i+1)
+		if err := checkLineStart(line); err != nil {
+			return fmt.Errorf("%s: %s %w", path, place, err)
+		}
 		for _, entry := range entries([]string{comment.ReplaceAllString(line, "")}) {
 			if err := l.add(place, entry, secrets); err != nil {
 				return fmt.Errorf("%s: %w", path, err)
@@ -128,12 +134,18 @@ func (l *list) add(place, entry string, secrets map[string]string) error {
 	network, isNetwork := parseNetwork(entry)
 	switch {
 	case isNetwork:
+		if err := checkNotMask(network, l.networks); err != nil {
+			return fmt.Errorf("%s %w", place, err)
+		}
 		l.networks = append(l.networks, network)
 	case strings.EqualFold(entry, entryPrivate):
 		l.private = true
 	case !utf8.ValidString(entry):
 		return fmt.Errorf("%s is not UTF-8 text", place)
 	case kind == "cert" && name != "":
+		if err := checkCertName(name); err != nil {
+			return fmt.Errorf("%s %w", place, err)
+		}
 		l.certs = append(l.certs, name)
 	case kind == "key" && secrets[name] != "":
 		l.keys = append(l.keys, name)

@@ -43,34 +43,11 @@ func ReadNames(path string) (*Names, error) {
 	return names, nil
 }
 
-// between reports whether a character may stand between the networks and the name, as in a spreadsheet's file.
-func between(r rune) bool { return blank(r) || strings.ContainsRune(`,;="'，；“”`, r) }
-
 func (n *Names) add(line string) error {
-	line, _, _ = strings.Cut(line, "#")
-	line = strings.TrimFunc(line, between)
-	if line == "" {
-		return nil
-	}
-
-	var networks []netip.Prefix
-	name := line
-	for word := range strings.FieldsFuncSeq(line, between) {
-		network, ok := parseNetwork(word)
-		if !ok && len(networks) == 0 || !ok && looksLikeNetwork(word) {
-			return fmt.Errorf("has %.60q where a network such as 10.0.0.0/8 or an address belongs: write NETWORK NAME, or begin a comment with #", word)
-		}
-		if !ok {
-			break
-		}
-		networks = append(networks, network)
-		name = strings.TrimLeftFunc(name[len(word):], between)
-	}
-	name = strings.Join(strings.Fields(name), " ")
-
+	networks, name, err := splitNamesLine(line)
 	switch {
-	case name == "":
-		return errors.New("has no name after its networks")
+	case err != nil:
+		return err
 	case !utf8.ValidString(name) || strings.ContainsRune(name, utf8.RuneError):
 		return errors.New("is not UTF-8: save the file as UTF-8")
 	case len(name) > maxName:
@@ -86,11 +63,6 @@ func (n *Names) add(line string) error {
 		}
 	}
 	return nil
-}
-
-// looksLikeNetwork keeps a mistyped second network from passing for the start of a name.
-func looksLikeNetwork(word string) bool {
-	return strings.Trim(word, "0123456789./*-") == "" && strings.ContainsAny(word, "./")
 }
 
 // Of returns the name of the narrowest network that holds an address, or "".

@@ -47,6 +47,14 @@ var setupCodes = []description{
 			"give that address on both sides.",
 	},
 	{
+		Code:       OutsideShared,
+		Severities: []Severity{Critical},
+		Meaning: "The outside port gives out one address for several brokers, as when a rule for a whole host meets a rule " +
+			"for one port.",
+		Cost:   "Outside clients reach only one of those brokers. They send to the wrong one, and never read the others.",
+		Remedy: "Give each broker an outside address and port of its own with --outside-address, on every node.",
+	},
+	{
 		Code:       BadHAAddress,
 		Severities: []Severity{Warning},
 		Meaning: "A master with slaves offers an haServerAddr that is malformed, is loopback though a slave is on another " +

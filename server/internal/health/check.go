@@ -34,6 +34,7 @@ func Check(v View) Report {
 	c.checkMajorities()
 	c.checkLoans()
 	c.checkSharedAddresses()
+	c.checkSharedOutsideAddresses()
 	c.walkTopics()
 	c.checkOrderConfig()
 	c.checkStaticTopics()

@@ -29,6 +29,7 @@ const (
 	AddressShared    Code = "address_shared"
 	BadAddress       Code = "bad_address"
 	NoOutsideAddress Code = "no_outside_address"
+	OutsideShared    Code = "outside_address_shared"
 	BadHAAddress     Code = "bad_ha_address"
 	BadFilterServer  Code = "bad_filter_server"
 	BadName          Code = "bad_name"

@@ -131,7 +131,10 @@ func (c *checker) checkAddress(b event.Broker) {
 
 // checkOutsideAddress reports a broker that the outside port gives out with its inside address.
 func (c *checker) checkOutsideAddress(b event.Broker) {
-	if c.Node.HasOutsideAddress == nil || c.Node.HasOutsideAddress(b.Addr) {
+	if c.Node.OutsideAddress == nil {
+		return
+	}
+	if _, hasRule := c.Node.OutsideAddress(b.Addr); hasRule {
 		return
 	}
 	c.add(c.aboutSetup(NoOutsideAddress, Warning, b), "%s has no outside address, so outside clients are given its inside address.", words.Broker(b))

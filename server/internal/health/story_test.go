@@ -157,7 +157,7 @@ func (s *story) run(line string) {
 		s.setPeer()
 	case "outside":
 		mapped := s.list("for")
-		s.Node.HasOutsideAddress = func(addr string) bool { return slices.Contains(mapped, addr) }
+		s.Node.OutsideAddress = func(addr string) (string, bool) { return addr, slices.Contains(mapped, addr) }
 	case "wake":
 		s.Node.Listening = s.Now
 	case "start":

@@ -37,9 +37,9 @@ type Node struct {
 	Peers  []Peer
 	Probes probe.Status
 
-	Misses            []Miss
-	ClientStore       *Outage                // nil while the record of clients is written
-	HasOutsideAddress func(addr string) bool // nil without an outside port
+	Misses         []Miss
+	ClientStore    *Outage                                       // nil while the record of clients is written
+	OutsideAddress func(addr string) (told string, hasRule bool) // nil without an outside port
 
 	LastJump   Jump          // of the wall clock, seen by this process
 	ClockAhead time.Duration // how far the newest event's ID is ahead of Now

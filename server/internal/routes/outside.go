@@ -122,18 +122,18 @@ func (o *Outside) find(addr string) (endpoint, bool) {
 	return endpoint{host: outside.host, port: inside.port}, ok
 }
 
-// Has reports whether a broker's address has an outside address.
-func (o *Outside) Has(addr string) bool {
-	_, ok := o.find(addr)
-	return ok
+// Lookup returns the address that an outside client is told for a broker, and whether a rule gives it.
+func (o *Outside) Lookup(addr string) (told string, hasRule bool) {
+	if outside, ok := o.find(addr); ok {
+		return outside.String(), true
+	}
+	return addr, false
 }
 
 // of returns the address that an outside client is told. One that no rule names stays as it is.
 func (o *Outside) of(addr string) string {
-	if outside, ok := o.find(addr); ok {
-		return outside.String()
-	}
-	return addr
+	told, _ := o.Lookup(addr)
+	return told
 }
 
 // members returns brokers as an outside client is told them.

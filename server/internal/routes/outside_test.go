@@ -24,8 +24,8 @@ func TestOutsideAddresses(t *testing.T) {
 		"broker-0.mq:10921":        "broker-0.mq:10921",
 		"no port":                  "no port",
 	} {
-		if got := outside.of(inside); got != want || outside.Has(inside) != (want != inside) {
-			t.Errorf("%s is told as %s, want %s; Has says %v", inside, got, want, outside.Has(inside))
+		if got, hasRule := outside.Lookup(inside); got != want || hasRule != (want != inside) {
+			t.Errorf("%s is told as %s, want %s; hasRule is %v", inside, got, want, hasRule)
 		}
 	}
 }

@@ -131,6 +131,8 @@ func (t *tagger) payload(data event.Payload) {
 		t.group(d.Group)
 	case *event.Undrained:
 		t.group(d.Group)
+	case *event.Contested:
+		t.group(d.Namesake.Name)
 	case *event.KeyPut:
 		t.key(d.Namespace, d.Key)
 	case *event.KeyDeleted:

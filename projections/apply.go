@@ -76,6 +76,8 @@ func (s *State) apply(data event.Payload, at time.Time) {
 		s.setDrained(d.Group, true, wipe)
 	case *event.Undrained:
 		s.undrain(d)
+	case *event.Contested:
+		s.setContest(d)
 	case *event.KeyPut:
 		s.putValues(d.Namespace, event.Pair{Key: d.Key, Value: d.Value})
 	case *event.KeyDeleted:

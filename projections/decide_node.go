@@ -97,7 +97,6 @@ func (c Adopt) decide(s *State) []event.Payload {
 	for _, live := range slices.Collect(next.Brokers()) {
 		live.LastSeen = asRecorded(c.Now)
 		live.Recovered = true
-		live.From = ""
 		next.setBroker(live)
 	}
 

@@ -75,6 +75,10 @@ func (c Register) decide(s *State) []event.Payload {
 	} else if len(lease.FilterServers) == 0 {
 		lease.FilterServers = nil
 	}
+	lease.FirstSeen = asRecorded(lease.FirstSeen)
+	if !e.Joined && lease.Lender == "" {
+		lease.FirstSeen = prev.FirstSeen
+	}
 	if e.Joined || !sameLease(lease, prev.Lease) {
 		e.Lease = &lease
 	}
@@ -114,7 +118,7 @@ func (c Register) refusal(s *State, holder event.Broker, taken bool) string {
 func sameLease(a, b event.Lease) bool {
 	return a.HAServerAddr == b.HAServerAddr && a.DataVersion == b.DataVersion &&
 		a.TimeoutMillis == b.TimeoutMillis && slices.Equal(a.FilterServers, b.FilterServers) &&
-		a.From == b.From && a.Lender == b.Lender
+		a.From == b.From && a.Lender == b.Lender && a.FirstSeen.Equal(b.FirstSeen)
 }
 
 // groupChange returns the group as the registration leaves it, or nil if that is as it was.

@@ -20,6 +20,9 @@ func Restore(t *event.Tables) *State {
 	for _, drain := range t.Drains {
 		s.drains.Set(drain.Group, drain)
 	}
+	for _, contest := range t.Contests {
+		s.setContest(&event.Contested{Contest: contest})
+	}
 	s.restoreTopics(t)
 	for _, m := range t.Mappings {
 		s.setMapping(m)

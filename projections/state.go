@@ -36,6 +36,7 @@ type State struct {
 	// Both by group name. A suspicion is always of the group's master; a drain may outlast its group.
 	suspicions btree.Map[string, event.Suspicion]
 	drains     btree.Map[string, event.Drain]
+	contests   btree.Map[string, []event.Contest] // by group name; they too may outlast it
 
 	mappings   btree.Map[string, []event.Mapping] // by topic, each sorted by BName
 	namespaces btree.Map[string, *namespace]
@@ -63,6 +64,7 @@ func (s *State) draft() *State {
 	d.brokers = fork(s.brokers)
 	d.suspicions = fork(s.suspicions)
 	d.drains = fork(s.drains)
+	d.contests = fork(s.contests)
 	d.mappings = fork(s.mappings)
 	d.namespaces = fork(s.namespaces)
 	return &d

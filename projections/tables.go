@@ -18,6 +18,7 @@ func (s *State) Tables() *event.Tables {
 		Configured: s.configured,
 		Suspicions: slices.Collect(s.Suspicions()),
 		Drains:     slices.Collect(s.Drains()),
+		Contests:   slices.Collect(s.Contests()),
 	}
 	for g := range s.Groups() {
 		t.Groups = append(t.Groups, g.Group)

@@ -148,3 +148,9 @@ func (s *Server) submitAll(ctx context.Context, commands []projections.Command) 
 		}
 	}
 }
+
+// probeOnce asks a master whose place another broker claims. It does so in every mode.
+func (c *FailoverConfig) probeOnce(ctx context.Context, master event.Live) probe.Liveness {
+	networks, _ := access.ParseNetworks(c.Networks) // complete has checked them
+	return probe.Ask(ctx, master, networks, c.Client)
+}

@@ -234,6 +234,7 @@ func (s *Server) startRegistry(ctx context.Context) error {
 		BrokerTimeout: s.cfg.BrokerTimeout,
 		ScanInterval:  s.cfg.ScanInterval,
 		SweepAfter:    s.cfg.SweepAfter,
+		Probe:         s.cfg.Failover.probeOnce,
 		OnCommit:      s.metrics.Commit,
 		OnChange: func(c registry.Change) {
 			s.health.Observe(c.Event)

@@ -22,7 +22,7 @@ func newBrokers() *cobra.Command {
 		Short: "List the brokers, now or at a past moment",
 		Long: `Brokers shows each broker's role, topics and silence, and whether it is suspect, drained, wiped,
 borrowed from a peer, or recovered but not yet heard. It also lists the lost brokers, which went without
-unregistering and have not returned.`,
+unregistering and have not returned, and the namesakes, which are kept out because another broker has their name.`,
 		Example: `  routelog brokers
   routelog brokers --at 03:12`,
 		Args: cobra.NoArgs,
@@ -45,7 +45,7 @@ func printBrokers(out *output.Printer, found *history.Brokers) error {
 	if len(found.Brokers) == 0 {
 		out.Linef("No broker is registered.")
 	}
-	if len(found.Brokers)+len(found.Lost) > 0 {
+	if len(found.Brokers)+len(found.Lost)+len(found.Contests) > 0 {
 		if err := printBrokerTable(out, found); err != nil {
 			return err
 		}
@@ -71,6 +71,11 @@ func printBrokerTable(out *output.Printer, found *history.Brokers) error {
 	for _, b := range found.Lost {
 		notes := fmt.Sprintf("lost at %s: it %s", output.Time(b.LostAt), b.Cause)
 		table.Styled(output.Red, b.Cluster, b.Name, fmt.Sprint(b.ID), b.Addr, string(b.Role), fmt.Sprint(b.Topics), wholeSeconds(b.SilentMillis), notes)
+	}
+	for _, c := range found.Contests {
+		b := c.Namesake
+		notes := fmt.Sprintf("kept out since %s: the name belongs to %s", output.Time(c.Since), c.Master.Addr)
+		table.Styled(output.Red, b.Cluster, b.Name, fmt.Sprint(b.ID), b.Addr, "namesake", "-", "-", notes)
 	}
 	return table.Flush()
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"net"
@@ -64,6 +65,30 @@ func (f *orderFlags) complete(cmd *cobra.Command, broker string) (err error) {
 	finder := nodeaddr.Finder{Timeout: o.Timeout, Identify: nodeaddr.NameServerID(o.Client)}
 	o.Nodes = finder.Find(cmd.Context(), addrs)
 	return nil
+}
+
+// give carries out an order that needs no wait, and prints its report.
+func (f *orderFlags) give(
+	cmd *cobra.Command,
+	broker string,
+	carryOut func(context.Context, drain.Order) *drain.Report,
+	printReport func(*output.Printer, *drain.Report) error,
+) error {
+	if err := f.complete(cmd, broker); err != nil {
+		return err
+	}
+	report := carryOut(cmd.Context(), f.order)
+	out := output.New(cmd.OutOrStdout())
+	var err error
+	if f.json {
+		err = out.JSON(report)
+	} else {
+		err = printReport(out, report)
+	}
+	if err == nil && !report.Taken {
+		return errReported
+	}
+	return err
 }
 
 // nodeList splits and checks what --nodes gives.

@@ -197,7 +197,7 @@ func eventStyle(e history.Event) output.Style {
 	case event.BrokerExpired, event.ChannelClosed, event.RequestRefused, event.TopicDeleted, event.NodeRebased,
 		event.BrokerSuspected:
 		return output.Red
-	case event.BrokerUnregistered, event.PermWiped, event.TopicsRetracted, event.BrokerDrained:
+	case event.BrokerUnregistered, event.PermWiped, event.TopicsRetracted, event.BrokerDrained, event.BrokerContested:
 		return output.Yellow
 	case event.BrokerRegistered, event.BrokerHeartbeat, event.TopicRegistered, event.PermAdded,
 		event.KVPut, event.KVDeleted, event.ConfigUpdated, event.NodeStarted, event.NodeStopped,

@@ -93,7 +93,8 @@ func commandOf(e event.Event) string {
 	case *event.Refused:
 		asked = []string{fmt.Sprint(d.Code), d.Topic, fmt.Sprint(d.Broker)}
 	case *event.Registered, *event.Heartbeat, *event.Unregistered, *event.Expired, *event.Closed, *event.TopicAdded,
-		*event.Retracted, *event.Started, *event.Stopped, *event.Rebased, *event.Suspected, *event.Cleared:
+		*event.Retracted, *event.Started, *event.Stopped, *event.Rebased, *event.Suspected, *event.Cleared,
+		*event.Contested:
 		// Each node has its own story of a broker.
 	}
 	host, _, err := net.SplitHostPort(e.Caller.Addr)

@@ -33,6 +33,7 @@ func subcommands() []*cobra.Command {
 		newState(),
 		newStatus(),
 		newDoctor(),
+		newRetire(),
 		newUndrain(),
 		newVerify(),
 		newVersion(),

@@ -19,21 +19,7 @@ It is safe to repeat.
 Exit status is 1 unless every node took it.`,
 		Example: `  routelog undrain broker-a --nodes "$NAMESRV_ADDR"`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := flags.complete(cmd, args[0]); err != nil {
-				return err
-			}
-			report := drain.Undrain(cmd.Context(), flags.order)
-			out := output.New(cmd.OutOrStdout())
-			var err error
-			if flags.json {
-				err = out.JSON(report)
-			} else {
-				err = printUndrain(out, report)
-			}
-			if err == nil && !report.Taken {
-				return errReported
-			}
-			return err
+			return flags.give(cmd, args[0], drain.Undrain, printUndrain)
 		},
 	}
 	flags.addFlags(cmd)

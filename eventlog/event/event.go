@@ -47,7 +47,7 @@ func (e Event) Quiet() bool {
 		return d.Group == nil && d.Lease == nil && d.Clash == "" && d.Topics.Empty() && len(d.Replaced) == 0
 	case *Unregistered, *Expired, *Closed, *Refused, *TopicAdded, *TopicRemoved, *Retracted,
 		*WriteWiped, *WriteAdded, *KeyPut, *KeyDeleted, *Configured, *Started, *Stopped,
-		*Rebased, *Suspected, *Cleared, *Drained, *Undrained:
+		*Rebased, *Suspected, *Cleared, *Drained, *Undrained, *Contested:
 		// Each of these is worth showing, even if it changes no table.
 	}
 	return false
@@ -67,7 +67,7 @@ func (e Event) Removals() []Removal {
 		return d.Removed
 	case *Heartbeat, *Refused, *TopicAdded, *TopicRemoved, *Retracted, *WriteWiped, *WriteAdded,
 		*KeyPut, *KeyDeleted, *Configured, *Started, *Stopped, *Rebased,
-		*Suspected, *Cleared, *Drained, *Undrained:
+		*Suspected, *Cleared, *Drained, *Undrained, *Contested:
 		// These name no broker that left.
 	}
 	return nil

@@ -30,6 +30,7 @@ func (v *Lease) fields(c *codec) {
 	c.texts(4, &v.FilterServers)
 	c.text(5, &v.From)
 	c.text(6, &v.Lender)
+	c.time(10, &v.FirstSeen)
 }
 
 func (v *Group) fields(c *codec) {
@@ -172,6 +173,7 @@ func (v *Refused) fields(c *codec) {
 	c.nested(3, &v.Broker)
 	c.text(4, &v.Topic)
 	number(c, 5, &v.Suppressed)
+	c.text(6, &v.Sitting)
 }
 
 func (v *TopicAdded) fields(c *codec) {

@@ -31,6 +31,7 @@ const (
 	BrokerCleared      Kind = "broker.cleared"
 	BrokerDrained      Kind = "broker.drained"
 	BrokerUndrained    Kind = "broker.undrained"
+	BrokerContested    Kind = "broker.contested"
 )
 
 // ErrUnknownKind marks an event of a kind that only a newer routelog knows.
@@ -70,6 +71,7 @@ var kinds = []knownKind{
 	{BrokerCleared, func() Payload { return new(Cleared) }},
 	{BrokerDrained, func() Payload { return new(Drained) }},
 	{BrokerUndrained, func() Payload { return new(Undrained) }},
+	{BrokerContested, func() Payload { return new(Contested) }},
 }
 
 // indexOf returns -1 for a kind that is not in kinds.

@@ -87,6 +87,7 @@ type Refused struct {
 	Broker     Broker `json:"broker,omitzero"`
 	Topic      string `json:"topic,omitempty"`
 	Suppressed int64  `json:"suppressed,omitempty"` // refusals since the last that the rate limit left out
+	Sitting    string `json:"sitting,omitempty"`    // the address of the broker whose place it claimed
 }
 
 // TopicAdded is request 217.

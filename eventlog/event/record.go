@@ -140,6 +140,7 @@ func (t *Tables) fields(c *codec) {
 	c.nested(9, &t.Configured)
 	repeated(c, 10, &t.Suspicions)
 	repeated(c, 11, &t.Drains)
+	repeated(c, 12, &t.Contests)
 	if c.decoding && c.err == nil {
 		c.err = t.checkIndexes()
 	}

@@ -16,6 +16,7 @@ type Tables struct {
 	Configured Switches // as the configuration had them at the last start
 	Suspicions []Suspicion
 	Drains     []Drain
+	Contests   []Contest
 }
 
 // Live is a broker's row of brokerLiveTable and filterServerTable.

@@ -1,5 +1,7 @@
 package event
 
+import "time"
+
 // MasterID is the broker id of a group's master.
 const MasterID = 0
 
@@ -32,6 +34,8 @@ type Lease struct {
 	FilterServers []string    `json:"filterServers,omitempty"`
 	From          string      `json:"from,omitempty"`   // the host that the registration came from
 	Lender        string      `json:"lender,omitempty"` // the peer that the broker is borrowed from; empty if we hear it ourselves
+	// FirstSeen is when a master took its place. Of two masters with one name, all peers choose the earlier.
+	FirstSeen time.Time `json:"firstSeen,omitzero"`
 }
 
 // Group describes the brokers that share a name.

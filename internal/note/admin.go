@@ -12,7 +12,8 @@ func IsAdminWrite(e event.Event) bool {
 		*event.Drained, *event.Undrained:
 		return true
 	case *event.Registered, *event.Heartbeat, *event.Unregistered, *event.Expired, *event.Closed, *event.Refused,
-		*event.TopicAdded, *event.Retracted, *event.Started, *event.Stopped, *event.Rebased, *event.Suspected, *event.Cleared:
+		*event.TopicAdded, *event.Retracted, *event.Started, *event.Stopped, *event.Rebased, *event.Suspected, *event.Cleared,
+		*event.Contested:
 		// A broker sent these, or the node made them itself.
 	}
 	return false

@@ -25,6 +25,8 @@ type Brokers struct {
 	Lost    []LostBroker `json:"lost"`
 	// Drains holds every drain, also those of groups that are away.
 	Drains []event.Drain `json:"drains,omitempty"`
+	// Contests holds the brokers that are kept out, because another has their name.
+	Contests []event.Contest `json:"contests,omitempty"`
 }
 
 // Broker is one broker process at a moment.

@@ -2,6 +2,7 @@ package history
 
 import (
 	"context"
+	"slices"
 
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/projections"
@@ -12,7 +13,13 @@ func (h *local) Brokers(ctx context.Context, at Position) (*Brokers, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Brokers{Moment: j.moment, Brokers: j.routed(), Lost: j.lost(), Drains: drainsOf(j.state)}, nil
+	return &Brokers{
+		Moment:   j.moment,
+		Brokers:  j.routed(),
+		Lost:     j.lost(),
+		Drains:   drainsOf(j.state),
+		Contests: slices.Collect(j.state.Contests()),
+	}, nil
 }
 
 func (j *judgement) routed() []Broker {

@@ -57,7 +57,7 @@ func agentOf(e event.Event) string {
 	case *event.Heartbeat, *event.Unregistered, *event.Expired, *event.Closed, *event.Refused, *event.TopicAdded,
 		*event.TopicRemoved, *event.Retracted, *event.WriteWiped, *event.WriteAdded, *event.KeyPut, *event.KeyDeleted,
 		*event.Configured, *event.Started, *event.Stopped,
-		*event.Suspected, *event.Cleared, *event.Drained, *event.Undrained:
+		*event.Suspected, *event.Cleared, *event.Drained, *event.Undrained, *event.Contested:
 		// Whoever sent these is behind them.
 	}
 	return sender(e)
@@ -189,7 +189,7 @@ func howLeft(e event.Event) string {
 		return "registered as " + label(d.Broker)
 	case *event.Heartbeat, *event.Refused, *event.TopicAdded, *event.TopicRemoved, *event.Retracted, *event.WriteWiped,
 		*event.WriteAdded, *event.KeyPut, *event.KeyDeleted, *event.Configured, *event.Started, *event.Stopped,
-		*event.Rebased, *event.Suspected, *event.Cleared, *event.Drained, *event.Undrained:
+		*event.Rebased, *event.Suspected, *event.Cleared, *event.Drained, *event.Undrained, *event.Contested:
 		// These remove no broker.
 	}
 	return "left"

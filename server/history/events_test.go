@@ -62,6 +62,12 @@ func TestEveryKindHasASummary(t *testing.T) {
 	incident(w)
 	w.do(projections.DeleteKV{Namespace: projections.OrderNamespace, Key: "orders"})
 	hangAndDrain(w)
+	contest := event.Contest{Namesake: masterA, Master: masterA}
+	contest.Namesake.Addr = "127.0.9.1:10911"
+	w.do(projections.SetContest{Contest: contest})
+	contest.Proven = true
+	w.do(projections.SetContest{Contest: contest})
+	w.do(projections.SetContest{Contest: contest, Ended: event.ContestLeft})
 	var got []string
 	missing := event.Kinds()
 	for _, e := range must(w.Events(t.Context(), history.Filter{All: true}, history.Page{}))(t).Events {
@@ -103,6 +109,9 @@ func TestEveryKindHasASummary(t *testing.T) {
 		"drained broker-a on 3 topics, with --force; by deploy@ci; reason: new disk",
 		"undrained broker-a on 3 topics; by deploy@ci",
 		"broker-b/0 (127.0.2.1:10911) registered 2 topics; heard first-hand, so its loan from peer 127.0.0.2:9876 ended",
+		"broker-a/0 (127.0.9.1:10911) is kept out: broker-a/0 (127.0.1.1:10911) has the name",
+		"broker-a/0 (127.0.9.1:10911) is kept out: it and broker-a/0 (127.0.1.1:10911) both register, so they are two brokers",
+		"broker-a/0 (127.0.9.1:10911) has gone, and no longer claims the name of broker-a/0 (127.0.1.1:10911)",
 	})
 }
 

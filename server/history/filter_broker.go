@@ -118,6 +118,8 @@ func brokersIn(e event.Event) []event.Broker {
 		brokers = append(brokers, d.Broker)
 	case *event.Cleared:
 		brokers = append(brokers, d.Broker)
+	case *event.Contested:
+		brokers = append(brokers, d.Namesake, d.Master)
 	case *event.Closed:
 		brokers = append(brokers, d.Kept...)
 	case *event.Rebased:
@@ -157,7 +159,7 @@ func groupsIn(e event.Event) []string {
 		}
 	case *event.Registered, *event.Heartbeat, *event.Unregistered, *event.Expired, *event.Closed,
 		*event.KeyPut, *event.KeyDeleted, *event.Configured, *event.Started, *event.Stopped, *event.Rebased,
-		*event.Suspected, *event.Cleared:
+		*event.Suspected, *event.Cleared, *event.Contested:
 		// These are about single brokers, or about none.
 	}
 	return nil

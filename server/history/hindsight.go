@@ -41,7 +41,8 @@ func (x explainer) silentToTheEnd(brokers []Broker) (map[event.Broker]*event.Eve
 			forSilence = d.Reason == event.ReasonIdle
 		case *event.Unregistered, *event.Refused, *event.TopicAdded, *event.TopicRemoved, *event.Retracted, *event.WriteWiped,
 			*event.WriteAdded, *event.KeyPut, *event.KeyDeleted, *event.Configured, *event.Stopped,
-			*event.Suspected, *event.Cleared, *event.Drained, *event.Undrained:
+			*event.Suspected, *event.Cleared, *event.Drained, *event.Undrained,
+			*event.Contested:
 			// These are neither a sign of life nor a removal for silence.
 		}
 		for _, r := range e.Removals() {

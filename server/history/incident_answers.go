@@ -29,7 +29,8 @@ type Incidents struct {
 	Uncovered []Uncovered `json:"uncovered,omitempty"`
 }
 
-// Incident is a stretch of time in which a master was suspect or lost, or a topic took no writes.
+// Incident is a stretch of time in which a master was suspect, lost or claimed by a namesake, or a topic took
+// no writes.
 // Faults that begin together are one incident.
 type Incident struct {
 	ID    string    `json:"id"`           // the ULID of its first event, so it is also a Position
@@ -38,7 +39,7 @@ type Incident struct {
 	// Unmended says that it had not ended after a day. End is then when it was no longer followed.
 	Unmended bool `json:"unmended,omitempty"`
 
-	// Cause is that of its first fault: hung, lost, stopped, drained, masterless, read_only, deleted or node.
+	// Cause is that of its first fault: hung, lost, stopped, drained, masterless, read_only, deleted, namesake or node.
 	Cause      string   `json:"cause"`
 	Summary    string   `json:"summary"` // one line
 	Groups     []string `json:"groups"`  // sorted

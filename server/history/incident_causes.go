@@ -62,7 +62,7 @@ func faultsOf(c *tableChange) []groupFault {
 	case *event.Rebased:
 		addGroups(causeNode)
 	case *event.Cleared, *event.WriteAdded, *event.KeyPut, *event.KeyDeleted, *event.Configured, *event.Started, *event.Stopped,
-		*event.Heartbeat, *event.Refused:
+		*event.Heartbeat, *event.Refused, *event.Contested:
 		// These take no write queue away.
 	}
 	return faults

@@ -18,6 +18,7 @@ const (
 	causeMasterless = "masterless" // a registration took a group's master away
 	causeReadOnly   = "read_only"  // a registration took a topic's last write queue
 	causeDeleted    = "deleted"    // deleteTopic, or the sweep
+	causeNamesake   = "namesake"   // a second broker claimed a master's name, and was kept out
 	causeNode       = "node"       // this node dropped routes after a long stop or a gap
 )
 
@@ -49,9 +50,10 @@ type incidentRecord struct {
 
 // groupFault is one of the things that went wrong.
 type groupFault struct {
-	cause  string
-	broker event.Broker // only its Name, unless a master went or hung
-	began  time.Time
+	cause    string
+	broker   event.Broker // only its Name, unless a master went or hung
+	began    time.Time
+	namesake string // the address that was kept out, for causeNamesake
 }
 
 // exposure says which answers about some topics were bad.

@@ -34,10 +34,17 @@ type incidentTracker struct {
 	faulty map[string]*openFault // by group
 	hurt   map[string]*damage    // by topic
 	pauses map[string][]stretch  // by group: when it took no writes, oldest first
+
+	contested map[event.Broker]*openIncident // by namesake
 }
 
 func newIncidentTracker() *incidentTracker {
-	return &incidentTracker{faulty: map[string]*openFault{}, hurt: map[string]*damage{}, pauses: map[string][]stretch{}}
+	return &incidentTracker{
+		faulty:    map[string]*openFault{},
+		hurt:      map[string]*damage{},
+		pauses:    map[string][]stretch{},
+		contested: map[event.Broker]*openIncident{},
+	}
 }
 
 // tableChange is an event with the tables around it.
@@ -66,6 +73,7 @@ func (t *incidentTracker) step(c *tableChange) {
 	}
 	t.judgeTopics(c, faults)
 	t.judgeFaults(c)
+	t.judgeContests(c)
 	for _, group := range c.groups {
 		t.notePause(c, group)
 	}
@@ -87,6 +95,9 @@ func (t *incidentTracker) incidentFor(c *tableChange, f groupFault) *openInciden
 	}
 	for _, in := range slices.Backward(t.open) {
 		first := in.faults[0]
+		if first.cause == causeNamesake {
+			continue
+		}
 		within := joinWithin
 		if f.cause == causeHung && first.cause == causeHung && c.Kind() != event.BrokerSuspected {
 			within = hungJoinWithin

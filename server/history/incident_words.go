@@ -61,13 +61,17 @@ var faultPhrases = map[string]string{
 func (r *incidentRecord) summary() string {
 	var causes []string
 	groups := map[string][]string{}
+	var clauses []string
 	for _, f := range r.faults {
+		if f.cause == causeNamesake {
+			clauses = append(clauses, fmt.Sprintf("%s claimed the name of %s, and was kept out", f.namesake, label(f.broker)))
+			continue
+		}
 		if groups[f.cause] == nil {
 			causes = append(causes, f.cause)
 		}
 		groups[f.cause] = append(groups[f.cause], f.broker.Name)
 	}
-	var clauses []string
 	for _, cause := range causes {
 		slices.Sort(groups[cause])
 		clauses = append(clauses, fmt.Sprintf(faultPhrases[cause], some(slices.Compact(groups[cause]))))

@@ -116,7 +116,7 @@ func (r *laneReplay) groupsChangedBy(e event.Event) []string {
 	case *event.Unregistered, *event.Expired, *event.Closed:
 		// Their removals are all that they do.
 	case *event.Heartbeat, *event.Refused, *event.TopicAdded, *event.TopicRemoved, *event.Retracted,
-		*event.KeyPut, *event.KeyDeleted, *event.Configured, *event.Started, *event.Stopped:
+		*event.KeyPut, *event.KeyDeleted, *event.Configured, *event.Started, *event.Stopped, *event.Contested:
 		// These change no standing.
 	}
 	return names

@@ -98,6 +98,7 @@ func onlyBrokers(state *projections.State) *projections.State {
 		Brokers:    slices.Collect(state.Brokers()),
 		Suspicions: slices.Collect(state.Suspicions()),
 		Drains:     slices.Collect(state.Drains()),
+		Contests:   slices.Collect(state.Contests()),
 	}
 	for g := range state.Groups() {
 		tables.Groups = append(tables.Groups, g.Group)

@@ -48,7 +48,7 @@ func narrow(e event.Event, topic string) event.Event {
 		e.Data = &event.Retracted{Broker: d.Broker, Topics: only(d.Topics), Mappings: only(d.Mappings)}
 	case *event.Heartbeat, *event.Unregistered, *event.Expired, *event.Closed, *event.Refused, *event.WriteWiped,
 		*event.WriteAdded, *event.KeyPut, *event.KeyDeleted, *event.Configured, *event.Started, *event.Stopped,
-		*event.Rebased, *event.Cleared, *event.Drained, *event.Undrained:
+		*event.Rebased, *event.Cleared, *event.Drained, *event.Undrained, *event.Contested:
 		// These have no list of topics, or one that is never printed.
 	}
 	return e
@@ -63,7 +63,8 @@ func writes(e event.Event) []event.Write {
 		return d.Topics.Writes
 	case *event.Heartbeat, *event.Unregistered, *event.Expired, *event.Closed, *event.Refused, *event.TopicRemoved,
 		*event.Retracted, *event.WriteWiped, *event.WriteAdded, *event.KeyPut, *event.KeyDeleted, *event.Configured,
-		*event.Started, *event.Stopped, *event.Rebased, *event.Suspected, *event.Cleared, *event.Drained, *event.Undrained:
+		*event.Started, *event.Stopped, *event.Rebased, *event.Suspected, *event.Cleared, *event.Drained, *event.Undrained,
+		*event.Contested:
 		// These set no entry by name. A suspicion only changes the write bit of entries that are there.
 	}
 	return nil
@@ -90,7 +91,7 @@ func weigh(e event.Event) int {
 		weight += len(d.Tables.Topics)
 	case *event.Heartbeat, *event.Unregistered, *event.Expired, *event.Closed, *event.Refused, *event.TopicAdded,
 		*event.TopicRemoved, *event.WriteWiped, *event.WriteAdded, *event.KeyDeleted, *event.Configured, *event.Started,
-		*event.Stopped, *event.Cleared, *event.Drained, *event.Undrained:
+		*event.Stopped, *event.Cleared, *event.Drained, *event.Undrained, *event.Contested:
 		// These are always small.
 	}
 	return weight

@@ -182,7 +182,8 @@ func (s *silenceScan) observe(e event.Event) {
 			s.interrupt(n.From, n.To)
 		}
 	case *event.Refused, *event.TopicAdded, *event.TopicRemoved, *event.Retracted, *event.WriteWiped, *event.WriteAdded,
-		*event.KeyPut, *event.KeyDeleted, *event.Suspected, *event.Cleared, *event.Drained, *event.Undrained:
+		*event.KeyPut, *event.KeyDeleted, *event.Suspected, *event.Cleared, *event.Drained, *event.Undrained,
+		*event.Contested:
 		// These are no sign of life.
 	}
 	s.lastAt = e.Time

@@ -137,7 +137,7 @@ func departure(e event.Event) string {
 		// The group's last broker left.
 	case *event.Heartbeat, *event.Refused, *event.TopicAdded, *event.WriteWiped, *event.WriteAdded, *event.KeyPut,
 		*event.KeyDeleted, *event.Configured, *event.Started, *event.Stopped,
-		*event.Suspected, *event.Cleared, *event.Drained, *event.Undrained:
+		*event.Suspected, *event.Cleared, *event.Drained, *event.Undrained, *event.Contested:
 		// These take no entry away.
 	}
 	return codeLeft

@@ -65,6 +65,8 @@ func summarize(e event.Event) string {
 		return summarizeDrain(d)
 	case *event.Undrained:
 		return summarizeUndrain(d)
+	case *event.Contested:
+		return summarizeContest(d)
 	case *event.KeyPut:
 		return fmt.Sprintf("set %s/%s to %s", clip(d.Namespace), clip(d.Key), clip(d.Value))
 	case *event.KeyDeleted:

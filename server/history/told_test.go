@@ -135,12 +135,13 @@ func (w *witness) act() {
 
 // check holds history against what was heard, at every position and in every way of naming one.
 func (w *witness) check(h history.History, events []history.Event) {
+	afterRegistration := []event.Kind{event.TopicsRetracted, event.BrokerContested}
 	var heard told
 	for i, e := range events {
 		positions := []history.Position{seq(e.Seq), history.Position(e.ID.String())}
 		if now, asked := w.told[e.Seq]; asked {
 			heard, positions = now, append(positions, at(now.when))
-		} else if i+1 < len(events) && events[i+1].Kind() == event.TopicsRetracted {
+		} else if i+1 < len(events) && slices.Contains(afterRegistration, events[i+1].Kind()) {
 			continue // the two became visible together
 		} // Anything else that the client missed, a stop or a shorter lease, must have changed nothing.
 		for j, topic := range someTopics {

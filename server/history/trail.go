@@ -165,8 +165,8 @@ func (t *trail) step(e event.Event) bool {
 		before := len(t.held)
 		t.rebase(&d.Tables)
 		return before+len(t.held) > 0
-	case *event.Stopped:
-		// A stop changes no table.
+	case *event.Stopped, *event.Contested:
+		// These change no route.
 	}
 	return false
 }

@@ -80,7 +80,8 @@ func (c *call) changedNothing(e event.Event, settings *settingsReader) (bool, er
 		}
 		return before.Switches() == d.Switches, nil
 	case *event.Registered, *event.Heartbeat, *event.Unregistered, *event.Expired, *event.Closed, *event.Refused,
-		*event.Retracted, *event.Started, *event.Stopped, *event.Rebased, *event.Suspected, *event.Cleared:
+		*event.Retracted, *event.Started, *event.Stopped, *event.Rebased, *event.Suspected, *event.Cleared,
+		*event.Contested:
 		// No operator writes these.
 	}
 	return false, nil

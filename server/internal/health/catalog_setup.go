@@ -4,20 +4,23 @@ var setupCodes = []description{
 	{
 		Code:       Clash,
 		Heading:    "Brokers that are set up wrong",
-		Severities: []Severity{Critical, Info},
-		Meaning: "Brokers of two clusters use one brokerName. It is info if only one still does, and the cluster list shows " +
-			"both.",
-		Cost:     "Routes mix the topics and addresses of two clusters, so messages can go to the wrong one.",
+		Severities: []Severity{Critical, Warning, Info},
+		Meaning: "Brokers of two clusters use one brokerName. The later one is kept out, as for id_contested. It is info if " +
+			"only one still uses the name, and the cluster list shows both.",
+		Cost: "Nobody reaches a broker that is kept out. If both are routed, routes mix the topics and addresses of two " +
+			"clusters, so messages can go to the wrong one.",
 		Remedy:   "Give one cluster's brokers another brokerName, and restart them.",
 		Commands: []string{"routelog events --last 10 --broker NAME"},
 	},
 	{
 		Code:       IDContested,
-		Severities: []Severity{Critical},
-		Meaning:    "Two addresses register with one brokerName and brokerId, and have replaced each other twice.",
-		Cost:       "Clients switch between two stores, so consumers miss messages or read them twice.",
-		Remedy: "Give one of the two brokers another brokerName, or another brokerId if it is meant as a slave. Then " +
-			"restart it.",
+		Severities: []Severity{Critical, Warning},
+		Meaning: "Two addresses register with one brokerName and brokerId. A running master keeps its place, and the later " +
+			"one is kept out. That is a warning until both have registered. Two slaves keep replacing each other.",
+		Cost: "Nobody reaches a master that is kept out. Consumers switch between two slaves, and so can miss messages or " +
+			"read them twice.",
+		Remedy: "Stop the broker that should not have this name, or give it another brokerName, or another brokerId if it is " +
+			"meant as a slave. If a master that is kept out is the right one, stop the other and then run routelog retire.",
 		Commands: []string{"routelog events --last 10 --broker NAME"},
 	},
 	{

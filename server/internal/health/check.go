@@ -30,6 +30,7 @@ func Check(v View) Report {
 		c.checkLifted(g)
 		c.checkSetup(g)
 	}
+	c.checkNamesakes()
 	c.checkDrains()
 	c.checkMajorities()
 	c.checkLoans()

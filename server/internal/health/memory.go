@@ -95,6 +95,8 @@ func (m *Memory) Observe(e event.Event) {
 		m.peek(d.Group).lifted = time.Time{}
 	case *event.Drained:
 		m.peek(d.Group).lifted = time.Time{}
+	case *event.Contested:
+		m.peek(d.Namesake.Name).contest = contest{} // the tables show it from now on
 	case *event.Rebased:
 		for _, live := range d.Tables.Brokers {
 			m.forget(live.Name, func(gone departure) bool { return gone.Broker.Addr == live.Addr })

@@ -24,7 +24,7 @@ type refusal struct {
 
 func (m *Memory) refused(e event.Event, d *event.Refused) {
 	m.notePublicCaller(e, d)
-	if d.Code != int32(remoting.RegisterBroker) {
+	if d.Code != int32(remoting.RegisterBroker) || d.Sitting != "" {
 		return
 	}
 	key := refusalKey{broker: d.Broker, host: hostOf(e.Caller.Addr)}

@@ -14,10 +14,6 @@ import (
 
 // The rules in this file are about brokers that are silent, gone or turned away.
 
-// RetiredNamespace is the KV namespace in which an operator says that a lost broker will not return.
-// The key is NAME@ADDRESS. The value is a time, and only a loss up to that time is excused.
-const RetiredNamespace = "ROUTELOG_RETIRED"
-
 const (
 	// The tables can show a heartbeat late, so no broker is silent sooner than this.
 	shortestQuiet = 2 * time.Second
@@ -102,9 +98,12 @@ func (c *checker) stillAway() map[string][]departure {
 func retiredKey(b event.Broker) string { return b.Name + "@" + b.Addr }
 
 func (c *checker) retired(gone departure) bool {
-	value, _ := c.State.Value(RetiredNamespace, retiredKey(gone.Broker))
-	until, err := time.Parse(time.RFC3339, value)
-	return err == nil && !gone.at.After(until)
+	for _, value := range c.State.Retirements(gone.Broker) {
+		if until, err := time.Parse(time.RFC3339, value); err == nil && !gone.at.After(until) {
+			return true
+		}
+	}
+	return false
 }
 
 // retireTime returns a value that excuses the loss on every NameServer. Each of them lost the broker at a

@@ -240,7 +240,7 @@ func (s *story) command(verb string) projections.Command {
 	case "order":
 		return projections.PutKV{Namespace: projections.OrderNamespace, Key: "orders", Value: s.args["value"]}
 	case "retire":
-		return projections.PutKV{Namespace: health.RetiredNamespace, Key: s.args["key"], Value: s.args["value"]}
+		return projections.PutKV{Namespace: projections.RetiredNamespace, Key: s.args["key"], Value: s.args["value"]}
 	case "switch":
 		return projections.UpdateConfig{Set: []event.Pair{{Key: s.args["on"], Value: "true"}}}
 	}

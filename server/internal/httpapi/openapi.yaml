@@ -428,6 +428,17 @@ components:
         since: {$ref: "#/components/schemas/Time"}
         by: {type: string, description: As the caller says.}
         reason: {type: string}
+    Contest:
+      type: object
+      description: A broker that is kept out of the routes, because a running master has its name.
+      required: [namesake, master, since]
+      properties:
+        namesake: {$ref: "#/components/schemas/BrokerIdentity"}
+        from: {type: string, description: The host that the namesake registers from.}
+        master: {$ref: "#/components/schemas/BrokerIdentity"}
+        since: {$ref: "#/components/schemas/Time"}
+        proven: {type: boolean, description: "Both have registered during the contest, so the place is kept while the master restarts."}
+        masterFirstSeen: {$ref: "#/components/schemas/Time"}
     Brokers:
       allOf:
         - $ref: "#/components/schemas/Moment"
@@ -437,6 +448,7 @@ components:
             brokers: {type: array, items: {$ref: "#/components/schemas/Broker"}, description: Those in routes.}
             lost: {type: array, items: {$ref: "#/components/schemas/LostBroker"}}
             drains: {type: array, items: {$ref: "#/components/schemas/Drain"}, description: Also those of groups that are away.}
+            contests: {type: array, items: {$ref: "#/components/schemas/Contest"}}
     LostBroker:
       allOf:
         - $ref: "#/components/schemas/BrokerIdentity"
@@ -461,7 +473,8 @@ components:
           type: string
           enum: [broker.registered, broker.heartbeat, broker.unregistered, broker.expired, channel.closed, request.refused,
             topic.registered, topic.deleted, topics.retracted, perm.wiped, perm.added, kv.put, kv.deleted, config.updated,
-            node.started, node.stopped, node.rebased, broker.suspected, broker.cleared, broker.drained, broker.undrained]
+            node.started, node.stopped, node.rebased, broker.suspected, broker.cleared, broker.drained, broker.undrained,
+            broker.contested]
         caller:
           type: object
           properties:
@@ -520,7 +533,8 @@ components:
         wiped: {type: boolean, description: Never in a route.}
         unnamed: {type: boolean, description: The group's registrations have stopped naming the topic. Never in a route.}
         withheld: {type: boolean, description: Suspicion of the master took the write bit. Never in a route.}
-        ordered: {type: boolean, description: "The broker reports the topic as ordered. Recorded only with failover, and never in a route."}
+        ordered: {type: boolean, description: "The broker reports the topic as ordered. It is never in a route."}
+        orderUnknown: {type: boolean, description: "The broker registers in compressed form, which does not say whether the topic is ordered."}
     BrokerData:
       type: object
       required: [brokerName, cluster, brokerAddrs, enableActingMaster]
@@ -541,7 +555,8 @@ components:
               type: object
               properties: {counter: {type: integer}, stateVersion: {type: integer}, timestamp: {type: integer}}
             timeoutMillis: {type: integer}
-            from: {type: string, description: The host that the registration came from. Recorded only with failover.}
+            from: {type: string, description: The host that the registration came from.}
+            firstSeen: {$ref: "#/components/schemas/Time"}
             lender: {type: string, description: The peer that the broker is borrowed from.}
             filterServers: {$ref: "#/components/schemas/Strings"}
             lastSeen: {$ref: "#/components/schemas/Time"}
@@ -834,7 +849,7 @@ components:
         start: {$ref: "#/components/schemas/Time"}
         end: {type: string, format: date-time, description: "Left out while it goes on."}
         unmended: {type: boolean, description: "It had not ended after a day, and was no longer followed."}
-        cause: {type: string, description: "One of hung, lost, stopped, drained, masterless, read_only, deleted and node."}
+        cause: {type: string, description: "One of hung, lost, stopped, drained, masterless, read_only, deleted, namesake and node."}
         summary: {type: string}
         groups: {$ref: "#/components/schemas/Strings"}
         topics: {type: array, items: {type: string}, description: "The first 5 by name."}

@@ -137,7 +137,7 @@ func (m *Metrics) Change(c registry.Change) {
 		}
 	case *event.Heartbeat, *event.Refused, *event.TopicAdded, *event.TopicRemoved, *event.Retracted, *event.WriteAdded,
 		*event.KeyPut, *event.KeyDeleted, *event.Configured, *event.Started, *event.Stopped, *event.Rebased,
-		*event.Cleared, *event.Drained, *event.Undrained:
+		*event.Cleared, *event.Drained, *event.Undrained, *event.Contested:
 		// No counter follows these.
 	}
 	if n := len(c.Removals()); n > 0 {

@@ -54,6 +54,10 @@ func (s *session) registered(b event.Broker, res registry.Result, reply *remotin
 		fail(reply, remoting.SystemError, "register broker failed")
 		return
 	}
+	if isRefused && refused.Sitting != "" {
+		fail(reply, remoting.SystemError, refused.Reason)
+		return
+	}
 	// A broker that lost its id to a higher stateVersion is told that all is well, as Apache does.
 	if !isRefused {
 		s.conn.Trust()

@@ -69,6 +69,11 @@ func (j *Journal) Observe(c registry.Change) {
 		j.note(e, "broker drained", slog.String("broker", d.Group), slog.String("by", d.By), slog.String("reason", d.Reason))
 	case *event.Undrained:
 		j.note(e, "broker undrained", slog.String("broker", d.Group), slog.String("by", d.By))
+	case *event.Contested:
+		if !d.Revised {
+			attrs := append(brokerAttrs(d.Namesake), slog.String("master", d.Master.Addr))
+			j.note(e, "a broker is kept out, because a running broker has its name", attrs...)
+		}
 	case *event.Configured:
 		switch n, isNote := note.Of(e); {
 		case !isNote:

@@ -74,21 +74,20 @@ type session struct {
 
 	// Set by the first write: connections that only read never reach the registry.
 	writer *registry.Conn
+	pinger *pinger
 	caller event.Caller
 	tables map[event.Broker]knownTable
 }
 
 func (s *session) registryConn() *registry.Conn {
 	if s.writer == nil {
-		s.writer = registry.NewConn(s.conn.ID(), s.conn.Close)
+		s.pinger = &pinger{conn: s.conn}
+		s.writer = registry.NewConn(s.conn.ID(), s.conn.Close, s.pinger.ping)
 	}
 	return s.writer
 }
 
 func (s *session) Handle(req *remoting.Frame) {
-	if req.IsReply() {
-		return
-	}
 	start := s.uptime()
 	identity, err := s.policy.Check(s.conn.Remote(), s.conn.CertNames(), req)
 	s.logIfPublic(req, err)
@@ -111,6 +110,12 @@ func (s *session) Handle(req *remoting.Frame) {
 		s.submit(req, identity, start, refusal(req, remoting.NoPermission, errReplay))
 	default:
 		s.submit(req, identity, start, s.parseWrite(parse, req))
+	}
+}
+
+func (s *session) Replied() {
+	if s.pinger != nil {
+		s.pinger.noteReply()
 	}
 }
 

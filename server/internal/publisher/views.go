@@ -84,7 +84,7 @@ func causes(e event.Event) (list []feed.Cause) {
 		if len(d.Groups) == 1 { // as when a broker registers one new topic
 			add(event.Broker{Name: d.Groups[0]})
 		}
-	case *event.Heartbeat, *event.Refused, *event.Stopped:
+	case *event.Heartbeat, *event.Refused, *event.Stopped, *event.Contested:
 		// These change no route.
 	case *event.TopicRemoved, *event.KeyPut, *event.KeyDeleted, *event.Configured, *event.Started, *event.Rebased:
 		// These are about no one broker.
@@ -98,7 +98,8 @@ func isAdminWrite(e event.Event) bool {
 		*event.Drained, *event.Undrained:
 		return true
 	case *event.Registered, *event.Heartbeat, *event.Unregistered, *event.Expired, *event.Closed, *event.Refused,
-		*event.TopicAdded, *event.Retracted, *event.Started, *event.Stopped, *event.Rebased, *event.Suspected, *event.Cleared:
+		*event.TopicAdded, *event.Retracted, *event.Started, *event.Stopped, *event.Rebased, *event.Suspected, *event.Cleared,
+		*event.Contested:
 		// A broker sent these, or the node made them itself.
 	}
 	return false

@@ -27,6 +27,7 @@ func (w *writer) register(req Request, c projections.Register) event.Payload {
 	l.counts = counts
 	req.Conn.registered[key] = l
 	delete(req.Conn.displaced, key)
+	w.noteAccepted(req, c.Broker)
 
 	if !counts {
 		w.sweeps.forget(c.Broker)
@@ -55,7 +56,7 @@ func (w *writer) heartbeat(req Request, c projections.Heartbeat) Result {
 	w.hear(l, req)
 	return Result{
 		Event:        w.decide(req.Caller, c),
-		MustRegister: !req.Conn.registeredAs(l) || w.sweeps.awaits(w.head, l.broker),
+		MustRegister: !req.Conn.registeredAs(l) || w.sweeps.awaits(w.head, l.broker) || w.awaitsProof(l.broker),
 	}
 }
 
@@ -106,8 +107,10 @@ func (w *writer) closeConn(req Request, c projections.Close) {
 			spared.Brokers = append(spared.Brokers, l.broker)
 		} else {
 			removed.Brokers = append(removed.Brokers, l.broker)
+			w.noteDisconnected(l.broker)
 		}
 	}
+	w.closeClaims(req.Conn, ourDoing)
 	w.decide(req.Caller, spared)
 	w.decide(req.Caller, removed)
 }
@@ -173,7 +176,7 @@ func (w *writer) track(c Change) {
 		// These only remove brokers.
 	case *event.Heartbeat, *event.Refused, *event.TopicRemoved, *event.Retracted, *event.WriteWiped,
 		*event.WriteAdded, *event.KeyPut, *event.KeyDeleted, *event.Configured, *event.Stopped,
-		*event.Suspected, *event.Cleared, *event.Drained, *event.Undrained:
+		*event.Suspected, *event.Cleared, *event.Drained, *event.Undrained, *event.Contested:
 		// These start and end no lease and no window.
 	}
 }

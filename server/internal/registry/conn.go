@@ -1,9 +1,12 @@
 package registry
 
 import (
+	"context"
 	"maps"
 	"slices"
 	"time"
+
+	"github.com/routelog/routelog/eventlog/event"
 )
 
 const (
@@ -19,10 +22,12 @@ const (
 type Conn struct {
 	id     uint64
 	hangup func()
+	ping   func(context.Context) bool
 
 	bound      map[BrokerKey]*lease
 	registered map[BrokerKey]*lease
 	displaced  map[BrokerKey]bool // brokers that it carried until another name took their address
+	wasSlave   map[BrokerKey]bool // brokers whose last accepted id on it was not the master's
 
 	// These are numbers of the writer's rounds.
 	adminHeldIn uint64 // the last that held an admin write of this connection
@@ -34,11 +39,12 @@ type Conn struct {
 }
 
 // NewConn describes a connection. Ids must rise in the order that connections were opened. hangup
-// closes it without blocking.
-func NewConn(id uint64, hangup func()) *Conn {
+// closes it without blocking. ping reports whether the broker at its other end replies before the context ends.
+func NewConn(id uint64, hangup func(), ping func(context.Context) bool) *Conn {
 	return &Conn{
 		id:         id,
 		hangup:     hangup,
+		ping:       ping,
 		bound:      map[BrokerKey]*lease{},
 		registered: map[BrokerKey]*lease{},
 	}
@@ -62,6 +68,18 @@ func (c *Conn) rememberDisplaced(key BrokerKey) {
 		c.displaced = map[BrokerKey]bool{}
 	}
 	c.displaced[key] = true
+}
+
+// noteID takes note of the id under which a broker was accepted.
+func (c *Conn) noteID(b event.Broker) {
+	if b.ID == event.MasterID {
+		delete(c.wasSlave, keyOf(b))
+		return
+	}
+	if c.wasSlave == nil || len(c.wasSlave) >= maxDisplaced {
+		c.wasSlave = map[BrokerKey]bool{}
+	}
+	c.wasSlave[keyOf(b)] = true
 }
 
 // noteWait takes note that the caller has been waiting for us.

@@ -1,10 +1,12 @@
 package registry
 
 import (
+	"context"
 	"log/slog"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -12,6 +14,7 @@ import (
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/server/internal/clock"
+	"github.com/routelog/routelog/server/internal/probe"
 )
 
 // disk is a Store that a test can break and stall. These tests run in virtual time; the server's use real files.
@@ -57,9 +60,10 @@ func (c bubbleClock) TakePause() (clock.Pause, bool) { return clock.Pause{}, fal
 
 type node struct {
 	*Registry
-	t     *testing.T
-	disk  *disk
-	conns uint64
+	t      *testing.T
+	disk   *disk
+	conns  uint64
+	probes sync.Map // by address: what a probe finds; without an entry it cannot tell
 }
 
 // inBubble runs a test on a started registry, and then holds its tables against a replay of its log.
@@ -81,11 +85,19 @@ func (n *node) start(state *projections.State) {
 	n.Registry = Start(Config{
 		Store: n.disk, State: state, Clock: bubbleClock{time.Now()}, Logger: slog.New(slog.DiscardHandler),
 		BrokerTimeout: 120 * time.Second, ScanInterval: 10 * time.Second, SweepAfter: 150 * time.Second,
-		OnChange: func(Change) {}, OnCommit: func(time.Duration) {},
+		OnChange: func(Change) {}, OnCommit: func(time.Duration) {}, Probe: n.probe,
 	})
 	if err := n.Do(n.t.Context(), projections.Start{Configured: event.DefaultSwitches()}); err != nil {
 		n.t.Fatal(err)
 	}
+}
+
+func (n *node) probe(ctx context.Context, b event.Live) probe.Liveness {
+	found, _ := n.probes.LoadOrStore(b.Addr, probe.CannotTell)
+	if found == probe.DoesNotAnswer {
+		<-ctx.Done()
+	}
+	return found.(probe.Liveness)
 }
 
 func (n *node) restart() {
@@ -111,15 +123,20 @@ func (n *node) wantRoutes(want string) {
 }
 
 type link struct {
-	n      *node
-	conn   *Conn
-	hungUp chan struct{}
+	n       *node
+	conn    *Conn
+	hungUp  chan struct{}
+	answers atomic.Bool // to a request down the connection
+	pings   atomic.Int32
 }
 
 func (n *node) connect() *link {
 	n.conns++
 	l := &link{n: n, hungUp: make(chan struct{}, 8)}
-	l.conn = NewConn(n.conns, func() { l.hungUp <- struct{}{} })
+	l.conn = NewConn(n.conns, func() { l.hungUp <- struct{}{} }, func(context.Context) bool {
+		l.pings.Add(1)
+		return l.answers.Load()
+	})
 	return l
 }
 

@@ -18,6 +18,7 @@ import (
 	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/server/internal/clock"
 	"github.com/routelog/routelog/server/internal/peers/loan"
+	"github.com/routelog/routelog/server/internal/probe"
 )
 
 // Store is where events become durable.
@@ -44,8 +45,10 @@ type Config struct {
 	BrokerTimeout time.Duration // for brokers that ask for none
 	ScanInterval  time.Duration
 	SweepAfter    time.Duration
-	OnChange      func(Change)        // runs in the writer: it must not block
-	OnCommit      func(time.Duration) // how long a successful commit took
+	// Probe asks a broker once whether it lives, and returns by the end of the context.
+	Probe    func(context.Context, event.Live) probe.Liveness
+	OnChange func(Change)        // runs in the writer: it must not block
+	OnCommit func(time.Duration) // how long a successful commit took
 }
 
 // Request is a command and who sent it.
@@ -66,8 +69,9 @@ type Request struct {
 	behindAdmin bool          // it has waited for an admin write of its own connection
 
 	// A notice has no Command. It goes through the queue to keep its place among the requests.
-	notice notice
-	sender BrokerKey
+	notice  notice
+	sender  BrokerKey
+	inquiry *inquiry
 
 	steps []loan.Step // instead of a Command
 }
@@ -77,6 +81,7 @@ type notice int
 const (
 	pauseNotice notice = iota + 1
 	resumeNotice
+	answerNotice
 )
 
 // Result is the outcome of a request.

@@ -69,6 +69,8 @@ func (w *writer) receive(req Request) {
 		w.leases.paused[conn] = pause{since: req.readAt, sender: req.sender}
 	case req.notice == resumeNotice:
 		w.leases.resume(conn, req.readAt)
+	case req.notice == answerNotice:
+		w.takeAnswer(req.inquiry)
 	case conn == nil:
 		w.dispatch(req)
 	default:

@@ -1,11 +1,14 @@
 package registry
 
 import (
+	"context"
+	"sync"
 	"time"
 
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/internal/note"
 	"github.com/routelog/routelog/projections"
+	"github.com/routelog/routelog/server/internal/probe"
 	"github.com/routelog/routelog/server/internal/throttle"
 )
 
@@ -26,6 +29,15 @@ type writer struct {
 	refusals *throttle.Limiter[refusalSource]
 	recorder *recorder
 	started  bool // it has recorded the node's start
+
+	claims        map[BrokerKey]*claim
+	claimedTopics int
+	formerMasters map[BrokerKey]formerMaster
+	reviewed      uint64 // the revision at the last review of the contests
+	nextReview    time.Duration
+	probe         func(context.Context, event.Live) probe.Liveness
+	asks          sync.WaitGroup
+	running       context.Context // ends the asks when the writer stops
 
 	round      uint64 // how many times it has looked at the queue
 	roundStart time.Duration
@@ -72,6 +84,10 @@ func newWriter(r *Registry, cfg Config) *writer {
 		refusals: throttle.New[refusalSource](refusalsPerSource, refusalsInAll),
 		recorder: newRecorder(cfg, &r.outage),
 		batch:    batch{oldestCall: never},
+
+		claims:        map[BrokerKey]*claim{},
+		formerMasters: map[BrokerKey]formerMaster{},
+		probe:         cfg.Probe,
 	}
 }
 
@@ -84,6 +100,10 @@ func (w *writer) run() {
 	defer close(w.registry.done)
 	timer := time.NewTimer(0)
 	defer timer.Stop()
+	var stopAsking context.CancelFunc
+	w.running, stopAsking = context.WithCancel(context.Background())
+	defer w.asks.Wait()
+	defer stopAsking()
 
 	var arrived []Request
 	closed := false
@@ -101,6 +121,7 @@ func (w *writer) run() {
 		w.recordPause()
 		w.schedule(arrived)
 		w.expire(now)
+		w.reviewContests(now)
 		if w.mayHold() {
 			w.sendAnswers() // to nobody, but they free what the requests held
 		} else {
@@ -113,6 +134,10 @@ func (w *writer) run() {
 		}
 		timer.Reset(w.nextWake() - w.now())
 	}
+	for _, c := range w.claims {
+		w.failWaiting(c, ErrStopped)
+	}
+	w.sendAnswers()
 	w.recorder.drain(w.head)
 }
 
@@ -129,7 +154,7 @@ func (w *writer) recordPause() {
 func (w *writer) recordedHead() *projections.State { return w.registry.State() }
 
 func (w *writer) nextWake() time.Duration {
-	next := min(w.leases.nextScan, w.recorder.nextRetry())
+	next := min(w.leases.nextScan, w.recorder.nextRetry(), w.nextReviewAt())
 	if len(w.batch.events) > 0 {
 		next = min(next, w.batch.openedAt+maxHoldTime)
 	}
@@ -149,7 +174,15 @@ func (w *writer) handle(req Request) {
 	var res Result
 	switch c := req.Command.(type) {
 	case projections.Register:
-		res.Event = w.register(req, c)
+		var waits bool
+		if res.Event, waits = w.registerOrClaim(req, c); waits {
+			return
+		}
+	case projections.Unregister:
+		w.withdraw(c.Broker)
+		res.Event = w.decide(req.Caller, c)
+	case projections.RegisterTopic:
+		res.Event = w.registerTopic(req, c)
 	case projections.Heartbeat:
 		res = w.heartbeat(req, c)
 	case projections.Close:

@@ -95,6 +95,8 @@ type Session interface {
 	// Handle must not wait for long. The request, its list of fields and its body are reused or unmapped
 	// when it returns; its strings may be kept.
 	Handle(req *remoting.Frame)
+	// Replied says that the caller has sent a reply, as it does to what Conn.Send sends.
+	Replied()
 	// Paused says that we have stopped reading, for memory, for a turn or for earlier answers. waiting is the
 	// request that has to wait, perhaps without its body, or nil. resume is called when the wait ends.
 	Paused(waiting *remoting.Frame) (resume func())

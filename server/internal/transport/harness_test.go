@@ -96,6 +96,8 @@ func (s session) Handle(req *remoting.Frame) {
 	s.c.Reply(&reply)
 }
 
+func (session) Replied() {}
+
 func (s session) Paused(*remoting.Frame) func() {
 	s.f.paused.Add(1)
 	return func() { s.f.paused.Add(-1) }

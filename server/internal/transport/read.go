@@ -154,7 +154,10 @@ func (c *Conn) handle(frame []byte) error {
 	if err := req.Decode(frame); err != nil {
 		return malformed(err)
 	}
-	if req.IsReply() { // we send no requests here, so it answers nothing
+	if req.IsReply() {
+		if c.session != nil {
+			c.session.Replied()
+		}
 		return nil
 	}
 	c.startSession()

@@ -30,6 +30,12 @@ func (c *Conn) Reply(f *remoting.Frame) {
 	}
 }
 
+// Send sends a request of our own to the caller. It may be called from any goroutine, and never blocks.
+func (c *Conn) Send(f *remoting.Frame) {
+	c.gather(f)
+	c.flushSoon()
+}
+
 // Defer is for a request that is answered later. The function that it returns must be called once, from
 // any goroutine, with the reply or nil; it never blocks. Until then the request counts as cost bytes, and
 // a connection that has too many such requests is not read from.

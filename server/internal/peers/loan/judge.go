@@ -41,7 +41,7 @@ func (j *judgement) judge(w Word, c *pending) {
 	claim := claim{Word: w, lease: lease, heard: j.answer.Asked - w.Age, until: j.answer.Asked + min(w.Left, lease-w.Age)}
 	if held := j.loans[w.Broker]; held != nil && held.lender == j.answer.Peer {
 		j.renew(claim, c, held)
-	} else if claim.until > j.now+Tick && j.needs(claim, c) && j.mayDisplace(w) {
+	} else if claim.until > j.now+Tick && j.needs(claim, c) && j.mayJoin(claim, c) {
 		j.take(claim, c)
 	}
 }

@@ -41,6 +41,7 @@ func (n Node) word(b event.Broker, digest func(*projections.Group) uint64) Word 
 	w.Left = left
 	w.Connected = hearing.Connected
 	w.StateVersion = live.DataVersion.StateVersion
+	w.FirstSeen = live.FirstSeen
 	w.Timeout = live.TimeoutMillis
 	sum := fnv.New64a()
 	fmt.Fprint(sum, live.Lease, g.Zone, g.ActingMaster)

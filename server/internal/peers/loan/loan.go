@@ -4,6 +4,7 @@
 //   - Only what a node has heard itself is lent, so nothing travels two hops.
 //   - A loan ends when the lender drops the broker, and at the latest when the lender's lease would have ended.
 //   - A broker that we hear beats a borrowed one, unless the borrowed one has a higher stateVersion.
+//   - Of two masters with one name that both run, every node takes the one that was first seen earlier.
 //   - A broker whose latest change reached a peer and not us is one that we no longer hear.
 //   - A broker that we have removed comes back only if a peer has a reason to know better.
 package loan
@@ -114,6 +115,7 @@ type Word struct {
 	Left         time.Duration `json:"left,omitempty"`
 	Connected    bool          `json:"connected,omitempty"`
 	StateVersion int64         `json:"stateVersion,omitempty"`
+	FirstSeen    time.Time     `json:"firstSeen,omitzero"`
 	Timeout      int64         `json:"timeoutMillis,omitempty"` // the lease that the broker asked for
 	Topics       int           `json:"topics,omitempty"`        // how many an Offer has
 	Digest       uint64        `json:"digest,omitempty"`        // changes when the Offer does

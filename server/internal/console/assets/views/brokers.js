@@ -86,6 +86,15 @@ const awayRow = drain => row(`drained ${drain.group}`,
   '',
   el('td.wide', {}, drainNote(drain)));
 
+const namesakeRow = b => row(`namesake ${keyOf(b)}`,
+  named(b),
+  el('code', {}, b.addr),
+  b.cluster,
+  chip('gone', 'namesake'),
+  '',
+  '',
+  el('td.wide', {}, `Kept out since ${dayAndClock(b.since)}: the name belongs to ${b.master.addr}.`));
+
 async function show({here, signal}) {
   const [moment, diagnosis] = await Promise.all([brokersAt(here.at, signal), diagnosisAt(here.at, signal)]);
   signal.throwIfAborted();
@@ -98,13 +107,15 @@ async function show({here, signal}) {
   const stopped = stoppedBrokers(diagnosis);
   const routed = new Set(moment.brokers.map(b => b.name));
   const away = (moment.drains ?? []).filter(drain => !routed.has(drain.group)).map(drain => ({cluster: '', name: drain.group, addr: '', drain}));
+  const namesakes = (moment.contests ?? []).map(({namesake, master, since}) => ({...namesake, master, since}));
   const rows = [
+    ...shown(namesakes).map(namesakeRow),
     ...shown(moment.lost).map(b => lostRow(b, ago, asOf)),
     ...shown(stopped).map(b => stoppedRow(b, ago, asOf)),
     ...shown(away).map(({drain}) => awayRow(drain)),
     ...shown(moment.brokers).sort((a, b) => calm(a) - calm(b)).map(b => liveRow(b, ago)),
   ];
-  const total = moment.lost.length + stopped.length + away.length + moment.brokers.length;
+  const total = namesakes.length + moment.lost.length + stopped.length + away.length + moment.brokers.length;
   const unlisted = diagnosis.omitted.find(omission => omission.code === 'broker_stopped');
   const filtered = Boolean(here.lanes?.trim());
   render(root,

@@ -15,7 +15,7 @@ const kinds = [
   'broker.registered', 'broker.heartbeat', 'broker.unregistered', 'broker.expired', 'channel.closed', 'request.refused',
   'topic.registered', 'topic.deleted', 'topics.retracted', 'perm.wiped', 'perm.added', 'kv.put', 'kv.deleted',
   'config.updated', 'node.started', 'node.stopped', 'node.rebased',
-  'broker.suspected', 'broker.cleared', 'broker.drained', 'broker.undrained',
+  'broker.suspected', 'broker.cleared', 'broker.drained', 'broker.undrained', 'broker.contested',
 ];
 const tones = {
   'broker.expired': 'bad',

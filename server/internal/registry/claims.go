@@ -1,0 +1,318 @@
+package registry
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/projections"
+	"github.com/routelog/routelog/server/internal/probe"
+	"github.com/routelog/routelog/server/internal/words"
+	"github.com/routelog/routelog/server/remoting"
+)
+
+// This file rules on a registration that claims the place of another broker. contests.go follows what comes of it.
+
+// Limits on what newcomers can make the writer hold.
+const (
+	maxClaims        = 2_000
+	maxClaimsPerName = 8
+	maxClaimedTopics = 1_000_000 // in all claims; a namesake beyond this is admitted only when it next registers
+)
+
+// errWithdrawn answers a registration whose broker left while it waited.
+var errWithdrawn = errors.New("the broker unregistered or disconnected")
+
+// claim is a broker that wants the place of another. Either its registration waits while the other is asked, or it is
+// the namesake of a contest.
+type claim struct {
+	broker  event.Broker
+	conn    *Conn // nil until it registers, and after a close that we caused
+	caller  event.Caller
+	heard   time.Duration
+	timeout time.Duration
+
+	// What it has registered, so that it can be admitted without registering again. last is nil if that is not kept.
+	last     *projections.Register
+	topics   map[string]event.Queues
+	mappings map[string]event.Mapping
+
+	rival      event.Live // as last seen in the tables
+	asking     bool
+	waiting    []Request // its registrations, while asking
+	answer     probe.Liveness
+	answerOf   event.Broker // who was last asked
+	answeredAt time.Duration
+
+	absent       bool // the master has left the tables, at absentAt
+	absentAt     time.Duration
+	disconnected bool       // the master left by a closed connection, so it may still be running
+	retirements  *[2]string // as last seen in the tables
+}
+
+// formerMaster is a broker that lost its place by not answering. It may have been only paused.
+type formerMaster struct {
+	firstSeen time.Time
+	successor event.Broker
+	conn      *Conn         // the connection on which it may return; nil: any
+	until     time.Duration // when its lease would have ended
+}
+
+type ruling int
+
+const (
+	admit    ruling = iota
+	replace         // admit it, because its rival does not answer
+	giveBack        // admit it, because its rival had taken its place
+	await           // the rival is being asked
+	keepOut
+)
+
+func (w *writer) rule(req Request, c projections.Register) ruling {
+	b := c.Broker
+	known := w.claims[keyOf(b)]
+	contest, contested := w.head.Contest(b)
+	rival, hasRival := w.head.Rival(b)
+	switch {
+	case known != nil && known.asking:
+		return await
+	case !hasRival && contested && w.isKeptFrom(b, contest, known):
+		return keepOut
+	case !hasRival, w.isElection(req.Conn, c, rival):
+		return admit
+	case w.mayReturn(req.Conn, b, rival):
+		return giveBack
+	case contest.Proven, rival.Lender != "":
+		// A borrowed master is one that this node cannot reach, so its silence would prove nothing.
+		return keepOut
+	case known == nil || !known.hasAnswer(rival.Broker, w.now()):
+		return await
+	case known.answer == probe.Answers, known.answer == probe.CannotTell && contested:
+		return keepOut
+	}
+	return replace
+}
+
+// isElection reports whether the brokers have settled the matter among themselves. Decide compares their stateVersions.
+func (w *writer) isElection(conn *Conn, c projections.Register, rival event.Live) bool {
+	if w.leases.held[keyOf(rival.Broker)].conn == conn {
+		return true // one program, which has changed its address
+	}
+	if rival.Cluster != c.Broker.Cluster {
+		return false
+	}
+	// Candidates share the id -1, so the winner may have been pushed out of the group a moment ago.
+	return conn.wasSlave[keyOf(c.Broker)] || c.Lease.DataVersion.StateVersion != rival.DataVersion.StateVersion
+}
+
+func (w *writer) mayReturn(conn *Conn, b event.Broker, rival event.Live) bool {
+	former, ok := w.formerMasters[keyOf(b)]
+	if !ok || former.successor != rival.Broker {
+		return false
+	}
+	return former.conn == conn || former.conn == nil && w.now() < former.until
+}
+
+// registerOrClaim handles a registration. If it waits, it will be handled again.
+func (w *writer) registerOrClaim(req Request, c projections.Register) (outcome event.Payload, waits bool) {
+	if c.Broker.ID == event.MasterID {
+		c.Lease.FirstSeen = w.firstSeen(c.Broker)
+	}
+	ruling := w.rule(req, c)
+	rival, _ := w.head.Rival(c.Broker)
+	switch ruling {
+	case admit:
+		return w.register(req, c), false
+	case replace:
+		return w.replace(req, c, rival), false
+	case giveBack:
+		return w.giveBack(req, c, rival), false
+	}
+
+	known := w.claimOf(c.Broker)
+	if known == nil {
+		reason := fmt.Sprintf("%s has this name, and this node follows at most %d other claims to one name and %d in all",
+			rival.Addr, maxClaimsPerName, maxClaims)
+		return w.refuseClaim(req, c.Broker, rival.Addr, reason), false
+	}
+	known.broker = c.Broker
+	known.conn = req.Conn
+	known.caller = req.Caller
+	known.heard = req.readAt
+	known.timeout = projections.LeaseLength(c.Lease, w.leases.defaultTimeout)
+	if rival.Addr != "" {
+		known.rival = rival
+	}
+	if ruling == await {
+		known.waiting = append(known.waiting, req)
+		w.ask(known)
+		return nil, true
+	}
+
+	w.keep(known, c)
+	contest, contested := w.head.Contest(c.Broker)
+	if !contested {
+		contest = newContest(c.Broker, c.Lease.From, rival)
+		w.decide(req.Caller, projections.SetContest{Contest: contest})
+	}
+	return w.refuseClaim(req, c.Broker, contest.Master.Addr, keptOutReason(contest, rival.Addr != "")), false
+}
+
+func newContest(namesake event.Broker, from string, master event.Live) event.Contest {
+	return event.Contest{
+		Namesake:        namesake,
+		From:            from,
+		Master:          master.Broker,
+		MasterFirstSeen: master.FirstSeen,
+		Since:           time.Now(),
+	}
+}
+
+func keptOutReason(contest event.Contest, masterIsRouted bool) string {
+	master := contest.Master
+	if masterIsRouted {
+		return fmt.Sprintf("the name %s belongs to the running broker at %s, of cluster %s; "+
+			"give this broker another brokerName, or stop that one", master.Name, master.Addr, master.Cluster)
+	}
+	return fmt.Sprintf("the name %s is kept for the broker at %s for up to %s, while it restarts; "+
+		"if it will not return, run routelog retire", master.Name, master.Addr, words.Lasting(projections.PlaceKeptFor))
+}
+
+func (w *writer) refuseClaim(req Request, b event.Broker, sitting, reason string) event.Payload {
+	return w.decide(req.Caller, projections.Refuse{
+		Code:    int32(remoting.RegisterBroker),
+		Reason:  reason,
+		Broker:  b,
+		Sitting: sitting,
+	})
+}
+
+// claimOf returns a broker's claim, which it makes if the limits allow.
+func (w *writer) claimOf(b event.Broker) *claim {
+	if known := w.claims[keyOf(b)]; known != nil {
+		return known
+	}
+	_, contested := w.head.Contest(b)
+	if !contested && (len(w.claims) >= maxClaims || len(w.head.ContestsOver(b.Name)) >= maxClaimsPerName) {
+		return nil
+	}
+	made := &claim{broker: b, heard: w.now(), timeout: w.leases.defaultTimeout}
+	w.claims[keyOf(b)] = made
+	return made
+}
+
+// keep adds a registration to its claim. As in the tables, a body only adds.
+func (w *writer) keep(known *claim, c projections.Register) {
+	if w.claimedTopics-len(known.topics)+max(len(known.topics), c.TopicCount()) > maxClaimedTopics {
+		w.forgetTopics(known)
+		return
+	}
+	if known.last == nil {
+		known.topics = map[string]event.Queues{}
+		known.mappings = map[string]event.Mapping{}
+	}
+	w.claimedTopics -= len(known.topics)
+	for _, topic := range c.AllTopics() {
+		known.topics[topic.Name] = topic.Queues
+	}
+	w.claimedTopics += len(known.topics)
+	for _, mapping := range c.Mappings {
+		if _, named := known.topics[mapping.Topic]; named {
+			known.mappings[mapping.Topic] = mapping
+		}
+	}
+
+	c.Topics = nil
+	c.Mappings = nil
+	c.Repeat = nil
+	known.last = &c
+}
+
+func (w *writer) forgetTopics(known *claim) {
+	w.claimedTopics -= len(known.topics)
+	known.last = nil
+	known.topics = nil
+	known.mappings = nil
+}
+
+// registration returns all that the broker has registered, as one request.
+func (c *claim) registration() (Request, projections.Register) {
+	whole := *c.last
+	if whole.Broker.ID == event.MasterID {
+		whole.Lease.FirstSeen = time.Now()
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.topics)) {
+		whole.Topics = append(whole.Topics, projections.TopicConfig{Name: name, Queues: c.topics[name]})
+		if mapping, ok := c.mappings[name]; ok {
+			whole.Mappings = append(whole.Mappings, mapping)
+		}
+	}
+	return Request{Caller: c.caller, Conn: c.conn, readAt: c.heard}, whole
+}
+
+// replace gives a newcomer the place of a broker that does not answer, and remembers that broker.
+func (w *writer) replace(req Request, c projections.Register, rival event.Live) event.Payload {
+	key := keyOf(rival.Broker)
+	old := w.leases.held[key]
+	former := formerMaster{successor: c.Broker, conn: old.conn, until: old.heard + old.timeout}
+	outcome := w.register(req, c)
+	if w.leases.held[key] == nil {
+		w.rememberFormer(rival, former)
+	}
+	return outcome
+}
+
+func (w *writer) rememberFormer(master event.Live, former formerMaster) {
+	if len(w.formerMasters) >= maxClaims {
+		maps.DeleteFunc(w.formerMasters, func(_ BrokerKey, f formerMaster) bool { return w.now() > f.until })
+	}
+	if len(w.formerMasters) < maxClaims {
+		former.firstSeen = master.FirstSeen
+		w.formerMasters[keyOf(master.Broker)] = former
+	}
+}
+
+// giveBack returns a former master's place to it. Both have now registered, so its successor is a proven namesake.
+func (w *writer) giveBack(req Request, c projections.Register, successor event.Live) event.Payload {
+	conn := w.leases.held[keyOf(successor.Broker)].conn
+	c.Lease.FirstSeen = w.formerMasters[keyOf(c.Broker)].firstSeen
+	outcome := w.register(req, c)
+	master, isBack := w.head.Rival(successor.Broker)
+	if !isBack {
+		return outcome
+	}
+
+	if known := w.claimOf(successor.Broker); known != nil {
+		known.conn = conn
+		contest := newContest(successor.Broker, successor.From, master)
+		contest.Proven = true
+		w.decide(req.Caller, projections.SetContest{Contest: contest})
+	}
+	return outcome
+}
+
+// firstSeen returns the Lease.FirstSeen of a master that joins. One that returns to its kept place keeps its own.
+func (w *writer) firstSeen(b event.Broker) time.Time {
+	for _, contest := range w.head.ContestsOver(b.Name) {
+		if contest.Master == b {
+			return contest.MasterFirstSeen
+		}
+	}
+	return time.Now()
+}
+
+// registerTopic handles request 217. It names only groups, so a namesake's would reach the master's routes.
+func (w *writer) registerTopic(req Request, c projections.RegisterTopic) event.Payload {
+	for _, q := range c.Queues {
+		for _, contest := range w.head.ContestsOver(q.Group) {
+			if known := w.claims[keyOf(contest.Namesake)]; known != nil && known.conn == req.Conn {
+				reason := keptOutReason(contest, !known.absent)
+				return w.decide(req.Caller, projections.Refuse{Code: req.Code, Reason: reason, Topic: c.Topic})
+			}
+		}
+	}
+	return w.decide(req.Caller, c)
+}

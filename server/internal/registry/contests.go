@@ -1,0 +1,206 @@
+package registry
+
+import (
+	"time"
+
+	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/projections"
+	"github.com/routelog/routelog/server/internal/probe"
+)
+
+// This file follows each contest to its end: the namesake leaves, or gets the place.
+
+const (
+	reviewEvery = 500 * time.Millisecond
+	// A broker that runs registers again within this time, at the longest period that it allows.
+	registersWithin = 75 * time.Second
+	// A lender's report of a sign of life reaches the tables within this time.
+	loanDelay = 2 * time.Second
+)
+
+// nextReviewAt returns when reviewContests has work.
+func (w *writer) nextReviewAt() time.Duration {
+	switch {
+	case w.head.Revision() != w.reviewed:
+		return 0
+	case len(w.claims) == 0:
+		return never
+	}
+	return w.nextReview
+}
+
+// reviewContests runs between batches of admin writes, so it never acts on one that may yet be undone.
+func (w *writer) reviewContests(now time.Duration) {
+	if now < w.nextReviewAt() {
+		return
+	}
+	if w.started && !w.registry.detached.Load() {
+		for contest := range w.head.Contests() {
+			w.review(w.claimOf(contest.Namesake), contest, now)
+		}
+		for _, c := range w.claims {
+			if _, contested := w.head.Contest(c.broker); !contested && !c.asking {
+				w.dropClaim(c, "")
+			}
+		}
+	}
+	w.reviewed = w.head.Revision()
+	w.nextReview = now + reviewEvery
+}
+
+func (w *writer) review(c *claim, contest event.Contest, now time.Duration) {
+	if now-c.heard > c.timeout {
+		w.dropClaim(c, event.ContestLeft)
+		return
+	}
+	if c.asking {
+		return
+	}
+
+	retirements := w.head.Retirements(contest.Master)
+	retired := c.retirements != nil && *c.retirements != retirements && retirements != [2]string{}
+	c.retirements = &retirements
+	if retired {
+		contest.Proven = false // a master that still runs will prove it again
+		c.disconnected = false
+	}
+
+	rival, hasRival := w.head.Rival(c.broker)
+	if !hasRival {
+		w.reviewAbsence(c, contest, now)
+		return
+	}
+	c.rival = rival
+	c.absent = false
+	c.disconnected = false
+	contest.Master = rival.Broker
+	contest.MasterFirstSeen = rival.FirstSeen
+	if rival.Lender != "" && !retired && rival.LastSeen.Sub(contest.Since) > loanDelay {
+		contest.Proven = true
+	}
+	w.decide(event.Caller{}, projections.SetContest{Contest: contest})
+
+	switch {
+	case contest.Proven || rival.Lender != "" || c.last == nil:
+	case retired:
+		w.ask(c)
+	case c.hasAnswer(rival.Broker, now) && c.answer == probe.DoesNotAnswer:
+		req, whole := c.registration()
+		w.replace(req, whole, rival)
+		w.dropClaim(c, event.ContestAdmitted)
+	}
+}
+
+// reviewAbsence follows a contest in which nobody stands in the namesake's way.
+func (w *writer) reviewAbsence(c *claim, contest event.Contest, now time.Duration) {
+	if !c.absent {
+		c.absent = true
+		c.absentAt = now
+	}
+	if !w.isKeptFrom(c.broker, contest, c) {
+		w.admitNamesake(c)
+	} else if !contest.Proven && !c.hasAnswer(contest.Master, now) {
+		w.ask(c)
+	}
+}
+
+// isKeptFrom reports whether the place of an absent master is still kept from its namesake. c may be nil.
+func (w *writer) isKeptFrom(b event.Broker, contest event.Contest, c *claim) bool {
+	becameSlave := b.ID != event.MasterID && b.Cluster == contest.Master.Cluster
+	if becameSlave || w.head.Belongs(b) {
+		return false
+	}
+	var absence time.Duration
+	if c != nil && c.absent {
+		absence = w.now() - c.absentAt
+	}
+	if contest.Proven {
+		return absence < projections.PlaceKeptFor
+	}
+
+	// Only its connection has ended, so it keeps its place for as long as it answers.
+	addressIsReused := len(w.head.BrokersAt(contest.Master.Cluster, contest.Master.Addr)) > 0
+	if c == nil || !c.disconnected || addressIsReused || absence >= registersWithin {
+		return false
+	}
+	return !c.hasAnswer(contest.Master, w.now()) || c.answer == probe.Answers
+}
+
+func (w *writer) admitNamesake(c *claim) {
+	_, isRouted := w.head.BrokerNamed(c.broker.Cluster, c.broker.Addr, c.broker.Name)
+	if c.last != nil && !isRouted {
+		w.register(c.registration())
+	}
+	if c.disconnected && c.answer == probe.CannotTell {
+		w.rememberFormer(c.rival, formerMaster{successor: c.broker, until: w.now() + registersWithin})
+	}
+	w.dropClaim(c, event.ContestAdmitted)
+}
+
+// dropClaim forgets a claim, and ends its contest if it has one.
+func (w *writer) dropClaim(c *claim, why event.ContestEnd) {
+	w.failWaiting(c, errWithdrawn)
+	w.forgetTopics(c)
+	delete(w.claims, keyOf(c.broker))
+	if contest, contested := w.head.Contest(c.broker); contested {
+		w.decide(event.Caller{}, projections.SetContest{Contest: contest, Ended: why})
+	}
+}
+
+// noteAccepted follows a registration that went into the tables.
+func (w *writer) noteAccepted(req Request, b event.Broker) {
+	req.Conn.noteID(b)
+	delete(w.formerMasters, keyOf(b))
+	if c := w.claims[keyOf(b)]; c != nil {
+		w.dropClaim(c, event.ContestAdmitted)
+	}
+	for _, contest := range w.head.ContestsOver(b.Name) {
+		if contest.Master == b {
+			contest.Proven = true
+			w.decide(req.Caller, projections.SetContest{Contest: contest})
+		}
+	}
+}
+
+// awaitsProof reports whether a registration of the broker would prove a contest.
+func (w *writer) awaitsProof(b event.Broker) bool {
+	for _, contest := range w.head.ContestsOver(b.Name) {
+		if contest.Master == b && !contest.Proven {
+			return true
+		}
+	}
+	return false
+}
+
+// noteDisconnected takes note of a broker that the end of its connection has removed.
+func (w *writer) noteDisconnected(b event.Broker) {
+	for _, c := range w.claims {
+		if c.rival.Broker == b {
+			c.disconnected = true
+			c.answerOf = event.Broker{}
+		}
+	}
+}
+
+// withdraw handles the goodbye of a broker that may have a claim.
+func (w *writer) withdraw(b event.Broker) {
+	delete(w.formerMasters, keyOf(b))
+	if c := w.claims[keyOf(b)]; c != nil {
+		w.dropClaim(c, event.ContestLeft)
+	}
+}
+
+// closeClaims handles the end of a connection. If the end was our doing, a contest lasts while its lease does.
+func (w *writer) closeClaims(conn *Conn, ourDoing bool) {
+	for _, c := range w.claims {
+		switch {
+		case c.conn != conn:
+		case ourDoing:
+			w.failWaiting(c, errWithdrawn)
+			w.forgetTopics(c)
+			c.conn = nil
+		default:
+			w.dropClaim(c, event.ContestLeft)
+		}
+	}
+}

@@ -30,8 +30,7 @@ func FreezeDisk(r *Rig) (func() error, error) {
 }
 
 func pause(pid subject.PID) (resume func() error, err error) {
-	signal := func(name string) error { return run("sh", "-c", fmt.Sprintf("kill -%s %d", name, pid)) }
-	return func() error { return signal("CONT") }, signal("STOP")
+	return func() error { return pid.Signal("CONT") }, pid.Signal("STOP")
 }
 
 func dropPorts(addrs ...string) (mend func() error, err error) {

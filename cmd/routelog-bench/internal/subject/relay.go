@@ -11,6 +11,7 @@ type Relay struct {
 	net.Listener
 	Addr  string
 	bytes atomic.Int64
+	cut   atomic.Bool
 }
 
 // NewRelay listens on a free port.
@@ -24,6 +25,9 @@ func NewRelay() (*Relay, error) {
 
 // Bytes returns how many have passed, in both directions.
 func (r *Relay) Bytes() int64 { return r.bytes.Load() }
+
+// Cut says whether to end each connection as soon as it carries something.
+func (r *Relay) Cut(isCut bool) { r.cut.Store(isCut) }
 
 // Serve passes connections on until Close.
 func (r *Relay) Serve(target string) {
@@ -44,12 +48,15 @@ func (r *Relay) Serve(target string) {
 
 func (r *Relay) pass(to, from net.Conn) {
 	defer to.Close()
-	_, _ = io.Copy(to, io.TeeReader(from, counter{&r.bytes})) // it ends when either side does
+	_, _ = io.Copy(to, io.TeeReader(from, counter{relay: r})) // it ends when either side does
 }
 
-type counter struct{ total *atomic.Int64 }
+type counter struct{ relay *Relay }
 
 func (c counter) Write(p []byte) (int, error) {
-	c.total.Add(int64(len(p)))
+	if c.relay.cut.Load() {
+		return 0, net.ErrClosed
+	}
+	c.relay.bytes.Add(int64(len(p)))
 	return len(p), nil
 }

@@ -8,6 +8,7 @@ import (
 	"io"
 	"math"
 	"net/http"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -27,8 +28,8 @@ func BuildRoutelog(ctx context.Context, dir string) (binary string, err error) {
 
 // Routelog prepares a routelog that has its defaults, apart from its ports, its directory, Silence and flags.
 func Routelog(binary string, flags ...string) (*Server, error) {
-	httpAddr, httpErr := freeAddr()
-	natsAddr, natsErr := freeAddr()
+	httpAddr, httpErr := FreeAddr()
+	natsAddr, natsErr := FreeAddr()
 	if err := errors.Join(httpErr, natsErr); err != nil {
 		return nil, err
 	}
@@ -47,7 +48,7 @@ func Routelog(binary string, flags ...string) (*Server, error) {
 
 // ProfiledRoutelog is Routelog with CPUProfile and HeapProfile.
 func ProfiledRoutelog(binary string, flags ...string) (*Server, error) {
-	addr, err := freeAddr()
+	addr, err := FreeAddr()
 	if err != nil {
 		return nil, err
 	}
@@ -65,6 +66,12 @@ func (s *Server) CPUProfile(ctx context.Context, d time.Duration) ([]byte, error
 
 // HeapProfile profiles what the last collection found in use.
 func (s *Server) HeapProfile(ctx context.Context) ([]byte, error) { return get(ctx, s.pprof+"/heap") }
+
+// HTTPURL is where routelog answers questions.
+func (s *Server) HTTPURL() string { return s.http }
+
+// RemoveData removes the data directory of a routelog that is not running.
+func (s *Server) RemoveData() error { return os.RemoveAll(filepath.Join(s.dir, "data")) }
 
 // LogBytes is the disk that routelog's event log takes.
 func (s *Server) LogBytes() (int64, error) { return s.diskUse("data/log") }

@@ -34,6 +34,11 @@ const Silence = time.Hour
 // PID is a process on this machine.
 type PID int
 
+// Signal sends a signal, such as "STOP". It takes no context, because "CONT" must also work after an interrupt.
+func (p PID) Signal(name string) error {
+	return exec.Command("sh", "-c", fmt.Sprintf("kill -%s %d", name, p)).Run()
+}
+
 // Server is a NameServer with a directory and ports of its own, which it keeps across restarts.
 type Server struct {
 	PID
@@ -49,7 +54,7 @@ type Server struct {
 }
 
 func newServer() (*Server, error) {
-	addr, err := freeAddr()
+	addr, err := FreeAddr()
 	if err != nil {
 		return nil, err
 	}
@@ -62,9 +67,9 @@ var ports atomic.Uint32
 
 var firstPort = rand.Uint32N(8000)
 
-// freeAddr finds a port below those that the kernel gives to outgoing connections, of which the
+// FreeAddr finds a port below those that the kernel gives to outgoing connections, of which the
 // generator makes thousands while a server restarts.
-func freeAddr() (addr string, err error) {
+func FreeAddr() (addr string, err error) {
 	for range 100 {
 		var l net.Listener
 		port := 12000 + (firstPort+ports.Add(1))%8000

@@ -1,0 +1,82 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/routelog/routelog/cmd/routelog-bench/internal/chaos"
+)
+
+type chaosRun struct {
+	common
+	seed   uint64
+	rounds uint64
+}
+
+func newChaos() *cobra.Command {
+	var c chaosRun
+	cmd := &cobra.Command{
+		Use:   "chaos",
+		Short: "Check three nodes against the truth, under seeded faults of brokers, links and nodes",
+		Long: `Chaos runs three routelog nodes with failover and healing, and seven made-up masters. Each round takes about
+half a minute. It crashes, stops, hangs and drains masters, starts a second broker of one name, breaks links,
+and kills, empties or pauses a node. Then it mends all that, and checks four things:
+
+  - no master that was down stayed writable, or became so again; nor did a drained one or a namesake
+  - the nodes end equal
+  - each route that a node told is the one that its history replays
+  - no incident is missing or invented
+
+Each round has its own seed, so --seed N --rounds 1 repeats its faults.`,
+		Example: "  routelog-bench chaos --seed 100 --rounds 60",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if c.rounds == 0 {
+				return errors.New("--rounds must be 1 or more")
+			}
+			cleanup, err := c.prepare(cmd)
+			defer cleanup()
+			if err != nil {
+				return err
+			}
+			fleet, err := chaos.Start(cmd.Context(), c.binary)
+			if err == nil {
+				err = c.play(cmd, fleet)
+			}
+			return errors.Join(err, fleet.Close())
+		},
+	}
+	cmd.Flags().StringVar(&c.binary, "routelog", "", "the routelog `binary` (default: built from this clone)")
+	cmd.Flags().Uint64Var(&c.seed, "seed", 1, "the seed of the first round; each later round has the next")
+	cmd.Flags().Uint64Var(&c.rounds, "rounds", 20, "how many rounds to play")
+	return cmd
+}
+
+func (c *chaosRun) play(cmd *cobra.Command, fleet *chaos.Fleet) error {
+	out := cmd.OutOrStdout()
+	failed := 0
+	for seed := c.seed; seed-c.seed < c.rounds; seed++ {
+		round := chaos.Plan(seed)
+		progress(cmd, "seed %d: %v", seed, round.Faults)
+		outcome, err := fleet.Play(cmd.Context(), round)
+		if err != nil {
+			return fmt.Errorf("seed %d: %w", seed, err)
+		}
+
+		fmt.Fprintf(out, "seed %d: out of writes within %v; checked %d lookups, %d past routes and %d incidents\n",
+			seed, outcome.SlowestOut.Round(100*time.Millisecond), outcome.Sightings, outcome.Replayed, outcome.Incidents)
+		for _, wrong := range outcome.Wrong {
+			fmt.Fprintln(out, "  WRONG:", wrong)
+		}
+		if len(outcome.Wrong) > 0 {
+			failed++
+		}
+	}
+	if failed > 0 {
+		return fmt.Errorf("%d of %d rounds found something wrong", failed, c.rounds)
+	}
+	return nil
+}

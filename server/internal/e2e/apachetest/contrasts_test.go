@@ -94,6 +94,16 @@ var contrasts = []contrast{
 		s.join(second, "lingers").Must(second.Unregister())
 		return s.members
 	}},
+	{namesake, "0 the second", "1 the first", func(s *side) func() string {
+		first := servertest.StartMaster(s.t, "twice", nil)
+		first.Cluster = s.prefix
+		s.join(first.Broker, "twice")
+		reply := dial(s.t, s.addr).Ask(s.broker("twice", 0).Register(body(1, 4, "twice")))
+		if master, _ := s.masterOf("twice", "twice"); master == first.Addr {
+			return saw(reply.Code, "the first")
+		}
+		return saw(reply.Code, "the second")
+	}},
 	{displaced, "false", "true", func(s *side) func() string {
 		loser := s.broker("contested", 0)
 		c := s.join(loser, "displaced")

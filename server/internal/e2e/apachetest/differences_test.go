@@ -28,6 +28,7 @@ const (
 	sharedConnection difference = "Shared connection"
 	oneName          difference = "Renamed broker"
 	sharedName       difference = "Name in two clusters"
+	namesake         difference = "Second master"
 	displaced        difference = "Displaced address"
 	splitPiece       difference = "Split registration"
 	refusal          difference = "Refused write"

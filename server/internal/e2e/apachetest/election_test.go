@@ -92,6 +92,7 @@ func electWhileSuspect(t *testing.T, node *node, group []*javaServer) {
 		}
 	}
 
+	servertest.Equal(t, len(node.Events(string(event.BrokerContested))), 0)
 	admin.expect(node.addr, "updateTopic -r 4 -w 4 -t orders -b "+elected, "success")
 	node.awaitPerm("orders", "broker-a", 6)
 	node.Kill()

@@ -85,6 +85,8 @@ func (d *duel) wouldDiverge(s step, l *link) difference {
 		return oneName
 	case s.request.Code == remoting.UnregisterBroker && before != nil && before.broker.Name != b.Name:
 		return oneName
+	case s.body != nil && d.claimsAPlace(s):
+		return namesake
 	case s.request.Code == remoting.RegisterTopic:
 		route, err := remoting.ParseRoute(s.request.Body)
 		servertest.Check(d.t, err)
@@ -117,6 +119,20 @@ func (d *duel) wouldDiverge(s step, l *link) difference {
 		}
 	}
 	return ""
+}
+
+// claimsAPlace reports whether routelog would ask the sitting master before it takes a registration.
+func (d *duel) claimsAPlace(s step) bool {
+	b := s.broker
+	group, exists := d.info.Brokers[b.Name]
+	if !exists || slices.Contains(slices.Collect(maps.Values(group.Addrs)), b.Addr) {
+		return false
+	}
+	if group.Cluster != b.Cluster {
+		return true
+	}
+	master, live := d.versionOf(b.Cluster, group.Addrs[0])
+	return b.ID == 0 && live && master.StateVersion == s.body.DataVersion.StateVersion
 }
 
 // prepare returns the request for Apache's NameServer, after any that it needs first.

@@ -69,12 +69,18 @@ func (c Drain) refusal(s *State) string {
 	return fmt.Sprintf("%s is the last writable broker of %s; to drain it anyway, use --force", c.Group, list)
 }
 
+// NeedsWritableBroker reports whether applications lose messages if a topic of a group has no writable broker. That
+// holds for message traces too, although RocketMQ makes their topic for itself.
+func NeedsWritableBroker(topic string, g *event.Group) bool {
+	return !OwnTopic(topic, g) || topic == "RMQ_SYS_TRACE_TOPIC" || strings.HasPrefix(topic, "rmq_sys_TRACE_DATA_")
+}
+
 // onlyWrittenOn returns the topics that would have no healthy writable group without this one.
 func (s *State) onlyWrittenOn(g *Group) []string {
 	var topics []string
 	j := newJudge(s)
 	for topic, entry := range s.EntriesOf(g.Name) {
-		if entry.Perm&event.PermWrite == 0 || entry.Reported.Write <= 0 || OwnTopic(topic, &g.Group) {
+		if entry.Perm&event.PermWrite == 0 || entry.Reported.Write <= 0 || !NeedsWritableBroker(topic, &g.Group) {
 			continue
 		}
 		healthyOther := func(id entryID) bool {

@@ -65,6 +65,27 @@ func TestANodeNamesWhoHoldsARouteToADrainedBroker(t *testing.T) {
 	wantHolders("fixed", "refunds", "solo")
 }
 
+func TestGoClientMayFollowAnOrderTopicConf(t *testing.T) {
+	t.Parallel()
+	node := servertest.Start(t)
+	admin := node.Dial()
+	admin.Register(servertest.Broker("a", 0, 1), 1, "orders", "fixed")
+	admin.Must(&remoting.Frame{Code: remoting.UpdateConfig, Body: []byte("orderMessageEnable=true")})
+	admin.Must(remoting.NewRequest(remoting.PutKV, "namespace", "ORDER_TOPIC_CONFIG", "key", "fixed", "value", "a:4"))
+	admin.Must(remoting.NewRequest(remoting.WipeWritePerm, "brokerName", "a", "drain", "true", "force", "true"))
+	client := node.Dial()
+	client.Lookup("fixed")
+	answer, topics := askAboutDrain(t, admin)
+	servertest.Equal(t, topics, []string{"fixed"})
+	servertest.Equal(t, answer.Holders[0].Language, "GO")
+	servertest.Equal(t, answer.Holders[0].Why, drainwire.FixedRoute)
+
+	admin.Must(remoting.NewRequest(remoting.PutKV, "namespace", "ORDER_TOPIC_CONFIG", "key", "fixed", "value", "b:4"))
+	client.Lookup("fixed")
+	answer, _ = askAboutDrain(t, admin)
+	servertest.Equal(t, len(answer.Holders), 0)
+}
+
 func TestANodeWithoutClientsDoesNotVouchForThem(t *testing.T) {
 	t.Parallel()
 	admin := servertest.Start(t, func(c *server.Config) { c.Clients.Off = true }).Dial()

@@ -69,6 +69,7 @@ func (s *Server) serve() {
 		Settings:   s.settings(),
 		Locked:     s.cfg.LockedSwitches,
 		ID:         s.fleet.id,
+		Exempt:     s.cfg.Failover.Exempt,
 		Exchange:   s.fleet.local.Answer,
 		Lookups:    s.clients.recorder,
 		Logger:     s.log,

@@ -99,8 +99,10 @@ func printDrain(out *output.Printer, report *drain.Report) error {
 	}
 	took := tookIt(report)
 	if len(report.Fixed) > 0 && took > 0 {
-		out.Styledf(output.Yellow, "Java producers ignore a drain for ordered topics with an orderTopicConf, and for static topics: %s.", someOf(report.Fixed))
+		out.Styledf(output.Yellow, "Producers may ignore a drain for topics with an orderTopicConf, and for static topics: %s.",
+			someOf(report.Fixed))
 	}
+	printKeysMove(out, report)
 	switch {
 	case report.Taken:
 		out.Styledf(output.Green, "%s is drained on %s. Producers stop sending to it at their next poll.", report.Broker, english.Plural(took, "node", ""))
@@ -147,7 +149,7 @@ func (c *drainCommand) awaitClients(ctx context.Context, out *output.Printer) *d
 func describeWait(w *drain.Waited) []string {
 	var lines, names []string
 	for _, h := range w.Holders {
-		names = append(names, describeHost(h.Application, h.Host))
+		names = append(names, describeHost(h.Application, h.Host)+describeWhy(h))
 	}
 	if len(names) > 0 {
 		slices.Sort(names)
@@ -160,6 +162,16 @@ func describeWait(w *drain.Waited) []string {
 	return lines
 }
 
+func describeWhy(h drain.Holder) string {
+	switch h.Why {
+	case drainwire.FixedRoute:
+		return " (the route of " + h.Topic + " lists the broker's queues)"
+	case drainwire.BehindProxy:
+		return " (the clients behind its proxy)"
+	}
+	return ""
+}
+
 func printWaited(out *output.Printer, broker string, w *drain.Waited) {
 	if w.Done {
 		out.Styledf(output.Green, "After %.0f s, no polling client holds a route that writes to %s.", w.Seconds, broker)
@@ -168,10 +180,11 @@ func printWaited(out *output.Printer, broker string, w *drain.Waited) {
 
 	if len(w.Holders) > 0 {
 		out.Blank()
-		table := out.Table("APPLICATION", "HOST", "CLIENT", "TOPICS", "LAST POLL", "NODE")
+		table := out.Table("APPLICATION", "HOST", "CLIENT", "TOPICS", "LAST POLL", "NODE", "WHY")
 		for _, h := range w.Holders {
 			topics := firstFew([]string{h.Topic}, h.Topics)
-			table.Row(cmp.Or(h.Application, "-"), h.Host, h.Language+" "+h.Version, topics, output.Time(h.LastPoll), h.Node)
+			table.Row(cmp.Or(h.Application, "-"), h.Host, h.Language+" "+h.Version, topics, output.Time(h.LastPoll),
+				h.Node, string(h.Why))
 		}
 		_ = table.Flush() // out keeps the error
 		out.Blank()

@@ -143,6 +143,18 @@ func printResults(out *output.Printer, report *drain.Report) error {
 	return out.Err()
 }
 
+func printKeysMove(out *output.Printer, report *drain.Report) {
+	if len(report.KeysMove) == 0 || tookIt(report) == 0 {
+		return
+	}
+	out.Styledf(output.Yellow,
+		"Sharding keys move to other queues in these topics, which may be ordered or are exempt from failover: %s.",
+		someOf(report.KeysMove))
+	if report.MoreTopics {
+		out.Styledf(output.Yellow, "A node names at most %s topics, and has more.", humanize.Comma(drainwire.MaxTopics))
+	}
+}
+
 // tookIt counts the nodes that took the order.
 func tookIt(report *drain.Report) int {
 	count := 0

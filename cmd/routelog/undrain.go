@@ -30,6 +30,9 @@ func printUndrain(out *output.Printer, report *drain.Report) error {
 	if err := printResults(out, report); err != nil {
 		return err
 	}
+	if report.Has(drain.Undrained) {
+		printKeysMove(out, report)
+	}
 	switch took := tookIt(report); {
 	case report.Taken:
 		out.Styledf(output.Green, "%s takes sends again on %s.", report.Broker, english.Plural(took, "node", ""))

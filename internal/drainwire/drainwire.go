@@ -4,7 +4,10 @@
 // the fields takes the request as a plain wipe or add, and its reply lacks FieldOutcome.
 package drainwire
 
-import "time"
+import (
+	"net/netip"
+	"time"
+)
 
 // Ask is the request that asks about a broker's drain, and changes nothing. Its reply's body is an Answer, as JSON.
 // Other NameServers answer that they do not support it.
@@ -41,6 +44,18 @@ const (
 	MaxBy     = 256
 )
 
+// Limits on the lists of an Answer.
+const (
+	MaxTopics  = 10_000
+	MaxProxies = 1000
+)
+
+// Question is the body of Ask, as JSON. It may be left out.
+type Question struct {
+	// Proxies are the hosts that any node has named. A proxy may show itself to one node, and get its routes from another.
+	Proxies []netip.Addr `json:"proxies,omitempty"`
+}
+
 // StockPoll is the time in which a client with the stock setting polls once: 30 s, and some room for delay.
 const StockPoll = 35 * time.Second
 
@@ -49,13 +64,20 @@ type Answer struct {
 	Registered bool   `json:"registered"`
 	Drained    bool   `json:"drained"`
 	Refusal    string `json:"refusal,omitempty"` // why a drain without force would be refused
-	// Fixed names the first of the topics whose routes list their queues, so that producers ignore the write bit.
+
+	// These three are set only without FieldClients.
+
+	// Fixed names the topics whose routes list their queues, so that producers ignore the write bit.
 	Fixed []string `json:"fixed,omitempty"`
+	// KeysMove names the other topics that are or may be ordered, or are exempt from failover.
+	KeysMove   []string `json:"keysMove,omitempty"`
+	MoreTopics bool     `json:"moreTopics,omitempty"` // a list was cut at MaxTopics
 
 	// The rest is set only with FieldClients.
 
-	Holders     []Holder `json:"holders,omitempty"`
-	MoreHolders int      `json:"moreHolders,omitempty"` // how many are not listed
+	Holders     []Holder     `json:"holders,omitempty"`
+	MoreHolders int          `json:"moreHolders,omitempty"` // how many are not listed
+	Proxies     []netip.Addr `json:"proxies,omitempty"`     // the hosts on which a RocketMQ Proxy runs
 	// Blind says why the node cannot tell who holds a route, and will not be able to.
 	Blind string `json:"blind,omitempty"`
 	// Unsure says why the node cannot tell yet.
@@ -71,4 +93,15 @@ type Holder struct {
 	Topic       string    `json:"topic"`  // one of its topics
 	Topics      int       `json:"topics"` // how many there are
 	LastPoll    time.Time `json:"lastPoll"`
+	Why         Why       `json:"why"`
 }
+
+// Why says what makes a client a Holder.
+type Why string
+
+// The values of Why.
+const (
+	OldRoute    Why = "old-route"    // it has yet to be given the new route
+	FixedRoute  Why = "fixed-route"  // its route lists the broker's queues, whatever the write bit
+	BehindProxy Why = "behind-proxy" // it is a proxy, whose own clients may not have polled it since it got the new route
+)

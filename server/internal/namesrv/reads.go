@@ -56,7 +56,7 @@ func (s *session) answer(state *projections.State, req *remoting.Frame, f *field
 	case remoting.GetRoute:
 		s.route(state, req, f, reply, start)
 	case drainwire.Ask:
-		s.askAboutDrain(state, f, reply)
+		s.askAboutDrain(state, req, f, reply)
 	case remoting.GetClusterInfo:
 		reply.Body = s.Outside.AppendClusterInfo(reply.Body, state)
 	case remoting.GetMemberGroup:

@@ -57,7 +57,10 @@ type Report struct {
 	Nodes  []Result `json:"nodes"` // in the order given
 	// Fixed names topics whose producers ignore a drain, because the route lists the queues.
 	Fixed []string `json:"fixed,omitempty"`
-	Wait  *Waited  `json:"wait,omitempty"`
+	// KeysMove names the topics that are or may be ordered, or are exempt from failover. Their sharding keys move.
+	KeysMove   []string `json:"keysMove,omitempty"`
+	MoreTopics bool     `json:"moreTopics,omitempty"` // one of the two lists was cut short
+	Wait       *Waited  `json:"wait,omitempty"`
 }
 
 // Has reports whether any node had an outcome.
@@ -101,8 +104,7 @@ func Drain(ctx context.Context, o Order) *Report {
 	for _, n := range nodes {
 		report.Fixed = append(report.Fixed, n.answer.Fixed...)
 	}
-	slices.Sort(report.Fixed)
-	report.Fixed = slices.Compact(report.Fixed)
+	report.Fixed = sortedOnce(report.Fixed)
 	return report
 }
 
@@ -126,7 +128,7 @@ func Undrain(ctx context.Context, o Order) *Report {
 func (o *Order) survey(ctx context.Context, judge bool) []*node {
 	nodes := o.nodes()
 	eachUnsettled(nodes, func(n *node) {
-		err := n.ask(ctx, false)
+		err := n.ask(ctx, nil)
 		if err == nil && n.plain {
 			err = n.surveyPlain(ctx, judge)
 		}
@@ -150,8 +152,16 @@ func (o *Order) report(nodes []*node) *Report {
 	for _, n := range nodes {
 		report.Nodes = append(report.Nodes, n.result)
 		report.Taken = report.Taken && n.result.Error == ""
+		report.KeysMove = append(report.KeysMove, n.answer.KeysMove...)
+		report.MoreTopics = report.MoreTopics || n.answer.MoreTopics
 	}
+	report.KeysMove = sortedOnce(report.KeysMove)
 	return report
+}
+
+func sortedOnce(names []string) []string {
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 // eachUnsettled works on the nodes side by side, so that dead ones cost one timeout between them.

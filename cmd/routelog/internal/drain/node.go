@@ -73,11 +73,15 @@ func hasCode(err error, code remoting.Code) bool {
 	return ok && refusal.Code == code
 }
 
-// ask sets n.answer, or else n.plain.
-func (n *node) ask(ctx context.Context, withClients bool) error {
-	reply, err := n.do(ctx, remoting.NewRequest(drainwire.Ask,
+// ask sets n.answer, or else n.plain. It asks about the clients unless aboutClients is nil.
+func (n *node) ask(ctx context.Context, aboutClients *drainwire.Question) error {
+	req := remoting.NewRequest(drainwire.Ask,
 		drainwire.FieldBroker, n.order.Broker,
-		drainwire.FieldClients, strconv.FormatBool(withClients)))
+		drainwire.FieldClients, strconv.FormatBool(aboutClients != nil))
+	if aboutClients != nil {
+		req.Body, _ = json.Marshal(aboutClients) // it has only addresses
+	}
+	reply, err := n.do(ctx, req)
 	n.answer = drainwire.Answer{}
 	n.plain = hasCode(err, remoting.NotSupported)
 	switch {

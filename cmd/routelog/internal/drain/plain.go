@@ -50,7 +50,7 @@ func (n *node) surveyPlain(ctx context.Context, judge bool) error {
 	if err != nil {
 		return err
 	}
-	topics = slices.DeleteFunc(topics, func(topic string) bool { return projections.OwnTopic(topic, group) })
+	topics = slices.DeleteFunc(topics, func(topic string) bool { return !projections.NeedsWritableBroker(topic, group) })
 	return n.judgeRoutes(ctx, topics)
 }
 

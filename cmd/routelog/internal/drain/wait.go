@@ -47,8 +47,12 @@ func Wait(ctx context.Context, o Order, blindWait time.Duration, progress func(*
 	start := time.Now()
 
 	last := &Waited{Holders: []Holder{}, Unknown: []Doubt{}}
+	question := new(drainwire.Question)
 	for {
-		round := askAboutClients(ctx, nodes)
+		round := askAboutClients(ctx, nodes, question)
+		for addProxies(question, nodes) { // the other nodes have answered without knowing of them
+			round = askAboutClients(ctx, nodes, question)
+		}
 		if ctx.Err() != nil {
 			last.TimedOut = true
 			last.Seconds = time.Since(start).Seconds()
@@ -68,9 +72,22 @@ func Wait(ctx context.Context, o Order, blindWait time.Duration, progress func(*
 	}
 }
 
-func askAboutClients(ctx context.Context, nodes []*node) *Waited {
+// addProxies adds the proxies that the nodes have named, and reports whether any is new.
+func addProxies(question *drainwire.Question, nodes []*node) bool {
+	before := len(question.Proxies)
+	for _, n := range nodes {
+		for _, host := range n.answer.Proxies {
+			if len(question.Proxies) < drainwire.MaxProxies && !slices.Contains(question.Proxies, host) {
+				question.Proxies = append(question.Proxies, host)
+			}
+		}
+	}
+	return len(question.Proxies) > before
+}
+
+func askAboutClients(ctx context.Context, nodes []*node, question *drainwire.Question) *Waited {
 	eachUnsettled(nodes, func(n *node) {
-		if err := n.ask(ctx, true); err != nil {
+		if err := n.ask(ctx, question); err != nil {
 			n.close()
 			n.answer = drainwire.Answer{Drained: true, Unsure: "it did not answer: " + err.Error()}
 		}

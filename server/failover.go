@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -102,20 +103,14 @@ func (f *failoverPart) status() probe.Status {
 	return probe.Status{}
 }
 
-// startFailover runs before the first lookup. Without failover it ends the suspicions that the node recovered.
-func (s *Server) startFailover(ctx context.Context) error {
+// newProber returns nil without failover. The Prober hears the peers from now on, and probes from startFailover on.
+func (s *Server) newProber() *probe.Prober {
 	c := s.cfg.Failover
 	if !c.probes() {
-		var commands []projections.Command
-		for suspicion := range s.state().Suspicions() {
-			commands = append(commands, projections.Clear{Broker: suspicion.Broker, Reason: event.ClearUnprobed})
-		}
-		s.submitAll(ctx, commands)
-		return ctx.Err()
+		return nil
 	}
-
 	networks, _ := access.ParseNetworks(c.Networks) // complete has checked them
-	prober := probe.New(probe.Config{
+	return probe.New(probe.Config{
 		Settings: probe.Settings{
 			Observe:      c.Mode == FailoverObserve,
 			SuspectAfter: c.SuspectAfter,
@@ -124,12 +119,30 @@ func (s *Server) startFailover(ctx context.Context) error {
 		},
 		Networks: networks,
 		Client:   c.Client,
+		File:     filepath.Join(s.cfg.DataDir, probe.AnsweredFile),
+		Logger:   s.log,
 		State:    s.state,
 		Submit:   s.submitAll,
-		Now:      s.clock.Now,
+		Ping:     s.registry.Load().Ping,
+		Clock:    s.clock.Read,
 	})
+}
+
+// startFailover runs before the first lookup. Without failover it ends the suspicions that the node recovered.
+func (s *Server) startFailover(ctx context.Context) error {
+	prober := s.fleet.local.Prober
+	if prober == nil {
+		var commands []projections.Command
+		for suspicion := range s.state().Suspicions() {
+			commands = append(commands, projections.Clear{Broker: suspicion.Broker, Reason: event.ClearUnprobed})
+		}
+		s.submitAll(ctx, commands)
+		return ctx.Err()
+	}
+
 	prober.Judge(ctx)
 	s.failover.prober.Store(prober)
+	s.runBesideDisk(prober.KeepSaving)
 	s.run(prober.Run)
 	return ctx.Err()
 }

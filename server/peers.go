@@ -50,6 +50,7 @@ func (s *Server) joinPeers(ctx context.Context) error {
 	r := s.registry.Load()
 	s.fleet.id = rand.Text()
 	s.fleet.local = &peers.Local{State: r.State, Hearings: r.Hearings, Mark: s.mark, Timeout: s.cfg.BrokerTimeout}
+	s.fleet.local.Prober = s.newProber()
 	options := loan.Options{StickyWipe: s.cfg.StickyWipe}
 	borrower := peers.NewBorrower(s.fleet.local, options, s.clock.Now, r.Borrow)
 	if c.NoHeal || len(c.Addrs) == 0 {

@@ -31,11 +31,12 @@ var failoverCodes = []description{
 	{
 		Code:       ProbesFailing,
 		Severities: []Severity{Warning},
-		Meaning: "More than half of a cluster's masters fail their probes. This one finding stands for all of them. In a " +
-			"cluster with only one master, the finding is about that master instead.",
+		Meaning: "More than half of a cluster's masters fail their probes, and no peer confirms that they hang. Masters that " +
+			"have never answered count only if none has. This one finding stands for all of them. In a cluster with only " +
+			"one master, the finding is about that master instead.",
 		Cost: "This node takes no master of the cluster out of writes, even one that really hangs.",
 		Remedy: "Check the network and the firewall from this node to the brokers' ports. If the brokers enforce TLS, give " +
-			"--probe-tls. If other NameServers report the same, check the brokers.",
+			"--probe-tls. With --peers, the nodes find out by themselves whether the brokers are at fault.",
 	},
 	{
 		Code:       Unprobed,
@@ -67,13 +68,13 @@ var failoverCodes = []description{
 			},
 			{
 				Name:   string(probe.Unregistered),
-				Clause: "it has not registered since failover was turned on",
+				Clause: "it has not registered here, so this node does not know which host it may dial",
 				Remedy: "Check that the broker runs, and that its namesrvAddr names this node.",
 			},
 			{
 				Name:   string(probe.Borrowed),
-				Clause: "this node knows it only from a peer",
-				Remedy: "Let the broker reach this node. Probes begin when it registers here.",
+				Clause: "this node knows it only from a peer, and no peer probes it",
+				Remedy: "Give every node --failover, or let the broker reach this node. Probes begin when it registers here.",
 			},
 			{
 				Name:   caseCompressed,

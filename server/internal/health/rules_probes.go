@@ -24,6 +24,9 @@ type majority struct {
 	masters int
 	cause   string // that the first of them met
 	since   time.Time
+
+	noneAnswered bool // it is made of masters that have never answered
+	firewall     bool // peers see masters fail too, but those are alive on their registration connections
 }
 
 // findMajorities reads the tables, which also serve for the past, and the probes, which also know of masters that
@@ -36,7 +39,7 @@ func (c *checker) findMajorities() map[string]*majority {
 		}
 	}
 	for _, m := range c.Node.Probes.Majorities {
-		found[m.Cluster] = new(majority)
+		found[m.Cluster] = &majority{noneAnswered: m.NoneAnswered, firewall: m.Firewall}
 	}
 	if len(found) == 0 {
 		return nil
@@ -48,17 +51,17 @@ func (c *checker) findMajorities() map[string]*majority {
 		}
 	}
 	for suspicion := range c.State.Suspicions() {
-		if m := found[suspicion.Broker.Cluster]; m != nil && suspicion.Restraint != "" {
+		if m := found[suspicion.Broker.Cluster]; m != nil && suspicion.Restraint == event.RestraintMajority {
 			m.note(suspicion.Broker, suspicion.Cause, suspicion.Since)
 		}
 	}
 	for _, u := range c.Node.Probes.Unprobed {
-		if m := found[u.Broker.Cluster]; m != nil && isUnanswered(u) {
+		if m := found[u.Broker.Cluster]; m.standsFor(u) {
 			m.note(u.Broker, u.Detail, u.Since)
 		}
 	}
 	for _, m := range c.Node.Probes.Majorities {
-		found[m.Cluster].masters = m.Masters // only those that are probed
+		found[m.Cluster].masters = m.Masters // only those that have a vote
 	}
 	maps.DeleteFunc(found, func(_ string, m *majority) bool { return m.masters < 2 || len(m.failing) == 0 })
 	return found
@@ -72,9 +75,9 @@ func (m *majority) note(b event.Broker, cause string, since time.Time) {
 	}
 }
 
-// isUnanswered reports whether a master is dialled, and counts among those that fail.
-func isUnanswered(u probe.Unprobed) bool {
-	return u.Reason == probe.NeverAnswered || u.Reason == probe.HangsUp
+// standsFor reports whether the finding of a majority, which may be nil, covers a master that has never answered.
+func (m *majority) standsFor(u probe.Unprobed) bool {
+	return m != nil && m.noneAnswered && (u.Reason == probe.NeverAnswered || u.Reason == probe.HangsUp)
 }
 
 func (c *checker) checkMajorities() {
@@ -87,10 +90,17 @@ func (c *checker) checkMajorities() {
 		slices.Sort(m.failing)
 		failing := fmt.Sprintf("%s (%s)", words.Some(m.failing), cmp.Or(m.cause, "no answer"))
 		d := about(ProbesFailing, Warning, cluster).since(m.since)
-		if 2*len(m.failing) > m.masters {
+		switch {
+		case m.firewall:
+			d.Remedy = "Let every NameServer connect to the brokers' ports. If the brokers answer that they are busy, " +
+				"check their load and their disks."
+			c.add(d, "Most masters of %s fail their probes, also on other nodes. No route changes for %s, which still "+
+				"answer on their registration connections. The cause is probably a firewall in front of all nodes, or overload.",
+				cluster, failing)
+		case 2*len(m.failing) > m.masters:
 			c.add(d, "%d of the %d masters of %s fail their probes: %s. The fault is probably this node's, so it changes no route.",
 				len(m.failing), m.masters, cluster, failing)
-		} else {
+		default:
 			c.add(d, "Most masters of %s were late to answer their probes a moment ago, so this node changes no route yet for %s.",
 				cluster, failing)
 		}
@@ -100,7 +110,7 @@ func (c *checker) checkMajorities() {
 func (c *checker) checkUnprobed() {
 	for _, u := range c.Node.Probes.Unprobed {
 		_, routed := c.State.BrokerNamed(u.Broker.Cluster, u.Broker.Addr, u.Broker.Name)
-		if !routed || isUnanswered(u) && c.majorities[u.Broker.Cluster] != nil {
+		if !routed || c.majorities[u.Broker.Cluster].standsFor(u) {
 			continue
 		}
 		severity := Warning

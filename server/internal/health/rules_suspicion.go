@@ -43,13 +43,16 @@ func (c *checker) addSuspect(g *projections.Group, suspicion event.Suspicion) {
 	left := leftWritable(topics)
 	b := suspicion.Broker
 	fails := fmt.Sprintf("%s fails its probes (%s).", words.Broker(b), suspicion.Cause)
+	if c.Node.Probes.Confirmed[b] {
+		fails += " A peer sees the same, so the fault is not this node's."
+	}
 	d := c.offerDrain(aboutBroker(Suspect, Warning, b).since(suspicion.Since))
 
 	const stillSent = "If the broker hangs, sends to it fail until it recovers or its lease ends."
 	switch {
 	case suspicion.Restraint == event.RestraintMajority:
 		d.Cost = stillSent
-		c.add(d, "%s This node probes no other master of %s, so no route changes.", fails, b.Cluster)
+		c.add(d, "%s No other master of %s answers this node's probes, so no route changes.", fails, b.Cluster)
 	case suspicion.Restraint == event.RestraintObserve:
 		d.Cost = stillSent
 		text := fails + " This node only observes. With --failover on, it would be out of writes for " + withheld + "."

@@ -144,6 +144,7 @@ func (s *story) run(line string) {
 		s.Node.Probes.Unprobed = append(s.Node.Probes.Unprobed, u)
 	case "majority":
 		s.Node.Probes.Majorities = []probe.Majority{{Cluster: s.args["cluster"], Masters: int(s.number(s.args["of"]))}}
+		s.Node.Probes.Majorities[0].NoneAnswered = s.args["answered"] == "none"
 	case "miss":
 		s.Node.Misses = append(s.Node.Misses, health.Miss{
 			Topic:     s.args["topic"],

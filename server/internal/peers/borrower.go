@@ -38,8 +38,9 @@ func NewBorrower(local *Local, options loan.Options, now func() time.Duration, a
 
 // AwaitRecoveredLoans returns once a running Monitor has had each loan of an earlier run confirmed by a peer, or has
 // ended it. The event log does not say when such a loan runs out, so clients must not see it before.
+// With failover it waits without loans too, so that the first lookup shows the peers' suspicions.
 func (b *Borrower) AwaitRecoveredLoans(ctx context.Context) error {
-	if len(loansOf(b.local.State())) == 0 {
+	if len(loansOf(b.local.State())) == 0 && (b.local.Prober == nil || b.local.State().BrokerCount() == 0) {
 		return nil
 	}
 	select {
@@ -64,6 +65,11 @@ func (b *Borrower) hear(ctx context.Context, a loan.Answer) (again bool) {
 		node = b.local.node()
 	}
 	steps, again := b.ledger.Hear(node, a, b.now())
+	if prober := b.local.Prober; prober != nil {
+		for i := range steps {
+			steps[i].AddSuspicion(prober.PeersSuspicion)
+		}
+	}
 	err := b.apply(ctx, steps)
 	if len(steps) > 0 && len(b.changed) == 0 {
 		b.changed <- struct{}{}

@@ -10,6 +10,7 @@ import (
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/server/internal/peers/loan"
+	"github.com/routelog/routelog/server/internal/probe"
 	"github.com/routelog/routelog/server/internal/witness"
 	"github.com/routelog/routelog/server/remoting"
 )
@@ -18,7 +19,7 @@ import (
 const (
 	maxAnswer         = 32 << 20
 	maxAnswerValues   = 1 << 20
-	maxQuestionValues = 8 * loan.MaxBrokers
+	maxQuestionValues = 12 * loan.MaxBrokers
 )
 
 // part is what a question asks for.
@@ -35,6 +36,8 @@ type question struct {
 	Part   part         `json:"part,omitempty"`
 	Roster uint64       `json:"roster,omitempty"` // the digest of the roster that the asker has
 	About  []loan.Query `json:"about,omitempty"`
+
+	Masters []event.Broker `json:"masters,omitempty"` // those about which the asker wants the results of probes
 }
 
 func (q question) request() *remoting.Frame {
@@ -49,6 +52,8 @@ type answer struct {
 	Digest uint64       `json:"digest"`
 	Roster *roster      `json:"roster,omitempty"` // nil if the asker has it
 	Words  []loan.Word  `json:"words,omitempty"`
+
+	Probes []probe.Report `json:"probes,omitempty"`
 }
 
 func decode[T question | answer](body []byte, maxValues int) (T, error) {
@@ -82,6 +87,7 @@ type Local struct {
 	Hearings func() map[event.Broker]loan.Hearing
 	Mark     func() witness.Mark
 	Timeout  time.Duration // the lease of brokers that ask for none
+	Prober   *probe.Prober // nil without failover
 
 	digests digests
 }
@@ -90,6 +96,20 @@ func (l *Local) summary() summary { return l.digests.summary(l.State()) }
 
 func (l *Local) node() loan.Node {
 	return loan.Node{State: l.State(), Hearings: l.Hearings(), Timeout: l.Timeout}
+}
+
+// mastersInDoubt returns the masters about whose probes the node wants to hear.
+func (l *Local) mastersInDoubt() []event.Broker {
+	if l.Prober == nil {
+		return nil
+	}
+	return l.Prober.Question()
+}
+
+func (l *Local) hearProbes(peer string, reports []probe.Report) {
+	if l.Prober != nil {
+		l.Prober.Hear(peer, reports)
+	}
 }
 
 // Answer answers the body of a peer's request.
@@ -122,6 +142,9 @@ func (l *Local) answerSummary(q question) ([]byte, error) {
 	if len(q.About) > 0 {
 		node := loan.Node{State: state, Hearings: l.Hearings(), Timeout: l.Timeout}
 		a.Words = loan.Lend(node, q.About, func(g *projections.Group) uint64 { return l.digests.group(state, g) })
+	}
+	if l.Prober != nil {
+		a.Probes = l.Prober.Reports(q.Masters)
 	}
 	return json.Marshal(a)
 }

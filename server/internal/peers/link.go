@@ -112,7 +112,7 @@ func (l *link) poll(ctx context.Context) (c contact) {
 }
 
 func (l *link) exchange(ctx context.Context) (a answer, again bool, err error) {
-	q := question{Roster: l.roster.Digest}
+	q := question{Roster: l.roster.Digest, Masters: l.local.mastersInDoubt()}
 	var asked time.Duration
 	if l.borrower != nil {
 		q.About, asked = l.borrower.ask(l.addr)
@@ -134,6 +134,7 @@ func (l *link) exchange(ctx context.Context) (a answer, again bool, err error) {
 	// A name in the list of peers can be this node's own, behind a NAT.
 	if own := l.local.Mark(); a.Mark.Log != own.Log || a.Mark.Run != own.Run {
 		l.observe(l.addr, a.Mark)
+		l.local.hearProbes(l.addr, a.Probes)
 	}
 	if l.borrower != nil {
 		again = l.borrower.hear(ctx, loan.Answer{Peer: l.addr, Asked: asked, Roster: l.roster.Held, Words: a.Words})

@@ -6,6 +6,7 @@ package probe
 
 import (
 	"context"
+	"log/slog"
 	"sync"
 	"time"
 
@@ -22,6 +23,9 @@ const (
 	judgementsPerPeriod = 30
 )
 
+// A ping gets a quarter of SuspectAfter for its answer, but at least this.
+const shortestPing = time.Second
+
 // ConnectionsPerMaster is the most that probing one master keeps open.
 const ConnectionsPerMaster = 2
 
@@ -31,10 +35,16 @@ type Config struct {
 	Networks access.Networks // what may be dialled beside the host that a master registered from
 	Client   remoting.Options
 
+	File   string // the path of AnsweredFile
+	Logger *slog.Logger
+
 	State func() *projections.State
 	// Submit returns when State shows the commands, or when the context ends.
 	Submit func(context.Context, []projections.Command)
-	Now    func() time.Duration // skips our own pauses
+	// Ping reports whether a broker answers on its registration connection before the context ends.
+	Ping func(context.Context, event.Broker) bool
+	// Clock skips our own pauses, and says whether one has just ended.
+	Clock func() (now time.Duration, justWoke bool)
 }
 
 // Prober watches the masters of one node.
@@ -46,20 +56,73 @@ type Prober struct {
 	workers  map[*master]context.CancelFunc
 	running  sync.WaitGroup
 
-	mu    sync.Mutex // guards rules, and the masters in it
-	rules *rules
+	mu     sync.Mutex // guards the rest, and the masters in rules
+	rules  *rules
+	judged bool // at least once
 }
 
 // New returns a Prober that dials nobody until Run.
 func New(cfg Config) *Prober {
-	return &Prober{cfg: cfg, workers: map[*master]context.CancelFunc{}, rules: newRules(cfg.Settings)}
+	answered, err := readAnswered(cfg.File)
+	if err != nil {
+		cfg.Logger.Warn("cannot read which masters have answered probes; each must answer again before it can be suspect",
+			"file", cfg.File, "cause", err)
+	}
+	return &Prober{cfg: cfg, workers: map[*master]context.CancelFunc{}, rules: newRules(cfg.Settings, answered)}
 }
 
-// Status may be called from any goroutine.
+func (p *Prober) now() time.Duration {
+	now, _ := p.cfg.Clock()
+	return now
+}
+
+// Status may be called from any goroutine, like the four methods that follow it.
 func (p *Prober) Status() Status {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.rules.status(p.cfg.Now(), time.Now())
+	return p.rules.status(p.now(), time.Now())
+}
+
+// Question returns the masters to ask a peer about. It is empty while all of them answer this node.
+func (p *Prober) Question() []event.Broker {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.judged {
+		return p.rules.question(p.now())
+	}
+	var masters []event.Broker
+	for live := range p.cfg.State().Brokers() {
+		if live.ID == event.MasterID && len(masters) < maxAsked {
+			masters = append(masters, live.Broker)
+		}
+	}
+	return masters
+}
+
+// Reports answers a peer's Question.
+func (p *Prober) Reports(asked []event.Broker) []Report {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	now, justWoke := p.cfg.Clock()
+	return p.rules.reports(p.cfg.State(), asked, now, justWoke)
+}
+
+// Hear takes a peer's Reports.
+func (p *Prober) Hear(peer string, reports []Report) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.rules.hear(peer, reports, p.now())
+}
+
+// PeersSuspicion returns the command that must go with borrowing a broker, or nil if the peers do not suspect it.
+func (p *Prober) PeersSuspicion(b event.Broker) projections.Command {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	view := p.rules.viewOf(b, p.now())
+	if !view.suspects() {
+		return nil
+	}
+	return p.rules.peersSuspicion(b, view, time.Now())
 }
 
 // Run probes until ctx ends, and returns when every connection is closed.
@@ -79,14 +142,30 @@ func (p *Prober) Run(ctx context.Context) {
 func (p *Prober) Judge(ctx context.Context) {
 	state := p.cfg.State()
 	p.mu.Lock()
-	now := p.cfg.Now()
+	now := p.now()
 	if state.Revision() != p.revision {
 		p.revision = state.Revision()
 		p.rules.follow(state, now)
 	}
+	p.judged = true
 	commands := p.rules.judge(state, now, time.Now())
+	for _, b := range p.rules.startPings(now) {
+		m := p.rules.masters[b]
+		p.running.Go(func() { p.ping(ctx, b, m) })
+	}
 	p.mu.Unlock()
 	p.cfg.Submit(ctx, commands)
+}
+
+func (p *Prober) ping(ctx context.Context, b event.Broker, m *master) {
+	ctx, cancel := context.WithTimeout(ctx, max(p.cfg.SuspectAfter/4, shortestPing))
+	defer cancel()
+	answered := p.cfg.Ping(ctx, b)
+
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	now, justWoke := p.cfg.Clock()
+	p.rules.endPing(m, answered, now, justWoke)
 }
 
 func (p *Prober) startAndStopWorkers(ctx context.Context) {
@@ -118,7 +197,7 @@ func (p *Prober) startWorker(ctx context.Context, b event.Broker, m *master) con
 		report: func(o outcome) {
 			p.mu.Lock()
 			defer p.mu.Unlock()
-			p.rules.report(m, o, p.cfg.Now())
+			p.rules.report(m, o, p.now())
 		},
 	}
 	p.running.Go(func() { w.run(ctx) })

@@ -2,7 +2,6 @@ package probe
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"time"
 
@@ -39,9 +38,11 @@ type master struct {
 	dialled  bool
 	skipped  Reason // why it is not dialled
 	addedAt  time.Duration
-	answered bool          // it has answered well before
 	lastGood time.Duration // or addedAt
 	last     outcome
+
+	answered        bool // it has answered well since our start
+	answeredEarlier bool // it did so before our start, or for a peer before we knew it
 
 	streak      int           // good answers in a row
 	steadySince time.Duration // its first good answer after a long gap
@@ -49,6 +50,14 @@ type master struct {
 	clearedAt   time.Duration
 	probation   time.Duration // how long it must answer before its suspicion ends
 	wasCleared  bool
+
+	peers     peerView
+	ping      ping
+	speaks    bool // it fails its probes, but is alive on its registration connection
+	confirmed bool // a peer has seen it fail too, and nothing has spoken against that since
+	fromPeer  bool // its suspicion is a peer's, which our own probes have not borne out
+	// unsupportedSince is the last time at which there was a reason to keep a suspicion that followPeers judges.
+	unsupportedSince time.Time
 }
 
 // probed reports whether its probes say something about its health.
@@ -56,19 +65,11 @@ func (m *master) probed() bool {
 	return m.dialled && m.last.reason != Forbidden && m.last.reason != Denied
 }
 
-// cluster counts a cluster's probed masters.
-type cluster struct {
-	probed  int
-	failing int // no good answer for SuspectAfter
-	late    int // none for half of that
-
-	// The masters of a node that is cut off fall silent, and come back, some seconds apart. So no master is newly
-	// withheld from when most are late until SuspectAfter after that.
-	doubtUntil    time.Duration
-	majoritySince time.Duration
+// judged reports whether our own probes can make it suspect. One that hangs up on us since our start is alive, and our
+// settings for TLS have changed.
+func (m *master) judged() bool {
+	return m.probed() && (m.answered || m.answeredEarlier && m.last.reason != HangsUp)
 }
-
-func (c *cluster) majority() bool { return 2*c.failing > c.probed }
 
 // rules decide who is suspect. They have no clock, I/O or goroutine.
 type rules struct {
@@ -76,13 +77,24 @@ type rules struct {
 	masters  map[event.Broker]*master
 	order    []event.Broker // the keys of masters, by name
 	clusters map[string]*cluster
+	peers    []peerReports  // by address
+	earlier  []event.Broker // those that answered before our start, until the first follow
 
 	good, failed uint64
 }
 
-func newRules(settings Settings) *rules {
-	return &rules{Settings: settings, masters: map[event.Broker]*master{}, clusters: map[string]*cluster{}}
+func newRules(settings Settings, answeredEarlier []event.Broker) *rules {
+	return &rules{
+		Settings: settings,
+		masters:  map[event.Broker]*master{},
+		clusters: map[string]*cluster{},
+		earlier:  answeredEarlier,
+	}
 }
+
+func (r *rules) isLate(m *master, now time.Duration) bool { return now-m.lastGood >= r.SuspectAfter/2 }
+
+func (r *rules) isFailing(m *master, now time.Duration) bool { return now-m.lastGood >= r.SuspectAfter }
 
 // follow brings the list of masters in line with the tables.
 func (r *rules) follow(s *projections.State, now time.Duration) {
@@ -96,9 +108,9 @@ func (r *rules) follow(s *projections.State, now time.Duration) {
 		}
 		m := known[live.Broker]
 		if m == nil || m.from != live.From {
-			// A suspect that we recovered at our start has answered before.
-			_, suspect := s.Suspicion(live.Name)
-			m = &master{from: live.From, addedAt: now, lastGood: now, answered: suspect, suspect: suspect}
+			suspicion, suspect := s.Suspicion(live.Name)
+			m = &master{from: live.From, addedAt: now, lastGood: now, suspect: suspect}
+			m.confirmed = suspect && suspicion.Restraint == "" // our restart is no reason to doubt it
 		}
 		if m.dialled {
 			dialled++
@@ -107,6 +119,13 @@ func (r *rules) follow(s *projections.State, now time.Duration) {
 		r.masters[live.Broker] = m
 		r.order = append(r.order, live.Broker)
 	}
+
+	for _, b := range r.earlier {
+		if m := r.masters[b]; m != nil {
+			m.answeredEarlier = true
+		}
+	}
+	r.earlier = nil
 
 	// Those that are dialled keep their places, so a flood of new names cannot push them out.
 	for _, b := range r.order {
@@ -126,12 +145,12 @@ func (r *rules) follow(s *projections.State, now time.Duration) {
 
 func skipReason(live event.Live) Reason {
 	switch {
-	case live.From != "":
-		return ""
 	case live.Lender != "":
 		return Borrowed
+	case live.From == "":
+		return Unregistered
 	}
-	return Unregistered
+	return ""
 }
 
 // report takes the outcome of a probe.
@@ -143,48 +162,80 @@ func (r *rules) report(m *master, o outcome, now time.Duration) {
 		return
 	}
 	r.good++
-	if now-m.lastGood >= r.SuspectAfter/2 {
+	if r.isLate(m, now) {
 		m.steadySince = now
 	}
 	m.answered = true
 	m.lastGood = now
 	m.streak++
+	m.ping = ping{}
 }
 
 // judge returns the commands that bring the tables in line with the probes. It is given the tables that it follows.
 func (r *rules) judge(s *projections.State, now time.Duration, wall time.Time) []projections.Command {
+	r.consultPeers(now)
 	r.countClusters(now)
 	var commands []projections.Command
 	for _, b := range r.order {
 		m := r.masters[b]
 		suspicion, suspect := s.Suspicion(b.Name)
 		r.noteSuspicion(m, suspect, now)
-		silent := now - m.lastGood
+		r.weighEvidence(s, b, m, now, wall)
 
+		var command projections.Command
 		switch {
-		case suspect && !m.probed():
-			commands = append(commands, projections.Clear{Broker: b, Reason: event.ClearUnprobed})
-		case suspect && m.streak >= goodAnswersToClear && now-m.steadySince >= m.probation && silent < r.SuspectAfter/2:
-			commands = append(commands, projections.Clear{Broker: b, Reason: event.ClearAnswered})
-		case suspect:
-			restraint := r.revisedRestraint(suspicion, silent, now)
-			if restraint != suspicion.Restraint || !slices.Equal(r.Exempt, suspicion.Exempt) {
-				suspicion.Restraint = restraint
-				suspicion.Exempt = r.Exempt
-				commands = append(commands, projections.Suspect{Suspicion: suspicion})
-			}
-		case m.probed() && m.answered && silent >= r.SuspectAfter:
-			suspicion = event.Suspicion{
-				Broker:    b,
-				Since:     wall,
-				Cause:     cmp.Or(m.last.cause, causeSilent),
-				Restraint: r.newRestraint(b, now),
-				Exempt:    r.Exempt,
-			}
-			commands = append(commands, projections.Suspect{Suspicion: suspicion, Silent: silent})
+		case !suspect:
+			command = r.judgeUnsuspected(b, m, now, wall)
+		case m.judged():
+			command = r.judgeSuspect(m, suspicion, now)
+		default:
+			command = r.followPeers(s, m, suspicion, wall)
+		}
+		if command != nil {
+			commands = append(commands, command)
 		}
 	}
 	return commands
+}
+
+// judgeUnsuspected returns the command that begins a suspicion, or nil.
+func (r *rules) judgeUnsuspected(b event.Broker, m *master, now time.Duration, wall time.Time) projections.Command {
+	switch {
+	case m.judged() && r.isFailing(m, now):
+		suspicion := event.Suspicion{
+			Broker:    b,
+			Since:     wall,
+			Cause:     cmp.Or(m.last.cause, causeSilent),
+			Restraint: r.newRestraint(b, m, now),
+			Exempt:    r.Exempt,
+		}
+		return projections.Suspect{Suspicion: suspicion, Silent: now - m.lastGood}
+	case m.peers.suspects() && (!m.probed() || !m.answered):
+		m.fromPeer = true
+		return r.peersSuspicion(b, m.peers, wall)
+	}
+	return nil
+}
+
+// judgeSuspect returns the command that ends or revises a suspicion by our own probes, or nil.
+func (r *rules) judgeSuspect(m *master, suspicion event.Suspicion, now time.Duration) projections.Command {
+	if m.streak >= goodAnswersToClear && now-m.steadySince >= m.probation && !r.isLate(m, now) {
+		return projections.Clear{Broker: suspicion.Broker, Reason: event.ClearAnswered}
+	}
+	if r.isFailing(m, now) {
+		m.fromPeer = false
+	}
+	return r.revision(suspicion, r.revisedRestraint(suspicion, m, now))
+}
+
+// revision returns the command that gives a suspicion a restraint and our exempt topics, or nil if it has them.
+func (r *rules) revision(suspicion event.Suspicion, restraint event.Restraint) projections.Command {
+	if restraint == suspicion.Restraint && slices.Equal(r.Exempt, suspicion.Exempt) {
+		return nil
+	}
+	suspicion.Restraint = restraint
+	suspicion.Exempt = r.Exempt
+	return projections.Suspect{Suspicion: suspicion}
 }
 
 func (r *rules) noteSuspicion(m *master, suspect bool, now time.Duration) {
@@ -193,112 +244,12 @@ func (r *rules) noteSuspicion(m *master, suspect bool, now time.Duration) {
 	case !suspect:
 		m.clearedAt = now
 		m.wasCleared = true
+		m.fromPeer = false
+		m.unsupportedSince = time.Time{}
 	case m.wasCleared && now-m.clearedAt < relapseWindow:
 		m.probation = min(max(2*m.probation, r.SuspectAfter), longestProbation)
 	default:
 		m.probation = 0
 	}
 	m.suspect = suspect
-}
-
-func (r *rules) countClusters(now time.Duration) {
-	for _, c := range r.clusters {
-		if !c.majority() {
-			c.majoritySince = now
-		}
-		c.probed = 0
-		c.failing = 0
-		c.late = 0
-	}
-	for b, m := range r.masters {
-		if !m.probed() {
-			continue
-		}
-		c := r.clusters[b.Cluster]
-		if c == nil {
-			c = &cluster{majoritySince: now}
-			r.clusters[b.Cluster] = c
-		}
-		c.probed++
-		if now-m.lastGood >= r.SuspectAfter/2 {
-			c.late++
-		}
-		if now-m.lastGood >= r.SuspectAfter {
-			c.failing++
-		}
-	}
-	maps.DeleteFunc(r.clusters, func(_ string, c *cluster) bool { return c.probed == 0 })
-	for _, c := range r.clusters {
-		if 2*c.late > c.probed {
-			c.doubtUntil = now + r.SuspectAfter
-		}
-	}
-}
-
-func (r *rules) newRestraint(b event.Broker, now time.Duration) event.Restraint {
-	switch {
-	case now < r.clusters[b.Cluster].doubtUntil:
-		return event.RestraintMajority
-	case r.Observe:
-		return event.RestraintObserve
-	}
-	return ""
-}
-
-// revisedRestraint lifts a restraint only from a master that is still silent. It restrains a suspicion only for a true
-// majority, so that a short pause of another master does not send producers back to the suspect.
-func (r *rules) revisedRestraint(suspicion event.Suspicion, silent, now time.Duration) event.Restraint {
-	next := r.newRestraint(suspicion.Broker, now)
-	switch {
-	case r.clusters[suspicion.Broker.Cluster].majority():
-		return event.RestraintMajority
-	case r.Observe && suspicion.Restraint == "":
-		return event.RestraintObserve
-	case silent >= r.SuspectAfter && next != event.RestraintMajority:
-		return next
-	}
-	return suspicion.Restraint
-}
-
-func (r *rules) status(now time.Duration, wall time.Time) Status {
-	at := func(reading time.Duration) time.Time { return wall.Add(reading - now) }
-	status := Status{Mode: "on", Good: r.good, Failed: r.failed}
-	if r.Observe {
-		status.Mode = "observe"
-	}
-	for _, b := range r.order {
-		m := r.masters[b]
-		if reason := r.unprobedReason(m, now); reason != "" {
-			status.Unprobed = append(status.Unprobed, Unprobed{Broker: b, Reason: reason, Detail: m.last.cause, Since: at(m.addedAt)})
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(r.clusters)) {
-		c := r.clusters[name]
-		status.Probed += c.probed
-		status.Failing += c.failing
-		if c.majority() {
-			status.Majorities = append(status.Majorities, Majority{
-				Cluster: name,
-				Failing: c.failing,
-				Masters: c.probed,
-				Since:   at(c.majoritySince),
-			})
-		}
-	}
-	return status
-}
-
-// unprobedReason is empty for a master that can become suspect, or that it is too early to report.
-func (r *rules) unprobedReason(m *master, now time.Duration) Reason {
-	switch {
-	case m.skipped == Borrowed: // the loan is a finding of its own
-		return ""
-	case m.skipped == Unregistered && now-m.addedAt < registrationGrace:
-		return ""
-	case !m.probed():
-		return cmp.Or(m.skipped, m.last.reason)
-	case !m.answered && now-m.addedAt >= r.SuspectAfter:
-		return cmp.Or(m.last.reason, NeverAnswered)
-	}
-	return ""
 }

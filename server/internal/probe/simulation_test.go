@@ -78,7 +78,11 @@ func (s *simulation) register(b *simulated) {
 
 func (s *simulation) restart() {
 	s.state = projections.Restore(s.state.Tables())
-	s.rules = newRules(s.settings)
+	var answered []event.Broker
+	if s.rules != nil {
+		answered = s.rules.answeredMasters()
+	}
+	s.rules = newRules(s.settings, answered)
 	s.rules.follow(s.state, s.now)
 	s.started = s.now
 	for _, b := range s.brokers {

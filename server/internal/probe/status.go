@@ -1,6 +1,9 @@
 package probe
 
 import (
+	"cmp"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/routelog/routelog/eventlog/event"
@@ -11,6 +14,7 @@ type Status struct {
 	Mode       string // "observe" or "on"; empty if failover is off
 	Unprobed   []Unprobed
 	Majorities []Majority
+	Confirmed  map[event.Broker]bool // the suspects that a peer has seen fail too
 
 	Probed  int // masters that are being dialled
 	Failing int // of those, how many have given no good answer for SuspectAfter
@@ -27,8 +31,8 @@ const (
 	Denied        Reason = "denied"         // its ACL refuses both kinds of probe
 	HangsUp       Reason = "hangs-up"       // it closes each connection unanswered, as when we lack the TLS that it enforces
 	NeverAnswered Reason = "never-answered" // it has not answered well since it joined, or since we started
-	Borrowed      Reason = "borrowed"       // we know it only from a peer
-	Unregistered  Reason = "unregistered"   // it has not registered since failover was turned on
+	Borrowed      Reason = "borrowed"       // we know it only from a peer, and no peer probes it
+	Unregistered  Reason = "unregistered"   // we do not know yet which host it registers from
 	TooMany       Reason = "too-many"       // the limit on probed masters is reached
 )
 
@@ -40,9 +44,77 @@ type Unprobed struct {
 	Since  time.Time
 }
 
-// Majority is a cluster in which more than half of the probed masters fail. That includes a lone master.
+// Majority is a cluster in which more than half of the masters that have answered before fail. That includes a lone master.
 type Majority struct {
 	Cluster          string
 	Failing, Masters int
 	Since            time.Time
+
+	NoneAnswered bool // no master has ever answered, and the numbers count those that are dialled
+	Firewall     bool // peers see masters fail too, but those are alive on their registration connections
+}
+
+func (r *rules) status(now time.Duration, wall time.Time) Status {
+	at := func(reading time.Duration) time.Time { return wall.Add(reading - now) }
+	status := Status{Mode: "on", Good: r.good, Failed: r.failed, Confirmed: map[event.Broker]bool{}}
+	if r.Observe {
+		status.Mode = "observe"
+	}
+	majorities := map[string]*Majority{}
+	for name, c := range r.clusters {
+		if c.majority() {
+			majorities[name] = &Majority{Cluster: name, Failing: c.failing, Masters: c.voters, Since: at(c.majoritySince)}
+		}
+	}
+
+	for _, b := range r.order {
+		m := r.masters[b]
+		reason := r.unprobedReason(m, now)
+		if reason != "" {
+			unprobed := Unprobed{Broker: b, Reason: reason, Detail: m.last.cause, Since: at(m.addedAt)}
+			status.Unprobed = append(status.Unprobed, unprobed)
+		}
+		if m.suspect && m.confirmed && m.peers.fails && m.judged() && !m.fromPeer {
+			status.Confirmed[b] = true
+		}
+		if !m.probed() {
+			continue
+		}
+		status.Probed++
+		if r.isFailing(m, now) {
+			status.Failing++
+		}
+
+		majority := majorities[b.Cluster]
+		if r.clusters[b.Cluster] == nil && reason != "" {
+			majority = cmp.Or(majority, &Majority{Cluster: b.Cluster, NoneAnswered: true, Since: at(m.addedAt)})
+			majority.Failing++
+			majority.Masters++
+			majorities[b.Cluster] = majority
+		}
+		if majority != nil && m.peers.fails && !m.peers.answers && (m.speaks || m.peers.speaks) {
+			majority.Firewall = true
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(majorities)) {
+		status.Majorities = append(status.Majorities, *majorities[name])
+	}
+	return status
+}
+
+// unprobedReason is empty for a master that is suspect or can become so, or that it is too early to report.
+func (r *rules) unprobedReason(m *master, now time.Duration) Reason {
+	switch {
+	case m.suspect, m.judged():
+		return ""
+	case m.skipped == Borrowed && (m.peers.answers || m.peers.fails || now-m.addedAt < reportsCountFor):
+		return ""
+	case m.skipped == Unregistered && now-m.addedAt < registrationGrace:
+		return ""
+	case !m.probed():
+		return cmp.Or(m.skipped, m.last.reason)
+	case now-m.addedAt >= r.SuspectAfter:
+		return cmp.Or(m.last.reason, NeverAnswered)
+	}
+	return ""
 }

@@ -19,10 +19,10 @@ type hearings struct {
 }
 
 type hearing struct {
-	at        time.Time     // unlike the Clock, this counts our own pauses
-	deadline  time.Duration // of the lease
-	unheard   bool
-	connected bool
+	at       time.Time     // unlike the Clock, this counts our own pauses
+	deadline time.Duration // of the lease
+	unheard  bool
+	conn     *Conn // nil unless it is connected
 
 	cause  loan.Cause
 	goneAt time.Duration
@@ -33,10 +33,10 @@ func (h *hearings) note(l *lease, age time.Duration, unheard bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.held[l.broker] = hearing{
-		at:        time.Now().Add(-age),
-		deadline:  l.heard + l.timeout,
-		unheard:   unheard,
-		connected: l.conn != nil,
+		at:       time.Now().Add(-age),
+		deadline: l.heard + l.timeout,
+		unheard:  unheard,
+		conn:     l.conn,
 	}
 	delete(h.gone, l.broker)
 }
@@ -45,7 +45,7 @@ func (h *hearings) disconnect(b event.Broker) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if known, ok := h.held[b]; ok {
-		known.connected = false
+		known.conn = nil
 		h.held[b] = known
 	}
 }
@@ -99,7 +99,7 @@ func (r *Registry) Hearings() map[event.Broker]loan.Hearing {
 			Age:       max(0, wall.Sub(known.at)),
 			Left:      known.deadline - now,
 			Unheard:   known.unheard,
-			Connected: known.connected && !justWoke, // its close may lie unread
+			Connected: known.conn != nil && !justWoke, // its close may lie unread
 		}
 	}
 	for b, known := range h.gone {
@@ -108,6 +108,14 @@ func (r *Registry) Hearings() map[event.Broker]loan.Hearing {
 		}
 	}
 	return all
+}
+
+// Ping reports whether a broker answers on its registration connection before the context ends. The broker logs an error.
+func (r *Registry) Ping(ctx context.Context, b event.Broker) bool {
+	r.hearings.mu.Lock()
+	conn := r.hearings.held[b].conn
+	r.hearings.mu.Unlock()
+	return conn != nil && conn.ping(ctx)
 }
 
 // Borrow carries out the steps of the rules for loans, and waits until lookups see them.

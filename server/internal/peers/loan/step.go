@@ -19,6 +19,15 @@ type Step struct {
 	broker  event.Broker
 	holders []holder // as they were when the step was chosen
 	command projections.Command
+	suspect projections.Command // follows a loan; may be nil
+}
+
+// AddSuspicion makes a loan bring the suspicion of its broker with it, so that no lookup sees one without the other.
+// suspicionOf returns nil for a broker that is not suspect.
+func (s *Step) AddSuspicion(suspicionOf func(event.Broker) projections.Command) {
+	if _, isLoan := s.command.(projections.Register); isLoan {
+		s.suspect = suspicionOf(s.broker)
+	}
 }
 
 // holder is a broker that has the id or the address of a step's broker, within its group.
@@ -63,11 +72,15 @@ func (s Step) Commands(head *projections.State) []projections.Command {
 	stillMapped := func(topic string) bool {
 		return slices.ContainsFunc(register.Mappings, func(m event.Mapping) bool { return m.Topic == topic })
 	}
-	return []projections.Command{register, projections.Retract{
+	commands := []projections.Command{register, projections.Retract{
 		Broker:   s.broker,
 		Topics:   register.Missing(head),
 		Mappings: slices.DeleteFunc(head.Mapped(s.broker.Name), stillMapped),
 	}}
+	if s.suspect != nil {
+		commands = append(commands, s.suspect)
+	}
+	return commands
 }
 
 func newStep(n Node, b event.Broker, command projections.Command) Step {

@@ -47,18 +47,18 @@ type claim struct {
 	answerOf   event.Broker // who was last asked
 	answeredAt time.Duration
 
-	absent       bool // the master has left the tables, at absentAt
-	absentAt     time.Duration
-	disconnected bool       // the master left by a closed connection, so it may still be running
-	retirements  *[2]string // as last seen in the tables
+	absent      bool // the master has left the tables, at absentAt
+	absentAt    time.Duration
+	retirements *[2]string // as last seen in the tables
 }
 
-// formerMaster is a broker that lost its place by not answering. It may have been only paused.
-type formerMaster struct {
-	firstSeen time.Time
-	successor event.Broker
-	conn      *Conn         // the connection on which it may return; nil: any
-	until     time.Duration // when its lease would have ended
+// rivalOf returns whom a broker's registration has to be weighed against. In a contest, isKeptFrom judges an absence.
+func (w *writer) rivalOf(b event.Broker) (event.Live, bool) {
+	rival, found := w.head.Rival(b)
+	if _, contested := w.head.Contest(b); found || contested {
+		return rival, found
+	}
+	return w.closedRival(b)
 }
 
 type ruling int
@@ -75,7 +75,7 @@ func (w *writer) rule(req Request, c projections.Register) ruling {
 	b := c.Broker
 	known := w.claims[keyOf(b)]
 	contest, contested := w.head.Contest(b)
-	rival, hasRival := w.head.Rival(b)
+	rival, hasRival := w.rivalOf(b)
 	switch {
 	case known != nil && known.asking:
 		return await
@@ -98,7 +98,7 @@ func (w *writer) rule(req Request, c projections.Register) ruling {
 
 // isElection reports whether the brokers have settled the matter among themselves. Decide compares their stateVersions.
 func (w *writer) isElection(conn *Conn, c projections.Register, rival event.Live) bool {
-	if w.leases.held[keyOf(rival.Broker)].conn == conn {
+	if l := w.leases.held[keyOf(rival.Broker)]; l != nil && l.conn == conn {
 		return true // one program, which has changed its address
 	}
 	if rival.Cluster != c.Broker.Cluster {
@@ -108,21 +108,13 @@ func (w *writer) isElection(conn *Conn, c projections.Register, rival event.Live
 	return conn.wasSlave[keyOf(c.Broker)] || c.Lease.DataVersion.StateVersion != rival.DataVersion.StateVersion
 }
 
-func (w *writer) mayReturn(conn *Conn, b event.Broker, rival event.Live) bool {
-	former, ok := w.formerMasters[keyOf(b)]
-	if !ok || former.successor != rival.Broker {
-		return false
-	}
-	return former.conn == conn || former.conn == nil && w.now() < former.until
-}
-
 // registerOrClaim handles a registration. If it waits, it will be handled again.
 func (w *writer) registerOrClaim(req Request, c projections.Register) (outcome event.Payload, waits bool) {
 	if c.Broker.ID == event.MasterID {
 		c.Lease.FirstSeen = w.firstSeen(c.Broker)
 	}
 	ruling := w.rule(req, c)
-	rival, _ := w.head.Rival(c.Broker)
+	rival, _ := w.rivalOf(c.Broker)
 	switch ruling {
 	case admit:
 		return w.register(req, c), false
@@ -251,47 +243,6 @@ func (c *claim) registration() (Request, projections.Register) {
 		}
 	}
 	return Request{Caller: c.caller, Conn: c.conn, readAt: c.heard}, whole
-}
-
-// replace gives a newcomer the place of a broker that does not answer, and remembers that broker.
-func (w *writer) replace(req Request, c projections.Register, rival event.Live) event.Payload {
-	key := keyOf(rival.Broker)
-	old := w.leases.held[key]
-	former := formerMaster{successor: c.Broker, conn: old.conn, until: old.heard + old.timeout}
-	outcome := w.register(req, c)
-	if w.leases.held[key] == nil {
-		w.rememberFormer(rival, former)
-	}
-	return outcome
-}
-
-func (w *writer) rememberFormer(master event.Live, former formerMaster) {
-	if len(w.formerMasters) >= maxClaims {
-		maps.DeleteFunc(w.formerMasters, func(_ BrokerKey, f formerMaster) bool { return w.now() > f.until })
-	}
-	if len(w.formerMasters) < maxClaims {
-		former.firstSeen = master.FirstSeen
-		w.formerMasters[keyOf(master.Broker)] = former
-	}
-}
-
-// giveBack returns a former master's place to it. Both have now registered, so its successor is a proven namesake.
-func (w *writer) giveBack(req Request, c projections.Register, successor event.Live) event.Payload {
-	conn := w.leases.held[keyOf(successor.Broker)].conn
-	c.Lease.FirstSeen = w.formerMasters[keyOf(c.Broker)].firstSeen
-	outcome := w.register(req, c)
-	master, isBack := w.head.Rival(successor.Broker)
-	if !isBack {
-		return outcome
-	}
-
-	if known := w.claimOf(successor.Broker); known != nil {
-		known.conn = conn
-		contest := newContest(successor.Broker, successor.From, master)
-		contest.Proven = true
-		w.decide(req.Caller, projections.SetContest{Contest: contest})
-	}
-	return outcome
 }
 
 // firstSeen returns the Lease.FirstSeen of a master that joins. One that returns to its kept place keeps its own.

@@ -62,7 +62,7 @@ func (w *writer) review(c *claim, contest event.Contest, now time.Duration) {
 	c.retirements = &retirements
 	if retired {
 		contest.Proven = false // a master that still runs will prove it again
-		c.disconnected = false
+		delete(w.closedMasters, contest.Master.Name)
 	}
 
 	rival, hasRival := w.head.Rival(c.broker)
@@ -72,7 +72,6 @@ func (w *writer) review(c *claim, contest event.Contest, now time.Duration) {
 	}
 	c.rival = rival
 	c.absent = false
-	c.disconnected = false
 	contest.Master = rival.Broker
 	contest.MasterFirstSeen = rival.FirstSeen
 	if rival.Lender != "" && !retired && rival.LastSeen.Sub(contest.Since) > loanDelay {
@@ -119,8 +118,7 @@ func (w *writer) isKeptFrom(b event.Broker, contest event.Contest, c *claim) boo
 	}
 
 	// Only its connection has ended, so it keeps its place for as long as it answers.
-	addressIsReused := len(w.head.BrokersAt(contest.Master.Cluster, contest.Master.Addr)) > 0
-	if c == nil || !c.disconnected || addressIsReused || absence >= registersWithin {
+	if _, mayRun := w.closedRival(b); c == nil || !mayRun {
 		return false
 	}
 	return !c.hasAnswer(contest.Master, w.now()) || c.answer == probe.Answers
@@ -128,11 +126,15 @@ func (w *writer) isKeptFrom(b event.Broker, contest event.Contest, c *claim) boo
 
 func (w *writer) admitNamesake(c *claim) {
 	_, isRouted := w.head.BrokerNamed(c.broker.Cluster, c.broker.Addr, c.broker.Name)
-	if c.last != nil && !isRouted {
+	closed, mayRun := w.closedRival(c.broker)
+	switch {
+	case c.last == nil || isRouted:
+		delete(w.closedMasters, c.broker.Name) // so that its next registration is taken
+	case mayRun:
+		req, whole := c.registration()
+		w.replace(req, whole, closed)
+	default:
 		w.register(c.registration())
-	}
-	if c.disconnected && c.answer == probe.CannotTell {
-		w.rememberFormer(c.rival, formerMaster{successor: c.broker, until: w.now() + registersWithin})
 	}
 	w.dropClaim(c, event.ContestAdmitted)
 }
@@ -151,6 +153,9 @@ func (w *writer) dropClaim(c *claim, why event.ContestEnd) {
 func (w *writer) noteAccepted(req Request, b event.Broker) {
 	req.Conn.noteID(b)
 	delete(w.formerMasters, keyOf(b))
+	if b.ID == event.MasterID {
+		delete(w.closedMasters, b.Name)
+	}
 	if c := w.claims[keyOf(b)]; c != nil {
 		w.dropClaim(c, event.ContestAdmitted)
 	}
@@ -172,18 +177,11 @@ func (w *writer) awaitsProof(b event.Broker) bool {
 	return false
 }
 
-// noteDisconnected takes note of a broker that the end of its connection has removed.
-func (w *writer) noteDisconnected(b event.Broker) {
-	for _, c := range w.claims {
-		if c.rival.Broker == b {
-			c.disconnected = true
-			c.answerOf = event.Broker{}
-		}
-	}
-}
-
 // withdraw handles the goodbye of a broker that may have a claim.
 func (w *writer) withdraw(b event.Broker) {
+	if w.closedMasters[b.Name].Addr == b.Addr {
+		delete(w.closedMasters, b.Name)
+	}
 	delete(w.formerMasters, keyOf(b))
 	if c := w.claims[keyOf(b)]; c != nil {
 		w.dropClaim(c, event.ContestLeft)

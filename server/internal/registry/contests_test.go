@@ -225,6 +225,23 @@ func TestAMasterThatLostOnlyItsConnectionKeepsItsPlaceWhileItAnswers(t *testing.
 	})
 }
 
+func TestANewcomerDoesNotSlipInWhileAMasterReconnects(t *testing.T) {
+	for liveness, want := range map[probe.Liveness]string{probe.Answers: "out=new", probe.DoesNotAnswer: "0=new"} {
+		inBubble(t, func(_ *testing.T, n *node) {
+			master := n.program("old", liveness)
+			master.register("", 0)
+			master.close()
+			newcomer := n.program("new", probe.Answers)
+			newcomer.do(newcomer.Register)
+			n.wantGroup(want)
+
+			again := n.program("old", probe.Answers)
+			again.do(again.Register)
+			n.wantGroup(map[string]string{"out=new": "0=old out=new!", "0=new": "0=new out=old"}[want])
+		})
+	}
+}
+
 func TestAProvenNamesakeWaitsWhileTheMasterRestarts(t *testing.T) {
 	inBubble(t, func(_ *testing.T, n *node) {
 		master, namesake := n.contest(true)

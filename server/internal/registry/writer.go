@@ -33,7 +33,8 @@ type writer struct {
 	claims        map[BrokerKey]*claim
 	claimedTopics int
 	formerMasters map[BrokerKey]formerMaster
-	reviewed      uint64 // the revision at the last review of the contests
+	closedMasters map[string]closedMaster // by name
+	reviewed      uint64                  // the revision at the last review of the contests
 	nextReview    time.Duration
 	probe         func(context.Context, event.Live) probe.Liveness
 	asks          sync.WaitGroup
@@ -87,6 +88,7 @@ func newWriter(r *Registry, cfg Config) *writer {
 
 		claims:        map[BrokerKey]*claim{},
 		formerMasters: map[BrokerKey]formerMaster{},
+		closedMasters: map[string]closedMaster{},
 		probe:         cfg.Probe,
 	}
 }

@@ -21,6 +21,9 @@ func (n *node) awaitProvenNamesake(addr string) {
 	eventually(n.t, func() error {
 		brokers, err := n.History().Brokers(n.t.Context(), "")
 		servertest.Check(n.t, err)
+		if len(brokers.Brokers) != 1 || brokers.Brokers[0].Recovered {
+			return fmt.Errorf("the brokers are %+v", brokers.Brokers)
+		}
 		if len(brokers.Contests) != 1 || brokers.Contests[0].Namesake.Addr != addr || !brokers.Contests[0].Proven {
 			return fmt.Errorf("the contests are %+v", brokers.Contests)
 		}
@@ -47,6 +50,7 @@ func TestATestBrokerTakesNoSend(t *testing.T) {
 
 	node.Kill()
 	node.Start()
+	node.awaitProvenNamesake(second.addr)
 	producer.await(time.Now(), 20, "sent")
 	servertest.Equal(t, len(producer.logged(began, "failed")), 0)
 

@@ -21,6 +21,8 @@ type writer struct {
 	segment    *segment
 	header     header            // as of the last commit that succeeded
 	bodies     map[string]uint64 // quiet bodies in the segment, and the events that hold them
+	changes    repeats           // what the bodies of later changes need not store again
+	wide       repeats           // likewise for their lists of tags
 	nameSynced bool              // the directory has been synced since the segment was made or found
 	needsUndo  bool              // a commit failed, and may be in the file all the same
 	unusable   bool              // the segment can take no more
@@ -31,6 +33,10 @@ type writer struct {
 // maxReadErrors is how often the writer tries to read its segment before it begins another. A bad
 // sector must not stop recording for good.
 const maxReadErrors = 5
+
+// maxSaved ends a segment whose repeats stand for this many bytes, because a start reads every record of
+// the newest segment.
+const maxSaved = 256 << 20
 
 // Append stamps the events in place with Seq, ID, Prev and Hash, and writes them in one synced commit.
 //
@@ -136,6 +142,7 @@ func (l *Log) append(events []event.Event, encode func(*event.Event, mark) ([]by
 func (l *Log) full(now time.Time) bool {
 	w := &l.writer
 	return w.segment != nil && w.segment.size.Load() >= l.opts.SegmentSize ||
+		w.changes.saved+w.wide.saved >= maxSaved ||
 		l.opts.SegmentAge > 0 && now.Sub(time.UnixMilli(w.header.Began)).Abs() >= l.opts.SegmentAge
 }
 
@@ -234,7 +241,9 @@ func (w *writer) commit(events []event.Event, records [][]byte) error {
 			if err := w.put(tx, &h, e, records[i]); err != nil {
 				return err
 			}
-			if err := tx.index(e.Seq, indexings[i]); err != nil {
+			in := indexings[i]
+			in.wide = w.wide.pack(e.Seq, in.wide, 0)
+			if err := tx.index(e.Seq, in); err != nil {
 				return err
 			}
 		}
@@ -250,6 +259,8 @@ func (w *writer) commit(events []event.Event, records [][]byte) error {
 	// What bbolt holds in memory is not to be trusted after a failure.
 	_ = w.segment.close()
 	w.bodies = nil
+	w.changes.held = nil
+	w.wide.held = nil
 	w.needsUndo = true
 	if isReadError(err) {
 		w.readErrors++
@@ -274,7 +285,7 @@ func (w *writer) put(tx *writeTx, h *header, e event.Event, record []byte) error
 	}
 	h.Last = markOf(e)
 	h.Format = Format
-	return tx.put(e.Seq, record, k)
+	return tx.put(e.Seq, record, k, &w.changes)
 }
 
 // holder returns the event under which a quiet record's body is stored: seq itself, if it is new.

@@ -209,10 +209,10 @@ func TestVerifyFindsEditsThatKeepTheChecksums(t *testing.T) {
 	}{
 		"a rewritten record": {seq: 5, change: func(v *writeTx, events []event.Event) error {
 			events[3].Data = &event.KeyPut{Namespace: "n", Key: "small", Value: "forged"}
-			return v.put(4, events[3].AppendRecord(nil), link{change: true})
+			return v.put(4, events[3].AppendRecord(nil), link{change: true}, new(repeats))
 		}},
 		"a change hidden from the index": {seq: 4, change: func(v *writeTx, events []event.Event) error {
-			return errors.Join(v.changes.Delete(key(4)), v.put(4, events[3].AppendRecord(nil), link{to: 4}))
+			return errors.Join(v.changes.Delete(key(4)), v.put(4, events[3].AppendRecord(nil), link{to: 4}, new(repeats)))
 		}},
 		"tags taken out": {seq: 1, change: func(v *writeTx, _ []event.Event) error { return v.unindexAfter(100) }},
 	} {

@@ -33,6 +33,7 @@ var (
 
 const (
 	lastStampField = 4
+	callerField    = 5
 	// A larger body gets a bucket to itself, so that bbolt never rewrites it along with a neighbour.
 	maxInlineBody = 2048
 )
@@ -140,6 +141,15 @@ func splitRecord(record []byte) (stamp, body []byte) {
 		body = body[n:]
 	}
 	return record[:len(record)-len(body)], body
+}
+
+// callerLength returns how many of a body's first bytes name the caller, whose port is new with each connection.
+func callerLength(body []byte) int {
+	num, _, n := protowire.ConsumeField(body)
+	if n < 0 || num != callerField {
+		return 0
+	}
+	return n
 }
 
 func checksum(a, b []byte) uint32 {

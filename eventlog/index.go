@@ -124,9 +124,9 @@ func encodeWide(seq uint64, tags []Tag) []byte {
 
 // wideTopics returns the encoded tags of a wide event.
 func (v *view) wideTopics(seq uint64) ([]byte, error) {
-	b := getBody(v.wide, seq)
+	b, err := appendValue(nil, v.wide, seq)
 	n := len(b) - crc32.Size
-	if n < 0 || binary.BigEndian.Uint32(b[n:]) != checksum(key(seq), b[:n]) {
+	if err != nil || n < 0 || binary.BigEndian.Uint32(b[n:]) != checksum(key(seq), b[:n]) {
 		return nil, errTags
 	}
 	return b[:n], nil

@@ -35,8 +35,9 @@ func TestSegmentsStaySmallWhereAMappingGrowsItsFile(t *testing.T) {
 
 	dir := t.TempDir()
 	l := New(dir, ulid.ULID{}, Position{}, Options{SegmentSize: segmentSize})
-	for range commits {
-		must(t, l.Append([]event.Event{{Time: time.Now(), Data: &event.KeyPut{Key: "k", Value: strings.Repeat("v", valueSize)}}}))
+	for i := range commits {
+		put := &event.KeyPut{Key: "k", Value: string(noise(byte(i), valueSize))}
+		must(t, l.Append([]event.Event{{Time: time.Now(), Data: put}}))
 		growToMapping(t, l.Tail().Path)
 	}
 	must(t, l.Close())

@@ -51,24 +51,32 @@ func (v *view) record(dst []byte, seq uint64, value []byte) ([]byte, link, error
 		return dst, k, errors.New("the record is malformed")
 	}
 
-	out := append(dst, value[size:]...)
-	out = append(out, v.body(seq, k)...)
+	out, err := v.appendBody(append(dst, value[size:]...), seq, k)
+	if err != nil {
+		return dst, k, err
+	}
 	if sum != checksum(value[:size], out[len(dst):]) {
 		return dst, k, errors.New("the record fails its checksum")
 	}
 	return out, k, nil
 }
 
-func (v *view) body(seq uint64, k link) []byte {
+func (v *view) appendBody(dst []byte, seq uint64, k link) ([]byte, error) {
 	if k.change {
-		return getBody(v.changes, seq)
+		return appendValue(dst, v.changes, seq)
 	}
 	body, ok := v.bodies[k.to]
 	if !ok {
 		body = v.quiet.Get(key(k.to))
 		v.bodies[k.to] = body
 	}
-	return body
+	return append(dst, body...), nil
+}
+
+// appendValue appends an event's value in the changes or the wide bucket.
+func appendValue(dst []byte, b *bucket, seq uint64) ([]byte, error) {
+	stored := func(seq uint64) []byte { return getBody(b, seq) }
+	return unpack(dst, seq, stored(seq), stored)
 }
 
 func getBody(b *bucket, seq uint64) []byte {

@@ -32,7 +32,7 @@ func newWriteTx(tx *bolt.Tx) *writeTx {
 }
 
 // put stores a record. The record must not change before the transaction ends.
-func (w *writeTx) put(seq uint64, record []byte, k link) error {
+func (w *writeTx) put(seq uint64, record []byte, k link, changes *repeats) error {
 	stamp, body := splitRecord(record)
 	value := make([]byte, crc32.Size, crc32.Size+binary.MaxVarintLen64+len(stamp))
 	value = k.append(value, seq)
@@ -43,7 +43,7 @@ func (w *writeTx) put(seq uint64, record []byte, k link) error {
 
 	switch {
 	case k.change:
-		return putBody(w.changes, seq, body)
+		return putBody(w.changes, seq, changes.pack(seq, body, callerLength(body)))
 	case k.to == seq:
 		return w.quiet.Put(key(seq), body)
 	}

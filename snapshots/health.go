@@ -18,6 +18,8 @@ type Health struct {
 	Damage  []Damage // oldest first
 	Copies  []string // what SetCopyAside has renamed, until an operator removes it
 	Trouble error    // why snapshots or retention are failing, if they are
+
+	Short *ShortHistory // nil unless a lack of room keeps history far shorter than its age limit
 }
 
 // Damage is a file that does not hold what was written to it.
@@ -88,6 +90,7 @@ func (st *Store) readHealth() Health {
 		h.Damage = append(h.Damage, damage.Damage)
 	}
 	if k := st.keeper; k != nil {
+		h.Short = k.shortHistory(h.Bytes)
 		k.mu.Lock()
 		defer k.mu.Unlock()
 		h.Trouble = k.trouble

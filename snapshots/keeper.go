@@ -29,6 +29,7 @@ type keeper struct {
 	running sync.WaitGroup
 	started atomic.Bool
 	crowded atomic.Bool // the newest segment's snapshots outweigh a segment: it should be sealed
+	thinner thinner
 
 	mu      sync.Mutex // guards the fields below
 	queue   []job
@@ -37,7 +38,8 @@ type keeper struct {
 
 type job struct {
 	Image
-	sealed bool // it stands at the end of a segment
+	sealed bool          // it stands at the end of a segment
+	work   time.Duration // the pacer's total, if the pacer asked for it
 }
 
 func newKeeper(st *Store) *keeper {
@@ -77,10 +79,13 @@ func (k *keeper) nudge() {
 	}
 }
 
-// save queues a snapshot. When too many wait, it drops the one that will be missed least.
-func (k *keeper) save(im Image, sealed bool) {
+// save queues a snapshot that is not to be thinned out.
+func (k *keeper) save(im Image, sealed bool) { k.enqueue(job{Image: im, sealed: sealed}) }
+
+// enqueue queues a snapshot. When too many wait, it drops the one that will be missed least.
+func (k *keeper) enqueue(j job) {
 	k.mu.Lock()
-	k.queue = append(k.queue, job{Image: im, sealed: sealed})
+	k.queue = append(k.queue, j)
 	var unsealed []int
 	for i := 1; i < len(k.queue); i++ { // never the first, which is being written
 		if !k.queue[i].sealed {
@@ -115,9 +120,9 @@ func (k *keeper) flush() error {
 	k.mu.Unlock()
 	for range n {
 		k.mu.Lock()
-		im := k.queue[0].Image
+		next := k.queue[0]
 		k.mu.Unlock()
-		if err := k.write(im); err != nil {
+		if err := k.write(next); err != nil {
 			return fmt.Errorf("cannot write a snapshot: %w", err)
 		}
 		k.mu.Lock()
@@ -127,13 +132,23 @@ func (k *keeper) flush() error {
 	return nil
 }
 
-func (k *keeper) write(im Image) error {
+func (k *keeper) write(j job) error {
 	dir := k.st.dir.snapshots()
-	seq := im.Position.Seq
+	seq := j.Position.Seq
+	if j.work == 0 {
+		k.thinner.restart(k.st.log)
+	}
 	if seq <= k.st.start() || dir.has(seq) {
 		return nil
 	}
-	return dir.plain(seq).write(k.st.log, im)
+	if err := dir.plain(seq).write(k.st.log, j.Image); err != nil {
+		return err
+	}
+	if j.work > 0 && k.st.reading.TryLock() { // a verify needs every snapshot that it has listed
+		defer k.st.reading.Unlock()
+		k.thinner.written(dir.plain(seq), j.Image, j.work, k.st.log)
+	}
+	return nil
 }
 
 // report logs trouble when it begins and when it ends.

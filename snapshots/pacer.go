@@ -37,14 +37,17 @@ const (
 
 // pacer decides where snapshots stand.
 type pacer struct {
-	work time.Duration // to replay what came after the last snapshot
-	tail uint64        // the first event of the newest segment
+	work  time.Duration // to replay what came after the last snapshot
+	total time.Duration // to replay all that it has counted
+	tail  uint64        // the first event of the newest segment
 }
 
 // add counts events. The state may be the tables just before them or just after.
 func (p *pacer) add(state *projections.State, events ...event.Event) {
 	for _, e := range events {
-		p.work += replayCost(state, e)
+		cost := replayCost(state, e)
+		p.work += cost
+		p.total += cost
 	}
 }
 

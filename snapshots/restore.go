@@ -109,6 +109,7 @@ type restorer struct {
 	log       *eventlog.Log
 	last      uint64
 	pacer     pacer
+	thinner   thinner
 }
 
 func (r *restorer) write(events []event.Event, before, after Image) error {
@@ -121,9 +122,13 @@ func (r *restorer) write(events []event.Event, before, after Image) error {
 		}
 	}
 	r.pacer.add(after.State, events...)
-	if r.pacer.due(after.State) || after.Position.Seq == r.last {
-		return r.save(after, false)
+	if !r.pacer.due(after.State) && after.Position.Seq != r.last {
+		return nil
 	}
+	if err := r.save(after, false); err != nil {
+		return err
+	}
+	r.thinner.written(r.snapshots.plain(after.Position.Seq), after, r.pacer.total, r.log)
 	return nil
 }
 

@@ -9,8 +9,8 @@ import (
 	"github.com/routelog/routelog/eventlog"
 )
 
-// The disk is low when it has less than a twentieth free, and less than lowDisk.
-const lowDisk = 256 << 20
+// leastFree returns the free bytes below which a disk of that size is low.
+func leastFree(total int64) int64 { return min(total/20, 256<<20) }
 
 // retain trims the oldest segments for as long as a limit asks for it.
 func (k *keeper) retain() error {
@@ -62,7 +62,7 @@ func (k *keeper) reasonToTrim(segments []eventlog.Segment, files []file, bytes i
 	opts := k.st.opts
 	dir := string(k.st.dir)
 	free, total, err := diskSpace(dir)
-	low := err == nil && free < min(total/20, lowDisk)
+	low := err == nil && free < leastFree(total)
 	// Whatever fills the disk, the last whole segment stays: it holds the run-up to the trouble.
 	if low && len(segments) > 2 && (opts.ArchiveDir == "" || !sameDisk(dir, opts.ArchiveDir)) {
 		return "the disk is low", true

@@ -168,8 +168,11 @@ func (st *Store) append(events []event.Event, after *projections.State) error {
 
 	st.pacer.add(after, events...)
 	// The first snapshot comes at once, so that a log that was deleted cannot pass for a new one.
-	if st.pacer.due(after) || before.Position.Seq == 0 {
+	switch due := st.pacer.due(after); {
+	case before.Position.Seq == 0:
 		st.keeper.save(head, false)
+	case due:
+		st.keeper.enqueue(job{Image: head, work: st.pacer.total})
 	}
 	return nil
 }

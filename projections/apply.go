@@ -79,7 +79,9 @@ func (s *State) apply(data event.Payload, at time.Time) {
 	case *event.Contested:
 		s.setContest(d)
 	case *event.KeyPut:
-		s.putValues(d.Namespace, event.Pair{Key: d.Key, Value: d.Value})
+		if d.Repeat == nil {
+			s.putValues(d.Namespace, event.Pair{Key: d.Key, Value: d.Value})
+		}
 	case *event.KeyDeleted:
 		s.deleteValue(d.Namespace, d.Key)
 	case *event.Configured:

@@ -31,6 +31,8 @@ type Register struct {
 
 	// Share lets a new name join the others on its address. Without it, the broker has been renamed.
 	Share bool
+	// LeftOut is what the body held beside Topics and Mappings, and cannot be used.
+	LeftOut []event.LeftOut
 	// Repeat, if not nil, stands for Topics.
 	Repeat *Repeat
 }
@@ -96,11 +98,11 @@ func (c Register) decide(s *State) []event.Payload {
 	if g != nil && g.Cluster != b.Cluster && e.Joined {
 		e.Clash = g.Cluster
 	}
-	return one(e)
+	return one(c.withinLimits(s, e))
 }
 
 func (c Register) refusal(s *State, holder event.Broker, taken bool) string {
-	if !taken && c.TopicCount() == 1 && c.Lease.Lender == "" { // a loan is always the whole table
+	if !taken && c.namedTopics() == 1 && c.Lease.Lender == "" { // a loan is always the whole table
 		return ReasonOneTopic
 	}
 	if !taken || holder.Addr == c.Broker.Addr {

@@ -33,7 +33,11 @@ func (c RegisterTopic) decide(s *State) []event.Payload {
 			continue
 		}
 		seen[q.Group] = true
-		old, _ := s.Entries(c.Topic).Find(q.Group)
+		old, held := s.Entries(c.Topic).Find(q.Group)
+		room := s.roomFor(s.Group(q.Group))
+		if reason := room.take(c.Topic, s.Entries(c.Topic).Len() > 0); reason != "" && !held {
+			return one(&event.Refused{Code: codeRegisterTopic, Reason: reason, Topic: c.Topic})
+		}
 		next := event.Entry{Group: q.Group, Reported: q.Queues, Perm: q.Perm}
 		next.Reported.Ordered = old.Reported.Ordered // this request cannot say
 		next.Reported.OrderUnknown = old.Reported.OrderUnknown

@@ -106,8 +106,10 @@ func (s *State) changeRows(changes []rowChange) {
 		length := s.pages.get(uint32(c.topic / rowsPerPage)).rowLen(uint32(c.topic % rowsPerPage))
 		if length == 0 {
 			s.topics.Set(names[c.topic].name, c.topic)
+			s.nameBytes += len(names[c.topic].name)
 		} else if length+c.growth() == 0 {
 			s.topics.Delete(names[c.topic].name)
+			s.nameBytes -= len(names[c.topic].name)
 		}
 	}
 
@@ -152,6 +154,7 @@ func (s *State) writeEntries(old *Group, writes []write) {
 	var removed []topicID
 	for _, c := range changes {
 		g.sums.replace(topics[c.topic].hash, entries[c.before].hash, entries[c.after].hash)
+		g.nameBytes += c.growth() * len(topics[c.topic].name)
 		if c.before == noEntry {
 			added = append(added, c.topic)
 		} else {

@@ -21,6 +21,8 @@ type Group struct {
 	uses    map[entryID]int // how many topics have each of its entries
 	sums    *sums
 	derived *derived
+
+	nameBytes int // of its topics
 }
 
 // newGroup returns a group with no members and no entries.

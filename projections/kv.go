@@ -55,7 +55,11 @@ type PutKV event.KeyPut
 
 func (c PutKV) decide(s *State) []event.Payload {
 	growth := pairCost(c.Key, c.Value)
-	if old, ok := s.Value(c.Namespace, c.Key); ok {
+	old, held := s.Value(c.Namespace, c.Key)
+	if held && old == c.Value {
+		return one(new(event.KeyPut(c).AsRepeat()))
+	}
+	if held {
 		growth -= pairCost(c.Key, old)
 	}
 	if growth > 0 && s.kvBytes+growth > maxKVBytes {

@@ -102,10 +102,12 @@ func (s *State) restoreTopics(t *event.Tables) {
 			id := s.symbols.numberTopic(topic.Name)
 			symbol := s.symbols.topics.all()[id]
 			s.topics.Load(symbol.name, id)
+			s.nameBytes += len(symbol.name)
 			s.pages.set(uint32(id/rowsPerPage), p)
 			for _, entry := range rows[topic.Row] {
 				g := s.groupsByID.get(uint32(entries[entry].group))
 				g.topics = append(g.topics, id)
+				g.nameBytes += len(symbol.name)
 				g.sums.replace(symbol.hash, 0, entries[entry].hash)
 			}
 		}

@@ -23,6 +23,7 @@ type State struct {
 	topics          btree.Map[string, topicID] // those that have a route
 	pages           vector[page]               // their rows, by topicID/rowsPerPage
 	distinctEntries int
+	nameBytes       int // of the topics that have a route
 
 	// brokerAddrTable and clusterAddrTable
 	groups     btree.Map[string, *Group]

@@ -65,6 +65,7 @@ func (s *Server) serve() {
 		Registry:   r,
 		Access:     s.policy,
 		StickyWipe: s.cfg.StickyWipe,
+		RetainSize: s.cfg.RetainSize,
 		MaxFrame:   s.cfg.MaxFrame,
 		Settings:   s.settings(),
 		Locked:     s.cfg.LockedSwitches,

@@ -85,7 +85,8 @@ func commandOf(e event.Event) string {
 	case *event.Undrained:
 		asked = []string{d.Group, d.By}
 	case *event.KeyPut:
-		asked = []string{d.Namespace, d.Key, d.Value}
+		short := d.AsRepeat() // only some nodes may have had the value
+		asked = []string{d.Namespace, d.Key, short.Value, fmt.Sprint(short.Repeat)}
 	case *event.KeyDeleted:
 		asked = []string{d.Namespace, d.Key}
 	case *event.Configured:

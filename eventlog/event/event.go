@@ -38,13 +38,14 @@ type Caller struct {
 func (e Event) Kind() Kind { return e.Data.Kind() }
 
 // Quiet reports whether the event only shows that a broker is alive: a heartbeat, or a registration
-// that changed nothing. A replay that skips quiet events gives the same routes and digest.
+// that changed nothing and was taken whole. A replay that skips quiet events gives the same routes and digest.
 func (e Event) Quiet() bool {
 	switch d := e.Data.(type) {
 	case *Heartbeat:
 		return true
 	case *Registered:
-		return d.Group == nil && d.Lease == nil && d.Clash == "" && d.Topics.Empty() && len(d.Replaced) == 0
+		return d.Group == nil && d.Lease == nil && d.Clash == "" && d.Topics.Empty() &&
+			len(d.Replaced) == 0 && len(d.LeftOut) == 0
 	case *Unregistered, *Expired, *Closed, *Refused, *TopicAdded, *TopicRemoved, *Retracted,
 		*WriteWiped, *WriteAdded, *KeyPut, *KeyDeleted, *Configured, *Started, *Stopped,
 		*Rebased, *Suspected, *Cleared, *Drained, *Undrained, *Contested:

@@ -123,6 +123,7 @@ func (v *Registered) fields(c *codec) {
 	c.text(8, &v.Clash)
 	c.flag(9, &v.Shared)
 	c.text(10, &v.EndsLoan)
+	repeated(c, 11, &v.LeftOut)
 }
 
 func (v *TopicChange) fields(c *codec) {
@@ -208,6 +209,7 @@ func (v *KeyPut) fields(c *codec) {
 	c.text(1, &v.Namespace)
 	c.text(2, &v.Key)
 	c.text(3, &v.Value)
+	optional(c, 4, &v.Repeat)
 }
 
 func (v *KeyDeleted) fields(c *codec) {

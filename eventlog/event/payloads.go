@@ -14,6 +14,7 @@ type Registered struct {
 	Clash    string      `json:"clash,omitempty"`    // another cluster that had the name first
 	Shared   bool        `json:"shared,omitempty"`   // it joined an address that another name keeps too
 	EndsLoan string      `json:"endsLoan,omitempty"` // the peer that it was borrowed from until now
+	LeftOut  []LeftOut   `json:"leftOut,omitempty"`  // what the body named and the tables did not take
 }
 
 // TopicChange is what an event did to queue entries and static-topic mappings.
@@ -128,6 +129,8 @@ type KeyPut struct {
 	Namespace string `json:"namespace"`
 	Key       string `json:"key"`
 	Value     string `json:"value"`
+	// Repeat, if not nil, says that the key had this long value already. Value is then only its beginning.
+	Repeat *RepeatedValue `json:"repeat,omitempty"`
 }
 
 // KeyDeleted is request 102.

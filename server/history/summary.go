@@ -121,6 +121,9 @@ func summarizeRegistration(d *event.Registered) string {
 		parts = append(parts, "lifted the wipe from "+count(d.Topics.Lifted, "topic"))
 	}
 	parts = append(parts, summarizeTopics(d.Topics)...)
+	for _, left := range d.LeftOut {
+		parts = append(parts, fmt.Sprintf("left out %d, such as %q: %s", left.Count, clip(left.Topic), left.Reason))
+	}
 	switch {
 	case len(parts) > 1 || d.Joined:
 	case d.Group != nil:

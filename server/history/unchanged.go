@@ -57,6 +57,9 @@ func (c *call) changedNothing(e event.Event, settings *settingsReader) (bool, er
 	case *event.Undrained:
 		// It is recorded only if there was a drain or a wipe to end.
 	case *event.KeyPut:
+		if d.Repeat != nil {
+			return true, nil
+		}
 		before, err := settings.after(e.Seq - 1)
 		if err != nil {
 			return false, err

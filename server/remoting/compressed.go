@@ -47,6 +47,23 @@ func (r *items) bytes(n int) ([]byte, error) {
 	return r.buffer, nil
 }
 
+// beginning reads the next item into the buffer, up to maxItem bytes, and passes over the rest of it.
+func (r *items) beginning() error {
+	n, err := r.number()
+	if err != nil {
+		return err
+	}
+	if n > r.limit-r.read {
+		return r.tooLarge()
+	}
+	if _, err := r.bytes(min(n, maxItem)); err != nil {
+		return err
+	}
+	passed, err := r.stream.Discard(n - len(r.buffer))
+	r.read += passed
+	return cutShort(err)
+}
+
 func (r *items) tooLarge() error {
 	return fmt.Errorf("over the inflated size limit of %d bytes", r.limit)
 }
@@ -85,16 +102,24 @@ func (p *registrationParser) item(r *items, what string, read func()) error {
 	return p.finish(what)
 }
 
-// list reads a count and that many items.
-func (p *registrationParser) list(r *items, what string, read func()) error {
+// list reads a count and that many items. read returns the item's name. An item that it cannot use is left out.
+func (p *registrationParser) list(r *items, what string, kind UnusableKind, read func() (name string)) error {
 	count, err := r.number()
+	for ; count > 0 && err == nil && p.err == nil; count-- {
+		if err = r.beginning(); err != nil {
+			break
+		}
+		p.in = view(r.buffer)
+		p.at = 0
+		p.depth = 0
+		if name := read(); p.err != nil {
+			p.leaveOut(kind, name)
+		}
+	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", what, err)
 	}
-	for ; count > 0 && err == nil; count-- {
-		err = p.item(r, what, read)
-	}
-	return err
+	return p.finish(what)
 }
 
 func (p *registrationParser) inflate(body []byte, limit int) error {
@@ -112,7 +137,7 @@ func (p *registrationParser) readItems(r *items) error {
 	if err := p.item(r, "dataVersion", func() { p.DataVersion = p.dataVersion() }); err != nil {
 		return err
 	}
-	if err := p.list(r, "topicConfigTable", p.topicLine); err != nil {
+	if err := p.list(r, "topicConfigTable", BadTopic, p.topicLine); err != nil {
 		return err
 	}
 	if err := p.item(r, "filterServerList", func() { p.FilterServers = p.names() }); err != nil {
@@ -124,15 +149,7 @@ func (p *registrationParser) readItems(r *items) error {
 		}
 		return err
 	}
-	err := p.list(r, "topicQueueMappingInfoMap", func() {
-		m := p.mapping()
-		m.Key = m.Topic
-		if m.Key == "" {
-			p.missing("topic")
-		}
-		p.Mappings = append(p.Mappings, m)
-	})
-	if err != nil {
+	if err := p.list(r, "topicQueueMappingInfoMap", BadMapping, p.mappingItem); err != nil {
 		return err
 	}
 	// A later release may add items. Reading to the end also checks the stream's own checksum.
@@ -144,33 +161,51 @@ func (p *registrationParser) readItems(r *items) error {
 	return err
 }
 
+func (p *registrationParser) mappingItem() (topic string) {
+	m := p.mapping()
+	m.Key = m.Topic
+	if m.Key == "" {
+		p.missing("topic")
+	}
+	if p.peek(); p.at < len(p.in) {
+		p.unexpected("the end")
+	}
+	if p.err == nil {
+		p.Mappings = append(p.Mappings, m)
+	}
+	return m.Topic
+}
+
 // topicLine reads "name read write perm filterType", which attributes may follow.
-func (p *registrationParser) topicLine() {
+func (p *registrationParser) topicLine() (name string) {
 	var words [4]string
 	rest := p.in
 	ok := true
 	for i := 0; ok && i < len(words); i++ {
 		words[i], rest, ok = strings.Cut(rest, " ")
 	}
-	name := validUTF8(words[0])
+	name = validUTF8(words[0])
+	filterType, attributes, _ := strings.Cut(rest, " ")
 	p.at = len(p.in)
 	switch {
-	case !ok || name == "":
-		p.fail(fmt.Errorf("%q is not a topic's name, queue counts, perm and filter type", excerpt(p.in)))
-		return
 	case len(name) > MaxName:
 		p.fail(nameTooLong(len(name)))
-		p.path = "." + excerpt(name) + ".topicName"
-		return
+	case !ok || filterType != "" && filterType[0] <= '9': // a space in the name has moved the numbers
+		p.fail(fmt.Errorf("%q is not a topic's name, queue counts, perm and filter type", excerpt(p.in)))
+	case name == "":
+		p.fail(errBlankName)
 	}
+
 	var numbers [3]int32
 	for i, field := range [...]string{"readQueueNums", "writeQueueNums", "perm"} {
+		if p.err != nil {
+			return name
+		}
 		numbers[i] = int32(p.parseInt(words[i+1], 32))
 		if p.err != nil {
-			p.path = "." + excerpt(name) + "." + field
-			return
+			p.path = "." + field
 		}
 	}
-	_, attributes, _ := strings.Cut(rest, " ")
 	p.add(name, TopicConfig{Read: numbers[0], Write: numbers[1], Perm: numbers[2], Ordered: hasOrderedType(attributes)})
+	return name
 }

@@ -13,7 +13,8 @@ type Registration struct {
 	MappingVersion DataVersion   // only in plain 5.x bodies, whose timestamp is new each time
 	Topics         []TopicConfig // in the body's order; a name may repeat
 	Mappings       []Mapping
-	FilterServers  []string // nil if the body says null, which keeps the last list; a list left out is empty
+	FilterServers  []string   // nil if the body says null, which keeps the last list; a list left out is empty
+	Unusable       []Unusable // what the body has beside Topics and Mappings; Broker does not write it
 }
 
 // DataVersion is a broker's version of its topic table. Brokers before 5.0 have no StateVersion.
@@ -148,14 +149,20 @@ func (p *registrationParser) wrapperField(key string) {
 	case "topicConfigTable":
 		p.topicTable()
 	case "topicQueueMappingInfoMap":
-		p.object(func(topic string) {
-			key := p.keep(topic)
-			m := p.mapping()
-			m.Key = key
-			p.Mappings = append(p.Mappings, m)
-		})
+		for ok := p.enter('{', '}', "an object"); ok; ok = p.more('}') {
+			p.usableMember(BadMapping, p.keyedMapping)
+		}
 	default:
 		p.skip()
+	}
+}
+
+func (p *registrationParser) keyedMapping(topic string) {
+	key := p.keep(topic)
+	m := p.mapping()
+	m.Key = key
+	if p.err == nil {
+		p.Mappings = append(p.Mappings, m)
 	}
 }
 

@@ -66,15 +66,8 @@ func TestBadRegistrationsAreNamed(t *testing.T) {
 		body []byte
 		want string
 	}{
-		{withTopics(`"t":{"topicName":"t","perm":"rw"}`), `field topicConfigSerializeWrapper.topicConfigTable.t.perm: "rw" is not a 32-bit integer`},
-		{withTopics(`"t":{"perm":6}`), "t.topicName: is missing"},
-		{withTopics(`"t":null`), "t.topicName: is missing"},
-		{withTopics(`"t":{"topicName":{}}`), "t.topicName: has \"{\""},
-		{withTopics(`"t":{"topicName":"t"},"` + long + `":{"topicName":"` + long + `"}`), "name length limit of 1024"},
 		{[]byte(`{"filterServerList":["` + long + `"]}`), "filterServerList: 1025 bytes are over the name length limit"},
 		{[]byte(`{"topicConfigSerializeWrapper":{"dataVersion":{"counter":1.5}}}`), "dataVersion.counter"},
-		{[]byte(`{"topicConfigSerializeWrapper":{"topicQueueMappingInfoMap":{"s":{"bname":"b","currIdMap":{x:1}}}}}`), "s.currIdMap.x"},
-		{[]byte(`{"topicConfigSerializeWrapper":{"topicQueueMappingInfoMap":{"s":{}}}}`), "s.bname: is missing"},
 		{[]byte(strings.Repeat(`{"a":`, 100_000)), "nesting limit of 32"},
 		{[]byte("\x78"), "cut short"},
 		{badSum, "checksum"},
@@ -82,10 +75,6 @@ func TestBadRegistrationsAreNamed(t *testing.T) {
 		{deflate(itemized("{}", 1<<30)), "topicConfigTable: is cut short"},
 		{deflate(itemized(1 << 30)), "inflated size limit of 67108864"},
 		{deflate(itemized(2 << 20)), "item size limit"},
-		{deflate(itemized("{}", 1, "t 1 1")), `"t 1 1" is not a topic's`},
-		{deflate(itemized("{}", 1, "t 1 x 6 SINGLE_TAG")), "t.writeQueueNums"},
-		{deflate(itemized("{}", 1, long+" 1 1 6 SINGLE_TAG")), "name length limit"},
-		{deflate(itemized("{}", 0, "[]", 1, `{"bname":"b"}`)), "topic: is missing"},
 	} {
 		_, err := parse(test.body)
 		if wantError(t, err, test.want); err != nil && len(err.Error()) > 300 {
@@ -125,6 +114,7 @@ func TestTinyItemsDoNotBalloon(t *testing.T) {
 	}{
 		"topics":     {registration, withTopics(strings.Repeat(`"t":{"topicName":"t"},`, n))},
 		"compressed": {registration, deflate(append(itemized("{}", n), bytes.Repeat(itemized("t 1 1 6 "), n)...))},
+		"unusable":   {registration, withTopics(strings.Repeat(`"":{},`, n))},
 		"servers":    {registration, []byte(`{"filterServerList":[` + strings.Repeat("1,", n))},
 		"mappings":   {registration, []byte(`{"topicConfigSerializeWrapper":{"topicQueueMappingInfoMap":{` + strings.Repeat(`0:{bname:1},`, n))},
 		"queues":     {route, []byte(`{"queueDatas":[` + strings.Repeat("{},", n))},

@@ -33,10 +33,11 @@ func (p *registrationParser) topicTable() {
 		p.peek()
 		if !p.topicOfKnownShape() {
 			memberStart := p.at
-			p.member(func(string) { p.topic(memberStart) })
+			p.usableMember(BadTopic, func(string) { p.topic(memberStart) })
 		}
 	}
-	if p.marking && p.err == nil {
+	// A table with an unusable topic is read each time, so that the topic is reported each time.
+	if p.marking && p.err == nil && len(p.Unusable) == 0 {
 		p.mark = p.markOf(start, p.at)
 	}
 }
@@ -206,9 +207,13 @@ func hasOrderedType(attributes string) bool {
 }
 
 func (p *registrationParser) topicName() string {
+	quoted := p.peek() == '"'
 	name := p.scalar("a name")
 	if len(name) > MaxName {
 		p.fail(nameTooLong(len(name)))
+	}
+	if name == "" && quoted {
+		p.fail(errBlankName)
 	}
 	return name
 }

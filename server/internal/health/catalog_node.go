@@ -73,6 +73,16 @@ var nodeCodes = []description{
 			"tries again by itself.",
 	},
 	{
+		Code:       HistoryShort,
+		Severities: []Severity{Warning, Info},
+		Meaning: "--retain-size or a full disk has trimmed history to under half of --retain-age. It is info with " +
+			"--archive-dir.",
+		Cost: "Nobody can ask what happened before then, such as who deleted a topic.",
+		Remedy: "See with this command whether one broker or script writes most events, and stop it. If they are all " +
+			"needed, raise --retain-size or set --archive-dir. If this much history is enough, lower --retain-age.",
+		Commands: []string{"routelog events --last 50"},
+	},
+	{
 		Code:       HistoryUnread,
 		Severities: []Severity{Warning},
 		Meaning:    "The node could not read back its recent events, or there were too many.",

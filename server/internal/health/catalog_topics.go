@@ -61,6 +61,34 @@ var topicCodes = []description{
 		Remedy:     "Move its users to a topic with a valid name, and then delete it.",
 	},
 	{
+		Code:       BlankTopic,
+		Severities: []Severity{Warning},
+		Meaning: "A broker registered a topic whose name is empty in the last 75 s. Brokers up to 4.6.0 create it when a " +
+			"send names no topic, as the probes of earlier routelog releases did.",
+		Cost:     "No route is lost. But an earlier routelog release refuses the whole broker for it.",
+		Remedy:   "Delete the topic with the mqadmin of the broker's own release. The broker needs no restart.",
+		Commands: []string{`mqadmin deleteTopic -n "$NAMESRV_ADDR" -c CLUSTER -t ''`},
+	},
+	{
+		Code:       TopicLeftOut,
+		Severities: []Severity{Warning},
+		Meaning: "A registration in the last 75 s had a topic or a static mapping that the node cannot use, such as a name " +
+			"of over 1,024 bytes. The node took the rest.",
+		Cost: "Clients get no route to that broker for the topic, or get one without the mapping.",
+		Remedy: "Delete the topic, or correct what the text names. If mqadmin refuses the name, stop the broker, and edit " +
+			"config/topics.json in its store.",
+	},
+	{
+		Code:       OverLimit,
+		Severities: []Severity{Critical},
+		Meaning: "A registration in the last 75 s was over a limit on topics, mappings or filter servers. The broker keeps " +
+			"its lease and the topics that the node has.",
+		Cost: "Its new topics get no route. At a limit for all brokers, neither do those of the others.",
+		Remedy: "Find what keeps creating topics, and stop it: often it is autoCreateTopicEnable, or consumer groups with " +
+			"ever new names. Then delete the topics that nobody needs.",
+		Commands: []string{"routelog brokers"},
+	},
+	{
 		Code:       Perm,
 		Severities: []Severity{Info},
 		Meaning:    "A broker itself has a topic without the write permission, or without write queues.",

@@ -47,6 +47,7 @@ func Check(v View) Report {
 		c.checkDepartures()
 		c.checkFlapping()
 		c.checkRefusals()
+		c.checkAllLeftOut()
 		c.checkPublicCallers()
 		c.checkClusterNames()
 	}

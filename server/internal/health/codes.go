@@ -44,6 +44,9 @@ const (
 	UnreadQueues   Code = "unread_queues"
 	BadQueues      Code = "bad_queues"
 	BadTopicName   Code = "bad_topic_name"
+	BlankTopic     Code = "blank_topic"
+	TopicLeftOut   Code = "topic_left_out"
+	OverLimit      Code = "over_limit"
 	Perm           Code = "perm"
 
 	TopicMissed       Code = "topic_missed"
@@ -64,6 +67,7 @@ const (
 	DamagedLog         Code = "damaged_log"
 	DamagedCopy        Code = "damaged_copy"
 	MaintenanceFailing Code = "maintenance_failing"
+	HistoryShort       Code = "history_short"
 	HistoryUnread      Code = "history_unread"
 	ClockJumped        Code = "clock_jumped"
 )

@@ -31,12 +31,24 @@ type Memory struct {
 	publicCallers []publicCaller // the latest last
 	gap           gap
 
+	// These spare a join from looking at every group or broker.
+	holders     map[groupID]event.Broker // the keys of arrivals
+	contestants map[string]string        // by address: the group of its latest contest
+
 	peerLoans map[event.Broker]time.Time // since when Check has seen that some peer borrows a broker
 
 	departures    int // in all groups
 	lastDeparture time.Time
 	lastWalk      *topicWalk
 }
+
+// groupID is a broker id within a group.
+type groupID struct {
+	group string
+	id    int64
+}
+
+func groupIDOf(b event.Broker) groupID { return groupID{group: b.Name, id: b.ID} }
 
 type groupMemory struct {
 	departures []departure // oldest first; one for each address at most
@@ -47,6 +59,7 @@ type groupMemory struct {
 	wiped      time.Time
 	lifted     time.Time // when a registration undid that wipe; zero once an operator has acted again
 	expiries   []expiry  // the last few
+	leftOut    map[leftOutKey]recentLeftOut
 }
 
 // arrival is when a broker joined, and from which host it spoke.
@@ -68,6 +81,9 @@ func NewMemory() *Memory {
 		groups:   map[string]*groupMemory{},
 		arrivals: map[event.Broker]arrival{},
 		refusals: map[refusalKey]refusal{},
+
+		holders:     map[groupID]event.Broker{},
+		contestants: map[string]string{},
 	}
 }
 
@@ -119,7 +135,19 @@ func (m *Memory) Arrived(b event.Broker, join event.Event) {
 	if d, ok := join.Data.(*event.Registered); ok && d.Lease != nil && d.Lease.Lender != "" {
 		came.host = ""
 	}
+	m.setArrival(b, came)
+}
+
+func (m *Memory) setArrival(b event.Broker, came arrival) {
 	m.arrivals[b] = came
+	m.holders[groupIDOf(b)] = b
+}
+
+func (m *Memory) dropArrival(b event.Broker) {
+	delete(m.arrivals, b)
+	if m.holders[groupIDOf(b)] == b {
+		delete(m.holders, groupIDOf(b))
+	}
 }
 
 // NeedsArrival reports whether a rule depends on where the broker spoke from, and that is not known.
@@ -159,7 +187,8 @@ func (m *Memory) registered(e event.Event, d *event.Registered) {
 		came.at = e.Time
 		m.joined(e.Time, d)
 	}
-	m.arrivals[b] = came
+	m.setArrival(b, came)
+	m.noteLeftOut(e.Time, d)
 
 	if d.Group != nil && d.Topics.Lifted > 0 { // the first registration to undo a wipe also changes its group
 		m.group(b.Name).lifted = e.Time
@@ -179,7 +208,7 @@ func (m *Memory) joined(at time.Time, d *event.Registered) {
 	var displaced *event.Removal
 	changedID := false
 	for _, r := range d.Replaced {
-		delete(m.arrivals, r.Broker)
+		m.dropArrival(r.Broker)
 		if r.Broker.Addr != b.Addr {
 			displaced = &r
 		} else if r.Broker.Name == b.Name {
@@ -188,10 +217,8 @@ func (m *Memory) joined(at time.Time, d *event.Registered) {
 	}
 
 	// An address that has changed its name or id is no longer a party to the contest over the old one.
-	for _, other := range m.groups {
-		if other.contest.endedBy(b) {
-			other.contest = contest{}
-		}
+	if name, ok := m.contestants[b.Addr]; ok && m.peek(name).contest.endedBy(b) {
+		m.peek(name).contest = contest{}
 	}
 	if d.Lease == nil || d.Lease.Lender == "" {
 		maps.DeleteFunc(m.refusals, func(key refusalKey, _ refusal) bool { return key.broker.Addr == b.Addr })
@@ -205,6 +232,8 @@ func (m *Memory) joined(at time.Time, d *event.Registered) {
 		m.depart(departure{Removal: *displaced, at: at, lastSeen: at, cause: cause, due: at.Add(RecentFor)})
 	case displaced != nil:
 		g.contest.swap(b, displaced.Broker, at)
+		m.contestants[b.Addr] = b.Name
+		m.contestants[displaced.Broker.Addr] = b.Name
 	case !changedID && !returned:
 		m.replaceDeparted(b)
 	}
@@ -218,6 +247,10 @@ func (m *Memory) Prune(s *projections.State, before time.Time) {
 			delete(m.groups, name)
 		}
 	}
+	maps.DeleteFunc(m.contestants, func(addr, name string) bool {
+		c := m.peek(name).contest
+		return c.winner.Addr != addr && c.loser.Addr != addr
+	})
 }
 
 func compareBrokers(a, b event.Broker) int {

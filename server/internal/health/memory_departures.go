@@ -71,7 +71,7 @@ func closeCause(reason event.CloseReason) string {
 
 func (m *Memory) depart(gone departure) {
 	b := gone.Broker
-	delete(m.arrivals, b)
+	m.dropArrival(b)
 	m.forget(b.Name, func(earlier departure) bool { return earlier.Broker.Addr == b.Addr })
 	g := m.group(b.Name)
 	g.leave(b.Addr)
@@ -132,10 +132,6 @@ func (m *Memory) replaceDeparted(b event.Broker) {
 }
 
 func (m *Memory) idIsHeld(b event.Broker) bool {
-	for routed := range m.arrivals {
-		if routed.Name == b.Name && routed.ID == b.ID {
-			return true
-		}
-	}
-	return false
+	_, held := m.holders[groupIDOf(b)]
+	return held
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/routelog/routelog/server/internal/words"
 	"github.com/routelog/routelog/snapshots"
 )
@@ -116,9 +118,26 @@ func (c *checker) checkDisk() {
 	for _, path := range disk.Copies {
 		c.add(about(DamagedCopy, Warning, path).with("DIR", path), "A damaged copy was replaced, and is kept at %s.", path)
 	}
+	if disk.Short != nil {
+		c.addShortHistory(disk.Short)
+	}
 	if disk.Trouble != nil {
 		c.add(aboutNode(MaintenanceFailing, Warning), "Snapshots or retention are failing: %v.", disk.Trouble)
 	}
+}
+
+func (c *checker) addShortHistory(short *snapshots.ShortHistory) {
+	cause := "the disk is nearly full"
+	if short.Limit > 0 {
+		cause = "it fills --retain-size, which is " + humanize.IBytes(uint64(short.Limit))
+	}
+	severity := Warning
+	if short.Archived {
+		severity = Info
+		cause += ". The rest is in the archive"
+	}
+	c.add(aboutNode(HistoryShort, severity), "History reaches back only %s, and --retain-age asks for %s: %s.",
+		words.Lasting(short.Reach), words.Lasting(short.Wanted), cause)
 }
 
 func (c *checker) checkFeed() {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/magiconair/properties"
@@ -19,7 +20,9 @@ import (
 const maxConfigBody = 64 << 10
 
 func (s *session) deleteTopic(_ *remoting.Frame, f *fields) (write, error) {
-	return write{admin: true, command: projections.DeleteTopic{Topic: f.name("topic"), Cluster: f.optional("clusterName")}}, nil
+	f.present("topic") // it may be empty: that is how mqadmin removes such a topic from brokers
+	c := projections.DeleteTopic{Topic: f.optional("topic"), Cluster: f.optional("clusterName")}
+	return write{admin: true, command: c}, nil
 }
 
 func (s *session) wipeWrite(_ *remoting.Frame, f *fields) (write, error) {
@@ -103,7 +106,7 @@ func (s *session) updateConfig(req *remoting.Frame, _ *fields) (write, error) {
 		if errors.Is(probe.Set(key, value), event.ErrUnknownSwitch) {
 			return refusal(req, remoting.NoPermission, fmt.Errorf("%.100q cannot be changed while running; nothing was applied", key)), nil
 		}
-		c.Set = append(c.Set, event.Pair{Key: key, Value: value})
+		c.Set = append(c.Set, event.Pair{Key: key, Value: strings.TrimSpace(value)})
 	}
 	return write{admin: true, command: c, size: len(req.Body)}, nil
 }

@@ -24,6 +24,7 @@ type Config struct {
 	Registry   *registry.Registry // nil: a replay, which refuses writes and never makes callers wait
 	Access     *access.Policy
 	StickyWipe bool
+	RetainSize int64 // the history's size limit, which scales the rate limit of admin writes
 
 	MaxFrame int               // also bounds what a compressed body may inflate to
 	Settings []event.Pair      // what request 319 reports beside the switches
@@ -44,6 +45,7 @@ type NameServer struct {
 	started     time.Time
 	routes      routes.Cache
 	publicLines *throttle.Limiter[string] // by host
+	adminRate   *adminRate
 }
 
 // New returns a NameServer whose needWaitForService counts from now.
@@ -55,6 +57,7 @@ func New(cfg Config) *NameServer {
 		Config:      cfg,
 		started:     time.Now(),
 		publicLines: throttle.New[string](publicLinesPerHost, publicLinesInAll),
+		adminRate:   newAdminRate(cfg.RetainSize),
 	}
 }
 

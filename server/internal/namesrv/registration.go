@@ -43,6 +43,7 @@ func (s *session) readRegistration(c *projections.Register, body []byte, crc int
 	for _, m := range r.Mappings {
 		c.Mappings = append(c.Mappings, mapping(m))
 	}
+	c.LeftOut = leftOut(r.Unusable)
 	if skipped {
 		c.Repeat = repeat
 		return r.Size(), nil
@@ -53,6 +54,26 @@ func (s *session) readRegistration(c *projections.Register, body []byte, crc int
 		s.rememberTable(c.Broker, knownTable{mark: mark, listing: c.Listing(state)})
 	}
 	return r.Size(), nil
+}
+
+var leftOutCauses = map[remoting.UnusableKind]event.LeftOutCause{
+	remoting.BlankTopic: event.LeftOutBlank,
+	remoting.BadTopic:   event.LeftOutTopic,
+	remoting.BadMapping: event.LeftOutMapping,
+}
+
+// leftOut counts a body's unusable items by their kind, and names the first of each.
+func leftOut(unusable []remoting.Unusable) []event.LeftOut {
+	var kinds []event.LeftOut
+	for _, u := range unusable {
+		cause := leftOutCauses[u.Kind]
+		if i := slices.IndexFunc(kinds, func(left event.LeftOut) bool { return left.Cause == cause }); i >= 0 {
+			kinds[i].Count++
+		} else {
+			kinds = append(kinds, event.LeftOut{Cause: cause, Count: 1, Topic: u.Name, Reason: u.Reason})
+		}
+	}
+	return kinds
 }
 
 func (s *session) rememberTable(b event.Broker, table knownTable) {

@@ -70,6 +70,9 @@ func (s *session) parseWrite(parse parser, req *remoting.Frame) write {
 	if err != nil {
 		return refusal(req, remoting.SystemError, err)
 	}
+	if w.admin {
+		return s.limitAdmin(req, w)
+	}
 	return w
 }
 
@@ -141,6 +144,10 @@ func (p *pendingWrite) applied(res registry.Result) {
 		p.complete(res, &p.reply)
 	} else if refused, ok := res.Event.(*event.Refused); ok {
 		fail(&p.reply, remoting.SystemError, refused.Reason)
+	}
+	// Brokers are told that all is well after some refusals, but never after one for a limit.
+	if reason := projections.OverLimit(res.Event); reason != "" {
+		fail(&p.reply, remoting.SystemError, reason)
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/oklog/ulid/v2"
 
 	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/internal/repeats"
 )
 
 // writer is the state of the newest segment.
@@ -21,8 +22,8 @@ type writer struct {
 	segment    *segment
 	header     header            // as of the last commit that succeeded
 	bodies     map[string]uint64 // quiet bodies in the segment, and the events that hold them
-	changes    repeats           // what the bodies of later changes need not store again
-	wide       repeats           // likewise for their lists of tags
+	changes    repeats.Packer    // what the bodies of later changes need not store again
+	wide       repeats.Packer    // likewise for their lists of tags
 	nameSynced bool              // the directory has been synced since the segment was made or found
 	needsUndo  bool              // a commit failed, and may be in the file all the same
 	unusable   bool              // the segment can take no more
@@ -142,7 +143,7 @@ func (l *Log) append(events []event.Event, encode func(*event.Event, mark) ([]by
 func (l *Log) full(now time.Time) bool {
 	w := &l.writer
 	return w.segment != nil && w.segment.size.Load() >= l.opts.SegmentSize ||
-		w.changes.saved+w.wide.saved >= maxSaved ||
+		w.changes.Saved()+w.wide.Saved() >= maxSaved ||
 		l.opts.SegmentAge > 0 && now.Sub(time.UnixMilli(w.header.Began)).Abs() >= l.opts.SegmentAge
 }
 
@@ -242,7 +243,7 @@ func (w *writer) commit(events []event.Event, records [][]byte) error {
 				return err
 			}
 			in := indexings[i]
-			in.wide = w.wide.pack(e.Seq, in.wide, 0)
+			in.wide = w.wide.Pack(e.Seq, in.wide, 0)
 			if err := tx.index(e.Seq, in); err != nil {
 				return err
 			}
@@ -259,8 +260,8 @@ func (w *writer) commit(events []event.Event, records [][]byte) error {
 	// What bbolt holds in memory is not to be trusted after a failure.
 	_ = w.segment.close()
 	w.bodies = nil
-	w.changes.held = nil
-	w.wide.held = nil
+	w.changes.Forget()
+	w.wide.Forget()
 	w.needsUndo = true
 	if isReadError(err) {
 		w.readErrors++

@@ -18,6 +18,7 @@ import (
 	bolt "go.etcd.io/bbolt"
 
 	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/internal/repeats"
 )
 
 var flips = flag.Int("flips", 150, "how many single bits TestAFlippedBitIsHarmlessOrReported flips")
@@ -209,10 +210,10 @@ func TestVerifyFindsEditsThatKeepTheChecksums(t *testing.T) {
 	}{
 		"a rewritten record": {seq: 5, change: func(v *writeTx, events []event.Event) error {
 			events[3].Data = &event.KeyPut{Namespace: "n", Key: "small", Value: "forged"}
-			return v.put(4, events[3].AppendRecord(nil), link{change: true}, new(repeats))
+			return v.put(4, events[3].AppendRecord(nil), link{change: true}, new(repeats.Packer))
 		}},
 		"a change hidden from the index": {seq: 4, change: func(v *writeTx, events []event.Event) error {
-			return errors.Join(v.changes.Delete(key(4)), v.put(4, events[3].AppendRecord(nil), link{to: 4}, new(repeats)))
+			return errors.Join(v.changes.Delete(key(4)), v.put(4, events[3].AppendRecord(nil), link{to: 4}, new(repeats.Packer)))
 		}},
 		"tags taken out": {seq: 1, change: func(v *writeTx, _ []event.Event) error { return v.unindexAfter(100) }},
 	} {

@@ -1,9 +1,9 @@
 package eventlog
 
 import (
+	"crypto/rand"
 	"fmt"
 	"os"
-	"strings"
 	"testing"
 	"time"
 
@@ -35,8 +35,10 @@ func TestSegmentsStaySmallWhereAMappingGrowsItsFile(t *testing.T) {
 
 	dir := t.TempDir()
 	l := New(dir, ulid.ULID{}, Position{}, Options{SegmentSize: segmentSize})
-	for i := range commits {
-		put := &event.KeyPut{Key: "k", Value: string(noise(byte(i), valueSize))}
+	value := make([]byte, valueSize)
+	for range commits {
+		_, _ = rand.Read(value) // equal values would be stored once
+		put := &event.KeyPut{Key: "k", Value: string(value)}
 		must(t, l.Append([]event.Event{{Time: time.Now(), Data: put}}))
 		growToMapping(t, l.Tail().Path)
 	}

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"hash/crc32"
 	"math"
+
+	"github.com/routelog/routelog/internal/repeats"
 )
 
 // view is a segment's content as of one commit. It reads with pread.
@@ -73,10 +75,11 @@ func (v *view) appendBody(dst []byte, seq uint64, k link) ([]byte, error) {
 	return append(dst, body...), nil
 }
 
-// appendValue appends an event's value in the changes or the wide bucket.
+// appendValue appends an event's value in the changes or the wide bucket. Neither a body nor a list of topics' tags
+// can begin with a zero byte.
 func appendValue(dst []byte, b *bucket, seq uint64) ([]byte, error) {
 	stored := func(seq uint64) []byte { return getBody(b, seq) }
-	return unpack(dst, seq, stored(seq), stored)
+	return repeats.Unpack(dst, seq, stored(seq), stored)
 }
 
 func getBody(b *bucket, seq uint64) []byte {

@@ -6,6 +6,8 @@ import (
 	"hash/crc32"
 
 	bolt "go.etcd.io/bbolt"
+
+	"github.com/routelog/routelog/internal/repeats"
 )
 
 // writeTx is a bbolt transaction that changes a segment.
@@ -32,7 +34,7 @@ func newWriteTx(tx *bolt.Tx) *writeTx {
 }
 
 // put stores a record. The record must not change before the transaction ends.
-func (w *writeTx) put(seq uint64, record []byte, k link, changes *repeats) error {
+func (w *writeTx) put(seq uint64, record []byte, k link, changes *repeats.Packer) error {
 	stamp, body := splitRecord(record)
 	value := make([]byte, crc32.Size, crc32.Size+binary.MaxVarintLen64+len(stamp))
 	value = k.append(value, seq)
@@ -43,7 +45,7 @@ func (w *writeTx) put(seq uint64, record []byte, k link, changes *repeats) error
 
 	switch {
 	case k.change:
-		return putBody(w.changes, seq, changes.pack(seq, body, callerLength(body)))
+		return putBody(w.changes, seq, changes.Pack(seq, body, callerLength(body)))
 	case k.to == seq:
 		return w.quiet.Put(key(seq), body)
 	}

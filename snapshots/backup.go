@@ -15,6 +15,7 @@ import (
 
 	"github.com/routelog/routelog/eventlog"
 	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/internal/repeats"
 )
 
 // Manifest describes a backup.
@@ -28,8 +29,9 @@ type Manifest struct {
 }
 
 // A backup is its manifest, a snapshot of where history starts, and frames of records, each after its
-// length. It holds no bbolt page, so a restore trusts nothing that it has not checked.
-const backupFrameBytes = 1 << 20
+// length. It holds no bbolt page, so a restore trusts nothing that it has not checked. A record may point at
+// what it repeats of earlier ones in its frame.
+const backupFrameBytes = 4 << 20
 
 // Backup writes the history up to the present head. Appends go on meanwhile; retention waits.
 func (st *Store) Backup(ctx context.Context, w io.Writer) error {
@@ -64,8 +66,13 @@ func (st *Store) Backup(ctx context.Context, w io.Writer) error {
 		return err
 	}
 	var frame, record []byte
+	var packer repeats.Packer
+	largest := 0 // a frame has room beyond its largest record, or none could point at that
 	for e, err := range st.log.Events(from+1, to) {
 		if err != nil {
+			return err
+		}
+		if err := ctx.Err(); err != nil {
 			return err
 		}
 		hash := e.Hash
@@ -73,12 +80,16 @@ func (st *Store) Backup(ctx context.Context, w io.Writer) error {
 		if e.Hash != hash {
 			return fmt.Errorf("event %d has fields that were %w", e.Seq, eventlog.ErrNewerFormat)
 		}
-		frame = append(binary.AppendUvarint(frame, uint64(len(record))), record...)
-		if len(frame) >= backupFrameBytes || e.Seq == to {
-			if err := errors.Join(ctx.Err(), writeFrame(w, frame)); err != nil {
+		stored := packer.Pack(e.Seq, record, 0)
+		frame = append(binary.AppendUvarint(frame, uint64(len(stored))), stored...)
+		largest = max(largest, len(record))
+		if len(frame) >= backupFrameBytes+largest || e.Seq == to {
+			if err := writeFrame(w, frame); err != nil {
 				return err
 			}
 			frame = frame[:0]
+			largest = 0
+			packer.Forget()
 		}
 	}
 	return nil
@@ -140,6 +151,9 @@ type backupReader struct {
 	Manifest
 	base Image
 	r    io.Reader
+
+	stored map[uint64][]byte // the records of the frame so far, by event
+	record []byte
 }
 
 var errBadBackup = errors.New("the backup is damaged")
@@ -185,7 +199,7 @@ func (b *backupReader) replay(ctx context.Context, visit func(events []event.Eve
 	var batch []event.Event
 	var frame []byte
 	for at.Seq < b.Last.Seq {
-		e, err := b.next(&frame)
+		e, err := b.next(&frame, at.Seq+1)
 		if err == nil && (e.Seq != at.Seq+1 || e.Prev != at.Hash) {
 			err = errors.New("the hash chain breaks")
 		}
@@ -213,9 +227,10 @@ func (b *backupReader) replay(ctx context.Context, visit func(events []event.Eve
 	return nil
 }
 
-// next takes an event off the frame, after reading another if it is empty.
-func (b *backupReader) next(frame *[]byte) (e event.Event, err error) {
+// next takes event seq off the frame, after reading another if it is empty.
+func (b *backupReader) next(frame *[]byte, seq uint64) (e event.Event, err error) {
 	if len(*frame) == 0 {
+		b.stored = map[uint64][]byte{}
 		*frame, err = readFrame(b.r)
 		if err != nil {
 			return e, err
@@ -225,9 +240,14 @@ func (b *backupReader) next(frame *[]byte) (e event.Event, err error) {
 	if n <= 0 || size > uint64(len(*frame)-n) {
 		return e, errors.New("a frame is malformed")
 	}
-	record := (*frame)[n:][:size]
-	*frame = (*frame)[n+len(record):]
-	e, err = event.Decode(record)
+	stored := (*frame)[n:][:size]
+	*frame = (*frame)[n+len(stored):]
+	b.record, err = repeats.Unpack(b.record[:0], seq, stored, func(seq uint64) []byte { return b.stored[seq] })
+	if err != nil {
+		return e, err
+	}
+	b.stored[seq] = stored
+	e, err = event.Decode(b.record)
 	if errors.Is(err, event.ErrUnknownKind) {
 		err = fmt.Errorf("it was %w: %w", eventlog.ErrNewerFormat, err)
 	}

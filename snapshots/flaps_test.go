@@ -55,6 +55,9 @@ func TestABrokerThatKeepsReturningCostsLittleHistory(t *testing.T) {
 
 	var backup bytes.Buffer
 	must(t, n.Backup(t.Context(), &backup))
+	if each := backup.Len() / flaps; each > most {
+		t.Errorf("each return takes %d bytes of a backup", each)
+	}
 	restored := filepath.Join(t.TempDir(), "restored")
 	_, err := Restore(t.Context(), &backup, restored)
 	must(t, err)

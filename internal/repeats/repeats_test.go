@@ -1,4 +1,4 @@
-package eventlog
+package repeats
 
 import (
 	"bytes"
@@ -9,16 +9,16 @@ import (
 
 // shelf packs values as the writer does, and checks that each reads back.
 type shelf struct {
-	repeats
+	Packer
 	stored [][]byte // by event, from 1
 }
 
 func (s *shelf) put(t testing.TB, value []byte) (size int) {
 	t.Helper()
 	seq := uint64(len(s.stored) + 1)
-	stored := s.pack(seq, value, 1)
+	stored := s.Pack(seq, value, 1)
 	s.stored = append(s.stored, stored)
-	got, err := unpack(nil, seq, stored, func(seq uint64) []byte { return s.stored[seq-1] })
+	got, err := Unpack(nil, seq, stored, func(seq uint64) []byte { return s.stored[seq-1] })
 	if err != nil || !bytes.Equal(got, value) {
 		t.Fatalf("value %d does not read back: %v", seq, err)
 	}
@@ -67,6 +67,6 @@ func FuzzRepeats(f *testing.F) {
 		s.put(t, slices.Insert(slices.Clone(value), 1+int(at)%len(value), data...))
 
 		// A damaged list of pieces may give an error or wrong bytes, which the record's checksum then finds.
-		_, _ = unpack(nil, 3, append([]byte{piecesMark}, data...), func(seq uint64) []byte { return s.stored[seq-1] })
+		_, _ = Unpack(nil, 3, append([]byte{piecesMark}, data...), func(seq uint64) []byte { return s.stored[seq-1] })
 	})
 }

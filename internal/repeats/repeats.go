@@ -1,4 +1,14 @@
-package eventlog
+// Package repeats stores a value by pointing at the bytes of earlier values.
+//
+// A broker that returns names the same topics as before, so its event repeats an earlier one almost byte for byte.
+// Such a value is stored as a list of pieces:
+//
+//	a zero byte, then for each piece
+//	0, length, bytes             bytes of its own
+//	distance, length, offset     bytes of the stored value that is so many events earlier
+//
+// The numbers are varints. Any other value is stored as it is, so no value may begin with a zero byte.
+package repeats
 
 import (
 	"cmp"
@@ -10,16 +20,7 @@ import (
 	"slices"
 )
 
-// A broker that returns names the same topics as before, so large values repeat earlier ones almost byte for
-// byte. Within a segment, such a value is stored as a list of pieces:
-//
-//	piecesMark, then for each piece
-//	0, length, bytes             bytes of its own
-//	distance, length, offset     bytes of the stored value that is so many events earlier, in the same bucket
-//
-// The numbers are varints. This is only how a value is stored: its record and its hash stay the same.
 const (
-	// piecesMark begins neither a body, whose first byte is a field's tag, nor a list of topics' tags.
 	piecesMark = 0
 
 	// Only a value between these sizes is searched for repeats.
@@ -60,30 +61,36 @@ var byteHashes = func() (table [256]uint32) {
 type chunk struct {
 	bytes []byte
 	sum   chunkSum
-	held  piece // where the segment has these bytes; zero if it does not
+	held  piece // where these bytes are stored already; zero if they are not
 }
 
-// repeats knows the chunks that the writer has stored in one bucket of its segment. The zero value knows none.
-type repeats struct {
+// Packer knows the chunks of the values that it has packed. The zero Packer knows none.
+type Packer struct {
 	held  map[chunkSum]piece
-	saved int64 // bytes that were not stored again
+	saved int64
 }
 
-// pack returns what to store as the value of event seq. The first head bytes are unlikely to repeat.
-func (r *repeats) pack(seq uint64, value []byte, head int) []byte {
+// Saved returns how many bytes did not have to be stored again.
+func (p *Packer) Saved() int64 { return p.saved }
+
+// Forget keeps later values from pointing at those packed so far.
+func (p *Packer) Forget() { p.held = nil }
+
+// Pack returns what to store as the value of event seq. The first head bytes are unlikely to repeat.
+func (p *Packer) Pack(seq uint64, value []byte, head int) []byte {
 	if len(value) < minSharedValue || len(value) > maxSharedValue {
 		return value
 	}
-	if r.held == nil {
-		r.held = map[chunkSum]piece{}
+	if p.held == nil {
+		p.held = map[chunkSum]piece{}
 	}
 
-	chunks := r.cut(value, head)
+	chunks := p.cut(value, head)
 	limitSources(chunks)
 	if !worthSharing(chunks) {
 		offset := 0
 		for _, c := range chunks {
-			r.remember(c, seq, offset)
+			p.remember(c, seq, offset)
 			offset += len(c.bytes)
 		}
 		return value
@@ -97,22 +104,22 @@ func (r *repeats) pack(seq uint64, value []byte, head int) []byte {
 		} else {
 			stored = appendUvarints(stored, 0, length)
 			for _, c := range chunks[:n] {
-				r.remember(c, seq, len(stored))
+				p.remember(c, seq, len(stored))
 				stored = append(stored, c.bytes...)
 			}
 		}
 		chunks = chunks[n:]
 	}
-	r.saved += int64(len(value) - len(stored))
+	p.saved += int64(len(value) - len(stored))
 	return stored
 }
 
-func (r *repeats) remember(c chunk, seq uint64, offset int) {
-	r.held[c.sum] = piece{seq: seq, offset: uint32(offset), length: uint32(len(c.bytes))}
+func (p *Packer) remember(c chunk, seq uint64, offset int) {
+	p.held[c.sum] = piece{seq: seq, offset: uint32(offset), length: uint32(len(c.bytes))}
 }
 
 // cut divides a value into chunks, and looks each up. The head is a chunk of its own.
-func (r *repeats) cut(value []byte, head int) []chunk {
+func (p *Packer) cut(value []byte, head int) []chunk {
 	chunks := make([]chunk, 0, len(value)/(2*minChunk)+2)
 	for length := head; len(value) > 0; length = chunkLength(value) {
 		if length == 0 {
@@ -120,7 +127,7 @@ func (r *repeats) cut(value []byte, head int) []chunk {
 		}
 		bytes := value[:length]
 		sum := chunkSum{maphash.Bytes(chunkSeeds[0], bytes), maphash.Bytes(chunkSeeds[1], bytes)}
-		chunks = append(chunks, chunk{bytes: bytes, sum: sum, held: r.held[sum]})
+		chunks = append(chunks, chunk{bytes: bytes, sum: sum, held: p.held[sum]})
 		value = value[length:]
 	}
 	return chunks
@@ -190,8 +197,8 @@ func appendUvarints(dst []byte, numbers ...uint64) []byte {
 	return dst
 }
 
-// unpack appends to dst the value that pack turned into stored. earlier gives the stored value of another event.
-func unpack(dst []byte, seq uint64, stored []byte, earlier func(seq uint64) []byte) ([]byte, error) {
+// Unpack appends to dst the value that Pack turned into stored. earlier gives the stored value of another event.
+func Unpack(dst []byte, seq uint64, stored []byte, earlier func(seq uint64) []byte) ([]byte, error) {
 	if len(stored) == 0 || stored[0] != piecesMark {
 		return append(dst, stored...), nil
 	}

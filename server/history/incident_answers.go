@@ -36,7 +36,7 @@ type Incident struct {
 	ID    string    `json:"id"`           // the ULID of its first event, so it is also a Position
 	Start time.Time `json:"start"`        // for a hung broker, its last sign of life
 	End   time.Time `json:"end,omitzero"` // zero while it goes on
-	// Unmended says that it had not ended after a day. End is then when it was no longer followed.
+	// Unmended says that it had not ended after a day, or grew too large. End is then when it was no longer followed.
 	Unmended bool `json:"unmended,omitempty"`
 
 	// Cause is that of its first fault: hung, lost, stopped, drained, masterless, read_only, deleted, namesake or node.

@@ -11,19 +11,15 @@ import (
 	"github.com/routelog/routelog/projections"
 )
 
-// The incidents that have ended are kept in memory up to this many names of topics, at 16 bytes each. Each incident
-// counts as some more.
-const (
-	maxIncidentNames = 2_000_000
-	namesPerIncident = 100
-)
+// maxFinishedSize bounds the incidents that have ended and are kept in memory, in units of 16 bytes.
+const maxFinishedSize = 3_000_000
 
 // incidentScan is the incidents of a run of events.
 type incidentScan struct {
 	tracker *incidentTracker
 	next    uint64 // the first event that it has not seen
-	names   int
-	counted int // how many of the finished incidents are in names
+	size    int
+	counted int // how many of the finished incidents are in size
 	// forgotten is the end of the last incident that was dropped for room.
 	forgotten time.Time
 }
@@ -131,11 +127,11 @@ func (c *call) lastHeardIfIdle(e event.Event) (map[event.Broker]time.Time, error
 func (s *incidentScan) makeRoom() {
 	t := s.tracker
 	for ; s.counted < len(t.finished); s.counted++ {
-		s.names += t.finished[s.counted].names() + namesPerIncident
+		s.size += t.finished[s.counted].size()
 	}
-	for s.names > maxIncidentNames && len(t.finished) > 1 {
+	for s.size > maxFinishedSize && len(t.finished) > 1 {
 		oldest := t.finished[0]
-		s.names -= oldest.names() + namesPerIncident
+		s.size -= oldest.size()
 		s.forgotten = laterOf(s.forgotten, oldest.End)
 		t.finished = slices.Delete(t.finished, 0, 1)
 		s.counted--

@@ -28,6 +28,12 @@ type openIncident struct {
 	moreSteps int
 
 	damages []*damage
+
+	settled     []exposure // of the damages that can no longer change
+	settledSize int
+	mergedSize  int  // settledSize just after the last merge
+	merged      bool // some of settled stand for several
+	tooLarge    bool // it was given up for its size
 }
 
 // openFault is a groupFault while it is followed.
@@ -72,11 +78,14 @@ func (d *damage) exposures() []exposure {
 	all := slices.Clone(d.mended)
 	if len(d.open) > 0 {
 		x := d.exposure
-		x.topics = slices.Collect(maps.Keys(d.open))
+		x.topics = slices.AppendSeq(make([]string, 0, len(d.open)), maps.Keys(d.open))
 		all = append(all, x)
 	}
 	for i := range all {
-		all[i].topics = slices.Sorted(slices.Values(all[i].topics))
+		if !slices.IsSorted(all[i].topics) {
+			all[i].topics = slices.Clone(all[i].topics) // an earlier record may share the list
+			slices.Sort(all[i].topics)
+		}
 		all[i].back = d.back
 	}
 	return all
@@ -111,6 +120,9 @@ func (in *openIncident) record(end time.Time) *incidentRecord {
 		firstSeq:  in.first.Seq,
 		steps:     slices.Clone(in.steps),
 		moreSteps: in.moreSteps,
+		exposures: slices.Clone(in.settled),
+		merged:    in.merged,
+		tooLarge:  in.tooLarge,
 	}
 	for _, f := range in.faults {
 		r.faults = append(r.faults, f.groupFault)
@@ -123,17 +135,12 @@ func (in *openIncident) record(end time.Time) *incidentRecord {
 		r.End = laterOf(end, r.Start) // the clock may have been set back
 	}
 
-	topics := []string{}
 	for _, d := range in.damages {
-		for _, x := range d.exposures() {
-			r.exposures = append(r.exposures, x)
-			topics = append(topics, x.topics...)
-		}
+		r.exposures = append(r.exposures, d.exposures()...)
 	}
-	slices.Sort(topics)
-	topics = slices.Compact(topics)
+	topics := r.topicsThat()
 	r.TopicCount = len(topics)
-	r.Topics = slices.Clone(topics[:min(len(topics), namedInList)])
+	r.Topics = append([]string{}, atMost(topics, namedInList)...)
 	r.Summary = r.summary()
 	return r
 }

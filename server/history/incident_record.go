@@ -43,7 +43,9 @@ type incidentRecord struct {
 	faults    []groupFault
 	exposures []exposure
 	steps     []IncidentStep
-	moreSteps int // how many are not kept
+	moreSteps int  // how many are not kept
+	merged    bool // some exposures stand for several, and cover the time between those too
+	tooLarge  bool // it was not followed to its end, for its size
 
 	settledImpact atomic.Pointer[Impact]
 }
@@ -60,6 +62,7 @@ type groupFault struct {
 type exposure struct {
 	topics []string // sorted
 	held   string   // see Hit
+	group  string   // of the faulty master that the routes wrote to, if that is what was bad
 	// handedOut is when the node gave the bad answer. For a route to a faulty broker it begins long before the fault.
 	handedOut stretch
 	except    []stretch // the parts of handedOut in which the broker took no writes
@@ -130,6 +133,17 @@ func (h Hit) joined(other Hit) Hit {
 	return h
 }
 
+// topicsThat returns the topics of the exposures that held one of some things, or of all, sorted.
+func (r *incidentRecord) topicsThat(held ...string) []string {
+	lists := [][]string{}
+	for _, x := range r.exposures {
+		if len(held) == 0 || slices.Contains(held, x.held) {
+			lists = append(lists, x.topics)
+		}
+	}
+	return sortedOnce(slices.Concat(lists...))
+}
+
 // eachTopic returns the exposures of each topic.
 func (r *incidentRecord) eachTopic() map[string][]*exposure {
 	byTopic := make(map[string][]*exposure, r.TopicCount)
@@ -141,11 +155,11 @@ func (r *incidentRecord) eachTopic() map[string][]*exposure {
 	return byTopic
 }
 
-// names counts the names that the record holds, which is most of its size.
-func (r *incidentRecord) names() int {
-	count := len(r.faults) + len(r.steps)
+// size is roughly the record's memory, in units of 16 bytes.
+func (r *incidentRecord) size() int {
+	size := exposureSize * (1 + len(r.faults) + len(r.steps) + len(r.exposures))
 	for _, x := range r.exposures {
-		count += len(x.topics)
+		size += topicsSize(x.topics)
 	}
-	return count
+	return size
 }

@@ -1,7 +1,6 @@
 package history
 
 import (
-	"maps"
 	"slices"
 	"time"
 
@@ -36,6 +35,9 @@ type incidentTracker struct {
 	pauses map[string][]stretch  // by group: when it took no writes, oldest first
 
 	contested map[event.Broker]*openIncident // by namesake
+
+	untidy   int // how much the open incidents may have grown since tidy last looked at them
+	mostOpen int // the size that they may have together
 }
 
 func newIncidentTracker() *incidentTracker {
@@ -64,6 +66,9 @@ func (t *incidentTracker) step(c *tableChange) {
 	if suspected, ok := c.Data.(*event.Suspected); ok {
 		c.groups = []string{suspected.Broker.Name} // even if no route changes
 	}
+	if cleared, ok := c.Data.(*event.Cleared); ok {
+		c.groups = []string{cleared.Broker.Name}
+	}
 
 	faults := faultsOf(c)
 	for _, f := range faults {
@@ -86,6 +91,7 @@ func (t *incidentTracker) step(c *tableChange) {
 			t.finish(in, c.Time.UTC())
 		}
 	}
+	t.tidy(c)
 }
 
 // incidentFor returns the incident that a new fault joins or begins.
@@ -144,7 +150,7 @@ func (t *incidentTracker) findWritten(c *tableChange, f *openFault) {
 	g := c.before.Group(f.broker.Name)
 	longAgo := func(p point) bool { return f.began.Sub(p.time) > lookups.Lapse } // every client has polled since
 	pauses := slices.DeleteFunc(slices.Clone(t.pauses[g.Name]), func(s stretch) bool { return s.ended() && longAgo(s.to) })
-	written := f.incident.newDamage(exposure{held: f.cause, except: pauses, from: f.began})
+	written := f.incident.newDamage(exposure{held: f.cause, group: g.Name, except: pauses, from: f.began})
 	f.written = []*damage{written}
 
 	// Clients may still hold a route from before a drain that is recent, or that came after the broker hung.
@@ -152,9 +158,12 @@ func (t *incidentTracker) findWritten(c *tableChange, f *openFault) {
 	if n := len(pauses); n > 0 && !pauses[n-1].ended() && !longAgo(pauses[n-1].from) {
 		drained = pauses[n-1].from
 	}
+	master, _ := c.after.Group(g.Name).Member(event.MasterID)
 	for topic, entry := range c.before.EntriesOf(g.Name) {
 		switch _, write := routes.UsableQueues(g, entry); {
 		case projections.OwnTopic(topic, &g.Group):
+		case write > 0 && master != f.broker && drained.seq == 0:
+			written.mend(topic, pointOf(c.Event)) // as judgeWritten would, without a map of them all
 		case write > 0:
 			written.open[topic] = true
 		case entry.Wiped && entry.Reported.Perm&event.PermWrite != 0 && drained.seq != 0:
@@ -238,13 +247,15 @@ func troubleOf(state *projections.State, topic string) string {
 
 // judgeFaults follows the groups whose master is at fault, until they are healthy again.
 func (t *incidentTracker) judgeFaults(c *tableChange) {
-	for group, fault := range t.faulty {
+	// Whatever makes a group healthy, a registration or the end of a suspicion, has it among the event's groups.
+	for _, group := range c.groups {
+		fault := t.faulty[group]
+		if fault == nil {
+			continue
+		}
 		master, hasMaster := c.after.Group(group).Member(event.MasterID)
 		_, suspect := c.after.Suspicion(group)
 		healthy := hasMaster && !suspect
-		if _, touched := slices.BinarySearch(c.groups, group); !touched && !healthy {
-			continue
-		}
 		fault.judgeWritten(c, !healthy && master == fault.broker)
 		fault.incident.note(c.Event)
 		if !healthy {
@@ -287,7 +298,12 @@ func (f *openFault) judgeWritten(c *tableChange, stillRouted bool) {
 			continue
 		}
 		if again == nil {
-			again = f.incident.newDamage(exposure{held: f.cause, handedOut: stretch{from: pointOf(c.Event)}, from: c.Time.UTC()})
+			again = f.incident.newDamage(exposure{
+				held:      f.cause,
+				group:     g.Name,
+				handedOut: stretch{from: pointOf(c.Event)},
+				from:      c.Time.UTC(),
+			})
 			f.written = append(f.written, again)
 		}
 		again.open[topic] = true
@@ -320,14 +336,22 @@ func (t *incidentTracker) notePause(c *tableChange, group string) {
 // giveUpBefore ends the incidents that have been followed for long enough.
 func (t *incidentTracker) giveUpBefore(now time.Time) {
 	for len(t.open) > 0 && t.open[0].deadline().Before(now) {
-		in := t.open[0]
-		t.finish(in, in.deadline())
-		maps.DeleteFunc(t.faulty, func(_ string, f *openFault) bool { return f.incident == in })
-		for _, d := range in.damages {
-			for topic := range d.open {
-				if t.hurt[topic] == d {
-					delete(t.hurt, topic)
-				}
+		t.giveUp(t.open[0], t.open[0].deadline())
+	}
+}
+
+// giveUp ends an incident that is not mended.
+func (t *incidentTracker) giveUp(in *openIncident, end time.Time) {
+	t.finish(in, end)
+	for _, f := range in.faults {
+		if t.faulty[f.broker.Name] == f {
+			delete(t.faulty, f.broker.Name)
+		}
+	}
+	for _, d := range in.damages {
+		for topic := range d.open {
+			if t.hurt[topic] == d {
+				delete(t.hurt, topic)
 			}
 		}
 	}

@@ -78,22 +78,11 @@ func (r *incidentRecord) summary() string {
 	}
 
 	// A topic counts once, by the worst that happened to it.
-	worst := map[string]string{}
-	for _, x := range r.exposures {
-		for _, topic := range x.topics {
-			if x.held == heldNoRoute || x.held == heldUnwritable && worst[topic] == "" {
-				worst[topic] = x.held
-			}
-		}
+	unrouted := len(r.topicsThat(heldNoRoute))
+	if unrouted > 0 {
+		clauses = append(clauses, count(unrouted, "topic")+" had no route")
 	}
-	counts := map[string]int{}
-	for _, held := range worst {
-		counts[held]++
-	}
-	if n := counts[heldNoRoute]; n > 0 {
-		clauses = append(clauses, count(n, "topic")+" had no route")
-	}
-	if n := counts[heldUnwritable]; n > 0 {
+	if n := len(r.topicsThat(heldNoRoute, heldUnwritable)) - unrouted; n > 0 {
 		clauses = append(clauses, count(n, "topic")+" had no write queue")
 	}
 	return strings.Join(clauses, "; ")
@@ -127,7 +116,9 @@ func (r *incidentRecord) timeline(clients []HitClient) []IncidentStep {
 		add(served[len(served)-1], "the first of %d clients got a good route", len(served))
 		add(served[0], "the last of %d clients got a good route", len(served))
 	}
-	if r.Unmended {
+	if r.tooLarge {
+		add(r.End, "not followed further, because it has too many topics; later faults are new incidents")
+	} else if r.Unmended {
 		add(r.End, "not mended after %s, and not followed further", lasting(followedFor))
 	}
 	slices.SortStableFunc(steps, func(a, b IncidentStep) int { return a.Time.Compare(b.Time) })
@@ -142,6 +133,10 @@ func (r *incidentRecord) notKnown() []string {
 	}
 	if slices.ContainsFunc(r.faults, func(f groupFault) bool { return f.cause == causeHung }) {
 		notes = append(notes, "Exactly when a broker hung, and why. The start is its last sign of life. A broken network to this node looks the same.")
+	}
+	if r.merged {
+		notes = append(notes, "Whether each listed client was hit. The same topics failed so often that their failures are joined, "+
+			"so a client that asked between two of them is listed too.")
 	}
 	return notes
 }

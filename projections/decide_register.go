@@ -231,7 +231,7 @@ func (c Register) Missing(s *State) []string {
 			named[id] = true
 		}
 	}
-	var missing []string
+	missing := slices.Grow([]string(nil), max(0, len(g.topics)-len(c.Topics)))
 	for _, id := range g.topics {
 		if !named[id] {
 			missing = append(missing, names[id].name)

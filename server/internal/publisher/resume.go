@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"runtime/metrics"
 	"slices"
 	"time"
 
@@ -28,6 +29,7 @@ const (
 	lostFromLog    lostPlace = "the log no longer holds the last change"
 	fromAnotherLog lostPlace = "the stream's last message is not from this log"
 	cannotFinish   lostPlace = "the last change was cut short and cannot be finished"
+	noRoom         lostPlace = "the node has too little memory to build the tables of the last change again"
 )
 
 // readBack is a stored Change or Event. Both start alike.
@@ -200,11 +202,23 @@ func (s *session) imageAt(ctx context.Context, seq uint64, known snapshots.Image
 	if seq == 0 {
 		return snapshots.Image{State: projections.Empty()}, nil
 	}
+	if !hasRoomForTables() {
+		return snapshots.Image{}, noRoom
+	}
 	image, err := s.config.Store.At(ctx, seq)
 	if err != nil && ctx.Err() == nil {
 		err = lostFromLog
 	}
 	return image, err
+}
+
+// hasRoomForTables reports whether a second copy of the tables, and the garbage of building it, would fit under the
+// process's memory limit. A reset needs no such copy, so a node can start with whatever it could hold.
+func hasRoomForTables() bool {
+	const copies = 4
+	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/gomemlimit:bytes"}}
+	metrics.Read(samples)
+	return copies*samples[0].Value.Uint64() < samples[1].Value.Uint64()
 }
 
 // checkForRival keeps two nodes of one name from resetting each other's stream for ever.

@@ -21,6 +21,7 @@ import (
 type failoverCase struct {
 	name    string
 	root    bool
+	madeUp  bool // its brokers are made up, so it needs no Java
 	measure func(f *failover, cmd *cobra.Command) ([]result, error)
 }
 
@@ -29,7 +30,9 @@ var failoverCases = []failoverCase{
 	{name: "drop", root: true, measure: (*failover).drop},
 	{name: "disk", root: true, measure: (*failover).disk},
 	{name: "cut", root: true, measure: (*failover).cut},
-	{name: "masters", measure: (*failover).masters},
+	{name: "masters", madeUp: true, measure: (*failover).masters},
+	{name: "rack", madeUp: true, measure: (*failover).rack},
+	{name: "rack3", madeUp: true, measure: (*failover).rackOfFleet},
 	{name: "soak", measure: (*failover).soak},
 }
 
@@ -53,17 +56,19 @@ func newFailover() *cobra.Command {
   disk     the same with its file system frozen, on routelog alone (root)
   cut      the packets of every broker's port are dropped (root)
   masters  what probing 1,000 made-up masters costs
+  rack     490 of 1,000 made-up masters with 100,000 topics hang, and wake
+  rack3    the same with three nodes that are peers
   soak     brokers at their limit, with short pauses of brokers and of routelog
 
 The cases for root run in namespaces of their own, and need unshare, ip, nft and fsfreeze.`,
 		Example: `  routelog-bench failover
-  sudo routelog-bench failover --cases stop,drop,disk,cut,masters,soak`,
+  sudo routelog-bench failover --cases stop,drop,disk,cut,masters,rack,rack3,soak`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
 	}
 	f.addFlags(cmd)
-	cmd.Flags().StringSliceVar(&f.cases, "cases", []string{"stop", "masters"}, "the `cases` to run")
-	cmd.Flags().IntVar(&f.points, "points", 3, "at how many points of the 30 s cycle each fault is applied")
+	cmd.Flags().StringSliceVar(&f.cases, "cases", []string{"stop", "masters", "rack"}, "the `cases` to run")
+	cmd.Flags().IntVar(&f.points, "points", 3, "at how many points of the 30 s cycle each fault is applied, and how often the rack hangs")
 	cmd.Flags().DurationVar(&f.length, "soak", 30*time.Minute, "how long the soak lasts")
 	cmd.Flags().StringVar(&f.jars, "jars", "", "the `folder` of Apache's jars (default: fetched with Maven)")
 	return cmd
@@ -97,8 +102,11 @@ func (f *failover) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	if f.jars, err = subject.ApacheJars(cmd.Context(), f.jars); err != nil {
-		return err
+	needsJava := slices.ContainsFunc(picked, func(c failoverCase) bool { return !c.madeUp })
+	if needsJava {
+		if f.jars, err = subject.ApacheJars(cmd.Context(), f.jars); err != nil {
+			return err
+		}
 	}
 	if slices.ContainsFunc(picked, func(c failoverCase) bool { return c.root }) {
 		isolated, err := outage.Isolated()
@@ -123,7 +131,11 @@ func (f *failover) run(cmd *cobra.Command) error {
 			table.missed = table.missed || r.Met != nil && !*r.Met
 		}
 	}
-	table.note = fmt.Sprintf("Measured on %s, with Apache %s on %s.", subject.Machine(), subject.ApacheVersion, subject.JavaVersion(cmd.Context()))
+	table.note = "Measured on " + subject.Machine()
+	if needsJava {
+		table.note += fmt.Sprintf(", with Apache %s on %s", subject.ApacheVersion, subject.JavaVersion(cmd.Context()))
+	}
+	table.note += "."
 	return table.publish(cmd, f.common)
 }
 

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // Mirror returns the cluster as it is now, for another NameServer. Its brokers have yet to connect there.
@@ -34,4 +36,24 @@ func (c *Cluster) AwaitRight(ctx context.Context, n int) error {
 		}
 		time.Sleep(20 * time.Millisecond)
 	}
+}
+
+// RegisterWithAll takes a cluster and its mirrors. Each broker registers with all their NameServers at once, as a real one does.
+func RegisterWithAll(ctx context.Context, nodes []*Cluster) error {
+	for i := range nodes[0].brokers {
+		var all errgroup.Group
+		for _, node := range nodes {
+			b := node.brokers[i]
+			all.Go(func() error {
+				if err := b.connect(ctx, node.addr); err != nil {
+					return err
+				}
+				return b.register(b.registration())
+			})
+		}
+		if err := all.Wait(); err != nil {
+			return err
+		}
+	}
+	return nil
 }

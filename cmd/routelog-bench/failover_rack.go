@@ -1,0 +1,140 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/routelog/routelog/cmd/routelog-bench/internal/load"
+	"github.com/routelog/routelog/cmd/routelog-bench/internal/subject"
+)
+
+// hungMasters is just under half of the sparse cluster. With more, a lone node would blame itself.
+const hungMasters = 490
+
+// rackRows are the rows of a hung rack, for one number of nodes.
+type rackRows struct{ out, registration, removal, lookup, back, waitOnReturn *row }
+
+func newRackRows(nodes string) rackRows {
+	name := "hung rack, " + nodes + ": "
+	return rackRows{
+		out:          &row{Work: name + "all 490 are out of writes", Unit: "s", Limit: new(8.0)},
+		registration: &row{Work: name + "longest registration meanwhile", Unit: "ms", Limit: new(500.0)},
+		removal:      &row{Work: name + "longest removal of a crashed broker", Unit: "ms", Limit: new(500.0)},
+		lookup:       &row{Work: name + "longest lookup", Unit: "ms", Limit: new(500.0)},
+		back:         &row{Work: name + "it wakes, until all take writes", Unit: "s", Limit: new(8.0)},
+		waitOnReturn: &row{Work: name + "longest of those three waits then", Unit: "ms", Limit: new(500.0)},
+	}
+}
+
+func (f *failover) rack(cmd *cobra.Command) ([]result, error) {
+	return f.hungRack(cmd, 1, newRackRows("one node"))
+}
+
+func (f *failover) rackOfFleet(cmd *cobra.Command) ([]result, error) {
+	return f.hungRack(cmd, fleetSize, newRackRows("three nodes"))
+}
+
+func (f *failover) hungRack(cmd *cobra.Command, nodes int, r rackRows) ([]result, error) {
+	var runs []figures
+	for run := range f.points {
+		progress(cmd, "hung rack: run %d of %d", run+1, f.points)
+		out, err := f.hangOnce(cmd.Context(), nodes, r)
+		if err != nil {
+			return nil, err
+		}
+		runs = append(runs, out)
+	}
+	return judgeAll([]*row{r.out, r.registration, r.removal, r.lookup, r.back, r.waitOnReturn}, runs, nil), nil
+}
+
+func (f *failover) hangOnce(ctx context.Context, count int, r rackRows) (out figures, err error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	nodes, err := f.startProbingNodes(ctx, count)
+	defer func() {
+		for _, node := range nodes {
+			err = errors.Join(err, node.Close())
+		}
+	}()
+	if err != nil {
+		return nil, err
+	}
+
+	clusters := []*load.Cluster{load.NewCluster(nodes[0].Addr, "sparse", sparseShape)}
+	for _, node := range nodes[1:] {
+		clusters = append(clusters, clusters[0].Mirror(node.Addr))
+	}
+	rack, err := load.NewHungRack(ctx, clusters, hungMasters)
+	if err != nil {
+		return nil, err
+	}
+	if err := load.RegisterWithAll(ctx, clusters); err != nil {
+		return nil, err
+	}
+	for _, node := range nodes {
+		if err := awaitProbesOnly(ctx, node); err != nil {
+			return nil, err
+		}
+	}
+
+	hang, hangErr := rack.Hang(ctx)
+	wake, wakeErr := rack.Wake(ctx)
+	return figures{
+		r.out:          hang.Took.Seconds(),
+		r.registration: millis(hang.Registration),
+		r.removal:      millis(hang.Removal),
+		r.lookup:       millis(hang.Lookup),
+		r.back:         wake.Took.Seconds(),
+		r.waitOnReturn: millis(max(wake.Registration, wake.Removal, wake.Lookup)),
+	}, errors.Join(hangErr, wakeErr)
+}
+
+// startProbingNodes starts nodes with failover that are each other's peers. Close them also after an error.
+func (f *failover) startProbingNodes(ctx context.Context, count int) (nodes []*subject.Server, err error) {
+	var addrs []string
+	for range count {
+		// The made-up masters register from 127.0.0.1, and each has an address of its own.
+		node, err := subject.Routelog(f.binary, "--failover", "on", "--probe-networks", "127.0.0.0/8")
+		if err != nil {
+			return nodes, err
+		}
+		nodes = append(nodes, node)
+		addrs = append(addrs, node.Addr)
+	}
+	for _, node := range nodes {
+		if count > 1 {
+			node.AddFlags("--peers", strings.Join(addrs, ","))
+		}
+		if err := node.Start(ctx); err != nil {
+			return nodes, err
+		}
+		if err := awaitReady(ctx, node); err != nil {
+			return nodes, err
+		}
+	}
+	return nodes, nil
+}
+
+// awaitProbesOnly waits until a node probes every master, and has finished the work of their registrations.
+func awaitProbesOnly(ctx context.Context, node *subject.Server) error {
+	const busy = 200 * time.Millisecond // of CPU in a second; the probes alone take a quarter of that
+	for deadline := time.Now().Add(2 * time.Minute); time.Now().Before(deadline); {
+		used, err := cpuMeter(node.PID)(func() error {
+			time.Sleep(time.Second)
+			return ctx.Err()
+		})
+		if err != nil {
+			return err
+		}
+		probed, err := node.Metric(ctx, "routelog_masters_probed")
+		if err != nil || used < busy && int(probed) == sparseShape.Groups {
+			return err
+		}
+	}
+	return fmt.Errorf("%s did not come to rest within two minutes", node.Addr)
+}

@@ -50,19 +50,19 @@ func (c Suspect) decide(s *State) []event.Payload {
 	after.suspicions.Set(name, e.Suspicion)
 	j := newJudge(after)
 	writes := writeSet{symbols: s.symbols}
+	writes.expect(s.Group(name).TopicCount())
 	var unserved []string // the topics that have no healthy broker left
-	for topic, entry := range s.EntriesOf(name) {
-		survey := j.survey(topic)
-		writes.add(topic, entry, survey.wanted(entry, e.Suspicion))
+	for survey, entry := range j.surveyGroup(s.Group(name)) {
+		writes.add(survey.topic, entry, survey.wanted(entry, e.Suspicion))
 		j.count(e, survey, entry)
 		if survey.traits&traitHealthy == 0 {
-			unserved = append(unserved, topic)
+			unserved = append(unserved, survey.topic)
 		}
 	}
 	e.Topics = writes.finish()
 
 	// Only on those topics does one more suspect change the verdict on the other suspects.
-	return append(j.revisions(j.corrections(unserved)), e)
+	return append(revisions(after, j.corrections(unserved)), e)
 }
 
 func (s *State) isMaster(b event.Broker) bool {
@@ -101,15 +101,13 @@ func (s *State) withRevisions(payloads []event.Payload) []event.Payload {
 		after := Apply(s, e)
 		topics := topicsToJudge(s, after, e)
 
-		j := newJudge(after)
-		corrections := j.corrections(topics)
-		first := j.revisions(givingBack(corrections, s))
+		corrections := newJudge(after).corrections(topics)
+		first := revisions(s, givingBack(corrections, s))
 		if len(first) > 0 {
 			after = Apply(applyPayloads(s, first), e)
-			j = newJudge(after)
-			corrections = j.corrections(topics)
+			corrections = newJudge(after).corrections(topics)
 		}
-		last := j.revisions(corrections)
+		last := revisions(after, corrections)
 		s = applyPayloads(after, last)
 		all = slices.Concat(all, first, one(data), last)
 	}

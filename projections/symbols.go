@@ -59,6 +59,12 @@ func (y *symbols) count() int {
 	return len(y.topics.all()) + len(y.entries.all()) + len(y.groupIDs)
 }
 
+func (y *symbols) groupCount() int {
+	y.mu.Lock()
+	defer y.mu.Unlock()
+	return len(y.groupIDs)
+}
+
 func (y *symbols) numberGroup(name string) groupID {
 	y.mu.Lock()
 	defer y.mu.Unlock()

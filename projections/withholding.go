@@ -1,6 +1,7 @@
 package projections
 
 import (
+	"iter"
 	"maps"
 	"slices"
 	"strings"
@@ -43,37 +44,43 @@ const (
 	traitCandidate           // suspicion could take its write bit
 )
 
-// judge holds the rules of which entries are withheld. It judges each distinct entry once, so that a row costs little
-// more than reading it.
+// judge holds the rules of which entries are withheld. It judges each distinct entry and each group once, so that a row
+// costs little more than reading it.
 type judge struct {
 	s       *State
 	symbols entrySymbols
 	known   []traits // by entryID
+	groups  []traits // by groupID: the traits that a group gives its writable entries
 }
 
 func newJudge(s *State) judge {
 	symbols := s.symbols.entries.all()
-	return judge{s: s, symbols: symbols, known: make([]traits, len(symbols))}
+	return judge{
+		s:       s,
+		symbols: symbols,
+		known:   make([]traits, len(symbols)),
+		groups:  make([]traits, s.symbols.groupCount()),
+	}
 }
 
 func (j judge) traitsOf(id entryID) traits {
 	if j.known[id] == 0 {
-		j.known[id] = j.findTraits(j.symbols[id].entry)
+		j.known[id] = j.findTraits(&j.symbols[id])
 	}
 	return j.known[id]
 }
 
-func (j judge) findTraits(e event.Entry) traits {
-	suspicion, isSuspect := j.s.Suspicion(e.Group)
-	writable := e.Perm&event.PermWrite != 0 && e.Reported.Write > 0
+func (j judge) findTraits(symbol *entrySymbol) traits {
+	e := &symbol.entry
 	t := traitKnown
 	switch {
 	case e.Withheld:
 		t |= traitWithheld
-	case writable && isSuspect && suspicion.Restraint == "":
-		t |= traitCandidate
-	case writable && !isSuspect && j.s.Group(e.Group).HasMaster():
-		t |= traitHealthy
+	case e.Perm&event.PermWrite != 0 && e.Reported.Write > 0:
+		if j.groups[symbol.group] == 0 {
+			j.groups[symbol.group] = traitKnown | j.findGroupTraits(j.s.groupsByID.get(uint32(symbol.group)))
+		}
+		t |= j.groups[symbol.group]
 	}
 	if e.Reported.Ordered {
 		t |= traitOrdered
@@ -84,6 +91,17 @@ func (j judge) findTraits(e event.Entry) traits {
 	return t
 }
 
+func (j judge) findGroupTraits(g *Group) traits {
+	suspicion, isSuspect := j.s.Suspicion(g.Name)
+	switch {
+	case isSuspect && suspicion.Restraint == "":
+		return traitCandidate
+	case !isSuspect && g.HasMaster():
+		return traitHealthy
+	}
+	return 0
+}
+
 // topicSurvey is what the rules need to know of a topic's route.
 type topicSurvey struct {
 	topic  string
@@ -91,8 +109,10 @@ type topicSurvey struct {
 	traits traits
 }
 
-func (j judge) survey(topic string) topicSurvey {
-	t := topicSurvey{topic: topic, ids: j.s.Entries(topic).ids()}
+func (j judge) survey(topic string) topicSurvey { return j.surveyRow(topic, j.s.Entries(topic)) }
+
+func (j judge) surveyRow(topic string, row Row) topicSurvey {
+	t := topicSurvey{topic: topic, ids: row.ids()}
 	for _, id := range t.ids {
 		t.traits |= j.traitsOf(id)
 	}
@@ -100,6 +120,21 @@ func (j judge) survey(topic string) topicSurvey {
 		t.traits |= traitOrdered
 	}
 	return t
+}
+
+// surveyGroup walks a group's topics by name, each with the group's entry.
+func (j judge) surveyGroup(g *Group) iter.Seq2[topicSurvey, event.Entry] {
+	return func(yield func(topicSurvey, event.Entry) bool) {
+		names := j.s.symbols.topics.all()
+		isOwn := func(id entryID) bool { return j.symbols[id].group == g.key.id }
+		for _, topic := range g.topics {
+			survey := j.surveyRow(names[topic].name, j.s.row(topic))
+			own := survey.ids[slices.IndexFunc(survey.ids, isOwn)]
+			if !yield(survey, j.symbols[own].entry) {
+				return
+			}
+		}
+	}
 }
 
 func (t topicSurvey) verdict(e event.Entry, suspicion event.Suspicion) Verdict {
@@ -174,26 +209,31 @@ func givingBack(corrections []correction, earlier *State) []correction {
 	return kept
 }
 
-// revisions returns an event for each group that has corrections.
-func (j judge) revisions(corrections []correction) []event.Payload {
+// revisions returns an event for each group that has corrections. To count the topics that a group keeps writable would
+// take a walk over all of them, for each group that shares a topic with a new suspect. So these events leave that out.
+func revisions(base *State, corrections []correction) []event.Payload {
 	byGroup := map[string]*writeSet{}
+	growth := map[string]int{} // of each group's withheld topics
 	for _, c := range corrections {
 		if byGroup[c.old.Group] == nil {
-			byGroup[c.old.Group] = &writeSet{symbols: j.s.symbols}
+			byGroup[c.old.Group] = &writeSet{symbols: base.symbols}
 		}
 		byGroup[c.old.Group].add(c.topic, c.old, c.next)
+		if c.next.Withheld {
+			growth[c.old.Group]++
+		} else {
+			growth[c.old.Group]--
+		}
 	}
 
-	var revisions []event.Payload
+	var events []event.Payload
 	for _, name := range slices.Sorted(maps.Keys(byGroup)) {
-		suspicion, _ := j.s.Suspicion(name)
+		suspicion, _ := base.Suspicion(name)
 		e := &event.Suspected{Suspicion: suspicion, Revised: true, Topics: byGroup[name].finish()}
-		for topic, entry := range j.s.EntriesOf(name) {
-			j.count(e, j.survey(topic), entry)
-		}
-		revisions = append(revisions, e)
+		e.Withheld = int32(base.Group(name).WithheldTopics() + growth[name])
+		events = append(events, e)
 	}
-	return revisions
+	return events
 }
 
 // count adds a topic to an event's numbers. They leave out the topics that RocketMQ makes for itself, unless those

@@ -27,7 +27,8 @@ type Suspected struct {
 	SilentMillis int64       `json:"silentMillis,omitempty"` // since its last good answer; not set in a revision
 	Topics       TopicChange `json:"topics,omitzero"`        // the entries that lose the write bit, or get it back
 
-	// These count the group's writable topics. Under a Restraint they say what would have been done.
+	// These count the group's writable topics. Under a Restraint they say what would have been done. A revision that
+	// follows from another event counts only Withheld.
 	Withheld     int32 `json:"withheld"`               // out of writes
 	LastWritable int32 `json:"lastWritable,omitempty"` // left alone, because no other broker takes their writes
 	Ordered      int32 `json:"ordered,omitempty"`      // left alone, because they are ordered, static or exempt

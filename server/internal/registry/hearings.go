@@ -123,7 +123,12 @@ func (r *Registry) Borrow(ctx context.Context, steps []loan.Step) error {
 	if len(steps) == 0 {
 		return nil
 	}
-	return r.wait(ctx, Request{steps: steps})
+	// A request for each, so that many loans share the writer with other work. They keep their order.
+	last := len(steps) - 1
+	for i := range last {
+		r.Submit(Request{steps: steps[i : i+1]})
+	}
+	return r.wait(ctx, Request{steps: steps[last:]})
 }
 
 func (w *writer) borrow(steps []loan.Step) {

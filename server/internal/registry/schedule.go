@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"slices"
 	"time"
 
 	"github.com/routelog/routelog/projections"
@@ -23,6 +24,8 @@ const (
 	classRemoval
 	classSmallWrite
 	classLargeRegistration
+	classSuspicion // the node's own Suspect and Clear
+	classOwn       // its other commands, such as loans
 	classCount
 )
 
@@ -83,10 +86,10 @@ func (w *writer) receive(req Request) {
 func (w *writer) dispatch(req Request) {
 	conn := req.Conn
 	switch {
-	case conn == nil && len(w.postponed) > 0:
+	case conn == nil && w.ownMustWait(req):
 		w.postponed = append(w.postponed, req)
 	case conn == nil:
-		w.handle(req)
+		w.handleTimed(req)
 	case conn.adminHeldIn == w.round && (!req.Admin || conn.postponedIn == w.round):
 		// It must follow its connection's admin write. A commit of its own would keep all others waiting.
 		req.behindAdmin = true
@@ -101,7 +104,33 @@ func (w *writer) dispatch(req Request) {
 	}
 }
 
+// ownMustWait judges one of the node's own commands. They follow the requests that were put off before them. But
+// suspicions wait only for each other, and only the stop waits for them: a hung rack brings hundreds at once.
+func (w *writer) ownMustWait(req Request) bool {
+	if w.spent[w.classOf(req)] >= w.timeSlice() {
+		return true
+	}
+	if _, stops := req.Command.(projections.Stop); stops {
+		return len(w.postponed) > 0
+	}
+	return !isSuspicion(req) && slices.ContainsFunc(w.postponed, func(earlier Request) bool { return !isSuspicion(earlier) })
+}
+
+func isSuspicion(req Request) bool {
+	switch req.Command.(type) {
+	case projections.Suspect, projections.Clear:
+		return true
+	}
+	return false
+}
+
 func (w *writer) classOf(req Request) class {
+	if isSuspicion(req) {
+		return classSuspicion
+	}
+	if req.Conn == nil {
+		return classOwn
+	}
 	if _, ok := req.Command.(projections.Heartbeat); ok {
 		return classHeartbeat
 	}

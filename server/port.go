@@ -61,20 +61,21 @@ func (s *Server) serve() {
 			"addr", s.info.Addr)
 	}
 	config := namesrv.Config{
-		State:      r.State,
-		Registry:   r,
-		Access:     s.policy,
-		StickyWipe: s.cfg.StickyWipe,
-		RetainSize: s.cfg.RetainSize,
-		MaxFrame:   s.cfg.MaxFrame,
-		Settings:   s.settings(),
-		Locked:     s.cfg.LockedSwitches,
-		ID:         s.fleet.id,
-		Exempt:     s.cfg.Failover.Exempt,
-		Exchange:   s.fleet.local.Answer,
-		Lookups:    s.clients.recorder,
-		Logger:     s.log,
-		Observe:    s.metrics.Request,
+		State:        r.State,
+		Registry:     r,
+		Access:       s.policy,
+		StickyWipe:   s.cfg.StickyWipe,
+		RetainSize:   s.cfg.RetainSize,
+		MaxFrame:     s.cfg.MaxFrame,
+		Settings:     s.settings(),
+		Locked:       s.cfg.LockedSwitches,
+		ID:           s.fleet.id,
+		Exempt:       s.cfg.Failover.Exempt,
+		ReachedPeers: func() int { return s.fleet.comparer.Load().ReachedPeers() },
+		Exchange:     s.fleet.local.Answer,
+		Lookups:      s.clients.recorder,
+		Logger:       s.log,
+		Observe:      s.metrics.Request,
 	}
 	l.ServeOn(s.sockets.Listen, namesrv.New(config).Open)
 	s.serveOutside(config)

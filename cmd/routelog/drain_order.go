@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"github.com/routelog/routelog/cmd/routelog/internal/drain"
@@ -139,6 +140,10 @@ func printResults(out *output.Printer, report *drain.Report) error {
 		case drain.Added:
 			out.Styledf(output.Yellow, "%s knows no drains, and took a plain add. That also makes the broker's read-only topics writable there.", n.Node)
 		}
+	}
+	if report.LeftOut > 0 {
+		out.Styledf(output.Yellow, "--nodes leaves out %s of this fleet. Name each node, and not a load balancer: nodes do not pass this on.",
+			english.Plural(report.LeftOut, "running node", ""))
 	}
 	return out.Err()
 }

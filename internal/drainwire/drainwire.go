@@ -64,6 +64,7 @@ type Answer struct {
 	Registered bool   `json:"registered"`
 	Drained    bool   `json:"drained"`
 	Refusal    string `json:"refusal,omitempty"` // why a drain without force would be refused
+	Peers      int    `json:"peers,omitempty"`   // how many other routelog nodes it knows to run
 
 	// These three are set only without FieldClients.
 

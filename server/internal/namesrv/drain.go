@@ -18,6 +18,9 @@ func (s *session) askAboutDrain(state *projections.State, req *remoting.Frame, f
 	group := f.name(drainwire.FieldBroker)
 	answer := drainwire.Answer{Registered: state.Group(group) != nil}
 	_, answer.Drained = state.Drain(group)
+	if s.ReachedPeers != nil {
+		answer.Peers = s.ReachedPeers()
+	}
 
 	outcome := projections.Outcome(projections.Decide(state, projections.Drain{Group: group}))
 	if refused, ok := outcome.(*event.Refused); ok {

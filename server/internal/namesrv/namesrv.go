@@ -35,6 +35,8 @@ type Config struct {
 	Outside  *routes.Outside   // the addresses that this port tells; nil: those that brokers registered
 	Lookups  *lookups.Recorder // nil: keep no record of clients
 	Logger   *slog.Logger      // nil: silent
+	// ReachedPeers counts the other routelog nodes that are known to run. It may be nil.
+	ReachedPeers func() int
 	// Observe is told of each request that was handled. It may be nil.
 	Observe func(request, reply remoting.Code, took time.Duration)
 }

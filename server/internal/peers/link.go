@@ -38,6 +38,7 @@ type link struct {
 // contact is the outcome of the last exchange.
 type contact struct {
 	err      error
+	peer     runOfNode  // who answered; zero with an error
 	digests  digestPair // zero with an error
 	borrowed []event.Broker
 	noLoans  string
@@ -98,6 +99,7 @@ func (l *link) poll(ctx context.Context) (c contact) {
 	}
 	if c.err == nil {
 		c.digests = digestPair{ours: l.local.summary().digest, theirs: a.Digest}
+		c.peer = runOf(a.Mark)
 		c.borrowed = l.roster.Borrowed
 	}
 
@@ -132,9 +134,12 @@ func (l *link) exchange(ctx context.Context) (a answer, again bool, err error) {
 		l.roster = *a.Roster
 	}
 	// A name in the list of peers can be this node's own, behind a NAT.
-	if own := l.local.Mark(); a.Mark.Log != own.Log || a.Mark.Run != own.Run {
+	if runOf(a.Mark) != runOf(l.local.Mark()) {
 		l.observe(l.addr, a.Mark)
 		l.local.hearProbes(l.addr, a.Probes)
+	} else if l.hasOneMember() {
+		l.hangUp() // a load balancer may choose another node next time
+		return a, false, errNoOtherNode
 	}
 	if l.borrower != nil {
 		again = l.borrower.hear(ctx, loan.Answer{Peer: l.addr, Asked: asked, Roster: l.roster.Held, Words: a.Words})

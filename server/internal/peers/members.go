@@ -8,8 +8,11 @@ import (
 	"sync"
 	"time"
 
+	"github.com/oklog/ulid/v2"
+
 	"github.com/routelog/routelog/internal/nodeaddr"
 	"github.com/routelog/routelog/server/internal/health"
+	"github.com/routelog/routelog/server/internal/witness"
 	"github.com/routelog/routelog/server/remoting"
 )
 
@@ -44,6 +47,10 @@ func (m *Monitor) followNames(ctx context.Context, finder *nodeaddr.Finder) {
 			old.log.Info("no longer comparing with a peer, because its name has other addresses now")
 		}
 	}
+
+	// A new member waits for the mutex, and so sees the whole list.
+	m.mu.Lock()
+	defer m.mu.Unlock()
 	var members []member
 	for _, node := range others {
 		i := slices.IndexFunc(m.members, func(old member) bool { return old.isAt(node) })
@@ -53,9 +60,6 @@ func (m *Monitor) followNames(ctx context.Context, finder *nodeaddr.Finder) {
 			members = append(members, m.startMember(ctx, node))
 		}
 	}
-
-	m.mu.Lock()
-	defer m.mu.Unlock()
 	m.members = members
 	m.fleet = fleet
 }
@@ -90,6 +94,37 @@ func (m *Monitor) startMember(ctx context.Context, node nodeaddr.Node) member {
 		}
 	}
 	return member{watch: w, stop: stop}
+}
+
+func (m *Monitor) hasOneMember() bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return len(m.members) == 1
+}
+
+// runOfNode tells one running routelog node from every other.
+type runOfNode struct {
+	log ulid.ULID
+	run int64
+}
+
+func runOf(mark witness.Mark) runOfNode { return runOfNode{log: mark.Log, run: mark.Run} }
+
+// ReachedPeers returns how many other routelog nodes answered this node's last question. A nil Monitor has none.
+func (m *Monitor) ReachedPeers() int {
+	if m == nil {
+		return 0
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	own := runOf(m.local.Mark())
+	reached := map[runOfNode]bool{} // two entries may lead to one node
+	for _, peer := range m.members {
+		if c := peer.link.contact(); c.err == nil && c.peer != (runOfNode{}) && c.peer != own {
+			reached[c.peer] = true
+		}
+	}
+	return len(reached)
 }
 
 // fleetAddrs returns every node's address, for the commands of a repair.

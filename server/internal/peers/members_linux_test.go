@@ -13,8 +13,10 @@ import (
 	"github.com/routelog/routelog/internal/dnstest"
 	"github.com/routelog/routelog/internal/wiretest"
 	"github.com/routelog/routelog/server"
+	"github.com/routelog/routelog/server/history"
 	"github.com/routelog/routelog/server/internal/servertest"
 	"github.com/routelog/routelog/server/internal/transport/certtest"
+	"github.com/routelog/routelog/server/remoting"
 )
 
 func init() { dnstest.Install() }
@@ -73,7 +75,7 @@ func TestOneNameForAllNodes(t *testing.T) {
 	// New nodes start from the first, which finds them without a restart.
 	dnstest.Set("all.test", addrs...)
 	second := start(addrs[1])
-	servertest.Equal(t, second.Info.Peer, addrs[0])
+	servertest.Equal(t, second.Peer, addrs[0])
 	third := start(addrs[2])
 	awaitAgreeing(t, first, addrs[1], addrs[2])
 
@@ -111,6 +113,15 @@ func TestPeerWithSeveralAddressesCountsOnce(t *testing.T) {
 	dnstest.Set("twice.test", addrs[0], addrs[1], "::1")
 	n := servertest.Start(t, withPeers("twice.test:"+port), withPeriod(300*time.Millisecond))
 	awaitAgreeing(t, n, "twice.test:"+port)
+}
+
+func TestLoadBalancerThatLeadsBackIsNoPeer(t *testing.T) {
+	t.Parallel()
+	n := servertest.Start(t)
+	balancer := wiretest.Tap(t, n.Addr, func(_, _ *remoting.Frame) bool { return true })
+	n.Config.Peers.Addrs = []string{balancer}
+	n.Restart()
+	awaitPeer(t, n, func(p history.Peer) bool { return p.Error == "it means no node but this one" })
 }
 
 func TestCertificateIsCheckedAgainstTheName(t *testing.T) {

@@ -2,6 +2,7 @@ package peers
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"maps"
 	"time"
@@ -127,6 +128,9 @@ func (w *watch) round(ctx context.Context) outcome {
 // compare reads the peer only if the exchange cannot tell that the nodes are equal, or as they were in the last round.
 func (w *watch) compare(ctx context.Context) (outcome, findings, error) {
 	contact := w.link.contact()
+	if errors.Is(contact.err, errNoOtherNode) {
+		return outcome{}, findings{}, errNoOtherNode
+	}
 	// Most new differences are a change in flight or a loan about to begin, and reading large tables is dear.
 	if contact.digests.differ() && contact.digests != w.outcome.digests {
 		_ = wait.For(ctx, min(passingDifference, w.cfg.Period/10)) // the reading notices the end

@@ -55,6 +55,8 @@ type Report struct {
 	Broker string   `json:"broker"`
 	Taken  bool     `json:"taken"` // every node took it
 	Nodes  []Result `json:"nodes"` // in the order given
+	// LeftOut is how many more nodes are known to run than the Order has, as when it names a load balancer.
+	LeftOut int `json:"leftOut,omitempty"`
 	// Fixed names topics whose producers ignore a drain, because the route lists the queues.
 	Fixed []string `json:"fixed,omitempty"`
 	// KeysMove names the topics that are or may be ordered, or are exempt from failover. Their sharding keys move.
@@ -153,6 +155,7 @@ func (o *Order) report(nodes []*node) *Report {
 		report.Nodes = append(report.Nodes, n.result)
 		report.Taken = report.Taken && n.result.Error == ""
 		report.KeysMove = append(report.KeysMove, n.answer.KeysMove...)
+		report.LeftOut = max(report.LeftOut, n.leftOut())
 		report.MoreTopics = report.MoreTopics || n.answer.MoreTopics
 	}
 	report.KeysMove = sortedOnce(report.KeysMove)

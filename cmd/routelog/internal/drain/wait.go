@@ -101,6 +101,8 @@ func askAboutClients(ctx context.Context, nodes []*node, question *drainwire.Que
 			doubt.Reason = "it is Apache's NameServer or an older routelog, which keeps no record of clients"
 		case !n.answer.Drained:
 			doubt.Reason = "the broker is no longer drained there"
+		case n.leftOut() > 0:
+			doubt.Reason = "they may poll a peer of it that --nodes leaves out"
 		case n.answer.Unsure != "":
 			doubt.Reason = n.answer.Unsure
 			doubt.Lasting = false

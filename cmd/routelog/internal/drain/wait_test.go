@@ -68,6 +68,7 @@ func TestWaitIsDoneOnlyWhenEveryNodeVouches(t *testing.T) {
 		"a node stays down":         {script: script{hangUp}, rounds: 2, timedOut: true},
 		"a node is Apache's":        {script: script{notSupported}, rounds: 1},
 		"a node keeps no clients":   {script: script{{Drained: true, Blind: "--no-clients"}}, rounds: 1},
+		"a node is left out":        {script: script{{Drained: true, Peers: 2}}, rounds: 1},
 		"someone has ended a drain": {script: script{held, {}}, rounds: 2},
 	}
 	for name, c := range cases {

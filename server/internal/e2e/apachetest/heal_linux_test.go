@@ -55,8 +55,8 @@ func TestOneLinkIsCut(t *testing.T) {
 	enterOwnNetwork(t)
 	apaches := []string{startApache(t).addr, startApache(t, "bindAddress=0.0.0.0").addr}
 	first, second := newNode(t), newNode(t)
-	first.Flags = []string{"--peers-heal", "--peers", second.addr}
-	second.Flags = []string{"--peers-heal", "--peers", first.addr, "--listen", strings.Replace(second.addr, "127.0.0.1", "0.0.0.0", 1)}
+	first.Flags = []string{"--peers", second.addr}
+	second.Flags = []string{"--peers", first.addr, "--listen", strings.Replace(second.addr, "127.0.0.1", "0.0.0.0", 1)}
 	first.Start()
 	second.Start()
 	ours := []string{first.addr, second.addr}

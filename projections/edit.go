@@ -28,11 +28,11 @@ func (s *State) changeEntries(g *Group, removed []string, written []event.Write)
 	var newTopics []newTopic
 	for _, w := range written {
 		entry := s.symbols.numberEntry(g, w.Entry)
-		for _, name := range w.Topics {
-			if topic, known := s.symbols.findTopic(name); known {
+		for i, topic := range s.symbols.findTopics(len(w.Topics), func(i int) string { return w.Topics[i] }) {
+			if topic != unknownTopic {
 				writes = append(writes, write{topic: topic, entry: entry})
 			} else {
-				newTopics = append(newTopics, newTopic{name: name, entry: entry})
+				newTopics = append(newTopics, newTopic{name: w.Topics[i], entry: entry})
 			}
 		}
 	}

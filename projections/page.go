@@ -1,6 +1,7 @@
 package projections
 
 import (
+	"math/bits"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -117,10 +118,38 @@ func (p *page) fill() {
 		return
 	}
 
-	symbols := p.symbols.entries.all()
+	if !p.fillInPlace() {
+		p.fillRowByRow()
+	}
+	p.base = nil
+	p.patches = nil
+	p.filled.Store(true)
+}
+
+// fillInPlace is the quick way for patches that only replace entries, as suspicions and wipes do. It reports false if
+// any patch does more.
+func (p *page) fillInPlace() bool {
+	if p.base == nil || p.base.starts != p.starts || slices.ContainsFunc(p.patches, func(x patch) bool { return x.removes }) {
+		return false
+	}
+	// No patch removes, and no row has grown, so each finds its group.
+	p.entries = slices.Clone(p.base.entries)
+	for _, patch := range p.patches {
+		f := p.symbols.finderOf(patch.entry)
+		for rows := patch.rows; rows != 0; rows &= rows - 1 {
+			i := bits.TrailingZeros16(rows)
+			row := p.entries[p.starts[i]:p.starts[i+1]]
+			place, _ := f.place(row)
+			row[place] = patch.entry
+		}
+	}
+	return true
+}
+
+func (p *page) fillRowByRow() {
 	finders := make([]finder, 0, maxPatches+rowsPerPage)
 	for _, patch := range p.patches {
-		finders = append(finders, finder{symbols: symbols, group: symbols[patch.entry].key()})
+		finders = append(finders, p.symbols.finderOf(patch.entry))
 	}
 	p.entries = make([]entryID, 0, p.starts[rowsPerPage])
 	row := make([]entryID, 0, 128)
@@ -137,8 +166,4 @@ func (p *page) fill() {
 		}
 		p.entries = append(p.entries, row...)
 	}
-
-	p.base = nil
-	p.patches = nil
-	p.filled.Store(true)
 }

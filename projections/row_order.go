@@ -68,6 +68,7 @@ func (y entrySymbols) appendShrunk(dst, row []entryID, mask uint32) []entryID {
 // finder looks first where it found the group last.
 type finder struct {
 	symbols entrySymbols
+	briefs  []entryBrief
 	group   groupKey
 	last    int
 }
@@ -84,14 +85,31 @@ func (e *entrySymbol) key() groupKey {
 }
 
 func newFinder(g *Group) *finder {
-	return &finder{symbols: g.symbols.entries.all(), group: g.key}
+	return &finder{symbols: g.symbols.entries.all(), briefs: g.symbols.briefs.all(), group: g.key}
 }
+
+// finderOf returns a finder of an entry's group.
+func (y *symbols) finderOf(id entryID) finder {
+	symbols := y.entries.all()
+	return finder{symbols: symbols, briefs: y.briefs.all(), group: symbols[id].key()}
+}
+
+// A row of up to this many entries is scanned sooner than it is searched.
+const shortRow = 32
 
 // place returns where the group's entry is in a row, or where it would go.
 func (f *finder) place(row []entryID) (index int, found bool) {
 	i := f.last
-	if i < len(row) && f.symbols[row[i]].group == f.group.id {
+	if i < len(row) && f.briefs[row[i]].group == f.group.id {
 		return i, true
+	}
+	if len(row) <= shortRow {
+		for j, id := range row {
+			if f.briefs[id].group == f.group.id {
+				f.last = j
+				return j, true
+			}
+		}
 	}
 	if f.goesAt(row, i) {
 		return i, false

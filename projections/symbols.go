@@ -24,6 +24,7 @@ const noEntry entryID = 0
 type symbols struct {
 	topics  growing[topicSymbol]
 	entries growing[entrySymbol]
+	briefs  growing[entryBrief] // by entryID, and never shorter than entries
 	index   atomic.Pointer[topicIndex]
 
 	mu       sync.Mutex      // held while anything is added; guards the rest
@@ -44,9 +45,16 @@ type entrySymbol struct {
 	hash   entryHash
 }
 
+// entryBrief is the little of an entry that a scan of many rows needs. All of them together fit the processor's cache.
+type entryBrief struct {
+	group  groupID
+	traits traits
+}
+
 func newSymbols(topics int) *symbols {
 	y := &symbols{groupIDs: map[string]groupID{}, entryIDs: map[event.Entry]entryID{}}
 	y.topics.publish(make([]topicSymbol, 0, topics))
+	y.briefs.publish([]entryBrief{noEntry: {}})
 	y.entries.publish([]entrySymbol{noEntry: {}})
 	y.index.Store(newTopicIndex(topics))
 	return y
@@ -85,6 +93,7 @@ func (y *symbols) numberEntry(g *Group, entry event.Entry) entryID {
 		entries := y.entries.all()
 		id = entryID(len(entries))
 		symbol := entrySymbol{group: g.key.id, spread: g.key.spread, entry: entry, hash: hashEntry(entry)}
+		y.briefs.publish(append(y.briefs.all(), entryBrief{group: g.key.id, traits: ownTraits(entry)}))
 		y.entries.publish(append(entries, symbol))
 		y.entryIDs[entry] = id
 	}

@@ -36,51 +36,24 @@ func (s *State) Verdict(topic, group string) Verdict {
 type traits uint8
 
 const (
-	traitKnown        traits = 1 << iota
-	traitHealthy             // producers write to it, and its master is not suspect
-	traitOrdered             // its broker says that the topic is ordered
-	traitOrderUnknown        // its broker does not say
-	traitWithheld            // suspicion has taken its write bit
-	traitCandidate           // suspicion could take its write bit
+	traitWritable     traits = 1 << iota // it has the write bit, and queues to write to
+	traitOrdered                         // its broker says that the topic is ordered
+	traitOrderUnknown                    // its broker does not say
+	traitWithheld                        // suspicion has taken its write bit
+
+	// A writable entry gets these from its group.
+	traitHealthy   // the group has a master that is not suspect
+	traitCandidate // suspicion could take its write bit
 )
 
-// judge holds the rules of which entries are withheld. It judges each distinct entry and each group once, so that a row
-// costs little more than reading it.
-type judge struct {
-	s       *State
-	symbols entrySymbols
-	known   []traits // by entryID
-	groups  []traits // by groupID: the traits that a group gives its writable entries
-}
-
-func newJudge(s *State) judge {
-	symbols := s.symbols.entries.all()
-	return judge{
-		s:       s,
-		symbols: symbols,
-		known:   make([]traits, len(symbols)),
-		groups:  make([]traits, s.symbols.groupCount()),
-	}
-}
-
-func (j judge) traitsOf(id entryID) traits {
-	if j.known[id] == 0 {
-		j.known[id] = j.findTraits(&j.symbols[id])
-	}
-	return j.known[id]
-}
-
-func (j judge) findTraits(symbol *entrySymbol) traits {
-	e := &symbol.entry
-	t := traitKnown
+// ownTraits returns the traits that do not depend on the state of the entry's group.
+func ownTraits(e event.Entry) traits {
+	var t traits
 	switch {
 	case e.Withheld:
 		t |= traitWithheld
 	case e.Perm&event.PermWrite != 0 && e.Reported.Write > 0:
-		if j.groups[symbol.group] == 0 {
-			j.groups[symbol.group] = traitKnown | j.findGroupTraits(j.s.groupsByID.get(uint32(symbol.group)))
-		}
-		t |= j.groups[symbol.group]
+		t |= traitWritable
 	}
 	if e.Reported.Ordered {
 		t |= traitOrdered
@@ -91,15 +64,40 @@ func (j judge) findTraits(symbol *entrySymbol) traits {
 	return t
 }
 
-func (j judge) findGroupTraits(g *Group) traits {
+// judge holds the rules of which entries are withheld. It judges each group once, so that a row costs little more than
+// reading it.
+type judge struct {
+	s       *State
+	symbols entrySymbols
+	briefs  []entryBrief
+	groups  []traits // by groupID: the traits of the group's writable entries, or 0 until they are needed
+}
+
+func newJudge(s *State) *judge {
+	y := s.symbols
+	return &judge{s: s, symbols: y.entries.all(), briefs: y.briefs.all(), groups: make([]traits, y.groupCount())}
+}
+
+func (j *judge) traitsOf(id entryID) traits {
+	brief := j.briefs[id]
+	if brief.traits&traitWritable == 0 {
+		return brief.traits
+	}
+	if j.groups[brief.group] == 0 {
+		j.groups[brief.group] = j.findGroupTraits(j.s.groupsByID.get(uint32(brief.group)))
+	}
+	return brief.traits | j.groups[brief.group]
+}
+
+func (j *judge) findGroupTraits(g *Group) traits {
 	suspicion, isSuspect := j.s.Suspicion(g.Name)
 	switch {
 	case isSuspect && suspicion.Restraint == "":
-		return traitCandidate
+		return traitWritable | traitCandidate
 	case !isSuspect && g.HasMaster():
-		return traitHealthy
+		return traitWritable | traitHealthy
 	}
-	return 0
+	return traitWritable
 }
 
 // topicSurvey is what the rules need to know of a topic's route.
@@ -109,9 +107,9 @@ type topicSurvey struct {
 	traits traits
 }
 
-func (j judge) survey(topic string) topicSurvey { return j.surveyRow(topic, j.s.Entries(topic)) }
+func (j *judge) survey(topic string) topicSurvey { return j.surveyRow(topic, j.s.Entries(topic)) }
 
-func (j judge) surveyRow(topic string, row Row) topicSurvey {
+func (j *judge) surveyRow(topic string, row Row) topicSurvey {
 	t := topicSurvey{topic: topic, ids: row.ids()}
 	for _, id := range t.ids {
 		t.traits |= j.traitsOf(id)
@@ -123,10 +121,10 @@ func (j judge) surveyRow(topic string, row Row) topicSurvey {
 }
 
 // surveyGroup walks a group's topics by name, each with the group's entry.
-func (j judge) surveyGroup(g *Group) iter.Seq2[topicSurvey, event.Entry] {
+func (j *judge) surveyGroup(g *Group) iter.Seq2[topicSurvey, event.Entry] {
 	return func(yield func(topicSurvey, event.Entry) bool) {
 		names := j.s.symbols.topics.all()
-		isOwn := func(id entryID) bool { return j.symbols[id].group == g.key.id }
+		isOwn := func(id entryID) bool { return j.briefs[id].group == g.key.id }
 		for _, topic := range g.topics {
 			survey := j.surveyRow(names[topic].name, j.s.row(topic))
 			own := survey.ids[slices.IndexFunc(survey.ids, isOwn)]
@@ -161,7 +159,7 @@ type correction struct {
 }
 
 // corrections judges the topics of an event. It relies on the restraints and exempt topics having been applied.
-func (j judge) corrections(topics []string) []correction {
+func (j *judge) corrections(topics []string) []correction {
 	var corrections []correction
 	for _, topic := range topics {
 		survey := j.survey(topic)
@@ -173,7 +171,7 @@ func (j judge) corrections(topics []string) []correction {
 			continue
 		}
 		for _, id := range survey.ids {
-			if j.known[id]&maybeWrong == 0 {
+			if j.traitsOf(id)&maybeWrong == 0 {
 				continue
 			}
 			old := j.symbols[id].entry
@@ -238,7 +236,7 @@ func revisions(base *State, corrections []correction) []event.Payload {
 
 // count adds a topic to an event's numbers. They leave out the topics that RocketMQ makes for itself, unless those
 // are withheld.
-func (j judge) count(e *event.Suspected, survey topicSurvey, entry event.Entry) {
+func (j *judge) count(e *event.Suspected, survey topicSurvey, entry event.Entry) {
 	verdict := survey.verdict(entry, e.Suspicion)
 	switch {
 	case verdict == VerdictWithhold:

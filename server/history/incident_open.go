@@ -1,7 +1,6 @@
 package history
 
 import (
-	"maps"
 	"slices"
 	"time"
 
@@ -45,26 +44,26 @@ type openFault struct {
 }
 
 func (f *openFault) isWritten(topic string) bool {
-	return slices.ContainsFunc(f.written, func(d *damage) bool { return d.open[topic] })
+	return slices.ContainsFunc(f.written, func(d *damage) bool { return d.open.has(topic) })
 }
 
 // damage gathers the exposures of one beginning, whose topics are mended at different events.
 type damage struct {
 	exposure // without topics, or an end
 	incident *openIncident
-	open     map[string]bool
+	open     topicSet
 	mended   []exposure
 }
 
 func (in *openIncident) newDamage(x exposure) *damage {
-	d := &damage{exposure: x, incident: in, open: map[string]bool{}}
+	d := &damage{exposure: x, incident: in}
 	in.damages = append(in.damages, d)
 	return d
 }
 
-// mend ends a topic's exposure.
+// mend ends a topic's exposure. The topics of one event come in order.
 func (d *damage) mend(topic string, at point) {
-	delete(d.open, topic)
+	d.open.remove(topic)
 	if len(d.mended) == 0 || d.mended[len(d.mended)-1].handedOut.to != at {
 		x := d.exposure
 		x.handedOut.to = at
@@ -76,16 +75,12 @@ func (d *damage) mend(topic string, at point) {
 
 func (d *damage) exposures() []exposure {
 	all := slices.Clone(d.mended)
-	if len(d.open) > 0 {
+	if d.open.size > 0 {
 		x := d.exposure
-		x.topics = slices.AppendSeq(make([]string, 0, len(d.open)), maps.Keys(d.open))
+		x.topics = slices.AppendSeq(make([]string, 0, d.open.size), d.open.all())
 		all = append(all, x)
 	}
 	for i := range all {
-		if !slices.IsSorted(all[i].topics) {
-			all[i].topics = slices.Clone(all[i].topics) // an earlier record may share the list
-			slices.Sort(all[i].topics)
-		}
 		all[i].back = d.back
 	}
 	return all

@@ -70,7 +70,7 @@ func openSizeFor(state *projections.State) int {
 func (in *openIncident) size() int {
 	size := in.settledSize + exposureSize*len(in.faults)
 	for _, d := range in.damages {
-		size += exposureSize + openTopicSize*len(d.open)
+		size += exposureSize + openTopicSize*len(d.open.names)
 		for _, x := range d.mended {
 			size += exposureSize + len(x.topics)
 		}
@@ -81,10 +81,9 @@ func (in *openIncident) size() int {
 // settle turns the damages that can no longer change into plain exposures, and merges those if they are too many.
 func (t *incidentTracker) settle(in *openIncident) {
 	in.damages = slices.DeleteFunc(in.damages, func(d *damage) bool {
-		if len(d.open) > 0 {
+		if d.open.size > 0 {
 			return false
 		}
-		d.open = nil // an emptied map keeps its memory
 		if fault := t.faulty[d.group]; fault != nil && slices.Contains(fault.written, d) {
 			return false // its broker may yet come back
 		}
@@ -158,7 +157,7 @@ func merged(exposures []exposure) (all exposure, repeats bool) {
 func (t *incidentTracker) dropRepeatedFaults(in *openIncident) {
 	seen := map[groupFault]bool{}
 	in.faults = slices.DeleteFunc(in.faults, func(f *openFault) bool {
-		key := groupFault{cause: f.cause, broker: f.broker}
+		key := groupFault{cause: f.cause, broker: f.broker, namesake: f.namesake}
 		repeated := seen[key]
 		seen[key] = true
 		return repeated && t.faulty[f.broker.Name] != f

@@ -165,7 +165,7 @@ func (t *incidentTracker) findWritten(c *tableChange, f *openFault) {
 		case write > 0 && master != f.broker && drained.seq == 0:
 			written.mend(topic, pointOf(c.Event)) // as judgeWritten would, without a map of them all
 		case write > 0:
-			written.open[topic] = true
+			written.open.add(topic)
 		case entry.Wiped && entry.Reported.Perm&event.PermWrite != 0 && drained.seq != 0:
 			written.mend(topic, drained)
 		}
@@ -202,7 +202,7 @@ func (t *incidentTracker) judgeTopics(c *tableChange, faults []groupFault) {
 		if begun[key] == nil {
 			begun[key] = in.newDamage(exposure{held: held, handedOut: stretch{from: pointOf(c.Event)}, from: c.Time.UTC()})
 		}
-		begun[key].open[topic] = true
+		begun[key].open.add(topic)
 		t.hurt[topic] = begun[key]
 		in.unmended++
 	}
@@ -285,7 +285,7 @@ func (f *openFault) judgeWritten(c *tableChange, stillRouted bool) {
 		return write > 0
 	}
 	for _, d := range f.written {
-		for topic := range d.open {
+		for topic := range d.open.all() {
 			if !writes(topic) {
 				d.mend(topic, pointOf(c.Event))
 			}
@@ -306,7 +306,7 @@ func (f *openFault) judgeWritten(c *tableChange, stillRouted bool) {
 			})
 			f.written = append(f.written, again)
 		}
-		again.open[topic] = true
+		again.open.add(topic)
 	}
 }
 
@@ -349,7 +349,7 @@ func (t *incidentTracker) giveUp(in *openIncident, end time.Time) {
 		}
 	}
 	for _, d := range in.damages {
-		for topic := range d.open {
+		for topic := range d.open.all() {
 			if t.hurt[topic] == d {
 				delete(t.hurt, topic)
 			}

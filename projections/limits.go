@@ -11,7 +11,7 @@ import (
 const (
 	MaxGroupTopics = 500_000
 	MaxTopics      = 1_000_000
-	MaxBrokers     = 50_000
+	MaxBrokers     = 10_000
 
 	maxGroupNameBytes = 32 << 20
 	maxNameBytes      = 64 << 20

@@ -102,14 +102,17 @@ func (m *Memory) Hold(group string, h *Holding) {
 	if v == nil || v.holding != nil {
 		return
 	}
-	held := h.topicCount
-	for _, g := range m.groups {
-		if other := g.holding(); other != nil {
-			held += other.topicCount
+	if m.heldAtMost+h.topicCount > maxHeldTopics {
+		m.heldAtMost = 0
+		for _, g := range m.groups {
+			if other := g.holding(); other != nil {
+				m.heldAtMost += other.topicCount
+			}
 		}
 	}
-	if held <= maxHeldTopics {
+	if m.heldAtMost+h.topicCount <= maxHeldTopics {
 		v.holding = h
+		m.heldAtMost += h.topicCount
 	}
 }
 

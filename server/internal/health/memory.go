@@ -38,6 +38,7 @@ type Memory struct {
 	peerLoans map[event.Broker]time.Time // since when Check has seen that some peer borrows a broker
 
 	departures    int // in all groups
+	heldAtMost    int // topics in holdings, and in those that have been dropped since they were last counted
 	lastDeparture time.Time
 	lastWalk      *topicWalk
 }

@@ -273,6 +273,9 @@ func (s *story) registration(b event.Broker) projections.Register {
 		queues.Ordered = slices.Contains(s.list("ordered"), parts[0])
 		c.Topics = append(c.Topics, projections.TopicConfig{Name: parts[0], Queues: queues})
 	}
+	for _, cause := range s.list("leftout") {
+		c.LeftOut = append(c.LeftOut, event.LeftOut{Cause: event.LeftOutCause(cause), Count: 2, Topic: "t", Reason: s.args["reason"]})
+	}
 	// static lists the logical queues of orders that the broker has.
 	if s.has("static") {
 		m := event.Mapping{Topic: "orders", BName: b.Name, Epoch: s.number(s.args["epoch"]), TotalQueues: int32(s.number(s.args["total"]))}

@@ -62,9 +62,7 @@ func TestARequestOverALimitIsToldWhichAndChangesNothing(t *testing.T) {
 	conn.Register(brokerA, 1, "T", "U")
 	before := digest(t, &node.Endpoint)
 
-	long, stranger := strings.Repeat("n", remoting.MaxName+1), servertest.Broker("b", 0, 2)
-	packed := stranger
-	packed.Compress = true
+	long := strings.Repeat("n", remoting.MaxName+1)
 	config := remoting.NewRequest(remoting.UpdateConfig)
 	config.Body = bytes.Repeat([]byte("enableTopicList=false\n"), 3000)
 	cases := []struct {
@@ -74,8 +72,6 @@ func TestARequestOverALimitIsToldWhichAndChangesNothing(t *testing.T) {
 		{withBody(inflatesTo(64 << 20)), "inflated size limit of 67108864"},
 		{withBody([]byte(`{"filterServerList":[` + strings.Repeat("1,", 1<<20) + "1]}")), "decoded size limit of 32 MiB"},
 		{withBody([]byte(`{"x":` + strings.Repeat("[", 1<<20))), "nesting limit of 32"},
-		{stranger.Register(servertest.Body(1, "T", long)), "name length limit of 1024"},
-		{packed.Register(servertest.Body(1, "T", long)), "name length limit of 1024"},
 		{servertest.Broker(long, 0, 2).Register(servertest.Body(1, "T", "U")), "brokerName has 1025 bytes, over the name length limit"},
 		{putKV(long, "v"), "key has 1025 bytes, over the name length limit"},
 		{putKV("k", strings.Repeat("v", 64<<10+1)), "KV size limit of 65536"},

@@ -28,6 +28,8 @@ const (
 	mostDifferences = 100
 	// A round gives a new difference of the digests this long to pass.
 	passingDifference = 3 * time.Second
+	// It does so this many times while the digests keep changing, as when a rack hangs.
+	mostWaitsForChanges = 5
 )
 
 // watch compares this node with one peer, in rounds.
@@ -132,7 +134,9 @@ func (w *watch) compare(ctx context.Context) (outcome, findings, error) {
 		return outcome{}, findings{}, errNoOtherNode
 	}
 	// Most new differences are a change in flight or a loan about to begin, and reading large tables is dear.
-	if contact.digests.differ() && contact.digests != w.outcome.digests {
+	seen := w.outcome.digests
+	for waits := 0; contact.digests.differ() && contact.digests != seen && waits < mostWaitsForChanges; waits++ {
+		seen = contact.digests
 		_ = wait.For(ctx, min(passingDifference, w.cfg.Period/10)) // the reading notices the end
 		contact = w.link.contact()
 	}

@@ -22,9 +22,6 @@ type PeersConfig struct {
 	Period time.Duration
 	Client remoting.Options // TLS and signing
 	NoHeal bool             // only report a difference, and borrow no broker
-
-	// Deprecated: Heal has no effect, because a node with Addrs heals unless NoHeal is set.
-	Heal bool
 }
 
 func (c *PeersConfig) complete() error {

@@ -182,7 +182,7 @@ func BenchmarkCheckLookup(b *testing.B) {
 	req := signed(remoting.GetRoute, "app", "hunter3")
 	for _, list := range []string{"", "127.0.0.1", "key:app"} {
 		b.Run("clients="+list, func(b *testing.B) {
-			p := policy(b, Config{Clients: []string{list}})
+			p := policy(b, Config{Clients: strings.Fields(list)})
 			b.ReportAllocs()
 			for b.Loop() {
 				if _, err := p.Check("127.0.0.1:1", nil, req); err != nil {

@@ -22,8 +22,11 @@ func (c *call) hitClientsOf(r *incidentRecord) (hitClients, error) {
 	if len(r.exposures) == 0 {
 		return found, nil
 	}
-	byTopic := r.eachTopic()
-	reading, err := c.readUses(r.Start, r.lastHandedOut(), func(topic string) bool { return byTopic[topic] != nil })
+	topics := r.topicsThat()
+	reading, err := c.readUses(r.Start, r.lastHandedOut(), func(topic string) bool {
+		_, found := slices.BinarySearch(topics, topic)
+		return found
+	})
 	if err != nil {
 		return found, err
 	}
@@ -35,7 +38,7 @@ func (c *call) hitClientsOf(r *incidentRecord) (hitClients, error) {
 		if err := c.pace(); err != nil {
 			return found, err
 		}
-		exposures := byTopic[topic]
+		exposures := r.exposuresOf(topic)
 		for i := range uses {
 			held, ok := heldBadly(&uses[i], exposures)
 			if !ok {

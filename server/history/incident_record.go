@@ -144,15 +144,15 @@ func (r *incidentRecord) topicsThat(held ...string) []string {
 	return sortedOnce(slices.Concat(lists...))
 }
 
-// eachTopic returns the exposures of each topic.
-func (r *incidentRecord) eachTopic() map[string][]*exposure {
-	byTopic := make(map[string][]*exposure, r.TopicCount)
+// exposuresOf returns the exposures that name a topic.
+func (r *incidentRecord) exposuresOf(topic string) []*exposure {
+	var exposures []*exposure
 	for i := range r.exposures {
-		for _, topic := range r.exposures[i].topics {
-			byTopic[topic] = append(byTopic[topic], &r.exposures[i])
+		if _, found := slices.BinarySearch(r.exposures[i].topics, topic); found {
+			exposures = append(exposures, &r.exposures[i])
 		}
 	}
-	return byTopic
+	return exposures
 }
 
 // size is roughly the record's memory, in units of 16 bytes.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -213,14 +212,14 @@ func (c *call) uncoveredDuring(r *incidentRecord) ([]Uncovered, error) {
 
 // hitTopics returns the topics, the last to be mended first.
 func (r *incidentRecord) hitTopics() []HitTopic {
-	byTopic := r.eachTopic()
-	topics := make([]HitTopic, 0, len(byTopic))
-	for _, name := range slices.Sorted(maps.Keys(byTopic)) {
-		topic := HitTopic{Topic: name}
-		for _, x := range byTopic[name] {
-			topic.Hit = topic.joined(x.hit())
+	names := r.topicsThat()
+	topics := make([]HitTopic, len(names))
+	for _, x := range r.exposures {
+		hit := x.hit()
+		for _, name := range x.topics {
+			i, _ := slices.BinarySearch(names, name)
+			topics[i] = HitTopic{Topic: name, Hit: topics[i].joined(hit)}
 		}
-		topics = append(topics, topic)
 	}
 	slices.SortStableFunc(topics, func(a, b HitTopic) int { return latestFirst(a.Hit, b.Hit) })
 	return topics

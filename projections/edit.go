@@ -153,7 +153,7 @@ func (s *State) writeEntries(old *Group, writes []write) {
 	added := make([]topicID, 0, len(changes))
 	var removed []topicID
 	for _, c := range changes {
-		g.sums.replace(topics[c.topic].hash, entries[c.before].hash, entries[c.after].hash)
+		g.replaceInSums(&topics[c.topic], &entries[c.before], &entries[c.after])
 		g.nameBytes += c.growth() * len(topics[c.topic].name)
 		if c.before == noEntry {
 			added = append(added, c.topic)

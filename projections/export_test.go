@@ -37,7 +37,11 @@ func WithoutSums(s *State) *State {
 
 // SumsAreRight holds a group's running checksums against ones made afresh.
 func SumsAreRight(s *State, g *Group) bool {
-	return g.TopicCount() == 0 || *g.sums == *Restore(s.Tables()).Group(g.Name).sums
+	if g.TopicCount() == 0 {
+		return g.checksum == 0
+	}
+	fresh := Restore(s.Tables()).Group(g.Name)
+	return *g.sums == *fresh.sums && g.checksum == fresh.checksum
 }
 
 // SymbolCount returns how many names and entries the tables keep a number for.

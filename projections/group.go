@@ -15,12 +15,13 @@ type Group struct {
 	event.Group
 	Members []event.Broker // by rising id; never empty
 
-	key     groupKey
-	symbols *symbols
-	topics  []topicID       // sorted by name, so that a removal costs what the group held
-	uses    map[entryID]int // how many topics have each of its entries
-	sums    *sums
-	derived *derived
+	key      groupKey
+	symbols  *symbols
+	topics   []topicID       // sorted by name, so that a removal costs what the group held
+	uses     map[entryID]int // how many topics have each of its entries
+	sums     *sums
+	checksum uint64
+	derived  *derived
 
 	nameBytes int // of its topics
 }

@@ -108,7 +108,7 @@ func (s *State) restoreTopics(t *event.Tables) {
 				g := s.groupsByID.get(uint32(entries[entry].group))
 				g.topics = append(g.topics, id)
 				g.nameBytes += len(symbol.name)
-				g.sums.replace(symbol.hash, 0, entries[entry].hash)
+				g.replaceInSums(&symbol, &entries[noEntry], &entries[entry])
 			}
 		}
 	}

@@ -34,15 +34,17 @@ type symbols struct {
 }
 
 type topicSymbol struct {
-	name string
-	hash topicHash
+	name       string
+	hash       topicHash
+	stableHash topicHash // the same in every process
 }
 
 type entrySymbol struct {
-	group  groupID
-	spread uint32 // of the group's name
-	entry  event.Entry
-	hash   entryHash
+	group      groupID
+	spread     uint32 // of the group's name
+	entry      event.Entry
+	hash       entryHash
+	stableHash entryHash // the same in every process
 }
 
 // entryBrief is the little of an entry that a scan of many rows needs. All of them together fit the processor's cache.
@@ -93,6 +95,7 @@ func (y *symbols) numberEntry(g *Group, entry event.Entry) entryID {
 		entries := y.entries.all()
 		id = entryID(len(entries))
 		symbol := entrySymbol{group: g.key.id, spread: g.key.spread, entry: entry, hash: hashEntry(entry)}
+		symbol.stableHash = stableEntryHash(entry)
 		y.briefs.publish(append(y.briefs.all(), entryBrief{group: g.key.id, traits: ownTraits(entry)}))
 		y.entries.publish(append(entries, symbol))
 		y.entryIDs[entry] = id
@@ -157,7 +160,7 @@ func (y *symbols) numberTopic(name string) topicID {
 		return id
 	}
 
-	symbol := topicSymbol{name: y.keep(name), hash: hashTopic(name)}
+	symbol := topicSymbol{name: y.keep(name), hash: hashTopic(name), stableHash: stableTopicHash(name)}
 	topics := append(y.topics.all(), symbol)
 	id := topicID(len(topics) - 1)
 	y.topics.publish(topics)

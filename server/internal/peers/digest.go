@@ -68,7 +68,7 @@ func (d *digests) summary(s *projections.State) summary {
 		text = fmt.Append(text, m)
 	}
 	for g := range s.Groups() {
-		text = binary.BigEndian.AppendUint64(text, d.groupLocked(s, g))
+		text = binary.BigEndian.AppendUint64(text, d.groupLocked(g))
 	}
 
 	var r roster
@@ -86,24 +86,18 @@ func (d *digests) summary(s *projections.State) summary {
 	return *d.last
 }
 
-func (d *digests) group(s *projections.State, g *projections.Group) uint64 {
+func (d *digests) group(g *projections.Group) uint64 {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return d.groupLocked(s, g)
+	return d.groupLocked(g)
 }
 
-func (d *digests) groupLocked(s *projections.State, g *projections.Group) uint64 {
+func (d *digests) groupLocked(g *projections.Group) uint64 {
 	if known := d.groups[g.Name]; known.of == g {
 		return known.sum
 	}
 	text := fmt.Appendf(nil, "%q %q %q %t %v", g.Cluster, g.Clusters, g.Zone, g.ActingMaster, g.Members)
-	for topic, e := range s.EntriesOf(g.Name) {
-		text = binary.AppendUvarint(text, uint64(len(topic)))
-		text = append(text, topic...)
-		for _, n := range [...]int32{e.Perm, e.Reported.Perm, e.Reported.Read, e.Reported.Write, e.Reported.SysFlag} {
-			text = binary.AppendVarint(text, int64(n))
-		}
-	}
+	text = binary.BigEndian.AppendUint64(text, g.Checksum())
 	if d.groups == nil {
 		d.groups = map[string]groupDigest{}
 	}

@@ -141,7 +141,7 @@ func (l *Local) answerSummary(q question) ([]byte, error) {
 	}
 	if len(q.About) > 0 {
 		node := loan.Node{State: state, Hearings: l.Hearings(), Timeout: l.Timeout}
-		a.Words = loan.Lend(node, q.About, func(g *projections.Group) uint64 { return l.digests.group(state, g) })
+		a.Words = loan.Lend(node, q.About, l.digests.group)
 	}
 	if l.Prober != nil {
 		a.Probes = l.Prober.Reports(q.Masters)

@@ -59,7 +59,7 @@ func (c Suspect) decide(s *State) []event.Payload {
 			unserved = append(unserved, survey.topic)
 		}
 	}
-	e.Topics = writes.finish()
+	e.Topics = writes.finishInOrder()
 
 	// Only on those topics does one more suspect change the verdict on the other suspects.
 	return append(revisions(after, j.corrections(unserved)), e)

@@ -52,7 +52,18 @@ func (w *writeSet) indexOf(entry event.Entry) int {
 	return index
 }
 
-func (w *writeSet) finish() event.TopicChange {
+// finishInOrder is a quicker finish, for topics that were added by name, once each, with the tables' own strings.
+func (w *writeSet) finishInOrder() event.TopicChange {
+	writes := w.makeRoom()
+	for i, topic := range w.topics {
+		topics := &writes[w.writes[i]].Topics
+		*topics = append(*topics, topic)
+	}
+	return w.change
+}
+
+// makeRoom gives each write an empty list with room for its topics.
+func (w *writeSet) makeRoom() []event.Write {
 	writes := w.change.Writes
 	counts := make([]int, len(writes))
 	for _, index := range w.writes {
@@ -61,6 +72,11 @@ func (w *writeSet) finish() event.TopicChange {
 	for i := range writes {
 		writes[i].Topics = make([]string, 0, counts[i])
 	}
+	return writes
+}
+
+func (w *writeSet) finish() event.TopicChange {
+	writes := w.makeRoom()
 
 	// Taken in the order of their numbers, known names are nearly sorted already.
 	numbered := make([]write, 0, len(w.topics))

@@ -11,6 +11,7 @@ import (
 
 	"github.com/routelog/routelog/cmd/routelog-bench/internal/load"
 	"github.com/routelog/routelog/cmd/routelog-bench/internal/subject"
+	"github.com/routelog/routelog/internal/wait"
 )
 
 // hungMasters is just under half of the sparse cluster. With more, a lone node would blame itself.
@@ -82,6 +83,8 @@ func (f *failover) hangOnce(ctx context.Context, count int, r rackRows) (out fig
 		}
 	}
 
+	// Probes go out on the second. A hang that begins just after them takes longest to find.
+	time.Sleep(wait.ToBeat(time.Second) + 100*time.Millisecond)
 	hang, hangErr := rack.Hang(ctx)
 	wake, wakeErr := rack.Wake(ctx)
 	return figures{

@@ -23,6 +23,9 @@ const (
 	judgementsPerPeriod = 30
 )
 
+// The rules are applied ahead of their beat at most this often.
+const shortestPause = 10 * time.Millisecond
+
 // A ping gets a quarter of SuspectAfter for its answer, but at least this.
 const shortestPing = time.Second
 
@@ -129,13 +132,27 @@ func (p *Prober) PeersSuspicion(b event.Broker) projections.Command {
 func (p *Prober) Run(ctx context.Context) {
 	defer p.running.Wait()
 	p.startAndStopWorkers(ctx)
-	for wait.ForBeat(ctx, p.cfg.SuspectAfter/judgementsPerPeriod) == nil {
+	for wait.For(ctx, p.untilNextJudgement()) == nil {
 		revision := p.revision
 		p.Judge(ctx)
 		if p.revision != revision {
 			p.startAndStopWorkers(ctx)
 		}
 	}
+}
+
+// untilNextJudgement is the time to the next beat, unless a late master becomes suspect before it.
+func (p *Prober) untilNextJudgement() time.Duration {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	now := p.now()
+	pause := wait.ToBeat(p.cfg.SuspectAfter / judgementsPerPeriod)
+	for _, m := range p.rules.masters {
+		if m.judged() && !m.suspect {
+			pause = min(pause, max(m.lastGood+p.cfg.SuspectAfter-now, shortestPause))
+		}
+	}
+	return pause
 }
 
 // Judge applies the rules once. Before Run, that fits the recovered suspicions to the settings.

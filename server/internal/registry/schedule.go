@@ -14,6 +14,9 @@ const (
 	minTimeSlice = 20 * time.Millisecond
 	maxTimeSlice = 250 * time.Millisecond
 
+	// Producers fail until the last suspicion of a hung rack shows, so less of that time goes into commits.
+	suspicionSlice = 100 * time.Millisecond
+
 	largeRegistration = 100 // topics
 )
 
@@ -107,13 +110,16 @@ func (w *writer) dispatch(req Request) {
 // ownMustWait judges one of the node's own commands. They follow the requests that were put off before them. But
 // suspicions wait only for each other, and only the stop waits for them: a hung rack brings hundreds at once.
 func (w *writer) ownMustWait(req Request) bool {
-	if w.spent[w.classOf(req)] >= w.timeSlice() {
+	if isSuspicion(req) {
+		return w.spent[classSuspicion] >= max(w.timeSlice(), suspicionSlice)
+	}
+	if w.spent[classOwn] >= w.timeSlice() {
 		return true
 	}
 	if _, stops := req.Command.(projections.Stop); stops {
 		return len(w.postponed) > 0
 	}
-	return !isSuspicion(req) && slices.ContainsFunc(w.postponed, func(earlier Request) bool { return !isSuspicion(earlier) })
+	return slices.ContainsFunc(w.postponed, func(earlier Request) bool { return !isSuspicion(earlier) })
 }
 
 func isSuspicion(req Request) bool {

@@ -1,7 +1,6 @@
 package server_test
 
 import (
-	"crypto/rand"
 	"fmt"
 	"strings"
 	"testing"
@@ -60,16 +59,11 @@ func TestAdminWritesCannotPushTheHistoryOut(t *testing.T) {
 	conn := node.Dial()
 	conn.Register(servertest.Broker("a", 0, 1), 1, "orders", "refunds")
 	conn.Must(remoting.NewRequest(remoting.DeleteTopic, "topic", "refunds"))
-	newValue := func() string {
-		value := make([]byte, 30_000)
-		_, _ = rand.Read(value)
-		return fmt.Sprintf("%x", value)
-	}
 	put := func(value string) *remoting.Frame {
 		return conn.Ask(remoting.NewRequest(remoting.PutKV, "namespace", "n", "key", "k", "value", value))
 	}
 
-	value := newValue()
+	value := servertest.Noise(60_000)
 	for range 300 {
 		servertest.Check(t, put(value).Err())
 	}
@@ -85,7 +79,7 @@ func TestAdminWritesCannotPushTheHistoryOut(t *testing.T) {
 
 	var reply *remoting.Frame
 	for range 400 {
-		reply = put(newValue())
+		reply = put(servertest.Noise(60_000))
 		if reply.Code != remoting.Success {
 			break
 		}

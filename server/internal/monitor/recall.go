@@ -12,6 +12,7 @@ import (
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/server/internal/health"
+	"github.com/routelog/routelog/server/internal/memlimit"
 	"github.com/routelog/routelog/snapshots"
 )
 
@@ -129,8 +130,8 @@ func (r Recall) readHoldings(ctx context.Context, memory *health.Memory) error {
 	for _, seq := range slices.Sorted(maps.Keys(leftAt)) {
 		for _, group := range leftAt[seq] {
 			before, err := past.showing(ctx, r, group, seq-1)
-			if errors.Is(err, eventlog.ErrTrimmed) {
-				continue
+			if errors.Is(err, eventlog.ErrTrimmed) || errors.Is(err, errNoRoom) {
+				continue // the broker is reported as lost, but its topics are not named
 			}
 			if err != nil {
 				return err
@@ -142,6 +143,8 @@ func (r Recall) readHoldings(ctx context.Context, memory *health.Memory) error {
 	}
 	return nil
 }
+
+var errNoRoom = errors.New("too little memory for the tables of an earlier position")
 
 // pastTables lets the groups that fail together share one reading of the tables.
 type pastTables struct {
@@ -159,6 +162,9 @@ func (p *pastTables) showing(ctx context.Context, r Recall, group string, seq ui
 	}
 	if p.state != nil && !p.changed[group] {
 		return p.state, nil
+	}
+	if !memlimit.FitsPastTables() {
+		return nil, errNoRoom
 	}
 	image, err := r.Store.At(ctx, seq)
 	if err != nil {

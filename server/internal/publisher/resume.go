@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"runtime/metrics"
 	"slices"
 	"time"
 
@@ -14,6 +13,7 @@ import (
 
 	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/server/feed"
+	"github.com/routelog/routelog/server/internal/memlimit"
 	"github.com/routelog/routelog/snapshots"
 )
 
@@ -202,7 +202,7 @@ func (s *session) imageAt(ctx context.Context, seq uint64, known snapshots.Image
 	if seq == 0 {
 		return snapshots.Image{State: projections.Empty()}, nil
 	}
-	if !hasRoomForTables() {
+	if !memlimit.FitsPastTables() {
 		return snapshots.Image{}, noRoom
 	}
 	image, err := s.config.Store.At(ctx, seq)
@@ -210,15 +210,6 @@ func (s *session) imageAt(ctx context.Context, seq uint64, known snapshots.Image
 		err = lostFromLog
 	}
 	return image, err
-}
-
-// hasRoomForTables reports whether a second copy of the tables, and the garbage of building it, would fit under the
-// process's memory limit. A reset needs no such copy, so a node can start with whatever it could hold.
-func hasRoomForTables() bool {
-	const copies = 4
-	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/gomemlimit:bytes"}}
-	metrics.Read(samples)
-	return copies*samples[0].Value.Uint64() < samples[1].Value.Uint64()
 }
 
 // checkForRival keeps two nodes of one name from resetting each other's stream for ever.

@@ -136,7 +136,7 @@ func TestEveryFileIsPrivateWhateverTheUmask(t *testing.T) {
 	c := p.Dial()
 	c.Register(masterA, 1, "T", "U")
 	servertest.Eventually(t, func() error {
-		if c.Must(putKV("k", strings.Repeat("v", 30<<10))); p.Status().First.Seq == 1 {
+		if c.Must(putKV("k", servertest.Noise(30<<10))); p.Status().First.Seq == 1 {
 			return errors.New("nothing is trimmed")
 		}
 		return nil

@@ -164,8 +164,8 @@ func TestALogThatFillsItsDiskIsTrimmedEarly(t *testing.T) {
 	p := servertest.Run(t, "--data-dir", filepath.Join(disk, "data"), "--retain-size", "0")
 	p.DataDir = filepath.Join(disk, "data")
 	c := p.Dial()
-	for i := range 500 { // four times the disk
-		servertest.Eventually(t, func() error { return c.Ask(putKV("k", fmt.Sprint(i, strings.Repeat("v", 60<<10)))).Err() })
+	for range 500 { // four times the disk
+		servertest.Eventually(t, func() error { return c.Ask(putKV("k", servertest.Noise(60<<10))).Err() })
 	}
 	wantCommand(t, 0, []string{"whole"}, "verify", "--server", p.HTTPURL)
 }

@@ -19,7 +19,7 @@ import (
 const workArg = "-work"
 
 func put(st *snapshots.Store, key string, size int) error {
-	events := []event.Event{{Time: time.Now(), Data: &event.KeyPut{Namespace: "n", Key: key, Value: strings.Repeat("v", size)}}}
+	events := []event.Event{{Time: time.Now(), Data: &event.KeyPut{Namespace: "n", Key: key, Value: servertest.Noise(size)}}}
 	return st.Append(events, projections.Apply(st.Head().State, events...))
 }
 

@@ -166,7 +166,7 @@ func TestATrimIsNoRollback(t *testing.T) {
 	w := startWitnessed(t, func(c *server.Config) { c.RetainSize = 256 << 10 })
 	c := w.Dial()
 	servertest.Eventually(t, func() error {
-		c.Must(putKV("k", strings.Repeat("v", 30_000)))
+		c.Must(putKV("k", servertest.Noise(30_000)))
 		if first := w.Status().First.Seq; first <= 2 {
 			return fmt.Errorf("the history begins at event %d", first)
 		}

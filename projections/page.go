@@ -23,6 +23,8 @@ type page struct {
 	filled  atomic.Bool
 	entries []entryID // read only once filled is true
 	symbols *symbols
+	// sameGroups says that its patches only replace entries, as suspicions and wipes do.
+	sameGroups bool
 
 	mu      sync.Mutex // guards the rest, which a filled page no longer has
 	base    *page      // a filled page, or nil for one of empty rows
@@ -54,6 +56,29 @@ func (p *page) row(i uint32) []entryID {
 	return p.entries[p.starts[i]:p.starts[i+1]]
 }
 
+// peek is row for a caller that reads few rows of each page. Where it is cheaper than to fill the page, it builds
+// the row in room.
+func (p *page) peek(i uint32, room *[shortRow]entryID) []entryID {
+	if p == nil || !p.sameGroups || p.filled.Load() || p.rowLen(i) > shortRow {
+		return p.row(i)
+	}
+	p.mu.Lock()
+	base, patches := p.base, p.patches
+	p.mu.Unlock()
+	if base == nil { // it was filled meanwhile
+		return p.row(i)
+	}
+
+	row := room[:copy(room[:], base.entries[p.starts[i]:p.starts[i+1]])]
+	briefs := p.symbols.briefs.all()
+	for _, patch := range patches {
+		if patch.rows&(1<<i) != 0 {
+			row[placeOfGroup(briefs, row, briefs[patch.entry].group)] = patch.entry
+		}
+	}
+	return row
+}
+
 // patched returns the page after one group's changes to its rows, or nil if all are then empty.
 func (p *page) patched(y *symbols, changes []rowChange) *page {
 	var growth [rowsPerPage]int
@@ -72,6 +97,7 @@ func (p *page) patched(y *symbols, changes []rowChange) *page {
 	}
 
 	next.base, next.patches = p.pending()
+	next.sameGroups = growth == [rowsPerPage]int{} && p != nil && (next.base == p || p.sameGroups)
 	next.patches = append(next.patches, added...)
 	if len(next.patches) >= maxPatches {
 		next.fill()
@@ -118,7 +144,9 @@ func (p *page) fill() {
 		return
 	}
 
-	if !p.fillInPlace() {
+	if p.sameGroups {
+		p.fillInPlace()
+	} else {
 		p.fillRowByRow()
 	}
 	p.base = nil
@@ -126,13 +154,8 @@ func (p *page) fill() {
 	p.filled.Store(true)
 }
 
-// fillInPlace is the quick way for patches that only replace entries, as suspicions and wipes do. It reports false if
-// any patch does more.
-func (p *page) fillInPlace() bool {
-	if p.base == nil || p.base.starts != p.starts || slices.ContainsFunc(p.patches, func(x patch) bool { return x.removes }) {
-		return false
-	}
-	// No patch removes, and no row has grown, so each finds its group.
+// fillInPlace is the quick way for a page with sameGroups.
+func (p *page) fillInPlace() {
 	p.entries = slices.Clone(p.base.entries)
 	for _, patch := range p.patches {
 		f := p.symbols.finderOf(patch.entry)
@@ -143,7 +166,6 @@ func (p *page) fillInPlace() bool {
 			row[place] = patch.entry
 		}
 	}
-	return true
 }
 
 func (p *page) fillRowByRow() {

@@ -24,6 +24,8 @@ func (s *State) row(id topicID) Row {
 
 func (r Row) ids() []entryID { return r.page.row(r.index) }
 
+func (r Row) peek(room *[shortRow]entryID) []entryID { return r.page.peek(r.index, room) }
+
 func (r Row) symbols() entrySymbols {
 	if r.page == nil {
 		return nil
@@ -51,8 +53,9 @@ func (r Row) All() iter.Seq[event.Entry] {
 
 // Find returns a group's entry.
 func (r Row) Find(group string) (event.Entry, bool) {
-	if i, found := r.symbols().search(r.ids(), group, spread(group)); found {
-		return r.At(i), true
+	ids := r.peek(new([shortRow]entryID))
+	if i, found := r.symbols().search(ids, group, spread(group)); found {
+		return r.symbols()[ids[i]].entry, true
 	}
 	return event.Entry{}, false
 }

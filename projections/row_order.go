@@ -97,6 +97,16 @@ func (y *symbols) finderOf(id entryID) finder {
 // A row of up to this many entries is scanned sooner than it is searched.
 const shortRow = 32
 
+// placeOfGroup scans a row for a group's entry, and returns -1 if it has none.
+func placeOfGroup(briefs []entryBrief, row []entryID, group groupID) int {
+	for i, id := range row {
+		if briefs[id].group == group {
+			return i
+		}
+	}
+	return -1
+}
+
 // place returns where the group's entry is in a row, or where it would go.
 func (f *finder) place(row []entryID) (index int, found bool) {
 	i := f.last
@@ -104,11 +114,9 @@ func (f *finder) place(row []entryID) (index int, found bool) {
 		return i, true
 	}
 	if len(row) <= shortRow {
-		for j, id := range row {
-			if f.briefs[id].group == f.group.id {
-				f.last = j
-				return j, true
-			}
+		if j := placeOfGroup(f.briefs, row, f.group.id); j >= 0 {
+			f.last = j
+			return j, true
 		}
 	}
 	if f.goesAt(row, i) {
@@ -131,7 +139,7 @@ func (f *finder) goesAt(row []entryID, i int) bool {
 
 // entry returns the group's entry in a row, or noEntry.
 func (f *finder) entry(row Row) entryID {
-	ids := row.ids()
+	ids := row.peek(new([shortRow]entryID))
 	if i, found := f.place(ids); found {
 		return ids[i]
 	}

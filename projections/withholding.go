@@ -70,7 +70,8 @@ type judge struct {
 	s       *State
 	symbols entrySymbols
 	briefs  []entryBrief
-	groups  []traits // by groupID: the traits of the group's writable entries, or 0 until they are needed
+	groups  []traits          // by groupID: the traits of the group's writable entries, or 0 until they are needed
+	room    [shortRow]entryID // for the row of the latest survey
 }
 
 func newJudge(s *State) *judge {
@@ -100,7 +101,7 @@ func (j *judge) findGroupTraits(g *Group) traits {
 	return traitWritable
 }
 
-// topicSurvey is what the rules need to know of a topic's route.
+// topicSurvey is what the rules need to know of a topic's route. It lasts until the judge's next survey.
 type topicSurvey struct {
 	topic  string
 	ids    []entryID
@@ -110,7 +111,7 @@ type topicSurvey struct {
 func (j *judge) survey(topic string) topicSurvey { return j.surveyRow(topic, j.s.Entries(topic)) }
 
 func (j *judge) surveyRow(topic string, row Row) topicSurvey {
-	t := topicSurvey{topic: topic, ids: row.ids()}
+	t := topicSurvey{topic: topic, ids: row.peek(&j.room)}
 	for _, id := range t.ids {
 		t.traits |= j.traitsOf(id)
 	}
@@ -124,10 +125,9 @@ func (j *judge) surveyRow(topic string, row Row) topicSurvey {
 func (j *judge) surveyGroup(g *Group) iter.Seq2[topicSurvey, event.Entry] {
 	return func(yield func(topicSurvey, event.Entry) bool) {
 		names := j.s.symbols.topics.all()
-		isOwn := func(id entryID) bool { return j.briefs[id].group == g.key.id }
 		for _, topic := range g.topics {
 			survey := j.surveyRow(names[topic].name, j.s.row(topic))
-			own := survey.ids[slices.IndexFunc(survey.ids, isOwn)]
+			own := survey.ids[placeOfGroup(j.briefs, survey.ids, g.key.id)]
 			if !yield(survey, j.symbols[own].entry) {
 				return
 			}

@@ -13,8 +13,8 @@ const (
 	MaxTopics      = 1_000_000
 	MaxBrokers     = 10_000
 
-	maxGroupNameBytes = 32 << 20
-	maxNameBytes      = 64 << 20
+	maxGroupNameBytes = 20 << 20
+	maxNameBytes      = 40 << 20
 	maxGroupMembers   = 256
 	maxFilterServers  = 256
 	maxMappingBytes   = 32 << 20

@@ -89,14 +89,14 @@ func TestTopicsStopAtTheirLimitsByEveryWayIn(t *testing.T) {
 
 func TestLongNamesStopAtTheirLimitAlsoAfterARestore(t *testing.T) {
 	t.Parallel()
-	const fit = 32 << 10 // names of 1 KiB
+	const fit = 20 << 10 // names of 1 KiB
 	long := func(letter string) string { return strings.Repeat(letter, 1018) }
 	c := crowd{State: projections.Empty()}
 	c.want(t, naming("a", long("a"), fit), "")
 	c.want(t, naming("b", long("b"), fit), "")
 	for range 2 {
-		c.want(t, naming("a", "new", 2), "limit of 32 MiB of topic names for one broker")
-		c.want(t, naming("c", "new", 2), "limit of 64 MiB of topic names in all")
+		c.want(t, naming("a", "new", 2), "limit of 20 MiB of topic names for one broker")
+		c.want(t, naming("c", "new", 2), "limit of 40 MiB of topic names in all")
 		c.State = projections.Restore(c.Tables())
 	}
 	c.do(projections.DeleteTopic{Topic: long("a") + "000000"})

@@ -37,20 +37,20 @@ func TestABrokerOverALimitIsToldAndStaysRouted(t *testing.T) {
 	conn := node.Dial()
 	piece := func(number int) *remoting.Frame {
 		names := []string{"orders"}
-		for i := range 12_000 {
+		for i := range 8000 {
 			names = append(names, fmt.Sprintf("%d%01023d", number, i))
 		}
 		return broker.Register(servertest.Body(1, names...))
 	}
 	conn.Must(piece(1))
 	conn.Must(piece(2))
-	servertest.WantReply(t, conn.Ask(piece(3)), remoting.SystemError, "limit of 32 MiB of topic names for one broker")
+	servertest.WantReply(t, conn.Ask(piece(3)), remoting.SystemError, "limit of 20 MiB of topic names for one broker")
 
 	conn.WantRoute("orders", "a q4 p6 0=127.0.1.1")
 	servertest.Equal(t, alarms(diagnose(t, node.History(), ""))[0], "over_limit a/0")
 	single := remoting.NewRequest(remoting.RegisterTopic, "topic", strings.Repeat("n", remoting.MaxName))
 	single.Body = []byte(`{"queueDatas":[{"brokerName":"a"}]}`)
-	servertest.WantReply(t, conn.Ask(single), remoting.SystemError, "limit of 32 MiB")
+	servertest.WantReply(t, conn.Ask(single), remoting.SystemError, "limit of 20 MiB")
 }
 
 func TestAdminWritesCannotPushTheHistoryOut(t *testing.T) {

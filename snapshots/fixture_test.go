@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/routelog/routelog/eventlog"
 	"github.com/routelog/routelog/eventlog/event"
@@ -21,6 +22,7 @@ var newFixture = flag.Bool("new-fixture", false, "write the fixture of the prese
 var fixtures = map[int]struct{ hash, digest string }{
 	1: {"33a0f816d6d001220e37ceb348e80fa44214ad2f5ef6475797aa1714c50f5940", "e0463cd1ec07fc2afff059eaa6178cc4fac740a54dc263b03a3bd9018fb66855"},
 	2: {"4836280d57d544f3167ccca1b9204762435fe01a858cec9e3e2fc8c619f567b7", "64f6707afc5a6730d93eaaa20d433070647ad1b553af561d36b5f6def760507c"},
+	3: {"238d1c44d40404b89a90afe8c3ac308e712dbb317723f1d634d2b52dabeae971", "0ebfc36e04a3708fb1c18a05efde34c5db3caf282c343b03ef1eca22fb1e30ec"},
 }
 
 func fixtureDir(format int) string { return filepath.Join("testdata", fmt.Sprint("format", format)) }
@@ -36,6 +38,7 @@ func writeFixture(t *testing.T, to string) {
 	}
 	n.record(&event.Rebased{Reason: event.RebaseGap, Tables: *n.Head().State.Tables()}, joined(9, 100), put("large", strings.Repeat("v", 5000)))
 	n.record(sharing(9), fromALaterVersion())
+	n.record(thirdFormatEvents()...)
 	n.settle()
 	must(t, n.keeper.trim(n.log.Segments(), "for the fixture"))
 	must(t, os.CopyFS(filepath.Join(to, "data"), os.DirFS(string(n.dir))))
@@ -43,11 +46,32 @@ func writeFixture(t *testing.T, to string) {
 	t.Logf("hash %s, digest %s", n.Head().Position.Hash, n.Head().State.Digest())
 }
 
+// thirdFormatEvents has each kind and field that came with format 3, and a return that is stored as repeats.
+func thirdFormatEvents() []event.Payload {
+	firstSeen := time.UnixMilli(1_700_000_000_000).UTC()
+	master := joined(10, 1000)
+	master.Lease = &event.Lease{From: "127.0.1.1", FirstSeen: firstSeen}
+	master.Topics.Writes[0].Entry.Reported.OrderUnknown = true
+	master.LeftOut = []event.LeftOut{{Cause: event.LeftOutBlank, Count: 1, Reason: "the name is empty"}}
+
+	contest := event.Contest{Namesake: master.Broker, Master: master.Broker, Since: firstSeen, MasterFirstSeen: firstSeen}
+	contest.Namesake.Addr = "127.0.9.1:10911"
+	contest.Proven = true
+	return []event.Payload{
+		master,
+		&event.Contested{Contest: contest},
+		&event.Refused{Code: 103, Broker: contest.Namesake, Sitting: master.Broker.Addr},
+		left(10, 1000),
+		master,
+		new(put("large", strings.Repeat("v", 5000)).AsRepeat()),
+	}
+}
+
 func TestEveryFormatStillOpens(t *testing.T) {
 	if *newFixture && !exists(fixtureDir(eventlog.Format)) {
 		writeFixture(t, fixtureDir(eventlog.Format))
 	}
-	for version := 1; version <= len(fixtures); version++ {
+	for version := 1; version <= eventlog.Format; version++ {
 		backup, err := os.ReadFile(filepath.Join(fixtureDir(version), "backup"))
 		must(t, err)
 		restored := t.TempDir()
@@ -68,6 +92,9 @@ func TestEveryFormatStillOpens(t *testing.T) {
 			}
 			if shared := n.Head().State.Group("broker-109") != nil; shared != (version >= 2) {
 				t.Errorf("the %s of format %d: two names on one address: %v", what, version, shared)
+			}
+			if contested := len(n.Head().State.ContestsOver("broker-10")) == 1; contested != (version >= 3) {
+				t.Errorf("the %s of format %d: a contest: %v", what, version, contested)
 			}
 			n.record(put("k", "v"))
 			whole(t, n.Store)

@@ -5,6 +5,8 @@ package apachetest
 import (
 	"encoding/json"
 	"fmt"
+	"io"
+	"net"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -109,6 +111,22 @@ var contrasts = []contrast{
 		c := s.join(loser, "displaced")
 		s.join(s.broker("contested", 0), "displaced")
 		return saw(c.Must(loser.QueryDataVersion(remoting.DataVersion{Counter: 1})).Fields.Get("changed"))
+	}},
+	{publicCaller, "0", "16", func(s *side) func() string {
+		conn, err := net.Dial("tcp", s.addr)
+		servertest.Check(s.t, err)
+		_, err = io.WriteString(conn, "PROXY TCP4 203.0.113.7 127.0.0.1 40000 9876\r\n")
+		servertest.Check(s.t, err)
+		client := remoting.NewClient(conn, remoting.Options{})
+		defer client.Close()
+		reply, err := client.Call(servertest.Context(s.t), remoting.NewRequest(remoting.DeleteTopic, "topic", "nobody's"))
+		servertest.Check(s.t, err)
+		return saw(reply.Code)
+	}},
+	{oddTopic, "odd:4 true", "odd:4 false", func(s *side) func() string {
+		long := strings.Repeat("n", 2000)
+		s.join(s.broker("odd", 0), "usual", long)
+		return saw(s.routed("usual")(), strings.Contains(string(s.ask(remoting.GetAllTopics).Body), long))
 	}},
 	{splitPiece, "split:4", "split:8", func(s *side) func() string {
 		b := s.broker("split", 0)

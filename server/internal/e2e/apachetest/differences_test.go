@@ -29,6 +29,8 @@ const (
 	oneName          difference = "Renamed broker"
 	sharedName       difference = "Name in two clusters"
 	namesake         difference = "Second master"
+	publicCaller     difference = "Public caller"
+	oddTopic         difference = "Odd topic"
 	displaced        difference = "Displaced address"
 	splitPiece       difference = "Split registration"
 	refusal          difference = "Refused write"

@@ -68,28 +68,18 @@ func TestUpgrade(t *testing.T) {
 		dial(t, addr).awaitRoute("orders", broker.addr)
 	}
 
-	producer := start(t, java(t, v5, t.TempDir(), "tools", "testdata/Steady.java", strings.Join(addrs, ";"), "orders"))
-	sends := func() int { return strings.Count(producer.printed(), "send: ") }
-	awaitSends := func() {
-		enough := sends() + 50 // at least a second, and so several polls
-		producer.await(func() error {
-			if sends() < enough {
-				return fmt.Errorf("%d of %d sends", sends(), enough)
-			}
-			return nil
-		})
-	}
+	producer := startSteady(t, addrs)
 	replace := func(n *node, kill bool) {
 		before := n.Dial()
 		route := before.Lookup("orders")
-		value := fmt.Sprint(sends())
+		value := fmt.Sprint(producer.sends())
 		before.Must(remoting.NewRequest(remoting.PutKV, "namespace", "n", "key", "k", "value", value))
 		if kill {
 			n.Kill()
 		} else {
 			servertest.Equal(t, n.Stop(), 0)
 		}
-		awaitSends()
+		producer.awaitSends()
 		n.Launch = (*exec.Cmd).Start
 		n.Start()
 
@@ -99,28 +89,16 @@ func TestUpgrade(t *testing.T) {
 		servertest.Equal(t, after.Lookup("orders"), route)
 		servertest.Equal(t, after.Must(remoting.NewRequest(remoting.GetKV, "namespace", "n", "key", "k")).Fields.Get("value"), value)
 		admin.send(n.addr, "orders", "key")
-		awaitSends()
+		producer.awaitSends()
 	}
 
-	awaitSends()
-	warmUp := sends() // a JVM that is loading its classes can run into its own timeouts
 	for i, n := range nodes {
 		replace(n, i == 1)
 	}
 	all := strings.Join([]string{nodes[0].HTTPURL, nodes[1].HTTPURL, nodes[2].HTTPURL}, ",")
 	eventually(t, func() error { return contains(routelog(t, 0, "verify", "--server", all), "Each history is whole") })
 
-	producer.Kill()
-	for i, outcome := range strings.Split(producer.printed(), "send: ")[1:] {
-		switch {
-		case strings.HasPrefix(outcome, "SEND_OK"):
-		case i < warmUp:
-			t.Logf("send %d, before the first restart: %s", i, outcome)
-		default:
-			t.Errorf("send %d failed: %s", i, outcome)
-		}
-	}
-	t.Logf("%d sends since the first restart", sends()-warmUp)
+	producer.wantNoFailure()
 	for _, n := range nodes {
 		if removals := n.Events("broker.expired", "channel.closed"); len(removals) > 0 {
 			t.Errorf("%s lost the broker: %s", n.Node, removals[0].Summary)

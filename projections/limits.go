@@ -44,7 +44,7 @@ func OverLimit(outcome event.Payload) string {
 	if registered, ok := outcome.(*event.Registered); ok {
 		for _, left := range registered.LeftOut {
 			if left.Cause == event.LeftOutLimit {
-				return fmt.Sprintf("%s; %d were left out, and the rest of the registration was taken", left.Reason, left.Count)
+				return fmt.Sprintf("%s; left out %d, and took the rest of the registration", left.Reason, left.Count)
 			}
 		}
 	}
@@ -67,8 +67,11 @@ func (c Register) withinLimits(s *State, e *event.Registered) event.Payload {
 		e.LeftOut = slices.Clone(c.LeftOut)
 	}
 	if e.Lease != nil && len(e.Lease.FilterServers) > maxFilterServers {
-		excess := int32(len(e.Lease.FilterServers) - maxFilterServers)
-		e.LeftOut = append(e.LeftOut, event.LeftOut{Cause: event.LeftOutLimit, Count: excess, Reason: reasonFilterServers})
+		e.LeftOut = append(e.LeftOut, event.LeftOut{
+			Cause:  event.LeftOutLimit,
+			Count:  int32(len(e.Lease.FilterServers) - maxFilterServers),
+			Reason: reasonFilterServers,
+		})
 		e.Lease.FilterServers = slices.Clone(e.Lease.FilterServers[:maxFilterServers])
 	}
 	s.limitTopics(e)

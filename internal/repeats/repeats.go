@@ -30,7 +30,7 @@ const (
 	maxSources = 64
 
 	// A value is cut into chunks where its content says, so an insertion changes only the chunk that it is in.
-	minChunk    = 128
+	minChunk    = 256
 	maxChunk    = 2048
 	chunkEndBit = 7 // after minChunk, one byte in 1<<chunkEndBit ends a chunk
 )

@@ -70,3 +70,18 @@ func FuzzRepeats(f *testing.F) {
 		_, _ = Unpack(nil, 3, append([]byte{piecesMark}, data...), func(seq uint64) []byte { return s.stored[seq-1] })
 	})
 }
+
+// BenchmarkPack times what a new table of 10,000 topics adds to a registration.
+func BenchmarkPack(b *testing.B) {
+	var values [][]byte
+	for seed := range byte(50) { // a segment's worth
+		values = append(values, noise(seed, 300_000))
+	}
+	var p Packer
+	for i := 0; b.Loop(); i++ {
+		if i%len(values) == 0 {
+			p = Packer{}
+		}
+		p.Pack(uint64(i+1), values[i%len(values)], 0)
+	}
+}

@@ -163,7 +163,7 @@ func (t *incidentTracker) findWritten(c *tableChange, f *openFault) {
 		switch _, write := routes.UsableQueues(g, entry); {
 		case projections.OwnTopic(topic, &g.Group):
 		case write > 0 && master != f.broker && drained.seq == 0:
-			written.mend(topic, pointOf(c.Event)) // as judgeWritten would, without a map of them all
+			written.mend(topic, pointOf(c.Event)) // as judgeWritten would, without listing them twice
 		case write > 0:
 			written.open.add(topic)
 		case entry.Wiped && entry.Reported.Perm&event.PermWrite != 0 && drained.seq != 0:

@@ -135,8 +135,8 @@ func (r *incidentRecord) notKnown() []string {
 		notes = append(notes, "Exactly when a broker hung, and why. The start is its last sign of life. A broken network to this node looks the same.")
 	}
 	if r.merged {
-		notes = append(notes, "Whether each listed client was hit. The same topics failed so often that their failures are joined, "+
-			"so a client that asked between two of them is listed too.")
+		notes = append(notes, "Whether each listed client was hit. The same topics failed so often that their "+
+			"failures are joined, so a client that asked between two of them is listed too.")
 	}
 	return notes
 }

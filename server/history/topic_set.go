@@ -5,8 +5,8 @@ import (
 	"slices"
 )
 
-// topicSet is a set that is filled in the order of its names, and then only shrinks. It takes a third of a map's memory.
-// The zero value is empty.
+// topicSet is a set that is filled in the order of its names, and then only shrinks. It takes a third of
+// a map's memory. The zero value is empty.
 type topicSet struct {
 	names   []string
 	removed []bool

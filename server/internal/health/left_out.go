@@ -52,7 +52,8 @@ func (c *checker) checkLeftOut(b event.Broker) {
 				"%s has a topic whose name is empty. This node leaves it out, and routes the other topics.", who)
 		case event.LeftOutTopic:
 			c.add(aboutBroker(TopicLeftOut, Warning, b).since(left.first),
-				"%s has %s that this node cannot use. One is %q: %s.", who, words.Count(left.Count, "topic"), left.Topic, left.Reason)
+				"%s has %s that this node cannot use. One is %q: %s.",
+				who, words.Count(left.Count, "topic"), left.Topic, left.Reason)
 		case event.LeftOutMapping:
 			c.add(aboutBroker(TopicLeftOut, Warning, b).since(left.first),
 				"%s has %s that this node cannot use. One is that of %q: %s.",

@@ -87,8 +87,8 @@ func lacks(allowance *rate.Limiter, whose string, bytes int, now time.Time) erro
 		return nil
 	}
 	perSecond := float64(allowance.Limit())
-	return fmt.Errorf("such requests from %s are over the admin write rate limit of %d MiB at once and %.0f KiB a second, "+
-		"which protects the history; nothing was applied; try again in %d s",
+	return fmt.Errorf("such requests from %s are over the admin write rate limit of %d MiB at once and "+
+		"%.0f KiB a second, which protects the history; nothing was applied; try again in %d s",
 		whose, allowance.Burst()>>20, perSecond/1024, int(missing/perSecond)+1)
 }
 

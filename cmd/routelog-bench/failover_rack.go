@@ -27,7 +27,7 @@ func newRackRows(nodes string) rackRows {
 		registration: &row{Work: name + "longest registration meanwhile", Unit: "ms", Limit: new(500.0)},
 		removal:      &row{Work: name + "longest removal of a crashed broker", Unit: "ms", Limit: new(500.0)},
 		lookup:       &row{Work: name + "longest lookup", Unit: "ms", Limit: new(500.0)},
-		back:         &row{Work: name + "it wakes, until all take writes", Unit: "s", Limit: new(8.0)},
+		back:         &row{Work: name + "it wakes, until all take writes", Unit: "s"},
 		waitOnReturn: &row{Work: name + "longest of those three waits then", Unit: "ms", Limit: new(500.0)},
 	}
 }

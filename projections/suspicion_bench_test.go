@@ -30,7 +30,8 @@ func BenchmarkHungRack(b *testing.B) {
 	}
 	healthy := projections.Empty()
 	for g := range masters {
-		masters[g].Broker = event.Broker{Cluster: "prod", Name: fmt.Sprint("broker-", g), Addr: fmt.Sprint("127.0.0.1:", g)}
+		addr := fmt.Sprint("127.0.0.1:", g)
+		masters[g].Broker = event.Broker{Cluster: "prod", Name: fmt.Sprint("broker-", g), Addr: addr}
 		healthy = decideAndApply(healthy, masters[g])
 	}
 	rack := masters[:490]

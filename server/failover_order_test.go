@@ -2,6 +2,7 @@ package server_test
 
 import (
 	"bytes"
+	"fmt"
 	"testing"
 
 	"github.com/routelog/routelog/server"
@@ -17,7 +18,7 @@ func TestFailoverLeavesEveryKindOfOrderedTopicAlone(t *testing.T) {
 	types := []string{"FIFO", "LITE", "MIXED", "NORMAL"}
 	typed := a.Register(servertest.Body(2, "orders", "refunds"))
 	for _, name := range types {
-		topic := `"topicConfigTable":{"` + name + `":{"attributes":{"message.type":"` + name + `"},"topicName":"` + name + `"},`
+		topic := fmt.Sprintf(`"topicConfigTable":{%[1]q:{"attributes":{"message.type":%[1]q},"topicName":%[1]q},`, name)
 		typed.Body = bytes.Replace(typed.Body, []byte(`"topicConfigTable":{`), []byte(topic), 1)
 	}
 	typed.Fields.Set("bodyCrc32", "0")

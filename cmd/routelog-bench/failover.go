@@ -68,7 +68,8 @@ The cases for root run in namespaces of their own, and need unshare, ip, nft and
 	}
 	f.addFlags(cmd)
 	cmd.Flags().StringSliceVar(&f.cases, "cases", []string{"stop", "masters", "rack"}, "the `cases` to run")
-	cmd.Flags().IntVar(&f.points, "points", 3, "at how many points of the 30 s cycle each fault is applied, and how often the rack hangs")
+	cmd.Flags().IntVar(&f.points, "points", 3,
+		"at how many points of the 30 s cycle each fault is applied, and how often the rack hangs")
 	cmd.Flags().DurationVar(&f.length, "soak", 30*time.Minute, "how long the soak lasts")
 	cmd.Flags().StringVar(&f.jars, "jars", "", "the `folder` of Apache's jars (default: fetched with Maven)")
 	return cmd

@@ -31,9 +31,9 @@ var failoverCodes = []description{
 	{
 		Code:       ProbesFailing,
 		Severities: []Severity{Warning},
-		Meaning: "More than half of a cluster's masters fail their probes, and no peer confirms that they hang. Masters that " +
-			"have never answered count only if none has. This one finding stands for all of them. In a cluster with only " +
-			"one master, the finding is about that master instead.",
+		Meaning: "More than half of a cluster's masters fail their probes, and no peer confirms that they hang. " +
+			"Masters that have never answered count only if none has. This one finding stands for all of them. " +
+			"In a cluster with only one master, the finding is about that master instead.",
 		Cost: "This node takes no master of the cluster out of writes, even one that really hangs.",
 		Remedy: "Check the network and the firewall from this node to the brokers' ports. If the brokers enforce TLS, give " +
 			"--probe-tls. With --peers, the nodes find out by themselves whether the brokers are at fault.",
@@ -74,7 +74,8 @@ var failoverCodes = []description{
 			{
 				Name:   string(probe.Borrowed),
 				Clause: "this node knows it only from a peer, and no peer probes it",
-				Remedy: "Give every node --failover, or let the broker reach this node. Probes begin when it registers here.",
+				Remedy: "Give every node --failover, or let the broker reach this node. " +
+					"Probes begin when it registers here.",
 			},
 			{
 				Name:   caseCompressed,

@@ -172,7 +172,9 @@ func (r *rules) peersSuspicion(b event.Broker, view peerView, wall time.Time) pr
 
 // followPeers judges a suspect about which our own probes say nothing: we may not dial it, or it has never answered us.
 // If the peers fall silent, the suspicion stands until the master is heard again.
-func (r *rules) followPeers(s *projections.State, m *master, suspicion event.Suspicion, wall time.Time) projections.Command {
+func (r *rules) followPeers(
+	s *projections.State, m *master, suspicion event.Suspicion, wall time.Time,
+) projections.Command {
 	b := suspicion.Broker
 	live, _ := s.BrokerNamed(b.Cluster, b.Addr, b.Name)
 	if m.peers.suspects() || m.unsupportedSince.IsZero() && (m.probed() || m.peers.fails) {

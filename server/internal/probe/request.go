@@ -50,7 +50,8 @@ func newProbe(code remoting.Code, body string, fields ...string) *remoting.Frame
 // logsWarnings reports whether a reply to sendProbe is from a broker before 4.6.1. Such a broker finds fault with the
 // template or the queue, and logs that each time.
 func logsWarnings(reply *remoting.Frame) bool {
-	return reply.Code == remoting.NoTopic || reply.Code == remoting.SystemError && strings.Contains(reply.Remark, "queueId")
+	badQueue := reply.Code == remoting.SystemError && strings.Contains(reply.Remark, "queueId")
+	return reply.Code == remoting.NoTopic || badQueue
 }
 
 // deniedByACL tells ACL 1.0's refusal from a healthy 4.x broker's answer, which has the same code. ACL 2.0 refuses

@@ -44,7 +44,8 @@ type Unprobed struct {
 	Since  time.Time
 }
 
-// Majority is a cluster in which more than half of the masters that have answered before fail. That includes a lone master.
+// Majority is a cluster in which more than half of the masters that have answered before fail.
+// That includes a lone master.
 type Majority struct {
 	Cluster          string
 	Failing, Masters int

@@ -110,7 +110,8 @@ func (r *Registry) Hearings() map[event.Broker]loan.Hearing {
 	return all
 }
 
-// Ping reports whether a broker answers on its registration connection before the context ends. The broker logs an error.
+// Ping reports whether a broker answers on its registration connection before the context ends.
+// The broker logs an error for it.
 func (r *Registry) Ping(ctx context.Context, b event.Broker) bool {
 	r.hearings.mu.Lock()
 	conn := r.hearings.held[b].conn

@@ -38,7 +38,8 @@ func (c *Cluster) AwaitRight(ctx context.Context, n int) error {
 	}
 }
 
-// RegisterWithAll takes a cluster and its mirrors. Each broker registers with all their NameServers at once, as a real one does.
+// RegisterWithAll takes a cluster and its mirrors. Each broker registers with all their NameServers at once,
+// as a real one does.
 func RegisterWithAll(ctx context.Context, nodes []*Cluster) error {
 	for i := range nodes[0].brokers {
 		var all errgroup.Group

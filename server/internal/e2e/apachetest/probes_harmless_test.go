@@ -52,7 +52,8 @@ func (s *javaServer) contents() brokerContents {
 
 // createBlankTopic sends what makes a broker before 4.6.1 create the topic "", and store a message in it.
 func (s *javaServer) createBlankTopic() {
-	send := remoting.NewRequest(310, "a", "test", "b", "", "c", "broker-a", "d", "1", "e", "0", "f", "0", "g", "0", "h", "0")
+	send := remoting.NewRequest(310,
+		"a", "test", "b", "", "c", "broker-a", "d", "1", "e", "0", "f", "0", "g", "0", "h", "0")
 	send.Body = []byte(" ")
 	s.must(send)
 }
@@ -85,7 +86,8 @@ func TestProbesCreateAndStoreNothing(t *testing.T) {
 			probeAndCompare()
 
 			if version != newestBroker {
-				warnings := strings.Count(readFile(t, filepath.Join(broker.home, "broker.log")), "WARN the topic  not exist")
+				logged := readFile(t, filepath.Join(broker.home, "broker.log"))
+				warnings := strings.Count(logged, "WARN the topic  not exist")
 				if warnings < 1 || warnings > 4 {
 					t.Errorf("the broker logged %d warnings about the probe's topic", warnings)
 				}

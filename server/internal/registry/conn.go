@@ -29,6 +29,8 @@ type Conn struct {
 	displaced  map[BrokerKey]bool // brokers that it carried until another name took their address
 	wasSlave   map[BrokerKey]bool // brokers whose last accepted id on it was not the master's
 
+	ended bool
+
 	// These are numbers of the writer's rounds.
 	adminHeldIn uint64 // the last that held an admin write of this connection
 	postponedIn uint64 // the last that put off one of its requests

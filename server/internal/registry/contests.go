@@ -190,6 +190,7 @@ func (w *writer) withdraw(b event.Broker) {
 
 // closeClaims handles the end of a connection. If the end was our doing, a contest lasts while its lease does.
 func (w *writer) closeClaims(conn *Conn, ourDoing bool) {
+	conn.ended = true
 	for _, c := range w.claims {
 		switch {
 		case c.conn != conn:

@@ -66,13 +66,27 @@ func (w *writer) replace(req Request, c projections.Register, rival event.Live) 
 }
 
 func (w *writer) rememberFormer(master event.Live, former formerMaster) {
-	if len(w.formerMasters) >= maxClaims {
-		maps.DeleteFunc(w.formerMasters, func(_ BrokerKey, f formerMaster) bool { return w.now() > f.until })
-	}
-	if len(w.formerMasters) < maxClaims {
+	w.forgetOldMasters()
+	if len(w.formerMasters) < projections.MaxBrokers {
 		former.firstSeen = master.FirstSeen
 		w.formerMasters[keyOf(master.Broker)] = former
 	}
+}
+
+// forgetOldMasters looks only now and then, because a whole rack may leave at once.
+func (w *writer) forgetOldMasters() {
+	now := w.now()
+	if now-w.forgotAt < registersWithin {
+		return
+	}
+	w.forgotAt = now
+	maps.DeleteFunc(w.closedMasters, func(_ string, m closedMaster) bool { return now-m.at >= registersWithin })
+	maps.DeleteFunc(w.formerMasters, func(_ BrokerKey, f formerMaster) bool {
+		if f.conn != nil {
+			return f.conn.ended
+		}
+		return now >= f.until
+	})
 }
 
 // giveBack returns a former master's place to it. Both have now registered, so its successor is a proven namesake.
@@ -99,10 +113,8 @@ func (w *writer) noteDisconnected(b event.Broker) {
 	if b.ID != event.MasterID {
 		return
 	}
-	if len(w.closedMasters) >= maxClaims {
-		maps.DeleteFunc(w.closedMasters, func(_ string, m closedMaster) bool { return w.now()-m.at >= registersWithin })
-	}
-	if len(w.closedMasters) < maxClaims {
+	w.forgetOldMasters()
+	if len(w.closedMasters) < projections.MaxBrokers {
 		live, _ := w.head.BrokerNamed(b.Cluster, b.Addr, b.Name)
 		w.closedMasters[b.Name] = closedMaster{Live: live, at: w.now()}
 	}

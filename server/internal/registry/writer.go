@@ -34,6 +34,7 @@ type writer struct {
 	claimedTopics int
 	formerMasters map[BrokerKey]formerMaster
 	closedMasters map[string]closedMaster // by name
+	forgotAt      time.Duration           // when those two were last cleared of old entries
 	reviewed      uint64                  // the revision at the last review of the contests
 	nextReview    time.Duration
 	probe         func(context.Context, event.Live) probe.Liveness

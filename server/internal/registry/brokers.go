@@ -51,6 +51,7 @@ func (w *writer) sharesAddress(conn *Conn, b event.Broker) bool {
 func (w *writer) heartbeat(req Request, c projections.Heartbeat) Result {
 	l := w.leaseOf(req)
 	if l == nil {
+		w.hearClaim(req, c)
 		return Result{MustRegister: true}
 	}
 	w.hear(l, req)

@@ -76,10 +76,15 @@ func (w *writer) rule(req Request, c projections.Register) ruling {
 	known := w.claims[keyOf(b)]
 	contest, contested := w.head.Contest(b)
 	rival, hasRival := w.rivalOf(b)
+	_, keptFromCluster := w.keptFromCluster(b)
 	switch {
 	case known != nil && known.asking:
 		return await
+	case !hasRival && contested && known != nil && known.rival.Addr != "" && outranks(c, known.rival):
+		return admit
 	case !hasRival && contested && w.isKeptFrom(b, contest, known):
+		return keepOut
+	case !hasRival && !contested && keptFromCluster:
 		return keepOut
 	case !hasRival, w.isElection(req.Conn, c, rival):
 		return admit
@@ -105,7 +110,24 @@ func (w *writer) isElection(conn *Conn, c projections.Register, rival event.Live
 		return false
 	}
 	// Candidates share the id -1, so the winner may have been pushed out of the group a moment ago.
-	return conn.wasSlave[keyOf(c.Broker)] || c.Lease.DataVersion.StateVersion != rival.DataVersion.StateVersion
+	lastID, wasMember := conn.lastIDs[keyOf(c.Broker)]
+	isDeposed := wasMember && c.Lease.DataVersion.StateVersion < rival.DataVersion.StateVersion
+	return outranks(c, rival) || wasMember && lastID != event.MasterID || isDeposed
+}
+
+func outranks(c projections.Register, rival event.Live) bool {
+	return c.Broker.Cluster == rival.Cluster && c.Lease.DataVersion.StateVersion > rival.DataVersion.StateVersion
+}
+
+// keptFromCluster returns a contest that keeps a name for an absent master of another cluster than the broker's.
+func (w *writer) keptFromCluster(b event.Broker) (event.Contest, bool) {
+	for _, contest := range w.head.ContestsOver(b.Name) {
+		master := contest.Master
+		if contest.Proven && master.Cluster != b.Cluster && master.Addr != b.Addr && w.head.Group(b.Name) == nil {
+			return contest, true
+		}
+	}
+	return event.Contest{}, false
 }
 
 // registerOrClaim handles a registration. If it waits, it will be handled again.
@@ -148,6 +170,11 @@ func (w *writer) registerOrClaim(req Request, c projections.Register) (outcome e
 	contest, contested := w.head.Contest(c.Broker)
 	if !contested {
 		contest = newContest(c.Broker, c.Lease.From, rival)
+		if other, kept := w.keptFromCluster(c.Broker); kept {
+			contest.Master = other.Master
+			contest.MasterFirstSeen = other.MasterFirstSeen
+			contest.Proven = true
+		}
 		w.decide(req.Caller, projections.SetContest{Contest: contest})
 	}
 	return w.refuseClaim(req, c.Broker, contest.Master.Addr, keptOutReason(contest, rival.Addr != "")), false
@@ -255,14 +282,13 @@ func (w *writer) firstSeen(b event.Broker) time.Time {
 	return time.Now()
 }
 
-// registerTopic handles request 217. It names only groups, so a namesake's would reach the master's routes.
+// registerTopic handles request 217. It names only groups, so a namesake's would reach the master's routes. For a
+// contested name it must therefore come on a member's connection.
 func (w *writer) registerTopic(req Request, c projections.RegisterTopic) event.Payload {
 	for _, q := range c.Queues {
-		for _, contest := range w.head.ContestsOver(q.Group) {
-			if known := w.claims[keyOf(contest.Namesake)]; known != nil && known.conn == req.Conn {
-				reason := keptOutReason(contest, !known.absent)
-				return w.decide(req.Caller, projections.Refuse{Code: req.Code, Reason: reason, Topic: c.Topic})
-			}
+		if len(w.head.ContestsOver(q.Group)) > 0 && !req.Conn.carries(q.Group) {
+			reason := "two brokers claim the name " + q.Group + ", and this connection is not that of the routed one"
+			return w.decide(req.Caller, projections.Refuse{Code: req.Code, Reason: reason, Topic: c.Topic})
 		}
 	}
 	return w.decide(req.Caller, c)

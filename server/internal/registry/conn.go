@@ -26,8 +26,8 @@ type Conn struct {
 
 	bound      map[BrokerKey]*lease
 	registered map[BrokerKey]*lease
-	displaced  map[BrokerKey]bool // brokers that it carried until another name took their address
-	wasSlave   map[BrokerKey]bool // brokers whose last accepted id on it was not the master's
+	displaced  map[BrokerKey]bool  // brokers that it carried until another name took their address
+	lastIDs    map[BrokerKey]int64 // the id under which each of its brokers was last accepted
 
 	ended bool
 
@@ -74,14 +74,20 @@ func (c *Conn) rememberDisplaced(key BrokerKey) {
 
 // noteID takes note of the id under which a broker was accepted.
 func (c *Conn) noteID(b event.Broker) {
-	if b.ID == event.MasterID {
-		delete(c.wasSlave, keyOf(b))
-		return
+	if c.lastIDs == nil || len(c.lastIDs) >= maxDisplaced {
+		c.lastIDs = map[BrokerKey]int64{}
 	}
-	if c.wasSlave == nil || len(c.wasSlave) >= maxDisplaced {
-		c.wasSlave = map[BrokerKey]bool{}
+	c.lastIDs[keyOf(b)] = b.ID
+}
+
+// carries reports whether a broker of the group is bound to the connection.
+func (c *Conn) carries(group string) bool {
+	for key := range c.bound {
+		if key.Name == group {
+			return true
+		}
 	}
-	c.wasSlave[keyOf(b)] = true
+	return false
 }
 
 // noteWait takes note that the caller has been waiting for us.

@@ -98,7 +98,10 @@ func (w *writer) reviewAbsence(c *claim, contest event.Contest, now time.Duratio
 	}
 	if !w.isKeptFrom(c.broker, contest, c) {
 		w.admitNamesake(c)
-	} else if !contest.Proven && !c.hasAnswer(contest.Master, now) {
+		return
+	}
+	if closed, mayRun := w.closedRival(c.broker); mayRun && !contest.Proven && !c.hasAnswer(closed.Broker, now) {
+		c.rival = closed
 		w.ask(c)
 	}
 }
@@ -118,10 +121,11 @@ func (w *writer) isKeptFrom(b event.Broker, contest event.Contest, c *claim) boo
 	}
 
 	// Only its connection has ended, so it keeps its place for as long as it answers.
-	if _, mayRun := w.closedRival(b); c == nil || !mayRun {
+	closed, mayRun := w.closedRival(b)
+	if c == nil || !mayRun {
 		return false
 	}
-	return !c.hasAnswer(contest.Master, w.now()) || c.answer == probe.Answers
+	return !c.hasAnswer(closed.Broker, w.now()) || c.answer == probe.Answers
 }
 
 func (w *writer) admitNamesake(c *claim) {
@@ -167,6 +171,13 @@ func (w *writer) noteAccepted(req Request, b event.Broker) {
 	}
 }
 
+// hearClaim takes the heartbeat of a broker that has no lease. A namesake's lease may be shorter than its period.
+func (w *writer) hearClaim(req Request, c projections.Heartbeat) {
+	if known := w.claims[BrokerKey{Cluster: c.Cluster, Addr: c.Addr, Name: c.Name}]; known != nil {
+		known.heard = max(known.heard, req.readAt)
+	}
+}
+
 // awaitsProof reports whether a registration of the broker would prove a contest.
 func (w *writer) awaitsProof(b event.Broker) bool {
 	for _, contest := range w.head.ContestsOver(b.Name) {
@@ -184,22 +195,31 @@ func (w *writer) withdraw(b event.Broker) {
 	}
 	delete(w.formerMasters, keyOf(b))
 	if c := w.claims[keyOf(b)]; c != nil {
-		w.dropClaim(c, event.ContestLeft)
+		w.leave(c, false)
 	}
 }
 
-// closeClaims handles the end of a connection. If the end was our doing, a contest lasts while its lease does.
+// closeClaims handles the end of a connection.
 func (w *writer) closeClaims(conn *Conn, ourDoing bool) {
 	conn.ended = true
 	for _, c := range w.claims {
-		switch {
-		case c.conn != conn:
-		case ourDoing:
-			w.failWaiting(c, errWithdrawn)
-			w.forgetTopics(c)
-			c.conn = nil
-		default:
-			w.dropClaim(c, event.ContestLeft)
+		if c.conn == conn {
+			w.leave(c, ourDoing)
 		}
 	}
+}
+
+// leave ends a claim whose broker has gone. Its contest lasts while its lease does if the close was our doing, or if it
+// keeps the place of an absent master: the namesake may be back first.
+func (w *writer) leave(c *claim, ourDoing bool) {
+	contest, _ := w.head.Contest(c.broker)
+	_, masterIsRouted := w.head.Rival(c.broker)
+	keepsPlace := contest.Proven && !masterIsRouted
+	if !ourDoing && !keepsPlace {
+		w.dropClaim(c, event.ContestLeft)
+		return
+	}
+	w.failWaiting(c, errWithdrawn)
+	w.forgetTopics(c)
+	c.conn = nil
 }

@@ -2,6 +2,8 @@ package registry
 
 import (
 	"maps"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/routelog/routelog/eventlog/event"
@@ -15,6 +17,7 @@ import (
 type formerMaster struct {
 	firstSeen time.Time
 	successor event.Broker
+	added     []string      // the topics that the successor brought
 	conn      *Conn         // the connection on which it may return; nil: any
 	until     time.Duration // when its lease would have ended
 }
@@ -51,6 +54,11 @@ func (w *writer) mayReturn(conn *Conn, b event.Broker, rival event.Live) bool {
 func (w *writer) replace(req Request, c projections.Register, rival event.Live) event.Payload {
 	key := keyOf(rival.Broker)
 	former := formerMaster{successor: c.Broker}
+	for _, topic := range c.AllTopics() {
+		if _, held := w.head.Entries(topic.Name).Find(c.Broker.Name); !held && w.leases.held[key] != nil {
+			former.added = append(former.added, strings.Clone(topic.Name))
+		}
+	}
 	if old := w.leases.held[key]; old != nil {
 		former.conn = old.conn
 		former.until = old.heard + old.timeout
@@ -92,12 +100,19 @@ func (w *writer) forgetOldMasters() {
 // giveBack returns a former master's place to it. Both have now registered, so its successor is a proven namesake.
 func (w *writer) giveBack(req Request, c projections.Register, successor event.Live) event.Payload {
 	conn := w.leases.held[keyOf(successor.Broker)].conn
-	c.Lease.FirstSeen = w.formerMasters[keyOf(c.Broker)].firstSeen
+	former := w.formerMasters[keyOf(c.Broker)]
+	c.Lease.FirstSeen = former.firstSeen
 	outcome := w.register(req, c)
 	master, isBack := w.head.Rival(successor.Broker)
 	if !isBack {
 		return outcome
 	}
+
+	namedByMaster := func(topic string) bool {
+		entry, _ := w.head.Entries(topic).Find(master.Name)
+		return entry.Writer == master.Addr
+	}
+	w.decide(req.Caller, projections.Retract{Broker: master.Broker, Topics: slices.DeleteFunc(former.added, namedByMaster)})
 
 	if known := w.claimOf(successor.Broker); known != nil {
 		known.conn = conn

@@ -132,7 +132,7 @@ func (d *duel) claimsAPlace(s step) bool {
 		return true
 	}
 	master, live := d.versionOf(b.Cluster, group.Addrs[0])
-	return b.ID == 0 && live && master.StateVersion == s.body.DataVersion.StateVersion
+	return b.ID == 0 && live && master.StateVersion >= s.body.DataVersion.StateVersion
 }
 
 // prepare returns the request for Apache's NameServer, after any that it needs first.

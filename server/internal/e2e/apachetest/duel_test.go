@@ -206,6 +206,13 @@ func (d *duel) close(id int) error {
 			}
 		}
 	}
+	// Ours would ask a disconnected master before it gave the place to another, but not one that has unregistered.
+	for _, b := range carried {
+		if b.ID == event.MasterID {
+			d.use(namesake)
+			d.client.ours.Must(b.Unregister())
+		}
+	}
 	return d.auditBrokers()
 }
 

@@ -95,6 +95,8 @@ func (r result) cells() []string {
 
 func (r *row) target() string {
 	switch {
+	case r.Limit == nil && r.Factor == 0:
+		return "-"
 	case r.Limit == nil:
 		return number(r.Factor) + "x"
 	case *r.Limit == 0:

@@ -16,10 +16,13 @@ const PlaceKeptFor = 5 * time.Minute
 // NAME@ADDRESS. The value is a time, and only a loss up to that time is excused.
 const RetiredNamespace = "ROUTELOG_RETIRED"
 
+// RetiredKey returns the key of RetiredNamespace that stands for one broker alone.
+func RetiredKey(b event.Broker) string { return b.Name + "@" + b.Addr }
+
 // Retirements returns the two values of RetiredNamespace that can retire a broker. One that is not set is empty.
 func (s *State) Retirements(b event.Broker) [2]string {
 	byName, _ := s.Value(RetiredNamespace, b.Name)
-	byAddress, _ := s.Value(RetiredNamespace, b.Name+"@"+b.Addr)
+	byAddress, _ := s.Value(RetiredNamespace, RetiredKey(b))
 	return [2]string{byName, byAddress}
 }
 

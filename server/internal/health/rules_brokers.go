@@ -95,8 +95,6 @@ func (c *checker) stillAway() map[string][]departure {
 	return away
 }
 
-func retiredKey(b event.Broker) string { return b.Name + "@" + b.Addr }
-
 func (c *checker) retired(gone departure) bool {
 	for _, value := range c.State.Retirements(gone.Broker) {
 		if until, err := time.Parse(time.RFC3339, value); err == nil && !gone.at.After(until) {
@@ -144,7 +142,8 @@ func (c *checker) checkDepartures() {
 					"%s unregistered, as at a clean shutdown.%s", words.Broker(b), c.groupFate(gone))
 				continue
 			}
-			d := aboutBroker(BrokerLost, c.severityOf(gone), b).since(gone.at).with("KEY", retiredKey(b)).with("TIME", c.retireTime(gone))
+			d := aboutBroker(BrokerLost, c.severityOf(gone), b).since(gone.at)
+			d = d.with("KEY", projections.RetiredKey(b)).with("TIME", c.retireTime(gone))
 			c.add(d, "%s went without unregistering: it %s.%s", words.Broker(b), gone.cause, c.groupFate(gone))
 			if d.Severity != Info {
 				c.listLost(gone)

@@ -30,7 +30,7 @@ var errWithdrawn = errors.New("the broker unregistered or disconnected")
 // the namesake of a contest.
 type claim struct {
 	broker  event.Broker
-	conn    *Conn // nil until it registers, and after a close that we caused
+	conn    *Conn // nil until it registers, and while its contest outlasts its connection
 	caller  event.Caller
 	heard   time.Duration
 	timeout time.Duration
@@ -71,11 +71,10 @@ const (
 	keepOut
 )
 
-func (w *writer) rule(req Request, c projections.Register) ruling {
+func (w *writer) rule(req Request, c projections.Register, rival event.Live, hasRival bool) ruling {
 	b := c.Broker
 	known := w.claims[keyOf(b)]
 	contest, contested := w.head.Contest(b)
-	rival, hasRival := w.rivalOf(b)
 	_, keptFromCluster := w.keptFromCluster(b)
 	switch {
 	case known != nil && known.asking:
@@ -135,8 +134,8 @@ func (w *writer) registerOrClaim(req Request, c projections.Register) (outcome e
 	if c.Broker.ID == event.MasterID {
 		c.Lease.FirstSeen = w.firstSeen(c.Broker)
 	}
-	ruling := w.rule(req, c)
-	rival, _ := w.rivalOf(c.Broker)
+	rival, hasRival := w.rivalOf(c.Broker)
+	ruling := w.rule(req, c, rival, hasRival)
 	switch ruling {
 	case admit:
 		return w.register(req, c), false
@@ -157,7 +156,7 @@ func (w *writer) registerOrClaim(req Request, c projections.Register) (outcome e
 	known.caller = req.Caller
 	known.heard = req.readAt
 	known.timeout = projections.LeaseLength(c.Lease, w.leases.defaultTimeout)
-	if rival.Addr != "" {
+	if hasRival {
 		known.rival = rival
 	}
 	if ruling == await {
@@ -177,7 +176,7 @@ func (w *writer) registerOrClaim(req Request, c projections.Register) (outcome e
 		}
 		w.decide(req.Caller, projections.SetContest{Contest: contest})
 	}
-	return w.refuseClaim(req, c.Broker, contest.Master.Addr, keptOutReason(contest, rival.Addr != "")), false
+	return w.refuseClaim(req, c.Broker, contest.Master.Addr, keptOutReason(contest, hasRival)), false
 }
 
 func newContest(namesake event.Broker, from string, master event.Live) event.Contest {

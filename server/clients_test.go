@@ -25,7 +25,7 @@ func application(t *testing.T, n *servertest.Node, key string, version int32, to
 
 func askClients(t *testing.T, h history.History, q history.ClientQuery) *history.Clients {
 	t.Helper()
-	found, err := h.(history.ClientHistory).Clients(t.Context(), q)
+	found, err := h.Clients(t.Context(), q)
 	servertest.Check(t, err)
 	return found
 }
@@ -41,7 +41,7 @@ func clientsOf(t *testing.T, h history.History, q history.ClientQuery) (lines []
 
 func askMisses(t *testing.T, h history.History, q history.MissQuery) *history.Misses {
 	t.Helper()
-	found, err := h.(history.ClientHistory).Misses(t.Context(), q)
+	found, err := h.Misses(t.Context(), q)
 	servertest.Check(t, err)
 	return found
 }
@@ -81,7 +81,7 @@ func TestClientsOfTopicsAndBrokers(t *testing.T) {
 		servertest.Equal(t, first.Clients[0].Connections, 1)
 		servertest.Equal(t, first.Tools[0].Identity, "key:tool")
 
-		_, err := h.(history.ClientHistory).Clients(t.Context(), history.ClientQuery{Broker: "c"})
+		_, err := h.Clients(t.Context(), history.ClientQuery{Broker: "c"})
 		servertest.Contains(t, fmt.Sprint(err), `no broker named "c"`)
 	}
 	check(n.History())

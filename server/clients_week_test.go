@@ -92,7 +92,7 @@ func BenchmarkWeekOfClients(b *testing.B) {
 	opened, err := history.Open(n.Config.DataDir)
 	servertest.Check(b, err)
 	defer opened.Close()
-	h := opened.(history.ClientHistory)
+	h := opened
 
 	for name, query := range map[string]history.ClientQuery{"all": {}, "broker": {Broker: "a"}, "stale": {Stale: true}, "topic": {Topic: weekTopic(7)}} {
 		b.Run("clients-"+name, func(b *testing.B) {

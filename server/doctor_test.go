@@ -15,7 +15,7 @@ import (
 
 func diagnose(t *testing.T, h history.History, at history.Position) *history.Diagnosis {
 	t.Helper()
-	diagnosis, err := h.(history.Doctor).Diagnose(t.Context(), at)
+	diagnosis, err := h.Diagnose(t.Context(), at)
 	servertest.Check(t, err)
 	return diagnosis
 }

@@ -49,7 +49,7 @@ func TestANamesakeIsKeptOutAndShownEverywhere(t *testing.T) {
 	c.Must(namesake.Unregister())
 	c.WantRoute("T", routeTo(master))
 	st.Equal(t, alarms(diagnose(t, n.History(), "")), []string{})
-	found, err := n.History().(history.IncidentHistory).Incidents(t.Context(), history.IncidentQuery{})
+	found, err := n.History().Incidents(t.Context(), history.IncidentQuery{})
 	st.Check(t, err)
 	if len(found.Incidents) != 1 || found.Incidents[0].End.IsZero() {
 		t.Fatalf("the incidents are %+v", found.Incidents)

@@ -48,7 +48,7 @@ A node sees the routes that it hands out, and no sends. It knows only the client
 }
 
 func (c *clientsCommand) ask(ctx context.Context, h history.History) (*history.Clients, error) {
-	return h.(history.ClientHistory).Clients(ctx, c.query)
+	return h.Clients(ctx, c.query)
 }
 
 func (c *clientsCommand) run(ctx context.Context, h history.History, out *output.Printer, _ []string) error {

@@ -29,7 +29,7 @@ It exits 1 if any finding is a warning or critical. Exactly then, status does no
 	atFlag(cmd, &at)
 	src.several = doctorOnNodes(&src, &at)
 	return src.asks(cmd, func(ctx context.Context, h history.History, out *output.Printer, _ []string) error {
-		diagnosis, err := h.(history.Doctor).Diagnose(ctx, at)
+		diagnosis, err := h.Diagnose(ctx, at)
 		if err != nil {
 			return err
 		}

@@ -84,11 +84,11 @@ func (c *incidentsCommand) run(ctx context.Context, h history.History, out *outp
 }
 
 func (c *incidentsCommand) askList(ctx context.Context, h history.History) (*history.Incidents, error) {
-	return h.(history.IncidentHistory).Incidents(ctx, c.query)
+	return h.Incidents(ctx, c.query)
 }
 
 func (c *incidentsCommand) askOne(ctx context.Context, h history.History, id string) (*history.IncidentReport, error) {
-	return h.(history.IncidentHistory).Incident(ctx, id, c.query.Limit)
+	return h.Incident(ctx, id, c.query.Limit)
 }
 
 func (c *incidentsCommand) printOne(out *output.Printer, report *history.IncidentReport) error {

@@ -41,7 +41,7 @@ A node knows only the clients that ask it.`,
 }
 
 func (c *missesCommand) ask(ctx context.Context, h history.History) (*history.Misses, error) {
-	return h.(history.ClientHistory).Misses(ctx, c.query)
+	return h.Misses(ctx, c.query)
 }
 
 func (c *missesCommand) run(ctx context.Context, h history.History, out *output.Printer, _ []string) error {

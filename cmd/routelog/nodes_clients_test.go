@@ -11,7 +11,6 @@ import (
 // oneClient is a node that knows one client.
 type oneClient struct {
 	history.History
-	history.ClientHistory
 	client history.Client
 }
 

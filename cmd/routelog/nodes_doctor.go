@@ -27,7 +27,7 @@ type fleetFinding struct {
 func doctorOnNodes(src *source, at *history.Position) fleetQuestion {
 	return func(ctx context.Context, nodes nodeSet, out *output.Printer, _ []string) error {
 		answers := askEach(ctx, nodes, func(h history.History) (*history.Diagnosis, error) {
-			return h.(history.Doctor).Diagnose(ctx, *at)
+			return h.Diagnose(ctx, *at)
 		})
 		if len(answers) == 0 {
 			return nil

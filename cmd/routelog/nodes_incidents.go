@@ -144,7 +144,7 @@ func (f *fleetIncident) report(ctx context.Context, nodes nodeSet, limit int) *h
 			if part.node.history != h {
 				continue
 			}
-			report, err := h.(history.IncidentHistory).Incident(ctx, part.answer.ID, 0)
+			report, err := h.Incident(ctx, part.answer.ID, 0)
 			if err != nil {
 				return nil, err
 			}
@@ -167,7 +167,7 @@ func (f *fleetIncident) report(ctx context.Context, nodes nodeSet, limit int) *h
 func (c *incidentsCommand) reportOnNodes(ctx context.Context, nodes nodeSet, out *output.Printer, id string) error {
 	var named *history.IncidentReport
 	for _, a := range askEach(ctx, nodes, func(h history.History) (*history.IncidentReport, error) {
-		return orNone(h.(history.IncidentHistory).Incident(ctx, id, 1))
+		return orNone(h.Incident(ctx, id, 1))
 	}) {
 		named = cmp.Or(named, a.answer)
 	}
@@ -181,7 +181,7 @@ func (c *incidentsCommand) reportOnNodes(ctx context.Context, nodes nodeSet, out
 		query.Until = history.Position(until.Format(time.RFC3339Nano))
 	}
 	lists := askEach(ctx, nodes, func(h history.History) (*history.Incidents, error) {
-		list, err := orNone(h.(history.IncidentHistory).Incidents(ctx, query))
+		list, err := orNone(h.Incidents(ctx, query))
 		return cmp.Or(list, new(history.Incidents)), err
 	})
 	for _, incident := range groupIncidents(lists) {

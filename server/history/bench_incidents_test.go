@@ -21,17 +21,17 @@ var benchIncidents = flag.Int("incidents", 100, "incidents in the benchmark's we
 func BenchmarkIncidents(b *testing.B) {
 	w := weekOfIncidents(b, *benchIncidents)
 	stopped := w.end()
-	ask := func(b *testing.B, question func(history.IncidentHistory)) {
+	ask := func(b *testing.B, question func(history.History)) {
 		for b.Loop() {
 			h := must(history.Open(w.dir))(b)
-			question(h.(history.IncidentHistory))
+			question(h)
 			must(0, h.Close())(b)
 		}
 	}
 
 	b.Run("list", func(b *testing.B) {
 		var list *history.Incidents
-		ask(b, func(h history.IncidentHistory) {
+		ask(b, func(h history.History) {
 			list = must(h.Incidents(b.Context(), history.IncidentQuery{Since: "8d"}))(b)
 		})
 		equal(b, "incidents", len(list.Incidents), *benchIncidents)
@@ -46,7 +46,7 @@ func BenchmarkIncidents(b *testing.B) {
 	b.Run("rack", func(b *testing.B) {
 		rack := must(stopped.Incidents(b.Context(), history.IncidentQuery{Until: at(w.zero), Limit: 1}))(b).Incidents[0]
 		var report *history.IncidentReport
-		ask(b, func(h history.IncidentHistory) { report = must(h.Incident(b.Context(), rack.ID, 0))(b) })
+		ask(b, func(h history.History) { report = must(h.Incident(b.Context(), rack.ID, 0))(b) })
 		equal(b, "clients hit", len(report.Clients), 10_000)
 	})
 }

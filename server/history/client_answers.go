@@ -1,20 +1,8 @@
 package history
 
 import (
-	"context"
 	"time"
 )
-
-// ClientHistory says who looked up routes on one node. Every History of this package is also a ClientHistory.
-//
-// A Java client stays with one node, and a Go client asks each in turn, so one node's answer is partial.
-// A node sees the routes that it hands out, and no sends.
-type ClientHistory interface {
-	// Clients lists the callers that had looked up a route in the three minutes before a position.
-	Clients(ctx context.Context, query ClientQuery) (*Clients, error)
-	// Misses lists the topics that were asked for and had no route.
-	Misses(ctx context.Context, query MissQuery) (*Misses, error)
-}
 
 // ClientQuery selects clients. The zero value selects all, now.
 type ClientQuery struct {

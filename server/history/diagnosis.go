@@ -1,18 +1,10 @@
 package history
 
 import (
-	"context"
 	"time"
 
 	"github.com/routelog/routelog/eventlog/event"
 )
-
-// Doctor names what is wrong. Every History of this package is also a Doctor.
-type Doctor interface {
-	// Diagnose returns the findings at a position. For "now", a running server judges the tables that
-	// it serves, even while it cannot record them.
-	Diagnose(ctx context.Context, at Position) (*Diagnosis, error)
-}
 
 // Severity says how grave a HealthFinding is.
 type Severity string

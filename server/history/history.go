@@ -45,6 +45,19 @@ type History interface {
 	// Timeline returns each broker's roles, and the node's own outages, between two positions.
 	// An empty since means as far back as history goes.
 	Timeline(ctx context.Context, since, until Position) (*Timeline, error)
+	// Diagnose returns the findings at a position. For "now", a running server judges the tables that
+	// it serves, even while it cannot record them.
+	Diagnose(ctx context.Context, at Position) (*Diagnosis, error)
+	// Incidents lists the incidents that overlap a period.
+	Incidents(ctx context.Context, query IncidentQuery) (*Incidents, error)
+	// Incident reports on one incident. Each of the report's lists has at most limit items; 0 means all.
+	// For an id that this node does not have, the error is ErrOutOfRange.
+	Incident(ctx context.Context, id string, limit int) (*IncidentReport, error)
+	// Clients lists the callers that had looked up a route in the three minutes before a position.
+	// A Java client stays with one node, and a Go client asks each in turn, so one node's answer is partial.
+	Clients(ctx context.Context, query ClientQuery) (*Clients, error)
+	// Misses lists the topics that were asked for and had no route.
+	Misses(ctx context.Context, query MissQuery) (*Misses, error)
 	// Tables returns the whole image at a position, for projections.Restore.
 	Tables(ctx context.Context, at Position) (*event.Tables, Moment, error)
 	// Verify checks every record, the hash chain and the snapshots. Damage is a verdict, not an error.

@@ -1,19 +1,8 @@
 package history
 
 import (
-	"context"
 	"time"
 )
-
-// IncidentHistory derives incidents from one node's event log, and joins them with its record of clients.
-// Every History of this package is also an IncidentHistory.
-type IncidentHistory interface {
-	// Incidents lists the incidents that overlap a period.
-	Incidents(ctx context.Context, query IncidentQuery) (*Incidents, error)
-	// Incident reports on one incident. Each of the report's lists has at most limit items; 0 means all.
-	// For an id that this node does not have, the error is ErrOutOfRange.
-	Incident(ctx context.Context, id string, limit int) (*IncidentReport, error)
-}
 
 // IncidentQuery selects incidents. The zero value selects the newest of all that are kept.
 type IncidentQuery struct {

@@ -85,14 +85,14 @@ func (w *incidentWorld) second(t time.Time) string {
 }
 
 // end stops the node, and returns its directory.
-func (w *incidentWorld) end() history.IncidentHistory {
+func (w *incidentWorld) end() history.History {
 	w.record(&event.Stopped{})
 	w.recorder.Save()
-	return w.stopped().(history.IncidentHistory)
+	return w.stopped()
 }
 
 // lines has a line for each incident, the oldest first.
-func (w *incidentWorld) lines(h history.IncidentHistory, query history.IncidentQuery) []string {
+func (w *incidentWorld) lines(h history.History, query history.IncidentQuery) []string {
 	var lines []string
 	for _, in := range must(h.Incidents(w.tb.Context(), query))(w.tb).Incidents {
 		lines = append([]string{fmt.Sprintf("%s..%s %s: %s %v", w.second(in.Start), w.second(in.End), in.Cause, in.Summary, in.Topics)}, lines...)
@@ -100,7 +100,7 @@ func (w *incidentWorld) lines(h history.IncidentHistory, query history.IncidentQ
 	return lines
 }
 
-func (w *incidentWorld) newest(h history.IncidentHistory) *history.IncidentReport {
+func (w *incidentWorld) newest(h history.History) *history.IncidentReport {
 	list := must(h.Incidents(w.tb.Context(), history.IncidentQuery{}))(w.tb)
 	return must(h.Incident(w.tb.Context(), list.Incidents[0].ID, 0))(w.tb)
 }
@@ -183,12 +183,12 @@ func TestWhatIsAnIncident(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			w := threeGroups(t)
-			live := w.History.(history.IncidentHistory)
+			live := w.History
 			for _, s := range c.steps {
 				w.at(s.second, s.command)
 				w.lines(live, history.IncidentQuery{}) // a node reads its history piece by piece
 			}
-			equal(t, "over HTTP", w.lines(w.remote().(history.IncidentHistory), history.IncidentQuery{}), c.want)
+			equal(t, "over HTTP", w.lines(w.remote(), history.IncidentQuery{}), c.want)
 			equal(t, "from the directory", w.lines(w.end(), history.IncidentQuery{}), c.want)
 		})
 	}

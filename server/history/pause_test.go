@@ -35,7 +35,7 @@ func TestNoBrokerIsBlamedForThePauseOfTheNode(t *testing.T) {
 		170: {"silent broker-b/0"},
 	} {
 		var got []string
-		for _, finding := range must(h.(history.Doctor).Diagnose(t.Context(), second(n)))(t).Findings {
+		for _, finding := range must(h.Diagnose(t.Context(), second(n)))(t).Findings {
 			got = append(got, finding.Code+" "+finding.Subject)
 		}
 		equal(t, fmt.Sprintf("findings at %d s", n), got, want)

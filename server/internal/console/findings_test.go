@@ -24,7 +24,7 @@ func (p *page) showsDiagnosis(n *servertest.Node, at history.Position) *history.
 	h, err := history.Dial(n.HTTPURL, history.DialOptions{})
 	p.must(err)
 	defer h.Close()
-	diagnosis, err := h.(history.Doctor).Diagnose(servertest.Context(p.t), at)
+	diagnosis, err := h.Diagnose(servertest.Context(p.t), at)
 	p.must(err)
 
 	like := func(text string) string {

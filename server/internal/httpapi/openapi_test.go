@@ -138,7 +138,7 @@ func TestRealAnswersKeepTheContract(t *testing.T) {
 	node.Restart()
 	node.Dial().AwaitRoute("ordres", "")
 
-	incidents, err := node.History().(history.IncidentHistory).Incidents(t.Context(), history.IncidentQuery{})
+	incidents, err := node.History().Incidents(t.Context(), history.IncidentQuery{})
 	if err != nil || len(incidents.Incidents) == 0 {
 		t.Fatalf("the loss of a broker gives %+v, %v", incidents, err)
 	}

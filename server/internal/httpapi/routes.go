@@ -59,7 +59,7 @@ func (a *api) status(ctx context.Context, _ *request) (*history.Status, error) {
 }
 
 func (a *api) doctor(ctx context.Context, r *request) (*history.Diagnosis, error) {
-	return a.History.(history.Doctor).Diagnose(ctx, r.at)
+	return a.History.Diagnose(ctx, r.at)
 }
 
 func (a *api) brokers(ctx context.Context, r *request) (*history.Brokers, error) {

@@ -18,7 +18,7 @@ func (a *api) clients(ctx context.Context, r *request) (*history.Clients, error)
 	if err != nil {
 		return nil, err
 	}
-	return a.History.(history.ClientHistory).Clients(ctx, history.ClientQuery{
+	return a.History.Clients(ctx, history.ClientQuery{
 		At:     r.at,
 		Topic:  r.filter.Topic,
 		Broker: r.filter.Broker,
@@ -33,7 +33,7 @@ func (a *api) misses(ctx context.Context, r *request) (*history.Misses, error) {
 	if err != nil {
 		return nil, err
 	}
-	return a.History.(history.ClientHistory).Misses(ctx, history.MissQuery{
+	return a.History.Misses(ctx, history.MissQuery{
 		Since:   r.filter.Since,
 		Topic:   r.filter.Topic,
 		Routine: routine,

@@ -15,23 +15,15 @@ func (a *api) incidentRoutes(p places) map[string]route {
 }
 
 func (a *api) incidents(ctx context.Context, r *request) (*history.Incidents, error) {
-	h, ok := a.History.(history.IncidentHistory)
-	if !ok {
-		return nil, badRequest("this history has no incidents")
-	}
-	return h.Incidents(ctx, history.IncidentQuery{Since: r.filter.Since, Until: r.filter.Until, Limit: r.page.Limit})
+	return a.History.Incidents(ctx, history.IncidentQuery{Since: r.filter.Since, Until: r.filter.Until, Limit: r.page.Limit})
 }
 
 func (a *api) incident(ctx context.Context, r *request) (*history.IncidentReport, error) {
-	h, ok := a.History.(history.IncidentHistory)
-	if !ok {
-		return nil, badRequest("this history has no incidents")
-	}
 	withMarkdown, err := r.flag("markdown")
 	if err != nil {
 		return nil, err
 	}
-	report, err := h.Incident(ctx, r.query.Get("id"), r.page.Limit)
+	report, err := a.History.Incident(ctx, r.query.Get("id"), r.page.Limit)
 	if err == nil && withMarkdown {
 		report.Markdown = report.PostMortem(time.UTC)
 	}

@@ -194,7 +194,7 @@ func (f *Fleet) check(ctx context.Context, i int, t *truth, outcome *Outcome) er
 	if err != nil {
 		return err
 	}
-	listed, err := n.history.(history.IncidentHistory).Incidents(ctx, history.IncidentQuery{})
+	listed, err := n.history.Incidents(ctx, history.IncidentQuery{})
 	if err != nil {
 		return err
 	}

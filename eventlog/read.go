@@ -28,6 +28,7 @@ type batch struct {
 	at    uint64 // the event being read, to name if it is damaged
 
 	onlyTopic *string // if not nil, the records are for event.DecodeNarrow
+	asStored  bool    // do not upgrade the events
 }
 
 type item struct {
@@ -102,6 +103,9 @@ func (b *batch) decode(s *segment, it item) (event.Event, error) {
 	if err == nil && e.Seq != it.seq {
 		err = fmt.Errorf("event %d stands in its place", e.Seq)
 	}
+	if !b.asStored {
+		e = e.Upgraded()
+	}
 	return e, asDamageError(s.path, it.seq, err)
 }
 
@@ -109,6 +113,7 @@ func (b *batch) decode(s *segment, it item) (event.Event, error) {
 type span struct {
 	*segment
 	from, to uint64
+	asStored bool // see Log.StoredEvents
 }
 
 // spans cuts a range up. A from of 0 means the oldest event kept; to is lowered to the last.
@@ -154,6 +159,15 @@ func iterate(walk func(visit func(event.Event) error) error) iter.Seq2[event.Eve
 // Events yields the events numbered from to to, both included. A from of 0 means the oldest event
 // kept, and the iteration stops at the event that was last when it began. An error ends it.
 func (l *Log) Events(from, to uint64) iter.Seq2[event.Event, error] {
+	return l.events(from, to, false)
+}
+
+// StoredEvents is like Events, but does not upgrade old records. So each event encodes to the record that is stored.
+func (l *Log) StoredEvents(from, to uint64) iter.Seq2[event.Event, error] {
+	return l.events(from, to, true)
+}
+
+func (l *Log) events(from, to uint64, asStored bool) iter.Seq2[event.Event, error] {
 	return iterate(func(visit func(event.Event) error) error {
 		spans, err := l.spans(from, to)
 		if err != nil {
@@ -161,6 +175,7 @@ func (l *Log) Events(from, to uint64) iter.Seq2[event.Event, error] {
 		}
 		var prev mark
 		for _, sp := range spans {
+			sp.asStored = asStored
 			if err := l.walk(sp, &prev, func(e event.Event, _ link) error { return visit(e) }); err != nil {
 				return err
 			}
@@ -186,7 +201,7 @@ func (l *Log) walk(sp span, prev *mark, visit func(event.Event, link) error) err
 
 // scan visits a span's records.
 func (l *Log) scan(sp span, visit func(*batch, item) error) error {
-	var b batch
+	b := batch{asStored: sp.asStored}
 	for from := sp.from; from <= sp.to; from = b.at {
 		cut := b.run(l, sp.segment, from, sp.to)
 		if err := b.each(cut, visit); err != nil {

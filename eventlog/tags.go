@@ -12,7 +12,7 @@ import (
 type Tag uint32
 
 const (
-	// NodeTag is on starts, stops, rebases and changes of the switches.
+	// NodeTag is on starts, stops, rebases, notes and changes of the switches.
 	NodeTag Tag = iota + 1
 	// AnyGroupTag is on every event that has a GroupTag.
 	AnyGroupTag
@@ -137,7 +137,8 @@ func (t *tagger) payload(data event.Payload) {
 		t.key(d.Namespace, d.Key)
 	case *event.KeyDeleted:
 		t.key(d.Namespace, d.Key)
-	case *event.Started, *event.Stopped, *event.Rebased, *event.Configured:
+	case *event.Started, *event.Stopped, *event.Rebased, *event.Configured,
+		*event.NodePaused, *event.NodeRestored, *event.NodeImported, *event.NodeConfigured:
 		t.others = append(t.others, NodeTag)
 	case *event.Heartbeat:
 		// A quiet event is not indexed.

@@ -51,7 +51,7 @@ func Affected(before, after *State, e event.Event) (groups, topics []string) {
 		a.everything()
 	case *event.Unregistered, *event.Expired, *event.Closed:
 		// Their removals are all that they change.
-	case *event.Heartbeat, *event.Refused, *event.Stopped, *event.Contested:
+	case *event.Heartbeat, *event.Refused, *event.Stopped, *event.Contested, event.Note:
 		// They change no route.
 	}
 	return sortedSet(a.groups), sortedSet(a.topics)

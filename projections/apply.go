@@ -95,7 +95,7 @@ func (s *State) apply(data event.Payload, at time.Time) {
 		}
 	case *event.Rebased:
 		s.replace(&d.Tables)
-	case *event.Refused, *event.Stopped:
+	case *event.Refused, *event.Stopped, event.Note:
 		// They change no table.
 	}
 }

@@ -17,7 +17,7 @@ func (c UpdateConfig) decide(s *State) []event.Payload {
 			return one(&event.Refused{Code: codeUpdateConfig, Reason: err.Error()})
 		}
 	}
-	return one(&event.Configured{Set: c.Set, Switches: switches})
+	return one(&event.Configured{Set: c.Set, Switches: switches, Unchanged: switches == s.switches})
 }
 
 // Start is the node starting on recovered tables.
@@ -138,3 +138,8 @@ func (c Adopt) switches(s *State) event.Switches {
 type Stop struct{}
 
 func (Stop) decide(*State) []event.Payload { return one(&event.Stopped{}) }
+
+// Note records something about the node itself. It changes no table.
+type Note struct{ Data event.Note }
+
+func (c Note) decide(*State) []event.Payload { return one(c.Data) }

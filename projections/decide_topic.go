@@ -115,7 +115,8 @@ func (s *State) Mapped(group string) []string {
 type WipeWrite struct{ Group string }
 
 func (c WipeWrite) decide(s *State) []event.Payload {
-	return one(&event.WriteWiped{Group: c.Group, Topics: int32(s.Group(c.Group).TopicCount())})
+	g := s.Group(c.Group)
+	return one(&event.WriteWiped{Group: c.Group, Topics: int32(g.TopicCount()), Unchanged: g.isAlready(true, wipe)})
 }
 
 // AddWrite is request 327. It does not end a drain.
@@ -126,7 +127,24 @@ func (c AddWrite) decide(s *State) []event.Payload {
 		reason := fmt.Sprintf("%s is drained; end that with routelog undrain", c.Group)
 		return one(&event.Refused{Code: codeAddWrite, Reason: reason, Broker: event.Broker{Name: c.Group}})
 	}
-	return one(&event.WriteAdded{Group: c.Group, Topics: int32(s.Group(c.Group).TopicCount())})
+	g := s.Group(c.Group)
+	unchanged := g.isAlready(false, allowWrites)
+	return one(&event.WriteAdded{Group: c.Group, Topics: int32(g.TopicCount()), Unchanged: unchanged})
+}
+
+// isAlready reports whether State.setWiped would leave the group as it is.
+func (g *Group) isAlready(wiped bool, change func(*event.Entry)) bool {
+	if g == nil {
+		return true
+	}
+	for entry := range g.Entries() {
+		changed := entry
+		change(&changed)
+		if changed != entry {
+			return false
+		}
+	}
+	return g.Drained == wiped
 }
 
 func sortedSet(names []string) []string {

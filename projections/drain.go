@@ -43,9 +43,15 @@ func (c Drain) decide(s *State) []event.Payload {
 		}
 		drain = event.Drain{Group: c.Group, Since: asRecorded(c.Now)}
 	}
+	before := drain
 	drain.By = c.By
 	drain.Reason = cmp.Or(c.Reason, drain.Reason)
-	return one(&event.Drained{Drain: drain, Topics: int32(s.Group(c.Group).TopicCount()), Forced: c.Force})
+	return one(&event.Drained{
+		Drain:     drain,
+		Topics:    int32(s.Group(c.Group).TopicCount()),
+		Forced:    c.Force,
+		Unchanged: again && drain == before,
+	})
 }
 
 func (c Drain) refusal(s *State) string {

@@ -9,7 +9,7 @@ import (
 )
 
 // OrderNamespace is the KV namespace that holds the configuration of ordered topics.
-const OrderNamespace = "ORDER_TOPIC_CONFIG"
+const OrderNamespace = event.OrderNamespace
 
 const (
 	maxKVBytes = 64 << 20
@@ -57,6 +57,7 @@ func (c PutKV) decide(s *State) []event.Payload {
 	growth := pairCost(c.Key, c.Value)
 	old, held := s.Value(c.Namespace, c.Key)
 	if held && old == c.Value {
+		c.Unchanged = true
 		return one(new(event.KeyPut(c).AsRepeat()))
 	}
 	if held {
@@ -72,7 +73,11 @@ func (c PutKV) decide(s *State) []event.Payload {
 // DeleteKV is request 102.
 type DeleteKV event.KeyDeleted
 
-func (c DeleteKV) decide(*State) []event.Payload { return one((*event.KeyDeleted)(&c)) }
+func (c DeleteKV) decide(s *State) []event.Payload {
+	_, held := s.Value(c.Namespace, c.Key)
+	c.Unchanged = !held
+	return one((*event.KeyDeleted)(&c))
+}
 
 func pairCost(key, value string) int { return len(key) + len(value) + kvOverhead }
 

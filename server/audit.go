@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/routelog/routelog/eventlog/event"
-	"github.com/routelog/routelog/internal/note"
 	"github.com/routelog/routelog/internal/version"
 	"github.com/routelog/routelog/server/internal/settings"
 	"github.com/routelog/routelog/server/internal/transport"
@@ -87,7 +86,7 @@ func (s *Server) runBesideDisk(work func(context.Context)) {
 
 // observe counts admin writes. It runs in the writer, once the event is visible.
 func (a *auditPart) observe(e event.Event) {
-	if note.IsAdminWrite(e) {
+	if e.AdminWrite() {
 		a.writes.Add(1)
 	}
 }

@@ -8,15 +8,15 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/routelog/routelog/internal/note"
+	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/server"
 	"github.com/routelog/routelog/server/internal/servertest"
 )
 
 // notes returns what a node has recorded about itself.
 func notes(n *servertest.Node) (summaries []string) {
-	for _, e := range n.Events("config.updated") {
-		if record, ok := note.Of(e.Event); ok {
+	for _, e := range n.Events("node") {
+		if record, ok := e.Data.(event.Note); ok {
 			summaries = append(summaries, record.Summary())
 		}
 	}

@@ -68,7 +68,7 @@ func (st *Store) Backup(ctx context.Context, w io.Writer) error {
 	var frame, record []byte
 	var packer repeats.Packer
 	largest := 0 // a frame has room beyond its largest record, or none could point at that
-	for e, err := range st.log.Events(from+1, to) {
+	for e, err := range st.log.StoredEvents(from+1, to) {
 		if err != nil {
 			return err
 		}

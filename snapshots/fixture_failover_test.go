@@ -10,7 +10,6 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/routelog/routelog/eventlog/event"
-	"github.com/routelog/routelog/internal/note"
 	"github.com/routelog/routelog/projections"
 )
 
@@ -98,7 +97,7 @@ func TestSuspicionsDrainsAndLoansStillOpen(t *testing.T) {
 		var story []string
 		for e, err := range n.log.Events(0, head.Position.Seq) {
 			must(t, err)
-			if note.Is(e, note.Restore) {
+			if e.Kind() == event.KindNodeRestored {
 				story = append(story, "restore")
 			} else {
 				story = append(story, string(e.Kind()))

@@ -37,7 +37,7 @@ func writeFixture(t *testing.T, to string) {
 		must(t, n.Append(events[cut[0]:cut[1]], live[cut[1]]))
 	}
 	n.record(&event.Rebased{Reason: event.RebaseGap, Tables: *n.Head().State.Tables()}, joined(9, 100), put("large", strings.Repeat("v", 5000)))
-	n.record(sharing(9), fromALaterVersion())
+	n.record(sharing(9))
 	n.record(thirdFormatEvents()...)
 	n.settle()
 	must(t, n.keeper.trim(n.log.Segments(), "for the fixture"))

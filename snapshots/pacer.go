@@ -114,7 +114,7 @@ func replayCost(state *projections.State, e event.Event) time.Duration {
 	case *event.Rebased:
 		cost += maxReplay // a snapshot spares decoding it again
 	case *event.Unregistered, *event.Expired, *event.Closed, *event.Heartbeat,
-		*event.Refused, *event.KeyDeleted, *event.Configured, *event.Stopped, *event.Contested:
+		*event.Refused, *event.KeyDeleted, *event.Configured, *event.Stopped, *event.Contested, event.Note:
 		// These cost nothing beyond their removals.
 	}
 	return cost

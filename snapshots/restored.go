@@ -9,15 +9,13 @@ import (
 
 	"github.com/routelog/routelog/eventlog"
 	"github.com/routelog/routelog/eventlog/event"
-	"github.com/routelog/routelog/internal/note"
-	"github.com/routelog/routelog/projections"
 )
 
 // A restore adds no event, so that a restored copy reads as the original did. It leaves the file "restored"
 // instead, and the first writer turns that into an event.
 
 func (d dataDir) markRestored(last eventlog.Position) error {
-	content, err := json.Marshal(note.Restored{At: time.Now().UTC().Truncate(time.Millisecond), BackupSeq: last.Seq, BackupTime: last.Time})
+	content, err := json.Marshal(event.NodeRestored{At: time.Now().UTC().Truncate(time.Millisecond), BackupSeq: last.Seq, BackupTime: last.Time})
 	if err != nil {
 		return err
 	}
@@ -25,7 +23,7 @@ func (d dataDir) markRestored(last eventlog.Position) error {
 }
 
 // unrecordedRestore returns the restore that made the directory, or nil if there is none left to record.
-func (st *Store) unrecordedRestore() (*note.Restored, error) {
+func (st *Store) unrecordedRestore() (*event.NodeRestored, error) {
 	content, err := os.ReadFile(st.dir.restored())
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
@@ -33,11 +31,11 @@ func (st *Store) unrecordedRestore() (*note.Restored, error) {
 	if err != nil {
 		return nil, err
 	}
-	var restored note.Restored
+	var restored event.NodeRestored
 	if json.Unmarshal(content, &restored) != nil {
 		// The file is there, so there was a restore.
 		last := st.log.Last()
-		restored = note.Restored{BackupSeq: last.Seq, BackupTime: last.Time}
+		restored = event.NodeRestored{BackupSeq: last.Seq, BackupTime: last.Time}
 	}
 	return &restored, nil
 }
@@ -50,10 +48,9 @@ func (st *Store) recordRestore(now time.Time) error {
 	}
 	head := st.Head()
 	newest, err := st.log.Event(head.Position.Seq)
-	recorded := err == nil && head.Position.Seq > restored.BackupSeq && note.Is(newest, note.Restore)
+	recorded := err == nil && head.Position.Seq > restored.BackupSeq && newest.Kind() == event.KindNodeRestored
 	if !recorded {
-		record := projections.Note{Set: note.Note{Kind: note.Restore, Restored: *restored}.Pairs()}
-		e := event.Event{Time: now, Data: projections.Outcome(projections.Decide(head.State, record))}
+		e := event.Event{Time: now, Data: restored}
 		if err := st.append([]event.Event{e}, head.State); err != nil {
 			return err
 		}

@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"github.com/routelog/routelog/eventlog/event"
-	"github.com/routelog/routelog/internal/note"
 )
 
 func restoredStory(t *testing.T) (dir string, backupSeq uint64) {
@@ -58,7 +57,7 @@ func TestARestoreIsRecordedEvenIfItsFileIsDamaged(t *testing.T) {
 
 func TestACallersEventIsNoRestore(t *testing.T) {
 	n := open(t, t.TempDir(), Options{})
-	n.record(&event.Configured{Set: note.Note{Kind: note.Restore}.Pairs(), Switches: event.DefaultSwitches()})
+	n.record(&event.NodeRestored{})
 	if restores := whole(t, n.Store).Restores; restores != nil {
 		t.Errorf("the restores are %+v", restores)
 	}

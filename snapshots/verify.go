@@ -10,7 +10,6 @@ import (
 
 	"github.com/routelog/routelog/eventlog"
 	"github.com/routelog/routelog/eventlog/event"
-	"github.com/routelog/routelog/internal/note"
 	"github.com/routelog/routelog/projections"
 )
 
@@ -48,12 +47,12 @@ type Restoration struct {
 func (r *Report) count(e event.Event) {
 	r.Events++
 	r.Last = eventlog.PositionOf(e)
-	if n, ok := note.Of(e); ok && n.Kind == note.Restore {
-		r.addRestore(e.Seq, n.Restored)
+	if restored, ok := e.Upgraded().Data.(*event.NodeRestored); ok {
+		r.addRestore(e.Seq, *restored)
 	}
 }
 
-func (r *Report) addRestore(seq uint64, restored note.Restored) {
+func (r *Report) addRestore(seq uint64, restored event.NodeRestored) {
 	if r.Restores == nil {
 		r.Restores = new(Restores)
 	}

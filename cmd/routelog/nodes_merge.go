@@ -11,7 +11,6 @@ import (
 
 	"github.com/routelog/routelog/cmd/routelog/internal/output"
 	"github.com/routelog/routelog/eventlog/event"
-	"github.com/routelog/routelog/internal/note"
 	"github.com/routelog/routelog/server/history"
 )
 
@@ -99,7 +98,7 @@ func commandOf(e event.Event) string {
 		// Each node has its own story of a broker.
 	}
 	host, _, err := net.SplitHostPort(e.Caller.Addr)
-	if _, isNote := note.Of(e); asked == nil || isNote || err != nil {
+	if asked == nil || err != nil {
 		return ""
 	}
 	return fmt.Sprintf("%s %s %q %q", e.Kind(), host, e.Caller.Identity, asked)

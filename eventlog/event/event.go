@@ -37,43 +37,6 @@ type Caller struct {
 // Kind returns the kind of the event's payload.
 func (e Event) Kind() Kind { return e.Data.Kind() }
 
-// Quiet reports whether the event only shows that a broker is alive: a heartbeat, or a registration
-// that changed nothing and was taken whole. A replay that skips quiet events gives the same routes and digest.
-func (e Event) Quiet() bool {
-	switch d := e.Data.(type) {
-	case *Heartbeat:
-		return true
-	case *Registered:
-		return d.Group == nil && d.Lease == nil && d.Clash == "" && d.Topics.Empty() &&
-			len(d.Replaced) == 0 && len(d.LeftOut) == 0
-	case *Unregistered, *Expired, *Closed, *Refused, *TopicAdded, *TopicRemoved, *Retracted,
-		*WriteWiped, *WriteAdded, *KeyPut, *KeyDeleted, *Configured, *Started, *Stopped,
-		*Rebased, *Suspected, *Cleared, *Drained, *Undrained, *Contested:
-		// Each of these is worth showing, even if it changes no table.
-	}
-	return false
-}
-
-// Removals returns the brokers that the event says have left. The tables never had the one that an
-// Unregistered marks as Unknown.
-func (e Event) Removals() []Removal {
-	switch d := e.Data.(type) {
-	case *Registered:
-		return d.Replaced
-	case *Unregistered:
-		return []Removal{d.Removal}
-	case *Expired:
-		return []Removal{d.Removal}
-	case *Closed:
-		return d.Removed
-	case *Heartbeat, *Refused, *TopicAdded, *TopicRemoved, *Retracted, *WriteWiped, *WriteAdded,
-		*KeyPut, *KeyDeleted, *Configured, *Started, *Stopped, *Rebased,
-		*Suspected, *Cleared, *Drained, *Undrained, *Contested:
-		// These name no broker that left.
-	}
-	return nil
-}
-
 type jsonEvent struct {
 	Seq    uint64          `json:"seq"`
 	ID     ulid.ULID       `json:"id"`
@@ -109,14 +72,11 @@ func (e *Event) UnmarshalJSON(b []byte) error {
 	if err := json.Unmarshal(b, &j); err != nil {
 		return err
 	}
-	var data Payload
-	if i := indexOf(j.Kind); i >= 0 {
-		data = kinds[i].payload()
-	} else if j.Kind == unknownKind {
-		data = new(Unknown)
-	} else {
-		return fmt.Errorf("%w: %q", ErrUnknownKind, j.Kind)
+	i := indexOf(j.Kind)
+	if i < 0 {
+		return fmt.Errorf("%w %q: a newer routelog recorded it", ErrUnknownKind, j.Kind)
 	}
+	data := kinds[i].payload()
 	*e = Event{Seq: j.Seq, ID: j.ID, Time: j.Time, Caller: j.Caller, Prev: j.Prev, Hash: j.Hash, Data: data}
 	return json.Unmarshal(j.Data, e.Data)
 }

@@ -61,8 +61,9 @@ type Drain struct {
 // Drained begins or repeats a drain: every entry of the group is wiped, and so is each later one.
 type Drained struct {
 	Drain
-	Topics int32 `json:"topics"`
-	Forced bool  `json:"forced,omitempty"`
+	Topics    int32 `json:"topics"`
+	Forced    bool  `json:"forced,omitempty"`
+	Unchanged bool  `json:"unchanged,omitempty"` // the same drain was in force already
 }
 
 // Undrained ends a drain or a wipe: every entry of the group gets the permissions that its broker reported.

@@ -198,11 +198,13 @@ func (v *Retracted) fields(c *codec) {
 func (v *WriteWiped) fields(c *codec) {
 	c.text(1, &v.Group)
 	number(c, 2, &v.Topics)
+	c.flag(3, &v.Unchanged)
 }
 
 func (v *WriteAdded) fields(c *codec) {
 	c.text(1, &v.Group)
 	number(c, 2, &v.Topics)
+	c.flag(3, &v.Unchanged)
 }
 
 func (v *KeyPut) fields(c *codec) {
@@ -210,16 +212,19 @@ func (v *KeyPut) fields(c *codec) {
 	c.text(2, &v.Key)
 	c.text(3, &v.Value)
 	optional(c, 4, &v.Repeat)
+	c.flag(5, &v.Unchanged)
 }
 
 func (v *KeyDeleted) fields(c *codec) {
 	c.text(1, &v.Namespace)
 	c.text(2, &v.Key)
+	c.flag(3, &v.Unchanged)
 }
 
 func (v *Configured) fields(c *codec) {
 	repeated(c, 1, &v.Set)
 	c.nested(2, &v.Switches)
+	c.flag(3, &v.Unchanged)
 }
 
 func (v *Started) fields(c *codec) {
@@ -275,6 +280,7 @@ func (v *Drained) fields(c *codec) {
 	c.nested(1, &v.Drain)
 	number(c, 2, &v.Topics)
 	c.flag(3, &v.Forced)
+	c.flag(4, &v.Unchanged)
 }
 
 func (v *Undrained) fields(c *codec) {
@@ -282,6 +288,28 @@ func (v *Undrained) fields(c *codec) {
 	c.text(2, &v.By)
 	number(c, 3, &v.Topics)
 	c.flag(4, &v.ReadOnly)
+}
+
+func (v *NodePaused) fields(c *codec) {
+	c.time(1, &v.From)
+	c.time(2, &v.To)
+}
+
+func (v *NodeRestored) fields(c *codec) {
+	c.time(1, &v.At)
+	number(c, 2, &v.BackupSeq)
+	c.time(3, &v.BackupTime)
+}
+
+func (v *NodeImported) fields(c *codec) { c.texts(1, &v.Files) }
+
+func (v *NodeConfigured) fields(c *codec) { repeated(c, 1, &v.Settings) }
+
+func (v *Setting) fields(c *codec) {
+	c.text(1, &v.Name)
+	c.text(2, &v.Value)
+	c.flag(3, &v.Changed)
+	c.text(4, &v.Was)
 }
 
 func (*Stopped) fields(*codec) {}

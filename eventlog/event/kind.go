@@ -32,12 +32,20 @@ const (
 	BrokerDrained      Kind = "broker.drained"
 	BrokerUndrained    Kind = "broker.undrained"
 	BrokerContested    Kind = "broker.contested"
+
+	// These have a prefix because their payloads have the plain names.
+	KindNodePaused     Kind = "node.paused"
+	KindNodeRestored   Kind = "node.restored"
+	KindNodeImported   Kind = "node.imported"
+	KindNodeConfigured Kind = "node.configured"
 )
 
 // ErrUnknownKind marks an event of a kind that only a newer routelog knows.
 var ErrUnknownKind = errors.New("unknown event kind")
 
 // Payload is what an event says. Only this package's types implement it, by pointer.
+//
+//sumtype:decl
 type Payload interface {
 	Kind() Kind
 	message
@@ -72,6 +80,10 @@ var kinds = []knownKind{
 	{BrokerDrained, func() Payload { return new(Drained) }},
 	{BrokerUndrained, func() Payload { return new(Undrained) }},
 	{BrokerContested, func() Payload { return new(Contested) }},
+	{KindNodePaused, func() Payload { return new(NodePaused) }},
+	{KindNodeRestored, func() Payload { return new(NodeRestored) }},
+	{KindNodeImported, func() Payload { return new(NodeImported) }},
+	{KindNodeConfigured, func() Payload { return new(NodeConfigured) }},
 }
 
 // indexOf returns -1 for a kind that is not in kinds.

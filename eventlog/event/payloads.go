@@ -114,14 +114,16 @@ type Retracted struct {
 
 // WriteWiped is request 205: every entry of the group loses the write bit.
 type WriteWiped struct {
-	Group  string `json:"group"`
-	Topics int32  `json:"topics"`
+	Group     string `json:"group"`
+	Topics    int32  `json:"topics"`
+	Unchanged bool   `json:"unchanged,omitempty"` // they were all wiped already
 }
 
 // WriteAdded is request 327: every entry of the group becomes readable and writable.
 type WriteAdded struct {
-	Group  string `json:"group"`
-	Topics int32  `json:"topics"`
+	Group     string `json:"group"`
+	Topics    int32  `json:"topics"`
+	Unchanged bool   `json:"unchanged,omitempty"` // they all were already
 }
 
 // KeyPut is request 100.
@@ -130,19 +132,22 @@ type KeyPut struct {
 	Key       string `json:"key"`
 	Value     string `json:"value"`
 	// Repeat, if not nil, says that the key had this long value already. Value is then only its beginning.
-	Repeat *RepeatedValue `json:"repeat,omitempty"`
+	Repeat    *RepeatedValue `json:"repeat,omitempty"`
+	Unchanged bool           `json:"unchanged,omitempty"` // the key had this value already
 }
 
 // KeyDeleted is request 102.
 type KeyDeleted struct {
 	Namespace string `json:"namespace"`
 	Key       string `json:"key"`
+	Unchanged bool   `json:"unchanged,omitempty"` // there was no such key
 }
 
 // Configured is request 318.
 type Configured struct {
-	Set      []Pair   `json:"set"`      // as asked
-	Switches Switches `json:"switches"` // in force afterwards
+	Set       []Pair   `json:"set"`                 // as asked
+	Switches  Switches `json:"switches"`            // in force afterwards
+	Unchanged bool     `json:"unchanged,omitempty"` // they were in force before too
 }
 
 // Started is a start of the node. Every broker in the tables counts as recovered until it is heard.

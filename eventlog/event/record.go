@@ -103,29 +103,33 @@ func (e *Event) fields(c *codec) {
 	if c.decoding {
 		e.Data = payloadOf(kind)
 	}
+	if e.Data == nil {
+		c.err = fmt.Errorf("%w: number %d", ErrUnknownKind, kind)
+		return
+	}
 	c.nested(7, e.Data)
-
-	if unknown, ok := e.Data.(*Unknown); ok {
-		c.text(8, &unknown.Name)
-		if unknown.Name == "" {
-			c.err = fmt.Errorf("%w: number %d", ErrUnknownKind, kind)
-		}
+	if kind == sampleNumber {
+		c.text(8, new(string(e.Kind())))
 	}
 }
 
 // numberOf returns the number under which a record stores the payload's kind.
 func numberOf(data Payload) uint64 {
-	if unknown, ok := data.(*Unknown); ok {
-		return unknown.Number
+	if _, ok := data.(*sampleRecord); ok {
+		return sampleNumber
 	}
 	return uint64(indexOf(data.Kind()))
 }
 
+// payloadOf returns nil for an unknown number.
 func payloadOf(number uint64) Payload {
-	if number >= uint64(len(kinds)) {
-		return &Unknown{Number: number}
+	switch {
+	case number < uint64(len(kinds)):
+		return kinds[number].payload()
+	case number == sampleNumber:
+		return new(sampleRecord)
 	}
-	return kinds[number].payload()
+	return nil
 }
 
 func (t *Tables) fields(c *codec) {

@@ -98,18 +98,3 @@ func TestDecodeRefusesWhatItCannotApply(t *testing.T) {
 		}
 	}
 }
-
-func TestAMarkedEventOfAnUnknownKindSurvives(t *testing.T) {
-	want := Event{Seq: 1, Data: &Unknown{Name: "test.later", Number: 1000, Payload: []byte{8, 1}}}
-	got, err := Decode(want.AppendRecord(nil))
-	if diff := cmp.Diff(want, got); err != nil || diff != "" {
-		t.Errorf("record: %v\n%s", err, diff)
-	}
-	text, err := json.Marshal(want)
-	if err == nil {
-		err = json.Unmarshal(text, &got)
-	}
-	if diff := cmp.Diff(want, got); err != nil || diff != "" {
-		t.Errorf("JSON: %v\n%s", err, diff)
-	}
-}

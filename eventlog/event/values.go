@@ -5,6 +5,9 @@ import "time"
 // MasterID is the broker id of a group's master.
 const MasterID = 0
 
+// OrderNamespace is the KV namespace that holds the configuration of ordered topics.
+const OrderNamespace = "ORDER_TOPIC_CONFIG"
+
 // Permission bits of a queue entry.
 const (
 	PermWrite = 2

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/routelog/routelog/eventlog/event"
-	"github.com/routelog/routelog/internal/note"
 	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/server/history"
 )
@@ -43,7 +42,7 @@ func TestAnswersSayWhatTheyDoNotCover(t *testing.T) {
 	w.start()
 	w.start()
 	w.record(&event.Rebased{Reason: event.RebaseGap, Tables: *w.state.Tables()})
-	w.do(projections.Note{Set: note.Note{Kind: note.Restore, Restored: note.Restored{BackupSeq: 6}}.Pairs()})
+	w.do(projections.Note{Data: &event.NodeRestored{BackupSeq: 6}})
 	w.start()
 	w.do(projections.WipeWrite{Group: "broker-a"}) // event 9
 

@@ -74,7 +74,9 @@ func TestEveryKindHasASummary(t *testing.T) {
 		got = append(got, e.Summary)
 		missing = slices.DeleteFunc(missing, func(k event.Kind) bool { return k == e.Kind() })
 	}
-	equal(t, "kinds left out", missing, []event.Kind{})
+	equal(t, "kinds left out", missing, []event.Kind{ // a note gives its own summary
+		event.KindNodePaused, event.KindNodeRestored, event.KindNodeImported, event.KindNodeConfigured,
+	})
 	equal(t, "summaries", got, []string{
 		"node n1 started with 0 brokers and 0 topics",
 		"broker-a/0 (127.0.1.1:10911) joined with 2 topics; set orders and refunds (4 read, 4 write, perm 6)",

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/routelog/routelog/eventlog/event"
-	"github.com/routelog/routelog/internal/note"
 	"github.com/routelog/routelog/server/internal/access"
 	"github.com/routelog/routelog/server/remoting"
 )
@@ -15,10 +14,7 @@ func byPeople(e event.Event) bool {
 	if refused, ok := e.Data.(*event.Refused); ok {
 		return access.IsAdmin(remoting.Code(refused.Code))
 	}
-	if n, isNote := note.Of(e); isNote {
-		return n.Kind != note.Pause
-	}
-	return note.IsAdminWrite(e)
+	return e.ByOperator()
 }
 
 // sentBy reports whether the event's caller has this address or identity. It also takes a caller as

@@ -6,7 +6,6 @@ import (
 
 	"github.com/routelog/routelog/eventlog"
 	"github.com/routelog/routelog/eventlog/event"
-	"github.com/routelog/routelog/internal/note"
 	"github.com/routelog/routelog/server/internal/health"
 )
 
@@ -67,7 +66,7 @@ func (c *call) outagesBackward(from, to uint64) iter.Seq2[Outage, error] {
 }
 
 func mayEndOutage(e event.Event) bool {
-	return e.Kind() == event.NodeStarted || e.Kind() == event.NodeRebased || note.Is(e, note.Restore) || note.Is(e, note.Pause)
+	return e.Kind() == event.NodeStarted || e.Kind() == event.NodeRebased || e.Kind() == event.KindNodeRestored || e.Kind() == event.KindNodePaused
 }
 
 // wholeOutageAfter is like outageAfter, but finds the true beginning. An import writes events while the
@@ -135,14 +134,14 @@ func (c *call) outageAfter(seq uint64) (*Outage, *event.Event, error) {
 	}
 	o.To = next.Time.UTC()
 	o.Seq = next.Seq
-	switch n, _ := note.Of(next); {
-	case n.Kind == note.Pause:
+	switch n, paused := next.Data.(*event.NodePaused); {
+	case paused:
 		o.Kind = outagePaused
 		o.Began = laterOf(o.Began, n.From)
 		o.From = o.Began
 		o.To = n.To
 		return o, &next, nil
-	case n.Kind == note.Restore: // even after a stop: the node may have run again since its backup
+	case next.Kind() == event.KindNodeRestored: // even after a stop: the node may have run again since its backup
 		o.Kind = outageRestored
 		return o, &next, nil
 	case stopped:
@@ -151,7 +150,7 @@ func (c *call) outageAfter(seq uint64) (*Outage, *event.Event, error) {
 	case endsGap(next):
 		o.Kind = outageGap
 		return o, &next, nil
-	case last.Kind() == event.NodeRebased || note.Is(last, note.Restore):
+	case last.Kind() == event.NodeRebased || last.Kind() == event.KindNodeRestored:
 		// A salvage, a peer's routes, or the note of a restore come just before the start that they belong to.
 	case next.Kind() == event.NodeStarted || imported(next):
 		o.Kind = outageCrashed

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/routelog/routelog/internal/note"
+	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/server/history"
 )
@@ -18,8 +18,8 @@ func TestNoBrokerIsBlamedForThePauseOfTheNode(t *testing.T) {
 	zero := w.now
 	second := func(n time.Duration) history.Position { return at(zero.Add(n * time.Second)) }
 	w.pass(99 * time.Second)
-	pause := note.Note{Kind: note.Pause, From: zero.Add(10 * time.Second), To: zero.Add(100 * time.Second)}
-	w.do(projections.Note{Set: pause.Pairs()})
+	pause := &event.NodePaused{From: zero.Add(10 * time.Second), To: zero.Add(100 * time.Second)}
+	w.do(projections.Note{Data: pause})
 	w.beatFor(3, masterA)
 	h := w.remote()
 

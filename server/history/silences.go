@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/routelog/routelog/eventlog/event"
-	"github.com/routelog/routelog/internal/note"
 	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/server/internal/health"
 )
@@ -177,10 +176,8 @@ func (s *silenceScan) observe(e event.Event) {
 		for _, live := range d.Tables.Brokers {
 			s.brokers[live.Broker] = hearing{lease: live.Lease, last: e.Time}
 		}
-	case *event.Configured:
-		if n, _ := note.Of(e); n.Kind == note.Pause {
-			s.interrupt(n.From, n.To)
-		}
+	case *event.NodePaused:
+		s.interrupt(d.From, d.To)
 	case *event.Refused, *event.TopicAdded, *event.TopicRemoved, *event.Retracted, *event.WriteWiped, *event.WriteAdded,
 		*event.KeyPut, *event.KeyDeleted, *event.Suspected, *event.Cleared, *event.Drained, *event.Undrained,
 		*event.Contested:

@@ -8,7 +8,6 @@ import (
 
 	"github.com/routelog/routelog/eventlog"
 	"github.com/routelog/routelog/eventlog/event"
-	"github.com/routelog/routelog/internal/note"
 )
 
 // latestEvent remembers the latest of one sort of the node's own events, which may lie months back in the event log.
@@ -29,7 +28,7 @@ func (c *call) lastStart(seq uint64) (*event.Event, error) {
 // listeningSince returns when the node had last started or woken, as of event seq. It is zero if neither is kept.
 func (c *call) listeningSince(seq uint64) (time.Time, error) {
 	began, err := c.lastNodeEvent(&c.wakings, seq, func(e event.Event) bool {
-		return e.Kind() == event.NodeStarted || note.Is(e, note.Pause)
+		return e.Kind() == event.NodeStarted || e.Kind() == event.KindNodePaused
 	})
 	if began == nil {
 		return time.Time{}, err

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/routelog/routelog/eventlog/event"
-	"github.com/routelog/routelog/internal/note"
 	"github.com/routelog/routelog/server/remoting"
 )
 
@@ -72,9 +71,6 @@ func summarize(e event.Event) string {
 	case *event.KeyDeleted:
 		return fmt.Sprintf("deleted %s/%s", clip(d.Namespace), clip(d.Key))
 	case *event.Configured:
-		if n, isNote := note.Of(e); isNote {
-			return n.Summary()
-		}
 		var set []string
 		for _, p := range d.Set {
 			set = append(set, p.Key+"="+clip(p.Value))
@@ -90,8 +86,8 @@ func summarize(e event.Event) string {
 			text += fmt.Sprintf("; %s lost", count(d.Lost, "event"))
 		}
 		return text
-	case *event.Unknown:
-		return clip(d.Name) + ", which a newer routelog recorded; it changes no table"
+	case event.Note:
+		return d.Summary()
 	}
 	return string(e.Kind())
 }

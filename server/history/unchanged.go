@@ -7,7 +7,6 @@ import (
 
 	"github.com/routelog/routelog/eventlog"
 	"github.com/routelog/routelog/eventlog/event"
-	"github.com/routelog/routelog/internal/note"
 	"github.com/routelog/routelog/projections"
 )
 
@@ -74,9 +73,6 @@ func (c *call) changedNothing(e event.Event, settings *settingsReader) (bool, er
 		_, had := before.Value(d.Namespace, d.Key)
 		return !had, nil
 	case *event.Configured:
-		if _, isNote := note.Of(e); isNote {
-			return false, nil
-		}
 		before, err := settings.after(e.Seq - 1)
 		if err != nil {
 			return false, err

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/routelog/routelog/eventlog/event"
-	"github.com/routelog/routelog/internal/note"
 	"github.com/routelog/routelog/server/internal/routes"
 	"github.com/routelog/routelog/server/internal/words"
 )
@@ -93,7 +92,7 @@ func sender(e event.Event) string {
 	switch c := e.Caller; {
 	case imported(e):
 		return "routelog import"
-	case note.Is(e, note.Restore):
+	case e.Kind() == event.KindNodeRestored:
 		return "routelog restore"
 	case c.Addr == "":
 		return "this node"

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/routelog/routelog/eventlog/event"
-	"github.com/routelog/routelog/internal/note"
 	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/snapshots"
 )
@@ -60,7 +59,7 @@ func decide(state *projections.State, namespaces []event.Namespace, summary Summ
 	if len(list) == 0 {
 		return nil, state, nil
 	}
-	record := projections.Note{Set: note.Note{Kind: note.Import, Files: summary.Files}.Pairs()}
+	record := projections.Note{Data: &event.NodeImported{Files: summary.Files}}
 
 	var events []event.Event
 	for _, command := range append([]projections.Command{record}, list...) {

@@ -474,7 +474,7 @@ components:
           enum: [broker.registered, broker.heartbeat, broker.unregistered, broker.expired, channel.closed, request.refused,
             topic.registered, topic.deleted, topics.retracted, perm.wiped, perm.added, kv.put, kv.deleted, config.updated,
             node.started, node.stopped, node.rebased, broker.suspected, broker.cleared, broker.drained, broker.undrained,
-            broker.contested]
+            broker.contested, node.paused, node.restored, node.imported, node.configured]
         caller:
           type: object
           properties:

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/routelog/routelog/eventlog/event"
-	"github.com/routelog/routelog/internal/note"
 	"github.com/routelog/routelog/server/internal/registry"
 	"github.com/routelog/routelog/server/internal/throttle"
 )
@@ -75,14 +74,11 @@ func (j *Journal) Observe(c registry.Change) {
 			j.note(e, "a broker is kept out, because a running broker has its name", attrs...)
 		}
 	case *event.Configured:
-		switch n, isNote := note.Of(e); {
-		case !isNote:
-			j.note(e, "switches changed", slog.String("set", pairsText(d.Set)))
-		case n.Kind == note.Pause:
-			j.note(e, "this node was paused", slog.Duration("for", n.To.Sub(n.From)))
-		default:
-			j.note(e, "recorded the settings", slog.String("what", n.Summary()))
-		}
+		j.note(e, "switches changed", slog.String("set", pairsText(d.Set)))
+	case *event.NodePaused:
+		j.note(e, "this node was paused", slog.Duration("for", d.To.Sub(d.From)))
+	case *event.NodeConfigured:
+		j.note(e, "recorded the settings", slog.String("what", d.Summary()))
 	case *event.Closed:
 		for _, b := range d.Kept {
 			j.note(e, "a broker's connection ended because of this node; the broker stays while its lease lasts", brokerAttrs(b)...)
@@ -90,7 +86,8 @@ func (j *Journal) Observe(c registry.Change) {
 	case *event.Unregistered, *event.Expired:
 		// Their removals are all that there is to say.
 	case *event.Heartbeat, *event.Refused, *event.TopicAdded, *event.KeyPut, *event.KeyDeleted,
-		*event.Started, *event.Stopped, *event.Rebased, *event.Suspected, *event.Cleared:
+		*event.Started, *event.Stopped, *event.Rebased, *event.Suspected, *event.Cleared,
+		*event.NodeRestored, *event.NodeImported:
 		// These are routine, or are logged where they happen.
 	}
 }

@@ -176,7 +176,7 @@ func (w *writer) track(c Change) {
 	case *event.Unregistered, *event.Expired, *event.Closed:
 		// These only remove brokers.
 	case *event.Heartbeat, *event.Refused, *event.TopicRemoved, *event.Retracted, *event.WriteWiped,
-		*event.WriteAdded, *event.KeyPut, *event.KeyDeleted, *event.Configured, *event.Stopped,
+		*event.WriteAdded, *event.KeyPut, *event.KeyDeleted, *event.Configured, *event.Stopped, event.Note,
 		*event.Suspected, *event.Cleared, *event.Drained, *event.Undrained, *event.Contested:
 		// These start and end no lease and no window.
 	}

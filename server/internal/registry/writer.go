@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/routelog/routelog/eventlog/event"
-	"github.com/routelog/routelog/internal/note"
 	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/server/internal/probe"
 	"github.com/routelog/routelog/server/internal/throttle"
@@ -148,8 +147,11 @@ func (w *writer) run() {
 func (w *writer) recordPause() {
 	pause, found := w.registry.clock.TakePause()
 	if found && w.started {
-		record := note.Note{Kind: note.Pause, From: pause.From, To: pause.To}
-		w.decide(event.Caller{}, projections.Note{Set: record.Pairs()})
+		paused := &event.NodePaused{
+			From: pause.From.UTC().Truncate(time.Millisecond),
+			To:   pause.To.UTC().Truncate(time.Millisecond),
+		}
+		w.decide(event.Caller{}, projections.Note{Data: paused})
 	}
 }
 

@@ -17,7 +17,6 @@ import (
 
 	"github.com/routelog/routelog/eventlog"
 	"github.com/routelog/routelog/eventlog/event"
-	"github.com/routelog/routelog/internal/note"
 	"github.com/routelog/routelog/internal/version"
 	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/snapshots"
@@ -123,10 +122,10 @@ func (r *Recorder) startedAfter(seq uint64) bool {
 
 func (r *Recorder) record(ctx context.Context) {
 	inForce := map[string]string{}
-	var settings []note.Setting
+	var settings []event.Setting
 	for _, v := range append([]Value{Text(versionName, r.cfg.Version)}, r.cfg.InForce()...) {
 		was, known := r.known[v.name]
-		setting := note.Setting{Name: v.name, Value: v.text}
+		setting := event.Setting{Name: v.name, Value: v.text}
 		if known && v.unsure {
 			setting.Value = was
 		}
@@ -141,7 +140,7 @@ func (r *Recorder) record(ctx context.Context) {
 	}
 
 	if r.worthRecording(settings) {
-		if err := r.cfg.Do(ctx, projections.Note{Set: note.Note{Kind: note.Settings, Settings: settings}.Pairs()}); err != nil {
+		if err := r.cfg.Do(ctx, projections.Note{Data: &event.NodeConfigured{Settings: settings}}); err != nil {
 			return // the node is stopping
 		}
 		r.unsaved = true
@@ -149,9 +148,9 @@ func (r *Recorder) record(ctx context.Context) {
 	r.known = inForce
 }
 
-func (r *Recorder) worthRecording(settings []note.Setting) bool {
+func (r *Recorder) worthRecording(settings []event.Setting) bool {
 	if r.known != nil {
-		return slices.ContainsFunc(settings, func(s note.Setting) bool { return s.Changed })
+		return slices.ContainsFunc(settings, func(s event.Setting) bool { return s.Changed })
 	}
 	nothingToSay := r.cfg.Before == 0 && len(settings) == 1 && r.cfg.Version == version.Unknown
 	return !nothingToSay

@@ -8,7 +8,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/routelog/routelog/internal/note"
+	"github.com/routelog/routelog/eventlog/event"
 )
 
 // Value is one setting, under the name of its flag.
@@ -23,7 +23,7 @@ func Text(name, text string) Value { return Value{name: name, text: strings.ToVa
 
 // List returns a setting of several entries, none of which may be a secret.
 func List(name string, entries []string) Value {
-	return Text(name, strings.Join(entries, note.Separator))
+	return Text(name, strings.Join(entries, event.ListSeparator))
 }
 
 // Certificates returns a setting that names a PEM file: its path, and the start of each certificate's fingerprint.

@@ -8,8 +8,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/routelog/routelog/eventlog/event"
-	"github.com/routelog/routelog/internal/note"
 	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/server/internal/transport/certtest"
 	"github.com/routelog/routelog/snapshots"
@@ -30,7 +28,7 @@ func TestANewCertificateIsRecordedAndAMissingOneIsNot(t *testing.T) {
 		Version: "v1.1.0",
 		InForce: func() []Value { return []Value{Certificates("tls-cert", cert)} },
 		Do: func(_ context.Context, c projections.Command) error {
-			record, _ := note.Of(event.Event{Data: projections.Decide(projections.Empty(), c)[0]})
+			record := c.(projections.Note).Data
 			summaries = append(summaries, record.Summary())
 			return nil
 		},

@@ -85,8 +85,9 @@ func (c Unregister) decide(s *State) []event.Payload {
 // Expire removes a broker that has been silent for too long.
 type Expire struct {
 	Holder
-	Silent time.Duration
-	Name   string // as in Heartbeat
+	Silent  time.Duration
+	Name    string // as in Heartbeat
+	LoanEnd event.LoanEnd
 }
 
 func (c Expire) decide(s *State) []event.Payload {
@@ -94,7 +95,12 @@ func (c Expire) decide(s *State) []event.Payload {
 	if !ok {
 		return nil
 	}
-	return one(&event.Expired{Removal: s.removal(live.Broker, nil), SilentMillis: c.Silent.Milliseconds(), Lender: live.Lender})
+	return one(&event.Expired{
+		Removal:      s.removal(live.Broker, nil),
+		SilentMillis: c.Silent.Milliseconds(),
+		Lender:       live.Lender,
+		LoanEnd:      c.LoanEnd,
+	})
 }
 
 // Close is the end of a connection that brokers were bound to.
@@ -146,11 +152,17 @@ func (s *State) removal(b event.Broker, gone map[event.Broker]bool) event.Remova
 	}
 	lowest := slices.IndexFunc(g.Members, func(m event.Broker) bool { return m != b && !gone[m] })
 	return event.Removal{
-		Broker:   b,
-		Last:     lowest < 0,
-		ReadOnly: lowest >= 0 && g.ActingMaster && g.Members[lowest].ID > event.MasterID,
-		Topics:   int32(g.TopicCount()),
+		Broker:    b,
+		Last:      lowest < 0,
+		ReadOnly:  lowest >= 0 && g.ActingMaster && g.Members[lowest].ID > event.MasterID,
+		Topics:    int32(g.TopicCount()),
+		LastHeard: s.lastHeard(b),
 	}
+}
+
+func (s *State) lastHeard(b event.Broker) time.Time {
+	live, _ := s.live(b)
+	return live.LastSeen
 }
 
 // Refuse records a request that was turned down before it reached the tables.

@@ -67,7 +67,7 @@ func (c Register) decide(s *State) []event.Payload {
 	}
 	for _, m := range g.members() {
 		if m != b && (m.ID == b.ID || m.Addr == b.Addr) {
-			e.Replaced = append(e.Replaced, event.Removal{Broker: m, Topics: int32(g.TopicCount())})
+			e.Replaced = append(e.Replaced, event.Removal{Broker: m, Topics: int32(g.TopicCount()), LastHeard: s.lastHeard(m)})
 		}
 	}
 

@@ -143,6 +143,7 @@ func (v *Removal) fields(c *codec) {
 	c.flag(2, &v.Last)
 	c.flag(3, &v.ReadOnly)
 	number(c, 4, &v.Topics)
+	c.time(5, &v.LastHeard)
 }
 
 func (v *Heartbeat) fields(c *codec) {
@@ -160,6 +161,7 @@ func (v *Expired) fields(c *codec) {
 	number(c, 2, &v.SilentMillis)
 	c.flag(3, &v.AtStart)
 	c.text(4, &v.Lender)
+	c.text(5, (*string)(&v.LoanEnd))
 }
 
 func (v *Closed) fields(c *codec) {

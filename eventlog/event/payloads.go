@@ -42,6 +42,8 @@ type Removal struct {
 	Last     bool   `json:"last,omitempty"`     // the group and its queue entries went too
 	ReadOnly bool   `json:"readOnly,omitempty"` // the group's entries lost the write bit
 	Topics   int32  `json:"topics"`             // how many topics the group had
+	// LastHeard is its last sign of life before this event. It is zero in records of formats 1 and 2.
+	LastHeard time.Time `json:"lastHeard,omitzero"`
 }
 
 // Heartbeat is request 904 or 322 from a known broker.
@@ -59,10 +61,23 @@ type Unregistered struct {
 // Expired is a broker's removal for silence.
 type Expired struct {
 	Removal
-	SilentMillis int64  `json:"silentMillis"`
-	AtStart      bool   `json:"atStart,omitempty"` // recovered, but too old to be trusted
-	Lender       string `json:"lender,omitempty"`  // it was borrowed from this peer, and the loan has ended
+	SilentMillis int64   `json:"silentMillis"`
+	AtStart      bool    `json:"atStart,omitempty"` // recovered, but too old to be trusted
+	Lender       string  `json:"lender,omitempty"`  // it was borrowed from this peer, and the loan has ended
+	LoanEnd      LoanEnd `json:"loanEnd,omitempty"` // set if it was removed on what peers say
 }
+
+// LoanEnd says why a node stopped routing a broker that it knew of only through a peer.
+type LoanEnd string
+
+// The ends of a loan.
+const (
+	LoanDisconnected LoanEnd = "disconnected" // the broker's connection to the peer ended
+	LoanDropped      LoanEnd = "dropped"      // the peer no longer has the broker, for another reason
+	LoanSilent       LoanEnd = "silent"       // the peer has not heard the broker for a whole lease
+	LoanPeerLost     LoanEnd = "peer-lost"    // the peer stopped answering, so nothing is known of the broker
+	LoanUnconfirmed  LoanEnd = "unconfirmed"  // this node restarted, and no peer confirmed the loan
+)
 
 // CloseReason says how a connection ended.
 type CloseReason string

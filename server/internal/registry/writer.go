@@ -2,6 +2,7 @@ package registry
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -232,6 +233,10 @@ func (w *writer) addAnswer(req Request, res Result) {
 // decide adds a command's events to the batch and returns its outcome.
 func (w *writer) decide(caller event.Caller, c projections.Command) event.Payload {
 	payloads := projections.Decide(w.head, c)
+	if w.batch.unapplied > 0 && slices.ContainsFunc(payloads, removesBroker) {
+		w.applyQuiet() // a removal says when its broker was last heard
+		payloads = projections.Decide(w.head, c)
+	}
 	for _, data := range payloads {
 		if refused, ok := data.(*event.Refused); ok && !w.admitRefusal(caller, refused) {
 			continue
@@ -240,6 +245,8 @@ func (w *writer) decide(caller event.Caller, c projections.Command) event.Payloa
 	}
 	return projections.Outcome(payloads)
 }
+
+func removesBroker(data event.Payload) bool { return len(event.Event{Data: data}.Removals()) > 0 }
 
 func (w *writer) addEvent(e event.Event) {
 	b := &w.batch

@@ -52,7 +52,10 @@ func (j *judgement) withdrawn(w Word, vouched bool) {
 	if w.Held {
 		return // the lender has restarted, or paused: a loan runs on to the end that it had
 	}
-	d := departure{cause: Closed, at: j.now}
+	d := departure{cause: Closed, why: event.LoanDropped, at: j.now}
+	if w.Closed {
+		d.why = event.LoanDisconnected
+	}
 	if w.Goodbye {
 		d.cause = Goodbye
 	}
@@ -71,6 +74,7 @@ func (j *judgement) withdrawn(w Word, vouched bool) {
 	case held.lender != j.answer.Peer || held.dropped:
 	case !w.Goodbye && (j.vouchedByOther(b) || j.hasSuccessor(b)):
 		held.dropped = true
+		held.droppedFor = d.why
 		held.until = min(held.until, j.now+settle)
 	default:
 		d.heard = held.heard

@@ -48,11 +48,13 @@ type loan struct {
 
 	unconfirmed bool // it is from before our start, and its lender has yet to speak of it
 	dropped     bool // the lender has lost the broker, and the loan lasts only while another may take its place
+	droppedFor  event.LoanEnd
 }
 
 // departure is our removal of a broker.
 type departure struct {
 	cause Cause
+	why   event.LoanEnd
 	at    time.Duration
 	heard time.Duration // the broker's last sign of life that we knew of
 }
@@ -184,12 +186,14 @@ func (l *Ledger) Expire(n Node, now time.Duration) []Step {
 		held := l.loans[b]
 		switch {
 		case held.unconfirmed:
-			steps = append(steps, newStep(n, b, removal(b, Silent, 0)))
+			steps = append(steps, newStep(n, b, removal(b, departure{cause: Silent, why: event.LoanUnconfirmed})))
 		case held.until > now+Tick:
 		case held.dropped:
-			steps = append(steps, l.end(n, b, departure{cause: Closed, at: now, heard: held.heard}))
+			steps = append(steps, l.end(n, b, departure{cause: Closed, why: held.droppedFor, at: now, heard: held.heard}))
+		case now-l.peer(held.lender).answered > unanswered:
+			steps = append(steps, l.end(n, b, departure{cause: Silent, why: event.LoanPeerLost, at: now, heard: held.heard}))
 		default:
-			steps = append(steps, l.end(n, b, departure{cause: Silent, at: now, heard: held.heard}))
+			steps = append(steps, l.end(n, b, departure{cause: Silent, why: event.LoanSilent, at: now, heard: held.heard}))
 		}
 	}
 	return steps
@@ -200,7 +204,7 @@ func (l *Ledger) end(n Node, b event.Broker, d departure) Step {
 	if len(l.ended) < MaxBrokers {
 		l.ended[b] = d
 	}
-	return newStep(n, b, removal(b, d.cause, d.at-d.heard))
+	return newStep(n, b, removal(b, d))
 }
 
 // lastDeparture returns our latest removal of a broker, whether it was borrowed then or not.

@@ -2,7 +2,6 @@ package loan
 
 import (
 	"slices"
-	"time"
 
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/projections"
@@ -114,9 +113,9 @@ func signOfLife(b event.Broker) projections.Command {
 	return projections.Heartbeat{Holder: projections.HolderOf(b), Name: b.Name, Code: int32(remoting.PeerExchange)}
 }
 
-func removal(b event.Broker, cause Cause, silent time.Duration) projections.Command {
-	if cause == Goodbye {
+func removal(b event.Broker, d departure) projections.Command {
+	if d.cause == Goodbye {
 		return projections.Unregister{Broker: b}
 	}
-	return projections.Expire{Holder: projections.HolderOf(b), Name: b.Name, Silent: silent}
+	return projections.Expire{Holder: projections.HolderOf(b), Name: b.Name, Silent: d.at - d.heard, LoanEnd: d.why}
 }

@@ -64,16 +64,16 @@ func (s *State) apply(data event.Payload, at time.Time) {
 		s.changeTopics(d.Broker.Name, event.TopicChange{Removed: d.Topics})
 		s.unmap(d.Broker.Name, d.Mappings...)
 	case *event.WriteWiped:
-		s.setDrained(d.Group, true, wipe)
+		s.setWiped(d.Group, true, wipe)
 	case *event.WriteAdded:
-		s.setDrained(d.Group, false, allowWrites)
+		s.setWiped(d.Group, false, allowWrites)
 	case *event.Suspected:
 		s.suspect(d)
 	case *event.Cleared:
 		s.endSuspicion(d.Broker)
 	case *event.Drained:
 		s.drains.Set(d.Group, d.Drain)
-		s.setDrained(d.Group, true, wipe)
+		s.setWiped(d.Group, true, wipe)
 	case *event.Undrained:
 		s.undrain(d)
 	case *event.Contested:
@@ -112,10 +112,10 @@ func allowWrites(e *event.Entry) {
 	e.Withheld = false
 }
 
-func (s *State) setDrained(group string, drained bool, change func(*event.Entry)) {
+func (s *State) setWiped(group string, wiped bool, change func(*event.Entry)) {
 	if g := s.Group(group); g != nil {
 		g = g.clone()
-		g.Drained = drained
+		g.Wiped = wiped
 		s.adjustEntries(g, change)
 	}
 }

@@ -125,12 +125,12 @@ func sameLease(a, b event.Lease) bool {
 
 // groupChange returns the group as the registration leaves it, or nil if that is as it was.
 func (c Register) groupChange(s *State, lifted bool) *event.Group {
-	next := event.Group{Name: c.Broker.Name, Cluster: c.Broker.Cluster, Drained: s.hasDrain(c.Broker.Name)}
+	next := event.Group{Name: c.Broker.Name, Cluster: c.Broker.Cluster, Wiped: s.hasDrain(c.Broker.Name)}
 	if g := s.Group(c.Broker.Name); g != nil {
 		next = g.Group
 	}
 	i, member := slices.BinarySearch(next.Clusters, c.Broker.Cluster)
-	if member && next.Zone == c.Zone && next.ActingMaster == c.ActingMaster && (!lifted || !next.Drained) {
+	if member && next.Zone == c.Zone && next.ActingMaster == c.ActingMaster && (!lifted || !next.Wiped) {
 		return nil
 	}
 	if !member {
@@ -138,7 +138,7 @@ func (c Register) groupChange(s *State, lifted bool) *event.Group {
 	}
 	next.Zone = c.Zone
 	next.ActingMaster = c.ActingMaster
-	next.Drained = next.Drained && !lifted
+	next.Wiped = next.Wiped && !lifted
 	return &next
 }
 

@@ -144,7 +144,7 @@ func (g *Group) isAlready(wiped bool, change func(*event.Entry)) bool {
 			return false
 		}
 	}
-	return g.Drained == wiped
+	return g.Wiped == wiped
 }
 
 func sortedSet(names []string) []string {

@@ -104,7 +104,7 @@ type Undrain struct{ Group, By string }
 
 func (c Undrain) decide(s *State) []event.Payload {
 	g := s.Group(c.Group)
-	if !s.hasDrain(c.Group) && (g == nil || !g.Drained && g.WipedTopics() == 0) {
+	if !s.hasDrain(c.Group) && (g == nil || !g.Wiped && g.WipedTopics() == 0) {
 		return nil
 	}
 	return one(&event.Undrained{
@@ -129,12 +129,12 @@ func (s *State) wipesNewEntries(group string, stickyWipe bool) bool {
 		return false
 	}
 	g := s.Group(group)
-	return g != nil && g.Drained
+	return g != nil && g.Wiped
 }
 
 func (s *State) undrain(d *event.Undrained) {
 	s.drains.Delete(d.Group)
-	s.setDrained(d.Group, false, func(e *event.Entry) {
+	s.setWiped(d.Group, false, func(e *event.Entry) {
 		e.Perm = e.Reported.Perm
 		e.Wiped = false
 		e.Withheld = false

@@ -59,7 +59,7 @@ func harmOfSuspicion(s *projections.State) string {
 			suspicion, isSuspect := s.Suspicion(e.Group)
 			_, isDrained := s.Drain(e.Group)
 			switch {
-			case isDrained && (e.Perm&event.PermWrite != 0 || e.Withheld || !s.Group(e.Group).Drained):
+			case isDrained && (e.Perm&event.PermWrite != 0 || e.Withheld || !s.Group(e.Group).Wiped):
 				return fmt.Sprintf("the drain of %s does not hold for %s", e.Group, topic)
 			case e.Withheld && (!isSuspect || suspicion.Restraint != ""):
 				return fmt.Sprintf("%s is withheld from %s without a cause", e.Group, topic)

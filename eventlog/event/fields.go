@@ -39,7 +39,7 @@ func (v *Group) fields(c *codec) {
 	c.texts(3, &v.Clusters)
 	c.text(4, &v.Zone)
 	c.flag(5, &v.ActingMaster)
-	c.flag(6, &v.Drained)
+	c.flag(6, &v.Wiped)
 }
 
 func (v *Queues) fields(c *codec) {

@@ -48,7 +48,7 @@ type Group struct {
 	Clusters     []string `json:"clusters"` // all that registered it, sorted
 	Zone         string   `json:"zone,omitempty"`
 	ActingMaster bool     `json:"actingMaster,omitempty"`
-	Drained      bool     `json:"drained,omitempty"` // wiped, and nothing has lifted that since
+	Wiped        bool     `json:"drained,omitempty"` // an operator took the write bit, and nothing has lifted that since
 }
 
 // Queues is a topic's configuration on one group.

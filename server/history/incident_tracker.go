@@ -314,7 +314,7 @@ func (f *openFault) judgeWritten(c *tableChange, stillRouted bool) {
 func (t *incidentTracker) notePause(c *tableChange, group string) {
 	takesWrites := func(state *projections.State) bool {
 		g := state.Group(group)
-		return g.HasMaster() && !g.Drained && g.WithheldTopics() == 0
+		return g.HasMaster() && !g.Wiped && g.WithheldTopics() == 0
 	}
 	pauses := t.pauses[group]
 	switch before, after := takesWrites(c.before), takesWrites(c.after); {

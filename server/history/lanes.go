@@ -164,7 +164,7 @@ func (r *laneReplay) spanOf(g *projections.Group, b event.Broker, span Span) Spa
 		return span
 	}
 
-	if g.Drained {
+	if g.Wiped {
 		span.Role = RoleWiped
 	}
 	suspicion, suspect := r.state.Suspicion(g.Name)

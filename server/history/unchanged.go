@@ -106,7 +106,7 @@ func (c *call) groupWasAlready(seq uint64, name string, wiped bool) (bool, error
 			return false, nil
 		}
 	}
-	return group.Drained == wiped, nil
+	return group.Wiped == wiped, nil
 }
 
 // drainedAfter reports whether a group was in the tables and drained after event seq, if its latest
@@ -118,7 +118,7 @@ func (c *call) drainedAfter(seq uint64, name string) (drained, known bool, err e
 			return false, false, err
 		}
 		if d, ok := e.Data.(*event.Registered); ok && d.Group != nil && d.Group.Name == name {
-			return d.Group.Drained, true, nil
+			return d.Group.Wiped, true, nil
 		}
 		if d, ok := e.Data.(*event.WriteWiped); ok && d.Group == name {
 			return true, d.Topics > 0, nil

@@ -34,7 +34,7 @@ func settingsOf(s *projections.State) *event.Tables {
 		Drains:     slices.Collect(s.Drains()),
 	}
 	for g := range s.Groups() {
-		if g.Drained {
+		if g.Wiped {
 			t.Groups = append(t.Groups, g.Group)
 		}
 	}

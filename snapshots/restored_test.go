@@ -57,7 +57,7 @@ func TestARestoreIsRecordedEvenIfItsFileIsDamaged(t *testing.T) {
 
 func TestACallersEventIsNoRestore(t *testing.T) {
 	n := open(t, t.TempDir(), Options{})
-	n.record(&event.NodeRestored{})
+	n.record(&event.Configured{Set: []event.Pair{{Key: "routelog.note", Value: "restore"}}})
 	if restores := whole(t, n.Store).Restores; restores != nil {
 		t.Errorf("the restores are %+v", restores)
 	}

@@ -195,7 +195,7 @@ func (w *world) remove(n *node, b event.Broker, cause Cause) {
 	if s == nil || cause == Closed && !s.connected {
 		return
 	}
-	w.do(n, removal(b, cause, 0))
+	w.do(n, removal(b, departure{cause: cause}))
 	s.cause = cause
 	s.goneAt = n.clock
 	n.gone[b] = s

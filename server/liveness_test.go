@@ -53,8 +53,9 @@ func TestAFrozenBrokerExpiresOnItsOwnTimeout(t *testing.T) {
 		return nil
 	})
 	lively.WantRoute("T", onlyB)
-	<-frozen.Done()
+	b.Timeout = time.Hour // it sends no more heartbeats
 	lively.Register(b, 2, "last")
+	<-frozen.Done()
 
 	for _, want := range []string{
 		"T created broker.registered b", "U created broker.registered b", "T updated broker.registered a", "V created broker.registered a",

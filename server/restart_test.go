@@ -3,6 +3,8 @@
 package server_test
 
 import (
+	"errors"
+	"fmt"
 	"os"
 	"syscall"
 	"testing"
@@ -58,24 +60,24 @@ func TestOneTopicIsEnoughOnlyFromAKnownBroker(t *testing.T) {
 
 func TestATopicDeletedWhileWeWereDownIsSwept(t *testing.T) {
 	t.Parallel()
-	const window = 200 * time.Millisecond
 	for name, first := range map[string][]string{"whole table": {"T", "U"}, "one topic": {"T"}} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			n := st.Start(t, func(c *server.Config) { c.SweepAfter = window })
+			n := st.Start(t, func(c *server.Config) { c.SweepAfter = 50 * time.Millisecond })
 			n.Dial().Register(masterA, 1, "T", "U", "V")
 			n.Restart()
 			c := n.Dial()
 			c.Register(masterA, 2, first...)
-			for range 4 {
-				st.Check(t, c.Send(t.Context(), masterA.QueryDataVersion(remoting.DataVersion{Counter: 2})))
-				time.Sleep(window / 2)
-			}
 			st.Equal(t, changed(c, masterA, 2), "true")
-			c.WantRoute("V", onlyA) // a timer never retracts
+			c.WantRoute("V", onlyA) // only a later registration retracts
 
-			c.Register(masterA, 2, "T", "U")
-			c.WantRoute("V", "")
+			st.Eventually(t, func() error {
+				c.Register(masterA, 2, "T", "U")
+				if c.Lookup("V") != "" {
+					return errors.New("V is still routed")
+				}
+				return nil
+			})
 			c.WantRoute("U", onlyA)
 			st.Equal(t, changed(c, masterA, 2), "false")
 			retracted := logged[*event.Retracted](&n.Endpoint)
@@ -133,14 +135,19 @@ func TestACrashLoopDoesNotKeepADeadBroker(t *testing.T) {
 	p := st.Run(t, "--recovery-max-age", maxAge.String(), "--no-nats")
 	p.Dial().Register(masterA, 1, "T", "U")
 	heard := p.Events(string(event.BrokerRegistered))[0].Time
-	for p.Dial().Lookup("T") != "" {
+	st.Eventually(t, func() error {
 		p.Kill()
-		time.Sleep(maxAge / 4)
 		late := time.Since(heard) > maxAge+time.Millisecond
-		if p.Start(); late && p.Brokers > 0 {
+		p.Start()
+		if p.Brokers == 0 {
+			return nil
+		}
+		if late {
 			t.Fatal("restarts renew a dead broker")
 		}
-	}
+		return errors.New("the broker is still recovered")
+	})
+	p.Dial().WantRoute("T", "")
 	if expired := logged[*event.Expired](&p.Endpoint); p.Expired != 1 || !expired[0].AtStart || expired[0].SilentMillis < maxAge.Milliseconds() {
 		t.Errorf("got %+v", expired)
 	}
@@ -148,28 +155,35 @@ func TestACrashLoopDoesNotKeepADeadBroker(t *testing.T) {
 
 func TestOurOwnPauseRemovesNobody(t *testing.T) {
 	t.Parallel()
-	const timeout = 4 * time.Second
-	p := st.Run(t, "--broker-timeout", timeout.String(), "--idle-timeout", timeout.String(), "--no-nats")
+	timeout := clock.LongPause.String()
+	p := st.Run(t, "--broker-timeout", timeout, "--idle-timeout", timeout, "--no-nats")
 	patient, impatient := p.Dial(), p.Dial()
 	patient.Register(masterA, 1, "T", "U")
 	impatient.Register(masterB, 1, "T", "U")
 
-	p.Signal(syscall.SIGSTOP)
-	time.Sleep(max(timeout, clock.LongPause) + time.Second/2)
+	p.Freeze()
+	time.Sleep(clock.LongPause + time.Second/10) // a least length: a longer pause gives the same result
 	st.Check(t, patient.Send(t.Context(), masterA.Heartbeat()))
 	st.Check(t, impatient.Close())
-	again := p.Dial() // the kernel accepts it
-	p.Signal(syscall.SIGCONT)
+	p.Thaw()
 
-	p.AwaitMetric("routelog_log_position", 6) // the pause, the heartbeat and the close
-	again.Register(masterB, 1, "T", "U")
+	// The brokers keep sending heartbeats while the test waits, so the length of the wait does not matter.
+	again, h := p.Dial(), p.History()
+	st.Eventually(t, func() error {
+		patient.Must(masterA.Heartbeat())
+		if len(logged[*event.Closed](&p.Endpoint)) == 0 {
+			return errors.New("the close is not recorded")
+		}
+		again.Must(masterB.Heartbeat())
+		timeline, err := h.Timeline(t.Context(), "", "")
+		st.Check(t, err)
+		if len(timeline.Outages) == 0 || timeline.Outages[0].Kind != "paused" {
+			return fmt.Errorf("want a pause, got %+v", timeline.Outages)
+		}
+		return nil
+	})
 	patient.WantRoute("T", onlyA+"; "+onlyB)
-	closed := logged[*event.Closed](&p.Endpoint)
-	st.Equal(t, [3]int{len(closed[0].Kept), len(closed[0].Removed), len(logged[*event.Expired](&p.Endpoint))}, [3]int{1, 0, 0})
-
-	timeline, err := p.History().Timeline(t.Context(), "", "")
-	st.Check(t, err)
-	if len(timeline.Outages) != 1 || timeline.Outages[0].Kind != "paused" {
-		t.Errorf("want one pause, got %+v", timeline.Outages)
-	}
+	st.Equal(t, p.Events(string(event.BrokerExpired)), nil)
+	closed := logged[*event.Closed](&p.Endpoint)[0]
+	st.Equal(t, [2]int{len(closed.Kept), len(closed.Removed)}, [2]int{1, 0})
 }

@@ -13,6 +13,8 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
+	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/server"
 	"github.com/routelog/routelog/server/history"
 	"github.com/routelog/routelog/server/internal/servertest"
@@ -29,30 +31,39 @@ type incident struct {
 	calm, died, wiped, deleted, back history.Event
 }
 
-func playIncident(t *testing.T, edits ...func(*server.Config)) *incident {
-	in := &incident{Node: servertest.Start(t, append(edits, func(c *server.Config) { c.Node, c.BrokerTimeout = "n1", time.Hour })...)}
-	a, admin := in.Dial(), in.Dial()
-	began := time.Now()
-	settle := func() history.Event { // gives each stretch a width, and a middle that lies after its events
-		events := in.Events()
-		time.Sleep(500*time.Millisecond + time.Since(began))
-		began = time.Now()
-		return events[len(events)-1]
+// playIncident starts a node whose event log holds the incident: a step every five seconds, from a minute ago.
+func playIncident(t *testing.T) *incident {
+	began := time.Now().Add(-time.Minute)
+	at := func(seconds time.Duration) time.Time { return began.Add(seconds * time.Second) }
+	slave := event.Broker{Cluster: "prod", Name: "broker-a", ID: 1, Addr: slaveA.Addr}
+	other := event.Broker{Cluster: "prod", Name: "broker-b", Addr: masterB.Addr}
+
+	past := newPast(t, began)
+	calm := past.do(at(1),
+		joins(oldMaster, "orders", "refunds"),
+		joins(slave, "orders", "refunds"),
+		joins(other, "orders", "payments"))
+	died := past.do(at(5), projections.Close{Reason: event.ReasonClosed, Brokers: []event.Broker{oldMaster}})
+	past.caller = event.Caller{Addr: "127.0.0.1:40000", Language: "JAVA"}
+	wiped := past.do(at(10), projections.WipeWrite{Group: "broker-b"})
+	deleted := past.do(at(15), projections.DeleteTopic{Topic: "payments"})
+	past.caller = event.Caller{}
+	back := past.do(at(20), joins(oldMaster, "orders", "refunds"))
+	past.do(time.Now(), projections.Stop{})
+
+	n := past.start(func(c *server.Config) { c.BrokerTimeout = time.Hour })
+	for _, b := range []remoting.Broker{masterA, slaveA, masterB} {
+		n.Dial().Must(b.Heartbeat())
 	}
-	a.Register(masterA, 1, "orders", "refunds")
-	in.Dial().Register(slaveA, 1, "orders", "refunds")
-	in.Dial().Register(masterB, 1, "orders", "payments")
-	in.calm = settle()
-	_ = a.Close()
-	admin.AwaitRoute("refunds", "broker-a q4 p6 1=127.0.1.2")
-	in.died = settle()
-	admin.Must(remoting.NewRequest(remoting.WipeWritePerm, "brokerName", "broker-b"))
-	in.wiped = settle()
-	admin.Must(remoting.NewRequest(remoting.DeleteTopic, "topic", "payments"))
-	in.deleted = settle()
-	in.Dial().Register(masterA, 1, "orders", "refunds")
-	in.back = settle()
-	return in
+	events := n.Events()
+	return &incident{
+		Node:    n,
+		calm:    events[calm-1],
+		died:    events[died-1],
+		wiped:   events[wiped-1],
+		deleted: events[deleted-1],
+		back:    events[back-1],
+	}
 }
 
 func (in *incident) url(format string, args ...any) string {
@@ -75,13 +86,8 @@ func (p *page) between(name string, from, to history.Event) {
 
 // still returns the URL of a timeline that holds the incident and no longer moves with the present.
 func (in *incident) still() string {
-	start := in.Status().First.Time
-	if end := start.Add(5 * time.Second); in.back.Time.Before(end.Add(-100 * time.Millisecond)) {
-		time.Sleep(time.Until(end))
-		return in.url("span=5s&end=%s", end.Format(time.RFC3339Nano))
-	}
-	time.Sleep(time.Until(start.Add(30 * time.Second))) // the machine is busy
-	return in.url("span=30s&end=%s", start.Add(30*time.Second).Format(time.RFC3339Nano))
+	end := in.Status().First.Time.Add(30 * time.Second)
+	return in.url("span=30s&end=%s", end.Format(time.RFC3339Nano))
 }
 
 func TestClickShowsThatMomentInEveryView(t *testing.T) {
@@ -148,7 +154,11 @@ func TestKeyboardAlone(t *testing.T) {
 	in := playIncident(t)
 	p := open(t, in.url(""))
 	p.sees("#view tbody tr", "broker-a")
-	p.press("[[[")
+	p.press("[")
+	p.place("at", `^\d+$`)
+	p.press("g", fmt.Sprint(in.back.Seq), kb.Enter)
+	p.place("at", exactly(in.back))
+	p.press(kb.Escape, "[[")
 	p.place("at", exactly(in.wiped))
 	p.press("]")
 	p.place("at", exactly(in.deleted))
@@ -229,7 +239,6 @@ func TestTypedMoments(t *testing.T) {
 
 func TestTimelineGoesToTheLinkedMoment(t *testing.T) {
 	in := playIncident(t)
-	time.Sleep(time.Until(in.Status().First.Time.Add(9 * time.Second)))
 	p := open(t, in.url("span=5s&at=%d", in.calm.Seq))
 	p.place("end", "Z$")
 	p.await("!cursor.hidden", "true")

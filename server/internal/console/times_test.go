@@ -12,40 +12,8 @@ import (
 
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/projections"
-	"github.com/routelog/routelog/server"
 	"github.com/routelog/routelog/server/internal/servertest"
-	"github.com/routelog/routelog/snapshots"
 )
-
-// startAfter starts a node on an event log in which all the commands were carried out in one millisecond.
-func startAfter(t *testing.T, when time.Time, commands ...projections.Command) *servertest.Node {
-	t.Helper()
-	dir := t.TempDir()
-	store, err := snapshots.Open(dir, snapshots.Options{Node: "n1"})
-	if err != nil {
-		t.Fatal(err)
-	}
-	state := projections.Empty()
-	var events []event.Event
-	start := projections.Start{Node: "n1", Configured: event.DefaultSwitches(), Now: when}
-	for _, command := range append([]projections.Command{start}, commands...) {
-		for _, payload := range projections.Decide(state, command) {
-			e := event.Event{Time: when, Data: payload}
-			events = append(events, e)
-			state = projections.Apply(state, e)
-		}
-	}
-	if err := store.Append(events, state); err != nil {
-		t.Fatal(err)
-	}
-	if err := store.Close(); err != nil {
-		t.Fatal(err)
-	}
-	return servertest.Start(t, func(c *server.Config) {
-		c.DataDir = dir
-		c.Node = "n1"
-	})
-}
 
 var oldMaster = event.Broker{Cluster: "prod", Name: "broker-a", Addr: "127.0.1.1:10911"}
 

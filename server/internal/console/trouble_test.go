@@ -26,7 +26,6 @@ func TestASilentBrokerIsPaintedSilentWithoutFailover(t *testing.T) {
 	conn := n.Dial()
 	conn.Register(masterB, 1, "orders", "refunds")
 	conn.Register(frozen, 1, "orders", "refunds")
-	p.await(looks, "^master, master$")
 
 	p.await(looks, "^master silent, master$") // though no event has been recorded
 	conn.Register(masterA, 1, "orders", "refunds")

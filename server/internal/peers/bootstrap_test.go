@@ -65,17 +65,17 @@ func TestFirstAnswerIsThePeersBytes(t *testing.T) {
 func TestBrokerThatNeverRegistersExpires(t *testing.T) {
 	t.Parallel()
 	peer, _ := startPair(t)
-	n := servertest.Start(t, withPeers(peer.Addr), func(c *server.Config) { c.BrokerTimeout = 3 * time.Second })
-	conn := n.Dial()
+	patient := servertest.Start(t, withPeers(peer.Addr))
+	conn := patient.Dial()
 	conn.WantRoute("orders", groupA+"; "+groupB)
-	servertest.Equal(t, len(n.Status().Recovered), 3)
+	servertest.Equal(t, len(patient.Status().Recovered), 3)
+	servertest.Equal(t, conn.Must(masterB.QueryDataVersion(remoting.DataVersion{})).Fields.Get("changed"), "true")
+	conn.Register(masterB, 1, "orders", "refunds")
+	servertest.Equal(t, len(patient.Status().Recovered), 2)
 
-	b := masterB
-	b.Timeout = time.Hour
-	servertest.Equal(t, conn.Must(b.QueryDataVersion(remoting.DataVersion{})).Fields.Get("changed"), "true")
-	conn.Register(b, 1, "orders", "refunds")
-	conn.AwaitRoute("orders", groupB)
-	servertest.Equal(t, len(n.Events("broker.expired")), 2)
+	hasty := servertest.Start(t, withPeers(peer.Addr), func(c *server.Config) { c.BrokerTimeout = 50 * time.Millisecond })
+	hasty.Dial().AwaitRoute("orders", "")
+	servertest.Equal(t, len(hasty.Events("broker.expired")), 3)
 	peer.WantRoute("orders", groupA+"; "+groupB)
 }
 

@@ -37,7 +37,7 @@ var contrasts = []contrast{
 	}},
 	{pause, "", "paused=0", func(s *side) func() string {
 		c := s.join(s.broker("paused", 0), "pause")
-		freeze(s.t, s.process())
+		s.process().Freeze()
 		c.Close()
 		time.Sleep(4 * time.Second)
 		s.process().Signal(syscall.SIGCONT)

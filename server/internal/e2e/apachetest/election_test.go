@@ -74,7 +74,7 @@ func electWhileSuspect(t *testing.T, node *node, group []*javaServer) {
 	})
 	node.awaitGoodProbes(20)
 
-	freeze(t, group[slices.Index(addrs, old)].Program)
+	group[slices.Index(addrs, old)].Freeze()
 	var elected string
 	eventually(t, func() error {
 		if elected, _ = c.masterOf("TBW102", "broker-a"); elected == old || elected == "" {

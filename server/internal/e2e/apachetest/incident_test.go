@@ -56,7 +56,7 @@ func TestWhoHeldARouteToAFrozenBroker(t *testing.T) {
 	}
 
 	frozen := time.Now()
-	freeze(t, a.Program)
+	a.Freeze()
 	recovered := map[string]time.Time{}
 	for name, s := range hit {
 		recovered[name] = s.await(frozen, 1, "queues broker-b")

@@ -83,7 +83,7 @@ func TestAFrozenMasterIsReplacedUntilItWakes(t *testing.T) {
 	c := dial(t, node.addr)
 	master := startBroker(t, v5, node.addr, "broker-b")
 	c.awaitRoute("TBW102", master.addr)
-	freeze(t, master.Program)
+	master.Freeze()
 
 	newcomer := startBroker(t, v5, node.addr, "broker-b")
 	c.awaitRoute("TBW102", newcomer.addr)

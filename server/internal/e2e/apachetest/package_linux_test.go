@@ -144,7 +144,7 @@ func TestPackageUnderSystemd(t *testing.T) {
 	route := m.expect("routelog route orders --json", broker.addr)
 
 	// While the broker is frozen, only the event log can bring the route back.
-	freeze(t, broker.Program)
+	broker.Freeze()
 	m.expect("systemctl kill --signal KILL routelog")
 	dial(t, defaultPort).awaitRoute("orders", broker.addr) // on the first connection, which systemd holds meanwhile
 	m.await("systemctl show --property NRestarts,ActiveState routelog", "ActiveState=active")

@@ -100,7 +100,7 @@ func TestProbesCreateAndStoreNothing(t *testing.T) {
 				probeAndCompare()
 			}
 
-			freeze(t, broker.Program)
+			broker.Freeze()
 			node.awaitDoctor("broker-a/0", "fails its probes")
 			broker.Signal(syscall.SIGCONT)
 		})

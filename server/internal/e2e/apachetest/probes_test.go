@@ -136,7 +136,7 @@ func TestProbesOfGuardedBrokers(t *testing.T) {
 	for name, broker := range brokers {
 		troubles := broker.troublesDuring(func() {
 			node.awaitGoodProbes(20)
-			freeze(t, broker.Program)
+			broker.Freeze()
 			node.awaitPerm("TBW102", name, 5)
 			broker.Signal(syscall.SIGCONT)
 			node.awaitPerm("TBW102", name, 7)

@@ -11,7 +11,6 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
-	"syscall"
 	"testing"
 	"time"
 
@@ -73,15 +72,6 @@ func (p *process) await(check func() error) {
 func (p *process) awaitOutput(text string) {
 	p.t.Helper()
 	p.await(func() error { return contains(p.printed(), text) })
-}
-
-// freeze returns once the process has stopped, which is some time after the signal is sent.
-func freeze(t *testing.T, p *servertest.Program) {
-	p.Signal(syscall.SIGSTOP)
-	eventually(t, func() error {
-		_, err := syscall.Wait4(p.PID(), nil, syscall.WUNTRACED, nil)
-		return err
-	})
 }
 
 // contains returns an error unless text holds every part.

@@ -19,7 +19,7 @@ func TestAFrozenNATSDelaysNobody(t *testing.T) {
 	n := servertest.Run(t, "--nats-url", bus.url())
 	Settle(t, &n.Endpoint)
 	m := Watch(t, feed.Options{URL: bus.url()}, nil)
-	bus[0].Signal(syscall.SIGSTOP)
+	bus[0].Freeze()
 
 	conn, topics := n.Dial(), Names("topic", 4000) // more in route messages than a socket holds
 	for i, name := range Names("broker", 8) {
@@ -48,6 +48,6 @@ func TestWatchLeavesANodeThatFreezes(t *testing.T) {
 	Settle(t, &frozen.Endpoint)
 	Settle(t, &well.Endpoint)
 	m := Watch(t, feed.Options{URL: frozen.NATSURL + "," + well.NATSURL, Patience: time.Second}, nil)
-	frozen.Signal(syscall.SIGSTOP)
+	frozen.Freeze()
 	m.Tells("whole +orders +refunds", "break +audit ~orders -refunds")
 }

@@ -26,7 +26,7 @@ func TestSIGTERMAnswersEveryCallThatWasSent(t *testing.T) {
 	}
 
 	// The node stands still, so that the signal finds all these calls unanswered.
-	node.Signal(syscall.SIGSTOP)
+	node.Freeze()
 	for i, s := range sockets {
 		var calls []byte
 		for j := range callsEach / 2 {

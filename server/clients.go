@@ -2,14 +2,11 @@ package server
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"path/filepath"
 	"time"
 
-	"github.com/routelog/routelog/projections"
-	"github.com/routelog/routelog/server/history"
 	"github.com/routelog/routelog/server/internal/access"
 	"github.com/routelog/routelog/server/internal/lookups"
 )
@@ -47,12 +44,6 @@ type clientsPart struct {
 	recorder *lookups.Recorder // nil with --no-clients
 }
 
-// liveHistory is what a running node's history offers to the node alone.
-type liveHistory interface {
-	UseLookups(recorder *lookups.Recorder, tables func() *projections.State)
-	MissCause(ctx context.Context, topic string) (*history.MissCause, error)
-}
-
 func (s *Server) startClients() error {
 	c := s.cfg.Clients
 	if c.Off {
@@ -69,7 +60,6 @@ func (s *Server) startClients() error {
 	if err := s.reloadClientNames(); err != nil {
 		return configError{err}
 	}
-	s.history.(liveHistory).UseLookups(s.clients.recorder, s.state)
 	s.run(s.clients.recorder.Run)
 	return nil
 }
@@ -93,13 +83,4 @@ func (s *Server) reloadClientNames() error {
 	}
 	s.clients.recorder.SetNames(names)
 	return nil
-}
-
-// missCause says why a topic has no route now.
-func (s *Server) missCause(ctx context.Context, topic string) (history.MissCause, error) {
-	cause, err := s.history.(liveHistory).MissCause(ctx, topic)
-	if err != nil {
-		return history.MissCause{}, err
-	}
-	return *cause, nil
 }

@@ -8,14 +8,19 @@ import (
 	"github.com/routelog/routelog/internal/version"
 	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/server/history"
+	"github.com/routelog/routelog/server/internal/clients"
 	"github.com/routelog/routelog/server/internal/health"
+	"github.com/routelog/routelog/server/internal/local"
 	"github.com/routelog/routelog/server/internal/metrics"
 	"github.com/routelog/routelog/server/internal/monitor"
+	"github.com/routelog/routelog/server/internal/query"
 	"github.com/routelog/routelog/server/internal/registry"
 )
 
 func (s *Server) startHealth() {
-	s.history, s.health = history.NewMonitored(s.live, monitor.Config{
+	events := query.NewSource(s.store, s.live)
+	s.history = local.New(events, clients.New(events, s.clients.recorder, s.state))
+	s.health = s.history.Watch(monitor.Config{
 		Store:       s.store,
 		State:       s.state,
 		Node:        s.parts,
@@ -62,8 +67,11 @@ func (s *Server) recentMisses() []health.Miss {
 }
 
 func (s *Server) explainMiss(ctx context.Context, topic string) (health.MissCause, error) {
-	cause, err := s.missCause(ctx, topic)
-	return health.MissCause{Cause: cause.Cause, Detail: cause.Detail}, err
+	cause, err := s.history.MissCause(ctx, topic)
+	if err != nil {
+		return health.MissCause{}, err
+	}
+	return health.MissCause{Cause: cause.Cause, Detail: cause.Detail}, nil
 }
 
 func (s *Server) outage() *registry.Outage {

@@ -18,9 +18,9 @@ import (
 	"time"
 
 	"github.com/routelog/routelog/projections"
-	"github.com/routelog/routelog/server/history"
 	"github.com/routelog/routelog/server/internal/access"
 	"github.com/routelog/routelog/server/internal/clock"
+	"github.com/routelog/routelog/server/internal/local"
 	"github.com/routelog/routelog/server/internal/logqueue"
 	"github.com/routelog/routelog/server/internal/metrics"
 	"github.com/routelog/routelog/server/internal/monitor"
@@ -46,7 +46,7 @@ type Server struct {
 	metrics *metrics.Metrics
 	store   *snapshots.Store
 	feed    *publisher.Publisher // nil without NATS
-	history history.History
+	history *local.History
 	health  *monitor.Monitor
 	// Each of these is nil until Start gets to it, and is read by goroutines that start sooner.
 	registry atomic.Pointer[registry.Registry]
@@ -154,10 +154,10 @@ func (s *Server) start(ctx context.Context) error {
 	if err := s.startFeed(); err != nil {
 		return err
 	}
-	s.startHealth()
 	if err := s.startClients(); err != nil {
 		return err
 	}
+	s.startHealth()
 	s.startHTTP()
 	if err := s.startRegistry(ctx); err != nil {
 		return err

@@ -131,7 +131,7 @@ func benchQuestions(b *testing.B, w *world, s shape) {
 		b.Run(name, func(b *testing.B) {
 			began := cpuTime(b)
 			for b.Loop() {
-				w.History = history.New(w.store, func() history.Live { return *w.live.Load() })
+				w.History = w.fresh()
 				if !ask(w.remote()) {
 					b.Fatal("the answer is not what was recorded")
 				}

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/server/internal/query"
 )
 
 // DialOptions adjusts Dial. The zero value suits a server on loopback.
@@ -37,7 +38,7 @@ func Dial(server string, options DialOptions) (History, error) {
 	}
 	base, err := url.Parse(server)
 	if err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https" {
-		return nil, invalid("%q is not a server's URL, such as http://127.0.0.1:9880", server)
+		return nil, query.Invalid("%q is not a server's URL, such as http://127.0.0.1:9880", server)
 	}
 	if options.Client == nil {
 		dialer := &net.Dialer{Timeout: promptTimeout}
@@ -71,12 +72,12 @@ type client struct {
 }
 
 // get returns a successful response, whose body the caller must close.
-func (c *client) get(ctx context.Context, path string, query params, accept string) (*http.Response, error) {
-	if err := query.checkZones(time.Now()); err != nil {
+func (c *client) get(ctx context.Context, path string, asked params, accept string) (*http.Response, error) {
+	if err := asked.checkZones(time.Now()); err != nil {
 		return nil, err
 	}
 	target := c.base.JoinPath("v1", path)
-	target.RawQuery = url.Values(query).Encode()
+	target.RawQuery = url.Values(asked).Encode()
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, target.String(), nil)
 	if err != nil {
 		return nil, err
@@ -95,7 +96,7 @@ func (c *client) get(ctx context.Context, path string, query params, accept stri
 	defer resp.Body.Close()
 	body, _ := io.ReadAll(io.LimitReader(resp.Body, 1<<20)) // what did arrive decides below
 	if bytes.Contains(body, []byte("to an HTTPS server")) {
-		return nil, invalid("%s serves TLS: begin its URL with https://", c.base.Host)
+		return nil, query.Invalid("%s serves TLS: begin its URL with https://", c.base.Host)
 	}
 	return nil, cmp.Or(remoteError(body), fmt.Errorf("%s is not routelog's HTTP API: it answered %s", c.base.Redacted(), resp.Status))
 }
@@ -107,11 +108,11 @@ func remoteError(body []byte) error {
 		return nil
 	}
 	kinds := map[string]error{"invalid": ErrInvalid, "out_of_range": ErrOutOfRange}
-	return problem{kind: kinds[reply.Code], text: reply.Error}
+	return query.Error{Kind: kinds[reply.Code], Text: reply.Error}
 }
 
-func ask[Answer any](ctx context.Context, c *client, path string, query params) (*Answer, error) {
-	resp, err := c.get(ctx, path, query, "application/json")
+func ask[Answer any](ctx context.Context, c *client, path string, asked params) (*Answer, error) {
+	resp, err := c.get(ctx, path, asked, "application/json")
 	if err != nil {
 		return nil, err
 	}
@@ -183,12 +184,12 @@ func (c *client) Follow(ctx context.Context, filter Filter, after string) iter.S
 }
 
 func (c *client) Verify(ctx context.Context, options VerifyOptions) (*Verdict, error) {
-	query := params{}
+	asked := params{}
 	if options.Hash != (event.Hash{}) {
-		query.text("hash", options.Hash.String())
+		asked.text("hash", options.Hash.String())
 	}
 	verdict := new(Verdict)
-	for m, err := range c.stream(ctx, "verify", query) {
+	for m, err := range c.stream(ctx, "verify", asked) {
 		var progress struct{ Done, Total uint64 }
 		switch {
 		case m.name == "end":
@@ -234,4 +235,27 @@ func (c *client) Backup(ctx context.Context, w io.Writer) error {
 func (c *client) Close() error {
 	c.http.CloseIdleConnections()
 	return nil
+}
+
+func (c *client) Incidents(ctx context.Context, asked IncidentQuery) (*Incidents, error) {
+	q := params{}.position("since", asked.Since).position("until", asked.Until).page(Page{Limit: asked.Limit})
+	return ask[Incidents](ctx, c, "incidents", q)
+}
+
+func (c *client) Incident(ctx context.Context, id string, limit int) (*IncidentReport, error) {
+	return ask[IncidentReport](ctx, c, "incident", params{}.text("id", id).page(Page{Limit: limit}))
+}
+
+func (c *client) Clients(ctx context.Context, q ClientQuery) (*Clients, error) {
+	asked := params{}.position("at", q.At).text("topic", q.Topic).text("broker", q.Broker).text("search", q.Search)
+	return ask[Clients](ctx, c, "clients", asked.flag("stale", q.Stale).page(Page{Limit: q.Limit}))
+}
+
+func (c *client) Misses(ctx context.Context, q MissQuery) (*Misses, error) {
+	asked := params{}.position("since", q.Since).text("topic", q.Topic).flag("routine", q.Routine)
+	return ask[Misses](ctx, c, "misses", asked.page(Page{Limit: q.Limit}))
+}
+
+func (c *client) Diagnose(ctx context.Context, at Position) (*Diagnosis, error) {
+	return ask[Diagnosis](ctx, c, "doctor", params{}.position("at", at))
 }

@@ -24,7 +24,7 @@ func (p params) flag(name string, on bool) params {
 }
 
 func (p params) position(name string, at Position) params {
-	return p.text(name, at.portable(time.Now()))
+	return p.text(name, at.Portable(time.Now()))
 }
 
 func (p params) page(page Page) params {
@@ -39,4 +39,17 @@ func (p params) filter(f Filter) params {
 	p.position("since", f.Since).position("until", f.Until)
 	p.text("topic", f.Topic).text("broker", f.Broker).text("caller", f.Caller)
 	return p.flag("all", f.All).flag("admin", f.Admin)
+}
+
+// checkZones refuses a query with a time that is unclear in this process's zone. A server in another
+// zone would see no problem, and answer about another moment.
+func (p params) checkZones(now time.Time) error {
+	for _, name := range []string{"at", "since", "until", "from", "to"} {
+		for _, text := range p[name] {
+			if err := Position(text).CheckZone(now); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }

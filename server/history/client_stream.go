@@ -16,9 +16,9 @@ type message struct {
 }
 
 // stream yields a response's messages up to the one named "end". Anything else that ends it is an error.
-func (c *client) stream(ctx context.Context, path string, query params) iter.Seq2[message, error] {
+func (c *client) stream(ctx context.Context, path string, asked params) iter.Seq2[message, error] {
 	return func(yield func(message, error) bool) {
-		resp, err := c.get(ctx, path, query, "text/event-stream")
+		resp, err := c.get(ctx, path, asked, "text/event-stream")
 		if err != nil {
 			yield(message{}, err)
 			return

@@ -7,12 +7,8 @@ package history
 
 import (
 	"context"
-	"errors"
 	"io"
 	"iter"
-	"time"
-
-	"github.com/oklog/ulid/v2"
 
 	"github.com/routelog/routelog/eventlog/event"
 )
@@ -66,38 +62,4 @@ type History interface {
 	Backup(ctx context.Context, w io.Writer) error
 	// Close releases the directory or the connections.
 	Close() error
-}
-
-// Errors to match with errors.Is. Those about a position also say what range there is.
-var (
-	ErrInvalid     = errors.New("invalid question")
-	ErrOutOfRange  = errors.New("position out of range")
-	ErrUnreachable = errors.New("no answer from a routelog server")
-)
-
-// Sizes of a page.
-const (
-	DefaultLimit = 1000
-	MaxLimit     = 10000
-)
-
-// Page selects part of a long answer. A page may hold less than its limit, even nothing, and still not
-// be the last: go on while the answer has a Next.
-type Page struct {
-	After string // the Next of the page before; empty for the first
-	Limit int    // 0 means DefaultLimit; more than MaxLimit means MaxLimit
-}
-
-// Moment is a position, resolved: the last event at or before it.
-type Moment struct {
-	Seq  uint64     `json:"seq"` // 0: before the first event
-	ID   ulid.ULID  `json:"id"`
-	Hash event.Hash `json:"hash"`
-	Time time.Time  `json:"time,omitzero"` // of that event
-	AsOf time.Time  `json:"asOf,omitzero"` // the time asked about; silence is measured up to it
-	// Unrecorded says that the server is not recording, so its routes may have changed since.
-	Unrecorded bool `json:"unrecorded,omitempty"`
-	// TimeUnsure says that the node's clock was set back near the time asked about, and showed that time
-	// more than once or not at all. Seq may then be the wrong event.
-	TimeUnsure bool `json:"timeUnsure,omitempty"`
 }

@@ -24,7 +24,7 @@ func TestNoBrokerIsBlamedForThePauseOfTheNode(t *testing.T) {
 	h := w.remote()
 
 	for _, since := range []history.Position{second(120), second(50), ""} {
-		timeline := must(history.New(w.store, func() history.Live { return *w.live.Load() }).Timeline(t.Context(), since, at(w.now)))(t)
+		timeline := must(w.fresh().Timeline(t.Context(), since, at(w.now)))(t)
 		equal(t, "silences", silencesIn(timeline, zero), []string{"broker-b 1m40s to 3m10s"})
 	}
 

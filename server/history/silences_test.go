@@ -59,7 +59,7 @@ func TestTimelineShowsEachSilenceAtEveryZoom(t *testing.T) {
 		{0, end.Sub(zero), []string{"broker-a 1m0s to 2m30s", "broker-b 2m30s to 4m31s"}},
 	} {
 		// The first answer may build on an earlier question, and the second cannot.
-		for _, h := range []history.History{w.History, history.New(w.store, func() history.Live { return *w.live.Load() })} {
+		for _, h := range []history.History{w.History, w.fresh()} {
 			timeline := must(h.Timeline(t.Context(), at(zero.Add(c.since)), at(zero.Add(c.until))))(t)
 			equal(t, fmt.Sprint(c.since, " to ", c.until), silencesIn(timeline, zero), c.want)
 		}

@@ -60,7 +60,7 @@ func TestAnExplanationFromPartOfASnapshotIsThatOfTheWholeTables(t *testing.T) {
 	codes := map[string]bool{}
 	for n := uint64(1); n < w.head(); n += 2 {
 		topic := someTopics[r.IntN(len(someTopics))]
-		h := history.New(w.store, func() history.Live { return *w.live.Load() })
+		h := w.fresh()
 		fromPart := must(h.Explain(t.Context(), topic, seq(n)))(t)
 		must(h.State(t.Context(), seq(n), history.Page{}))(t) // the history now keeps the whole tables at hand
 		equal(t, topic+" at "+string(seq(n)), asJSON(t, fromPart), asJSON(t, must(h.Explain(t.Context(), topic, seq(n)))(t)))

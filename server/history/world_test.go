@@ -13,7 +13,10 @@ import (
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/server/history"
+	"github.com/routelog/routelog/server/internal/clients"
 	"github.com/routelog/routelog/server/internal/httpapi"
+	"github.com/routelog/routelog/server/internal/local"
+	"github.com/routelog/routelog/server/internal/query"
 	"github.com/routelog/routelog/snapshots"
 )
 
@@ -51,7 +54,14 @@ func (w *world) open(options snapshots.Options) {
 		w.tb.Fatal(err)
 	}
 	w.tb.Cleanup(func() { _ = store.Close() })
-	w.store, w.History = store, history.New(store, func() history.Live { return *w.live.Load() })
+	w.store = store
+	w.History = w.fresh()
+}
+
+// fresh returns the history of the running node, with nothing cached.
+func (w *world) fresh() *local.History {
+	events := query.NewSource(w.store, func() history.Live { return *w.live.Load() })
+	return local.New(events, clients.New(events, nil, nil))
 }
 
 // remote returns the same history, read over HTTP.

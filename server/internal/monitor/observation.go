@@ -6,6 +6,7 @@ import (
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/server/internal/health"
+	"github.com/routelog/routelog/server/internal/query"
 )
 
 // observation is what a Memory needs of one change. It keeps no tables alive.
@@ -16,7 +17,7 @@ type observation struct {
 
 // observe takes tables from before the event. They may be nil if the event took no group out.
 func observe(e event.Event, before *projections.State) observation {
-	o := observation{event: WithoutTopics(e)}
+	o := observation{event: query.WithoutTopics(e)}
 	o.event.Time = e.Time.Truncate(time.Millisecond) // as the event log has it
 	for _, group := range health.Emptied(e) {
 		if before == nil || before.Group(group) == nil {

@@ -13,6 +13,7 @@ import (
 	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/server/internal/health"
 	"github.com/routelog/routelog/server/internal/memlimit"
+	"github.com/routelog/routelog/server/internal/query"
 	"github.com/routelog/routelog/snapshots"
 )
 
@@ -84,7 +85,7 @@ func (r Recall) events(ctx context.Context) ([]event.Event, error) {
 			break
 		}
 		names += weight(e)
-		events = append(events, WithoutTopics(e))
+		events = append(events, query.WithoutTopics(e))
 		next = e.Seq - 1
 	}
 
@@ -99,7 +100,7 @@ func (r Recall) events(ctx context.Context) ([]event.Event, error) {
 		if r.Now.Sub(e.ID.Timestamp()) > r.ForgetAfter || len(events) >= maxGroupEvents {
 			break
 		}
-		events = append(events, WithoutTopics(e))
+		events = append(events, query.WithoutTopics(e))
 	}
 	return events, nil
 }
@@ -254,24 +255,4 @@ func weight(e event.Event) int {
 		}
 	}
 	return total
-}
-
-// WithoutTopics returns a copy that is cheap to keep, and is the same to a Memory.
-func WithoutTopics(e event.Event) event.Event {
-	if d, ok := e.Data.(*event.Registered); ok {
-		slim := *d
-		slim.Topics = event.TopicChange{Lifted: d.Topics.Lifted}
-		e.Data = &slim
-	}
-	if d, ok := e.Data.(*event.Suspected); ok {
-		slim := *d
-		slim.Topics = event.TopicChange{}
-		e.Data = &slim
-	}
-	if d, ok := e.Data.(*event.Rebased); ok {
-		t := d.Tables
-		slim := event.Tables{Groups: t.Groups, Brokers: t.Brokers, Suspicions: t.Suspicions, Drains: t.Drains, Contests: t.Contests}
-		e.Data = &event.Rebased{Reason: d.Reason, Tables: slim}
-	}
-	return e
 }

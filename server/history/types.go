@@ -1,0 +1,111 @@
+package history
+
+import (
+	"github.com/routelog/routelog/server/internal/clients"
+	"github.com/routelog/routelog/server/internal/explain"
+	"github.com/routelog/routelog/server/internal/incidents"
+	"github.com/routelog/routelog/server/internal/monitor"
+	"github.com/routelog/routelog/server/internal/query"
+)
+
+// This file names the types of questions and answers. The packages that give the answers declare them.
+
+// Positions, events, tables and the timeline.
+type (
+	Audit         = query.Audit
+	BrokerData    = query.BrokerData
+	Change        = query.Change
+	Diff          = query.Diff
+	Difference    = query.Difference
+	Event         = query.Event
+	Events        = query.Events
+	Fault         = query.Fault
+	Feed          = query.Feed
+	Filter        = query.Filter
+	Lane          = query.Lane
+	Live          = query.Live
+	Moment        = query.Moment
+	Outage        = query.Outage
+	Page          = query.Page
+	Peer          = query.Peer
+	PeerMark      = query.PeerMark
+	Position      = query.Position
+	QueueData     = query.QueueData
+	Role          = query.Role
+	Route         = query.Route
+	Silence       = query.Silence
+	Span          = query.Span
+	State         = query.State
+	Timeline      = query.Timeline
+	Topic         = query.Topic
+	Topics        = query.Topics
+	Uncovered     = query.Uncovered
+	Verdict       = query.Verdict
+	VerifyOptions = query.VerifyOptions
+)
+
+// What is wrong.
+type (
+	Broker        = monitor.Broker
+	Brokers       = monitor.Brokers
+	Diagnosis     = monitor.Diagnosis
+	HealthFinding = monitor.HealthFinding
+	LostBroker    = monitor.LostBroker
+	Omission      = monitor.Omission
+	Severity      = monitor.Severity
+	Status        = monitor.Status
+)
+
+// Explanations.
+type (
+	Explanation = explain.Explanation
+	Finding     = explain.Finding
+)
+
+// Clients.
+type (
+	Caller      = clients.Caller
+	Client      = clients.Client
+	ClientQuery = clients.ClientQuery
+	Clients     = clients.Clients
+	LeftOut     = clients.LeftOut
+	MissCause   = clients.MissCause
+	MissQuery   = clients.MissQuery
+	MissedTopic = clients.MissedTopic
+	Misser      = clients.Misser
+	Misses      = clients.Misses
+)
+
+// Incidents.
+type (
+	Hit            = incidents.Hit
+	HitApplication = incidents.HitApplication
+	HitClient      = incidents.HitClient
+	HitTopic       = incidents.HitTopic
+	Impact         = incidents.Impact
+	Incident       = incidents.Incident
+	IncidentQuery  = incidents.IncidentQuery
+	IncidentReport = incidents.IncidentReport
+	IncidentStep   = incidents.IncidentStep
+	Incidents      = incidents.Incidents
+)
+
+// The roles of a broker, the severities of a finding, and the sizes of a page.
+const (
+	RoleMaster       = query.RoleMaster
+	RoleSlave        = query.RoleSlave
+	RoleWiped        = query.RoleWiped
+	RoleGone         = query.RoleGone
+	SeverityInfo     = monitor.SeverityInfo
+	SeverityWarning  = monitor.SeverityWarning
+	SeverityCritical = monitor.SeverityCritical
+	DefaultLimit     = query.DefaultLimit
+	MaxLimit         = query.MaxLimit
+)
+
+// Errors to match with errors.Is. Those about a position also say what range there is.
+var (
+	ErrInvalid     = query.ErrInvalid
+	ErrOutOfRange  = query.ErrOutOfRange
+	ErrUnreachable = query.ErrUnreachable
+)

@@ -1,0 +1,83 @@
+package explain
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/routelog/routelog/eventlog"
+	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/server/internal/monitor"
+	"github.com/routelog/routelog/server/internal/query"
+	"github.com/routelog/routelog/server/internal/words"
+)
+
+// maxHindsight bounds, by weight, what is read past the moment. Healthy brokers are heard long before.
+const maxHindsight = 200_000
+
+// silentToTheEnd returns the event that removes each broker that is never heard from again. A broker
+// that has just frozen looks healthy at the moment itself; only what follows gives it away.
+func (x builder) silentToTheEnd(brokers []monitor.Broker) (map[event.Broker]*event.Event, error) {
+	unheard := map[event.Broker]bool{}
+	for _, b := range brokers {
+		if words.Millis(b.SilentMillis) >= time.Second {
+			unheard[b.Broker] = true
+		}
+	}
+	ends := map[event.Broker]*event.Event{}
+	work := 0
+	for e, err := range x.Paced(x.Log.Events(x.Seq+1, x.Head.Position.Seq)) {
+		work += query.Weigh(e)
+		if err != nil || len(unheard) == 0 || work > maxHindsight {
+			return ends, err
+		}
+		forSilence := false
+		switch d := e.Data.(type) {
+		case *event.Registered:
+			delete(unheard, d.Broker)
+		case *event.Heartbeat:
+			delete(unheard, d.Broker)
+		case *event.Started, *event.Rebased: // we were not listening
+			return ends, nil
+		case *event.Expired:
+			forSilence = d.Lender == ""
+		case *event.Closed:
+			forSilence = d.Reason == event.ReasonIdle
+		case *event.Unregistered, *event.Refused, *event.TopicAdded, *event.TopicRemoved, *event.Retracted, *event.WriteWiped,
+			*event.WriteAdded, *event.KeyPut, *event.KeyDeleted, *event.Configured, *event.Stopped,
+			*event.Suspected, *event.Cleared, *event.Drained, *event.Undrained,
+			*event.Contested:
+			// These are neither a sign of life nor a removal for silence.
+		}
+		for _, r := range e.Removals() {
+			if unheard[r.Broker] && forSilence {
+				ends[r.Broker] = &e
+			}
+			delete(unheard, r.Broker)
+		}
+	}
+	return ends, nil
+}
+
+// comesLater reports when a topic without a route next has one.
+func (x builder) comesLater(again bool) error {
+	verb := "first appears"
+	if again {
+		verb = "comes back"
+	}
+	for e, err := range x.Paced(x.Log.Narrow(x.Topic).Tagged(x.Seq+1, x.Head.Position.Seq, eventlog.TopicTag(x.Topic), eventlog.NodeTag)) {
+		if err != nil {
+			return err
+		}
+		where := query.GivesRoute(e, x.Topic)
+		if where == "" {
+			continue
+		}
+		if rebased, ok := e.Data.(*event.Rebased); ok {
+			where += ", when the tables are replaced whole: " + rebased.Detail
+		}
+		delay := max(0, e.Time.Sub(cmp.Or(x.AsOf, e.Time)))
+		x.find(codeLater, false, &e, "It %s %s later, on %s.", verb, words.Lasting(delay), where)
+		return nil
+	}
+	return nil
+}

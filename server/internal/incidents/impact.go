@@ -1,0 +1,209 @@
+package incidents
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/routelog/routelog/server/internal/clients"
+	"github.com/routelog/routelog/server/internal/lookups"
+	"github.com/routelog/routelog/server/internal/query"
+)
+
+// hitClients is an incident joined with the record of clients.
+type hitClients struct {
+	clients []HitClient // the last to recover first
+	leftOut []clients.LeftOut
+	gaps    []query.Uncovered
+	unread  bool // a later try may find more
+}
+
+// hitClientsOf finds the clients that held one of an incident's bad answers.
+func (c *reader) hitClientsOf(r *incidentRecord) (hitClients, error) {
+	found := hitClients{clients: []HitClient{}, leftOut: []clients.LeftOut{}}
+	if len(r.exposures) == 0 {
+		return found, nil
+	}
+	topics := r.topicsThat()
+	reading, err := c.clients.ReadUses(r.Start, r.lastHandedOut(), func(topic string) bool {
+		_, found := slices.BinarySearch(topics, topic)
+		return found
+	})
+	if err != nil {
+		return found, err
+	}
+
+	// Several connections may be one Caller.
+	byCaller := map[clients.Caller]*tally{}
+	byClient := map[*lookups.Client]*tally{}
+	for topic, uses := range reading.Topics() {
+		if err := c.Pace(); err != nil {
+			return found, err
+		}
+		exposures := r.exposuresOf(topic)
+		for i := range uses {
+			held, ok := heldBadly(&uses[i], exposures)
+			if !ok {
+				continue
+			}
+			t := byClient[uses[i].Client]
+			if t == nil {
+				caller := c.clients.CallerOf(uses[i].Client)
+				if byCaller[caller] == nil {
+					byCaller[caller] = &tally{holding: held}
+				}
+				t = byCaller[caller]
+				byClient[uses[i].Client] = t
+			}
+			t.add(topic, held)
+		}
+	}
+
+	for caller, t := range byCaller {
+		found.clients = append(found.clients, HitClient{Caller: caller, Hit: t.hit(), Topics: t.topics, TopicCount: t.topicCount})
+	}
+	slices.SortFunc(found.clients, func(a, b HitClient) int {
+		if order := latestFirst(a.Hit, b.Hit); order != 0 {
+			return order
+		}
+		return cmp.Or(cmp.Compare(a.Host, b.Host), cmp.Compare(a.Language, b.Language), cmp.Compare(a.Version, b.Version),
+			cmp.Compare(a.Identity, b.Identity), cmp.Compare(a.Zone, b.Zone), cmp.Compare(a.Namespace, b.Namespace))
+	})
+	found.leftOut = c.clients.LeftOutOf(reading)
+	found.gaps = c.clients.ClientGaps(reading.Gaps)
+	found.unread = slices.ContainsFunc(reading.Gaps, lookups.Gap.MayClose)
+	return found, nil
+}
+
+// lastHandedOut returns when the node last gave a bad answer, or zero if it still does.
+func (r *incidentRecord) lastHandedOut() time.Time {
+	last := r.Start
+	for _, x := range r.exposures {
+		if !x.handedOut.ended() {
+			return r.End
+		}
+		last = query.LaterOf(last, x.handedOut.to.time)
+	}
+	return last
+}
+
+// never is the end of a holding that has none.
+const never = lookups.Millis(1 << 62)
+
+// holding is a Hit in the record's own units. An incident may have half a million.
+type holding struct {
+	from, until lookups.Millis
+	exposure    *exposure
+	outcome     string
+}
+
+func (h *holding) join(other holding) {
+	from := min(h.from, other.from)
+	if other.until > h.until {
+		*h = other
+	}
+	h.from = from
+}
+
+func (h *holding) hit() Hit {
+	hit := Hit{From: h.from.Time(), Held: h.exposure.held, Outcome: h.outcome}
+	if h.until != never {
+		hit.Until = h.until.Time()
+	}
+	return hit
+}
+
+// heldBadly returns from when to when one use of a topic held a bad answer, if it did.
+func heldBadly(use *lookups.Use, exposures []*exposure) (all holding, found bool) {
+	// The end of a use is recorded minutes after the end of its connection, and a crash may come between the two.
+	left := min(cmp.Or(use.Until, never), cmp.Or(use.Client.Closed, never))
+	for i, told := range use.Told {
+		for _, x := range exposures {
+			if !x.covers(told) {
+				continue
+			}
+			h := holding{from: max(told.At, lookups.MillisOf(x.from)), until: never, exposure: x, outcome: outcomeHolding}
+			if i+1 < len(use.Told) {
+				h.until = use.Told[i+1].At
+				h.outcome = outcomeGoodRoute
+			} else if left != never {
+				h.until = left
+				h.outcome = outcomeLeft
+			}
+			if back := lookups.MillisOf(x.back); back != 0 && back < h.until {
+				h.until = back
+				h.outcome = outcomeBrokerBack
+			}
+
+			switch {
+			case h.until < h.from:
+			case found:
+				all.join(h)
+			default:
+				all = h
+				found = true
+			}
+		}
+	}
+	return all, found
+}
+
+// tally is one Caller's holdings. Its topics come in order.
+type tally struct {
+	holding
+	topics     []string
+	topicCount int
+	lastTopic  string
+}
+
+func (t *tally) add(topic string, held holding) {
+	t.join(held)
+	if t.topicCount > 0 && t.lastTopic == topic {
+		return
+	}
+	t.lastTopic = topic
+	t.topicCount++
+	if len(t.topics) < namedInList {
+		t.topics = append(t.topics, topic)
+	}
+}
+
+func latestFirst(a, b Hit) int {
+	switch {
+	case a.endsAfter(b):
+		return -1
+	case b.endsAfter(a):
+		return 1
+	}
+	return 0
+}
+
+// impact sums up by application, and lists at most limit of them. 0 means all.
+func (h hitClients) impact(limit int) *Impact {
+	applications := []HitApplication{}
+	places := map[string]int{}
+	for _, client := range h.clients {
+		name := cmp.Or(client.Application, client.Host)
+		if _, known := places[name]; !known {
+			places[name] = len(applications)
+			applications = append(applications, HitApplication{Name: name})
+		}
+		application := &applications[places[name]]
+		application.Clients++
+		application.Hit = application.joined(client.Hit)
+	}
+	return &Impact{
+		ClientCount:      len(h.clients),
+		ApplicationCount: len(applications),
+		Applications:     slices.Clone(atMost(applications, limit)),
+		Incomplete:       len(h.gaps) > 0 || len(h.leftOut) > 0,
+	}
+}
+
+// atMost returns the start of a list. A limit of 0 means all.
+func atMost[Item any](list []Item, limit int) []Item {
+	if limit == 0 {
+		return list
+	}
+	return list[:min(len(list), limit)]
+}

@@ -1,0 +1,221 @@
+package incidents
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/oklog/ulid/v2"
+
+	"github.com/routelog/routelog/server/internal/lookups"
+	"github.com/routelog/routelog/server/internal/query"
+	"github.com/routelog/routelog/server/internal/words"
+)
+
+const (
+	// impactTime is how long a list goes on reading clients. It must answer before its caller gives up.
+	impactTime = 20 * time.Second
+	// impactSettles is how long after an incident's end its impact can still change.
+	impactSettles = 2 * lookups.Lapse
+)
+
+func (h *Index) Incidents(ctx context.Context, q IncidentQuery) (*Incidents, error) {
+	limit, err := query.Page{Limit: q.Limit}.Size()
+	if err != nil {
+		return nil, err
+	}
+	return query.Answer(ctx, h.events, func(events *query.Reader) (*Incidents, error) {
+		c := h.readerFor(events)
+		p, err := c.PeriodOf(q.Since, q.Until)
+		if err != nil {
+			return nil, err
+		}
+		list := &Incidents{Node: c.Store.Node(), Incidents: []Incident{}}
+		if list.Uncovered, err = c.UncoveredIn(p); err != nil {
+			return nil, err
+		}
+		records, unlisted, err := c.incidentsIn(p)
+		if err != nil {
+			return nil, err
+		}
+		list.Uncovered = append(unlisted, list.Uncovered...)
+		list.Omitted = max(0, len(records)-limit)
+
+		for _, r := range atMost(records, limit) {
+			incident := r.Incident
+			incident.Impact = r.settledImpact.Load()
+			if incident.Impact == nil && time.Since(c.Now) < impactTime {
+				hit, err := c.hitClientsOf(r)
+				if err != nil {
+					return nil, err
+				}
+				incident.Impact = c.listedImpact(r, hit)
+			}
+			list.Incidents = append(list.Incidents, incident)
+		}
+		return list, nil
+	})
+}
+
+// listedImpact returns an impact as a list shows it, and keeps it for the next list if it can no longer change.
+func (c *reader) listedImpact(r *incidentRecord, hit hitClients) *Impact {
+	impact := hit.impact(namedInList)
+	if !r.End.IsZero() && c.Now.Sub(r.End) > impactSettles && !hit.unread {
+		r.settledImpact.Store(impact)
+	}
+	return impact
+}
+
+// incidentsIn returns the incidents that overlap a period, the newest first, and the part that it could not list.
+func (c *reader) incidentsIn(p query.Period) ([]*incidentRecord, []query.Uncovered, error) {
+	since := p.Since
+	if since.IsZero() && !p.WholePast && p.From <= c.Head.Position.Seq {
+		first, err := c.Log.Position(p.From)
+		if err != nil {
+			return nil, nil, err
+		}
+		since = first.Time
+	} else if since.IsZero() && !p.WholePast {
+		since = p.To.AsOf
+	}
+	records, forgotten, err := c.incidentsAround(p.From, p.To)
+	if err != nil {
+		return nil, nil, err
+	}
+	records = slices.DeleteFunc(records, func(r *incidentRecord) bool {
+		later := r.firstSeq > p.To.Seq && r.Start.After(p.To.AsOf)
+		return later || !r.End.IsZero() && r.End.Before(since)
+	})
+	slices.SortFunc(records, func(a, b *incidentRecord) int { return cmp.Compare(b.firstSeq, a.firstSeq) })
+
+	var unlisted []query.Uncovered
+	if forgotten.After(since) {
+		const reason = "there are too many incidents to list at once; ask for a period that ends earlier"
+		unlisted = []query.Uncovered{{Kind: query.UncoveredUnlisted, From: since.UTC(), To: forgotten, Reason: reason}}
+	}
+	records, err = c.withoutHarmlessDeletions(records)
+	return records, unlisted, err
+}
+
+// withoutHarmlessDeletions drops the deletions of topics for which nobody then asked in vain.
+func (c *reader) withoutHarmlessDeletions(records []*incidentRecord) ([]*incidentRecord, error) {
+	var earliest time.Time
+	for _, r := range records {
+		if r.Cause == causeDeleted {
+			earliest = r.Start
+		}
+	}
+	if earliest.IsZero() {
+		return records, nil
+	}
+	reading, err := c.clients.ReadMisses(earliest, time.Time{})
+	if err != nil {
+		return nil, err
+	}
+	misses := map[string][]lookups.Miss{}
+	for _, miss := range reading.Misses {
+		misses[miss.Topic] = append(misses[miss.Topic], miss)
+	}
+
+	return slices.DeleteFunc(records, func(r *incidentRecord) bool {
+		if r.Cause != causeDeleted {
+			return false
+		}
+		during := func(miss lookups.Miss) bool {
+			return !miss.Last.Time().Before(r.Start) && (r.End.IsZero() || !miss.First.Time().After(r.End))
+		}
+		missed := func(topic string) bool { return slices.ContainsFunc(misses[topic], during) }
+		harmful := func(x exposure) bool { return x.held != heldNoRoute || slices.ContainsFunc(x.topics, missed) }
+		return !slices.ContainsFunc(r.exposures, harmful)
+	}), nil
+}
+
+func (h *Index) Incident(ctx context.Context, id string, limit int) (*IncidentReport, error) {
+	parsed, err := ulid.ParseStrict(query.PlainText(id))
+	if err != nil {
+		return nil, query.Invalid("%q is not an incident's id, which has 26 letters and digits; the list of incidents shows them", words.Clip(id))
+	}
+	if _, err := (query.Page{Limit: limit}).Size(); err != nil {
+		return nil, err
+	}
+	return query.Answer(ctx, h.events, func(events *query.Reader) (*IncidentReport, error) {
+		c := h.readerFor(events)
+		r, err := c.incidentNamed(parsed)
+		if err != nil {
+			return nil, err
+		}
+		hit, err := c.hitClientsOf(r)
+		if err != nil {
+			return nil, err
+		}
+		c.listedImpact(r, hit)
+
+		report := &IncidentReport{
+			Incident:  r.Incident,
+			Node:      c.Store.Node(),
+			Timeline:  r.timeline(hit.clients),
+			HitTopics: atMost(r.hitTopics(), limit),
+			Clients:   atMost(hit.clients, limit),
+			NotKnown:  r.notKnown(),
+			LeftOut:   atMost(hit.leftOut, limit),
+		}
+		report.Impact = hit.impact(limit)
+		uncovered, err := c.uncoveredDuring(r)
+		report.Uncovered = append(uncovered, hit.gaps...)
+		return report, err
+	})
+}
+
+func (c *reader) incidentNamed(id ulid.ULID) (*incidentRecord, error) {
+	m, err := c.Resolve(query.Position(id.String()))
+	if err == nil && m.ID != id {
+		err = query.ErrOutOfRange
+	}
+	var records []*incidentRecord
+	if err == nil {
+		records, _, err = c.incidentsAround(m.Seq, m)
+	}
+	if i := slices.IndexFunc(records, func(r *incidentRecord) bool { return r.firstSeq == m.Seq }); i >= 0 {
+		return records[i], nil
+	}
+	if err != nil && !errors.Is(err, query.ErrOutOfRange) {
+		return nil, err
+	}
+	text := fmt.Sprintf("node %s has no incident %s; an id belongs to one node, and lasts while its events are kept", c.Store.Node(), id)
+	return nil, query.Error{Kind: query.ErrOutOfRange, Text: text}
+}
+
+// uncoveredDuring returns the node's own outages during an incident.
+func (c *reader) uncoveredDuring(r *incidentRecord) ([]query.Uncovered, error) {
+	to := c.Present()
+	if !r.End.IsZero() {
+		seq, _, err := c.SeqAt(r.End)
+		if err != nil {
+			return nil, err
+		}
+		to = query.Moment{Seq: min(seq, to.Seq), Time: r.End, AsOf: r.End}
+	}
+	p := query.Period{From: r.firstSeq, To: to, Since: r.Start, OpenEnded: r.End.IsZero()}
+	if seq, _, err := c.SeqAt(r.Start); err == nil {
+		p.From = min(p.From, seq+1)
+	}
+	return c.UncoveredIn(p)
+}
+
+// hitTopics returns the topics, the last to be mended first.
+func (r *incidentRecord) hitTopics() []HitTopic {
+	names := r.topicsThat()
+	topics := make([]HitTopic, len(names))
+	for _, x := range r.exposures {
+		hit := x.hit()
+		for _, name := range x.topics {
+			i, _ := slices.BinarySearch(names, name)
+			topics[i] = HitTopic{Topic: name, Hit: topics[i].joined(hit)}
+		}
+	}
+	slices.SortStableFunc(topics, func(a, b HitTopic) int { return latestFirst(a.Hit, b.Hit) })
+	return topics
+}

@@ -1,0 +1,144 @@
+package incidents
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/routelog/routelog/server/internal/words"
+)
+
+// Describe completes a sentence about a client: "held a route to the hung broker until 16:07:36".
+func (h Hit) Describe(format func(time.Time) string) string {
+	var what string
+	switch h.Held {
+	case heldNoRoute:
+		what = "was told that there is no route"
+	case heldUnwritable:
+		what = "held a route with no write queue"
+	default:
+		what = "held a route to the " + h.Held + " broker"
+	}
+	switch h.Outcome {
+	case outcomeHolding:
+		return what + " from " + format(h.From) + ", and was not seen to get a good one"
+	case outcomeBrokerBack:
+		return what + " until " + format(h.Until) + ", when the broker was back"
+	case outcomeLeft:
+		return what + " until " + format(h.Until) + ", when it was last seen"
+	}
+	return what + " until " + format(h.Until)
+}
+
+// Describe completes a sentence about the topic: "had no route until 16:07:36".
+func (t HitTopic) Describe(format func(time.Time) string) string {
+	var what string
+	switch t.Held {
+	case heldNoRoute:
+		what = "had no route"
+	case heldUnwritable:
+		what = "had no write queue"
+	default:
+		what = "was routed to the " + t.Held + " broker"
+	}
+	if t.Until.IsZero() {
+		return what + " from " + format(t.From) + ", and was not mended"
+	}
+	return what + " until " + format(t.Until)
+}
+
+// faultPhrases says what the groups in %s did.
+var faultPhrases = map[string]string{
+	causeHung:       "%s hung",
+	causeLost:       "%s went without a goodbye",
+	causeStopped:    "%s stopped",
+	causeDrained:    "an operator took %s out of writes",
+	causeMasterless: "a registration took the master of %s",
+	causeReadOnly:   "write queues were taken from %s",
+	causeDeleted:    "topics were deleted from %s",
+	causeNode:       "this node dropped its old routes of %s",
+}
+
+func (r *incidentRecord) summary() string {
+	var causes []string
+	groups := map[string][]string{}
+	var clauses []string
+	for _, f := range r.faults {
+		if f.cause == causeNamesake {
+			clauses = append(clauses, fmt.Sprintf("%s claimed the name of %s, and was kept out", f.namesake, words.Broker(f.broker)))
+			continue
+		}
+		if groups[f.cause] == nil {
+			causes = append(causes, f.cause)
+		}
+		groups[f.cause] = append(groups[f.cause], f.broker.Name)
+	}
+	for _, cause := range causes {
+		slices.Sort(groups[cause])
+		clauses = append(clauses, fmt.Sprintf(faultPhrases[cause], words.Some(slices.Compact(groups[cause]))))
+	}
+
+	// A topic counts once, by the worst that happened to it.
+	unrouted := len(r.topicsThat(heldNoRoute))
+	if unrouted > 0 {
+		clauses = append(clauses, words.Count(unrouted, "topic")+" had no route")
+	}
+	if n := len(r.topicsThat(heldNoRoute, heldUnwritable)) - unrouted; n > 0 {
+		clauses = append(clauses, words.Count(n, "topic")+" had no write queue")
+	}
+	return strings.Join(clauses, "; ")
+}
+
+// timeline adds to the events what only hindsight and the record of clients show.
+func (r *incidentRecord) timeline(clients []HitClient) []IncidentStep {
+	var steps []IncidentStep
+	add := func(at time.Time, format string, args ...any) {
+		steps = append(steps, IncidentStep{Time: at, Text: fmt.Sprintf(format, args...)})
+	}
+	for _, f := range atMost(r.faults, maxIncidentSteps) {
+		if f.cause == causeHung {
+			add(f.began, "%s gave its last sign of life", words.Broker(f.broker))
+		}
+	}
+	steps = append(steps, r.steps...)
+	if r.moreSteps > 0 {
+		add(r.steps[len(r.steps)-2].Time, "left out here: %s", words.Count(r.moreSteps, "event"))
+	}
+
+	var served []time.Time // the latest first
+	for _, client := range clients {
+		if client.Outcome == outcomeGoodRoute {
+			served = append(served, client.Until)
+		}
+	}
+	if len(served) == 1 {
+		add(served[0], "1 client got a good route")
+	} else if len(served) > 1 {
+		add(served[len(served)-1], "the first of %d clients got a good route", len(served))
+		add(served[0], "the last of %d clients got a good route", len(served))
+	}
+	if r.tooLarge {
+		add(r.End, "not followed further, because it has too many topics; later faults are new incidents")
+	} else if r.Unmended {
+		add(r.End, "not mended after %s, and not followed further", words.Lasting(followedFor))
+	}
+	slices.SortStableFunc(steps, func(a, b IncidentStep) int { return a.Time.Compare(b.Time) })
+	return steps
+}
+
+func (r *incidentRecord) notKnown() []string {
+	notes := []string{
+		"Whether any send was lost or late. A NameServer sees the routes that it hands out, and no sends.",
+		"What the other nodes saw. A Java client stays with one node. A Go client asks each in turn, so it may have had a good route sooner.",
+		"Which clients are producers. A consumer asks for the same routes, and reads from a broker that is out of writes.",
+	}
+	if slices.ContainsFunc(r.faults, func(f groupFault) bool { return f.cause == causeHung }) {
+		notes = append(notes, "Exactly when a broker hung, and why. The start is its last sign of life. A broken network to this node looks the same.")
+	}
+	if r.merged {
+		notes = append(notes, "Whether each listed client was hit. The same topics failed so often that their "+
+			"failures are joined, so a client that asked between two of them is listed too.")
+	}
+	return notes
+}

@@ -1,0 +1,31 @@
+// Package local puts together the parts that answer from a node's own store.
+package local
+
+import (
+	"github.com/routelog/routelog/server/internal/clients"
+	"github.com/routelog/routelog/server/internal/explain"
+	"github.com/routelog/routelog/server/internal/incidents"
+	"github.com/routelog/routelog/server/internal/monitor"
+	"github.com/routelog/routelog/server/internal/query"
+)
+
+// History implements history.History. Each part has some of the methods.
+type History struct {
+	*query.Source
+	*monitor.Doctor
+	*clients.Record
+	*explain.Explainer
+	*incidents.Index
+}
+
+// New returns the History of an event log and a record of clients.
+func New(events *query.Source, record *clients.Record) *History {
+	doctor := monitor.NewDoctor(events)
+	return &History{
+		Source:    events,
+		Doctor:    doctor,
+		Record:    record,
+		Explainer: explain.New(events, doctor, record),
+		Index:     incidents.New(events, record),
+	}
+}

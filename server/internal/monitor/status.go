@@ -1,0 +1,125 @@
+package monitor
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/oklog/ulid/v2"
+
+	"github.com/routelog/routelog/server/internal/health"
+	"github.com/routelog/routelog/server/internal/query"
+	"github.com/routelog/routelog/server/internal/words"
+)
+
+func (h *Doctor) Diagnose(ctx context.Context, at query.Position) (*Diagnosis, error) {
+	j, err := h.judgeAt(ctx, at, Inquiry{})
+	if err != nil {
+		return nil, err
+	}
+	return &Diagnosis{Moment: j.moment, Well: j.Well(), Findings: j.findings(), Omitted: j.Omitted()}, nil
+}
+
+func (h *Doctor) Status(ctx context.Context) (*Status, error) {
+	j, err := h.judgeAt(ctx, "", Inquiry{})
+	if err != nil {
+		return nil, err
+	}
+	log := h.events.Store.Log()
+	s := &Status{
+		Moment:    j.moment,
+		Node:      h.events.Store.Node(),
+		Log:       log.ID(),
+		First:     query.MomentOf(log.First()),
+		Bytes:     log.Size(),
+		Brokers:   j.State.BrokerCount(),
+		Topics:    j.State.TopicCount(),
+		Wiped:     []Broker{},
+		Silent:    []Broker{},
+		Recovered: []Broker{},
+		Damaged:   append([]string{}, h.events.Store.Health().Damaged...),
+		Problems:  j.problems(),
+		Findings:  j.findings(),
+		Omitted:   j.Omitted(),
+	}
+	if h.events.Live != nil {
+		s.Live = new(h.events.Live())
+	}
+	for range j.State.Groups() {
+		s.Groups++
+	}
+	for _, b := range j.Routed() {
+		if b.Wiped {
+			s.Wiped = append(s.Wiped, b)
+		}
+		if b.Recovered {
+			s.Recovered = append(s.Recovered, b)
+		}
+		if b.Silent {
+			s.Silent = append(s.Silent, b)
+		}
+	}
+	return s, nil
+}
+
+func (j *Judgement) findings() []HealthFinding {
+	findings := []HealthFinding{}
+	for _, f := range j.Findings {
+		findings = append(findings, HealthFinding{
+			Code:     string(f.Code),
+			Severity: Severity(f.Severity),
+			Subject:  f.Subject,
+			Text:     f.Text,
+			Cost:     f.Cost,
+			Remedy:   f.Remedy,
+			Since:    f.Since,
+		})
+	}
+	return findings
+}
+
+func (j *Judgement) Omitted() []Omission {
+	omitted := []Omission{}
+	for _, t := range j.Tallies {
+		if t.Omitted() > 0 {
+			omitted = append(omitted, Omission{Code: string(t.Code), Severity: Severity(t.Severity), Count: t.Omitted()})
+		}
+	}
+	return omitted
+}
+
+// problems returns a sentence for each finding that is a warning or worse.
+func (j *Judgement) problems() []string {
+	problems := []string{}
+	for _, f := range j.Findings {
+		if f.Severity != health.Info {
+			problems = append(problems, f.Text)
+		}
+	}
+	for _, o := range j.Omitted() {
+		if o.Severity != SeverityInfo {
+			problems = append(problems, fmt.Sprintf("Not listed: %s with the code %s.", words.Count(o.Count, "more finding"), o.Code))
+		}
+	}
+	return problems
+}
+
+// Status is a node's health at its newest event.
+type Status struct {
+	query.Moment
+	Node      string       `json:"node"`
+	Log       ulid.ULID    `json:"log"`   // the event log's identity
+	First     query.Moment `json:"first"` // the oldest event kept
+	Bytes     int64        `json:"bytes"` // of the event log
+	Brokers   int          `json:"brokers"`
+	Groups    int          `json:"groups"`
+	Topics    int          `json:"topics"`
+	Wiped     []Broker     `json:"wiped"`
+	Silent    []Broker     `json:"silent"`
+	Recovered []Broker     `json:"recovered"`
+	Damaged   []string     `json:"damaged"`        // files kept aside
+	Live      *query.Live  `json:"live,omitempty"` // nil from a data directory
+
+	Findings []HealthFinding `json:"findings"` // as in a Diagnosis
+	Omitted  []Omission      `json:"omitted"`
+	Problems []string        `json:"problems"` // the warnings and worse, in sentences; empty if the node is well
+}

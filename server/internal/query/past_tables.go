@@ -1,0 +1,101 @@
+package query
+
+import (
+	"sync"
+	"time"
+
+	"github.com/routelog/routelog/projections"
+)
+
+// StateAt returns the whole tables after event seq.
+func (c *Reader) StateAt(seq uint64) (*projections.State, error) {
+	if state := c.stateAtHand(seq); state != nil {
+		return state, nil
+	}
+	image, err := c.Store.At(c.Ctx, seq)
+	if err != nil {
+		return nil, err
+	}
+	if c.Live != nil {
+		c.recent.put(seq, image.State)
+	}
+	return image.State, c.Pace()
+}
+
+// TopicStateAt returns tables that are exact but for other topics, which they may lack, and for when each
+// broker was last heard. They cost far less than the whole. The topic may be empty.
+func (c *Reader) TopicStateAt(seq uint64, topic string) (*projections.State, error) {
+	if state := c.stateAtHand(seq); state != nil {
+		return state, nil
+	}
+	state, err := c.Store.RouteAt(c.Ctx, seq, topic)
+	if err != nil {
+		return nil, err
+	}
+	return state, c.Pace()
+}
+
+// TopicView returns a moment's tables, which may lack every other topic. Unlike topicStateAt, it is exact
+// about when each broker was last heard.
+func (c *Reader) TopicView(m Moment, topic string) (View, error) {
+	if state := c.stateAtHand(m.Seq); state != nil {
+		return View{Moment: m, State: state}, nil
+	}
+	state, err := c.Store.TopicAt(c.Ctx, m.Seq, topic)
+	if err != nil {
+		return View{}, err
+	}
+	return View{Moment: m, State: state}, c.Pace()
+}
+
+// stateAtHand returns the tables after event seq if that costs nothing, or else nil.
+func (c *Reader) stateAtHand(seq uint64) *projections.State {
+	switch seq {
+	case c.Head.Position.Seq:
+		return c.Head.State
+	case 0:
+		return projections.Empty()
+	}
+	return c.recent.get(seq)
+}
+
+const recentFor = 30 * time.Second
+
+// recent keeps the last few past states for a short while: a console asks several questions about one
+// moment, and a long answer is fetched in pages.
+type recent struct {
+	mu    sync.Mutex // guards slots and puts
+	slots [3]struct {
+		seq   uint64
+		state *projections.State
+	}
+	puts int
+}
+
+func (r *recent) get(seq uint64) *projections.State {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, slot := range r.slots {
+		if slot.seq == seq {
+			return slot.state
+		}
+	}
+	return nil
+}
+
+func (r *recent) put(seq uint64, state *projections.State) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	slot := &r.slots[r.puts%len(r.slots)]
+	slot.seq = seq
+	slot.state = state
+	r.puts++
+	time.AfterFunc(recentFor, func() {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		if slot.seq == seq {
+			slot.seq = 0
+			slot.state = nil
+		}
+	})
+}

@@ -1,0 +1,159 @@
+package query
+
+import (
+	"slices"
+
+	"github.com/routelog/routelog/eventlog/event"
+)
+
+// Narrow returns the event with its lists of topics cut down to one. It does not change e.
+func Narrow(e event.Event, topic string) event.Event {
+	only := func(topics []string) []string {
+		if slices.Contains(topics, topic) {
+			return []string{topic}
+		}
+		return nil
+	}
+	cut := func(change event.TopicChange) event.TopicChange {
+		left := event.TopicChange{Removed: only(change.Removed), Lifted: change.Lifted}
+		for _, w := range change.Writes {
+			w.Topics = only(w.Topics)
+			if w.Topics != nil {
+				left.Writes = append(left.Writes, w)
+			}
+		}
+		for _, m := range change.Mappings {
+			if m.Topic == topic {
+				left.Mappings = append(left.Mappings, m)
+			}
+		}
+		return left
+	}
+	switch d := e.Data.(type) {
+	case *event.Registered:
+		narrowed := *d
+		narrowed.Topics = cut(d.Topics)
+		e.Data = &narrowed
+	case *event.Suspected:
+		narrowed := *d
+		narrowed.Topics = cut(d.Topics)
+		e.Data = &narrowed
+	case *event.TopicAdded:
+		e.Data = &event.TopicAdded{Topic: d.Topic, Groups: d.Groups, Topics: cut(d.Topics)}
+	case *event.TopicRemoved:
+		if d.Topic != topic {
+			e.Data = &event.TopicRemoved{Topic: d.Topic, Cluster: d.Cluster}
+		}
+	case *event.Retracted:
+		e.Data = &event.Retracted{Broker: d.Broker, Topics: only(d.Topics), Mappings: only(d.Mappings)}
+	case *event.Heartbeat, *event.Unregistered, *event.Expired, *event.Closed, *event.Refused, *event.WriteWiped,
+		*event.WriteAdded, *event.KeyPut, *event.KeyDeleted, *event.Configured, *event.Started, *event.Stopped,
+		*event.Rebased, *event.Cleared, *event.Drained, *event.Undrained, *event.Contested:
+		// These have no list of topics, or one that is never printed.
+	}
+	return e
+}
+
+// Writes returns the queue entries that an event set to what a broker or an operator gave.
+func Writes(e event.Event) []event.Write {
+	switch d := e.Data.(type) {
+	case *event.Registered:
+		return d.Topics.Writes
+	case *event.TopicAdded:
+		return d.Topics.Writes
+	case *event.Heartbeat, *event.Unregistered, *event.Expired, *event.Closed, *event.Refused, *event.TopicRemoved,
+		*event.Retracted, *event.WriteWiped, *event.WriteAdded, *event.KeyPut, *event.KeyDeleted, *event.Configured,
+		*event.Started, *event.Stopped, *event.Rebased, *event.Suspected, *event.Cleared, *event.Drained, *event.Undrained,
+		*event.Contested:
+		// These set no entry by name. A suspicion only changes the write bit of entries that are there.
+	}
+	return nil
+}
+
+// Weigh returns about how many names an event holds, as a measure of its size.
+func Weigh(e event.Event) int {
+	weight := 1
+	switch d := e.Data.(type) {
+	case *event.Registered:
+		weight += len(d.Topics.Removed) + 10*len(d.Topics.Mappings)
+		for _, w := range d.Topics.Writes {
+			weight += len(w.Topics)
+		}
+	case *event.Suspected:
+		for _, w := range d.Topics.Writes {
+			weight += len(w.Topics)
+		}
+	case *event.Retracted:
+		weight += len(d.Topics) + len(d.Mappings)
+	case *event.KeyPut:
+		weight += len(d.Value) / 32
+	case *event.Rebased:
+		weight += len(d.Tables.Topics)
+	case *event.Heartbeat, *event.Unregistered, *event.Expired, *event.Closed, *event.Refused, *event.TopicAdded,
+		*event.TopicRemoved, *event.WriteWiped, *event.WriteAdded, *event.KeyDeleted, *event.Configured, *event.Started,
+		*event.Stopped, *event.Cleared, *event.Drained, *event.Undrained, *event.Contested:
+		// These are always small.
+	}
+	return weight
+}
+
+// effort returns what it costs to read an event, in names: the record itself is worth about twenty.
+func effort(e event.Event) int { return 20 + Weigh(e) }
+
+// GivesRoute returns a group on which the event put the topic, or "" if there is none.
+func GivesRoute(e event.Event, topic string) string {
+	if rebased, ok := e.Data.(*event.Rebased); ok {
+		if entries := entriesIn(&rebased.Tables, topic); len(entries) > 0 {
+			return entries[0].Group
+		}
+	}
+	if written := Writes(Narrow(e, topic)); len(written) > 0 {
+		return written[0].Entry.Group
+	}
+	return ""
+}
+
+// entriesIn returns a topic's queue entries in an image of the tables.
+func entriesIn(tables *event.Tables, topic string) []event.Entry {
+	i := slices.IndexFunc(tables.Topics, func(t event.Topic) bool { return t.Name == topic })
+	if i < 0 {
+		return nil
+	}
+	var entries []event.Entry
+	for _, index := range tables.Rows[tables.Topics[i].Row] {
+		entries = append(entries, tables.Entries[index])
+	}
+	return entries
+}
+
+// NarrowedEffort is effort for an event of a narrowed read, which no longer shows how many names it held.
+// A registration that wrote any entry counts with all the topics of its body.
+func NarrowedEffort(e event.Event) int {
+	if registered, ok := e.Data.(*event.Registered); ok && len(registered.Topics.Writes) > 0 {
+		return effort(e) + int(registered.Named)
+	}
+	if suspected, ok := e.Data.(*event.Suspected); ok && len(suspected.Topics.Writes) > 0 {
+		return effort(e) + int(suspected.Withheld)
+	}
+	return effort(e)
+}
+
+// WithoutTopics returns a copy that is cheap to keep, and is the same to a Memory.
+func WithoutTopics(e event.Event) event.Event {
+	if d, ok := e.Data.(*event.Registered); ok {
+		slim := *d
+		slim.Topics = event.TopicChange{Lifted: d.Topics.Lifted}
+		e.Data = &slim
+	}
+	if d, ok := e.Data.(*event.Suspected); ok {
+		slim := *d
+		slim.Topics = event.TopicChange{}
+		e.Data = &slim
+	}
+	if d, ok := e.Data.(*event.Rebased); ok {
+		t := d.Tables
+		slim := event.Tables{Groups: t.Groups, Brokers: t.Brokers, Suspicions: t.Suspicions, Drains: t.Drains, Contests: t.Contests}
+		e.Data = &event.Rebased{Reason: d.Reason, Tables: slim}
+	}
+	return e
+}

@@ -14,7 +14,7 @@ import (
 	"github.com/oklog/ulid/v2"
 
 	"github.com/routelog/routelog/eventlog/event"
-	"github.com/routelog/routelog/internal/repeats"
+	"github.com/routelog/routelog/eventlog/repeats"
 )
 
 // writer is the state of the newest segment.

@@ -18,7 +18,7 @@ import (
 	bolt "go.etcd.io/bbolt"
 
 	"github.com/routelog/routelog/eventlog/event"
-	"github.com/routelog/routelog/internal/repeats"
+	"github.com/routelog/routelog/eventlog/repeats"
 )
 
 var flips = flag.Int("flips", 150, "how many single bits TestAFlippedBitIsHarmlessOrReported flips")

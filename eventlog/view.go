@@ -6,7 +6,7 @@ import (
 	"hash/crc32"
 	"math"
 
-	"github.com/routelog/routelog/internal/repeats"
+	"github.com/routelog/routelog/eventlog/repeats"
 )
 
 // view is a segment's content as of one commit. It reads with pread.

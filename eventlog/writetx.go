@@ -7,7 +7,7 @@ import (
 
 	bolt "go.etcd.io/bbolt"
 
-	"github.com/routelog/routelog/internal/repeats"
+	"github.com/routelog/routelog/eventlog/repeats"
 )
 
 // writeTx is a bbolt transaction that changes a segment.

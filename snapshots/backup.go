@@ -15,7 +15,7 @@ import (
 
 	"github.com/routelog/routelog/eventlog"
 	"github.com/routelog/routelog/eventlog/event"
-	"github.com/routelog/routelog/internal/repeats"
+	"github.com/routelog/routelog/eventlog/repeats"
 )
 
 // Manifest describes a backup.

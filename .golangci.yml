@@ -4,10 +4,17 @@ run:
   allow-parallel-runners: true
 linters:
   default: standard
-  enable: [depguard, errorlint, misspell, unconvert, nolintlint]
+  enable: [depguard, errorlint, exhaustive, gochecksumtype, misspell, unconvert, nolintlint]
   settings:
     errcheck:
       exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln]
+    # A switch on payloads or on kinds names every kind, unless it has a default.
+    gochecksumtype:
+      default-signifies-exhaustive: true
+      include-shared-interfaces: true # event.Note stands for the kinds of note
+    exhaustive:
+      default-signifies-exhaustive: true
+      ignore-enum-types: routelog/(cmd|server) # it is for what events hold
     depguard:
       # Imports run one way: cmd -> server -> snapshots -> projections -> eventlog.
       rules:
@@ -37,5 +44,7 @@ linters:
             - {pkg: github.com/routelog/routelog, desc: the wire knows nothing of the registry}
   exclusions:
     presets: [std-error-handling]
+    rules:
+      - {path: _test\.go, linters: [exhaustive, gochecksumtype]}
 formatters:
   enable: [gofmt]

@@ -140,8 +140,8 @@ func (t *tagger) payload(data event.Payload) {
 	case *event.Started, *event.Stopped, *event.Rebased, *event.Configured,
 		*event.NodePaused, *event.NodeRestored, *event.NodeImported, *event.NodeConfigured:
 		t.others = append(t.others, NodeTag)
-	case *event.Heartbeat:
-		// A quiet event is not indexed.
+	case *event.Heartbeat, event.Note:
+		// A quiet event is not indexed, nor is the sample record of the reference files.
 	}
 }
 

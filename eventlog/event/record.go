@@ -12,7 +12,7 @@ import (
 // AppendRecord appends the event's record to dst and sets e.Hash from it.
 func (e *Event) AppendRecord(dst []byte) []byte {
 	c := codec{buf: dst}
-	e.fields(&c)
+	(*envelope)(e).fields(&c)
 	e.Hash = sha256.Sum256(c.buf[len(dst):])
 	return c.buf
 }
@@ -29,7 +29,7 @@ func DecodeNarrow(record []byte, topic string) (Event, error) {
 
 func decodeRecord(c *codec, record []byte) (Event, error) {
 	e := Event{Hash: sha256.Sum256(record)}
-	c.read(record, &e)
+	c.read(record, (*envelope)(&e))
 	if c.err != nil {
 		return Event{}, fmt.Errorf("decode event: %w", c.err)
 	}
@@ -89,7 +89,10 @@ func DecodeTables(b []byte) (*Tables, error) {
 	return t, nil
 }
 
-func (e *Event) fields(c *codec) {
+// envelope has the fields of a record. If Event had them itself, it would be a Payload.
+type envelope Event
+
+func (e *envelope) fields(c *codec) {
 	number(c, 1, &e.Seq)
 	c.fixed(2, e.ID[:])
 	c.time(3, &e.Time)
@@ -109,7 +112,7 @@ func (e *Event) fields(c *codec) {
 	}
 	c.nested(7, e.Data)
 	if kind == sampleNumber {
-		c.text(8, new(string(e.Kind())))
+		c.text(8, new(string(e.Data.Kind())))
 	}
 }
 

@@ -87,7 +87,7 @@ func (j *Journal) Observe(c registry.Change) {
 		// Their removals are all that there is to say.
 	case *event.Heartbeat, *event.Refused, *event.TopicAdded, *event.KeyPut, *event.KeyDeleted,
 		*event.Started, *event.Stopped, *event.Rebased, *event.Suspected, *event.Cleared,
-		*event.NodeRestored, *event.NodeImported:
+		event.Note:
 		// These are routine, or are logged where they happen.
 	}
 }

@@ -1,4 +1,5 @@
-package sourcetest
+// Package docs_test checks the manual and the READMEs.
+package docs_test
 
 import (
 	"os"
@@ -9,7 +10,11 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/routelog/routelog/eventlog/event"
 )
+
+const root = ".."
 
 func readPage(t *testing.T, name string) string {
 	t.Helper()
@@ -98,4 +103,17 @@ func leadsSomewhere(page, target string) bool {
 	return slices.ContainsFunc(heading.FindAllStringSubmatch(string(text), -1), func(match []string) bool {
 		return strings.ReplaceAll(notInAnchor.ReplaceAllString(strings.ToLower(match[1]), ""), " ", "-") == anchor
 	})
+}
+
+func TestTheManualListsEveryKind(t *testing.T) {
+	pages, err := filepath.Glob("*.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, kind := range event.Kinds() {
+		lists := func(page string) bool { return strings.Contains(readPage(t, "docs/"+page), "`"+string(kind)+"`") }
+		if !slices.ContainsFunc(pages, lists) {
+			t.Errorf("no page lists %s", kind)
+		}
+	}
 }

@@ -152,8 +152,11 @@ func (c Register) topicChange(s *State, fresh, endsSuspicion bool) event.TopicCh
 	for _, t := range maybeChanged {
 		old, held := heldEntry(t.Name)
 		next := old
+		if old.Reported.Attributes == "" && t.Attributes != "" && old.Reported.Numbers() == t.Numbers() {
+			next.Reported = t.Queues // we only learn what was not known, so what an operator did stays
+		}
 		// Pieces of a split body can share a version, so the broker's own change counts without a new one.
-		if fresh || !held || old.Reported != t.Queues && old.Writer == c.Broker.Addr {
+		if fresh || !held || next.Reported != t.Queues && old.Writer == c.Broker.Addr {
 			next = c.entry(s, t.Queues)
 			if old.Wiped && !fresh {
 				wipe(&next)

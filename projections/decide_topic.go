@@ -41,6 +41,8 @@ func (c RegisterTopic) decide(s *State) []event.Payload {
 		next := event.Entry{Group: q.Group, Reported: q.Queues, Perm: q.Perm}
 		next.Reported.Ordered = old.Reported.Ordered // this request cannot say
 		next.Reported.OrderUnknown = old.Reported.OrderUnknown
+		next.Reported.Order = old.Reported.Order
+		next.Reported.Attributes = old.Reported.Attributes
 		if s.wipesNewEntries(q.Group, c.StickyWipe) {
 			wipe(&next)
 		}

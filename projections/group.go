@@ -128,6 +128,8 @@ func compareEntries(a, b event.Entry) int {
 		compareFlags(a.Withheld, b.Withheld),
 		compareFlags(a.Reported.Ordered, b.Reported.Ordered),
 		compareFlags(a.Reported.OrderUnknown, b.Reported.OrderUnknown),
+		cmp.Compare(a.Reported.Order, b.Reported.Order),
+		cmp.Compare(a.Reported.Attributes, b.Reported.Attributes),
 	)
 }
 

@@ -27,7 +27,9 @@ func (t topicHash) with(e entryHash) uint64 {
 }
 
 // queuesSlot places a topic's configuration in a small table. Most topics have one of a few.
-func queuesSlot(q event.Queues) uint32 { return uint32(q.Read+17*q.Write+5*q.Perm) % queuesSlots }
+func queuesSlot(q *event.Queues) uint32 {
+	return uint32(q.Read+17*q.Write+5*q.Perm+int32(len(q.Attributes))) % queuesSlots
+}
 
 const queuesSlots = 61
 
@@ -49,7 +51,7 @@ func (c Register) sums(s *State, buckets []uint8) sums {
 	}
 	for i := range c.Topics {
 		t := &c.Topics[i]
-		known := &recent[queuesSlot(t.Queues)]
+		known := &recent[queuesSlot(&t.Queues)]
 		if known.entry == 0 || known.queues != t.Queues {
 			known.queues = t.Queues
 			known.entry = hashEntry(c.entry(s, t.Queues))

@@ -35,7 +35,7 @@ func (w *writeSet) add(topic string, old, next event.Entry) {
 }
 
 func (w *writeSet) indexOf(entry event.Entry) int {
-	guess := &w.recent[queuesSlot(entry.Reported)]
+	guess := &w.recent[queuesSlot(&entry.Reported)]
 	if *guess < len(w.change.Writes) && w.change.Writes[*guess].Entry == entry {
 		return *guess
 	}

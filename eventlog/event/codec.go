@@ -76,7 +76,7 @@ func (c *codec) tag(num protowire.Number, typ protowire.Type) []byte {
 	return protowire.AppendTag(c.buf, num, typ)
 }
 
-func number[T ~int32 | ~int64 | ~uint32 | ~uint64](c *codec, num protowire.Number, v *T) {
+func number[T ~int32 | ~int64 | ~uint8 | ~uint32 | ~uint64](c *codec, num protowire.Number, v *T) {
 	switch {
 	case !c.decoding && *v != 0:
 		c.buf = protowire.AppendVarint(c.tag(num, protowire.VarintType), uint64(*v))

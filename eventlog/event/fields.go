@@ -49,6 +49,8 @@ func (v *Queues) fields(c *codec) {
 	number(c, 4, &v.SysFlag)
 	c.flag(5, &v.Ordered)
 	c.flag(6, &v.OrderUnknown)
+	number(c, 7, &v.Order)
+	c.text(8, &v.Attributes)
 }
 
 func (v *Entry) fields(c *codec) {

@@ -51,17 +51,6 @@ type Group struct {
 	Wiped        bool     `json:"drained,omitempty"` // an operator took the write bit, and nothing has lifted that since
 }
 
-// Queues is a topic's configuration on one group.
-type Queues struct {
-	Read    int32 `json:"readQueueNums"`
-	Write   int32 `json:"writeQueueNums"`
-	Perm    int32 `json:"perm"`
-	SysFlag int32 `json:"topicSysFlag"`
-	Ordered bool  `json:"ordered,omitempty"` // it has order set, or is of type FIFO, LITE or MIXED
-
-	OrderUnknown bool `json:"orderUnknown,omitempty"` // it came in a compressed registration, which leaves order out
-}
-
 // Entry is one group's part in a topic's route.
 type Entry struct {
 	Group    string `json:"group"`

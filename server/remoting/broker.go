@@ -100,15 +100,17 @@ func (r *Registration) plain(v5 bool) []byte {
 	b := append(make([]byte, 0, size), `{"filterServerList":`...)
 	b = appendNames(b, r.FilterServers)
 	b = r.DataVersion.append(append(b, `,"topicConfigSerializeWrapper":{"dataVersion":`...), v5)
-	opening := `:{"order":`
 	if v5 {
 		b = r.MappingVersion.Append(append(b, `,"mappingDataVersion":`...))
-		opening = `:{"attributes":{},"order":`
 	}
 	b = append(b, `,"topicConfigTable":{`...)
 	for i, t := range r.Topics {
-		b = append(AppendString(appendComma(b, i), t.Name), opening...)
-		b = strconv.AppendBool(b, t.Ordered)
+		b = append(AppendString(appendComma(b, i), t.Name), ":{"...)
+		if v5 {
+			b = append(append(b, `"attributes":`...), r.AttributesOf(t)...)
+			b = append(b, ',')
+		}
+		b = strconv.AppendBool(append(b, `"order":`...), t.Order || t.Ordered && t.AttributeSet == 0)
 		b = appendInt(b, `,"perm":`, t.Perm)
 		b = appendInt(b, `,"readQueueNums":`, t.Read)
 		b = appendText(b, `,"topicFilterType":"SINGLE_TAG","topicName":`, t.Name)
@@ -132,10 +134,10 @@ func (r *Registration) compressed(v5 bool) []byte {
 		line = appendInt(append(line[:0], t.Name...), " ", t.Read)
 		line = appendInt(appendInt(line, " ", t.Write), " ", t.Perm)
 		line = append(line, " SINGLE_TAG"...)
-		if v5 && t.Ordered {
+		if v5 && t.Ordered && t.AttributeSet == 0 {
 			line = append(line, ` {"message.type":"FIFO"}`...)
 		} else if v5 {
-			line = append(line, " {}"...)
+			line = append(append(line, ' '), r.AttributesOf(t)...)
 		}
 		b = appendSized(b, line)
 	}

@@ -196,16 +196,17 @@ func (p *registrationParser) topicLine() (name string) {
 		p.fail(errBlankName)
 	}
 
-	var numbers [3]int32
+	var numbers topicNumbers
 	for i, field := range [...]string{"readQueueNums", "writeQueueNums", "perm"} {
 		if p.err != nil {
 			return name
 		}
-		numbers[i] = int32(p.parseInt(words[i+1], 32))
+		numbers[fieldRead+topicField(i)] = int32(p.parseInt(words[i+1], 32))
 		if p.err != nil {
 			p.path = "." + field
 		}
 	}
-	p.add(name, TopicConfig{Read: numbers[0], Write: numbers[1], Perm: numbers[2], Ordered: hasOrderedType(attributes)})
+	traits := p.readAttributes(attributes)
+	p.add(name, numbers.config(&traits))
 	return name
 }

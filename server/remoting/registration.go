@@ -3,6 +3,7 @@ package remoting
 import (
 	"fmt"
 	"hash/crc32"
+	"slices"
 	"strings"
 )
 
@@ -15,6 +16,8 @@ type Registration struct {
 	Mappings       []Mapping
 	FilterServers  []string   // nil if the body says null, which keeps the last list; a list left out is empty
 	Unusable       []Unusable // what the body has beside Topics and Mappings; Broker does not write it
+	// AttributeSets holds the topics' attributes, as JSON objects with sorted keys. Beyond 256 bytes, a digest stands for them.
+	AttributeSets []string
 }
 
 // DataVersion is a broker's version of its topic table. Brokers before 5.0 have no StateVersion.
@@ -29,7 +32,9 @@ type TopicConfig struct {
 	Name                       string
 	Read, Write, Perm, SysFlag int32
 	// Ordered is set by "order" or by a message.type of FIFO, LITE or MIXED. A compressed body carries only the type.
-	Ordered bool
+	Ordered      bool
+	Order        bool  // the "order" flag alone
+	AttributeSet int32 // counts from 1 in Registration.AttributeSets; 0 if it has no attributes
 }
 
 // Mapping places part of a static topic on a broker.
@@ -99,8 +104,8 @@ func (r *Registration) Size() int {
 	for _, m := range r.Mappings {
 		size += mappingSize + len(m.Key) + len(m.BName) + len(m.Scope) + len(m.Topic) + len(m.CurrIDs)*pairSize
 	}
-	for _, addr := range r.FilterServers {
-		size += 16 + len(addr)
+	for _, text := range slices.Concat(r.FilterServers, r.AttributeSets) {
+		size += 16 + len(text)
 	}
 	return size
 }
@@ -115,8 +120,9 @@ const (
 type registrationParser struct {
 	*Registration
 	scanner
-	block  strings.Builder // holds the latest topic names
-	shapes [8]shape        // the most recently used first
+	block      strings.Builder        // holds the latest topic names
+	shapes     [8]shape               // the most recently used first
+	attributes map[string]topicTraits // by their text in the body
 
 	marking bool      // the caller wants mark
 	known   TableMark // of a topic table that need not be read

@@ -333,5 +333,7 @@ func TestOrderedTopicsAreTold(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	equal(t, compressed.Topics, r.Topics)
+	for _, topic := range compressed.Topics {
+		equal(t, topic.Ordered, want[topic.Name])
+	}
 }

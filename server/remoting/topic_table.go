@@ -1,7 +1,6 @@
 package remoting
 
 import (
-	"encoding/json"
 	"strings"
 	"unicode/utf8"
 
@@ -61,10 +60,10 @@ const (
 // shape is a topic's JSON with gaps for those values. Nearly all of a broker's topics share a shape or
 // two, and comparing with a shape is several times faster than parsing.
 type shape struct {
-	gaps    [topicFields]gap
-	count   int
-	end     string // what follows the last gap
-	ordered bool   // what its fixed text says
+	gaps   [topicFields]gap
+	count  int
+	end    string      // what follows the last gap
+	traits topicTraits // what its fixed text says
 }
 
 type gap struct {
@@ -76,8 +75,16 @@ type topicNumbers [topicFields]int32
 
 var defaultNumbers = topicNumbers{fieldRead: 16, fieldWrite: 16, fieldPerm: 6}
 
-func (n *topicNumbers) config(ordered bool) TopicConfig {
-	return TopicConfig{Read: n[fieldRead], Write: n[fieldWrite], Perm: n[fieldPerm], SysFlag: n[fieldSysFlag], Ordered: ordered}
+func (n *topicNumbers) config(traits *topicTraits) TopicConfig {
+	return TopicConfig{
+		Read:         n[fieldRead],
+		Write:        n[fieldWrite],
+		Perm:         n[fieldPerm],
+		SysFlag:      n[fieldSysFlag],
+		Ordered:      traits.order || traits.orderedType,
+		Order:        traits.order,
+		AttributeSet: traits.attributeSet,
+	}
 }
 
 // match fills in numbers from text, which follows a topic's key. It returns what follows the topic.
@@ -128,7 +135,7 @@ func (p *registrationParser) topicOfKnownShape() bool {
 		numbers := defaultNumbers
 		if rest, ok := sh.match(text, name, &numbers); ok {
 			p.at = len(p.in) - len(rest)
-			p.add(name, numbers.config(sh.ordered))
+			p.add(name, numbers.config(&sh.traits))
 			if i > 0 {
 				p.shapes[i-1], p.shapes[i] = p.shapes[i], p.shapes[i-1]
 			}
@@ -148,12 +155,12 @@ type valueSpan struct {
 func (p *registrationParser) topic(start int) {
 	numbers := defaultNumbers
 	var name string
-	ordered := false
+	var traits topicTraits
 	spans := make([]valueSpan, 0, topicFields+1)
 	p.object(func(key string) {
 		field, known := topicFieldOf(key)
 		if !known {
-			ordered = p.saysOrdered(key) || ordered
+			p.trait(key, &traits)
 			return
 		}
 		p.peek()
@@ -170,40 +177,16 @@ func (p *registrationParser) topic(start int) {
 	if name == "" {
 		p.missing("topicName")
 	}
-	p.add(name, numbers.config(ordered))
+	p.add(name, numbers.config(&traits))
 	if p.err != nil {
 		return
 	}
 
 	if sh, ok := shapeOf(p.in[:p.at], start, name, spans); ok {
-		sh.ordered = ordered
+		sh.traits = traits
 		copy(p.shapes[1:], p.shapes[:])
 		p.shapes[0] = sh
 	}
-}
-
-// saysOrdered passes over a topic's member, and reports whether it marks the topic as ordered.
-func (p *registrationParser) saysOrdered(key string) bool {
-	p.peek()
-	start := p.at
-	p.skip()
-	if p.err != nil {
-		return false
-	}
-	value := p.in[start:p.at]
-	return key == "order" && strings.Trim(value, `"`) == "true" || key == "attributes" && hasOrderedType(value)
-}
-
-// hasOrderedType takes a topic's attributes as JSON. LITE topics are hashed over the writable queues, and MIXED ones can
-// carry message groups.
-func hasOrderedType(attributes string) bool {
-	if !strings.Contains(attributes, "message.type") {
-		return false
-	}
-	var values map[string]string
-	_ = json.Unmarshal([]byte(attributes), &values) // attributes that cannot be read must not refuse a broker
-	messageType := values["message.type"]
-	return messageType == "FIFO" || messageType == "LITE" || messageType == "MIXED"
 }
 
 func (p *registrationParser) topicName() string {

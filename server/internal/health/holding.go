@@ -27,7 +27,7 @@ func HoldingOf(before *projections.State, group string) *Holding {
 	some := false
 	all := true
 	for e := range g.Entries() {
-		if e.Reported != memberTopicQueues {
+		if e.Reported.Numbers() != memberTopicQueues {
 			some = some || offersWrites(e)
 			all = all && offersWrites(e)
 		}

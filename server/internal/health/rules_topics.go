@@ -102,7 +102,7 @@ func (c *checker) checkEntries() {
 // hasOddEntry looks only at the group's distinct entries, which are few.
 func hasOddEntry(g *projections.Group) bool {
 	for e := range g.Entries() {
-		if e.Unnamed || queueFault(e.Reported) != "" && e.Reported != memberTopicQueues {
+		if e.Unnamed || queueFault(e.Reported) != "" && e.Reported.Numbers() != memberTopicQueues {
 			return true
 		}
 	}

@@ -535,6 +535,8 @@ components:
         withheld: {type: boolean, description: Suspicion of the master took the write bit. Never in a route.}
         ordered: {type: boolean, description: "The broker reports the topic as ordered. It is never in a route."}
         orderUnknown: {type: boolean, description: "The broker registers in compressed form, which does not say whether the topic is ordered."}
+        order: {type: boolean, description: The topic's order setting. Left out if it is not known. Never in a route.}
+        attributes: {type: string, description: The topic's attributes as JSON. Left out if they are not known. Never in a route.}
     BrokerData:
       type: object
       required: [brokerName, cluster, brokerAddrs, enableActingMaster]

@@ -49,7 +49,7 @@ func (s *session) readRegistration(c *projections.Register, body []byte, crc int
 		return r.Size(), nil
 	}
 
-	c.Topics = topicConfigs(r.Topics, remoting.Compressed(body))
+	c.Topics = topicConfigs(r, remoting.Compressed(body))
 	if mark != (remoting.TableMark{}) && len(c.Topics) > 1 {
 		s.rememberTable(c.Broker, knownTable{mark: mark, listing: c.Listing(state)})
 	}
@@ -83,14 +83,23 @@ func (s *session) rememberTable(b event.Broker, table knownTable) {
 	s.tables[b] = table
 }
 
-func topicConfigs(topics []remoting.TopicConfig, compressed bool) []projections.TopicConfig {
-	configs := make([]projections.TopicConfig, len(topics))
-	for i, t := range topics {
-		configs[i] = projections.TopicConfig{
-			Name:   t.Name,
-			Queues: event.Queues{Read: t.Read, Write: t.Write, Perm: t.Perm, SysFlag: t.SysFlag, Ordered: t.Ordered},
+func topicConfigs(r *remoting.Registration, compressed bool) []projections.TopicConfig {
+	configs := make([]projections.TopicConfig, len(r.Topics))
+	for i, t := range r.Topics {
+		config := &configs[i]
+		config.Name = t.Name
+		config.Queues = event.Queues{
+			Read:         t.Read,
+			Write:        t.Write,
+			Perm:         t.Perm,
+			SysFlag:      t.SysFlag,
+			Ordered:      t.Ordered,
+			OrderUnknown: compressed && !t.Ordered,
+			Attributes:   r.AttributesOf(t),
 		}
-		configs[i].OrderUnknown = compressed && !t.Ordered
+		if !compressed {
+			config.Order = event.OrderFlagOf(t.Order)
+		}
 	}
 	return configs
 }

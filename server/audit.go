@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"github.com/routelog/routelog/eventlog/event"
-	"github.com/routelog/routelog/internal/version"
 	"github.com/routelog/routelog/server/internal/settings"
 	"github.com/routelog/routelog/server/internal/transport"
+	"github.com/routelog/routelog/server/internal/version"
 	"github.com/routelog/routelog/server/internal/witness"
 )
 

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/routelog/routelog/internal/drainwire"
 	"github.com/routelog/routelog/server"
+	"github.com/routelog/routelog/server/internal/drainwire"
 	"github.com/routelog/routelog/server/internal/servertest"
 	"github.com/routelog/routelog/server/remoting"
 )

@@ -5,7 +5,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/routelog/routelog/internal/version"
 	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/server/history"
 	"github.com/routelog/routelog/server/internal/clients"
@@ -15,6 +14,7 @@ import (
 	"github.com/routelog/routelog/server/internal/monitor"
 	"github.com/routelog/routelog/server/internal/query"
 	"github.com/routelog/routelog/server/internal/registry"
+	"github.com/routelog/routelog/server/internal/version"
 )
 
 func (s *Server) startHealth() {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/routelog/routelog/cmd/routelog-bench/internal/load"
 	"github.com/routelog/routelog/cmd/routelog-bench/internal/subject"
-	"github.com/routelog/routelog/internal/wait"
+	"github.com/routelog/routelog/server/wait"
 )
 
 // hungMasters is just under half of the sparse cluster. With more, a lone node would blame itself.

@@ -12,7 +12,7 @@ import (
 
 	"github.com/routelog/routelog/cmd/routelog-bench/internal/load"
 	"github.com/routelog/routelog/cmd/routelog-bench/internal/subject"
-	"github.com/routelog/routelog/internal/wait"
+	"github.com/routelog/routelog/server/wait"
 )
 
 const fleetSize = 3

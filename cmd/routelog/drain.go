@@ -12,9 +12,8 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
-	"github.com/routelog/routelog/cmd/routelog/internal/drain"
 	"github.com/routelog/routelog/cmd/routelog/internal/output"
-	"github.com/routelog/routelog/internal/drainwire"
+	"github.com/routelog/routelog/server/fleet"
 )
 
 const (
@@ -68,7 +67,7 @@ func (c *drainCommand) run(cmd *cobra.Command, args []string) error {
 	// With --json, the standard output holds only the report.
 	out := output.New(cmd.OutOrStdout())
 	progress := output.New(cmd.ErrOrStderr())
-	report := drain.Drain(cmd.Context(), c.order)
+	report := fleet.Drain(cmd.Context(), c.order)
 	if !c.json {
 		progress = out
 		if err := printDrain(out, report); err != nil {
@@ -93,7 +92,7 @@ func (c *drainCommand) run(cmd *cobra.Command, args []string) error {
 	return out.Err()
 }
 
-func printDrain(out *output.Printer, report *drain.Report) error {
+func printDrain(out *output.Printer, report *fleet.OrderReport) error {
 	if err := printResults(out, report); err != nil {
 		return err
 	}
@@ -106,7 +105,7 @@ func printDrain(out *output.Printer, report *drain.Report) error {
 	switch {
 	case report.Taken:
 		out.Styledf(output.Green, "%s is drained on %s. Producers stop sending to it at their next poll.", report.Broker, english.Plural(took, "node", ""))
-	case took == 0 && report.Has(drain.Skipped):
+	case took == 0 && report.Has(fleet.Skipped):
 		out.Styledf(output.Red, "Nothing was changed.")
 	case took == 0:
 		out.Styledf(output.Red, "No node took the drain.")
@@ -126,14 +125,14 @@ func someOf(names []string) string {
 	return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
 }
 
-func (c *drainCommand) awaitClients(ctx context.Context, out *output.Printer) *drain.Waited {
+func (c *drainCommand) awaitClients(ctx context.Context, out *output.Printer) *fleet.Waited {
 	ctx, cancel := context.WithTimeout(ctx, c.waitTimeout)
 	defer cancel()
 	var (
 		shown   []string
 		shownAt time.Time
 	)
-	return drain.Wait(ctx, c.order, drainwire.StockPoll, func(w *drain.Waited) {
+	return fleet.Wait(ctx, c.order, fleet.StockPoll, func(w *fleet.Waited) {
 		lines := describeWait(w)
 		if slices.Equal(lines, shown) || time.Since(shownAt) < progressEvery {
 			return
@@ -146,7 +145,7 @@ func (c *drainCommand) awaitClients(ctx context.Context, out *output.Printer) *d
 	})
 }
 
-func describeWait(w *drain.Waited) []string {
+func describeWait(w *fleet.Waited) []string {
 	var lines, names []string
 	for _, h := range w.Holders {
 		names = append(names, describeHost(h.Application, h.Host)+describeWhy(h))
@@ -162,17 +161,17 @@ func describeWait(w *drain.Waited) []string {
 	return lines
 }
 
-func describeWhy(h drain.Holder) string {
+func describeWhy(h fleet.Holder) string {
 	switch h.Why {
-	case drainwire.FixedRoute:
+	case fleet.FixedRoute:
 		return " (the route of " + h.Topic + " lists the broker's queues)"
-	case drainwire.BehindProxy:
+	case fleet.BehindProxy:
 		return " (the clients behind its proxy)"
 	}
 	return ""
 }
 
-func printWaited(out *output.Printer, broker string, w *drain.Waited) {
+func printWaited(out *output.Printer, broker string, w *fleet.Waited) {
 	if w.Done {
 		out.Styledf(output.Green, "After %.0f s, no polling client holds a route that writes to %s.", w.Seconds, broker)
 		return

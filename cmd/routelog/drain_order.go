@@ -14,16 +14,13 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
-	"github.com/routelog/routelog/cmd/routelog/internal/drain"
 	"github.com/routelog/routelog/cmd/routelog/internal/output"
-	"github.com/routelog/routelog/internal/drainwire"
-	"github.com/routelog/routelog/internal/nodeaddr"
 	"github.com/routelog/routelog/server/fleet"
 )
 
 // orderFlags is what drain and undrain have in common.
 type orderFlags struct {
-	order       drain.Order
+	order       fleet.Order
 	nodes       []string // as given; each may be a list
 	credentials credentials
 	json        bool
@@ -54,16 +51,16 @@ func (f *orderFlags) complete(cmd *cobra.Command, broker string) (err error) {
 		return usageError{errors.New("the broker's name is empty")}
 	case o.Timeout <= 0:
 		return usageError{errors.New("--timeout must be above zero")}
-	case len(o.Reason) > drainwire.MaxReason:
-		return usageError{fmt.Errorf("--reason has %d bytes, over the limit of %d", len(o.Reason), drainwire.MaxReason)}
-	case len(o.By) > drainwire.MaxBy:
-		return usageError{fmt.Errorf("--by has %d bytes, over the limit of %d", len(o.By), drainwire.MaxBy)}
+	case len(o.Reason) > fleet.MaxReason:
+		return usageError{fmt.Errorf("--reason has %d bytes, over the limit of %d", len(o.Reason), fleet.MaxReason)}
+	case len(o.By) > fleet.MaxBy:
+		return usageError{fmt.Errorf("--by has %d bytes, over the limit of %d", len(o.By), fleet.MaxBy)}
 	}
 	o.Client, err = f.credentials.options(cmd.Flags())
 	if err != nil {
 		return err
 	}
-	finder := nodeaddr.Finder{Timeout: o.Timeout, Identify: nodeaddr.NameServerID(o.Client)}
+	finder := fleet.Finder{Timeout: o.Timeout, Identify: fleet.NameServerID(o.Client)}
 	o.Nodes = finder.Find(cmd.Context(), addrs)
 	return nil
 }
@@ -72,8 +69,8 @@ func (f *orderFlags) complete(cmd *cobra.Command, broker string) (err error) {
 func (f *orderFlags) give(
 	cmd *cobra.Command,
 	broker string,
-	carryOut func(context.Context, drain.Order) *drain.Report,
-	printReport func(*output.Printer, *drain.Report) error,
+	carryOut func(context.Context, fleet.Order) *fleet.OrderReport,
+	printReport func(*output.Printer, *fleet.OrderReport) error,
 ) error {
 	if err := f.complete(cmd, broker); err != nil {
 		return err
@@ -117,7 +114,7 @@ func whoAmI() string {
 	return name
 }
 
-func printResults(out *output.Printer, report *drain.Report) error {
+func printResults(out *output.Printer, report *fleet.OrderReport) error {
 	table := out.Table("NODE", "RESULT", "TOPICS")
 	for _, n := range report.Nodes {
 		if n.Error == "" {
@@ -133,11 +130,11 @@ func printResults(out *output.Printer, report *drain.Report) error {
 	out.Blank()
 	for _, n := range report.Nodes {
 		switch n.Outcome {
-		case drain.Refused, drain.Failed:
+		case fleet.Refused, fleet.Failed:
 			out.Styledf(output.Red, "%s: %s", n.Node, n.Error)
-		case drain.Wiped:
+		case fleet.Wiped:
 			out.Styledf(output.Yellow, "%s knows no drains, and took a plain wipe. A wipe may end when the broker or that node restarts, or when a topic changes.", n.Node)
-		case drain.Added:
+		case fleet.Added:
 			out.Styledf(output.Yellow, "%s knows no drains, and took a plain add. That also makes the broker's read-only topics writable there.", n.Node)
 		}
 	}
@@ -148,7 +145,7 @@ func printResults(out *output.Printer, report *drain.Report) error {
 	return out.Err()
 }
 
-func printKeysMove(out *output.Printer, report *drain.Report) {
+func printKeysMove(out *output.Printer, report *fleet.OrderReport) {
 	if len(report.KeysMove) == 0 || tookIt(report) == 0 {
 		return
 	}
@@ -156,12 +153,12 @@ func printKeysMove(out *output.Printer, report *drain.Report) {
 		"Sharding keys move to other queues in these topics, which may be ordered or are exempt from failover: %s.",
 		someOf(report.KeysMove))
 	if report.MoreTopics {
-		out.Styledf(output.Yellow, "A node names at most %s topics, and has more.", humanize.Comma(drainwire.MaxTopics))
+		out.Styledf(output.Yellow, "A node names at most %s topics, and has more.", humanize.Comma(fleet.MaxTopics))
 	}
 }
 
 // tookIt counts the nodes that took the order.
-func tookIt(report *drain.Report) int {
+func tookIt(report *fleet.OrderReport) int {
 	count := 0
 	for _, n := range report.Nodes {
 		if n.Error == "" {

@@ -3,8 +3,8 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/routelog/routelog/cmd/routelog/internal/drain"
 	"github.com/routelog/routelog/cmd/routelog/internal/output"
+	"github.com/routelog/routelog/server/fleet"
 )
 
 func newRetire() *cobra.Command {
@@ -18,7 +18,7 @@ namesake that was kept out gets it at once. A broker that still runs keeps its p
 Exit status is 1 unless every node took it.`,
 		Example: `  routelog retire broker-a --nodes "$NAMESRV_ADDR"`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return flags.give(cmd, args[0], drain.Retire, printRetire)
+			return flags.give(cmd, args[0], fleet.Retire, printRetire)
 		},
 	}
 	flags.addFlags(cmd)
@@ -26,7 +26,7 @@ Exit status is 1 unless every node took it.`,
 	return cmd
 }
 
-func printRetire(out *output.Printer, report *drain.Report) error {
+func printRetire(out *output.Printer, report *fleet.OrderReport) error {
 	for _, n := range report.Nodes {
 		if n.Error == "" {
 			out.Linef("%s no longer waits for a lost broker named %s.", n.Node, report.Broker)

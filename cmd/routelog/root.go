@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/routelog/routelog/internal/version"
+	"github.com/routelog/routelog/server"
 )
 
 // subcommands lists every command of the program.
@@ -59,7 +59,7 @@ Exit status: 0 success; 1 failure, no route, or a difference found; 2 wrong usag
 		Example: `  routelog serve
   routelog route orders
   routelog explain orders --at 03:12`,
-		Version:       version.Get().String(),
+		Version:       server.Version().String(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}

@@ -13,7 +13,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/routelog/routelog/internal/dnstest"
+	"github.com/routelog/routelog/server/wiretest"
 )
 
 var update = flag.Bool("update", false, "rewrite the expected output in the scripts and the docs")
@@ -23,8 +23,8 @@ const patience = time.Minute
 
 func TestMain(m *testing.M) {
 	// $TEST_NAME_ADDRS gives the addresses of the name ns.test.
-	dnstest.Install()
-	dnstest.Set("ns.test", strings.Fields(os.Getenv("TEST_NAME_ADDRS"))...)
+	wiretest.InstallDNS()
+	wiretest.SetName("ns.test", strings.Fields(os.Getenv("TEST_NAME_ADDRS"))...)
 	testscript.Main(m, map[string]func(){"routelog": main, "mqnamesrv": main, "routelog-panics": mainThatPanics})
 }
 

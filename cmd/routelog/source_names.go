@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/routelog/routelog/internal/nodeaddr"
 	"github.com/routelog/routelog/server/fleet"
 	"github.com/routelog/routelog/server/history"
 )
@@ -48,7 +47,7 @@ func (s *source) targetsOf(ctx context.Context, server string) []serverTarget {
 		return asGiven // the proxy looks the name up
 	}
 
-	identify := func(ctx context.Context, n nodeaddr.Node) (string, error) {
+	identify := func(ctx context.Context, n fleet.Target) (string, error) {
 		h, err := s.dial(serverTarget{url: server, addr: n.Addr})
 		if err != nil {
 			return "", err
@@ -61,7 +60,7 @@ func (s *source) targetsOf(ctx context.Context, server string) []serverTarget {
 		return status.Node + " " + status.Log.String(), nil
 	}
 	port := cmp.Or(parsed.Port(), map[string]string{"http": "80", "https": "443"}[parsed.Scheme])
-	finder := nodeaddr.Finder{Timeout: fleet.DefaultTimeout, Identify: identify}
+	finder := fleet.Finder{Timeout: fleet.DefaultTimeout, Identify: identify}
 	nodes := finder.Find(ctx, []string{net.JoinHostPort(parsed.Hostname(), port)})
 	if len(nodes) == 1 {
 		asGiven[0].addr = nodes[0].Addr

@@ -4,8 +4,8 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
-	"github.com/routelog/routelog/cmd/routelog/internal/drain"
 	"github.com/routelog/routelog/cmd/routelog/internal/output"
+	"github.com/routelog/routelog/server/fleet"
 )
 
 func newUndrain() *cobra.Command {
@@ -19,18 +19,18 @@ It is safe to repeat.
 Exit status is 1 unless every node took it.`,
 		Example: `  routelog undrain broker-a --nodes "$NAMESRV_ADDR"`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return flags.give(cmd, args[0], drain.Undrain, printUndrain)
+			return flags.give(cmd, args[0], fleet.Undrain, printUndrain)
 		},
 	}
 	flags.addFlags(cmd)
 	return cmd
 }
 
-func printUndrain(out *output.Printer, report *drain.Report) error {
+func printUndrain(out *output.Printer, report *fleet.OrderReport) error {
 	if err := printResults(out, report); err != nil {
 		return err
 	}
-	if report.Has(drain.Undrained) {
+	if report.Has(fleet.Undrained) {
 		printKeysMove(out, report)
 	}
 	switch took := tookIt(report); {

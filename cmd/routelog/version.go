@@ -4,7 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/routelog/routelog/cmd/routelog/internal/output"
-	"github.com/routelog/routelog/internal/version"
+	"github.com/routelog/routelog/server"
 )
 
 func newVersion() *cobra.Command {
@@ -19,9 +19,9 @@ func newVersion() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			out := output.New(cmd.OutOrStdout())
 			if asJSON {
-				return out.JSON(version.Get())
+				return out.JSON(server.Version())
 			}
-			out.Linef("routelog version %s", version.Get())
+			out.Linef("routelog version %s", server.Version())
 			return out.Err()
 		},
 	}

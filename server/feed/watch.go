@@ -13,7 +13,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/routelog/routelog/eventlog/event"
-	"github.com/routelog/routelog/internal/wait"
+	"github.com/routelog/routelog/server/wait"
 )
 
 // Defaults of Options.

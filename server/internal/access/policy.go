@@ -12,7 +12,7 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/routelog/routelog/internal/drainwire"
+	"github.com/routelog/routelog/server/internal/drainwire"
 	"github.com/routelog/routelog/server/remoting"
 )
 

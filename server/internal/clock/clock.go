@@ -10,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/routelog/routelog/internal/wait"
+	"github.com/routelog/routelog/server/wait"
 )
 
 const (

@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/routelog/routelog/internal/drainwire"
 	"github.com/routelog/routelog/server"
+	"github.com/routelog/routelog/server/internal/drainwire"
 	"github.com/routelog/routelog/server/internal/servertest"
 	"github.com/routelog/routelog/server/remoting"
 )

@@ -6,13 +6,13 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/routelog/routelog/internal/version"
 	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/server/history"
 	"github.com/routelog/routelog/server/internal/health"
 	"github.com/routelog/routelog/server/internal/lookups"
 	"github.com/routelog/routelog/server/internal/probe"
 	"github.com/routelog/routelog/server/internal/transport"
+	"github.com/routelog/routelog/server/internal/version"
 	"github.com/routelog/routelog/snapshots"
 )
 

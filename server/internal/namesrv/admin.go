@@ -11,8 +11,8 @@ import (
 	"github.com/magiconair/properties"
 
 	"github.com/routelog/routelog/eventlog/event"
-	"github.com/routelog/routelog/internal/drainwire"
 	"github.com/routelog/routelog/projections"
+	"github.com/routelog/routelog/server/internal/drainwire"
 	"github.com/routelog/routelog/server/internal/registry"
 	"github.com/routelog/routelog/server/remoting"
 )

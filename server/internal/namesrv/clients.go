@@ -4,7 +4,7 @@ import (
 	"net/netip"
 	"time"
 
-	"github.com/routelog/routelog/internal/drainwire"
+	"github.com/routelog/routelog/server/internal/drainwire"
 	"github.com/routelog/routelog/server/internal/lookups"
 	"github.com/routelog/routelog/server/internal/routes"
 	"github.com/routelog/routelog/server/remoting"

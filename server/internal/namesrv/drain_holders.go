@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/routelog/routelog/eventlog/event"
-	"github.com/routelog/routelog/internal/drainwire"
 	"github.com/routelog/routelog/projections"
+	"github.com/routelog/routelog/server/internal/drainwire"
 	"github.com/routelog/routelog/server/internal/lookups"
 	"github.com/routelog/routelog/server/internal/routes"
 )

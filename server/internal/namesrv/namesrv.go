@@ -7,10 +7,10 @@ import (
 	"time"
 
 	"github.com/routelog/routelog/eventlog/event"
-	"github.com/routelog/routelog/internal/nodeaddr"
 	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/server/internal/access"
 	"github.com/routelog/routelog/server/internal/lookups"
+	"github.com/routelog/routelog/server/internal/nodeaddr"
 	"github.com/routelog/routelog/server/internal/registry"
 	"github.com/routelog/routelog/server/internal/routes"
 	"github.com/routelog/routelog/server/internal/throttle"

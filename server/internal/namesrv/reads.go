@@ -7,8 +7,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/routelog/routelog/internal/drainwire"
 	"github.com/routelog/routelog/projections"
+	"github.com/routelog/routelog/server/internal/drainwire"
 	"github.com/routelog/routelog/server/internal/lookups"
 	"github.com/routelog/routelog/server/internal/routes"
 	"github.com/routelog/routelog/server/remoting"

@@ -5,8 +5,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/routelog/routelog/internal/wait"
 	"github.com/routelog/routelog/server/internal/peers/loan"
+	"github.com/routelog/routelog/server/wait"
 )
 
 // confirmWithin is how long a starting node waits for the lenders of the loans that it has recovered.

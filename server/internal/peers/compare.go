@@ -10,9 +10,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/routelog/routelog/internal/nodeaddr"
-	"github.com/routelog/routelog/internal/wait"
+	"github.com/routelog/routelog/server/internal/nodeaddr"
 	"github.com/routelog/routelog/server/remoting"
+	"github.com/routelog/routelog/server/wait"
 )
 
 // DefaultRecheck is the wait between two readings. A broker tells all its NameServers at once, so a

@@ -9,11 +9,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/routelog/routelog/internal/wiretest"
 	"github.com/routelog/routelog/server"
 	"github.com/routelog/routelog/server/fleet"
 	"github.com/routelog/routelog/server/internal/servertest"
 	"github.com/routelog/routelog/server/remoting"
+	"github.com/routelog/routelog/server/wiretest"
 )
 
 func TestBrokerThatRegistersWithOneNode(t *testing.T) {

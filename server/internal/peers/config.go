@@ -9,7 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/routelog/routelog/internal/nodeaddr"
+	"github.com/routelog/routelog/server/internal/nodeaddr"
 	"github.com/routelog/routelog/server/remoting"
 )
 

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/routelog/routelog/internal/wiretest"
 	"github.com/routelog/routelog/server/internal/servertest"
 	"github.com/routelog/routelog/server/remoting"
+	"github.com/routelog/routelog/server/wiretest"
 )
 
 // changed registers a broker with its usual topics at a new version, after an edit.

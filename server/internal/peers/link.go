@@ -7,10 +7,10 @@ import (
 	"time"
 
 	"github.com/routelog/routelog/eventlog/event"
-	"github.com/routelog/routelog/internal/nodeaddr"
-	"github.com/routelog/routelog/internal/wait"
+	"github.com/routelog/routelog/server/internal/nodeaddr"
 	"github.com/routelog/routelog/server/internal/peers/loan"
 	"github.com/routelog/routelog/server/remoting"
+	"github.com/routelog/routelog/server/wait"
 )
 
 const (

@@ -10,16 +10,15 @@ import (
 	"time"
 
 	"github.com/routelog/routelog/eventlog/event"
-	"github.com/routelog/routelog/internal/dnstest"
-	"github.com/routelog/routelog/internal/wiretest"
 	"github.com/routelog/routelog/server"
 	"github.com/routelog/routelog/server/history"
 	"github.com/routelog/routelog/server/internal/servertest"
 	"github.com/routelog/routelog/server/internal/transport/certtest"
 	"github.com/routelog/routelog/server/remoting"
+	"github.com/routelog/routelog/server/wiretest"
 )
 
-func init() { dnstest.Install() }
+func init() { wiretest.InstallDNS() }
 
 // samePort returns addresses that differ only in their host, and that nothing listens on. They are sorted.
 func samePort(t *testing.T, count int) (addrs []string, port string) {
@@ -61,7 +60,7 @@ func TestOneNameForAllNodes(t *testing.T) {
 	start := func(addr string) *servertest.Node {
 		return servertest.Start(t, listenOn(addr), withPeers("all.test:"+port), withPeriod(300*time.Millisecond))
 	}
-	dnstest.Set("all.test", addrs[0])
+	wiretest.SetName("all.test", addrs[0])
 	first := start(addrs[0])
 	first.Dial().Register(masterA, 1, "orders", "refunds")
 	servertest.Eventually(t, func() error {
@@ -73,7 +72,7 @@ func TestOneNameForAllNodes(t *testing.T) {
 	})
 
 	// New nodes start from the first, which finds them without a restart.
-	dnstest.Set("all.test", addrs...)
+	wiretest.SetName("all.test", addrs...)
 	second := start(addrs[1])
 	servertest.Equal(t, second.Peer, addrs[0])
 	third := start(addrs[2])
@@ -88,7 +87,7 @@ func TestOneNameForAllNodes(t *testing.T) {
 	if last[*event.Registered](t, first, event.BrokerRegistered).Lease.Lender == third.Addr {
 		lender, other = third, second
 	}
-	dnstest.Set("all.test", first.Addr, other.Addr)
+	wiretest.SetName("all.test", first.Addr, other.Addr)
 	awaitAgreeing(t, first, other.Addr)
 	lender.Stop()
 	other.Dial().Register(masterB, 2, "audit", "billing", "later")
@@ -110,7 +109,7 @@ func TestPeerWithSeveralAddressesCountsOnce(t *testing.T) {
 		}()
 		_, _ = io.Copy(conn, upstream)
 	})
-	dnstest.Set("twice.test", addrs[0], addrs[1], "::1")
+	wiretest.SetName("twice.test", addrs[0], addrs[1], "::1")
 	n := servertest.Start(t, withPeers("twice.test:"+port), withPeriod(300*time.Millisecond))
 	awaitAgreeing(t, n, "twice.test:"+port)
 }
@@ -133,8 +132,8 @@ func TestCertificateIsCheckedAgainstTheName(t *testing.T) {
 			c.TLS.CertFile, c.TLS.KeyFile = ca.IssueFiles(t.TempDir(), "node", "signed.test")
 		})
 	}
-	dnstest.Set("signed.test", addrs...)
-	dnstest.Set("other.test", addrs...)
+	wiretest.SetName("signed.test", addrs...)
+	wiretest.SetName("other.test", addrs...)
 	options := patient
 	options.Client.TLS = &tls.Config{RootCAs: ca.Client().RootCAs}
 

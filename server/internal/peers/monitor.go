@@ -6,9 +6,9 @@ import (
 	"log/slog"
 	"sync"
 
-	"github.com/routelog/routelog/internal/wait"
 	"github.com/routelog/routelog/server/history"
 	"github.com/routelog/routelog/server/internal/witness"
+	"github.com/routelog/routelog/server/wait"
 )
 
 // Monitor keeps comparing a node with each of its peers, and borrows from them if it has a Borrower.

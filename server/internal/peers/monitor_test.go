@@ -7,11 +7,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/routelog/routelog/internal/wiretest"
 	"github.com/routelog/routelog/server"
 	"github.com/routelog/routelog/server/history"
 	"github.com/routelog/routelog/server/internal/servertest"
 	"github.com/routelog/routelog/server/remoting"
+	"github.com/routelog/routelog/server/wiretest"
 )
 
 func withoutHealing(c *server.Config) { c.Peers.NoHeal = true }

@@ -7,12 +7,12 @@ import (
 	"maps"
 	"time"
 
-	"github.com/routelog/routelog/internal/nodeaddr"
-	"github.com/routelog/routelog/internal/wait"
 	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/server/history"
+	"github.com/routelog/routelog/server/internal/nodeaddr"
 	"github.com/routelog/routelog/server/internal/routes"
 	"github.com/routelog/routelog/server/remoting"
+	"github.com/routelog/routelog/server/wait"
 )
 
 // The most that a Monitor asks of a peer that it reads as a client, with one request at a time.

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/routelog/routelog/eventlog/event"
-	"github.com/routelog/routelog/internal/wait"
+	"github.com/routelog/routelog/server/wait"
 	"github.com/routelog/routelog/snapshots"
 )
 

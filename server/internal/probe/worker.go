@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/routelog/routelog/internal/wait"
 	"github.com/routelog/routelog/server/internal/access"
 	"github.com/routelog/routelog/server/remoting"
+	"github.com/routelog/routelog/server/wait"
 )
 
 // These count a worker's intervals. The first two together stay under probesPerPeriod, so that a master which can be

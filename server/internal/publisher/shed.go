@@ -5,7 +5,7 @@ import (
 
 	"github.com/nats-io/nats-server/v2/server"
 
-	"github.com/routelog/routelog/internal/wait"
+	"github.com/routelog/routelog/server/wait"
 )
 
 const (

@@ -17,8 +17,8 @@ import (
 
 	"github.com/routelog/routelog/eventlog"
 	"github.com/routelog/routelog/eventlog/event"
-	"github.com/routelog/routelog/internal/version"
 	"github.com/routelog/routelog/projections"
+	"github.com/routelog/routelog/server/internal/version"
 	"github.com/routelog/routelog/snapshots"
 )
 

@@ -5,7 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/routelog/routelog/internal/wait"
+	"github.com/routelog/routelog/server/wait"
 )
 
 // watch times one kind of wait for the peer. The connection only marks where a wait begins and ends, and

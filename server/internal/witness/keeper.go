@@ -13,7 +13,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/routelog/routelog/internal/wait"
+	"github.com/routelog/routelog/server/wait"
 	"github.com/routelog/routelog/snapshots"
 )
 

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/routelog/routelog/cmd/routelog-bench/internal/subject"
-	"github.com/routelog/routelog/internal/wait"
 	"github.com/routelog/routelog/server/remoting"
+	"github.com/routelog/routelog/server/wait"
 )
 
 // condition is what a broker or a link is doing: the kind of its fault, or none.

@@ -8,9 +8,9 @@ import (
 
 	"github.com/routelog/routelog/cmd/routelog-bench/internal/subject"
 	"github.com/routelog/routelog/eventlog/event"
-	"github.com/routelog/routelog/internal/wait"
 	"github.com/routelog/routelog/server/history"
 	"github.com/routelog/routelog/server/remoting"
+	"github.com/routelog/routelog/server/wait"
 )
 
 // node is a routelog process, and a client that keeps asking it for the shared topic.

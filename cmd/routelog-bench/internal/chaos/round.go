@@ -12,8 +12,8 @@ import (
 	"github.com/oklog/ulid/v2"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/routelog/routelog/internal/wait"
 	"github.com/routelog/routelog/server/history"
+	"github.com/routelog/routelog/server/wait"
 )
 
 // Outcome is what the checks of one round found.

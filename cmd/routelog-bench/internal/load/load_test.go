@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/routelog/routelog/cmd/routelog-bench/internal/load"
-	"github.com/routelog/routelog/internal/wiretest"
 	"github.com/routelog/routelog/server"
 	"github.com/routelog/routelog/server/remoting"
+	"github.com/routelog/routelog/server/wiretest"
 )
 
 var shape = load.Shape{Groups: 3, Slaves: 1, Topics: 40}

@@ -12,8 +12,8 @@ import (
 
 	"github.com/routelog/routelog/cmd/routelog-bench/internal/subject"
 	"github.com/routelog/routelog/eventlog/event"
-	"github.com/routelog/routelog/internal/wait"
 	"github.com/routelog/routelog/server/remoting"
+	"github.com/routelog/routelog/server/wait"
 )
 
 const (

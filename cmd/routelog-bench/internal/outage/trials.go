@@ -12,8 +12,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/routelog/routelog/cmd/routelog-bench/internal/subject"
-	"github.com/routelog/routelog/internal/wait"
 	"github.com/routelog/routelog/server/remoting"
+	"github.com/routelog/routelog/server/wait"
 )
 
 // Round is what one fault cost.

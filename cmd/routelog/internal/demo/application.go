@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/routelog/routelog/internal/wait"
 	"github.com/routelog/routelog/server/remoting"
+	"github.com/routelog/routelog/server/wait"
 )
 
 const (

@@ -6,8 +6,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/routelog/routelog/internal/wait"
 	"github.com/routelog/routelog/server/remoting"
+	"github.com/routelog/routelog/server/wait"
 )
 
 const heartbeatEvery = time.Second

@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/routelog/routelog/eventlog/event"
-	"github.com/routelog/routelog/internal/wait"
 	"github.com/routelog/routelog/server/history"
 	"github.com/routelog/routelog/server/remoting"
+	"github.com/routelog/routelog/server/wait"
 )
 
 const (

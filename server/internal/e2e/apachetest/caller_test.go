@@ -12,9 +12,9 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/routelog/routelog/internal/wiretest"
 	"github.com/routelog/routelog/server/internal/servertest"
 	"github.com/routelog/routelog/server/remoting"
+	"github.com/routelog/routelog/server/wiretest"
 )
 
 // caller is one connection to a NameServer. Any trouble with the connection fails the test.

@@ -10,12 +10,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/routelog/routelog/internal/dnstest"
-	"github.com/routelog/routelog/internal/nodeaddr"
+	"github.com/routelog/routelog/server/internal/nodeaddr"
+	"github.com/routelog/routelog/server/wiretest"
 )
 
 func TestMain(m *testing.M) {
-	dnstest.Install()
+	wiretest.InstallDNS()
 	os.Exit(m.Run())
 }
 
@@ -104,15 +104,15 @@ func TestEachNodeOfANameCountsOnce(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			dnstest.Set("ns.test", strings.Fields(c.addresses)...)
+			wiretest.SetName("ns.test", strings.Fields(c.addresses)...)
 			wantNodes(t, c.running.finder(), "ns.test:1", c.want)
 		})
 	}
 }
 
 func TestEntriesThatOverlap(t *testing.T) {
-	dnstest.Set("ns.test", "127.0.0.2", "127.0.0.3")
-	dnstest.Set("ns-0.test", "127.0.0.2")
+	wiretest.SetName("ns.test", "127.0.0.2", "127.0.0.3")
+	wiretest.SetName("ns-0.test", "127.0.0.2")
 	wantNodes(t, running{}.finder(), "ns-0.test:1 ns.test:1 127.0.0.3:1 127.0.0.3:2 ns.test:1",
 		"ns-0.test:1=127.0.0.2:1 127.0.0.3:1 127.0.0.3:2")
 }
@@ -120,9 +120,9 @@ func TestEntriesThatOverlap(t *testing.T) {
 func TestRepeatedLooks(t *testing.T) {
 	nodes := running{"127.0.0.2": "a", "127.0.0.3": "a"}
 	f := nodes.finder()
-	dnstest.Set("ns.test")
+	wiretest.SetName("ns.test")
 	wantNodes(t, f, "ns.test:1", "ns.test:1=")
-	dnstest.Set("ns.test", "127.0.0.2", "127.0.0.3")
+	wiretest.SetName("ns.test", "127.0.0.2", "127.0.0.3")
 	wantNodes(t, f, "ns.test:1", "ns.test:1=127.0.0.2:1")
 
 	// A node that is down still counts once.
@@ -132,9 +132,9 @@ func TestRepeatedLooks(t *testing.T) {
 	wantNodes(t, f, "ns.test:1", "ns.test:1=127.0.0.2:1")
 
 	// A failed lookup loses no node.
-	dnstest.Set("ns.test", "127.0.0.4", "127.0.0.5")
+	wiretest.SetName("ns.test", "127.0.0.4", "127.0.0.5")
 	wantNodes(t, f, "ns.test:1", "127.0.0.4:1 127.0.0.5:1")
-	dnstest.Set("ns.test")
+	wiretest.SetName("ns.test")
 	wantNodes(t, f, "ns.test:1", "127.0.0.4:1 127.0.0.5:1")
 }
 
@@ -143,7 +143,7 @@ func TestNameWithTooManyAddresses(t *testing.T) {
 	for i := range nodeaddr.MaxAddresses + 1 {
 		addresses = append(addresses, fmt.Sprint("127.0.1.", i))
 	}
-	dnstest.Set("ns.test", addresses...)
+	wiretest.SetName("ns.test", addresses...)
 	nodes := running{}.finder().Find(t.Context(), []string{"ns.test:1"})
 	if len(nodes) != 1 || fmt.Sprint(nodes[0].Err) != "ns.test has 65 addresses, over the limit of 64" {
 		t.Errorf("got %+v", nodes)

@@ -1,12 +1,12 @@
-package drain
+package fleet
 
 import (
 	"context"
 	"slices"
 	"time"
 
-	"github.com/routelog/routelog/internal/drainwire"
-	"github.com/routelog/routelog/internal/wait"
+	"github.com/routelog/routelog/server/internal/drainwire"
+	"github.com/routelog/routelog/server/wait"
 )
 
 // askEvery is the pause between two rounds of questions.

@@ -1,4 +1,4 @@
-package drain
+package fleet
 
 import (
 	"context"

@@ -1,5 +1,4 @@
-// Package dnstest answers the DNS lookups of a test's own process, so that none leaves it.
-package dnstest
+package wiretest
 
 import (
 	"context"
@@ -16,20 +15,20 @@ var (
 	records = map[string][]netip.Addr{}
 )
 
-// Install makes the default resolver know only the hosts file and the names given to Set. Call it before any test runs.
-func Install() {
+// InstallDNS makes the default resolver know only the hosts file and the names given to SetName. Call it before any test runs.
+func InstallDNS() {
 	net.DefaultResolver = &net.Resolver{
 		PreferGo: true,
 		Dial: func(context.Context, string, string) (net.Conn, error) {
 			client, server := net.Pipe()
-			go serve(server)
+			go serveDNS(server)
 			return client, nil
 		},
 	}
 }
 
-// Set gives a name its addresses. Each is an IP address, with or without a port. With none, the name does not exist.
-func Set(name string, addresses ...string) {
+// SetName gives a name its addresses. Each is an IP address, with or without a port. With none, the name does not exist.
+func SetName(name string, addresses ...string) {
 	var ips []netip.Addr
 	for _, address := range addresses {
 		if host, _, err := net.SplitHostPort(address); err == nil {
@@ -42,8 +41,8 @@ func Set(name string, addresses ...string) {
 	records[name] = ips
 }
 
-// serve answers one query. Go's resolver frames it as for TCP, because a pipe carries no packets.
-func serve(conn net.Conn) {
+// serveDNS answers one query. Go's resolver frames it as for TCP, because a pipe carries no packets.
+func serveDNS(conn net.Conn) {
 	defer conn.Close()
 	var size uint16
 	if binary.Read(conn, binary.BigEndian, &size) != nil {
@@ -53,12 +52,12 @@ func serve(conn net.Conn) {
 	if _, err := io.ReadFull(conn, query); err != nil {
 		return
 	}
-	reply := answer(query)
+	reply := answerDNS(query)
 	_, _ = conn.Write(append(binary.BigEndian.AppendUint16(nil, uint16(len(reply))), reply...))
 }
 
-// answer follows RFC 1035, section 4.1.
-func answer(query []byte) []byte {
+// answerDNS follows RFC 1035, section 4.1.
+func answerDNS(query []byte) []byte {
 	const (
 		headerSize = 12
 		typeA      = 1

@@ -1,6 +1,4 @@
-// Package drain takes a broker out of writes on several NameServers, and puts it back. The NameServers may be
-// routelog's, Apache's or a mix.
-package drain
+package fleet
 
 import (
 	"context"
@@ -11,8 +9,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/routelog/routelog/internal/drainwire"
-	"github.com/routelog/routelog/internal/nodeaddr"
+	"github.com/routelog/routelog/server/internal/drainwire"
+	"github.com/routelog/routelog/server/internal/nodeaddr"
 	"github.com/routelog/routelog/server/remoting"
 )
 
@@ -42,7 +40,7 @@ const (
 	Failed     Outcome = "failed"
 )
 
-// Result is one node's part of a Report.
+// Result is one node's part of a OrderReport.
 type Result struct {
 	Node    string  `json:"node"`
 	Outcome Outcome `json:"outcome"`
@@ -50,8 +48,8 @@ type Result struct {
 	Error   string  `json:"error,omitempty"`
 }
 
-// Report is the outcome of an Order.
-type Report struct {
+// OrderReport is the outcome of an Order.
+type OrderReport struct {
 	Broker string   `json:"broker"`
 	Taken  bool     `json:"taken"` // every node took it
 	Nodes  []Result `json:"nodes"` // in the order given
@@ -66,12 +64,12 @@ type Report struct {
 }
 
 // Has reports whether any node had an outcome.
-func (r *Report) Has(outcome Outcome) bool {
+func (r *OrderReport) Has(outcome Outcome) bool {
 	return slices.ContainsFunc(r.Nodes, func(n Result) bool { return n.Outcome == outcome })
 }
 
 // Drain asks every node first, and changes nothing if one would refuse. A node that does not answer stops no other.
-func Drain(ctx context.Context, o Order) *Report {
+func Drain(ctx context.Context, o Order) *OrderReport {
 	nodes := o.survey(ctx, !o.Force)
 	defer closeAll(nodes)
 
@@ -111,7 +109,7 @@ func Drain(ctx context.Context, o Order) *Report {
 }
 
 // Undrain ends a drain on every node that it can.
-func Undrain(ctx context.Context, o Order) *Report {
+func Undrain(ctx context.Context, o Order) *OrderReport {
 	nodes := o.survey(ctx, false)
 	defer closeAll(nodes)
 
@@ -149,8 +147,8 @@ func (o *Order) nodes() []*node {
 	return nodes
 }
 
-func (o *Order) report(nodes []*node) *Report {
-	report := &Report{Broker: o.Broker, Taken: true}
+func (o *Order) report(nodes []*node) *OrderReport {
+	report := &OrderReport{Broker: o.Broker, Taken: true}
 	for _, n := range nodes {
 		report.Nodes = append(report.Nodes, n.result)
 		report.Taken = report.Taken && n.result.Error == ""

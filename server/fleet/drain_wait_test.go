@@ -1,4 +1,4 @@
-package drain_test
+package fleet_test
 
 import (
 	"context"
@@ -8,9 +8,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/routelog/routelog/cmd/routelog/internal/drain"
-	"github.com/routelog/routelog/internal/drainwire"
-	"github.com/routelog/routelog/internal/nodeaddr"
+	"github.com/routelog/routelog/server/fleet"
+	"github.com/routelog/routelog/server/internal/drainwire"
+	"github.com/routelog/routelog/server/internal/nodeaddr"
 	"github.com/routelog/routelog/server/remoting"
 )
 
@@ -76,9 +76,9 @@ func TestWaitIsDoneOnlyWhenEveryNodeVouches(t *testing.T) {
 			t.Parallel()
 			ctx, giveUp := context.WithCancel(t.Context())
 			defer giveUp()
-			order := drain.Order{Broker: "a", Nodes: []nodeaddr.Node{scriptedNode(t, clean), scriptedNode(t, c.script...)}, Timeout: time.Minute}
+			order := fleet.Order{Broker: "a", Nodes: []nodeaddr.Node{scriptedNode(t, clean), scriptedNode(t, c.script...)}, Timeout: time.Minute}
 			rounds := 0
-			waited := drain.Wait(ctx, order, 0, func(*drain.Waited) {
+			waited := fleet.Wait(ctx, order, 0, func(*fleet.Waited) {
 				rounds++
 				if rounds == c.rounds {
 					giveUp()

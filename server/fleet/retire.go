@@ -1,4 +1,4 @@
-package drain
+package fleet
 
 import (
 	"context"
@@ -12,7 +12,7 @@ import (
 const Retired Outcome = "retired"
 
 // Retire tells every node that it can that the brokers of a name which have gone will not return.
-func Retire(ctx context.Context, o Order) *Report {
+func Retire(ctx context.Context, o Order) *OrderReport {
 	nodes := o.nodes()
 	defer closeAll(nodes)
 

@@ -1,4 +1,4 @@
-package drain
+package fleet
 
 import (
 	"context"
@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"strconv"
 
-	"github.com/routelog/routelog/internal/drainwire"
-	"github.com/routelog/routelog/internal/nodeaddr"
+	"github.com/routelog/routelog/server/internal/drainwire"
+	"github.com/routelog/routelog/server/internal/nodeaddr"
 	"github.com/routelog/routelog/server/remoting"
 )
 

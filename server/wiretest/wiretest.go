@@ -1,4 +1,5 @@
-// Package wiretest stands between a test's caller and a real NameServer, so that the test can spoil replies.
+// Package wiretest helps tests to control the network: it spoils the replies of a real NameServer, and answers
+// DNS lookups inside the process.
 package wiretest
 
 import (

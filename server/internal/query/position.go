@@ -28,10 +28,11 @@ import (
 //   - an age: 90s, 15m, 1h30m, 2d, "15 minutes ago", 15分钟前.
 //
 // Any of them may end in a zone in brackets, which is then the local zone: "10:00 [Asia/Shanghai]".
-// A time that has two meanings, such as 01/02/2026, is refused.
+// Any other spelling is refused, and so is a time in the hour that a change of clocks repeats or skips.
 type Position string
 
-const positionForms = "a sequence number, a ULID, a time (2026-12-25T10:00:00Z, '2026-12-25 10:00', 10:00) or an age (15m, 2d)"
+const positionForms = "a sequence number, a ULID, an age (15m, 2d) or a time (10:00, 'yesterday 10:00', " +
+	"'2026-12-25 10:00', 2026-12-25T10:00:00+08:00, 2026-12-25#10:00:00:123, 20261225100000, 1798216440519)"
 
 // errUnreadable and the other errors of reading a position complete the sentence `position "TEXT" ...`.
 var errUnreadable = errors.New("is unreadable: give " + positionForms)
@@ -89,7 +90,7 @@ func (p Position) Read(now time.Time) (ParsedPosition, error) {
 		return ParsedPosition{}, err
 	}
 	text = strings.ToUpper(text)
-	if text == "" || text == "NOW" || text == "现在" {
+	if text == "" || text == "NOW" {
 		return ParsedPosition{Form: byNow}, nil
 	}
 	if id, err := ulid.ParseStrict(text); err == nil {

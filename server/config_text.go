@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/routelog/routelog/server/usertext"
 )
 
 // trimText drops what comes along when a value is read from a file or a Secret: line ends, spaces and a
@@ -16,10 +18,10 @@ func (c *Config) trimText() error {
 		&c.TLS.Mode, &c.TLS.CertFile, &c.TLS.KeyFile, &c.TLS.ClientCAFile, &c.TLS.ClientAuth, &c.TLS.MinVersion,
 		&c.Outside.Listen, &c.HTTPTLS.CertFile, &c.HTTPTLS.KeyFile,
 		&c.Access.KeysFile, &c.NATS.Listen, &c.NATS.URL,
-		&c.Peers.Client.AccessKey, &c.Peers.Client.Secret,
+		&c.Peers.Client.AccessKey, &c.Peers.Client.Secret, &c.Failover.Client.AccessKey, &c.Failover.Client.Secret,
 	}
 	lists := []*[]string{
-		&c.LockedSwitches, &c.TrustedProxies, &c.Access.Clients, &c.Access.Brokers, &c.Access.Admin, &c.Peers.Addrs,
+		&c.LockedSwitches, &c.TrustedProxies, &c.Access.Clients, &c.Access.Brokers, &c.Access.Admin,
 	}
 	for _, list := range lists {
 		*list = slices.Clone(*list) // it is the caller's
@@ -28,7 +30,7 @@ func (c *Config) trimText() error {
 		}
 	}
 	for _, value := range values {
-		*value = strings.TrimFunc(*value, func(r rune) bool { return unicode.IsSpace(r) || r == '\ufeff' })
+		*value = usertext.Trim(*value)
 	}
 
 	switch {

@@ -10,7 +10,6 @@ import (
 	"strings"
 	"sync/atomic"
 	"time"
-	"unicode"
 
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/projections"
@@ -19,6 +18,7 @@ import (
 	"github.com/routelog/routelog/server/internal/probe"
 	"github.com/routelog/routelog/server/internal/registry"
 	"github.com/routelog/routelog/server/remoting"
+	"github.com/routelog/routelog/server/usertext"
 )
 
 // DefaultSuspectAfter is what an empty FailoverConfig.SuspectAfter means.
@@ -52,13 +52,9 @@ type FailoverConfig struct {
 }
 
 func (c *FailoverConfig) complete() error {
-	c.Mode = cmp.Or(FailoverMode(strings.ToLower(strings.TrimSpace(string(c.Mode)))), FailoverOff)
+	c.Mode = cmp.Or(FailoverMode(strings.ToLower(usertext.Trim(string(c.Mode)))), FailoverOff)
 	c.SuspectAfter = cmp.Or(c.SuspectAfter, DefaultSuspectAfter)
-	c.Client.AccessKey = strings.TrimSpace(c.Client.AccessKey)
-	c.Client.Secret = strings.TrimSpace(c.Client.Secret)
-	c.Exempt = strings.FieldsFunc(strings.Join(c.Exempt, ","), func(r rune) bool {
-		return unicode.IsSpace(r) || strings.ContainsRune(",;，；\ufeff", r)
-	})
+	c.Exempt = usertext.Fields(c.Exempt...)
 
 	switch {
 	case c.Mode != FailoverOff && !c.probes():

@@ -13,6 +13,7 @@ import (
 	"github.com/routelog/routelog/server/internal/peers"
 	"github.com/routelog/routelog/server/internal/peers/loan"
 	"github.com/routelog/routelog/server/remoting"
+	"github.com/routelog/routelog/server/usertext"
 )
 
 // PeersConfig names the fleet's other NameServers. An empty node starts from their routes, and every
@@ -25,6 +26,7 @@ type PeersConfig struct {
 }
 
 func (c *PeersConfig) complete() error {
+	c.Addrs = usertext.Fields(c.Addrs...)
 	for _, peer := range c.Addrs {
 		host, port, err := net.SplitHostPort(peer)
 		if err != nil || host == "" || port == "" {

@@ -1,13 +1,12 @@
 package main
 
 import (
-	"cmp"
 	"crypto/tls"
 	"fmt"
-	"os"
 
 	"github.com/spf13/pflag"
-	"golang.org/x/text/encoding/unicode"
+
+	"github.com/routelog/routelog/server/usertext"
 )
 
 // clientTLS is how the flags say to connect to other NameServers. Its zero value is no TLS.
@@ -24,35 +23,21 @@ func (t *clientTLS) ignoreServersFiles(flags *pflag.FlagSet) {
 	}
 }
 
-// readPEM reads a file that may begin with a byte-order mark.
-func readPEM(path string) ([]byte, error) {
-	raw, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	return unicode.UTF8BOM.NewDecoder().Bytes(raw)
-}
-
-func (t clientTLS) keyPair() (tls.Certificate, error) {
-	cert, certErr := readPEM(t.cert)
-	key, keyErr := readPEM(t.key)
-	if err := cmp.Or(certErr, keyErr); err != nil {
-		return tls.Certificate{}, err
-	}
-	return tls.X509KeyPair(cert, key)
-}
-
-func (t clientTLS) config() (*tls.Config, error) {
+// config returns nil for no TLS. caFlag is the flag that has set t.ca.
+func (t clientTLS) config(caFlag string) (*tls.Config, error) {
 	if t == (clientTLS{}) {
 		return nil, nil
 	}
-	config, err := trusting("--tls-ca", t.ca)
-	if err != nil {
-		return nil, err
+	config := &tls.Config{MinVersion: tls.VersionTLS12}
+	if t.ca != "" {
+		var err error
+		config.RootCAs, err = usertext.ReadAuthorities(t.ca)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", caFlag, err)
+		}
 	}
-	config = cmp.Or(config, &tls.Config{MinVersion: tls.VersionTLS12})
 	if t.cert != "" || t.key != "" {
-		pair, err := t.keyPair()
+		pair, err := usertext.ReadKeyPair(t.cert, t.key)
 		if err != nil {
 			return nil, fmt.Errorf("--tls-cert and --tls-key: %w", err)
 		}

@@ -28,6 +28,6 @@ func (c *credentials) options(flags *pflag.FlagSet) (remoting.Options, error) {
 		return remoting.Options{}, usageError{errors.New("--access-key and ROUTELOG_SECRET_KEY go together")}
 	}
 	c.secure.ignoreServersFiles(flags)
-	config, err := c.secure.config()
+	config, err := c.secure.config("--tls-ca")
 	return remoting.Options{TLS: config, AccessKey: c.accessKey, Secret: c.secret}, err
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/routelog/routelog/cmd/routelog/internal/output"
 	"github.com/routelog/routelog/server/fleet"
+	"github.com/routelog/routelog/server/usertext"
 )
 
 // orderFlags is what drain and undrain have in common.
@@ -41,7 +42,7 @@ func (f *orderFlags) addFlags(cmd *cobra.Command) {
 // complete checks the flags, and fills in the rest of f.order.
 func (f *orderFlags) complete(cmd *cobra.Command, broker string) (err error) {
 	o := &f.order
-	o.Broker = strings.TrimFunc(broker, invisible)
+	o.Broker = usertext.Trim(broker)
 	o.By = cmp.Or(o.By, whoAmI())
 	addrs, err := nodeList(f.nodes)
 	switch {
@@ -91,13 +92,11 @@ func (f *orderFlags) give(
 
 // nodeList splits and checks what --nodes gives.
 func nodeList(lists []string) ([]string, error) {
-	var nodes []string
-	isSeparator := func(r rune) bool { return strings.ContainsRune(",;，；", r) || invisible(r) }
-	for addr := range strings.FieldsFuncSeq(strings.Join(lists, ","), isSeparator) {
+	nodes := usertext.Fields(lists...)
+	for _, addr := range nodes {
 		if _, port, err := net.SplitHostPort(addr); err != nil || port == "" || strings.Contains(addr, "/") {
 			return nil, fmt.Errorf("--nodes: %q is not HOST:PORT, as in namesrvAddr", addr)
 		}
-		nodes = append(nodes, addr)
 	}
 	if len(nodes) == 0 {
 		return nil, errors.New("--nodes names no NameServer")

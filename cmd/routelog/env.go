@@ -11,6 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/routelog/routelog/server/usertext"
 )
 
 // sharedWithServe lists the flags of serve that mean the same to every other command that has them.
@@ -106,14 +108,14 @@ func cleanItems(f *pflag.Flag) error {
 	}
 	items := list.GetSlice()
 	for i, item := range items {
-		items[i] = strings.TrimFunc(item, invisible)
+		items[i] = usertext.Trim(item)
 	}
 	return list.Replace(items)
 }
 
 // cleanValue drops what comes along when a value is saved or pasted: line ends, a byte-order mark, spaces.
 func cleanValue(flag, raw string) (string, error) {
-	value := strings.TrimFunc(raw, invisible)
+	value := usertext.Trim(raw)
 	if value != raw && strings.HasSuffix(flag, "-dir") {
 		// A directory that was once created under the uncleaned name holds the node's history.
 		if _, err := os.Stat(raw); err == nil {
@@ -127,9 +129,4 @@ func cleanValue(flag, raw string) (string, error) {
 		return "", errors.New("it must be one line of UTF-8 text, with no control character")
 	}
 	return value, nil
-}
-
-// invisible includes Ctrl-Z, with which some Windows tools end a file.
-func invisible(r rune) bool {
-	return unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) || r == 0x1a
 }

@@ -28,7 +28,7 @@ func (f *serveFlags) completeFailover() error {
 	}
 	f.probeTLS.cert = f.TLS.CertFile
 	f.probeTLS.key = f.TLS.KeyFile
-	config, err := f.probeTLS.config()
+	config, err := f.probeTLS.config("--probe-tls-ca")
 	if err != nil {
 		return fmt.Errorf("TLS for probes: %w", err)
 	}

@@ -11,7 +11,8 @@ import (
 )
 
 func (f *serveFlags) addPeers(flags *pflag.FlagSet) {
-	flags.Var(flagvalue.List(&f.Peers.Addrs), "peers", "compare with these NameServers, and copy their routes and what operators set there if this node starts with no broker")
+	flags.StringArrayVar(&f.Peers.Addrs, "peers", nil,
+		"compare with the NameServers at these `ADDRS`, and start from their routes if this node has no broker")
 	flags.Var(flagvalue.Duration(&f.Peers.Period, server.DefaultPeerPeriod), "peers-period", "report a difference with a peer that lasts this long")
 	flags.BoolVar(&f.peersHeal, "peers-heal", true,
 		"borrow a broker that this node cannot hear from a routelog peer that can; --peers-heal=false only reports it")
@@ -29,7 +30,7 @@ func (f *serveFlags) completePeers() (err error) {
 	if f.peersTLS != (clientTLS{}) {
 		f.peersTLS.cert = f.TLS.CertFile
 		f.peersTLS.key = f.TLS.KeyFile
-		if f.Peers.Client.TLS, err = f.peersTLS.config(); err != nil {
+		if f.Peers.Client.TLS, err = f.peersTLS.config("--peers-tls-ca"); err != nil {
 			return fmt.Errorf("TLS for peers: %w", err)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/routelog/routelog/cmd/routelog/internal/output"
 	"github.com/routelog/routelog/server/history"
+	"github.com/routelog/routelog/server/usertext"
 	"github.com/routelog/routelog/snapshots"
 )
 
@@ -55,8 +56,7 @@ func (s *source) urls() []string {
 		return []string{defaultServer}
 	}
 	var urls []string
-	isSeparator := func(r rune) bool { return r == ',' || r == ';' || r == '，' || r == '；' || invisible(r) }
-	for url := range strings.FieldsFuncSeq(strings.Join(s.servers, ","), isSeparator) {
+	for _, url := range usertext.Fields(s.servers...) {
 		if !slices.Contains(urls, url) {
 			urls = append(urls, url)
 		}

@@ -82,7 +82,7 @@ func (s *source) targetsOf(ctx context.Context, server string) []serverTarget {
 
 // dial returns the history of one node. It fails only for bad flags.
 func (s *source) dial(target serverTarget) (history.History, error) {
-	config, err := trusting("--server-ca", s.ca)
+	config, err := clientTLS{ca: s.ca}.config("--server-ca")
 	if err != nil {
 		return nil, usageError{err}
 	}

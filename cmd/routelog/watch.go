@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
-	"os"
 	"slices"
 	"strings"
 
@@ -18,6 +17,7 @@ import (
 
 	"github.com/routelog/routelog/cmd/routelog/internal/output"
 	"github.com/routelog/routelog/server/feed"
+	"github.com/routelog/routelog/server/usertext"
 	"github.com/routelog/routelog/snapshots"
 )
 
@@ -150,15 +150,14 @@ func (w *watchCommand) readPosition() error {
 	if w.positionFile == "" {
 		return nil
 	}
-	data, err := os.ReadFile(w.positionFile)
+	data, err := usertext.ReadFile(w.positionFile)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
 	if err != nil {
 		return fmt.Errorf("read the position: %w", err)
 	}
-	// An editor may add a byte order mark, and a power cut may leave zeros.
-	data = bytes.Trim(data, "\ufeff\x00 \t\r\n")
+	data = bytes.Trim(data, "\x00 \t\r\n") // a power cut may leave zeros
 	if len(data) == 0 {
 		w.notes.Linef("%s is empty, so changes may have been missed; printing the current routes first", w.positionFile)
 		w.current = true

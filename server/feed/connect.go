@@ -11,8 +11,6 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
-
-	"github.com/routelog/routelog/server/internal/natsurl"
 )
 
 // closedPortPatience is short, so that a wrong address fails soon.
@@ -52,7 +50,7 @@ func wasDropped(err error) bool {
 func (w *watcher) connect() error {
 	nc, err := nats.Connect(w.URL, w.dial...)
 	if err != nil {
-		shown, _ := natsurl.Clean(w.URL) // checked with the credentials
+		shown, _ := WithoutSecrets(w.URL) // checked with the credentials
 		return fmt.Errorf("connect to NATS at %s: %w", shown, err)
 	}
 	w.nc = nc

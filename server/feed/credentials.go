@@ -10,8 +10,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/routelog/routelog/server/internal/natsauth"
-	"github.com/routelog/routelog/server/internal/natsurl"
+	"github.com/routelog/routelog/server/usertext"
 )
 
 // Credentials say how to sign in to NATS and whom to trust. The zero value is anonymous, and trusts the
@@ -29,7 +28,7 @@ type Credentials struct {
 // with. Such a connection never stops reconnecting, and fails a publish while it is away rather than
 // buffer it. No error repeats a secret.
 func (c Credentials) Options(urls string) ([]nats.Option, error) {
-	if _, err := natsurl.Clean(urls); err != nil {
+	if _, err := WithoutSecrets(urls); err != nil {
 		return nil, err
 	}
 	if err := c.check(); err != nil {
@@ -44,8 +43,8 @@ func (c Credentials) Options(urls string) ([]nats.Option, error) {
 		nats.FlusherTimeout(10 * time.Second),
 		nats.ReconnectOnFlusherError(),
 		nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}), // the default prints to stderr
-		nats.UserInfo(natsauth.Clean(c.User), natsauth.Clean(c.Password)),
-		nats.Token(natsauth.Clean(c.Token)),
+		nats.UserInfo(usertext.Trim(c.User), usertext.Trim(c.Password)),
+		nats.Token(usertext.Trim(c.Token)),
 	}
 	if c.CredsFile != "" {
 		if _, err := os.ReadFile(c.CredsFile); err != nil {
@@ -59,7 +58,7 @@ func (c Credentials) Options(urls string) ([]nats.Option, error) {
 	trial := nats.GetDefaultOptions()
 	for _, option := range options {
 		if err := option(&trial); err != nil {
-			return nil, err
+			return nil, fmt.Errorf("NATS: %w", err)
 		}
 	}
 	return options, nil
@@ -68,7 +67,7 @@ func (c Credentials) Options(urls string) ([]nats.Option, error) {
 func (c Credentials) check() error {
 	// A blank secret must not turn into no secret, which would let everybody in.
 	for _, value := range []string{c.User, c.Password, c.Token} {
-		if value != "" && natsauth.Clean(value) == "" {
+		if value != "" && usertext.Trim(value) == "" {
 			return errors.New("the NATS user, password or token holds only spaces or a line ending")
 		}
 	}
@@ -87,11 +86,11 @@ func (c Credentials) check() error {
 func (c Credentials) tlsOption() nats.Option {
 	var certificate nats.TLSCertHandler
 	if c.CertFile != "" {
-		certificate = func() (tls.Certificate, error) { return natsauth.LoadCertificate(c.CertFile, c.KeyFile) }
+		certificate = func() (tls.Certificate, error) { return usertext.ReadKeyPair(c.CertFile, c.KeyFile) }
 	}
 	var authorities nats.RootCAsHandler
 	if c.CAFile != "" {
-		authorities = func() (*x509.CertPool, error) { return natsauth.LoadAuthorities(c.CAFile) }
+		authorities = func() (*x509.CertPool, error) { return usertext.ReadAuthorities(c.CAFile) }
 	}
 	return nats.ClientTLSConfig(certificate, authorities)
 }

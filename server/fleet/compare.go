@@ -10,10 +10,10 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/routelog/routelog/server/internal/peers"
 	"github.com/routelog/routelog/server/remoting"
+	"github.com/routelog/routelog/server/usertext"
 )
 
 // Defaults of Options.
@@ -83,8 +83,7 @@ func (r *Report) Agree() bool {
 // may be a list, with ';' or ','. A name means all of its addresses. A node that cannot be read is no
 // error: the report names it, and the rest are compared.
 func Compare(ctx context.Context, addrs []string, o Options) (*Report, error) {
-	separates := func(r rune) bool { return r == ';' || r == ',' || unicode.IsSpace(r) }
-	addrs = strings.FieldsFunc(strings.Join(addrs, ";"), separates)
+	addrs = usertext.Fields(addrs...)
 	for i, addr := range addrs {
 		if _, port, err := net.SplitHostPort(addr); err != nil || port == "" {
 			return nil, fmt.Errorf("%w: cannot read %q", ErrAddresses, addr)

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io/fs"
 	"strings"
+
+	"github.com/routelog/routelog/server/usertext"
 )
 
 // javaVariables hold the options of Apache's JVM. A later one overrides an earlier one.
@@ -26,7 +28,7 @@ type javaSettings map[string]javaSetting
 func readJavaOptions(getenv func(string) string) (javaSettings, error) {
 	settings := javaSettings{}
 	for _, variable := range javaVariables {
-		for word := range strings.FieldsFuncSeq(getenv(variable), blank) {
+		for word := range strings.FieldsFuncSeq(getenv(variable), usertext.Blank) {
 			path, isFile := strings.CutPrefix(word, "@")
 			if !isFile {
 				settings.addOption(word, variable)
@@ -50,7 +52,7 @@ func (s javaSettings) addArgumentFile(path string) error {
 	text, err := readText(path)
 	for line := range strings.Lines(text) {
 		line, _, _ = strings.Cut(line, "#")
-		for word := range strings.FieldsFuncSeq(line, blank) {
+		for word := range strings.FieldsFuncSeq(line, usertext.Blank) {
 			s.addOption(word, path)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/server/usertext"
 )
 
 // kvConfig is the shape of kvConfig.json: namespace, key, value.
@@ -45,7 +46,7 @@ func parseKV(path, text string) ([]event.Namespace, error) {
 	var mistyped *json.UnmarshalTypeError
 	err := json.Unmarshal([]byte(text), &file)
 	switch {
-	case trim(text) == "":
+	case usertext.Trim(text) == "":
 		return nil, fmt.Errorf("%s is empty; Apache's NameServer keeps the version before it in %[1]s.bak", path)
 	case errors.As(err, &syntax):
 		return nil, fmt.Errorf("%s: not JSON: %w", at(syntax.Offset), err)

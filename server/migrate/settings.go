@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/server/usertext"
 )
 
 // Settings is what a namesrv.properties asks for.
@@ -119,7 +120,7 @@ func (s *Settings) set(key, value string) error {
 		return err
 	case "configBlackList":
 		for name := range strings.SplitSeq(value, ";") {
-			name = trim(name)
+			name = usertext.Trim(name)
 			if slices.Contains(switchKeys(), name) {
 				s.Locked = append(s.Locked, name)
 			}

@@ -5,29 +5,22 @@ import (
 	"os"
 	"regexp"
 	"strings"
-	"unicode"
 
 	"github.com/magiconair/properties"
-	"golang.org/x/text/encoding"
-	utf "golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+
+	"github.com/routelog/routelog/server/usertext"
 )
 
-var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
-
-// readText returns a file with every line ending as "\n". A byte-order mark says how to decode it.
-// Without one its bytes stay as they are, so a comment may be in GBK.
 func readText(path string) (string, error) {
 	raw, err := os.ReadFile(path)
 	if err != nil {
 		return "", err
 	}
-	text, _, err := transform.String(utf.BOMOverride(encoding.Nop.NewDecoder()), string(raw))
-	if err != nil || strings.ContainsRune(text, 0) {
-		return "", fmt.Errorf("%s is not text, or is UTF-16 without a byte-order mark: save it as UTF-8", path)
+	text, err := usertext.Text(raw)
+	if err != nil {
+		return "", fmt.Errorf("%s %w", path, err)
 	}
-	text = strings.TrimRight(text, "\x1a") // some Windows tools end a file with Ctrl-Z
-	return lineEnds.Replace(text), nil
+	return text, nil
 }
 
 type property struct {
@@ -59,7 +52,7 @@ func parseProperties(text string) ([]property, error) {
 			return nil, fmt.Errorf("%d: want key=value, not %q%s", first, line, backslashHint(line))
 		}
 		for key, value := range parsed.Map() {
-			props = append(props, property{key: trim(key), value: trim(value), line: first})
+			props = append(props, property{key: usertext.Trim(key), value: usertext.Trim(value), line: first})
 		}
 	}
 	return props, nil
@@ -86,7 +79,7 @@ func escapeDrivePath(line string) string {
 // becomes U+FFFD.
 func cleanLine(line string) string {
 	plain := strings.Map(func(r rune) rune {
-		if blank(r) {
+		if usertext.Blank(r) {
 			return ' '
 		}
 		return r
@@ -100,7 +93,3 @@ func continues(line string) bool {
 	backslashes := len(line) - len(strings.TrimRight(line, `\`))
 	return backslashes%2 == 1
 }
-
-func trim(s string) string { return strings.TrimFunc(s, blank) }
-
-func blank(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) }

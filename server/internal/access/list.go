@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/routelog/routelog/server/usertext"
 )
 
 // Networks is a set of address ranges.
@@ -17,7 +19,7 @@ type Networks []netip.Prefix
 // ParseNetworks reads networks and single addresses. An item may hold several, split by commas or semicolons.
 func ParseNetworks(items []string) (Networks, error) {
 	var networks Networks
-	for _, item := range entries(items) {
+	for _, item := range usertext.Split(items...) {
 		network, ok := parseNetwork(item)
 		if !ok {
 			return nil, fmt.Errorf("%q is not a network such as 10.0.0.0/8, nor an address", item)
@@ -34,18 +36,6 @@ func ParseNetworks(items []string) (Networks, error) {
 func (ns Networks) Contains(addr netip.Addr) bool {
 	addr = addr.Unmap().WithZone("")
 	return slices.ContainsFunc(ns, func(n netip.Prefix) bool { return n.Contains(addr) })
-}
-
-func entries(items []string) []string {
-	var all []string
-	isSeparator := func(r rune) bool { return strings.ContainsRune(",;，；\r\n", r) }
-	for entry := range strings.FieldsFuncSeq(strings.Join(items, ","), isSeparator) {
-		entry = strings.TrimFunc(entry, blank)
-		if entry != "" {
-			all = append(all, entry)
-		}
-	}
-	return all
 }
 
 func parseNetwork(text string) (netip.Prefix, bool) {
@@ -71,7 +61,7 @@ func parseList(items []string, secrets map[string]string) (*list, error) {
 	if len(items) == 0 {
 		return nil, nil
 	}
-	all := entries(items)
+	all := usertext.Split(items...)
 	if len(all) == 0 { // most likely a shell variable that is not set, which must not open the door
 		return nil, errors.New("has no entry: leave it out to allow every private address")
 	}
@@ -92,7 +82,7 @@ func parseList(items []string, secrets map[string]string) (*list, error) {
 
 func splitEntry(entry string) (kind, name string) {
 	kind, name, _ = strings.Cut(entry, ":")
-	return strings.ToLower(kind), strings.TrimFunc(name, blank)
+	return strings.ToLower(kind), usertext.Trim(name)
 }
 
 // comment leaves a # inside a name alone.
@@ -115,7 +105,7 @@ func (l *list) addFile(path string, secrets map[string]string) error {
 		if err := checkLineStart(line); err != nil {
 			return fmt.Errorf("%s: %s %w", path, place, err)
 		}
-		for _, entry := range entries([]string{comment.ReplaceAllString(line, "")}) {
+		for _, entry := range usertext.Split(comment.ReplaceAllString(line, "")) {
 			if err := l.add(place, entry, secrets); err != nil {
 				return fmt.Errorf("%s: %w", path, err)
 			}

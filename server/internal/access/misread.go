@@ -6,6 +6,8 @@ import (
 	"net"
 	"net/netip"
 	"strings"
+
+	"github.com/routelog/routelog/server/usertext"
 )
 
 // The checks in this file refuse what would parse, and then mean something that its writer did not intend.
@@ -41,7 +43,7 @@ func checkNotMask(network netip.Prefix, earlier []netip.Prefix) error {
 
 // checkLineStart refuses what may be a comment in the style of an INI file. It must not count as an entry.
 func checkLineStart(line string) error {
-	line = strings.TrimLeftFunc(line, blank)
+	line = strings.TrimLeftFunc(line, usertext.Blank)
 	if strings.HasPrefix(line, ";") && !isBlankOrComment(line) {
 		return errors.New("begins with a semicolon: remove it, or begin a comment with #")
 	}
@@ -50,7 +52,7 @@ func checkLineStart(line string) error {
 
 // checkCertName refuses a name that is more than the name in a certificate, and so would match none.
 func checkCertName(name string) error {
-	words := strings.FieldsFunc(name, blank)
+	words := strings.FieldsFunc(name, usertext.Blank)
 	for _, word := range words[1:] {
 		_, isNetwork := parseNetwork(word)
 		if kind, rest := splitEntry(word); isNetwork || rest != "" && (kind == "cert" || kind == "key" || kind == "file") {

@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/routelog/routelog/server/usertext"
 )
 
 // This file splits one line of a names file. What could be read in two ways is an error.
@@ -20,7 +22,9 @@ const (
 var closingQuote = map[string]string{`"`: `"`, `'`: `'`, "“": "”"}
 
 // between reports whether a character may stand between the networks and the name, as in a spreadsheet's file.
-func between(r rune) bool { return blank(r) || strings.ContainsRune(columnMarks+`"'“”`, r) }
+func between(r rune) bool {
+	return usertext.Blank(r) || strings.ContainsRune(columnMarks+`"'“”`, r)
+}
 
 func isBlankOrComment(text string) bool {
 	text = strings.TrimLeftFunc(text, between)

@@ -5,12 +5,9 @@ import (
 	"fmt"
 	"os"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding"
-	xunicode "golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/routelog/routelog/server/usertext"
 )
 
 // readSecrets reads lines of ACCESSKEY=SECRET. Its errors give a line's number and never its text.
@@ -27,12 +24,8 @@ func readSecrets(path string) (map[string]string, error) {
 }
 
 func textLines(raw []byte) ([]string, error) {
-	// A byte-order mark selects UTF-8 or UTF-16. Without one, comments may be in any ASCII-based encoding.
-	text, _, err := transform.String(xunicode.BOMOverride(encoding.Nop.NewDecoder()), string(raw))
-	if err != nil || strings.ContainsRune(text, 0) {
-		return nil, errors.New("is not text: save it as UTF-8")
-	}
-	return strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), "\n"), nil
+	text, err := usertext.Text(raw)
+	return strings.Split(text, "\n"), err
 }
 
 func parseSecrets(raw []byte) (map[string]string, error) {
@@ -42,7 +35,7 @@ func parseSecrets(raw []byte) (map[string]string, error) {
 	}
 	secrets := map[string]string{}
 	for i, line := range lines {
-		line = strings.TrimFunc(line, blank)
+		line = usertext.Trim(line)
 		if line == "" || line[0] == '#' {
 			continue
 		}
@@ -61,13 +54,10 @@ func parseSecrets(raw []byte) (map[string]string, error) {
 	return secrets, nil
 }
 
-// blank also covers the invisible characters that come along when text is pasted or files are joined.
-func blank(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) || r == 0x1a }
-
 func parseSecret(line string) (key, secret string, err error) {
 	key, secret, _ = strings.Cut(line, "=")
-	key = strings.TrimFunc(key, blank)
-	secret = strings.TrimFunc(secret, blank)
+	key = usertext.Trim(key)
+	secret = usertext.Trim(secret)
 	quoted := len(secret) >= 2 && (secret[0] == '"' || secret[0] == '\'') && secret[len(secret)-1] == secret[0]
 	if quoted {
 		secret = secret[1 : len(secret)-1]
@@ -75,9 +65,9 @@ func parseSecret(line string) (key, secret string, err error) {
 	switch {
 	case !utf8.ValidString(line) || strings.ContainsRune(line, utf8.RuneError):
 		return "", "", errors.New("is not UTF-8: save the file as UTF-8")
-	case key == "" || secret == "" || strings.ContainsFunc(key, blank) || strings.ContainsAny(key, `,;:"'`):
+	case key == "" || secret == "" || strings.ContainsFunc(key, usertext.Blank) || strings.ContainsAny(key, `,;:"'`):
 		return "", "", errors.New("is not ACCESSKEY=SECRET")
-	case !quoted && (strings.ContainsFunc(secret, blank) || strings.ContainsAny(secret, "“”‘’")):
+	case !quoted && (strings.ContainsFunc(secret, usertext.Blank) || strings.ContainsAny(secret, "“”‘’")):
 		return "", "", errors.New("has spaces or curly quotes in its secret: put straight quotes around the secret, and a comment on a line of its own")
 	}
 	return key, secret, nil

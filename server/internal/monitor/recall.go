@@ -12,7 +12,6 @@ import (
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/server/internal/health"
-	"github.com/routelog/routelog/server/internal/memlimit"
 	"github.com/routelog/routelog/server/internal/query"
 	"github.com/routelog/routelog/snapshots"
 )
@@ -164,7 +163,7 @@ func (p *pastTables) showing(ctx context.Context, r Recall, group string, seq ui
 	if p.state != nil && !p.changed[group] {
 		return p.state, nil
 	}
-	if !memlimit.FitsPastTables() {
+	if !snapshots.FitsPastTables() {
 		return nil, errNoRoom
 	}
 	image, err := r.Store.At(ctx, seq)

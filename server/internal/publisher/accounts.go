@@ -12,7 +12,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/routelog/routelog/server/feed"
-	"github.com/routelog/routelog/server/internal/natsauth"
+	"github.com/routelog/routelog/server/usertext"
 )
 
 // Publish permissions are not enough to keep a subscriber off our subjects: it chooses where NATS
@@ -112,12 +112,12 @@ func (g *gate) Check(c server.ClientAuthentication) bool {
 
 // login joins a user and a password, so that the time of a comparison does not tell which was wrong.
 func login(user, password string) string {
-	return natsauth.Clean(user) + "\x00" + natsauth.Clean(password)
+	return usertext.Trim(user) + "\x00" + usertext.Trim(password)
 }
 
 // same cleans both sides, since a subscriber may read its secret from the same untidy file as we do.
 func same(a, b string) bool {
-	return subtle.ConstantTimeCompare([]byte(natsauth.Clean(a)), []byte(natsauth.Clean(b))) == 1
+	return subtle.ConstantTimeCompare([]byte(usertext.Trim(a)), []byte(usertext.Trim(b))) == 1
 }
 
 // vetConsumers passes on subscribers' requests to create a consumer, if it delivers to an inbox.

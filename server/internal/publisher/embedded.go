@@ -14,7 +14,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/routelog/routelog/server/feed"
-	"github.com/routelog/routelog/server/internal/natsauth"
+	"github.com/routelog/routelog/server/usertext"
 )
 
 // Limits of the embedded server.
@@ -97,14 +97,14 @@ func listen(c *Config) (*embedded, error) {
 }
 
 func serverTLS(c feed.Credentials) (*tls.Config, error) {
-	certificate, err := natsauth.LoadCertificate(c.CertFile, c.KeyFile)
+	certificate, err := usertext.ReadKeyPair(c.CertFile, c.KeyFile)
 	if err != nil {
 		return nil, err
 	}
 	config := &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12}
 	if c.CAFile != "" {
 		config.ClientAuth = tls.RequireAndVerifyClientCert
-		config.ClientCAs, err = natsauth.LoadAuthorities(c.CAFile)
+		config.ClientCAs, err = usertext.ReadAuthorities(c.CAFile)
 	}
 	return config, err
 }

@@ -15,7 +15,6 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/routelog/routelog/server/feed"
-	"github.com/routelog/routelog/server/internal/natsurl"
 	"github.com/routelog/routelog/snapshots"
 )
 
@@ -104,7 +103,7 @@ func (p *Publisher) useOutside() (err error) {
 	if err != nil {
 		return err
 	}
-	p.url, err = natsurl.Clean(p.config.URL)
+	p.url, err = feed.WithoutSecrets(p.config.URL)
 	return err
 }
 

@@ -13,7 +13,6 @@ import (
 
 	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/server/feed"
-	"github.com/routelog/routelog/server/internal/memlimit"
 	"github.com/routelog/routelog/snapshots"
 )
 
@@ -202,7 +201,7 @@ func (s *session) imageAt(ctx context.Context, seq uint64, known snapshots.Image
 	if seq == 0 {
 		return snapshots.Image{State: projections.Empty()}, nil
 	}
-	if !memlimit.FitsPastTables() {
+	if !snapshots.FitsPastTables() {
 		return snapshots.Image{}, noRoom
 	}
 	image, err := s.config.Store.At(ctx, seq)

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/server/usertext"
 )
 
 // Outside holds the addresses at which clients beyond a NAT reach the brokers. A nil *Outside changes no address.
@@ -27,11 +28,7 @@ type endpoint struct{ host, port string }
 func ParseOutside(items []string) (*Outside, error) {
 	o := &Outside{byInside: map[endpoint]endpoint{}}
 	insideOf := map[endpoint]endpoint{}
-	isSeparator := func(r rune) bool { return strings.ContainsRune(",;，；\r\n", r) }
-	for rule := range strings.FieldsFuncSeq(strings.Join(items, ","), isSeparator) {
-		if strings.TrimSpace(rule) == "" {
-			continue
-		}
+	for _, rule := range usertext.Split(items...) {
 		inside, outside, err := parseRule(rule)
 		if err != nil {
 			return nil, fmt.Errorf("%q: %w", rule, err)

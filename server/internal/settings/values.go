@@ -1,14 +1,13 @@
 package settings
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"encoding/pem"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/server/usertext"
 )
 
 // Value is one setting, under the name of its flag.
@@ -33,8 +32,7 @@ func Certificates(name, path string) Value {
 		return Text(name, "")
 	}
 	entries := []string{path}
-	content, _ := os.ReadFile(path) // then it has no certificate
-	content = bytes.TrimPrefix(content, []byte("\ufeff"))
+	content, _ := usertext.ReadFile(path) // then it has no certificate
 	for block, rest := pem.Decode(content); block != nil; block, rest = pem.Decode(rest) {
 		if block.Type == "CERTIFICATE" {
 			entries = append(entries, fmt.Sprintf("sha256:%.8x", sha256.Sum256(block.Bytes)))

@@ -10,11 +10,12 @@ import (
 	"crypto/x509/pkix"
 	"fmt"
 	"log/slog"
-	"os"
 	"slices"
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/routelog/routelog/server/usertext"
 )
 
 // Values of TLSConfig.Mode.
@@ -154,21 +155,21 @@ func (c *certificates) install(contents pemFiles) error {
 }
 
 func (c *certificates) read() (pemFiles, error) {
-	cert, certErr := readPEM(c.flag+"-cert", c.files.CertFile)
-	key, keyErr := readPEM(c.flag+"-key", c.files.KeyFile)
-	clientCA, clientCAErr := readPEM("--tls-client-ca", c.files.ClientCAFile)
+	cert, certErr := readFlagFile(c.flag+"-cert", c.files.CertFile)
+	key, keyErr := readFlagFile(c.flag+"-key", c.files.KeyFile)
+	clientCA, clientCAErr := readFlagFile("--tls-client-ca", c.files.ClientCAFile)
 	return pemFiles{cert: cert, key: key, clientCA: clientCA}, cmp.Or(certErr, keyErr, clientCAErr)
 }
 
-func readPEM(flag, path string) (string, error) {
+func readFlagFile(flag, path string) (string, error) {
 	if path == "" {
 		return "", nil
 	}
-	contents, err := os.ReadFile(path)
+	contents, err := usertext.ReadFile(path)
 	if err != nil {
 		return "", fmt.Errorf("%s: %w", flag, err)
 	}
-	return strings.TrimPrefix(string(contents), "\ufeff"), nil
+	return string(contents), nil
 }
 
 func (c *certificates) parse(contents pemFiles) (*tls.Config, error) {

@@ -1,4 +1,4 @@
-// Package flagvalue reads durations, sizes and lists as operators type them.
+// Package flagvalue reads durations and sizes as operators type them.
 package flagvalue
 
 import (
@@ -8,10 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/dustin/go-humanize"
-	"github.com/spf13/pflag"
 )
 
 const day = 24 * time.Hour
@@ -113,18 +111,3 @@ func parseSize(text string) (int64, error) {
 func formatSize(n int64) string {
 	return strings.NewReplacer(".0 ", "", " ", "").Replace(humanize.IBytes(uint64(n)))
 }
-
-type list struct{ items *[]string }
-
-// List is a flag that takes items split by commas, RocketMQ's semicolons or spaces, and may be repeated.
-func List(items *[]string) pflag.Value { return list{items} }
-
-func (l list) Set(text string) error {
-	separator := func(r rune) bool { return r == ',' || r == ';' || unicode.IsSpace(r) }
-	*l.items = append(*l.items, strings.FieldsFunc(text, separator)...)
-	return nil
-}
-
-func (l list) String() string { return strings.Join(*l.items, ",") }
-
-func (list) Type() string { return "ADDRS" }

@@ -1,7 +1,6 @@
 package flagvalue
 
 import (
-	"slices"
 	"testing"
 	"time"
 )
@@ -30,13 +29,6 @@ func TestSizes(t *testing.T) {
 		if err := Size(&got, 0).Set(text); got != want || (err == nil) != (want != 0) {
 			t.Errorf("%q: got %v, %v; want %v", text, got, err, want)
 		}
-	}
-}
-
-func TestListsTakeRocketMQsSeparator(t *testing.T) {
-	var got []string
-	if err := List(&got).Set("a:1;b:2, c:3;"); err != nil || !slices.Equal(got, []string{"a:1", "b:2", "c:3"}) {
-		t.Errorf("got %q, %v", got, err)
 	}
 }
 

@@ -1,5 +1,4 @@
-// Package memlimit tells work that a node can do without whether there is memory for it.
-package memlimit
+package snapshots
 
 import "runtime/metrics"
 

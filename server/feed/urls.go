@@ -1,24 +1,25 @@
-// Package natsurl reads lists of NATS servers, which may hold secrets.
-package natsurl
+package feed
 
 import (
 	"fmt"
 	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/routelog/routelog/server/usertext"
 )
 
-// Clean returns comma-separated URLs without their users, passwords and tokens. It refuses what the NATS
+// WithoutSecrets returns comma-separated URLs without their users, passwords and tokens. It refuses what the NATS
 // client would only refuse later, in an error that quotes the password.
-func Clean(urls string) (string, error) {
+func WithoutSecrets(urls string) (string, error) {
 	var clean []string
 	for text := range strings.SplitSeq(urls, ",") {
-		text = strings.TrimSpace(text)
+		text = usertext.Trim(text)
 		if !strings.Contains(text, "://") {
 			text = "nats://" + text
 		}
 		u, err := url.Parse(text)
-		if err != nil || !usable(u) {
+		if err != nil || !usableURL(u) {
 			return "", fmt.Errorf("NATS URL %d is unreadable: write nats://HOST:PORT or tls://HOST:PORT, with commas between several", len(clean)+1)
 		}
 		clean = append(clean, u.Scheme+"://"+u.Host)
@@ -26,7 +27,7 @@ func Clean(urls string) (string, error) {
 	return strings.Join(clean, ","), nil
 }
 
-func usable(u *url.URL) bool {
+func usableURL(u *url.URL) bool {
 	// An @ after the host means that a password with / ? or # in it was taken for a part of the address.
 	misread := strings.Contains(u.Path+u.RawQuery+u.Fragment, "@")
 	return u.Hostname() != "" && !misread && slices.Contains([]string{"nats", "tls", "ws", "wss"}, u.Scheme)

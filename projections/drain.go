@@ -78,7 +78,7 @@ func (c Drain) refusal(s *State) string {
 // NeedsWritableBroker reports whether applications lose messages if a topic of a group has no writable broker. That
 // holds for message traces too, although RocketMQ makes their topic for itself.
 func NeedsWritableBroker(topic string, g *event.Group) bool {
-	return !OwnTopic(topic, g) || topic == "RMQ_SYS_TRACE_TOPIC" || strings.HasPrefix(topic, "rmq_sys_TRACE_DATA_")
+	return !OwnTopic(topic, g) || topic == TraceTopic || strings.HasPrefix(topic, SystemPrefix+"TRACE_DATA_")
 }
 
 // onlyWrittenOn returns the topics that would have no healthy writable group without this one.

@@ -7,23 +7,20 @@ import (
 	"github.com/routelog/routelog/eventlog/event"
 )
 
-// Brokers learn their group's true ids from the route of a topic with this prefix.
-const memberTopicPrefix = "rmq_sys_SYNC_BROKER_MEMBER_"
-
 // Promotes reports whether a topic's route shows the group's lowest id as the master, which lets
 // consumers go on reading while the real one is away.
 func (s *State) Promotes(topic string, g *Group, perm int32) bool {
 	if !s.switches.SupportActingMaster || !g.ActingMaster || perm&event.PermWrite != 0 {
 		return false
 	}
-	return !g.HasMaster() && !strings.HasPrefix(topic, memberTopicPrefix)
+	return !g.HasMaster() && !strings.HasPrefix(topic, MemberPrefix)
 }
 
 // SharesRoute reports whether a topic's route holds nothing of its own, and so equals that of every
 // other such topic with the same entries.
 func (s *State) SharesRoute(topic string) bool {
 	_, ordered := s.OrderConf(topic)
-	return !ordered && len(s.Mappings(topic)) == 0 && !strings.HasPrefix(topic, memberTopicPrefix)
+	return !ordered && len(s.Mappings(topic)) == 0 && !strings.HasPrefix(topic, MemberPrefix)
 }
 
 // OrderConf returns the orderTopicConf of a topic's route, if it has one.

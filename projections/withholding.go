@@ -138,7 +138,7 @@ func (j *judge) surveyGroup(g *Group) iter.Seq2[topicSurvey, event.Entry] {
 func (t topicSurvey) verdict(e event.Entry, suspicion event.Suspicion) Verdict {
 	giveBack(&e)
 	switch {
-	case e.Perm&event.PermWrite == 0 || e.Reported.Write <= 0 || strings.HasPrefix(t.topic, memberTopicPrefix):
+	case e.Perm&event.PermWrite == 0 || e.Reported.Write <= 0 || strings.HasPrefix(t.topic, MemberPrefix):
 		return VerdictNone
 	case t.traits&traitOrdered != 0:
 		return VerdictOrdered

@@ -11,9 +11,6 @@ import (
 	"github.com/routelog/routelog/server/remoting"
 )
 
-// Brokers learn their group's true ids from the route of a topic with this prefix.
-const memberTopicPrefix = "rmq_sys_SYNC_BROKER_MEMBER_"
-
 // updates lists the topics of before whose routes differ in after, by name.
 func updates(before, after *table, c *Change) []Update {
 	type shape struct {
@@ -27,7 +24,7 @@ func updates(before, after *table, c *Change) []Update {
 	for _, name := range slices.Sorted(maps.Keys(before.topics)) {
 		old := before.topics[name]
 		now := after.topics[name]
-		kind := shape{before: old.row, after: now.row, trueIDs: strings.HasPrefix(name, memberTopicPrefix)}
+		kind := shape{before: old.row, after: now.row, trueIDs: strings.HasPrefix(name, projections.MemberPrefix)}
 		u, ok := alike[kind]
 		if !ok {
 			u = Update{

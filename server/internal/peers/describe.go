@@ -82,10 +82,8 @@ func (fs findings) costOf(f *finding, about subjects) *kind {
 
 // clientsUse reports whether producers or consumers may go by a topic's route.
 func (fs findings) clientsUse(topic string) bool {
-	for _, part := range []string{"%RETRY%", "%DLQ%", "TBW102", "RMQ_SYS_TRACE_TOPIC", "_REPLY_TOPIC"} {
-		if strings.Contains(topic, part) {
-			return true
-		}
+	if projections.ClientsAskFor(topic) || strings.HasSuffix(topic, projections.ReplySuffix) {
+		return true
 	}
 	return !fs.brokerNames[topic] && !projections.OwnTopic(topic, &event.Group{})
 }

@@ -35,7 +35,8 @@ the file back and replays it. FILE appears, or replaces an earlier backup, only 
 		case err != nil:
 			return fmt.Errorf("back up to %s: %w", args[0], err)
 		case src.json:
-			return out.JSON(m)
+			out.JSON(m)
+			return out.Err()
 		}
 		out.Linef("Wrote and checked %s: %s.", args[0], describeBackup(m))
 		out.Linef("Event %d has the hash %s", m.Last.Seq, m.Last.Hash)

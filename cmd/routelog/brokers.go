@@ -34,31 +34,30 @@ unregistering and have not returned, and the namesakes, which are kept out becau
 			return err
 		}
 		if src.json {
-			return out.JSON(found)
+			out.JSON(found)
+			return out.Err()
 		}
-		return printBrokers(out, found)
+		printBrokers(out, found)
+		return nil
 	})
 }
 
-func printBrokers(out *output.Printer, found *history.Brokers) error {
-	out.Styledf(output.Dim, "At %s", describeMoment(found.Moment))
+func printBrokers(out *output.Printer, found *history.Brokers) {
+	printMoment(out, found.Moment)
 	if len(found.Brokers) == 0 {
 		out.Linef("No broker is registered.")
 	}
 	if len(found.Brokers)+len(found.Lost)+len(found.Contests) > 0 {
-		if err := printBrokerTable(out, found); err != nil {
-			return err
-		}
+		printBrokerTable(out, found)
 	}
 	for _, drain := range found.Drains {
 		if !slices.ContainsFunc(found.Brokers, func(b history.Broker) bool { return b.Name == drain.Group }) {
 			out.Styledf(output.Yellow, "%s is away, and will be out of writes when it returns: %s", drain.Group, describeDrain(drain))
 		}
 	}
-	return nil
 }
 
-func printBrokerTable(out *output.Printer, found *history.Brokers) error {
+func printBrokerTable(out *output.Printer, found *history.Brokers) {
 	table := out.Table("CLUSTER", "BROKER", "ID", "ADDRESS", "ROLE", "TOPICS", "SILENCE", "NOTES")
 	for _, b := range found.Brokers {
 		notes := brokerNotes(b)
@@ -77,7 +76,7 @@ func printBrokerTable(out *output.Printer, found *history.Brokers) error {
 		notes := fmt.Sprintf("kept out since %s: the name belongs to %s", output.Time(c.Since), c.Master.Addr)
 		table.Styled(output.Red, b.Cluster, b.Name, fmt.Sprint(b.ID), b.Addr, "namesake", "-", "-", notes)
 	}
-	return table.Flush()
+	table.Flush()
 }
 
 func wholeSeconds(millis int64) string {

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/routelog/routelog/cmd/routelog/internal/output"
+	"github.com/routelog/routelog/server/fleet"
 	"github.com/routelog/routelog/server/history"
 )
 
@@ -47,35 +48,40 @@ A node sees the routes that it hands out, and no sends. It knows only the client
 	return c.asks(cmd, c.run)
 }
 
-func (c *clientsCommand) ask(ctx context.Context, h history.History) (*history.Clients, error) {
-	return h.Clients(ctx, c.query)
+func (c *clientsCommand) run(ctx context.Context, h history.History, out *output.Printer, _ []string) error {
+	found, err := h.Clients(ctx, c.query)
+	switch {
+	case err != nil:
+		return err
+	case c.json:
+		out.JSON(found)
+	default:
+		printMoment(out, found.Moment)
+		c.print(out, found)
+		out.Styledf(output.Dim, "%s", found.Partial)
+	}
+	return nil
 }
 
-func (c *clientsCommand) run(ctx context.Context, h history.History, out *output.Printer, _ []string) error {
-	found, err := c.ask(ctx, h)
-	if err != nil {
+func (c *clientsCommand) runOnNodes(ctx context.Context, nodes fleet.Fleet, out *output.Printer, _ []string) error {
+	found, err := nodes.Clients(ctx, c.query)
+	switch {
+	case err != nil:
 		return err
+	case c.json:
+		out.JSON(found)
+	default:
+		printMoments(out, found.Moments)
+		c.print(out, found.Labelled())
 	}
-	if c.json {
-		return out.JSON(found)
-	}
-
-	out.Styledf(output.Dim, "At %s", describeMoment(found.Moment))
-	if err := c.print(out, found); err != nil {
-		return err
-	}
-	printUncovered(out, found.Uncovered)
-	out.Styledf(output.Dim, "%s", found.Partial)
 	return nil
 }
 
 // print shows the clients, the tools and what was left out.
-func (c *clientsCommand) print(out *output.Printer, found *history.Clients) error {
+func (c *clientsCommand) print(out *output.Printer, found *history.Clients) {
 	switch {
 	case len(found.Clients) > 0:
-		if err := c.printTable(out, found); err != nil {
-			return err
-		}
+		c.printTable(out, found)
 	case c.query.Stale:
 		out.Linef("No client is known to hold a route that has since changed.")
 	default:
@@ -90,10 +96,10 @@ func (c *clientsCommand) print(out *output.Printer, found *history.Clients) erro
 		out.Styledf(output.Dim, "Not listed: tools, brokers or peers at %s.", firstFew(hosts, len(hosts)))
 	}
 	printLeftOut(out, found.LeftOut)
-	return nil
+	printUncovered(out, found.Uncovered)
 }
 
-func (c *clientsCommand) printTable(out *output.Printer, found *history.Clients) error {
+func (c *clientsCommand) printTable(out *output.Printer, found *history.Clients) {
 	header := []string{"APPLICATION", "ADDRESS", "CLIENT", "CONSUMER GROUPS", "TOPICS", "LAST POLL"}
 	if c.query.Stale {
 		header = append(header, "STALE FOR")
@@ -117,7 +123,7 @@ func (c *clientsCommand) printTable(out *output.Printer, found *history.Clients)
 		}
 		table.Row(append(cells, clientNotes(client))...)
 	}
-	return table.Flush()
+	table.Flush()
 }
 
 func secondsBefore(asOf, t time.Time) string { return wholeSeconds(max(0, asOf.Sub(t).Milliseconds())) }

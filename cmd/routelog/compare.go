@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -33,7 +34,7 @@ Exit status is 1 if the nodes differ in a way that is not harmless, or if a node
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, addrs []string) (err error) {
 			if options.Timeout <= 0 || options.Recheck <= 0 {
-				return usageError{errors.New("--timeout and --recheck must be above zero")}
+				return usagef("--timeout and --recheck must be above zero")
 			}
 			options.Client, err = proof.options(cmd.Flags())
 			if err != nil {
@@ -47,14 +48,11 @@ Exit status is 1 if the nodes differ in a way that is not harmless, or if a node
 			}
 			p := output.New(cmd.OutOrStdout())
 			if asJSON {
-				err = p.JSON(report)
+				p.JSON(report)
 			} else {
-				err = printComparison(p, report, options.Topics)
+				printComparison(p, report, options.Topics)
 			}
-			if err == nil && !report.Agree() {
-				return errReported
-			}
-			return err
+			return cmp.Or(p.Err(), failUnless(report.Agree()))
 		},
 	}
 	flags := cmd.Flags()
@@ -89,7 +87,7 @@ func printDifference(p *output.Printer, d fleet.Difference) {
 	p.Blank()
 }
 
-func printComparison(p *output.Printer, report *fleet.Report, topics []string) error {
+func printComparison(p *output.Printer, report *fleet.Report, topics []string) {
 	table := p.Table("NODE", "GROUPS", "BROKERS", "TOPICS")
 	read := 0
 	mostRouted := 0
@@ -102,9 +100,7 @@ func printComparison(p *output.Printer, report *fleet.Report, topics []string) e
 		mostRouted = max(mostRouted, n.Topics)
 		table.Row(n.Addr, humanize.Comma(int64(n.Groups)), humanize.Comma(int64(n.Brokers)), humanize.Comma(int64(n.Topics)))
 	}
-	if err := table.Flush(); err != nil {
-		return err
-	}
+	table.Flush()
 	p.Blank()
 	for _, n := range report.Nodes {
 		if n.Error != "" {
@@ -140,5 +136,4 @@ func printComparison(p *output.Printer, report *fleet.Report, topics []string) e
 	default:
 		p.Styledf(output.Red, "%s among %d nodes.", english.Plural(len(report.Differences), "difference", ""), read)
 	}
-	return p.Err()
 }

@@ -1,8 +1,6 @@
 package main
 
 import (
-	"errors"
-
 	"github.com/spf13/pflag"
 
 	"github.com/routelog/routelog/server/remoting"
@@ -25,7 +23,7 @@ func (c *credentials) addFlags(flags *pflag.FlagSet) {
 
 func (c *credentials) options(flags *pflag.FlagSet) (remoting.Options, error) {
 	if (c.accessKey == "") != (c.secret == "") {
-		return remoting.Options{}, usageError{errors.New("--access-key and ROUTELOG_SECRET_KEY go together")}
+		return remoting.Options{}, usagef("--access-key and ROUTELOG_SECRET_KEY go together")
 	}
 	c.secure.ignoreServersFiles(flags)
 	config, err := c.secure.config("--tls-ca")

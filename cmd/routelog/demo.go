@@ -35,7 +35,7 @@ the server's ROUTELOG_* variables.`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if pause < 0 {
-				return usageError{errors.New("--pause cannot be negative")}
+				return usagef("--pause cannot be negative")
 			}
 			// A second Ctrl-C, a closed terminal or a closed pipe must not leave the directory behind either.
 			signal.Notify(make(chan os.Signal, 1), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)

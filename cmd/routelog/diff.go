@@ -35,15 +35,12 @@ names them all. Signs of life and data versions do not count. It exits 1 if anyt
 			if err := completeDiff(ctx, h, diff); err != nil {
 				return err
 			}
-			err = out.JSON(diff)
+			out.JSON(diff)
 		} else {
-			err = printDiff(out, diff)
+			printDiff(out, diff)
 			printUncovered(out, diff.Uncovered)
 		}
-		if err == nil && len(diff.Changes) > 0 {
-			return errReported
-		}
-		return err
+		return failUnless(len(diff.Changes) == 0)
 	})
 }
 
@@ -61,12 +58,12 @@ func completeDiff(ctx context.Context, h history.History, diff *history.Diff) er
 	return nil
 }
 
-func printDiff(out *output.Printer, diff *history.Diff) error {
+func printDiff(out *output.Printer, diff *history.Diff) {
 	out.Styledf(output.Dim, "From %s", describeMoment(diff.From))
 	out.Styledf(output.Dim, "To   %s", describeMoment(diff.To))
 	if len(diff.Changes) == 0 {
 		out.Linef("Nothing differs.")
-		return nil
+		return
 	}
 	table := out.Table()
 	for _, c := range diff.Changes {
@@ -77,7 +74,7 @@ func printDiff(out *output.Printer, diff *history.Diff) error {
 		}
 		table.Styled(style, sign, c.Table, c.Subject, what)
 	}
-	return table.Flush()
+	table.Flush()
 }
 
 func describeChange(c history.Change) (sign string, style output.Style, what string) {

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/routelog/routelog/cmd/routelog/internal/output"
+	"github.com/routelog/routelog/server/fleet"
 	"github.com/routelog/routelog/server/history"
 )
 
@@ -27,31 +28,36 @@ It exits 1 if any finding is a warning or critical. Exactly then, status does no
 		Args: cobra.NoArgs,
 	}
 	atFlag(cmd, &at)
-	src.several = doctorOnNodes(&src, &at)
+	src.several = func(ctx context.Context, nodes fleet.Fleet, out *output.Printer, _ []string) error {
+		diagnosis, err := nodes.Diagnose(ctx, at)
+		if err != nil {
+			return err
+		}
+		if src.json {
+			out.JSON(diagnosis)
+		} else {
+			printMoments(out, diagnosis.Moments)
+			printDiagnosis(out, diagnosis.Labelled())
+		}
+		return failUnless(diagnosis.Well)
+	}
 	return src.asks(cmd, func(ctx context.Context, h history.History, out *output.Printer, _ []string) error {
 		diagnosis, err := h.Diagnose(ctx, at)
 		if err != nil {
 			return err
 		}
 		if src.json {
-			err = out.JSON(diagnosis)
+			out.JSON(diagnosis)
 		} else {
+			printMoment(out, diagnosis.Moment)
 			printDiagnosis(out, diagnosis)
 		}
-		if err == nil && !diagnosis.Well {
-			return errReported
-		}
-		return err
+		return failUnless(diagnosis.Well)
 	})
 }
 
+// printDiagnosis prints findings of one code and severity together, with their cost and remedy once.
 func printDiagnosis(out *output.Printer, d *history.Diagnosis) {
-	out.Styledf(output.Dim, "At %s", describeMoment(d.Moment))
-	printDiagnosisBody(out, d)
-}
-
-// printDiagnosisBody prints findings of one code and severity together, with their cost and remedy once.
-func printDiagnosisBody(out *output.Printer, d *history.Diagnosis) {
 	for _, alike := range groupFindings(d.Findings) {
 		first := alike[0]
 		out.Blank()

@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -56,9 +55,9 @@ Exit status is 1 unless every node took it. With --wait, it is also 1 unless eve
 func (c *drainCommand) run(cmd *cobra.Command, args []string) error {
 	switch {
 	case c.waitTimeout <= 0:
-		return usageError{errors.New("--wait-timeout must be above zero")}
+		return usagef("--wait-timeout must be above zero")
 	case typed(cmd.Flags(), "wait-timeout") && !c.wait:
-		return usageError{errors.New("--wait-timeout needs --wait")}
+		return usagef("--wait-timeout needs --wait")
 	}
 	if err := c.complete(cmd, args[0]); err != nil {
 		return err
@@ -70,9 +69,7 @@ func (c *drainCommand) run(cmd *cobra.Command, args []string) error {
 	report := fleet.Drain(cmd.Context(), c.order)
 	if !c.json {
 		progress = out
-		if err := printDrain(out, report); err != nil {
-			return err
-		}
+		printDrain(out, report)
 	}
 	if c.wait && report.Taken {
 		report.Wait = c.awaitClients(cmd.Context(), progress)
@@ -80,22 +77,15 @@ func (c *drainCommand) run(cmd *cobra.Command, args []string) error {
 
 	switch {
 	case c.json:
-		if err := out.JSON(report); err != nil {
-			return err
-		}
+		out.JSON(report)
 	case report.Wait != nil:
 		printWaited(out, report.Broker, report.Wait)
 	}
-	if out.Err() == nil && (!report.Taken || c.wait && !report.Wait.Done) {
-		return errReported
-	}
-	return out.Err()
+	return cmp.Or(out.Err(), failUnless(report.Taken && (!c.wait || report.Wait.Done)))
 }
 
-func printDrain(out *output.Printer, report *fleet.OrderReport) error {
-	if err := printResults(out, report); err != nil {
-		return err
-	}
+func printDrain(out *output.Printer, report *fleet.OrderReport) {
+	printResults(out, report)
 	took := tookIt(report)
 	if len(report.Fixed) > 0 && took > 0 {
 		out.Styledf(output.Yellow, "Producers may ignore a drain for topics with an orderTopicConf, and for static topics: %s.",
@@ -113,7 +103,6 @@ func printDrain(out *output.Printer, report *fleet.OrderReport) error {
 		out.Styledf(output.Red, "Only %d of %d nodes took the drain. Clients of the others may still send to %s. Repeat the command, or undrain.",
 			took, len(report.Nodes), report.Broker)
 	}
-	return out.Err()
 }
 
 // someOf lists the first few names.
@@ -185,7 +174,7 @@ func printWaited(out *output.Printer, broker string, w *fleet.Waited) {
 			table.Row(cmp.Or(h.Application, "-"), h.Host, h.Language+" "+h.Version, topics, output.Time(h.LastPoll),
 				h.Node, string(h.Why))
 		}
-		_ = table.Flush() // out keeps the error
+		table.Flush()
 		out.Blank()
 		out.Styledf(output.Red, "%s may still hold a route that writes to %s.", english.Plural(len(w.Holders)+w.MoreHolders, "connection", ""), broker)
 	}

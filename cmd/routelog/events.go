@@ -1,28 +1,26 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/routelog/routelog/cmd/routelog/internal/output"
 	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/server/fleet"
 	"github.com/routelog/routelog/server/history"
 )
 
 type eventsCommand struct {
 	source
-	filter      history.Filter
-	follow      bool
-	limit, last uint
-
-	out       *output.Printer
-	table     *output.Table
-	uncovered []history.Uncovered // of the pages read so far
+	query  fleet.EventQuery
+	last   uint
+	follow bool
 }
 
 func newEvents() *cobra.Command {
@@ -41,16 +39,16 @@ does not cover; with --json, those go to standard error.` + positionHelp,
 		Args: cobra.NoArgs,
 	}
 	flags := cmd.Flags()
-	positionFlag(cmd, &c.filter.Since, "since", "start at position `P`")
-	positionFlag(cmd, &c.filter.Until, "until", "end at position `P`")
-	flags.StringVar(&c.filter.Topic, "topic", "", "only what touched `TOPIC`, its brokers' comings, goings, wipes, drains and suspicions included")
-	flags.StringVar(&c.filter.Broker, "broker", "", "only what concerns the broker with this `NAME`, NAME/ID or address, or its whole group")
-	flags.StringSliceVar(&c.filter.Kinds, "kind", nil, "only this `KIND` (perm.wiped), or family of kinds (perm); may be repeated")
-	flags.BoolVar(&c.filter.Admin, "admin", false, "only what people did, refused attempts included")
-	flags.StringVar(&c.filter.Caller, "caller", "", "only what the `CALLER` sent: an IP address, or an identity such as key:ops")
-	flags.BoolVar(&c.filter.All, "all", false, "include heartbeats and unchanged registrations")
+	positionFlag(cmd, &c.query.Filter.Since, "since", "start at position `P`")
+	positionFlag(cmd, &c.query.Filter.Until, "until", "end at position `P`")
+	flags.StringVar(&c.query.Filter.Topic, "topic", "", "only what touched `TOPIC`, its brokers' comings, goings, wipes, drains and suspicions included")
+	flags.StringVar(&c.query.Filter.Broker, "broker", "", "only what concerns the broker with this `NAME`, NAME/ID or address, or its whole group")
+	flags.StringSliceVar(&c.query.Filter.Kinds, "kind", nil, "only this `KIND` (perm.wiped), or family of kinds (perm); may be repeated")
+	flags.BoolVar(&c.query.Filter.Admin, "admin", false, "only what people did, refused attempts included")
+	flags.StringVar(&c.query.Filter.Caller, "caller", "", "only what the `CALLER` sent: an IP address, or an identity such as key:ops")
+	flags.BoolVar(&c.query.Filter.All, "all", false, "include heartbeats and unchanged registrations")
 	flags.BoolVarP(&c.follow, "follow", "f", false, "go on with new events as they happen")
-	flags.UintVar(&c.limit, "limit", 0, "stop after `N` events")
+	flags.UintVar(&c.query.Limit, "limit", 0, "stop after `N` events")
 	flags.UintVar(&c.last, "last", 0, "start with the last `N` events")
 	var kinds []string
 	for _, kind := range event.Kinds() {
@@ -65,128 +63,108 @@ does not cover; with --json, those go to standard error.` + positionHelp,
 	return c.asks(cmd, c.run)
 }
 
-// errEnough ends the listing at --limit.
-var errEnough = errors.New("enough")
-
 func (c *eventsCommand) run(ctx context.Context, h history.History, out *output.Printer, _ []string) error {
-	c.out = out
-	head, err := c.list(ctx, h)
-	if err == nil && c.table == nil && !c.json && !c.follow {
-		out.Linef("No event matches.")
-	}
-	c.reportUncovered()
-	if err == nil && c.follow {
-		err = c.followFrom(ctx, h, head)
-	}
-	if errors.Is(err, errEnough) || c.follow && ctx.Err() != nil {
+	only := &fleet.Member{History: h}
+	err := c.runOnNodes(ctx, fleet.Fleet{only}, out, nil)
+	if c.follow && ctx.Err() != nil {
 		return nil
 	}
-	if err == nil && c.table == nil && !c.json && c.follow {
-		out.Linef("No event matches.")
+	return cmp.Or(only.Err, err)
+}
+
+func (c *eventsCommand) runOnNodes(ctx context.Context, nodes fleet.Fleet, out *output.Printer, _ []string) error {
+	several := len(nodes) > 1
+	progress := output.NewProgress(c.cmd.ErrOrStderr(), "searched to event")
+	c.query.Searched = func(seq uint64) { progress.Update(seq, 0) }
+	if c.cmd.Flags().Changed("last") {
+		c.query.Last = &c.last
+	}
+	table := newEventTable(out, several)
+	matched := false
+	reader := nodes.Events(c.query, func(rows []*fleet.Row) error {
+		progress.Done()
+		matched = true
+		for _, row := range rows {
+			switch {
+			case !c.json:
+				table.add(row)
+			case several:
+				out.JSONLine(row)
+			default:
+				out.JSONLine(row.First())
+			}
+		}
+		if !c.json {
+			table.Flush()
+		}
+		return out.Err()
+	})
+	sayIfNone := func(err error) {
+		if err == nil && ctx.Err() == nil && !matched && !c.json {
+			out.Linef("No event matches.")
+		}
+	}
+
+	uncovered, err := reader.List(ctx)
+	progress.Done()
+	if !c.follow {
+		sayIfNone(err)
+	}
+	c.reportUncovered(out, uncovered)
+	if err == nil && c.follow {
+		nameMissing := func() {
+			if several {
+				c.nameMissing(nodes)
+			}
+		}
+		nameMissing()
+		err = reader.Follow(ctx, nameMissing)
+		sayIfNone(err)
+	}
+	if errors.Is(err, fleet.ErrLimit) {
+		return nil
 	}
 	return err
 }
 
-func (c *eventsCommand) reportUncovered() {
-	slices.SortStableFunc(c.uncovered, func(a, b history.Uncovered) int { return a.From.Compare(b.From) })
+func (c *eventsCommand) reportUncovered(out *output.Printer, parts []history.Uncovered) {
 	if !c.json {
-		printUncovered(c.out, c.uncovered)
+		printUncovered(out, parts)
 		return
 	}
-	for _, part := range c.uncovered { // each line of standard output is an event
-		c.cmd.PrintErrln(output.Escape(describeUncovered(part)))
+	for _, part := range parts { // each line of standard output is an event
+		c.stderr().Linef("%s", describeUncovered(part))
 	}
 }
 
-// followFrom prints the events after head as they happen.
-func (c *eventsCommand) followFrom(ctx context.Context, h history.History, head uint64) error {
-	filter := c.filter
-	filter.Since = ""
-	for e, err := range h.Follow(ctx, filter, fmt.Sprint(head)) {
-		if err != nil {
-			return err
-		}
-		if err := c.print(e); err != nil {
-			return err
-		}
-	}
-	return nil
+// eventTable has a column of nodes if there are several.
+type eventTable struct {
+	*output.Table
+	several bool
 }
 
-// list prints the events up to the present, and returns where that was.
-func (c *eventsCommand) list(ctx context.Context, h history.History) (head uint64, err error) {
-	progress := output.NewProgress(c.cmd.ErrOrStderr(), "searched to event")
-	defer progress.Done()
-	filter := c.filter
-	var page history.Page
-	filter.Newest = c.cmd.Flags().Changed("last")
-	var latest []history.Event
-	for {
-		page.Limit = int(min(history.DefaultLimit, c.limit))
-		if filter.Newest {
-			page.Limit = max(1, int(min(history.DefaultLimit, c.last-uint(len(latest)))))
-		}
-		found, err := h.Events(ctx, filter, page)
-		if err != nil {
-			return 0, err
-		}
-		head = found.Head
-		c.uncovered = append(c.uncovered, found.Uncovered...)
-		filter.Until = history.Position(fmt.Sprint(head))
-		page.After = found.Next
-		if filter.Newest {
-			latest = append(latest, found.Events...)
-		} else if len(found.Events) > 0 {
-			progress.Done()
-			if err := c.print(found.Events...); err != nil {
-				return 0, err
-			}
-		}
-		if found.Next == "" || filter.Newest && uint(len(latest)) >= c.last {
-			break
-		}
-		if seq, err := strconv.ParseUint(found.Next, 10, 64); err == nil {
-			progress.Update(seq, 0)
-		}
+func newEventTable(out *output.Printer, several bool) eventTable {
+	header := []string{"SEQ", "TIME", "KIND", "FROM", "WHAT"}
+	if several {
+		header = slices.Insert(header, 0, "NODE")
 	}
-	progress.Done()
-	latest = latest[:min(uint(len(latest)), c.last)]
-	slices.Reverse(latest)
-	return head, c.print(latest...)
+	return eventTable{Table: out.Table(header...), several: several}
 }
 
-func (c *eventsCommand) print(events ...history.Event) error {
-	var enough error
-	if n := uint(len(events)); c.limit > 0 && n >= c.limit {
-		events = events[:c.limit]
-		enough = errEnough
-	} else if c.limit > 0 {
-		c.limit -= n
+func (t eventTable) add(row *fleet.Row) {
+	byNode := func(a, b fleet.NodeEvent) int { return strings.Compare(a.Node, b.Node) }
+	var names, seqs []string
+	shown := row.First()
+	for _, e := range slices.SortedFunc(slices.Values(row.Events), byNode) {
+		names = append(names, e.Node)
+		seqs = append(seqs, fmt.Sprint(e.Seq))
+		shown.Unchanged = shown.Unchanged && e.Unchanged
 	}
-	for _, e := range events {
-		if c.json {
-			if err := c.out.JSONLine(e); err != nil {
-				return err
-			}
-			continue
-		}
-		if c.table == nil {
-			c.table = eventTable(c.out)
-		}
-		eventRow(c.table, e)
+	cells := []string{strings.Join(seqs, ","), output.Time(shown.Time), string(shown.Kind()), shown.Sender(), row.Summary()}
+	if t.several {
+		cells = slices.Insert(cells, 0, strings.Join(names, ","))
 	}
-	if c.table != nil && c.table.Flush() != nil {
-		return c.out.Err()
-	}
-	return enough
-}
-
-func eventTable(out *output.Printer) *output.Table {
-	return out.Table("SEQ", "TIME", "KIND", "FROM", "WHAT")
-}
-
-func eventRow(table *output.Table, e history.Event) {
-	table.Styled(eventStyle(e), fmt.Sprint(e.Seq), output.Time(e.Time), string(e.Kind()), e.Sender(), e.Summary)
+	t.Styled(eventStyle(shown), cells...)
 }
 
 func eventStyle(e history.Event) output.Style {

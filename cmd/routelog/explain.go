@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/routelog/routelog/cmd/routelog/internal/output"
+	"github.com/routelog/routelog/server/fleet"
 	"github.com/routelog/routelog/server/history"
 )
 
@@ -27,41 +29,78 @@ ask for it, and anything suspect, which it marks with "!". It exits 1 if there w
 		ValidArgsFunction: src.completes(topicNames),
 	}
 	atFlag(cmd, &at)
-	src.several = explainOnNodes(&src, &at)
+	src.several = func(ctx context.Context, nodes fleet.Fleet, out *output.Printer, args []string) error {
+		why, err := nodes.Explain(ctx, args[0], at)
+		if err != nil {
+			return err
+		}
+		if src.json {
+			out.JSON(why)
+		} else {
+			err = printExplanations(out, why)
+		}
+		return cmp.Or(err, failUnless(why.Found))
+	}
 	return src.asks(cmd, func(ctx context.Context, h history.History, out *output.Printer, args []string) error {
 		why, err := h.Explain(ctx, args[0], at)
 		if err != nil {
 			return err
 		}
 		if src.json {
-			err = out.JSON(why)
+			out.JSON(why)
 		} else {
 			err = printExplanation(out, why)
-			printUnknown(out, why)
 		}
-		if err == nil && !why.Found {
-			return errReported
-		}
-		return err
+		return cmp.Or(err, failUnless(why.Found))
 	})
 }
 
-// screenOfEvents keeps the findings in sight when a topic is on many groups.
-const screenOfEvents = 15
-
 func printExplanation(out *output.Printer, why *history.Explanation) error {
-	out.Styledf(output.Dim, "At %s", describeMoment(why.Moment))
+	printMoment(out, why.Moment)
 	out.Styledf(output.Bold, "%s", why.Summary)
 	findings := why.Findings
-	if i := slices.IndexFunc(findings, func(f history.Finding) bool { return strings.HasSuffix(why.Summary, f.Text) }); i >= 0 {
-		cite(out, findings[i].Event, why.AsOf) // the summary has said it
+	inSummary := func(f history.Finding) bool { return strings.HasSuffix(why.Summary, f.Text) }
+	if i := slices.IndexFunc(findings, inSummary); i >= 0 {
+		cite(out, findings[i].Event, why.AsOf)
 		findings = slices.Concat(findings[:i], findings[i+1:])
 	}
-	if why.Found {
+	err := printRouteAndFindings(out, &why.Route, findings)
+
+	var rows []*fleet.Row
+	for _, e := range why.Events {
+		rows = append(rows, &fleet.Row{Events: []fleet.NodeEvent{{Event: e}}})
+	}
+	printCauses(out, rows, 1)
+	var askersUnknown []string
+	if why.Clients != nil && len(why.Clients.Uncovered) > 0 {
+		askersUnknown = append(askersUnknown, why.Clients.Uncovered[0].Reason)
+	}
+	printUnknown(out, why.Uncovered, askersUnknown)
+	return err
+}
+
+func printExplanations(out *output.Printer, why *fleet.Explanation) (err error) {
+	printMoments(out, why.Moments)
+	if !why.Agree {
+		out.Styledf(output.Yellow, "! The nodes give %d different answers, so a client's route depends on the node that it asks.",
+			len(why.Routes))
+	}
+	for _, shared := range why.Routes {
 		out.Blank()
-		if err := printRoute(out, &why.Route); err != nil {
-			return err
+		for _, summary := range shared.Summaries {
+			out.Styledf(output.Bold, "%s", summary)
 		}
+		err = cmp.Or(err, printRouteAndFindings(out, &shared.Route, shared.Findings))
+	}
+	printCauses(out, why.Events, len(why.Nodes))
+	printUnknown(out, why.Uncovered, why.AskersUnknown)
+	return err
+}
+
+func printRouteAndFindings(out *output.Printer, route *history.Route, findings []history.Finding) (err error) {
+	if route.Found {
+		out.Blank()
+		err = printRoute(out, route)
 	}
 	if len(findings) > 0 {
 		out.Blank()
@@ -73,36 +112,43 @@ func printExplanation(out *output.Printer, why *history.Explanation) error {
 		} else {
 			out.Linef("- %s", f.Text)
 		}
-		cite(out, f.Event, why.AsOf)
+		cite(out, f.Event, route.AsOf)
 		if f.Remedy != "" && !remedied[f.Remedy] {
 			remedied[f.Remedy] = true
 			printRemedy(out, f.Remedy)
 		}
 	}
-	if len(why.Events) == 0 {
-		return nil
+	return err
+}
+
+// eventsPerNode keeps the findings in sight when a topic is on many groups.
+const eventsPerNode = 15
+
+// printCauses prints the last events that made a route.
+func printCauses(out *output.Printer, rows []*fleet.Row, nodes int) {
+	if len(rows) == 0 {
+		return
 	}
 	out.Blank()
-	earlier := max(0, len(why.Events)-screenOfEvents)
-	if earlier > 0 {
-		out.Styledf(output.Dim, "The last %d of %d events that made it so; --json has all.", screenOfEvents, len(why.Events))
+	if shown := eventsPerNode * nodes; len(rows) > shown {
+		out.Styledf(output.Dim, "The last %d of %d events that made it so; --json has all.", shown, len(rows))
+		rows = rows[len(rows)-shown:]
 	}
-	table := eventTable(out)
-	for _, e := range why.Events[earlier:] {
-		eventRow(table, e)
+	table := newEventTable(out, nodes > 1)
+	for _, row := range rows {
+		table.add(row)
 	}
-	return table.Flush()
+	table.Flush()
 }
 
 // printUnknown says what an explanation does not cover.
-func printUnknown(out *output.Printer, why *history.Explanation) {
-	clientsUnknown := why.Clients != nil && len(why.Clients.Uncovered) > 0
-	if len(why.Uncovered) > 0 || clientsUnknown {
+func printUnknown(out *output.Printer, uncovered []history.Uncovered, askersUnknown []string) {
+	if len(uncovered)+len(askersUnknown) > 0 {
 		out.Blank()
 	}
-	printUncovered(out, why.Uncovered)
-	if clientsUnknown {
-		out.Styledf(output.Dim, "Who asks for it is not fully known, because %s.", why.Clients.Uncovered[0].Reason)
+	printUncovered(out, uncovered)
+	if len(askersUnknown) > 0 {
+		out.Styledf(output.Dim, "Who asks for it is not fully known, because %s.", strings.Join(askersUnknown, "; "))
 	}
 }
 

@@ -36,7 +36,8 @@ It overwrites no file. The port and the bind address are not part of an export.`
 			return err
 		}
 		if src.json {
-			return out.JSON(summary)
+			out.JSON(summary)
+			return out.Err()
 		}
 		out.Linef("Exported %s, as of %s", describeSummary(summary), describeMoment(moment))
 		for _, file := range summary.Files {

@@ -35,7 +35,8 @@ If a file is bad, nothing is imported. Keys and switches that the files do not n
 			}
 			out := output.New(cmd.OutOrStdout())
 			if asJSON {
-				return out.JSON(summary)
+				out.JSON(summary)
+				return out.Err()
 			}
 			out.Linef("Imported %s into %s", describeSummary(summary), dataDir)
 			for _, file := range summary.Files {

@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -12,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/routelog/routelog/cmd/routelog/internal/output"
+	"github.com/routelog/routelog/server/fleet"
 	"github.com/routelog/routelog/server/history"
 )
 
@@ -51,11 +51,11 @@ A node sees the routes that it hands out, and no sends.` + positionHelp,
 func (c *incidentsCommand) check(cmd *cobra.Command, args []string) error {
 	switch {
 	case c.markdown && len(args) == 0:
-		return usageError{errors.New("--markdown needs an incident's ID")}
+		return usagef("--markdown needs an incident's ID")
 	case c.markdown && typed(cmd.Flags(), "json"):
-		return usageError{errors.New("give --markdown or --json, not both")}
+		return usagef("give --markdown or --json, not both")
 	case len(args) > 0 && (typed(cmd.Flags(), "since") || typed(cmd.Flags(), "until")):
-		return usageError{errors.New("give an incident's ID, or --since and --until, not both")}
+		return usagef("give an incident's ID, or --since and --until, not both")
 	}
 	c.json = c.json && !c.markdown
 	if c.query.Limit == 0 && !c.json {
@@ -66,42 +66,55 @@ func (c *incidentsCommand) check(cmd *cobra.Command, args []string) error {
 
 func (c *incidentsCommand) run(ctx context.Context, h history.History, out *output.Printer, args []string) error {
 	if len(args) > 0 {
-		report, err := c.askOne(ctx, h, args[0])
-		if err != nil {
-			return err
+		report, err := h.Incident(ctx, args[0], c.query.Limit)
+		if err == nil {
+			c.printOne(out, report)
 		}
-		return c.printOne(out, report)
-	}
-	list, err := c.askList(ctx, h)
-	if err != nil {
 		return err
 	}
-	if c.json {
-		return out.JSON(list)
+	list, err := h.Incidents(ctx, c.query)
+	switch {
+	case err != nil:
+		return err
+	case c.json:
+		out.JSON(list)
+	default:
+		printIncidents(out, list)
 	}
-	printIncidents(out, list)
 	return nil
 }
 
-func (c *incidentsCommand) askList(ctx context.Context, h history.History) (*history.Incidents, error) {
-	return h.Incidents(ctx, c.query)
+func (c *incidentsCommand) runOnNodes(ctx context.Context, nodes fleet.Fleet, out *output.Printer, args []string) error {
+	if len(args) > 0 {
+		report, err := nodes.Incident(ctx, args[0], c.query.Limit)
+		if err == nil {
+			c.printOne(out, report)
+		}
+		return err
+	}
+	list, err := nodes.Incidents(ctx, c.query)
+	switch {
+	case err != nil:
+		return err
+	case c.json:
+		out.JSON(list)
+	default:
+		printIncidents(out, list.Labelled())
+	}
+	return nil
 }
 
-func (c *incidentsCommand) askOne(ctx context.Context, h history.History, id string) (*history.IncidentReport, error) {
-	return h.Incident(ctx, id, c.query.Limit)
-}
-
-func (c *incidentsCommand) printOne(out *output.Printer, report *history.IncidentReport) error {
+func (c *incidentsCommand) printOne(out *output.Printer, report *history.IncidentReport) {
 	switch {
 	case c.json:
-		return out.JSON(report)
+		out.JSON(report)
 	case c.markdown:
 		for line := range strings.Lines(report.PostMortem(time.Local)) {
 			out.Linef("%s", strings.TrimSuffix(line, "\n"))
 		}
-		return out.Err()
+	default:
+		printIncident(out, report)
 	}
-	return printIncident(out, report)
 }
 
 // printIncidents puts the newest last, where a terminal shows it.
@@ -159,15 +172,14 @@ func clockOn(day time.Time) func(time.Time) string {
 	return func(t time.Time) string { return strings.TrimPrefix(t.Local().Format(time.DateTime), date) }
 }
 
-func printIncident(out *output.Printer, report *history.IncidentReport) error {
+func printIncident(out *output.Printer, report *history.IncidentReport) {
 	clock := clockOn(report.Start)
 	section := func(header ...string) *output.Table {
 		out.Blank()
 		return out.Table(header...)
 	}
-	// The tables' errors stay in out.
 	end := func(table *output.Table, more int, noun string) {
-		_ = table.Flush()
+		table.Flush()
 		if more > 0 {
 			out.Linef("Not listed: %s. Use --limit or --json.", english.Plural(more, "more "+noun, ""))
 		}
@@ -214,5 +226,4 @@ func printIncident(out *output.Printer, report *history.IncidentReport) error {
 	}
 	printLeftOut(out, report.LeftOut)
 	printUncovered(out, report.Uncovered)
-	return out.Err()
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/routelog/routelog/cmd/routelog/internal/output"
+	"github.com/routelog/routelog/server/fleet"
 	"github.com/routelog/routelog/server/history"
 )
 
@@ -40,36 +41,40 @@ A node knows only the clients that ask it.`,
 	return c.asks(cmd, c.run)
 }
 
-func (c *missesCommand) ask(ctx context.Context, h history.History) (*history.Misses, error) {
-	return h.Misses(ctx, c.query)
+func (c *missesCommand) run(ctx context.Context, h history.History, out *output.Printer, _ []string) error {
+	found, err := h.Misses(ctx, c.query)
+	switch {
+	case err != nil:
+		return err
+	case c.json:
+		out.JSON(found)
+	default:
+		c.print(out, found)
+		out.Styledf(output.Dim, "%s", found.Partial)
+	}
+	return nil
 }
 
-func (c *missesCommand) run(ctx context.Context, h history.History, out *output.Printer, _ []string) error {
-	found, err := c.ask(ctx, h)
-	if err != nil {
+func (c *missesCommand) runOnNodes(ctx context.Context, nodes fleet.Fleet, out *output.Printer, _ []string) error {
+	found, err := nodes.Misses(ctx, c.query)
+	switch {
+	case err != nil:
 		return err
+	case c.json:
+		out.JSON(found)
+	default:
+		c.print(out, found.Labelled())
 	}
-	if c.json {
-		return out.JSON(found)
-	}
-
-	if err := c.print(out, found); err != nil {
-		return err
-	}
-	printUncovered(out, found.Uncovered)
-	out.Styledf(output.Dim, "%s", found.Partial)
 	return nil
 }
 
 // print shows the topics, and what was left out.
-func (c *missesCommand) print(out *output.Printer, found *history.Misses) error {
+func (c *missesCommand) print(out *output.Printer, found *history.Misses) {
 	if len(found.Topics) == 0 {
 		out.Linef("No such miss is known.")
 	}
 	for _, topic := range found.Topics {
-		if err := c.printTopic(out, topic); err != nil {
-			return err
-		}
+		c.printTopic(out, topic)
 		out.Blank()
 	}
 	if found.Omitted > 0 {
@@ -79,10 +84,10 @@ func (c *missesCommand) print(out *output.Printer, found *history.Misses) error 
 		out.Styledf(output.Dim, "Not listed: %s that healthy clients miss too; see --routine.", english.Plural(found.Routine, "topic", ""))
 	}
 	printLeftOut(out, found.LeftOut)
-	return nil
+	printUncovered(out, found.Uncovered)
 }
 
-func (c *missesCommand) printTopic(out *output.Printer, topic history.MissedTopic) error {
+func (c *missesCommand) printTopic(out *output.Printer, topic history.MissedTopic) {
 	name := topic.Topic
 	if name == "" || name != strings.TrimSpace(name) {
 		name = `"` + name + `"`
@@ -105,11 +110,8 @@ func (c *missesCommand) printTopic(out *output.Printer, topic history.MissedTopi
 		table.Row(cmp.Or(m.Application, "-"), m.Host, describeRelease(m.Caller), humanize.Comma(int64(m.Count)),
 			output.Time(m.First), output.Time(m.Last), strings.Join(callerNotes(m.Caller), "; "))
 	}
-	if err := table.Flush(); err != nil {
-		return err
-	}
+	table.Flush()
 	if more := topic.CallerCount - len(callers); more > 0 {
 		out.Linef("  and %s", english.Plural(more, "more host", ""))
 	}
-	return nil
 }

@@ -65,7 +65,7 @@ func (f *serveFlags) actAsApache(cmd *cobra.Command, args []string) error {
 func printSettings(out *output.Printer, config server.Config) error {
 	host, port, err := net.SplitHostPort(cmp.Or(config.Listen, server.DefaultListen))
 	if err != nil {
-		return usageError{fmt.Errorf("--listen wants HOST:PORT or :PORT: %w", err)}
+		return usagef("--listen wants HOST:PORT or :PORT: %w", err)
 	}
 	out.Linef("bindAddress=%s", cmp.Or(host, "0.0.0.0"))
 	out.Linef("listenPort=%s", port)

@@ -46,7 +46,7 @@ func newReplay() *cobra.Command {
 			return err
 		}
 		if from.json {
-			_ = out.JSONLine(replayStarted{Moment: moment, Addr: replay.Addr()}) // out.Err has it
+			out.JSONLine(replayStarted{Moment: moment, Addr: replay.Addr()})
 		} else {
 			out.Linef("serving %s, read-only, on %s", describeMoment(moment), replay.Addr())
 			for _, suspicion := range tables.Suspicions {

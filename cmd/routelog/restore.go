@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -45,7 +44,8 @@ event records the restore. If FILE is -, the backup is read from standard input.
 			}
 			out := output.New(cmd.OutOrStdout())
 			if asJSON {
-				return out.JSON(m)
+				out.JSON(m)
+				return out.Err()
 			}
 			out.Linef("Restored into %s: %s.", dataDir, describeBackup(m))
 			out.Linef("Event %d has the hash %s", m.Last.Seq, m.Last.Hash)
@@ -64,7 +64,7 @@ func openBackupFile(path string) (*os.File, error) {
 		return os.Open(path)
 	}
 	if term.IsTerminal(int(os.Stdin.Fd())) {
-		return nil, usageError{errors.New("standard input is a terminal; send the backup there with <, and run a container with -i but not -t")}
+		return nil, usagef("standard input is a terminal; send the backup there with <, and run a container with -i but not -t")
 	}
 	return os.Stdin, nil
 }

@@ -26,7 +26,7 @@ Exit status is 1 unless every node took it.`,
 	return cmd
 }
 
-func printRetire(out *output.Printer, report *fleet.OrderReport) error {
+func printRetire(out *output.Printer, report *fleet.OrderReport) {
 	for _, n := range report.Nodes {
 		if n.Error == "" {
 			out.Linef("%s no longer waits for a lost broker named %s.", n.Node, report.Broker)
@@ -34,5 +34,4 @@ func printRetire(out *output.Printer, report *fleet.OrderReport) error {
 			out.Styledf(output.Red, "%s: %s", n.Node, n.Error)
 		}
 	}
-	return out.Err()
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -44,8 +45,18 @@ func subcommands() []*cobra.Command {
 // errReported gives exit status 1 after a command has printed its own finding.
 var errReported = errors.New("reported")
 
+// failUnless returns errReported unless ok.
+func failUnless(ok bool) error {
+	if ok {
+		return nil
+	}
+	return errReported
+}
+
 // usageError gives exit status 2.
 type usageError struct{ error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
 func newRoot() *cobra.Command {
 	root := &cobra.Command{

@@ -41,7 +41,8 @@ received, as standard JSON. It exits 1 if there was no route.`,
 		case route.Unrecorded:
 			cmd.PrintErrf("routelog: this is the route at %s\n", describeMoment(route.Moment))
 		}
-		return out.JSONLine(route.Route)
+		out.JSONLine(route.Route)
+		return out.Err()
 	})
 }
 
@@ -61,9 +62,7 @@ func printRoute(out *output.Printer, answer *history.Route) error {
 		where := addresses(g.Addrs) + word(g.Zone != "", " in zone "+g.Zone)
 		table.Row(cells(q.BrokerName, g.Cluster, q.Read, q.Write, perm, where, answer.Notes[q.BrokerName])...)
 	}
-	if err := table.Flush(); err != nil {
-		return err
-	}
+	table.Flush()
 	if route.OrderTopicConf != "" {
 		out.Linef("ordered as %s", route.OrderTopicConf)
 	}

@@ -126,7 +126,7 @@ func (f *serveFlags) readSurroundings(cmd *cobra.Command, args []string) error {
 
 func announce(out *output.Printer, info server.Info, dataDir string, asJSON bool) {
 	if asJSON {
-		_ = out.JSONLine(info) // the node runs whether or not anyone reads this
+		out.JSONLine(info)
 		return
 	}
 	routes := english.Plural(info.Brokers, "broker", "") + " and " + english.Plural(info.Topics, "topic", "")

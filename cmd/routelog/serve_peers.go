@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 
 	"github.com/spf13/pflag"
@@ -25,7 +24,7 @@ func (f *serveFlags) addPeers(flags *pflag.FlagSet) {
 func (f *serveFlags) completePeers() (err error) {
 	f.Peers.NoHeal = !f.peersHeal
 	if (f.Peers.Client.AccessKey == "") != (f.Peers.Client.Secret == "") {
-		return usageError{errors.New("--peers-access-key and ROUTELOG_PEERS_SECRET_KEY go together")}
+		return usagef("--peers-access-key and ROUTELOG_PEERS_SECRET_KEY go together")
 	}
 	if f.peersTLS != (clientTLS{}) {
 		f.peersTLS.cert = f.TLS.CertFile

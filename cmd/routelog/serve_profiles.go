@@ -15,7 +15,7 @@ func serveProfiles(addr string) (stop func(), err error) {
 	}
 	tcp, err := net.ResolveTCPAddr("tcp", addr)
 	if err != nil || !tcp.IP.IsLoopback() {
-		return nil, usageError{fmt.Errorf("--pprof-listen wants a loopback address such as 127.0.0.1:6060, not %q", addr)}
+		return nil, usagef("--pprof-listen wants a loopback address such as 127.0.0.1:6060, not %q", addr)
 	}
 	l, err := net.ListenTCP("tcp", tcp)
 	if err != nil {

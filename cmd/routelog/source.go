@@ -1,16 +1,18 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/routelog/routelog/cmd/routelog/internal/output"
+	"github.com/routelog/routelog/server/fleet"
 	"github.com/routelog/routelog/server/history"
 	"github.com/routelog/routelog/server/usertext"
 	"github.com/routelog/routelog/snapshots"
@@ -31,6 +33,7 @@ type source struct {
 	cmd            *cobra.Command
 	// several answers when --server names more than one node. A command that can do so sets it before asks.
 	several fleetQuestion
+	missing []*fleet.Member // those that nameMissing has named
 }
 
 const defaultServer = "http://127.0.0.1:9880"
@@ -50,25 +53,19 @@ func (s *source) addFlags(cmd *cobra.Command) {
 	cobra.CheckErr(cmd.MarkFlagDirname("data-dir"))
 }
 
-// urls returns the servers that were named, each once.
+// urls returns the servers that were named.
 func (s *source) urls() []string {
 	if len(s.servers) == 0 {
 		return []string{defaultServer}
 	}
-	var urls []string
-	for _, url := range usertext.Fields(s.servers...) {
-		if !slices.Contains(urls, url) {
-			urls = append(urls, url)
-		}
-	}
-	return urls
+	return usertext.Fields(s.servers...)
 }
 
 // openLocal returns the history of the data directory that the flags name, or nil if they name servers.
 func (s *source) openLocal() (history.History, error) {
 	switch {
 	case typed(s.cmd.Flags(), "server") && typed(s.cmd.Flags(), "data-dir"):
-		return nil, usageError{errors.New("give --server or --data-dir, not both")}
+		return nil, usagef("give --server or --data-dir, not both")
 	case typed(s.cmd.Flags(), "data-dir"):
 		return history.Open(s.dataDir)
 	case s.dataDir != "" && !s.cmd.Flags().Changed("server"):
@@ -77,9 +74,18 @@ func (s *source) openLocal() (history.History, error) {
 			return h, err
 		}
 	case len(s.urls()) == 0:
-		return nil, usageError{errors.New("--server names no URL")}
+		return nil, usagef("--server names no URL")
 	}
 	return nil, nil
+}
+
+// dial returns the nodes that some URLs mean.
+func (s *source) dial(ctx context.Context, urls []string) (fleet.Fleet, error) {
+	config, err := clientTLS{ca: s.ca}.config("--server-ca")
+	if err != nil {
+		return nil, usageError{err}
+	}
+	return fleet.Dial(ctx, urls, history.DialOptions{Token: s.token, TLS: config})
 }
 
 // answer runs a command on the data directory, the node or the nodes that the flags name.
@@ -88,37 +94,73 @@ func (s *source) answer(ctx context.Context, ask question, out *output.Printer, 
 	if err != nil {
 		return err
 	}
-	if h == nil {
-		targets := s.targets(ctx)
-		if len(targets) > 1 && (s.several != nil || len(s.urls()) > 1) {
-			return s.askSeveral(ctx, targets, out, args)
-		}
-		target := firstAnswering(targets)
-		if len(targets) > 1 {
-			output.New(s.cmd.ErrOrStderr()).Linef("routelog: %s means %d nodes, and %s reads only one: %s",
-				hostOf(target.url), len(targets), s.cmd.Name(), target.label)
-		}
-		if h, err = s.dial(target); err != nil {
-			return err
-		}
-		err = target.lookupError()
+	if h != nil {
+		defer h.Close()
+		return ask(ctx, h, out, args)
 	}
-	defer h.Close()
-	if err == nil {
-		err = ask(ctx, h, out, args)
-	}
-
-	switch {
-	case errors.Is(err, history.ErrInvalid):
-		return usageError{err}
-	case errors.Is(err, history.ErrUnreachable):
-		return fmt.Errorf("%w; name a running server with --server, or a stopped one's directory with --data-dir", err)
-	case out.Err() != nil:
-		return out.Err()
-	default:
+	nodes, err := s.dial(ctx, s.urls())
+	if err != nil {
 		return err
 	}
+	defer nodes.Close()
+
+	one := nodes.One()
+	switch {
+	case len(nodes) == 1:
+	case s.several != nil:
+		return s.askSeveral(ctx, nodes, out, args)
+	case len(s.urls()) == 1:
+		s.stderr().Linef("routelog: --server means %d nodes, and %s reads only one: %s", len(nodes), s.cmd.Name(), one.Server)
+	default:
+		var hosts []string
+		for _, m := range nodes {
+			hosts = append(hosts, m.Server)
+		}
+		return usagef("%s reads one node, and --server names %d: %s", s.cmd.Name(), len(hosts), strings.Join(hosts, ", "))
+	}
+	if one.Err != nil {
+		return one.Err
+	}
+	return ask(ctx, one.History, out, args)
 }
+
+func (s *source) stderr() *output.Printer { return output.New(s.cmd.ErrOrStderr()) }
+
+// eventNumber matches a position that is a sequence number. Ten digits or more are a time.
+var eventNumber = regexp.MustCompile(`^(\d{1,9}|\d{1,3}(,\d{3}){1,2})$`)
+
+// askSeveral prints what the nodes that answer say. It names the others afterwards, and they give exit status 1.
+func (s *source) askSeveral(ctx context.Context, nodes fleet.Fleet, out *output.Printer, args []string) error {
+	for _, name := range []string{"at", "since", "until"} {
+		if flag := s.cmd.Flags().Lookup(name); flag != nil && eventNumber.MatchString(flag.Value.String()) {
+			return usagef("--%s %s is an event's number, which means another moment on each node; give a time or an age",
+				name, flag.Value)
+		}
+	}
+	nodes.Introduce(ctx)
+	err := s.several(ctx, nodes, out, args)
+	if errors.Is(err, history.ErrInvalid) {
+		return err
+	}
+	s.nameMissing(nodes)
+	if err == nil || errors.Is(err, fleet.ErrNoAnswer) {
+		return failUnless(nodes.Complete())
+	}
+	return err
+}
+
+// nameMissing names the nodes that have dropped out since it was last called.
+func (s *source) nameMissing(nodes fleet.Fleet) {
+	for _, m := range nodes {
+		if m.Err != nil && !slices.Contains(s.missing, m) {
+			s.missing = append(s.missing, m)
+			s.stderr().Linef("routelog: %s did not answer, so this is not the whole answer: %v", m.Name, m.Err)
+		}
+	}
+}
+
+// fleetQuestion is the body of a command that reads several nodes.
+type fleetQuestion func(ctx context.Context, nodes fleet.Fleet, out *output.Printer, args []string) error
 
 // question is the body of a command that reads history.
 type question func(ctx context.Context, h history.History, out *output.Printer, args []string) error
@@ -131,7 +173,15 @@ func (s *source) asks(cmd *cobra.Command, ask question) *cobra.Command {
 		cmd.ValidArgsFunction = cobra.NoFileCompletions
 	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		return s.answer(cmd.Context(), ask, output.New(cmd.OutOrStdout()), args)
+		out := output.New(cmd.OutOrStdout())
+		switch err := s.answer(cmd.Context(), ask, out, args); {
+		case errors.Is(err, history.ErrInvalid):
+			return usageError{err}
+		case errors.Is(err, history.ErrUnreachable):
+			return fmt.Errorf("%w; name a running server with --server, or a stopped one's directory with --data-dir", err)
+		default:
+			return cmp.Or(out.Err(), err)
+		}
 	}
 	return cmd
 }
@@ -163,48 +213,12 @@ func describeMoment(m history.Moment) string {
 	return text
 }
 
-// completes returns a shell completion that offers the names that history has.
-func (s *source) completes(list func(context.Context, history.History, string) ([]string, error)) cobra.CompletionFunc {
-	return func(cmd *cobra.Command, args []string, prefix string) ([]string, cobra.ShellCompDirective) {
-		if len(args) > 0 || completeFlags(cmd) != nil {
-			return nil, cobra.ShellCompDirectiveNoFileComp
-		}
-		h, err := s.openLocal()
-		if h == nil && err == nil {
-			h, err = s.dial(serverTarget{url: s.urls()[0]})
-		}
-		if err != nil {
-			return nil, cobra.ShellCompDirectiveNoFileComp
-		}
-		defer h.Close()
-		ctx, cancel := context.WithTimeout(cmd.Context(), 5*time.Second)
-		defer cancel()
-		names, _ := list(ctx, h, prefix) // a shell has nowhere to show an error
-		unfit := func(name string) bool { return !strings.HasPrefix(name, prefix) || output.Escape(name) != name }
-		return slices.DeleteFunc(names, unfit), cobra.ShellCompDirectiveNoFileComp
-	}
+func printMoment(out *output.Printer, m history.Moment) {
+	out.Styledf(output.Dim, "At %s", describeMoment(m))
 }
 
-func topicNames(ctx context.Context, h history.History, prefix string) ([]string, error) {
-	found, err := h.Topics(ctx, "", prefix, history.Page{Limit: history.MaxLimit})
-	if err != nil {
-		return nil, err
+func printMoments(out *output.Printer, moments []fleet.Moment) {
+	for _, m := range moments {
+		out.Styledf(output.Dim, "%s at %s", m.Node, describeMoment(m.Moment))
 	}
-	var names []string
-	for _, topic := range found.Topics {
-		names = append(names, topic.Name)
-	}
-	return names, nil
-}
-
-func brokerNames(ctx context.Context, h history.History, _ string) ([]string, error) {
-	found, err := h.Brokers(ctx, "")
-	if err != nil {
-		return nil, err
-	}
-	var names []string
-	for _, b := range found.Brokers {
-		names = append(names, b.Name)
-	}
-	return slices.Compact(names), nil
 }

@@ -35,7 +35,8 @@ suspicions and drains, and a digest of them all.`,
 			return err
 		}
 		if src.json {
-			return out.JSON(state)
+			out.JSON(state)
+			return out.Err()
 		}
 		printState(out, state)
 		return nil
@@ -62,9 +63,8 @@ func wholeState(ctx context.Context, h history.History, at history.Position, pro
 
 func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
 
-// printState leaves errors in writing to out.Err.
 func printState(out *output.Printer, s *history.State) {
-	out.Styledf(output.Dim, "At %s", describeMoment(s.Moment))
+	printMoment(out, s.Moment)
 	out.Linef("digest %s", s.Digest)
 	section := func(name string, header string, rows [][]string) {
 		out.Blank()
@@ -77,7 +77,7 @@ func printState(out *output.Printer, s *history.State) {
 		for _, row := range rows {
 			table.Row(row...)
 		}
-		_ = table.Flush()
+		table.Flush()
 	}
 
 	var queues, groups, clusters, leases, filters, mappings, values, switches, suspicions, drains [][]string

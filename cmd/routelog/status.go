@@ -32,13 +32,15 @@ It exits 0 whenever the node answers; a script reads "problems" in the JSON.`,
 			return err
 		}
 		if src.json {
-			return out.JSON(status)
+			out.JSON(status)
+			return out.Err()
 		}
-		return printStatus(out, status)
+		printStatus(out, status)
+		return nil
 	})
 }
 
-func printStatus(out *output.Printer, s *history.Status) error {
+func printStatus(out *output.Printer, s *history.Status) {
 	table := out.Table()
 	table.Row("node", s.Node)
 	if s.Seq > 0 {
@@ -51,12 +53,9 @@ func printStatus(out *output.Printer, s *history.Status) error {
 	if s.Live != nil {
 		liveRows(table, s.Live)
 	}
-	if err := table.Flush(); err != nil {
-		return err
-	}
+	table.Flush()
 	out.Blank()
 	printFindings(out, s)
-	return nil
 }
 
 // mostAlike is how many findings of one code and severity status shows. Doctor shows more.

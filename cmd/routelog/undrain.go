@@ -26,10 +26,8 @@ Exit status is 1 unless every node took it.`,
 	return cmd
 }
 
-func printUndrain(out *output.Printer, report *fleet.OrderReport) error {
-	if err := printResults(out, report); err != nil {
-		return err
-	}
+func printUndrain(out *output.Printer, report *fleet.OrderReport) {
+	printResults(out, report)
 	if report.Has(fleet.Undrained) {
 		printKeysMove(out, report)
 	}
@@ -41,5 +39,4 @@ func printUndrain(out *output.Printer, report *fleet.OrderReport) error {
 	default:
 		out.Styledf(output.Red, "Only %d of %d nodes took the undrain. Repeat the command when the others can take it.", took, len(report.Nodes))
 	}
-	return out.Err()
 }

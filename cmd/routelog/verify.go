@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/dustin/go-humanize/english"
@@ -57,7 +56,7 @@ against the hashes that the other nodes kept, and exits 1 for an edit or a rollb
 
 func (c *verifyCommand) runOnBackup(ctx context.Context, path string) error {
 	if typed(c.cmd.Flags(), "server") || typed(c.cmd.Flags(), "data-dir") {
-		return usageError{errors.New("give a backup file, --server or --data-dir, but only one of them")}
+		return usagef("give a backup file, --server or --data-dir, but only one of them")
 	}
 	in, err := openBackupFile(path)
 	if err != nil {
@@ -65,7 +64,7 @@ func (c *verifyCommand) runOnBackup(ctx context.Context, path string) error {
 	}
 	defer in.Close()
 	if info, err := in.Stat(); err == nil && info.IsDir() {
-		return usageError{fmt.Errorf("%s is a directory, not a backup file; give it as --data-dir", path)}
+		return usagef("%s is a directory, not a backup file; give it as --data-dir", path)
 	}
 	out := output.New(c.cmd.OutOrStdout())
 	err = c.run(out, func(options history.VerifyOptions) (*history.Verdict, error) {
@@ -81,7 +80,7 @@ func (c *verifyCommand) run(out *output.Printer, verify func(history.VerifyOptio
 	// An empty or zero hash must not pass for none: a script that lost its note would always succeed.
 	if c.cmd.Flags().Changed("hash") {
 		if err := options.Hash.UnmarshalText([]byte(c.hash)); err != nil || options.Hash == [32]byte{} {
-			return usageError{fmt.Errorf("--hash %q is not an event's hash of 64 hexadecimal digits", c.hash)}
+			return usagef("--hash %q is not an event's hash of 64 hexadecimal digits", c.hash)
 		}
 	}
 	verdict, err := verify(options)
@@ -90,14 +89,11 @@ func (c *verifyCommand) run(out *output.Printer, verify func(history.VerifyOptio
 	case err != nil:
 		return err
 	case c.json:
-		err = out.JSON(verdict)
+		out.JSON(verdict)
 	default:
 		printVerdict(out, verdict)
 	}
-	if err == nil && !verdict.OK {
-		return errReported
-	}
-	return err
+	return failUnless(verdict.OK)
 }
 
 func printVerdict(out *output.Printer, v *history.Verdict) {

@@ -19,7 +19,8 @@ func newVersion() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			out := output.New(cmd.OutOrStdout())
 			if asJSON {
-				return out.JSON(server.Version())
+				out.JSON(server.Version())
+				return out.Err()
 			}
 			out.Linef("routelog version %s", server.Version())
 			return out.Err()

@@ -16,7 +16,7 @@ import (
 func printUpdates(out *output.Printer, b feed.Batch, asJSON bool) {
 	for _, u := range b.Updates {
 		if asJSON {
-			_ = out.JSONLine(u) // out.Err has it
+			out.JSONLine(u)
 			continue
 		}
 		cause := strings.TrimSpace(fmt.Sprint(u.Cause.Kind, " ", u.Cause.Broker, " ", u.Cause.Addr)) + sentBy(u.Caller)
@@ -68,7 +68,7 @@ func printMarks(out *output.Printer, b feed.Batch, asJSON bool) {
 	at := b.Position.Header
 	for _, m := range b.Marks {
 		if asJSON {
-			_ = out.JSONLine(markLine{Header: at, Mark: m, Caller: b.Caller}) // out.Err has it
+			out.JSONLine(markLine{Header: at, Mark: m, Caller: b.Caller})
 			continue
 		}
 		out.Linef("%s  %d  %-7s  %s  (%s%s)", output.Time(at.Time), at.Seq, "broker", m.Broker, describeMark(m), sentBy(b.Caller))

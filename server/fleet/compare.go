@@ -1,5 +1,3 @@
-// Package fleet shows where NameServers disagree. It reads them as a client would, so they can be
-// routelog's, Apache's or a mix, and it changes nothing on them.
 package fleet
 
 import (
@@ -83,11 +81,11 @@ func (r *Report) Agree() bool {
 // may be a list, with ';' or ','. A name means all of its addresses. A node that cannot be read is no
 // error: the report names it, and the rest are compared.
 func Compare(ctx context.Context, addrs []string, o Options) (*Report, error) {
-	addrs = usertext.Fields(addrs...)
+	addrs, err := splitAddresses(addrs)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrAddresses, err)
+	}
 	for i, addr := range addrs {
-		if _, port, err := net.SplitHostPort(addr); err != nil || port == "" {
-			return nil, fmt.Errorf("%w: cannot read %q", ErrAddresses, addr)
-		}
 		if slices.Contains(addrs[:i], addr) {
 			return nil, fmt.Errorf("%w: %s is given twice", ErrAddresses, addr)
 		}
@@ -123,4 +121,15 @@ func Compare(ctx context.Context, addrs []string, o Options) (*Report, error) {
 		})
 	}
 	return report, nil
+}
+
+// splitAddresses reads lists of NameServers.
+func splitAddresses(lists []string) ([]string, error) {
+	addrs := usertext.Fields(lists...)
+	for _, addr := range addrs {
+		if _, port, err := net.SplitHostPort(addr); err != nil || port == "" || strings.Contains(addr, "/") {
+			return nil, fmt.Errorf("cannot read %q: it is not HOST:PORT, as in namesrvAddr", addr)
+		}
+	}
+	return addrs, nil
 }

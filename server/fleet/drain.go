@@ -12,6 +12,7 @@ import (
 	"github.com/routelog/routelog/server/internal/drainwire"
 	"github.com/routelog/routelog/server/internal/nodeaddr"
 	"github.com/routelog/routelog/server/remoting"
+	"github.com/routelog/routelog/server/usertext"
 )
 
 // Order is a drain or an undrain.
@@ -20,9 +21,35 @@ type Order struct {
 	Reason, By string
 	Force      bool
 
-	Nodes   []nodeaddr.Node
+	Nodes   []string // each is HOST:PORT, or a list of them; a name means all of its addresses
 	Client  remoting.Options
 	Timeout time.Duration // for one request
+
+	targets []nodeaddr.Node // the nodes behind Nodes
+}
+
+// Prepare checks the order, and finds the nodes behind its names. Call it before the order is given. An error names
+// the field by its flag in the routelog command.
+func (o *Order) Prepare(ctx context.Context) error {
+	o.Broker = usertext.Trim(o.Broker)
+	addrs, err := splitAddresses(o.Nodes)
+	switch {
+	case err != nil:
+		return fmt.Errorf("--nodes: %w", err)
+	case len(addrs) == 0:
+		return errors.New("--nodes names no NameServer")
+	case o.Broker == "":
+		return errors.New("the broker's name is empty")
+	case o.Timeout <= 0:
+		return errors.New("--timeout must be above zero")
+	case len(o.Reason) > drainwire.MaxReason:
+		return fmt.Errorf("--reason has %d bytes, over the limit of %d", len(o.Reason), drainwire.MaxReason)
+	case len(o.By) > drainwire.MaxBy:
+		return fmt.Errorf("--by has %d bytes, over the limit of %d", len(o.By), drainwire.MaxBy)
+	}
+	finder := nodeaddr.Finder{Timeout: o.Timeout, Identify: nodeaddr.NameServerID(o.Client)}
+	o.targets = finder.Find(ctx, addrs)
+	return nil
 }
 
 // Outcome is what became of an Order on one node.
@@ -104,7 +131,7 @@ func Drain(ctx context.Context, o Order) *OrderReport {
 	for _, n := range nodes {
 		report.Fixed = append(report.Fixed, n.answer.Fixed...)
 	}
-	report.Fixed = sortedOnce(report.Fixed)
+	report.Fixed = union(report.Fixed)
 	return report
 }
 
@@ -141,7 +168,7 @@ func (o *Order) survey(ctx context.Context, judge bool) []*node {
 
 func (o *Order) nodes() []*node {
 	var nodes []*node
-	for _, target := range o.Nodes {
+	for _, target := range o.targets {
 		nodes = append(nodes, &node{order: o, target: target, result: Result{Node: target.Label}})
 	}
 	return nodes
@@ -156,13 +183,8 @@ func (o *Order) report(nodes []*node) *OrderReport {
 		report.LeftOut = max(report.LeftOut, n.leftOut())
 		report.MoreTopics = report.MoreTopics || n.answer.MoreTopics
 	}
-	report.KeysMove = sortedOnce(report.KeysMove)
+	report.KeysMove = union(report.KeysMove)
 	return report
-}
-
-func sortedOnce(names []string) []string {
-	slices.Sort(names)
-	return slices.Compact(names)
 }
 
 // eachUnsettled works on the nodes side by side, so that dead ones cost one timeout between them.

@@ -25,7 +25,7 @@ type node struct {
 func (n *node) knowsBroker() bool { return n.answer.Registered || n.answer.Drained }
 
 // leftOut returns how many nodes the Order lacks, by this node's count of its peers.
-func (n *node) leftOut() int { return max(0, 1+n.answer.Peers-len(n.order.Nodes)) }
+func (n *node) leftOut() int { return max(0, 1+n.answer.Peers-len(n.order.targets)) }
 
 func (n *node) settled() bool { return n.result.Outcome != "" }
 

@@ -10,7 +10,6 @@ import (
 
 	"github.com/routelog/routelog/server/fleet"
 	"github.com/routelog/routelog/server/internal/drainwire"
-	"github.com/routelog/routelog/server/internal/nodeaddr"
 	"github.com/routelog/routelog/server/remoting"
 )
 
@@ -21,7 +20,7 @@ var (
 )
 
 // scriptedNode gives its answers in turn, and the last for ever.
-func scriptedNode(t *testing.T, answers ...*drainwire.Answer) nodeaddr.Node {
+func scriptedNode(t *testing.T, answers ...*drainwire.Answer) string {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
@@ -49,7 +48,7 @@ func scriptedNode(t *testing.T, answers ...*drainwire.Answer) nodeaddr.Node {
 		}
 	}()
 	addr := listener.Addr().String()
-	return nodeaddr.Node{Label: addr, Addr: addr}
+	return addr
 }
 
 func TestWaitIsDoneOnlyWhenEveryNodeVouches(t *testing.T) {
@@ -76,7 +75,10 @@ func TestWaitIsDoneOnlyWhenEveryNodeVouches(t *testing.T) {
 			t.Parallel()
 			ctx, giveUp := context.WithCancel(t.Context())
 			defer giveUp()
-			order := fleet.Order{Broker: "a", Nodes: []nodeaddr.Node{scriptedNode(t, clean), scriptedNode(t, c.script...)}, Timeout: time.Minute}
+			order := fleet.Order{Broker: "a", Nodes: []string{scriptedNode(t, clean), scriptedNode(t, c.script...)}, Timeout: time.Minute}
+			if err := order.Prepare(t.Context()); err != nil {
+				t.Fatal(err)
+			}
 			rounds := 0
 			waited := fleet.Wait(ctx, order, 0, func(*fleet.Waited) {
 				rounds++

@@ -33,12 +33,9 @@ type DialOptions struct {
 // Dial returns the history of the server whose HTTP address is at a URL such as http://127.0.0.1:9880.
 // It connects when first asked something.
 func Dial(server string, options DialOptions) (History, error) {
-	if !strings.Contains(server, "://") {
-		server = "http://" + server
-	}
-	base, err := url.Parse(server)
-	if err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https" {
-		return nil, query.Invalid("%q is not a server's URL, such as http://127.0.0.1:9880", server)
+	base, err := ParseServer(server)
+	if err != nil {
+		return nil, err
 	}
 	if options.Client == nil {
 		dialer := &net.Dialer{Timeout: promptTimeout}
@@ -58,6 +55,19 @@ func Dial(server string, options DialOptions) (History, error) {
 		options.Client = &http.Client{Transport: transport}
 	}
 	return &client{base: base, token: options.Token, http: options.Client}, nil
+}
+
+// ParseServer reads a server's URL as Dial does. Without a scheme it means http.
+func ParseServer(server string) (*url.URL, error) {
+	if !strings.Contains(server, "://") {
+		server = "http://" + server
+	}
+	base, err := url.Parse(server)
+	if err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https" {
+		shown := server[strings.LastIndex(server, "@")+1:] // a password may come before it
+		return nil, query.Invalid("%q is not a server's URL, such as http://127.0.0.1:9880", shown)
+	}
+	return base, nil
 }
 
 const (

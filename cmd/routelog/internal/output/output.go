@@ -5,6 +5,7 @@
 package output
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -27,7 +28,7 @@ const (
 	Yellow Style = "33"
 )
 
-// Printer writes to one stream. After a write fails it writes nothing more, and Err says why.
+// Printer writes to one stream. After a failure it writes nothing more, and Err says why.
 type Printer struct {
 	w      io.Writer
 	colour bool
@@ -59,21 +60,18 @@ func (p *Printer) Styledf(style Style, format string, args ...any) {
 func (p *Printer) Blank() { p.write("\n") }
 
 // JSON prints v, indented.
-func (p *Printer) JSON(v any) error { return p.encode(v, "  ") }
+func (p *Printer) JSON(v any) { p.encode(v, "  ") }
 
 // JSONLine prints v on one line.
-func (p *Printer) JSONLine(v any) error { return p.encode(v, "") }
+func (p *Printer) JSONLine(v any) { p.encode(v, "") }
 
-func (p *Printer) encode(v any, indent string) error {
+func (p *Printer) encode(v any, indent string) {
 	var b strings.Builder
 	enc := json.NewEncoder(&b)
 	enc.SetEscapeHTML(false)
 	enc.SetIndent("", indent)
-	if err := enc.Encode(v); err != nil {
-		return err
-	}
+	p.err = cmp.Or(p.err, enc.Encode(v))
 	p.write(escapeJSON(b.String()))
-	return p.err
 }
 
 func (p *Printer) paint(style Style, text string) string {

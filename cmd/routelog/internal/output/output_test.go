@@ -15,14 +15,10 @@ func TestTableAlignsWideAndEscapedText(t *testing.T) {
 	table := New(&b).Table("TOPIC", "PERM")
 	table.Row("订单", "6")
 	table.Styled(Red, "a\x1b[2J\n", "4")
-	if err := table.Flush(); err != nil {
-		t.Fatal(err)
-	}
+	table.Flush()
 	table.Row("b", "")
 	table.Row("c", "2")
-	if err := table.Flush(); err != nil {
-		t.Fatal(err)
-	}
+	table.Flush()
 	want := `TOPIC       PERM
 订单        6
 a\x1b[2J\n  4
@@ -74,9 +70,7 @@ func FuzzNothingHiddenIsPrinted(f *testing.F) {
 	f.Fuzz(func(t *testing.T, name string) {
 		var text, data strings.Builder
 		New(&text).Linef("%s", name)
-		if err := New(&data).JSONLine(name); err != nil {
-			t.Fatal(err)
-		}
+		New(&data).JSONLine(name)
 		for _, out := range []string{text.String(), data.String()} {
 			line := strings.TrimSuffix(out, "\n")
 			if !utf8.ValidString(line) || strings.ContainsFunc(line, func(r rune) bool { return !unicode.IsGraphic(r) }) {

@@ -48,7 +48,7 @@ func (t *Table) Styled(style Style, cells ...string) {
 }
 
 // Flush prints the rows added since the last Flush. Columns never narrow, so a stream stays aligned.
-func (t *Table) Flush() error {
+func (t *Table) Flush() {
 	var out strings.Builder
 	for _, r := range t.rows {
 		line := t.indent
@@ -59,5 +59,4 @@ func (t *Table) Flush() error {
 	}
 	t.rows = t.rows[:0]
 	t.p.write(out.String())
-	return t.p.err
 }

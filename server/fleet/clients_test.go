@@ -1,4 +1,4 @@
-package main
+package fleet
 
 import (
 	"context"
@@ -33,14 +33,13 @@ func TestAGoClientThatAnotherNodeRefreshedIsNotStale(t *testing.T) {
 		{language: "JAVA", otherPoll: time.Second, stale: 1}, // that is another process on the host
 	} {
 		caller := history.Caller{Host: "127.0.0.1", Language: c.language}
-		nodes := nodeSet{
-			{name: "1", history: oneClient{client: history.Client{Caller: caller, Connections: 1, StaleSince: changed}}},
-			{name: "2", history: oneClient{client: history.Client{Caller: caller, Connections: 1, LastPoll: changed.Add(c.otherPoll)}}},
+		nodes := Fleet{
+			{Name: "1", History: oneClient{client: history.Client{Caller: caller, Connections: 1, StaleSince: changed}}},
+			{Name: "2", History: oneClient{client: history.Client{Caller: caller, Connections: 1, LastPoll: changed.Add(c.otherPoll)}}},
 		}
-		command := clientsCommand{query: history.ClientQuery{Stale: true}}
-		answers := askEach(t.Context(), nodes, func(h history.History) (*history.Clients, error) { return command.ask(t.Context(), h) })
-		if got := command.stillStale(t.Context(), nodes, mergeClients(answers).Clients); len(got) != c.stale {
-			t.Errorf("%+v: %d are stale", c, len(got))
+		got, err := nodes.Clients(t.Context(), history.ClientQuery{Stale: true})
+		if err != nil || len(got.Clients) != c.stale {
+			t.Errorf("%+v: the stale clients are %+v, %v", c, got, err)
 		}
 	}
 }

@@ -1,4 +1,4 @@
-package crosscheck
+package fleet
 
 import (
 	"context"
@@ -6,16 +6,16 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"time"
 
-	"github.com/routelog/routelog/cmd/routelog/internal/output"
 	"github.com/routelog/routelog/server/history"
 )
 
 // checkMarks checks the node's history against one witness. It returns nothing if no mark can be checked.
-func (n Node) checkMarks(ctx context.Context, witness Node) ([]Finding, error) {
+func (n audited) checkMarks(ctx context.Context, witness audited) ([]MarkCheck, error) {
 	var marks []history.PeerMark
 	for _, mark := range witness.Audit.Marks {
-		if mark.Log == n.Status.Log && mark.Seq >= n.Status.First.Seq {
+		if mark.Log == n.status.Log && mark.Seq >= n.status.First.Seq {
 			marks = append(marks, mark)
 		}
 	}
@@ -25,7 +25,7 @@ func (n Node) checkMarks(ctx context.Context, witness Node) ([]Finding, error) {
 		return nil, err
 	}
 
-	var findings []Finding
+	var findings []MarkCheck
 	var proven uint64 // the last event known to be unchanged, before the marks that fail
 	for first := 0; first < len(marks); first++ {
 		if kinds[first] == Confirmed {
@@ -52,10 +52,12 @@ func (n Node) checkMarks(ctx context.Context, witness Node) ([]Finding, error) {
 }
 
 // judgeAll says for each mark whether it holds. It asks little: a mark that holds proves those before it in its run.
-func (n Node) judgeAll(ctx context.Context, marks []history.PeerMark) ([]Kind, error) {
-	kinds := make([]Kind, len(marks))
+func (n audited) judgeAll(ctx context.Context, marks []history.PeerMark) ([]MarkKind, error) {
+	kinds := make([]MarkKind, len(marks))
 	for i, mark := range slices.Backward(marks) {
-		if next := i + 1; next < len(marks) && kinds[next] == Confirmed && marks[next].Run == mark.Run && marks[next].Seq > mark.Seq {
+		next := i + 1
+		nextHolds := next < len(marks) && kinds[next] == Confirmed
+		if nextHolds && marks[next].Run == mark.Run && marks[next].Seq > mark.Seq {
 			kinds[i] = Confirmed
 			continue
 		}
@@ -69,7 +71,7 @@ func (n Node) judgeAll(ctx context.Context, marks []history.PeerMark) ([]Kind, e
 }
 
 // judge tells an edit, after which the marked event is still there under another hash, from a rollback.
-func (n Node) judge(ctx context.Context, mark history.PeerMark) (Kind, error) {
+func (n audited) judge(ctx context.Context, mark history.PeerMark) (MarkKind, error) {
 	e, err := n.eventAt(ctx, strconv.FormatUint(mark.Seq, 10))
 	switch {
 	case err != nil:
@@ -89,7 +91,7 @@ func (n Node) judge(ctx context.Context, mark history.PeerMark) (Kind, error) {
 }
 
 // eventAt returns the event with a number or an ID, or nil if there is none.
-func (n Node) eventAt(ctx context.Context, position string) (*history.Event, error) {
+func (n audited) eventAt(ctx context.Context, position string) (*history.Event, error) {
 	at := history.Position(position)
 	found, err := n.History.Events(ctx, history.Filter{Since: at, Until: at, All: true}, history.Page{Limit: 1})
 	if errors.Is(err, history.ErrOutOfRange) {
@@ -101,18 +103,18 @@ func (n Node) eventAt(ctx context.Context, position string) (*history.Event, err
 	return &found.Events[0], nil
 }
 
-func confirmed(witness Node, mark history.PeerMark) Finding {
-	text := fmt.Sprintf("%s confirms it up to event %d, %s.", witness.Name, mark.Seq, output.Time(mark.Time))
-	return Finding{Kind: Confirmed, Witness: witness.Name, Mark: &mark, Text: text}
+func confirmed(witness audited, mark history.PeerMark) MarkCheck {
+	text := fmt.Sprintf("%s confirms it up to event %d, %s.", witness.Name, mark.Seq, stamp(mark.Time))
+	return MarkCheck{Kind: Confirmed, Witness: witness.Name, Mark: &mark, Text: text}
 }
 
-func edited(witness Node, mark history.PeerMark, proven uint64) Finding {
+func edited(witness audited, mark history.PeerMark, proven uint64) MarkCheck {
 	text := fmt.Sprintf("Edited: event %d, %s, no longer has the hash that %s kept. The change lies in events %d to %d.",
-		mark.Seq, output.Time(mark.Time), witness.Name, min(proven+1, mark.Seq), mark.Seq)
-	return Finding{Kind: Edited, Witness: witness.Name, Mark: &mark, Text: text}
+		mark.Seq, stamp(mark.Time), witness.Name, min(proven+1, mark.Seq), mark.Seq)
+	return MarkCheck{Kind: Edited, Witness: witness.Name, Mark: &mark, Text: text}
 }
 
-func (n Node) rolledBack(witness Node, mark history.PeerMark, proven uint64) Finding {
+func (n audited) rolledBack(witness audited, mark history.PeerMark, proven uint64) MarkCheck {
 	cause := "No restore is recorded, so its files were put back or rewritten."
 	if proven > 0 {
 		cause += fmt.Sprintf(" It is unchanged up to event %d.", proven)
@@ -122,6 +124,10 @@ func (n Node) rolledBack(witness Node, mark history.PeerMark, proven uint64) Fin
 			cause = fmt.Sprintf("The restore lost events %d to %d, at least.", r.BackupSeq+1, mark.Seq)
 		}
 	}
-	text := fmt.Sprintf("Rolled back: %s saw it reach event %d, %s, and that event is gone. %s", witness.Name, mark.Seq, output.Time(mark.Time), cause)
-	return Finding{Kind: RolledBack, Witness: witness.Name, Mark: &mark, Text: text}
+	text := fmt.Sprintf("Rolled back: %s saw it reach event %d, %s, and that event is gone. %s",
+		witness.Name, mark.Seq, stamp(mark.Time), cause)
+	return MarkCheck{Kind: RolledBack, Witness: witness.Name, Mark: &mark, Text: text}
 }
+
+// stamp writes a time in the local zone, as a position.
+func stamp(t time.Time) string { return t.Local().Format("2006-01-02T15:04:05.000-07:00") }

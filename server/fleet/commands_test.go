@@ -1,4 +1,4 @@
-package main
+package fleet
 
 import (
 	"context"
@@ -8,9 +8,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/spf13/cobra"
-
-	"github.com/routelog/routelog/cmd/routelog/internal/output"
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/server/history"
 )
@@ -51,12 +48,12 @@ func TestWhichEventsAreOneCommand(t *testing.T) {
 		},
 	} {
 		var got []string
-		for _, row := range mergeAll([][]nodeEvent{(&fleetNode{name: "1"}).events(c.one), (&fleetNode{name: "2"}).events(c.two)}) {
+		for _, row := range mergeAll([][]NodeEvent{(&Member{Name: "1"}).events(c.one), (&Member{Name: "2"}).events(c.two)}) {
 			var nodes []string
-			for _, e := range row.events {
+			for _, e := range row.Events {
 				nodes = append(nodes, e.Node)
 			}
-			got = append(got, row.first().Summary+"@"+strings.Join(nodes, ","))
+			got = append(got, row.First().Summary+"@"+strings.Join(nodes, ","))
 		}
 		if strings.Join(got, " ") != c.want {
 			t.Errorf("%s: got %s, want %s", name, got, c.want)
@@ -83,26 +80,25 @@ func (h pagedHistory) Events(_ context.Context, _ history.Filter, page history.P
 
 func TestACommandStaysOneRowAcrossPages(t *testing.T) {
 	const commands = 100
-	var nodes nodeSet
+	var nodes Fleet
 	for i, size := range []int{1, 7, 1000} {
 		h := pagedHistory{size: size}
 		for n := range int64(commands) {
 			h.events = append(h.events, wipeAt(3000*n+int64(i)*2000, fmt.Sprint("group-", n), "127.0.0.1"))
 		}
-		nodes = append(nodes, &fleetNode{name: fmt.Sprint("ns-", i), history: h})
+		nodes = append(nodes, &Member{Name: fmt.Sprint("ns-", i), History: h})
 	}
-	var printed strings.Builder
-	c := eventsCommand{source: source{cmd: new(cobra.Command)}}
-	if err := c.runOnNodes(t.Context(), nodes, output.New(&printed), nil); err != nil {
-		t.Fatal(err)
+	var rows []*Row
+	reader := nodes.Events(EventQuery{}, func(more []*Row) error {
+		rows = append(rows, more...)
+		return nil
+	})
+	if _, err := reader.List(t.Context()); err != nil || len(rows) != commands {
+		t.Fatalf("%d rows, %v", len(rows), err)
 	}
-	lines := strings.Split(strings.TrimSpace(printed.String()), "\n")[1:]
-	if len(lines) != commands {
-		t.Fatalf("%d rows:\n%s", len(lines), &printed)
-	}
-	for n, line := range lines {
-		if !strings.HasPrefix(line, "ns-0,ns-1,ns-2 ") || !strings.HasSuffix(line, fmt.Sprint(" group-", n)) {
-			t.Errorf("row %d is %s", n, line)
+	for n, row := range rows {
+		if len(row.Events) != len(nodes) || row.Summary() != fmt.Sprint("group-", n) {
+			t.Errorf("row %d is %+v", n, row)
 		}
 	}
 }

@@ -1,4 +1,4 @@
-package main
+package fleet
 
 import (
 	"encoding/json"
@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/routelog/routelog/cmd/routelog/internal/output"
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/server/history"
 )
@@ -22,26 +21,41 @@ const (
 	clockSpread = 2 * time.Second
 )
 
-// nodeEvent is an event, and the node that recorded it.
-type nodeEvent struct {
-	Node  string        `json:"node"`
-	Event history.Event `json:"event"`
+// NodeEvent is an event, and the node that recorded it.
+type NodeEvent struct {
+	Node string
+	history.Event
+	command string // see commandOf
 }
 
-// mergedRow is one event, or one operator's command as each node recorded it.
-type mergedRow struct {
-	events  []nodeEvent // the first is the earliest
-	command string      // empty unless it is an operator's command
+// Row is one event, or one operator's command as each node recorded it.
+type Row struct {
+	Events []NodeEvent // the first is the earliest
 }
 
-func (r *mergedRow) first() history.Event { return r.events[0].Event }
+// First returns the earliest of the row's events.
+func (r *Row) First() history.Event { return r.Events[0].Event }
 
-func (r *mergedRow) has(node string) bool {
-	return slices.ContainsFunc(r.events, func(e nodeEvent) bool { return e.Node == node })
+func (r *Row) command() string { return r.Events[0].command }
+
+func (r *Row) has(node string) bool {
+	return slices.ContainsFunc(r.Events, func(e NodeEvent) bool { return e.Node == node })
+}
+
+// Summary says what happened. If the nodes say different things, it has each with the nodes' names.
+func (r *Row) Summary() string {
+	var summaries sayings
+	for _, e := range r.Events {
+		summaries.add(e.Node, e.Summary)
+	}
+	if len(summaries) == 1 {
+		return r.First().Summary
+	}
+	return strings.Join(summaries.lines(), "; ")
 }
 
 // MarshalJSON writes the first event as one node would, with its "node", and every node's record under "nodes".
-func (r *mergedRow) MarshalJSON() ([]byte, error) {
+func (r *Row) MarshalJSON() ([]byte, error) {
 	type record struct {
 		Node    string     `json:"node"`
 		Seq     uint64     `json:"seq"`
@@ -52,11 +66,17 @@ func (r *mergedRow) MarshalJSON() ([]byte, error) {
 	added := struct {
 		Node  string   `json:"node"`
 		Nodes []record `json:"nodes"`
-	}{Node: r.events[0].Node}
-	for _, e := range r.events {
-		added.Nodes = append(added.Nodes, record{Node: e.Node, Seq: e.Event.Seq, Time: e.Event.Time, Hash: e.Event.Hash, Summary: e.Event.Summary})
+	}{Node: r.Events[0].Node}
+	for _, e := range r.Events {
+		added.Nodes = append(added.Nodes, record{
+			Node:    e.Node,
+			Seq:     e.Seq,
+			Time:    e.Time,
+			Hash:    e.Hash,
+			Summary: e.Summary,
+		})
 	}
-	fields, err := json.Marshal(r.first())
+	fields, err := json.Marshal(r.First())
 	if err != nil {
 		return nil, err
 	}
@@ -106,34 +126,33 @@ func commandOf(e event.Event) string {
 
 // merger turns the events of several nodes, given in order of time, into rows.
 type merger struct {
-	rows     []*mergedRow // not yet taken
-	commands []*mergedRow // those of rows that are commands
+	rows     []*Row // not yet taken
+	commands []*Row // those of rows that are commands
 }
 
-func (m *merger) add(e nodeEvent) {
-	command := commandOf(e.Event.Event)
-	if row := m.rowOf(command, e); row != nil {
-		row.events = append(row.events, e)
+func (m *merger) add(e NodeEvent) {
+	if row := m.rowOf(e); row != nil {
+		row.Events = append(row.Events, e)
 		return
 	}
-	row := &mergedRow{events: []nodeEvent{e}, command: command}
+	row := &Row{Events: []NodeEvent{e}}
 	m.rows = append(m.rows, row)
-	if command != "" {
+	if e.command != "" {
 		m.commands = append(m.commands, row)
 	}
 }
 
 // rowOf returns the row in which other nodes have the same command, or nil.
-func (m *merger) rowOf(command string, e nodeEvent) (found *mergedRow) {
-	if command == "" {
+func (m *merger) rowOf(e NodeEvent) (found *Row) {
+	if e.command == "" {
 		return nil
 	}
 	for _, row := range slices.Backward(m.commands) {
-		apart := e.Event.Time.Sub(row.first().Time).Abs()
+		apart := e.Time.Sub(row.First().Time).Abs()
 		if row.has(e.Node) || apart > commandSpread {
 			break // a node's commands stay in their order
 		}
-		if row.command == command && (found == nil || apart <= clockSpread) {
+		if row.command() == e.command && (found == nil || apart <= clockSpread) {
 			found = row
 		}
 	}
@@ -141,7 +160,7 @@ func (m *merger) rowOf(command string, e nodeEvent) (found *mergedRow) {
 }
 
 // addAll adds one list of each node, and leaves the lists empty.
-func (m *merger) addAll(lists [][]nodeEvent) {
+func (m *merger) addAll(lists [][]NodeEvent) {
 	for i := earliest(lists); i >= 0; i = earliest(lists) {
 		m.add(lists[i][0])
 		lists[i] = lists[i][1:]
@@ -149,7 +168,7 @@ func (m *merger) addAll(lists [][]nodeEvent) {
 }
 
 // take removes the oldest rows, for as long as done says that a row will gain no more events.
-func (m *merger) take(done func(*mergedRow) bool) []*mergedRow {
+func (m *merger) take(done func(*Row) bool) []*Row {
 	n := 0
 	for n < len(m.rows) && done(m.rows[n]) {
 		n++
@@ -157,13 +176,13 @@ func (m *merger) take(done func(*mergedRow) bool) []*mergedRow {
 	return m.takeFirst(n)
 }
 
-func (m *merger) takeAll() []*mergedRow { return m.takeFirst(len(m.rows)) }
+func (m *merger) takeAll() []*Row { return m.takeFirst(len(m.rows)) }
 
-func (m *merger) takeFirst(n int) []*mergedRow {
+func (m *merger) takeFirst(n int) []*Row {
 	taken := m.rows[:n]
 	m.rows = m.rows[n:]
 	for _, row := range taken {
-		if row.command != "" {
+		if row.command() != "" {
 			m.commands = m.commands[1:]
 		}
 	}
@@ -172,10 +191,10 @@ func (m *merger) takeFirst(n int) []*mergedRow {
 
 // earliest returns the index of the list whose first event is the oldest, or -1 if all lists are empty.
 // Taking events that way keeps each node's own order, even where its clock was set back.
-func earliest(lists [][]nodeEvent) int {
+func earliest(lists [][]NodeEvent) int {
 	best := -1
 	for i, list := range lists {
-		if len(list) > 0 && (best < 0 || list[0].Event.Time.Before(lists[best][0].Event.Time)) {
+		if len(list) > 0 && (best < 0 || list[0].Time.Before(lists[best][0].Time)) {
 			best = i
 		}
 	}
@@ -183,41 +202,22 @@ func earliest(lists [][]nodeEvent) int {
 }
 
 // mergeAll merges whole lists, one of each node.
-func mergeAll(lists [][]nodeEvent) []*mergedRow {
+func mergeAll(lists [][]NodeEvent) []*Row {
 	var m merger
 	m.addAll(lists)
 	return m.rows
 }
 
-func (n *fleetNode) events(events []history.Event) []nodeEvent {
-	var named []nodeEvent
+func (m *Member) event(e history.Event) NodeEvent {
+	return NodeEvent{Node: m.Name, Event: e, command: commandOf(e.Event)}
+}
+
+func (m *Member) events(events []history.Event) []NodeEvent {
+	var named []NodeEvent
 	for _, e := range events {
-		named = append(named, nodeEvent{Node: n.name, Event: e})
+		named = append(named, m.event(e))
 	}
 	return named
-}
-
-func mergedTable(out *output.Printer) *output.Table {
-	return out.Table("NODE", "SEQ", "TIME", "KIND", "FROM", "WHAT")
-}
-
-func addMergedRow(table *output.Table, row *mergedRow) {
-	events := slices.SortedFunc(slices.Values(row.events), func(a, b nodeEvent) int { return strings.Compare(a.Node, b.Node) })
-	var names, seqs []string
-	var summaries sayings
-	shown := row.first()
-	for _, e := range events {
-		names = append(names, e.Node)
-		seqs = append(seqs, fmt.Sprint(e.Event.Seq))
-		summaries.add(e.Node, e.Event.Summary)
-		shown.Unchanged = shown.Unchanged && e.Event.Unchanged
-	}
-	what := shown.Summary
-	if len(summaries) > 1 {
-		what = strings.Join(summaries.lines(), "; ")
-	}
-	table.Styled(eventStyle(shown), strings.Join(names, ","), strings.Join(seqs, ","),
-		output.Time(shown.Time), string(shown.Kind()), shown.Sender(), what)
 }
 
 // sayings are different texts, each with the nodes that gave it.
@@ -249,6 +249,3 @@ func (s sayings) lines() []string {
 	}
 	return lines
 }
-
-// onNodes puts the names of nodes before a text.
-func onNodes(nodes []string, text string) string { return strings.Join(nodes, ", ") + ": " + text }

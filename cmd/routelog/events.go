@@ -133,7 +133,7 @@ func (c *eventsCommand) reportUncovered(out *output.Printer, parts []history.Unc
 		return
 	}
 	for _, part := range parts { // each line of standard output is an event
-		c.stderr().Linef("%s", describeUncovered(part))
+		c.stderr().Linef("Not covered: %s.", describeUncovered(part))
 	}
 }
 

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/dustin/go-humanize/english"
 
@@ -9,21 +10,16 @@ import (
 	"github.com/routelog/routelog/server/history"
 )
 
-// screenOfUncovered keeps the answer in sight when a node has restarted often.
-const screenOfUncovered = 5
-
-// printUncovered says which parts of a period an answer does not cover. It prints nothing if there is none.
+// printUncovered says in one line which parts of a period an answer does not cover, if there are any.
 func printUncovered(out *output.Printer, parts []history.Uncovered) {
-	if len(parts) > screenOfUncovered {
-		// The first is kept, since it says where the history begins.
-		skipped := len(parts) - screenOfUncovered + 1
-		out.Styledf(output.Yellow, "%s", describeUncovered(parts[0]))
-		out.Styledf(output.Yellow, "Not covered: %s, which --json lists.", english.Plural(skipped, "more part", ""))
-		parts = parts[1+skipped:]
+	if len(parts) == 0 {
+		return
 	}
-	for _, part := range parts {
-		out.Styledf(output.Yellow, "%s", describeUncovered(part))
+	text := describeUncovered(slices.MaxFunc(parts, func(a, b history.Uncovered) int { return a.From.Compare(b.From) }))
+	if len(parts) > 1 {
+		text += fmt.Sprintf("; and %s, which --json lists", english.Plural(len(parts)-1, "earlier part", ""))
 	}
+	out.Styledf(output.Yellow, "Not covered: %s.", text)
 }
 
 func describeUncovered(part history.Uncovered) string {
@@ -33,5 +29,5 @@ func describeUncovered(part history.Uncovered) string {
 	} else if part.To.IsZero() {
 		when = "after " + output.Time(part.From)
 	}
-	return fmt.Sprintf("Not covered: %s, because %s.", when, part.Reason)
+	return when + ", because " + part.Reason
 }

@@ -19,7 +19,12 @@ func flagsAfter(t *testing.T, args ...string) (map[string]string, error) {
 	noError(t, cmd.ParseFlags(rest))
 	err = completeFlags(cmd)
 	set := map[string]string{}
-	cmd.Flags().Visit(func(f *pflag.Flag) { set[f.Name] = f.Value.String() })
+	cmd.Flags().Visit(func(f *pflag.Flag) {
+		set[f.Name] = f.Value.String()
+		if list, ok := f.Value.(pflag.SliceValue); ok {
+			set[f.Name] = strings.Join(list.GetSlice(), ",")
+		}
+	})
 	return set, err
 }
 

@@ -189,16 +189,42 @@ func (m *merger) takeFirst(n int) []*Row {
 	return taken
 }
 
-// earliest returns the index of the list whose first event is the oldest, or -1 if all lists are empty.
+// earliest returns the index of the list whose first event comes next, or -1 if all lists are empty.
 // Taking events that way keeps each node's own order, even where its clock was set back.
 func earliest(lists [][]NodeEvent) int {
 	best := -1
 	for i, list := range lists {
-		if len(list) > 0 && (best < 0 || list[0].Time.Before(lists[best][0].Time)) {
+		switch {
+		case len(list) == 0:
+		case best < 0 || list[0].Time.Before(lists[best][0].Time):
+			best = i
+		case list[0].Time.Equal(lists[best][0].Time) && comesLater(lists[best][0], lists):
 			best = i
 		}
 	}
 	return best
+}
+
+// comesLater reports whether another node recorded other events before the same command, in the same millisecond.
+// Times are no finer than that, so only the nodes' own orders tell which came first.
+func comesLater(e NodeEvent, lists [][]NodeEvent) bool {
+	if e.command == "" {
+		return false
+	}
+	for _, list := range lists {
+		for i, other := range list {
+			if other.Node == e.Node || !other.Time.Equal(e.Time) {
+				break
+			}
+			if other.command == e.command {
+				if i > 0 {
+					return true
+				}
+				break
+			}
+		}
+	}
+	return false
 }
 
 // mergeAll merges whole lists, one of each node.

@@ -41,6 +41,11 @@ func TestWhichEventsAreOneCommand(t *testing.T) {
 		"to one node, and then to both": {
 			one: []history.Event{wipeAt(0, "a", ops), wipeAt(5000, "a", ops)}, two: []history.Event{wipeAt(5001, "a", ops)}, want: "a@1 a@1,2",
 		},
+		"within one millisecond": {
+			one:  []history.Event{wipeAt(0, "b", ops)},
+			two:  []history.Event{wipeAt(0, "a", ops), wipeAt(0, "b", ops)},
+			want: "a@2 b@1,2",
+		},
 		"a node's own order holds": {
 			one:  []history.Event{wipeAt(0, "a", ops), wipeAt(10, "b", ops)},
 			two:  []history.Event{wipeAt(20, "b", ops), wipeAt(30, "a", ops)},

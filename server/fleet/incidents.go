@@ -31,7 +31,9 @@ type Incident struct {
 
 // Incidents lists the incidents that overlap a period on any node.
 func (f Fleet) Incidents(ctx context.Context, query history.IncidentQuery) (*Incidents, error) {
-	answers, err := askEach(ctx, f, func(h history.History) (*history.Incidents, error) { return h.Incidents(ctx, query) })
+	answers, err := askEach(ctx, f, func(h history.History) (*history.Incidents, error) {
+		return h.Incidents(ctx, query)
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -45,7 +47,7 @@ func (f Fleet) Incidents(ctx context.Context, query history.IncidentQuery) (*Inc
 		merged.Omitted += over
 	}
 	for _, incident := range merged.Incidents {
-		incident.sumUp(ctx, f)
+		incident.join(ctx)
 	}
 	merged.Nodes = f.reports()
 	return merged, nil
@@ -62,97 +64,121 @@ func (list *Incidents) Labelled() *history.Incidents {
 	return labelled
 }
 
-// groupIncidents puts together the incidents that are one trouble. It returns the newest first.
-func groupIncidents(answers []reply[*history.Incidents]) []*Incident {
-	var parts []reply[history.Incident]
-	for _, a := range answers {
-		for _, incident := range a.answer.Incidents {
-			parts = append(parts, reply[history.Incident]{member: a.member, answer: incident})
-		}
-	}
-	slices.SortStableFunc(parts, func(a, b reply[history.Incident]) int { return a.answer.Start.Compare(b.answer.Start) })
-
+// groupIncidents puts together the incidents that are one trouble, and returns the newest first. Each node has
+// already decided which of its faults belong together, so a group takes at most one incident of each node.
+func groupIncidents(replies []reply[*history.Incidents]) []*Incident {
 	groups := []*Incident{}
-	for _, part := range parts {
-		i := slices.IndexFunc(groups, func(group *Incident) bool { return group.takes(part) })
-		if i < 0 {
-			i = len(groups)
-			groups = append(groups, &Incident{Incident: part.answer})
+	for _, r := range replies {
+		matches := matchIncidents(groups, r.answer.Incidents)
+		for i, incident := range r.answer.Incidents {
+			group := matches[i]
+			if group == nil {
+				group = &Incident{Incident: incident}
+				groups = append(groups, group)
+			}
+			group.parts = append(group.parts, reply[history.Incident]{member: r.member, answer: incident})
+			group.Nodes = union(group.Nodes, []string{r.member.Name})
+			group.Start = earlier(group.Start, incident.Start)
 		}
-		groups[i].add(part)
 	}
-	slices.Reverse(groups)
+	slices.SortStableFunc(groups, func(a, b *Incident) int { return b.Start.Compare(a.Start) })
 	return groups
 }
 
-// takes reports whether another node saw the same brokers or topics in trouble at the same time. The part begins no
-// earlier than those that the incident has.
-func (f *Incident) takes(part reply[history.Incident]) bool {
-	return slices.ContainsFunc(f.parts, func(known reply[history.Incident]) bool {
-		a := known.answer
-		b := part.answer
-		// Two troubles that follow each other on one node stay apart, even if the clocks' spread would join them.
-		slack := clockSpread
-		if slices.Contains(f.Nodes, part.member.Name) {
-			slack = 0
+// matchIncidents returns the group for each incident of one node, or nil. A long incident can overlap several later
+// ones, so the pairs that began closest together are chosen first.
+func matchIncidents(groups []*Incident, incidents []history.Incident) []*Incident {
+	type pair struct {
+		group    *Incident
+		incident int
+		apart    time.Duration
+	}
+	var pairs []pair
+	for _, group := range groups {
+		for i, incident := range incidents {
+			overlaps := func(part reply[history.Incident]) bool { return overlap(part.answer, incident) }
+			if slices.ContainsFunc(group.parts, overlaps) {
+				pairs = append(pairs, pair{group: group, incident: i, apart: group.Start.Sub(incident.Start).Abs()})
+			}
 		}
-		if known.member == part.member || !a.End.IsZero() && a.End.Add(slack).Before(b.Start) {
-			return false
+	}
+	slices.SortStableFunc(pairs, func(a, b pair) int { return cmp.Compare(a.apart, b.apart) })
+
+	matches := make([]*Incident, len(incidents))
+	taken := map[*Incident]bool{}
+	for _, p := range pairs {
+		if matches[p.incident] == nil && !taken[p.group] {
+			matches[p.incident] = p.group
+			taken[p.group] = true
 		}
-		if len(a.Groups) == 0 || len(b.Groups) == 0 {
-			return sharesName(a.Topics, b.Topics)
-		}
+	}
+	return matches
+}
+
+// overlap reports whether two nodes saw the same brokers or topics in trouble at the same time.
+func overlap(a, b history.Incident) bool {
+	switch {
+	case endsBefore(a, b) || endsBefore(b, a):
+		return false
+	case len(a.Groups) == 0 || len(b.Groups) == 0:
+		return sharesName(a.Topics, b.Topics)
+	default:
 		return sharesName(a.Groups, b.Groups)
-	})
+	}
+}
+
+func endsBefore(a, b history.Incident) bool {
+	return !a.End.IsZero() && a.End.Add(clockSpread).Before(b.Start)
 }
 
 func sharesName(a, b []string) bool {
 	return slices.ContainsFunc(a, func(name string) bool { return slices.Contains(b, name) })
 }
 
-func (f *Incident) add(part reply[history.Incident]) {
-	f.parts = append(f.parts, part)
-	f.Nodes = union(f.Nodes, []string{part.member.Name})
-	f.End = latestEnd(f.End, part.answer.End)
-	f.Unmended = !f.End.IsZero() && (f.Unmended || part.answer.Unmended)
-	f.Groups = union(f.Groups, part.answer.Groups)
-	f.Topics = union(f.Topics, part.answer.Topics)
-	f.TopicCount = max(f.TopicCount, part.answer.TopicCount, len(f.Topics))
-}
-
-// sumUp sets the impact on all nodes. One client may ask several nodes, so that takes each node's whole report.
-func (f *Incident) sumUp(ctx context.Context, nodes Fleet) {
-	if len(f.parts) == 1 {
+// join sets the incident from its parts. One client may ask several nodes, so the impact takes each node's report.
+func (g *Incident) join(ctx context.Context) {
+	if len(g.parts) == 1 {
 		return
 	}
-	f.Impact = nil
-	if slices.ContainsFunc(f.parts, func(part reply[history.Incident]) bool { return part.answer.Impact == nil }) {
-		return // a node had no time to read its clients
+	clientsUnread := func(part reply[history.Incident]) bool { return part.answer.Impact == nil }
+	if !slices.ContainsFunc(g.parts, clientsUnread) {
+		if report := g.report(ctx, listedApplications); report != nil {
+			g.Incident = report.Incident
+			return
+		}
 	}
-	if report := f.report(ctx, nodes, listedApplications); report != nil {
-		f.Incident = report.Incident
+
+	// A node had no time to read its clients, so only what the lists say is joined.
+	var reports []*history.IncidentReport
+	topicCount := 0
+	for _, part := range g.parts {
+		report := &history.IncidentReport{Incident: part.answer}
+		for _, topic := range part.answer.Topics {
+			report.HitTopics = append(report.HitTopics, history.HitTopic{Topic: topic})
+		}
+		reports = append(reports, report)
+		topicCount = max(topicCount, part.answer.TopicCount)
 	}
+	g.Incident = history.JoinIncidentReports(reports, 0).Incident
+	g.TopicCount = max(g.TopicCount, topicCount)
+	g.Impact = nil
 }
 
 // report joins the nodes' reports. It returns nil if none of the nodes answers.
-func (f *Incident) report(ctx context.Context, nodes Fleet, limit int) *history.IncidentReport {
-	answers, _ := askEach(ctx, nodes, func(h history.History) (reports []*history.IncidentReport, err error) {
-		for _, part := range f.parts {
-			if part.member.History != h {
-				continue
-			}
-			report, err := h.Incident(ctx, part.answer.ID, 0)
-			if err != nil {
-				return nil, err
-			}
-			report.Node = part.member.Name
-			reports = append(reports, report)
-		}
-		return reports, nil
+func (g *Incident) report(ctx context.Context, limit int) *history.IncidentReport {
+	var seenBy Fleet
+	ids := map[history.History]string{}
+	for _, part := range g.parts {
+		seenBy = append(seenBy, part.member)
+		ids[part.member.History] = part.answer.ID
+	}
+	replies, _ := askEach(ctx, seenBy, func(h history.History) (*history.IncidentReport, error) {
+		return h.Incident(ctx, ids[h], 0)
 	})
 	var reports []*history.IncidentReport
-	for _, a := range answers {
-		reports = append(reports, a.answer...)
+	for _, r := range replies {
+		r.answer.Node = r.member.Name
+		reports = append(reports, r.answer)
 	}
 	if len(reports) == 0 {
 		return nil
@@ -187,10 +213,11 @@ func (f Fleet) Incident(ctx context.Context, id string, limit int) (*history.Inc
 		return cmp.Or(list, new(history.Incidents)), err
 	})
 	for _, incident := range groupIncidents(lists) {
-		if !slices.ContainsFunc(incident.parts, func(part reply[history.Incident]) bool { return part.answer.ID == named.ID }) {
+		isNamed := func(part reply[history.Incident]) bool { return part.answer.ID == named.ID }
+		if !slices.ContainsFunc(incident.parts, isNamed) {
 			continue
 		}
-		if report := incident.report(ctx, f, limit); report != nil {
+		if report := incident.report(ctx, limit); report != nil {
 			report.NotKnown = append(report.NotKnown, unseenBy(f, incident.Nodes)...)
 			return report, nil
 		}

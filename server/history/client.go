@@ -75,6 +75,8 @@ const (
 	answerTimeout = 90 * time.Second // a server gives up on a question sooner, and says why
 )
 
+type params = query.Params
+
 type client struct {
 	base  *url.URL
 	token string
@@ -83,11 +85,12 @@ type client struct {
 
 // get returns a successful response, whose body the caller must close.
 func (c *client) get(ctx context.Context, path string, asked params, accept string) (*http.Response, error) {
-	if err := asked.checkZones(time.Now()); err != nil {
+	target := c.base.JoinPath("v1", path)
+	var err error
+	target.RawQuery, err = asked.Encode(time.Now())
+	if err != nil {
 		return nil, err
 	}
-	target := c.base.JoinPath("v1", path)
-	target.RawQuery = url.Values(asked).Encode()
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, target.String(), nil)
 	if err != nil {
 		return nil, err
@@ -141,44 +144,45 @@ func (c *client) broken(err error) error {
 func (c *client) Status(ctx context.Context) (*Status, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, promptTimeout, fmt.Errorf("%w at %s within %s", ErrUnreachable, c.base.Redacted(), promptTimeout))
 	defer cancel()
-	return ask[Status](ctx, c, "status", nil)
+	return ask[Status](ctx, c, "status", params{})
 }
 
 func (c *client) Brokers(ctx context.Context, at Position) (*Brokers, error) {
-	return ask[Brokers](ctx, c, "brokers", params{}.position("at", at))
+	return ask[Brokers](ctx, c, "brokers", params{At: at})
 }
 
 func (c *client) Events(ctx context.Context, filter Filter, page Page) (*Events, error) {
-	return ask[Events](ctx, c, "events", params{}.filter(filter).flag("newest", filter.Newest).page(page))
+	return ask[Events](ctx, c, "events", params{Filter: filter, Page: page})
 }
 
 func (c *client) State(ctx context.Context, at Position, page Page) (*State, error) {
-	return ask[State](ctx, c, "state", params{}.position("at", at).page(page))
+	return ask[State](ctx, c, "state", params{At: at, Page: page})
 }
 
 func (c *client) Topics(ctx context.Context, at Position, search string, page Page) (*Topics, error) {
-	return ask[Topics](ctx, c, "topics", params{}.position("at", at).text("search", search).page(page))
+	return ask[Topics](ctx, c, "topics", params{At: at, Search: search, Page: page})
 }
 
 func (c *client) Route(ctx context.Context, topic string, at Position) (*Route, error) {
-	return ask[Route](ctx, c, "route", params{}.text("topic", topic).position("at", at))
+	return ask[Route](ctx, c, "route", params{Filter: Filter{Topic: topic}, At: at})
 }
 
 func (c *client) Explain(ctx context.Context, topic string, at Position) (*Explanation, error) {
-	return ask[Explanation](ctx, c, "explain", params{}.text("topic", topic).position("at", at))
+	return ask[Explanation](ctx, c, "explain", params{Filter: Filter{Topic: topic}, At: at})
 }
 
 func (c *client) Diff(ctx context.Context, from, to Position, page Page) (*Diff, error) {
-	return ask[Diff](ctx, c, "diff", params{}.position("from", from).position("to", to).page(page))
+	return ask[Diff](ctx, c, "diff", params{From: from, To: to, Page: page})
 }
 
 func (c *client) Timeline(ctx context.Context, since, until Position) (*Timeline, error) {
-	return ask[Timeline](ctx, c, "timeline", params{}.position("since", since).position("until", until))
+	return ask[Timeline](ctx, c, "timeline", params{Filter: Filter{Since: since, Until: until}})
 }
 
 func (c *client) Follow(ctx context.Context, filter Filter, after string) iter.Seq2[Event, error] {
+	filter.Newest = false
 	return func(yield func(Event, error) bool) {
-		for m, err := range c.stream(ctx, "events/stream", params{}.filter(filter).text("after", after)) {
+		for m, err := range c.stream(ctx, "events/stream", params{Filter: filter, Page: Page{After: after}}) {
 			if m.name != "" {
 				continue
 			}
@@ -196,7 +200,7 @@ func (c *client) Follow(ctx context.Context, filter Filter, after string) iter.S
 func (c *client) Verify(ctx context.Context, options VerifyOptions) (*Verdict, error) {
 	asked := params{}
 	if options.Hash != (event.Hash{}) {
-		asked.text("hash", options.Hash.String())
+		asked.Hash = options.Hash.String()
 	}
 	verdict := new(Verdict)
 	for m, err := range c.stream(ctx, "verify", asked) {
@@ -217,7 +221,7 @@ func (c *client) Verify(ctx context.Context, options VerifyOptions) (*Verdict, e
 
 func (c *client) Tables(ctx context.Context, at Position) (*event.Tables, Moment, error) {
 	var moment Moment
-	resp, err := c.get(ctx, "tables", params{}.position("at", at), "application/octet-stream")
+	resp, err := c.get(ctx, "tables", params{At: at}, "application/octet-stream")
 	if err != nil {
 		return nil, moment, err
 	}
@@ -231,7 +235,7 @@ func (c *client) Tables(ctx context.Context, at Position) (*event.Tables, Moment
 }
 
 func (c *client) Backup(ctx context.Context, w io.Writer) error {
-	resp, err := c.get(ctx, "backup", nil, "application/octet-stream")
+	resp, err := c.get(ctx, "backup", params{}, "application/octet-stream")
 	if err != nil {
 		return err
 	}
@@ -248,24 +252,30 @@ func (c *client) Close() error {
 }
 
 func (c *client) Incidents(ctx context.Context, asked IncidentQuery) (*Incidents, error) {
-	q := params{}.position("since", asked.Since).position("until", asked.Until).page(Page{Limit: asked.Limit})
+	q := params{Filter: Filter{Since: asked.Since, Until: asked.Until}, Page: Page{Limit: asked.Limit}}
 	return ask[Incidents](ctx, c, "incidents", q)
 }
 
 func (c *client) Incident(ctx context.Context, id string, limit int) (*IncidentReport, error) {
-	return ask[IncidentReport](ctx, c, "incident", params{}.text("id", id).page(Page{Limit: limit}))
+	return ask[IncidentReport](ctx, c, "incident", params{Incident: id, Page: Page{Limit: limit}})
 }
 
 func (c *client) Clients(ctx context.Context, q ClientQuery) (*Clients, error) {
-	asked := params{}.position("at", q.At).text("topic", q.Topic).text("broker", q.Broker).text("search", q.Search)
-	return ask[Clients](ctx, c, "clients", asked.flag("stale", q.Stale).page(Page{Limit: q.Limit}))
+	asked := params{
+		At:     q.At,
+		Filter: Filter{Topic: q.Topic, Broker: q.Broker},
+		Search: q.Search,
+		Stale:  q.Stale,
+		Page:   Page{Limit: q.Limit},
+	}
+	return ask[Clients](ctx, c, "clients", asked)
 }
 
 func (c *client) Misses(ctx context.Context, q MissQuery) (*Misses, error) {
-	asked := params{}.position("since", q.Since).text("topic", q.Topic).flag("routine", q.Routine)
-	return ask[Misses](ctx, c, "misses", asked.page(Page{Limit: q.Limit}))
+	asked := params{Filter: Filter{Since: q.Since, Topic: q.Topic}, Routine: q.Routine, Page: Page{Limit: q.Limit}}
+	return ask[Misses](ctx, c, "misses", asked)
 }
 
 func (c *client) Diagnose(ctx context.Context, at Position) (*Diagnosis, error) {
-	return ask[Diagnosis](ctx, c, "doctor", params{}.position("at", at))
+	return ask[Diagnosis](ctx, c, "doctor", params{At: at})
 }

@@ -176,16 +176,16 @@ func (r *request) replyJSON(w http.ResponseWriter, v any) error {
 
 // reply gives up the request's place, and then sends the answer as fast as the caller takes it.
 func (r *request) reply(w http.ResponseWriter, contentType string, body []byte) error {
-	parcel, err := r.outbox.admit(r.Context(), len(body))
+	sending, err := r.outbox.admit(r.Context(), len(body))
 	if err != nil {
 		return err
 	}
-	defer r.outbox.remove(parcel)
+	defer r.outbox.remove(sending)
 	r.leave()
 
 	w.Header().Set("Content-Type", contentType)
 	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
-	parcel.send(w, body)
+	sending.send(w, body)
 	return nil
 }
 

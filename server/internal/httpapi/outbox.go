@@ -20,12 +20,12 @@ const (
 
 // outbox holds the answers that are being sent. When it is full, it cuts off the slowest callers.
 type outbox struct {
-	mu      sync.Mutex // guards parcels, and the fields of each
-	parcels []*parcel
+	mu      sync.Mutex // guards replies, and the fields of each
+	replies []*pendingReply
 }
 
-// parcel is one answer in the outbox.
-type parcel struct {
+// pendingReply is one answer in the outbox.
+type pendingReply struct {
 	outbox  *outbox
 	size    int
 	control *http.ResponseController // nil until sending begins
@@ -33,9 +33,9 @@ type parcel struct {
 	cutOff  bool
 }
 
-// admit waits until there is room for an answer. The caller must remove the parcel.
-func (o *outbox) admit(ctx context.Context, size int) (*parcel, error) {
-	p := &parcel{outbox: o, size: size}
+// admit waits until there is room for an answer. The caller must remove the pendingReply.
+func (o *outbox) admit(ctx context.Context, size int) (*pendingReply, error) {
+	p := &pendingReply{outbox: o, size: size}
 	tooLate := time.After(queueTimeout)
 	for !o.add(p) {
 		select {
@@ -50,22 +50,22 @@ func (o *outbox) admit(ctx context.Context, size int) (*parcel, error) {
 }
 
 // add reports whether there was room. If there was not, it cuts off the slowest caller.
-func (o *outbox) add(p *parcel) bool {
+func (o *outbox) add(p *pendingReply) bool {
 	if p.size <= smallAnswer {
 		return true
 	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	unread := 0
-	var slowest *parcel
-	for _, other := range o.parcels {
+	var slowest *pendingReply
+	for _, other := range o.replies {
 		unread += other.size
 		if other.control != nil && (slowest == nil || other.since.Before(slowest.since)) {
 			slowest = other
 		}
 	}
 	if unread == 0 || unread+p.size <= maxUnread {
-		o.parcels = append(o.parcels, p)
+		o.replies = append(o.replies, p)
 		return true
 	}
 	if slowest != nil && time.Since(slowest.since) >= slowAfter {
@@ -75,14 +75,14 @@ func (o *outbox) add(p *parcel) bool {
 	return false
 }
 
-func (o *outbox) remove(p *parcel) {
+func (o *outbox) remove(p *pendingReply) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.parcels = slices.DeleteFunc(o.parcels, func(other *parcel) bool { return other == p })
+	o.replies = slices.DeleteFunc(o.replies, func(other *pendingReply) bool { return other == p })
 }
 
 // send stops early if the caller leaves or is cut off. The reply's length then shows that it is not whole.
-func (p *parcel) send(w http.ResponseWriter, body []byte) {
+func (p *pendingReply) send(w http.ResponseWriter, body []byte) {
 	control := http.NewResponseController(w)
 	for piece := range slices.Chunk(body, pieceSize) {
 		if !p.beginPiece(control) {
@@ -95,7 +95,7 @@ func (p *parcel) send(w http.ResponseWriter, body []byte) {
 }
 
 // beginPiece reports false if the caller has been cut off.
-func (p *parcel) beginPiece(control *http.ResponseController) bool {
+func (p *pendingReply) beginPiece(control *http.ResponseController) bool {
 	p.outbox.mu.Lock()
 	defer p.outbox.mu.Unlock()
 	if p.cutOff {

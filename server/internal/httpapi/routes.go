@@ -3,54 +3,44 @@ package httpapi
 import (
 	"context"
 	"encoding/json"
-	"maps"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/routelog/routelog/server/history"
 )
 
-// places holds a token for each request that is in hand, by its sort.
-type places struct{ queries, streams, jobs chan struct{} }
-
-// takes lists a route's parameters.
-var takes = strings.Fields
-
 func (a *api) newRoutes() map[string]route {
-	p := places{
-		queries: make(chan struct{}, maxQueries),
-		streams: make(chan struct{}, maxStreams),
-		jobs:    make(chan struct{}, maxJobs),
-	}
-	routes := a.historyRoutes(p)
-	maps.Copy(routes, a.clientRoutes(p))
-	maps.Copy(routes, a.incidentRoutes(p))
-	maps.Copy(routes, a.auditRoutes(p))
-	return routes
-}
-
-func (a *api) historyRoutes(p places) map[string]route {
-	// Status and doctor have slots of their own: they are asked most when the other slots are taken.
+	// Each channel holds a token for each request that is in hand. Status and doctor have their own: they are asked
+	// most when the other places are taken.
 	statuses := make(chan struct{}, maxQueries)
 	diagnoses := make(chan struct{}, maxQueries)
+	queries := make(chan struct{}, maxQueries)
+	streams := make(chan struct{}, maxStreams)
+	jobs := make(chan struct{}, maxJobs)
 
+	takes := strings.Fields
 	const filter = "since until topic broker caller kind all admin "
 	return map[string]route{
 		"/v1/status":        {slots: statuses, serve: answer(a.status)},
 		"/v1/doctor":        {params: takes("at"), slots: diagnoses, serve: answer(a.doctor)},
-		"/v1/brokers":       {params: takes("at"), slots: p.queries, serve: answer(a.brokers)},
-		"/v1/events":        {params: takes(filter + "newest after limit"), slots: p.queries, serve: answer(a.events)},
-		"/v1/state":         {params: takes("at after limit"), slots: p.queries, serve: answer(a.state)},
-		"/v1/topics":        {params: takes("at search after limit"), slots: p.queries, serve: answer(a.topics)},
-		"/v1/route":         {params: takes("topic at"), slots: p.queries, serve: answer(a.route)},
-		"/v1/explain":       {params: takes("topic at"), slots: p.queries, serve: answer(a.explain)},
-		"/v1/diff":          {params: takes("from to after limit"), slots: p.queries, serve: answer(a.diff)},
-		"/v1/timeline":      {params: takes("since until"), slots: p.queries, serve: answer(a.timeline)},
-		"/v1/tables":        {params: takes("at"), slots: p.queries, serve: a.tables},
-		"/v1/events/stream": {params: takes(filter + "after"), slots: p.streams, serve: a.follow},
-		"/v1/verify":        {params: takes("hash"), slots: p.jobs, serve: a.verify},
-		"/v1/backup":        {slots: p.jobs, serve: a.backup},
-		"/v1/openapi.yaml":  {slots: p.queries, serve: contract},
+		"/v1/brokers":       {params: takes("at"), slots: queries, serve: answer(a.brokers)},
+		"/v1/events":        {params: takes(filter + "newest after limit"), slots: queries, serve: answer(a.events)},
+		"/v1/state":         {params: takes("at after limit"), slots: queries, serve: answer(a.state)},
+		"/v1/topics":        {params: takes("at search after limit"), slots: queries, serve: answer(a.topics)},
+		"/v1/route":         {params: takes("topic at"), slots: queries, serve: answer(a.route)},
+		"/v1/explain":       {params: takes("topic at"), slots: queries, serve: answer(a.explain)},
+		"/v1/diff":          {params: takes("from to after limit"), slots: queries, serve: answer(a.diff)},
+		"/v1/timeline":      {params: takes("since until"), slots: queries, serve: answer(a.timeline)},
+		"/v1/clients":       {params: takes("at topic broker stale search limit"), slots: queries, serve: answer(a.clients)},
+		"/v1/misses":        {params: takes("since topic routine limit"), slots: queries, serve: answer(a.misses)},
+		"/v1/incidents":     {params: takes("since until limit"), slots: queries, serve: answer(a.incidents)},
+		"/v1/incident":      {params: takes("id limit markdown"), slots: queries, serve: answer(a.incident)},
+		"/v1/tables":        {params: takes("at"), slots: queries, serve: a.tables},
+		"/v1/events/stream": {params: takes(filter + "after"), slots: streams, serve: a.follow},
+		"/v1/verify":        {params: takes("hash"), slots: jobs, serve: a.verify},
+		"/v1/backup":        {slots: jobs, serve: a.backup},
+		"/v1/openapi.yaml":  {slots: queries, serve: contract},
 	}
 }
 
@@ -59,39 +49,66 @@ func (a *api) status(ctx context.Context, _ *request) (*history.Status, error) {
 }
 
 func (a *api) doctor(ctx context.Context, r *request) (*history.Diagnosis, error) {
-	return a.History.Diagnose(ctx, r.at)
+	return a.History.Diagnose(ctx, r.At)
 }
 
 func (a *api) brokers(ctx context.Context, r *request) (*history.Brokers, error) {
-	return a.History.Brokers(ctx, r.at)
+	return a.History.Brokers(ctx, r.At)
 }
 
 func (a *api) events(ctx context.Context, r *request) (*history.Events, error) {
-	return a.History.Events(ctx, r.filter, r.page)
+	return a.History.Events(ctx, r.Filter, r.Page)
 }
 
 func (a *api) state(ctx context.Context, r *request) (*history.State, error) {
-	return a.History.State(ctx, r.at, r.page)
+	return a.History.State(ctx, r.At, r.Page)
 }
 
 func (a *api) topics(ctx context.Context, r *request) (*history.Topics, error) {
-	return a.History.Topics(ctx, r.at, r.search, r.page)
+	return a.History.Topics(ctx, r.At, r.Search, r.Page)
 }
 
 func (a *api) route(ctx context.Context, r *request) (*history.Route, error) {
-	return a.History.Route(ctx, r.filter.Topic, r.at)
+	return a.History.Route(ctx, r.Topic, r.At)
 }
 
 func (a *api) explain(ctx context.Context, r *request) (*history.Explanation, error) {
-	return a.History.Explain(ctx, r.filter.Topic, r.at)
+	return a.History.Explain(ctx, r.Topic, r.At)
 }
 
 func (a *api) diff(ctx context.Context, r *request) (*history.Diff, error) {
-	return a.History.Diff(ctx, r.from, r.to, r.page)
+	return a.History.Diff(ctx, r.From, r.To, r.Page)
 }
 
 func (a *api) timeline(ctx context.Context, r *request) (*history.Timeline, error) {
-	return a.History.Timeline(ctx, r.filter.Since, r.filter.Until)
+	return a.History.Timeline(ctx, r.Since, r.Until)
+}
+
+func (a *api) clients(ctx context.Context, r *request) (*history.Clients, error) {
+	return a.History.Clients(ctx, history.ClientQuery{
+		At:     r.At,
+		Topic:  r.Topic,
+		Broker: r.Broker,
+		Stale:  r.Stale,
+		Search: r.Search,
+		Limit:  r.Limit,
+	})
+}
+
+func (a *api) misses(ctx context.Context, r *request) (*history.Misses, error) {
+	return a.History.Misses(ctx, history.MissQuery{Since: r.Since, Topic: r.Topic, Routine: r.Routine, Limit: r.Limit})
+}
+
+func (a *api) incidents(ctx context.Context, r *request) (*history.Incidents, error) {
+	return a.History.Incidents(ctx, history.IncidentQuery{Since: r.Since, Until: r.Until, Limit: r.Limit})
+}
+
+func (a *api) incident(ctx context.Context, r *request) (*history.IncidentReport, error) {
+	report, err := a.History.Incident(ctx, r.Incident, r.Limit)
+	if err == nil && r.Markdown {
+		report.Markdown = report.PostMortem(time.UTC)
+	}
+	return report, err
 }
 
 func contract(w http.ResponseWriter, r *request) error {
@@ -114,7 +131,7 @@ func answer[Answer any](ask func(context.Context, *request) (Answer, error)) fun
 func (a *api) tables(w http.ResponseWriter, r *request) error {
 	ctx, cancel := context.WithTimeout(r.Context(), queryTimeout)
 	defer cancel()
-	tables, moment, err := a.History.Tables(ctx, r.at)
+	tables, moment, err := a.History.Tables(ctx, r.At)
 	if err != nil {
 		return err
 	}

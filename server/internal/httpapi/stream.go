@@ -76,13 +76,13 @@ func (a *api) finish(s *stream, r *request, result any, err error) error {
 }
 
 func (a *api) follow(w http.ResponseWriter, r *request) error {
-	after := cmp.Or(r.Header.Get("Last-Event-ID"), r.page.After)
+	after := cmp.Or(r.Header.Get("Last-Event-ID"), r.After)
 	// A bad question gets its status code, which is no longer possible once the stream has begun.
-	if _, err := a.History.Events(r.Context(), r.filter, history.Page{After: after, Limit: 1}); err != nil {
+	if _, err := a.History.Events(r.Context(), r.Filter, history.Page{After: after, Limit: 1}); err != nil {
 		return err
 	}
 	ctx, s := openStream(r.Context(), w)
-	for e, err := range a.History.Follow(ctx, r.filter, after) {
+	for e, err := range a.History.Follow(ctx, r.Filter, after) {
 		err = cmp.Or(err, ctx.Err())
 		if err != nil {
 			return a.finish(s, r, nil, err)
@@ -93,7 +93,10 @@ func (a *api) follow(w http.ResponseWriter, r *request) error {
 }
 
 func (a *api) verify(w http.ResponseWriter, r *request) error {
-	options := history.VerifyOptions{Hash: r.hash}
+	var options history.VerifyOptions
+	if r.Hash != "" && options.Hash.UnmarshalText([]byte(r.Hash)) != nil {
+		return badRequest("parameter hash cannot be %q", r.Hash)
+	}
 	if !strings.Contains(r.Header.Get("Accept"), "text/event-stream") {
 		verdict, err := a.History.Verify(r.Context(), options)
 		if err != nil {

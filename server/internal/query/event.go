@@ -9,22 +9,23 @@ import (
 
 // Filter selects events. An event must match every field that is set.
 type Filter struct {
-	Since, Until Position // both inclusive
+	Since Position `schema:"since,omitempty"` // inclusive
+	Until Position `schema:"until,omitempty"` // inclusive
 	// Topic selects the events that name the topic, and those that changed its route without naming it:
 	// joins, closes, expiries, wipes, drains and suspicions of the groups that held it at the time.
 	// Their lists of topics are cut down to this one, so their data is no longer all that their hash covers.
-	Topic string
+	Topic string `schema:"topic,omitempty"`
 	// Broker is a name, a name and an id as in broker-b/0, or an address. It selects the events about
 	// that broker, and those about the whole of its group: wipes, drains, sweeps, and topics added or deleted.
-	Broker string
-	Kinds  []string // any of these: a kind, or what comes before its dot
-	All    bool     // include heartbeats and registrations that changed nothing
-	Newest bool     // newest first; Follow ignores it
+	Broker string   `schema:"broker,omitempty"`
+	Kinds  []string `schema:"kind,omitempty"`   // any of these: a kind, or what comes before its dot
+	All    bool     `schema:"all,omitempty"`    // include heartbeats and registrations that changed nothing
+	Newest bool     `schema:"newest,omitempty"` // newest first; Follow ignores it
 	// Admin selects what people did: admin writes, attempts at them that were refused, imports, restores
 	// and changes of the node's settings.
-	Admin bool
+	Admin bool `schema:"admin,omitempty"`
 	// Caller is an IP address, with or without a port, or an identity, with or without its "key:" or "cert:".
-	Caller string
+	Caller string `schema:"caller,omitempty"`
 }
 
 // Events is one page of events.

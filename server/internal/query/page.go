@@ -18,8 +18,8 @@ const (
 // Page selects part of a long answer. A page may hold less than its limit, even nothing, and still not
 // be the last: go on while the answer has a Next.
 type Page struct {
-	After string // the Next of the page before; empty for the first
-	Limit int    // 0 means DefaultLimit; more than MaxLimit means MaxLimit
+	After string `schema:"after,omitempty"` // the Next of the page before; empty for the first
+	Limit int    `schema:"limit,omitempty"` // 0 means DefaultLimit; more than MaxLimit means MaxLimit
 }
 
 // Size returns how many items the page may hold.

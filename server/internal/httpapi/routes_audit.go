@@ -1,3 +1,0 @@
-package httpapi
-
-func (a *api) auditRoutes(places) map[string]route { return nil }

@@ -16,6 +16,50 @@ type row struct {
 	Limit  *float64 `json:"targetLimit,omitempty"`  // for work that only routelog is given
 }
 
+// The rows of versus. "Until idle" means until the server has used under 5 ms of CPU in 250 ms, so that the feed and
+// snapshots count. Bodies are built before the clock starts. Routes are checked after each step: 500 topics, and all
+// topics once in each process. The work of each row:
+//
+//   - lookups: 8 groups of master and slave, 2,000 topics, 64 connections with one request at a time, for 8 s.
+//   - pipelined: the same, with 16 requests a write.
+//   - unchanged: 320 registrations of 10,000 topics, from 8 brokers in turn.
+//   - new-topic: the same, each with one more topic and a new data version.
+//   - p99: 500 lookups a second, sent on time whether or not replies have come, while each of those 8 brokers
+//     registers a new topic twice a second.
+//   - start: from starting the process to the reply to a lookup, with no data.
+//   - idle-memory: VmRSS 5 s later.
+//   - full-memory: VmRSS 5 s after 100 groups have each registered the same 10,000 topics.
+//   - recovery: from kill -9 at that size to a route with all 100 groups; then all 10,000 are checked. Java's
+//     brokers register as soon as it listens, 8 at a time; real ones take up to 30 s more.
+//   - heartbeats: 320,000 from 1,000 connections, each waiting for its reply; by the clock, and checked against
+//     the event log's position.
+//   - heartbeat-bytes, registration-bytes: the disk blocks that the event log gained, for those heartbeats and
+//     for 80,000 unchanged registrations of 10 topics.
+//   - unlike-memory: VmRSS 5 s after the 100 groups have registered, one at a time.
+//   - rack-drop: 50 random brokers close their connections at once; until 8 topics, spread over the table and
+//     asked every 2 ms, have lost those brokers. Median of 3 rounds, as are the next two rows.
+//   - rack-return: on the idle server, those 50 connect and register at once; until all are answered.
+//   - rack-cpu: the CPU for both steps, each counted until idle.
+//   - rack-peak: VmHWM after the load and those rounds.
+//   - unlike-lookups, unlike-pipelined: as lookups and pipelined, for topics in a random order, for 4 s.
+//   - unlike-recovery: as recovery.
+//   - rack-limited: the load and one round, in a new process under prlimit --data of 400 MiB; 1 if the process
+//     ends.
+//   - sparse-load: the CPU, until idle, for 1,000 brokers to register with an empty server, 50 at a time.
+//   - sparse-pipelined: as unlike-pipelined.
+//   - sparse-peak: VmHWM after the load and those lookups.
+//   - sparse-template: the CPU for a byte of TBW102's route, asked one at a time, divided by the CPU for a byte
+//     of other routes, asked 16 a write; 8 connections, 1 s each.
+//   - topics-missed, topics-p99: for 8 s, 200 times a second, a random broker sends its whole table with one
+//     new topic. Time counts from when the request was due. A topic is not made if the request is refused or
+//     takes over 3 s.
+//   - storm-expired, storm-routed: all 1,000 brokers take 10 s leases, and send a one-way heartbeat each second
+//     and a registration every 30 s on one connection. 300 connections are reset at once, and those brokers
+//     register 250 ms later. TBW102 is asked every 100 ms, for 12 s at least. A broker is lost if it expires,
+//     or if it is missing from that route without a reset. The time runs from the reset until the route has all
+//     brokers for good; the watch ends at 40 s.
+//   - device-bytes: write_bytes of /proc/PID/io for 200 one-way heartbeats a second, over 8 s and until all are
+//     in the event log, scaled to a day.
 var (
 	rowLookups   = &row{Name: "lookups", Work: "Lookups, one at a time", Unit: "per CPU-s", More: true, Factor: 3}
 	rowPipelined = &row{Name: "pipelined", Work: "Lookups, 16 a write", Unit: "per CPU-s", More: true, Factor: 8}

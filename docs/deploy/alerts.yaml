@@ -80,7 +80,7 @@ groups:
         for: 45s
         labels: {severity: warning}
         annotations:
-          summary: "The broker {{ $labels.broker }}/{{ $labels.id }} at {{ $labels.addr }} went without unregistering."
+          summary: "The broker {{ $labels.broker }}/{{ $labels.id }} at {{ $labels.addr }} left without unregistering."
       - alert: RoutelogGroupWithoutMaster
         expr: max without (severity) (routelog_finding_active{code="masterless"})
         for: 10m

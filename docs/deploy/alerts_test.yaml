@@ -151,7 +151,7 @@ tests:
         eval_time: 6m
         exp_alerts:
           - exp_labels: {instance: a, broker: b, id: "0", addr: "h:1", severity: warning}
-            exp_annotations: {summary: "The broker b/0 at h:1 went without unregistering."}
+            exp_annotations: {summary: "The broker b/0 at h:1 left without unregistering."}
       - {alertname: RoutelogBrokersLost, eval_time: 15m}
   - name: the masters of two groups restart in turn, and a third stays away
     interval: 1m

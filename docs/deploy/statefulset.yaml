@@ -60,7 +60,7 @@ spec:
             httpGet: {path: /healthz, port: metrics}
             timeoutSeconds: 5
             failureThreshold: 6
-          resources: # see ../operations.md#sizing
+          resources: # see ../setup.md#1-size-the-machines
             requests: {cpu: 250m, memory: 512Mi}
             limits: {memory: 1Gi}
           securityContext:

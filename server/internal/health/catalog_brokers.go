@@ -5,7 +5,7 @@ var awayCodes = []description{
 		Code:       NoBrokers,
 		Heading:    "Brokers that are away",
 		Severities: []Severity{Critical},
-		Meaning:    "The node has no broker. The text names brokers that are being refused, and why.",
+		Meaning:    "The node has no broker.",
 		Cost:       "No topic has a route, so new clients of this node can neither send nor consume.",
 		Remedy: "Start the brokers, and check that their namesrvAddr names this node. A broker registers within 30 s. If " +
 			"TLS or a limit stops a broker before it can register, the process log says so.",
@@ -14,8 +14,8 @@ var awayCodes = []description{
 	{
 		Code:       BrokerLost,
 		Severities: []Severity{Warning, Info},
-		Meaning: "A broker went without unregistering, and has not returned. It is info for 75 s if the broker lost an " +
-			"election, or was last heard too long ago to be recovered at the node's start.",
+		Meaning: "A broker left without unregistering, and has not returned. It is info for 75 s after a lost " +
+			"election, or if it was too old to recover.",
 		Cost:     "Its messages cannot be read unless another broker of its group has them.",
 		Remedy:   "Start the broker again. If it is gone for good, say so with this command.",
 		Commands: []string{`mqadmin updateKvConfig -n "$NAMESRV_ADDR" -s ROUTELOG_RETIRED -k KEY -v TIME`},
@@ -23,7 +23,7 @@ var awayCodes = []description{
 	{
 		Code:       TopicUnrouted,
 		Severities: []Severity{Critical, Info},
-		Meaning:    "A topic lost its last route, and a lost broker had it. It is info while that loss is info.",
+		Meaning:    "A topic lost its last route with a lost broker.",
 		Cost:       "Producers cannot send to the topic, and consumers cannot read it.",
 		Remedy:     "Start the lost broker again, or create the topic on another broker.",
 		Commands:   []string{"routelog explain TOPIC"},
@@ -49,11 +49,10 @@ var awayCodes = []description{
 	{
 		Code:       Silent,
 		Severities: []Severity{Warning},
-		Meaning: "A routed broker has been silent for half of its lease, or for 5 min. Time in which this node was stopped " +
-			"or paused does not count.",
-		Cost:     "If the broker is frozen or cut off, sends to it fail until its lease ends.",
-		Remedy:   "Check the broker's process and its network. To keep producers away from its group meanwhile, drain it.",
-		Commands: []string{drainCommand},
+		Meaning:    "A routed broker has been silent for half of its lease, or for 5 min.",
+		Cost:       "If the broker is frozen or cut off, sends to it fail until its lease ends.",
+		Remedy:     "Check the broker's process and its network. To keep producers away from its group meanwhile, drain it.",
+		Commands:   []string{drainCommand},
 	},
 	{
 		Code:       Flapping,
@@ -67,9 +66,8 @@ var awayCodes = []description{
 	{
 		Code:       Refused,
 		Severities: []Severity{Warning, Info},
-		Meaning: "A broker's registration was refused in the last 75 s, and none was accepted since. It is info at first if " +
-			"the registration had only one topic, because a healthy broker's whole table follows.",
-		Cost: "The broker's topics are missing from this node's routes, or will be when its lease ends.",
+		Meaning:    "A broker's latest registration, in the last 75 s, was refused.",
+		Cost:       "The broker's topics are missing from this node's routes, or will be when its lease ends.",
 		Remedy: "Correct what the reason names. If it is an access list, add the broker to --allow-brokers. If it is " +
 			"stateVersion, this broker is a former master and must rejoin as a slave.",
 		Commands: []string{"routelog events --last 10 --kind request.refused"},

@@ -5,9 +5,8 @@ var clientCodes = []description{
 		Code:       TopicMissed,
 		Heading:    "Clients",
 		Severities: []Severity{Warning, Info},
-		Meaning: "An application keeps asking for a topic that has no route: 3 times over 45 s, or 10 times over 5 s. The " +
-			"finding ends when the topic has a route, or 3 min after the last lookup. It is info for 35 s after the node's " +
-			"start. Topics that healthy clients miss, such as TBW102, raise nothing.",
+		Meaning: "An application keeps asking for a topic that has no route: 3 times over 45 s, or 10 times over 5 " +
+			"s. It ends with a route, or 3 min after the last lookup.",
 		Cost:     "The application is given no route, so a new producer or consumer cannot use the topic.",
 		Remedy:   "Find out why the topic has no route.",
 		Commands: []string{"routelog explain TOPIC"},

@@ -11,8 +11,8 @@ var failoverCodes = []description{
 		Code:       SuspectWritable,
 		Heading:    "Failover and drains",
 		Severities: []Severity{Critical},
-		Meaning: "A master is suspect, and --failover on has left some of its topics writable. Those have no other " +
-			"writable broker, are ordered or may be, are static, or match --failover-exempt.",
+		Meaning: "A master is suspect, and some of its topics stay writable: they have no other broker, may be " +
+			"ordered, or are exempt.",
 		Cost: "While the broker hangs, those sends fail or wait. For an ordered topic, that is each key that maps to this broker.",
 		Remedy: "Repair or restart the broker. Create a topic that has no other broker on a second broker. If sharding keys " +
 			"may move, drain the broker.",
@@ -21,9 +21,8 @@ var failoverCodes = []description{
 	{
 		Code:       Suspect,
 		Severities: []Severity{Warning},
-		Meaning: "A master that answered probes has given no good answer for --suspect-after. With --failover observe, " +
-			"the text says what --failover on would do.",
-		Cost: "Producers skip the group after their next poll. Consumers cannot read its messages while it hangs.",
+		Meaning:    "A master that answered probes has given no good answer for --suspect-after.",
+		Cost:       "Producers skip the group after their next poll. Consumers cannot read its messages while it hangs.",
 		Remedy: "Check the broker's process, its disk and its network. Suspicion ends by itself when the broker answers " +
 			"again. To keep the broker out of writes until you have checked it, drain it.",
 		Commands: []string{drainCommand},
@@ -31,9 +30,8 @@ var failoverCodes = []description{
 	{
 		Code:       ProbesFailing,
 		Severities: []Severity{Warning},
-		Meaning: "More than half of a cluster's masters fail their probes, and no peer confirms that they hang. " +
-			"Masters that have never answered count only if none has. This one finding stands for all of them. " +
-			"In a cluster with only one master, the finding is about that master instead.",
+		Meaning: "More than half of a cluster's masters fail their probes, and no peer confirms it. No route " +
+			"changes.",
 		Cost: "This node takes no master of the cluster out of writes, even one that really hangs.",
 		Remedy: "Check the network and the firewall from this node to the brokers' ports. If the brokers enforce TLS, give " +
 			"--probe-tls. With --peers, the nodes find out by themselves whether the brokers are at fault.",
@@ -41,10 +39,9 @@ var failoverCodes = []description{
 	{
 		Code:       Unprobed,
 		Severities: []Severity{Warning, Info},
-		Meaning: "Failover is on or observing, and a master cannot become suspect, or its topics cannot be taken out " +
-			"of writes. It is info for the first 5 s, and for a borrowed broker.",
-		Cost:   "If this master hangs, this node sends producers to it until its lease ends.",
-		Remedy: "Correct the cause that the text names.",
+		Meaning:    "Failover cannot protect a master. The text says why.",
+		Cost:       "If this master hangs, this node sends producers to it until its lease ends.",
+		Remedy:     "Correct the cause that the text names.",
 		Cases: []remedyCase{
 			{
 				Name:   string(probe.Forbidden),
@@ -92,7 +89,7 @@ var failoverCodes = []description{
 	{
 		Code:       Drained,
 		Severities: []Severity{Info},
-		Meaning:    "An operator drained a group. The text says who and why. The finding stays while the group is away.",
+		Meaning:    "An operator drained a group.",
 		Cost:       "Producers skip the group. Consumers still read it.",
 		Remedy:     "When the work on the broker is done, end the drain.",
 		Commands:   []string{`routelog undrain NAME --nodes "$NAMESRV_ADDR"`},

@@ -94,9 +94,8 @@ var nodeCodes = []description{
 	{
 		Code:       ClockJumped,
 		Severities: []Severity{Warning, Info},
-		Meaning: "The wall clock jumped by 5 s or more. It is a warning for an hour or until a restart, and then info while " +
-			"an earlier event's time is still ahead of the clock.",
-		Cost:   "Times in history may be wrong around the jump. Routes and leases are not affected.",
-		Remedy: "Check the host's time service. To look at that stretch of history, give event numbers and not times.",
+		Meaning:    "The clock jumped by 5 s or more. It is a warning for an hour, or until a restart.",
+		Cost:       "Times in history may be wrong around the jump. Routes and leases are not affected.",
+		Remedy:     "Check the host's time service. To look at that stretch of history, give event numbers and not times.",
 	},
 }

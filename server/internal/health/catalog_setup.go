@@ -5,8 +5,7 @@ var setupCodes = []description{
 		Code:       Clash,
 		Heading:    "Brokers that are set up wrong",
 		Severities: []Severity{Critical, Warning, Info},
-		Meaning: "Brokers of two clusters use one brokerName. The later one is kept out, as for id_contested. It is info if " +
-			"only one still uses the name, and the cluster list shows both.",
+		Meaning:    "Brokers of two clusters use one brokerName. The later one is kept out.",
 		Cost: "Nobody reaches a broker that is kept out. If both are routed, routes mix the topics and addresses of two " +
 			"clusters, so messages can go to the wrong one.",
 		Remedy:   "Give one cluster's brokers another brokerName, and restart them.",
@@ -15,8 +14,8 @@ var setupCodes = []description{
 	{
 		Code:       IDContested,
 		Severities: []Severity{Critical, Warning},
-		Meaning: "Two addresses register with one brokerName and brokerId. A running master keeps its place, and the later " +
-			"one is kept out. That is a warning until both have registered. Two slaves keep replacing each other.",
+		Meaning: "Two addresses register with one brokerName and brokerId. A second master is kept out. Two slaves " +
+			"keep replacing each other.",
 		Cost: "Nobody reaches a master that is kept out. Consumers switch between two slaves, and so can miss messages or " +
 			"read them twice.",
 		Remedy: "Stop the broker that should not have this name, or give it another brokerName, or another brokerId if it is " +

@@ -25,8 +25,8 @@ var topicCodes = []description{
 	{
 		Code:       Unnamed,
 		Severities: []Severity{Warning, Info},
-		Meaning: "A group's registrations have stopped naming a topic that is still routed to it. This happens when " +
-			"deleteTopic succeeds on the brokers and is refused here.",
+		Meaning: "A group has stopped registering a topic that is still routed to it, as when deleteTopic works on " +
+			"the brokers and is refused here.",
 		Cost: "Sends to that group fail, unless the broker creates the topic again by itself.",
 		Remedy: "If no broker of the cluster has the topic any more, delete it here too, as a caller that --allow-admin allows. If " +
 			"other groups still have it, create it on this group again, or wait for the sweep after the broker's " +
@@ -63,8 +63,8 @@ var topicCodes = []description{
 	{
 		Code:       BlankTopic,
 		Severities: []Severity{Warning},
-		Meaning: "A broker registered a topic whose name is empty in the last 75 s. Brokers up to 4.6.0 create it when a " +
-			"send names no topic, as the probes of earlier routelog releases did.",
+		Meaning: "A broker registers a topic with an empty name. Brokers up to 4.6.0 create it when a send names " +
+			"no topic.",
 		Cost:     "No route is lost. But an earlier routelog release refuses the whole broker for it.",
 		Remedy:   "Delete the topic with the mqadmin of the broker's own release. The broker needs no restart.",
 		Commands: []string{`mqadmin deleteTopic -n "$NAMESRV_ADDR" -c CLUSTER -t ''`},

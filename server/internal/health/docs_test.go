@@ -21,23 +21,13 @@ func TestTheManualListsTheCatalog(t *testing.T) {
 	var list strings.Builder
 	for _, entry := range health.Catalog {
 		if entry.Heading != "" {
-			fmt.Fprintf(&list, "\n## %s\n", entry.Heading)
+			fmt.Fprintf(&list, "\n## %s\n\n| Code | Severity | Meaning |\n|---|---|---|\n", entry.Heading)
 		}
 		var severities []string
 		for _, severity := range entry.Severities {
 			severities = append(severities, string(severity))
 		}
-		fmt.Fprintf(&list, "\n### `%s`\n\n%s\n\n", entry.Code, entry.Meaning)
-		fmt.Fprintf(&list, "- Severity: %s.\n- Cost: %s\n- Remedy: %s\n", strings.Join(severities, " or "), entry.Cost, entry.Remedy)
-		for _, command := range entry.Commands {
-			fmt.Fprintf(&list, "  `%s`\n", command)
-		}
-		if len(entry.Cases) > 0 {
-			fmt.Fprint(&list, "\n| Cause | Remedy |\n|---|---|\n")
-		}
-		for _, c := range entry.Cases {
-			fmt.Fprintf(&list, "| %s | %s |\n", c.Clause, c.Remedy)
-		}
+		fmt.Fprintf(&list, "| `%s` | %s | %s |\n", entry.Code, strings.Join(severities, ", "), entry.Meaning)
 	}
 	wantFile(t, page, introduction+marker+list.String())
 }

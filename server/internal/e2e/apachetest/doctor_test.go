@@ -143,7 +143,7 @@ func (s *site) awaitTraffic() {
 	}
 }
 
-// restartBrokers follows "Rolling restarts" in docs/operations.md.
+// restartBrokers follows "Restarting a broker" in docs/operations.md.
 func (s *site) restartBrokers() {
 	stop := func(b *javaServer) {
 		b.Signal(syscall.SIGTERM)
@@ -170,7 +170,7 @@ func (s *site) restartBrokers() {
 	}
 }
 
-// restartNodes follows the same section.
+// restartNodes follows "Restarting the nodes" on the same page.
 func (s *site) restartNodes() {
 	for _, n := range s.nodes {
 		servertest.Equal(s.t, n.Stop(), 0)

@@ -35,12 +35,13 @@ func found(t testing.TB, pattern, text string) (matches []string) {
 }
 
 func TestTheManualAndTheExamplesNameRealFlags(t *testing.T) {
-	help := "--help " // of the commands that these files use
-	for _, command := range []string{"serve", "events", "drain"} {
+	help := "--help --install --upgrade --now " // and of dpkg, rpm and systemctl
+	for _, command := range []string{"serve", "events", "drain", "clients", "incidents", "explain"} {
 		_, text := servertest.Command(t, command, "--help")
 		help += text
 	}
-	text := read(t, "operations.md", "security.md", "process.md", "outside.md", "deploy/routelog.service", "deploy/statefulset.yaml")
+	text := read(t, "setup.md", "troubleshooting.md", "operations.md", "security.md", "failover.md", "storage.md",
+		"deploy/routelog.service", "deploy/statefulset.yaml", "deploy/package/routelog.env")
 	flags := found(t, `--([a-z][a-z-]*)`, text)
 	for _, variable := range found(t, `ROUTELOG_(\w+)`, text+read(t, "deploy/Dockerfile")) {
 		flags = append(flags, strings.ToLower(strings.ReplaceAll(variable, "_", "-")))

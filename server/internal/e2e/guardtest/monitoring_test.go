@@ -79,7 +79,7 @@ func TestTheManualTheAlertsAndTheDashboardNameRealMetrics(t *testing.T) {
 	t.Parallel()
 	metrics := scrape(t)
 	served := found(t, `# TYPE (routelog_\w+)`, metrics)
-	listed := found(t, "(?m)^\\| `(routelog_\\w+)", read(t, "monitoring.md"))
+	listed := found(t, "`(routelog_\\w+)", read(t, "monitoring.md"))
 	servertest.Equal(t, listed, served)
 
 	pages, err := fs.Glob(os.DirFS(docs), "*.md")

@@ -77,38 +77,20 @@ func TestSuspicionsDrainsAndLoansStillOpen(t *testing.T) {
 	if *newFixture && !exists(failoverFixture) {
 		writeFailoverFixture(t)
 	}
-	backup, err := os.ReadFile(filepath.Join(failoverFixture, "backup"))
-	must(t, err)
-	restored := t.TempDir()
-	_, err = Restore(t.Context(), bytes.NewReader(backup), restored)
-	must(t, err)
-
-	for _, dir := range []string{copyDir(t, filepath.Join(failoverFixture, "data")), restored} {
-		n := open(t, dir, Options{})
+	f := fixture{name: filepath.Base(failoverFixture), hash: failoverHash, digest: failoverDigest}
+	for _, n := range f.open(t) {
 		head := n.Head()
-		if head.Position.Hash.String() != failoverHash || head.State.Digest().String() != failoverDigest {
-			t.Fatalf("%+v, digest %s", head.Position, head.State.Digest())
-		}
-		again, err := Restore(t.Context(), bytes.NewReader(n.backup()), t.TempDir())
-		if err != nil || again.Last != head.Position {
-			t.Errorf("a new backup restores to %+v: %v", again, err)
-		}
-
 		var story []string
 		for e, err := range n.log.Events(0, head.Position.Seq) {
 			must(t, err)
-			if e.Kind() == event.KindNodeRestored {
-				story = append(story, "restore")
-			} else {
-				story = append(story, string(e.Kind()))
-			}
+			story = append(story, string(e.Kind()))
 		}
 		want := []string{
 			"broker.registered",
 			"broker.registered", // it ends the loan
 			"broker.registered",
 			"broker.expired",
-			"restore",
+			"node.restored",
 			"broker.suspected",
 			"broker.suspected",
 			"broker.cleared",

@@ -19,7 +19,7 @@ func restoredStory(t *testing.T) (dir string, backupSeq uint64) {
 func wantOneRestore(t *testing.T, st *Store, seq, backupSeq uint64) {
 	t.Helper()
 	restores := whole(t, st).Restores
-	if restores == nil || len(*restores) != 1 || (*restores)[0].Seq != seq || (*restores)[0].BackupSeq != backupSeq {
+	if restores == nil || len(restores) != 1 || restores[0].Seq != seq || restores[0].BackupSeq != backupSeq {
 		t.Fatalf("the restores are %+v, want one in event %d after event %d", restores, seq, backupSeq)
 	}
 }
@@ -73,7 +73,7 @@ func TestVerifyingABackup(t *testing.T) {
 
 	report, err := VerifyBackup(t.Context(), bytes.NewReader(backup), VerifyOptions{Hash: noted.Hash})
 	must(t, err)
-	if report.Fault != nil || report.Events != last+2 || report.Last != n.Head().Position || report.HashSeq != 7 || len(*report.Restores) != 1 {
+	if report.Fault != nil || report.Events != last+2 || report.Last != n.Head().Position || report.HashSeq != 7 || len(report.Restores) != 1 {
 		t.Errorf("a good backup gives %+v", report)
 	}
 

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/routelog/routelog/eventlog"
 	"github.com/routelog/routelog/eventlog/event"
@@ -29,18 +28,13 @@ type Report struct {
 	Last      eventlog.Position     // the last good event
 	HashSeq   uint64                // the event that has the noted hash
 	Fault     *eventlog.DamageError // the first thing wrong; nil if the history is whole
-	Restores  *Restores             // nil if the history shows none
+	Restores  []Restoration         // oldest first
 }
-
-// Restores are the times that a history was put back from a backup, oldest first.
-type Restores []Restoration
 
 // Restoration is one restore. Whatever the node had recorded after the backup is missing from the history.
 type Restoration struct {
-	Seq        uint64    `json:"seq,omitempty"` // the event that records it; 0 until a server has started
-	At         time.Time `json:"at,omitzero"`
-	BackupSeq  uint64    `json:"backupSeq"`           // the backup's last event
-	BackupTime time.Time `json:"backupTime,omitzero"` // of that event
+	Seq uint64 `json:"seq,omitempty"` // the event that records it; 0 until a server has started
+	event.NodeRestored
 }
 
 // count takes in an event that was found good.
@@ -48,15 +42,8 @@ func (r *Report) count(e event.Event) {
 	r.Events++
 	r.Last = eventlog.PositionOf(e)
 	if restored, ok := e.Upgraded().Data.(*event.NodeRestored); ok {
-		r.addRestore(e.Seq, *restored)
+		r.Restores = append(r.Restores, Restoration{Seq: e.Seq, NodeRestored: *restored})
 	}
-}
-
-func (r *Report) addRestore(seq uint64, restored event.NodeRestored) {
-	if r.Restores == nil {
-		r.Restores = new(Restores)
-	}
-	*r.Restores = append(*r.Restores, Restoration{Seq: seq, At: restored.At, BackupSeq: restored.BackupSeq, BackupTime: restored.BackupTime})
 }
 
 // Verify checks the data directory of a stopped server, even one too damaged for OpenReadOnly.
@@ -91,7 +78,7 @@ func (st *Store) Verify(ctx context.Context, opts VerifyOptions) (Report, error)
 		return v.Report, err
 	}
 	if restored != nil {
-		v.addRestore(0, *restored)
+		v.Restores = append(v.Restores, Restoration{NodeRestored: *restored})
 	}
 	if aside := st.damage(); len(aside) > 0 {
 		v.Fault = aside[0].asFault()

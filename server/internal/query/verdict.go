@@ -30,9 +30,9 @@ type Verdict struct {
 
 // Audit is what a node knows beyond the soundness of its own files.
 type Audit struct {
-	Restores   snapshots.Restores `json:"restores,omitempty"`
-	Marks      []PeerMark         `json:"marks,omitempty"`      // by address, and then oldest first
-	MarksError string             `json:"marksError,omitempty"` // why the marks cannot be read
+	Restores   []snapshots.Restoration `json:"restores,omitempty"`
+	Marks      []PeerMark              `json:"marks,omitempty"`      // by address, and then oldest first
+	MarksError string                  `json:"marksError,omitempty"` // why the marks cannot be read
 }
 
 // PeerMark is an event of a peer's history, as that peer once reported it. A history that no longer has the

@@ -70,7 +70,7 @@ func verdictOf(r snapshots.Report, err error) (*Verdict, error) {
 		v.Fault = &Fault{Seq: r.Fault.Seq, File: r.Fault.File, Reason: r.Fault.Err.Error()}
 	}
 	if r.Restores != nil {
-		v.Audit = &Audit{Restores: *r.Restores}
+		v.Audit = &Audit{Restores: r.Restores}
 	}
 	return v, nil
 }

@@ -1,6 +1,7 @@
 package eventlog
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -220,7 +221,7 @@ func (l *Log) syncNames() error {
 	if l.writer.nameSynced {
 		return nil
 	}
-	err := syncDirs(l.dir, filepath.Dir(l.dir))
+	err := cmp.Or(SyncDir(l.dir), SyncDir(filepath.Dir(l.dir)))
 	l.writer.nameSynced = err == nil
 	return err
 }

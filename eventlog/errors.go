@@ -32,10 +32,7 @@ func (e *DamageError) Error() string {
 
 func (e *DamageError) Unwrap() error { return e.Err }
 
-func isDamage(err error) bool {
-	var damage *DamageError
-	return errors.As(err, &damage)
-}
+func isDamage(err error) bool { return errors.As(err, new(*DamageError)) }
 
 // asDamageError turns a failure to read a file into a DamageError, unless the fault lies outside the
 // file. An error from the system says nothing about the content, even EIO: the next read may succeed.

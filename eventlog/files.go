@@ -81,21 +81,16 @@ func initSegment(path string, h header) error {
 	return errors.Join(err, db.Close())
 }
 
-// syncDirs makes the names in each directory durable. Windows has no such call.
-func syncDirs(dirs ...string) error {
+// SyncDir makes the names in a directory durable. Windows has no such call.
+func SyncDir(dir string) error {
 	if runtime.GOOS == "windows" {
 		return nil
 	}
-	for _, dir := range dirs {
-		f, err := os.Open(dir)
-		if err != nil {
-			return err
-		}
-		if err := errors.Join(f.Sync(), f.Close()); err != nil {
-			return err
-		}
+	f, err := os.Open(dir)
+	if err != nil {
+		return err
 	}
-	return nil
+	return errors.Join(f.Sync(), f.Close())
 }
 
 // Segment describes one file of the log.
@@ -153,7 +148,7 @@ func (l *Log) Trim() error {
 	if err := l.remove(segments[0], l.positionOrSeq(segments[1].first)); err != nil {
 		return err
 	}
-	return syncDirs(l.dir)
+	return SyncDir(l.dir)
 }
 
 // remove deletes the oldest segment. No reader learns of that before First has moved.

@@ -62,7 +62,7 @@ type indexing struct {
 
 func indexingOf(e event.Event) indexing {
 	var in indexing
-	tags, wide := tagsOf(e.Data)
+	tags, wide := tagsOf(e)
 	for _, tag := range tags {
 		in.entries = append(in.entries, entryOf(tag, e.Seq))
 	}
@@ -145,7 +145,7 @@ type indexSum uint64
 func (s *indexSum) add(e entry, wide []byte) { *s += indexSum(checksum(e[:], wide)) }
 
 func (s *indexSum) addEvent(e event.Event) {
-	tags, wide := tagsOf(e.Data)
+	tags, wide := tagsOf(e)
 	for _, tag := range tags {
 		var encoded []byte
 		if tag == wideTag {

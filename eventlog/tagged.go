@@ -28,20 +28,25 @@ type Narrowed struct {
 // Narrow returns a reader that takes little time over the other topics of a large registration.
 func (l *Log) Narrow(topic string) Narrowed { return Narrowed{log: l, topic: topic} }
 
+// Changes is like Log.Changes.
+func (n Narrowed) Changes(from, to uint64) iter.Seq2[event.Event, error] {
+	return n.log.forward(from, to, n.picker((*batch).changesForward))
+}
+
 // Tagged is like Log.Tagged.
 func (n Narrowed) Tagged(from, to uint64, tags ...Tag) iter.Seq2[event.Event, error] {
-	return n.log.forward(from, to, n.picker(newSearch(tags, false)))
+	return n.log.forward(from, to, n.picker(newSearch(tags, false).read))
 }
 
 // TaggedBackward is like Log.TaggedBackward.
 func (n Narrowed) TaggedBackward(from, to uint64, tags ...Tag) iter.Seq2[event.Event, error] {
-	return n.log.backward(from, to, n.picker(newSearch(tags, true)))
+	return n.log.backward(from, to, n.picker(newSearch(tags, true).read))
 }
 
-func (n Narrowed) picker(s search) picker {
+func (n Narrowed) picker(read picker) picker {
 	return func(b *batch, v *view, sp *span) error {
 		b.onlyTopic = &n.topic
-		return s.read(b, v, sp)
+		return read(b, v, sp)
 	}
 }
 

@@ -120,7 +120,7 @@ func TestAWideEventHasEachOfItsTagsOnceAndInOrder(t *testing.T) {
 			want = append(want, TopicTag(name))
 		}
 		slices.Sort(want)
-		if _, got := tagsOf(&event.Retracted{Topics: names, Mappings: names[:5]}); !slices.Equal(got, slices.Compact(want)) {
+		if _, got := tagsOf(event.Event{Data: &event.Retracted{Topics: names, Mappings: names[:5]}}); !slices.Equal(got, slices.Compact(want)) {
 			t.Errorf("%d topics give other tags", n)
 		}
 	}

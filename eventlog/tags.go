@@ -3,6 +3,7 @@ package eventlog
 import (
 	"hash/crc32"
 	"slices"
+	"strings"
 
 	"github.com/routelog/routelog/eventlog/event"
 )
@@ -22,8 +23,7 @@ const (
 	groupTags Tag = 1 << 30
 	topicTags Tag = 1 << 31
 
-	maxNarrow      = 16
-	orderNamespace = "ORDER_TOPIC_CONFIG"
+	maxNarrow = 16
 )
 
 // TopicTag is on the events that name a topic, which leaves out what befalls a whole group.
@@ -37,17 +37,57 @@ func GroupTag(name string) Tag { return groupTags | hashName([]byte(name)) }
 func hashName(name []byte) Tag { return Tag(crc32.Checksum(name, castagnoli)) % groupTags }
 
 // tagsOf returns a change's entries in the index and, if one is wideTag, its topics. Both are sorted.
-func tagsOf(data event.Payload) (tags, wide []Tag) {
-	var t tagger
-	t.payload(data)
-	if len(t.others) > 0 && t.others[0] != NodeTag {
-		t.others = append(t.others, AnyGroupTag)
+func tagsOf(e event.Event) (tags, wide []Tag) {
+	for _, group := range taggedGroups(e) {
+		tags = append(tags, GroupTag(group), AnyGroupTag)
 	}
-	t.topics = distinct(t.topics)
-	if len(t.topics) > maxNarrow {
-		return distinct(append(t.others, wideTag)), t.topics
+	if concernsNode(e) {
+		tags = append(tags, NodeTag)
 	}
-	return distinct(append(t.others, t.topics...)), nil
+
+	count := 0
+	for range e.Topics() {
+		count++
+	}
+	topics := make([]Tag, 0, count)
+	var name []byte // reused, to hash a name without allocating
+	for topic := range e.Topics() {
+		name = append(name[:0], topic...)
+		topics = append(topics, topicTags|hashName(name))
+	}
+	topics = distinct(topics)
+	if len(topics) > maxNarrow {
+		return distinct(append(tags, wideTag)), topics
+	}
+	return distinct(append(tags, topics...)), nil
+}
+
+// taggedGroups returns the groups whose GroupTag an event has.
+func taggedGroups(e event.Event) (groups []string) {
+	for _, r := range e.Removals() {
+		groups = append(groups, r.Broker.Name)
+	}
+	switch d := e.Data.(type) {
+	case *event.Registered:
+		filters := d.Lease != nil && len(d.Lease.FilterServers) > 0
+		borrowed := d.Lease != nil && d.Lease.Lender != "" || d.EndsLoan != ""
+		if d.Joined || d.Group != nil || len(d.Replaced) > 0 || filters || borrowed {
+			groups = append(groups, d.Broker.Name)
+		}
+	case *event.WriteWiped, *event.WriteAdded, *event.Drained, *event.Undrained:
+		return e.Groups()
+	case *event.Suspected, *event.Cleared, *event.Contested:
+		return []string{e.Brokers()[0].Name}
+	case *event.Heartbeat, *event.Unregistered, *event.Expired, *event.Closed, *event.Refused, *event.TopicAdded,
+		*event.TopicRemoved, *event.Retracted, *event.KeyPut, *event.KeyDeleted, *event.Configured,
+		*event.Started, *event.Stopped, *event.Rebased, event.Note:
+		// These concern no whole group, beyond their removals.
+	}
+	return groups
+}
+
+func concernsNode(e event.Event) bool {
+	return e.Kind() == event.ConfigUpdated || strings.HasPrefix(string(e.Kind()), "node.")
 }
 
 func distinct(tags []Tag) []Tag {
@@ -82,97 +122,5 @@ func radixSort(tags []Tag) {
 			next[value]++
 		}
 		from, to = to, from // after an even number of rounds, the result is in tags
-	}
-}
-
-type tagger struct {
-	topics, others []Tag
-	name           []byte // reused, to hash a name without allocating
-}
-
-func (t *tagger) payload(data event.Payload) {
-	switch d := data.(type) {
-	case *event.Registered:
-		t.change(d.Topics)
-		t.removed(d.Replaced...)
-		filters := d.Lease != nil && len(d.Lease.FilterServers) > 0
-		borrowed := d.Lease != nil && d.Lease.Lender != "" || d.EndsLoan != ""
-		if d.Joined || d.Group != nil || len(d.Replaced) > 0 || filters || borrowed {
-			t.group(d.Broker.Name)
-		}
-	case *event.Unregistered:
-		t.removed(d.Removal)
-	case *event.Expired:
-		t.removed(d.Removal)
-	case *event.Closed:
-		t.removed(d.Removed...)
-	case *event.Refused:
-		if d.Topic != "" {
-			t.topic(d.Topic)
-		}
-	case *event.TopicAdded:
-		t.topic(d.Topic)
-		t.change(d.Topics)
-	case *event.TopicRemoved:
-		t.topic(d.Topic)
-	case *event.Retracted:
-		t.topic(d.Topics...)
-		t.topic(d.Mappings...)
-	case *event.WriteWiped:
-		t.group(d.Group)
-	case *event.WriteAdded:
-		t.group(d.Group)
-	case *event.Suspected:
-		t.group(d.Broker.Name)
-		t.change(d.Topics)
-	case *event.Cleared:
-		t.group(d.Broker.Name)
-	case *event.Drained:
-		t.group(d.Group)
-	case *event.Undrained:
-		t.group(d.Group)
-	case *event.Contested:
-		t.group(d.Namesake.Name)
-	case *event.KeyPut:
-		t.key(d.Namespace, d.Key)
-	case *event.KeyDeleted:
-		t.key(d.Namespace, d.Key)
-	case *event.Started, *event.Stopped, *event.Rebased, *event.Configured,
-		*event.NodePaused, *event.NodeRestored, *event.NodeImported, *event.NodeConfigured:
-		t.others = append(t.others, NodeTag)
-	case *event.Heartbeat, event.Note:
-		// A quiet event is not indexed, nor is the sample record of the reference files.
-	}
-}
-
-func (t *tagger) topic(names ...string) {
-	t.topics = slices.Grow(t.topics, len(names))
-	for _, name := range names {
-		t.name = append(t.name[:0], name...)
-		t.topics = append(t.topics, topicTags|hashName(t.name))
-	}
-}
-
-func (t *tagger) key(namespace, key string) {
-	if namespace == orderNamespace {
-		t.topic(key)
-	}
-}
-
-func (t *tagger) group(name string) { t.others = append(t.others, GroupTag(name)) }
-
-func (t *tagger) removed(removals ...event.Removal) {
-	for _, r := range removals {
-		t.group(r.Broker.Name)
-	}
-}
-
-func (t *tagger) change(c event.TopicChange) {
-	for _, w := range c.Writes {
-		t.topic(w.Topics...)
-	}
-	t.topic(c.Removed...)
-	for _, m := range c.Mappings {
-		t.topic(m.Topic)
 	}
 }

@@ -25,22 +25,14 @@ func Affected(before, after *State, e event.Event) (groups, topics []string) {
 		}
 	case *event.Retracted:
 		a.add(d.Broker.Name, slices.Concat(d.Topics, d.Mappings)...)
-	case *event.WriteWiped:
-		a.group(d.Group, true)
-	case *event.WriteAdded:
-		a.group(d.Group, true)
+	case *event.WriteWiped, *event.WriteAdded, *event.Drained, *event.Undrained:
+		a.group(e.Groups()[0], true)
 	case *event.Suspected:
 		a.change(d.Broker.Name, d.Topics)
 	case *event.Cleared:
 		a.group(d.Broker.Name, d.Topics > 0)
-	case *event.Drained:
-		a.group(d.Group, true)
-	case *event.Undrained:
-		a.group(d.Group, true)
-	case *event.KeyPut:
-		a.key(d.Namespace, d.Key)
-	case *event.KeyDeleted:
-		a.key(d.Namespace, d.Key)
+	case *event.KeyPut, *event.KeyDeleted:
+		a.topics = slices.Collect(e.Topics())
 	case *event.Configured, *event.Started:
 		x := before.switches
 		y := after.switches
@@ -94,12 +86,6 @@ func (a *affected) change(group string, change event.TopicChange) {
 	}
 	for _, m := range change.Mappings {
 		a.add(group, m.Topic)
-	}
-}
-
-func (a *affected) key(namespace, key string) {
-	if namespace == OrderNamespace {
-		a.topics = append(a.topics, key)
 	}
 }
 

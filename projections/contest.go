@@ -51,18 +51,7 @@ func (s *State) Rival(b event.Broker) (event.Live, bool) {
 }
 
 // Contests walks the contests by name.
-func (s *State) Contests() iter.Seq[event.Contest] {
-	return func(yield func(event.Contest) bool) {
-		s.contests.Scan(func(_ string, contests []event.Contest) bool {
-			for _, contest := range contests {
-				if !yield(contest) {
-					return false
-				}
-			}
-			return true
-		})
-	}
-}
+func (s *State) Contests() iter.Seq[event.Contest] { return elements(&s.contests) }
 
 // ContestsOver returns the contests over a name, by the namesake's address.
 func (s *State) ContestsOver(name string) []event.Contest {

@@ -78,7 +78,9 @@ func (c Adopt) decide(s *State) []event.Payload {
 	if s.BrokerCount() > 0 {
 		return nil
 	}
-	next := Restore(withoutFailover(c.Tables))
+	tables := *c.Tables
+	tables.Suspicions = nil // so that Restore gives back the write bits that they took
+	next := Restore(&tables)
 	for _, live := range slices.Collect(next.Brokers()) {
 		if live.Lender != "" {
 			next = applyPayloads(next, Unregister{Broker: live.Broker}.decide(next))
@@ -108,13 +110,6 @@ func (c Adopt) decide(s *State) []event.Payload {
 		detail = "took what operators had set on " + c.Peer
 	}
 	return one(&event.Rebased{Reason: event.RebasePeer, Detail: detail, Tables: *next.Tables()})
-}
-
-// withoutFailover returns an image that has no suspicion. Restore then gives back what was withheld.
-func withoutFailover(t *event.Tables) *event.Tables {
-	plain := *t
-	plain.Suspicions = nil
-	return &plain
 }
 
 func (c Adopt) switches(s *State) event.Switches {

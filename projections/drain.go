@@ -21,11 +21,7 @@ const (
 func (s *State) Drain(group string) (event.Drain, bool) { return s.drains.Get(group) }
 
 // Drains walks the drains by group name.
-func (s *State) Drains() iter.Seq[event.Drain] {
-	return func(yield func(event.Drain) bool) {
-		s.drains.Scan(func(_ string, d event.Drain) bool { return yield(d) })
-	}
-}
+func (s *State) Drains() iter.Seq[event.Drain] { return values(&s.drains) }
 
 // Drain keeps a group out of writes until Undrain. Without Force it is refused if the name is unknown, or if the group
 // is the last healthy one that takes a topic's writes. A repeat keeps the first time, and the reason if it gives none.

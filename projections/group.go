@@ -156,11 +156,6 @@ func (g *Group) WipedTopics() int {
 	return g.countTopics(func(e *event.Entry) bool { return e.Wiped })
 }
 
-// UnnamedTopics returns how many of its topics its registrations have stopped naming.
-func (g *Group) UnnamedTopics() int {
-	return g.countTopics(func(e *event.Entry) bool { return e.Unnamed })
-}
-
 func (g *Group) countTopics(match func(*event.Entry) bool) int {
 	count := 0
 	for id, uses := range g.uses {

@@ -71,19 +71,6 @@ func (r Row) Equal(other Row) bool {
 // Hash returns the same for rows of one State that are Equal. It means nothing outside the process.
 func (r Row) Hash() uint64 { return hashRow(r.ids()) }
 
-// BrokerOrder returns the groups in the order of a route's brokerDatas, or nil if that is the row's own.
-func (r Row) BrokerOrder() []string {
-	if slotMask(r.Len()) == slotMask(r.Len()+1) {
-		return nil
-	}
-	symbols := r.symbols()
-	names := make([]string, 0, r.Len())
-	for _, id := range symbols.appendGrown(nil, r.ids(), slotMask(r.Len())) {
-		names = append(names, symbols[id].entry.Group)
-	}
-	return names
-}
-
 // Parts walks one of this State's rows, and gives each entry with its group. The order is that of a route's
 // queueDatas, or of its brokerDatas.
 func (s *State) Parts(row Row, forBrokerDatas bool) iter.Seq2[*Group, *event.Entry] {

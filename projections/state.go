@@ -74,6 +74,26 @@ func (s *State) draft() *State {
 // fork takes the tree by value because Copy writes to its receiver, which other goroutines are reading.
 func fork[V any](tree btree.Map[string, V]) btree.Map[string, V] { return *tree.Copy() }
 
+// values walks a tree's values by key.
+func values[V any](tree *btree.Map[string, V]) iter.Seq[V] {
+	return func(yield func(V) bool) {
+		tree.Scan(func(_ string, v V) bool { return yield(v) })
+	}
+}
+
+// elements walks what the lists in a tree hold, by key.
+func elements[V any](tree *btree.Map[string, []V]) iter.Seq[V] {
+	return func(yield func(V) bool) {
+		for list := range values(tree) {
+			for _, v := range list {
+				if !yield(v) {
+					return
+				}
+			}
+		}
+	}
+}
+
 // Group returns the group of that name, or nil.
 func (s *State) Group(name string) *Group {
 	g, _ := s.groups.Get(name)
@@ -81,11 +101,7 @@ func (s *State) Group(name string) *Group {
 }
 
 // Groups walks the groups by name.
-func (s *State) Groups() iter.Seq[*Group] {
-	return func(yield func(*Group) bool) {
-		s.groups.Scan(func(_ string, g *Group) bool { return yield(g) })
-	}
-}
+func (s *State) Groups() iter.Seq[*Group] { return values(&s.groups) }
 
 // Clusters returns clusterAddrTable: each cluster's group names, sorted.
 func (s *State) Clusters() map[string][]string {
@@ -127,18 +143,7 @@ func (s *State) Mappings(topic string) []event.Mapping {
 }
 
 // AllMappings walks every mapping by topic, including those whose topic has no queue entry.
-func (s *State) AllMappings() iter.Seq[event.Mapping] {
-	return func(yield func(event.Mapping) bool) {
-		s.mappings.Scan(func(_ string, mappings []event.Mapping) bool {
-			for _, m := range mappings {
-				if !yield(m) {
-					return false
-				}
-			}
-			return true
-		})
-	}
-}
+func (s *State) AllMappings() iter.Seq[event.Mapping] { return elements(&s.mappings) }
 
 // Revision rises with each event that is not quiet. Along one chain of Apply calls, two states of the
 // same revision have the same routes.

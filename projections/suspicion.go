@@ -12,11 +12,7 @@ import (
 func (s *State) Suspicion(group string) (event.Suspicion, bool) { return s.suspicions.Get(group) }
 
 // Suspicions walks the suspicions by group name.
-func (s *State) Suspicions() iter.Seq[event.Suspicion] {
-	return func(yield func(event.Suspicion) bool) {
-		s.suspicions.Scan(func(_ string, suspicion event.Suspicion) bool { return yield(suspicion) })
-	}
-}
+func (s *State) Suspicions() iter.Seq[event.Suspicion] { return values(&s.suspicions) }
 
 // WithheldTopics returns how many of its entries suspicion has taken out of writes.
 func (g *Group) WithheldTopics() int {

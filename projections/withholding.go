@@ -32,6 +32,26 @@ func (s *State) Verdict(topic, group string) Verdict {
 	return newJudge(s).survey(topic).verdict(entry, suspicion)
 }
 
+// Verdicts walks a suspect group's topics, each with its Verdict. It yields nothing for another group.
+func (s *State) Verdicts(group string) iter.Seq2[string, Verdict] {
+	return func(yield func(string, Verdict) bool) {
+		suspicion, isSuspect := s.Suspicion(group)
+		if !isSuspect {
+			return
+		}
+		j := newJudge(s)
+		for topic, entry := range s.EntriesOf(group) {
+			verdict := VerdictWithhold
+			if !entry.Withheld {
+				verdict = j.survey(topic).verdict(entry, suspicion)
+			}
+			if !yield(topic, verdict) {
+				return
+			}
+		}
+	}
+}
+
 // traits is what the rules need to know of an entry, or of any entry in a row.
 type traits uint8
 

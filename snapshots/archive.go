@@ -59,7 +59,7 @@ func keep(path, dir string) error {
 			return err
 		}
 		if theirs, err := sumFile(to); err == nil && theirs == ours {
-			return syncDir(dir)
+			return eventlog.SyncDir(dir)
 		}
 		to += "." + ours
 	}

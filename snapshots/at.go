@@ -117,8 +117,10 @@ func (st *Store) baseless(files []file) *eventlog.DamageError {
 }
 
 // load reads a snapshot and checks that the log passes through it.
-func (st *Store) load(f file) (snapshot, error) {
-	s, err := f.read()
+func (st *Store) load(f file) (snapshot, error) { return st.loadWith(f, event.DecodeTables) }
+
+func (st *Store) loadWith(f file, decode tablesDecoder) (snapshot, error) {
+	s, err := f.read(decode)
 	if err != nil {
 		return s, err
 	}

@@ -172,7 +172,7 @@ func openBackup(r io.Reader) (*backupReader, error) {
 	if err != nil {
 		return nil, badBackup(err)
 	}
-	base, err := decodeSnapshot(r)
+	base, err := decodeSnapshot(r, event.DecodeTables)
 	if err != nil {
 		return nil, badBackup(err)
 	}

@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
+
+	"github.com/routelog/routelog/eventlog"
 )
 
 // MakeDir makes a private directory, and those above it, so that they survive a power cut.
@@ -28,7 +30,7 @@ func MakeDir(dir string) error {
 	if err := os.Mkdir(dir, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	return syncDir(parent)
+	return eventlog.SyncDir(parent)
 }
 
 const tempSuffix = ".tmp"
@@ -87,8 +89,8 @@ func move(from, to string) error {
 	if err := os.Rename(from, to); err != nil {
 		return err
 	}
-	if err := syncDir(filepath.Dir(to)); err != nil || filepath.Dir(from) == filepath.Dir(to) {
+	if err := eventlog.SyncDir(filepath.Dir(to)); err != nil || filepath.Dir(from) == filepath.Dir(to) {
 		return err
 	}
-	return syncDir(filepath.Dir(from))
+	return eventlog.SyncDir(filepath.Dir(from))
 }

@@ -21,7 +21,7 @@ func (n *node) formats() [2]int {
 	n.settle()
 	files, err := n.dir.snapshots().list()
 	must(n.t, err)
-	s, err := files[len(files)-1].read()
+	s, err := files[len(files)-1].read(event.DecodeTables)
 	must(n.t, err)
 	b, err := openBackup(bytes.NewReader(n.backup()))
 	must(n.t, err)

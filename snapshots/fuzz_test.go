@@ -17,7 +17,7 @@ import (
 func survivesASnapshot(t *testing.T, state *projections.State) {
 	var b bytes.Buffer
 	must(t, encodeSnapshot(&b, eventlog.New("", ulid.ULID{1}, eventlog.Position{}, eventlog.Options{}), Image{State: state}))
-	s, err := decodeSnapshot(&b)
+	s, err := decodeSnapshot(&b, event.DecodeTables)
 	if err != nil || s.image().State.Digest() != s.Digest {
 		t.Fatalf("a snapshot of these tables loads as others: %v", err)
 	}
@@ -68,7 +68,7 @@ func FuzzSnapshot(f *testing.F) {
 	f.Add([]byte(`{"format":1,"log":"01ARZ3NDEKTSV4RRFFQ69G5FAV","position":{"seq":3,"time":"2026-03-01T10:00:00Z"}}`))
 	f.Fuzz(func(t *testing.T, b []byte) {
 		for _, r := range []io.Reader{bytes.NewReader(b), framed(t, "snapshot", b, live[20].Tables().Append(nil))} {
-			if s, err := decodeSnapshot(r); err == nil {
+			if s, err := decodeSnapshot(r, event.DecodeTables); err == nil {
 				survivesASnapshot(t, s.image().State)
 			}
 		}

@@ -85,12 +85,8 @@ func replayCost(state *projections.State, e event.Event) time.Duration {
 		return quietCost
 	}
 	c := costs{pages: state.TopicCount()/topicsPerPage + 1}
-	cost := changeCost + c.removing(e.Removals())
+	cost := changeCost + c.removing(e.Removals()) + c.changing(e.TopicChange())
 	switch d := e.Data.(type) {
-	case *event.Registered:
-		cost += c.changing(d.Topics)
-	case *event.TopicAdded:
-		cost += c.changing(d.Topics)
 	case *event.TopicRemoved:
 		cost += changeCost * time.Duration(len(d.Groups))
 	case *event.Retracted:
@@ -99,8 +95,6 @@ func replayCost(state *projections.State, e event.Event) time.Duration {
 		cost += c.rewriting(int(d.Topics))
 	case *event.WriteAdded:
 		cost += c.rewriting(int(d.Topics))
-	case *event.Suspected:
-		cost += c.changing(d.Topics)
 	case *event.Cleared:
 		cost += c.rewriting(int(d.Topics))
 	case *event.Drained:
@@ -113,9 +107,8 @@ func replayCost(state *projections.State, e event.Event) time.Duration {
 		cost += quietCost * time.Duration(d.Brokers)
 	case *event.Rebased:
 		cost += maxReplay // a snapshot spares decoding it again
-	case *event.Unregistered, *event.Expired, *event.Closed, *event.Heartbeat,
-		*event.Refused, *event.KeyDeleted, *event.Configured, *event.Stopped, *event.Contested, event.Note:
-		// These cost nothing beyond their removals.
+	default:
+		// The others cost only their removals and their topic change.
 	}
 	return cost
 }

@@ -100,7 +100,7 @@ func (d dataDir) restore(ctx context.Context, b *backupReader) error {
 	if err := os.Remove(d.restoring()); err != nil {
 		return err
 	}
-	return syncDir(string(d))
+	return eventlog.SyncDir(string(d))
 }
 
 // restorer writes events, and the snapshots that a running Store would have.

@@ -58,5 +58,5 @@ func (st *Store) recordRestore(now time.Time) error {
 	if err := os.Remove(st.dir.restored()); err != nil {
 		return err
 	}
-	return syncDir(string(st.dir))
+	return eventlog.SyncDir(string(st.dir))
 }

@@ -134,7 +134,7 @@ func (k *keeper) makeBase(seq uint64) error {
 	if err == nil {
 		err = move(plain.path(), base.path())
 		if errors.Is(err, os.ErrNotExist) && exists(base.path()) {
-			return syncDir(string(base.dir)) // an earlier try renamed it
+			return eventlog.SyncDir(string(base.dir)) // an earlier try renamed it
 		}
 		return err
 	}

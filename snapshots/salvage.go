@@ -116,7 +116,7 @@ func salvage(logDir string, snapshots snapshotDir, damage *eventlog.DamageError)
 	}
 	r := replayer{state: projections.Empty()}
 	for _, f := range slices.Backward(files) {
-		s, err := f.read()
+		s, err := f.read(event.DecodeTables)
 		if err == nil {
 			r = replayerFrom(s.image())
 			break

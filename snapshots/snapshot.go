@@ -42,14 +42,17 @@ func encodeSnapshot(w io.Writer, log *eventlog.Log, im Image) error {
 	return writeFrame(w, tables)
 }
 
-func decodeSnapshot(r io.Reader) (snapshot, error) {
+// tablesDecoder is event.DecodeTables, or a function that decodes only a part of the tables.
+type tablesDecoder func([]byte) (*event.Tables, error)
+
+func decodeSnapshot(r io.Reader, decode tablesDecoder) (snapshot, error) {
 	s, err := readHeader[snapshot](r, "snapshot")
 	if err != nil {
 		return s, err
 	}
 	b, err := readFrame(r)
 	if err == nil {
-		s.tables, err = event.DecodeTables(b)
+		s.tables, err = decode(b)
 	}
 	return s, err
 }
@@ -133,7 +136,7 @@ func (f file) write(log *eventlog.Log, im Image) error {
 }
 
 // read returns an *eventlog.DamageError if the fault is in the file.
-func (f file) read() (snapshot, error) {
+func (f file) read(decode tablesDecoder) (snapshot, error) {
 	in, err := os.Open(f.path())
 	if errors.Is(err, fs.ErrNotExist) && !f.base {
 		f.base = true // a trim may have renamed it just now
@@ -144,7 +147,7 @@ func (f file) read() (snapshot, error) {
 	}
 	defer in.Close()
 	r := bufio.NewReader(in)
-	s, err := decodeSnapshot(r)
+	s, err := decodeSnapshot(r, decode)
 	if err == nil {
 		err = readEnd(r)
 	}

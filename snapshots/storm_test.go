@@ -123,7 +123,7 @@ func BenchmarkStorm(b *testing.B) {
 			})
 			b.Run("load", func(b *testing.B) {
 				for b.Loop() {
-					s, err := saved.read()
+					s, err := saved.read(event.DecodeTables)
 					must(b, err)
 					projections.Restore(s.tables)
 				}

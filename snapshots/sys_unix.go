@@ -37,14 +37,6 @@ func unlock(f *os.File) error { return errors.Join(unix.Flock(int(f.Fd()), unix.
 
 func mayWrite(path string) error { return unix.Access(path, unix.W_OK) }
 
-func syncDir(dir string) error {
-	f, err := os.Open(dir)
-	if err != nil {
-		return err
-	}
-	return errors.Join(f.Sync(), f.Close())
-}
-
 func diskSpace(dir string) (free, total int64, err error) {
 	var fs unix.Statfs_t
 	err = unix.Statfs(dir, &fs)

@@ -45,9 +45,6 @@ func unlock(f *os.File) error { return f.Close() }
 // mayWrite has nothing to add: taking the lock has opened a file for writing.
 func mayWrite(string) error { return nil }
 
-// syncDir does nothing, because Windows has no such call.
-func syncDir(string) error { return nil }
-
 func diskSpace(dir string) (free, total int64, err error) {
 	path, err := windows.UTF16PtrFromString(dir)
 	if err != nil {

@@ -1,10 +1,8 @@
 package snapshots
 
 import (
-	"bufio"
 	"context"
 	"iter"
-	"os"
 
 	"github.com/routelog/routelog/eventlog"
 	"github.com/routelog/routelog/eventlog/event"
@@ -71,11 +69,11 @@ func (st *Store) rebuildTopic(ctx context.Context, seq uint64, topic string, rea
 		return nil, false
 	}
 	nearest := files[len(files)-1]
-	tables, ok := st.loadTopic(nearest, topic)
-	if !ok {
+	s, err := st.loadWith(nearest, func(b []byte) (*event.Tables, error) { return event.DecodeTablesNarrow(b, topic) })
+	if err != nil {
 		return nil, false
 	}
-	r := replayerFrom(Image{State: projections.Restore(tables)})
+	r := replayerFrom(s.image())
 	for e, err := range read(st.log.Narrow(topic), nearest.seq+1, seq) {
 		if err != nil || ctx.Err() != nil {
 			return nil, false
@@ -83,28 +81,4 @@ func (st *Store) rebuildTopic(ctx context.Context, seq uint64, topic string, rea
 		r.add(e)
 	}
 	return r.image().State, true
-}
-
-// loadTopic reports false unless the snapshot is whole, and the event log passes through it.
-func (st *Store) loadTopic(f file, topic string) (*event.Tables, bool) {
-	position, err := st.log.Position(f.seq)
-	if err != nil {
-		return nil, false
-	}
-	in, err := os.Open(f.path())
-	if err != nil {
-		return nil, false
-	}
-	defer in.Close()
-	r := bufio.NewReader(in)
-	header, err := readHeader[snapshot](r, "snapshot")
-	if err != nil || header.Log != st.log.ID() || header.Position.Hash != position.Hash {
-		return nil, false
-	}
-	encoded, err := readFrame(r)
-	if err != nil {
-		return nil, false
-	}
-	tables, err := event.DecodeTablesNarrow(encoded, topic)
-	return tables, err == nil
 }

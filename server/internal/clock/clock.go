@@ -5,11 +5,11 @@
 package clock
 
 import (
-	"cmp"
 	"context"
 	"sync"
 	"time"
 
+	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/server/wait"
 )
 
@@ -33,11 +33,8 @@ type Clock struct {
 	last       time.Duration
 	skipped    time.Duration
 	graceUntil time.Duration
-	untaken    Pause
+	untaken    *event.NodePaused
 }
-
-// Pause is a time in which the process did not run.
-type Pause struct{ From, To time.Time }
 
 // New returns a clock that reads zero.
 func New() *Clock { return &Clock{start: time.Now()} }
@@ -66,19 +63,21 @@ func (c *Clock) Read() (now time.Duration, justWoke bool) {
 		c.graceUntil = elapsed + wakeGrace
 	}
 	if gap >= LongPause {
-		woke := time.Now().Truncate(time.Millisecond) // as the times of events are
-		began := woke.Add(-gap).Truncate(time.Millisecond)
-		c.untaken = Pause{From: cmp.Or(c.untaken.From, began), To: woke}
+		woke := time.Now().UTC().Truncate(time.Millisecond) // as the times of events are
+		if c.untaken == nil {
+			c.untaken = &event.NodePaused{From: woke.Add(-gap).Truncate(time.Millisecond)}
+		}
+		c.untaken.To = woke
 	}
 	c.last = elapsed
 	return elapsed - c.skipped, elapsed < c.graceUntil
 }
 
-// TakePause returns the long pause that a reading has found since the last call. Several come as one.
-func (c *Clock) TakePause() (pause Pause, found bool) {
+// TakePause returns the long pause that a reading has found since the last call, or nil. Several come as one.
+func (c *Clock) TakePause() *event.NodePaused {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	pause = c.untaken
-	c.untaken = Pause{}
-	return pause, pause != Pause{}
+	pause := c.untaken
+	c.untaken = nil
+	return pause
 }

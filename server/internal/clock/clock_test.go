@@ -5,6 +5,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/routelog/routelog/eventlog/event"
 )
 
 func TestAPauseIsSkippedAndQuietIsNot(t *testing.T) {
@@ -41,7 +43,11 @@ func TestOnlyLongPausesAreReportedAndEachOnce(t *testing.T) {
 		}
 		want := func(from, to time.Time) {
 			t.Helper()
-			pause, found := c.TakePause()
+			pause := c.TakePause()
+			found := pause != nil
+			if !found {
+				pause = new(event.NodePaused)
+			}
 			if !pause.From.Equal(from) || !pause.To.Equal(to) || found == from.IsZero() {
 				t.Errorf("got %v, %v; want %v to %v", pause, found, from, to)
 			}

@@ -79,6 +79,9 @@ func countTopics(field, group string) func(registry.Result, *remoting.Frame) {
 func (s *session) putKV(_ *remoting.Frame, f *fields) (write, error) {
 	c := projections.PutKV{Namespace: f.name("namespace"), Key: f.name("key")}
 	c.Value = f.bounded("value", f.present("value"), maxKVValue, "KV size")
+	if held, _ := s.State().Value(c.Namespace, c.Key); held == c.Value {
+		f.kept -= len(held) // the event of a repeat does not hold the whole value
+	}
 	return write{admin: true, command: c, size: len(c.Value)}, nil
 }
 
@@ -87,7 +90,7 @@ func (s *session) deleteKV(_ *remoting.Frame, f *fields) (write, error) {
 }
 
 // updateConfig allows only the switches. Paths and addresses belong to whoever starts the process.
-func (s *session) updateConfig(req *remoting.Frame, _ *fields) (write, error) {
+func (s *session) updateConfig(req *remoting.Frame, f *fields) (write, error) {
 	if len(req.Body) > maxConfigBody {
 		return write{}, fmt.Errorf("the body has %d bytes, over the config size limit of %d", len(req.Body), maxConfigBody)
 	}
@@ -107,6 +110,7 @@ func (s *session) updateConfig(req *remoting.Frame, _ *fields) (write, error) {
 			return refusal(req, remoting.NoPermission, fmt.Errorf("%.100q cannot be changed while running; nothing was applied", key)), nil
 		}
 		c.Set = append(c.Set, event.Pair{Key: key, Value: strings.TrimSpace(value)})
+		f.kept += len(key) + len(value)
 	}
 	return write{admin: true, command: c, size: len(req.Body)}, nil
 }

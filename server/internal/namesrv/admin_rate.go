@@ -8,7 +8,6 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/server/remoting"
 )
 
@@ -93,41 +92,12 @@ func lacks(allowance *rate.Limiter, whose string, bytes int, now time.Time) erro
 }
 
 // limitAdmin returns an admin write, or its refusal if its caller has written too much.
-func (s *session) limitAdmin(req *remoting.Frame, w write) write {
+// text is how many bytes of the caller's text the write adds to the event log.
+func (s *session) limitAdmin(req *remoting.Frame, w write, text int) write {
 	host, _, _ := net.SplitHostPort(s.conn.Remote())
-	bytes := adminEventBytes + recordedText(w.command, s.State())
+	bytes := adminEventBytes + text
 	if err := s.adminRate.take(adminSource{host: host, code: req.Code}, bytes, time.Now()); err != nil {
 		return refusal(req, remoting.SystemError, err)
 	}
 	return w
-}
-
-// recordedText returns how many bytes of the caller's text an admin write would add to the event log.
-func recordedText(command projections.Command, state *projections.State) int {
-	switch c := command.(type) {
-	case projections.PutKV:
-		if held, _ := state.Value(c.Namespace, c.Key); held == c.Value {
-			return len(c.Namespace) + len(c.Key)
-		}
-		return len(c.Namespace) + len(c.Key) + len(c.Value)
-	case projections.DeleteKV:
-		return len(c.Namespace) + len(c.Key)
-	case projections.DeleteTopic:
-		return len(c.Topic) + len(c.Cluster)
-	case projections.WipeWrite:
-		return len(c.Group)
-	case projections.AddWrite:
-		return len(c.Group)
-	case projections.Drain:
-		return len(c.Group) + len(c.By) + len(c.Reason)
-	case projections.Undrain:
-		return len(c.Group) + len(c.By)
-	case projections.UpdateConfig:
-		bytes := 0
-		for _, p := range c.Set {
-			bytes += len(p.Key) + len(p.Value)
-		}
-		return bytes
-	}
-	return 0
 }

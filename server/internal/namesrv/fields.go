@@ -14,7 +14,8 @@ const maxKVValue = 64 << 10
 // not hold on to the header.
 type fields struct {
 	remoting.Fields
-	err error
+	err  error
+	kept int // the bytes of text that it has given out to be kept
 }
 
 func (f *fields) fault(key, problem string) {
@@ -36,6 +37,7 @@ func (f *fields) bounded(key, value string, limit int, name string) string {
 		f.fault(key, fmt.Sprintf("has %d bytes, over the %s limit of %d", len(value), name, limit))
 		return ""
 	}
+	f.kept += len(value)
 	return strings.Clone(value)
 }
 

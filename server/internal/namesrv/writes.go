@@ -71,7 +71,7 @@ func (s *session) parseWrite(parse parser, req *remoting.Frame) write {
 		return refusal(req, remoting.SystemError, err)
 	}
 	if w.admin {
-		return s.limitAdmin(req, w)
+		return s.limitAdmin(req, w, f.kept)
 	}
 	return w
 }

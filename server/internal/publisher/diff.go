@@ -61,7 +61,7 @@ func (d *diff) attribute(e event.Event) {
 		return
 	}
 	d.Causes = causes(e)
-	if isAdminWrite(e) {
+	if e.AdminWrite() {
 		d.Caller = e.Caller
 	}
 }

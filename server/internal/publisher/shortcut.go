@@ -48,7 +48,7 @@ func (f *follower) shortcut(e event.Event) (shortcut, bool) {
 		return f.edit(d.Broker.Name, projections.Apply(f.rough, event.Event{Data: bare}), d.Topics.Writes)
 	case *event.Unregistered, *event.Expired, *event.Closed:
 		return f.removal(e)
-	case *event.Heartbeat, *event.Refused, *event.Stopped, *event.Contested:
+	case *event.Heartbeat, *event.Refused, *event.Stopped, *event.Contested, event.Note:
 		return shortcut{rough: f.rough}, true // these change no route
 	case *event.TopicRemoved, *event.Retracted, *event.WriteWiped, *event.WriteAdded,
 		*event.KeyPut, *event.KeyDeleted, *event.Configured, *event.Started, *event.Rebased:

@@ -58,49 +58,22 @@ func causes(e event.Event) (list []feed.Cause) {
 	switch d := e.Data.(type) {
 	case *event.Registered:
 		add(d.Broker)
-	case *event.Unregistered:
-		add(d.Broker)
-	case *event.Expired:
-		add(d.Broker)
-	case *event.Retracted:
-		add(d.Broker)
-	case *event.Closed:
-		for _, r := range d.Removed {
+	case *event.Unregistered, *event.Expired, *event.Closed:
+		for _, r := range e.Removals() {
 			add(r.Broker)
 		}
-	case *event.WriteWiped:
-		add(event.Broker{Name: d.Group})
-	case *event.WriteAdded:
-		add(event.Broker{Name: d.Group})
-	case *event.Suspected:
-		add(d.Broker)
-	case *event.Cleared:
-		add(d.Broker)
-	case *event.Drained:
-		add(event.Broker{Name: d.Group})
-	case *event.Undrained:
-		add(event.Broker{Name: d.Group})
+	case *event.Retracted, *event.Suspected, *event.Cleared:
+		add(e.Brokers()[0])
+	case *event.WriteWiped, *event.WriteAdded, *event.Drained, *event.Undrained:
+		add(event.Broker{Name: e.Groups()[0]})
 	case *event.TopicAdded:
 		if len(d.Groups) == 1 { // as when a broker registers one new topic
 			add(event.Broker{Name: d.Groups[0]})
 		}
-	case *event.Heartbeat, *event.Refused, *event.Stopped, *event.Contested:
+	case *event.Heartbeat, *event.Refused, *event.Stopped, *event.Contested, event.Note:
 		// These change no route.
 	case *event.TopicRemoved, *event.KeyPut, *event.KeyDeleted, *event.Configured, *event.Started, *event.Rebased:
 		// These are about no one broker.
 	}
 	return list
-}
-
-func isAdminWrite(e event.Event) bool {
-	switch e.Data.(type) {
-	case *event.TopicRemoved, *event.WriteWiped, *event.WriteAdded, *event.KeyPut, *event.KeyDeleted, *event.Configured,
-		*event.Drained, *event.Undrained:
-		return true
-	case *event.Registered, *event.Heartbeat, *event.Unregistered, *event.Expired, *event.Closed, *event.Refused,
-		*event.TopicAdded, *event.Retracted, *event.Started, *event.Stopped, *event.Rebased, *event.Suspected, *event.Cleared,
-		*event.Contested:
-		// A broker sent these, or the node made them itself.
-	}
-	return false
 }

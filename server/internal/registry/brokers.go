@@ -152,7 +152,7 @@ func (w *writer) track(c Change) {
 	for _, r := range c.Removals() {
 		w.leases.drop(r.Broker)
 		w.sweeps.forget(r.Broker)
-		w.registry.hearings.depart(r.Broker, causeOf(c.Event.Data), w.now())
+		w.registry.hearings.depart(r.Broker, causeOf(c.Event), w.now())
 	}
 
 	switch d := c.Event.Data.(type) {
@@ -173,12 +173,8 @@ func (w *writer) track(c Change) {
 				w.registry.hearings.note(l, 0, true)
 			}
 		}
-	case *event.Unregistered, *event.Expired, *event.Closed:
-		// These only remove brokers.
-	case *event.Heartbeat, *event.Refused, *event.TopicRemoved, *event.Retracted, *event.WriteWiped,
-		*event.WriteAdded, *event.KeyPut, *event.KeyDeleted, *event.Configured, *event.Stopped, event.Note,
-		*event.Suspected, *event.Cleared, *event.Drained, *event.Undrained, *event.Contested:
-		// These start and end no lease and no window.
+	default:
+		// The others start no lease and no window.
 	}
 }
 

@@ -13,7 +13,6 @@ import (
 
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/projections"
-	"github.com/routelog/routelog/server/internal/clock"
 	"github.com/routelog/routelog/server/internal/probe"
 )
 
@@ -56,7 +55,7 @@ type bubbleClock struct{ start time.Time }
 
 func (c bubbleClock) Read() (time.Duration, bool) { return time.Since(c.start), false }
 
-func (c bubbleClock) TakePause() (clock.Pause, bool) { return clock.Pause{}, false }
+func (c bubbleClock) TakePause() *event.NodePaused { return nil }
 
 type node struct {
 	*Registry

@@ -71,14 +71,14 @@ func (h *hearings) depart(b event.Broker, cause loan.Cause, now time.Duration) {
 	}
 }
 
-func causeOf(data event.Payload) loan.Cause {
-	if _, ok := data.(*event.Unregistered); ok {
+func causeOf(e event.Event) loan.Cause {
+	closed, isClose := e.Data.(*event.Closed)
+	switch {
+	case e.Kind() == event.BrokerUnregistered:
 		return loan.Goodbye
-	}
-	if _, ok := data.(*event.Registered); ok {
+	case e.Kind() == event.BrokerRegistered:
 		return loan.Replaced
-	}
-	if closed, ok := data.(*event.Closed); ok && closed.Reason != event.ReasonIdle {
+	case isClose && closed.Reason != event.ReasonIdle:
 		return loan.Closed
 	}
 	return loan.Silent

@@ -16,7 +16,6 @@ import (
 
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/projections"
-	"github.com/routelog/routelog/server/internal/clock"
 	"github.com/routelog/routelog/server/internal/peers/loan"
 	"github.com/routelog/routelog/server/internal/probe"
 )
@@ -30,7 +29,7 @@ type Store interface {
 // Clock measures leases and windows. It skips the process's own pauses.
 type Clock interface {
 	Read() (now time.Duration, justWoke bool)
-	TakePause() (pause clock.Pause, found bool)
+	TakePause() *event.NodePaused
 }
 
 // never is later than any reading of a Clock.

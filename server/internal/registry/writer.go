@@ -115,7 +115,7 @@ func (w *writer) run() {
 		case <-w.registry.wake:
 		case <-timer.C:
 		case err := <-w.recorder.result():
-			w.recorder.finish(err, w.recordedHead())
+			w.recorder.finish(err, w.registry.State())
 		}
 
 		// Whatever was read before now is in the queue, so no lease is judged ahead of its renewal.
@@ -130,7 +130,7 @@ func (w *writer) run() {
 		} else {
 			w.flush()
 		}
-		w.recorder.retry(w.recordedHead())
+		w.recorder.retry(w.registry.State())
 
 		if len(w.postponed) > 0 {
 			w.registry.signal()
@@ -146,18 +146,10 @@ func (w *writer) run() {
 
 // recordPause tells history that the node itself stood still, ahead of the requests that waited meanwhile.
 func (w *writer) recordPause() {
-	pause, found := w.registry.clock.TakePause()
-	if found && w.started {
-		paused := &event.NodePaused{
-			From: pause.From.UTC().Truncate(time.Millisecond),
-			To:   pause.To.UTC().Truncate(time.Millisecond),
-		}
-		w.decide(event.Caller{}, projections.Note{Data: paused})
+	if pause := w.registry.clock.TakePause(); pause != nil && w.started {
+		w.decide(event.Caller{}, projections.Note{Data: pause})
 	}
 }
-
-// recordedHead returns the tables after the last event that the recorder was given.
-func (w *writer) recordedHead() *projections.State { return w.registry.State() }
 
 func (w *writer) nextWake() time.Duration {
 	next := min(w.leases.nextScan, w.recorder.nextRetry(), w.nextReviewAt())

@@ -15,7 +15,6 @@ import (
 
 	"github.com/oklog/ulid/v2"
 
-	"github.com/routelog/routelog/eventlog"
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/server/internal/version"
@@ -28,8 +27,6 @@ const (
 	checkEvery = time.Minute
 
 	versionName = "version"
-	// unrecorded is the version of a run that left no record, as every run of the first release does.
-	unrecorded = "an unrecorded one"
 )
 
 // Config configures a Recorder. Every field is required.
@@ -57,7 +54,7 @@ type Recorder struct {
 // file is what the data directory keeps.
 type file struct {
 	Log      ulid.ULID         `json:"log"`
-	Seq      uint64            `json:"seq"` // an event of the last run that kept this file
+	Seq      uint64            `json:"seq"` // the last event when this file was written
 	Settings map[string]string `json:"settings"`
 }
 
@@ -104,20 +101,6 @@ func (r *Recorder) load() {
 		return
 	}
 	r.known = kept.Settings
-	if r.known != nil && r.startedAfter(kept.Seq) {
-		r.known[versionName] = unrecorded
-	}
-}
-
-// startedAfter reports whether an earlier run began after the event.
-func (r *Recorder) startedAfter(seq uint64) bool {
-	log := r.cfg.Store.Log()
-	for e, err := range log.TaggedBackward(max(seq+1, log.First().Seq), r.cfg.Before, eventlog.NodeTag) {
-		if err != nil || e.Kind() == event.NodeStarted {
-			return err == nil
-		}
-	}
-	return false
 }
 
 func (r *Recorder) record(ctx context.Context) {

@@ -1,10 +1,12 @@
 package registry
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/routelog/routelog/eventlog/event"
@@ -25,6 +27,40 @@ const (
 
 // errWithdrawn answers a registration whose broker left while it waited.
 var errWithdrawn = errors.New("the broker unregistered or disconnected")
+
+// places is what the writer knows, beyond the tables, of brokers that want a master's place or have lost it.
+type places struct {
+	claims        map[BrokerKey]*claim
+	claimedTopics int    // in all claims
+	reviewed      uint64 // the revision at the last review of the contests
+	nextReview    time.Duration
+
+	formerMasters map[BrokerKey]formerMaster
+	closedMasters map[string]closedMaster // by name
+	forgotAt      time.Duration           // when those two were last cleared of old entries
+
+	probe   func(context.Context, event.Live) probe.Liveness
+	asks    sync.WaitGroup
+	running context.Context // of the asks
+	cancel  context.CancelFunc
+}
+
+func newPlaces(ask func(context.Context, event.Live) probe.Liveness) *places {
+	p := &places{
+		claims:        map[BrokerKey]*claim{},
+		formerMasters: map[BrokerKey]formerMaster{},
+		closedMasters: map[string]closedMaster{},
+		probe:         ask,
+	}
+	p.running, p.cancel = context.WithCancel(context.Background())
+	return p
+}
+
+// stopAsking ends the asks that are under way.
+func (p *places) stopAsking() {
+	p.cancel()
+	p.asks.Wait()
+}
 
 // claim is a broker that wants the place of another. Either its registration waits while the other is asked, or it is
 // the namesake of a contest.
@@ -75,15 +111,10 @@ func (w *writer) rule(req Request, c projections.Register, rival event.Live, has
 	b := c.Broker
 	known := w.claims[keyOf(b)]
 	contest, contested := w.head.Contest(b)
-	_, keptFromCluster := w.keptFromCluster(b)
 	switch {
 	case known != nil && known.asking:
 		return await
-	case !hasRival && contested && known != nil && known.rival.Addr != "" && outranks(c, known.rival):
-		return admit
-	case !hasRival && contested && w.isKeptFrom(b, contest, known):
-		return keepOut
-	case !hasRival && !contested && keptFromCluster:
+	case !hasRival && w.isPlaceKept(c, known):
 		return keepOut
 	case !hasRival, w.isElection(req.Conn, c, rival):
 		return admit
@@ -98,6 +129,17 @@ func (w *writer) rule(req Request, c projections.Register, rival event.Live, has
 		return keepOut
 	}
 	return replace
+}
+
+// isPlaceKept reports whether a registration must stay out although no master is in its way. known may be nil.
+func (w *writer) isPlaceKept(c projections.Register, known *claim) bool {
+	contest, contested := w.head.Contest(c.Broker)
+	if !contested {
+		_, kept := w.keptFromCluster(c.Broker)
+		return kept
+	}
+	wasElected := known != nil && known.rival.Addr != "" && outranks(c, known.rival)
+	return !wasElected && w.isKeptFrom(c.Broker, contest, known)
 }
 
 // isElection reports whether the brokers have settled the matter among themselves. Decide compares their stateVersions.
@@ -249,8 +291,8 @@ func (w *writer) keep(known *claim, c projections.Register) {
 	known.last = &c
 }
 
-func (w *writer) forgetTopics(known *claim) {
-	w.claimedTopics -= len(known.topics)
+func (p *places) forgetTopics(known *claim) {
+	p.claimedTopics -= len(known.topics)
 	known.last = nil
 	known.topics = nil
 	known.mappings = nil

@@ -1,14 +1,11 @@
 package registry
 
 import (
-	"context"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/projections"
-	"github.com/routelog/routelog/server/internal/probe"
 	"github.com/routelog/routelog/server/internal/throttle"
 )
 
@@ -30,16 +27,7 @@ type writer struct {
 	recorder *recorder
 	started  bool // it has recorded the node's start
 
-	claims        map[BrokerKey]*claim
-	claimedTopics int
-	formerMasters map[BrokerKey]formerMaster
-	closedMasters map[string]closedMaster // by name
-	forgotAt      time.Duration           // when those two were last cleared of old entries
-	reviewed      uint64                  // the revision at the last review of the contests
-	nextReview    time.Duration
-	probe         func(context.Context, event.Live) probe.Liveness
-	asks          sync.WaitGroup
-	running       context.Context // ends the asks when the writer stops
+	*places
 
 	round      uint64 // how many times it has looked at the queue
 	roundStart time.Duration
@@ -86,11 +74,7 @@ func newWriter(r *Registry, cfg Config) *writer {
 		refusals: throttle.New[refusalSource](refusalsPerSource, refusalsInAll),
 		recorder: newRecorder(cfg, &r.outage),
 		batch:    batch{oldestCall: never},
-
-		claims:        map[BrokerKey]*claim{},
-		formerMasters: map[BrokerKey]formerMaster{},
-		closedMasters: map[string]closedMaster{},
-		probe:         cfg.Probe,
+		places:   newPlaces(cfg.Probe),
 	}
 }
 
@@ -103,10 +87,7 @@ func (w *writer) run() {
 	defer close(w.registry.done)
 	timer := time.NewTimer(0)
 	defer timer.Stop()
-	var stopAsking context.CancelFunc
-	w.running, stopAsking = context.WithCancel(context.Background())
-	defer w.asks.Wait()
-	defer stopAsking()
+	defer w.stopAsking()
 
 	var arrived []Request
 	closed := false

@@ -45,7 +45,7 @@ const maxSaved = 256 << 20
 // After an error no reader sees any of them, and the next call takes their numbers. They are struck
 // from the file as soon as the disk allows; only a crash before that can bring them back.
 func (l *Log) Append(events []event.Event) error {
-	return l.append(events, func(e *event.Event, prev mark) ([]byte, error) {
+	return l.append(events, func(e *event.Event, prev fixedPosition) ([]byte, error) {
 		e.Seq = prev.Seq + 1
 		e.ID = nextID(prev.ID, e.Time)
 		e.Prev = prev.Hash
@@ -55,7 +55,7 @@ func (l *Log) Append(events []event.Event) error {
 
 // Import appends events that were read from a log with the same history, and keeps their stamps.
 func (l *Log) Import(events []event.Event) error {
-	return l.append(events, func(e *event.Event, prev mark) ([]byte, error) {
+	return l.append(events, func(e *event.Event, prev fixedPosition) ([]byte, error) {
 		again := *e
 		record := recordOf(&again)
 		if again.Hash != e.Hash {
@@ -77,7 +77,7 @@ func recordOf(e *event.Event) []byte {
 }
 
 // follows checks that e is the event after prev.
-func follows(e event.Event, prev mark) error {
+func follows(e event.Event, prev fixedPosition) error {
 	switch {
 	case e.Seq != prev.Seq+1:
 		return fmt.Errorf("event %d stands where %d should", e.Seq, prev.Seq+1)
@@ -107,14 +107,14 @@ func nextID(last ulid.ULID, t time.Time) (id ulid.ULID) {
 	return id
 }
 
-func (l *Log) append(events []event.Event, encode func(*event.Event, mark) ([]byte, error)) (err error) {
+func (l *Log) append(events []event.Event, encode func(*event.Event, fixedPosition) ([]byte, error)) (err error) {
 	if len(events) == 0 {
 		return nil
 	}
 	l.writing.Lock()
 	defer l.writing.Unlock()
 	records := make([][]byte, len(events))
-	prev := l.Last().mark()
+	prev := l.Last().fixed()
 	for i := range events {
 		if events[i].Data == nil {
 			return errors.New("an event has no payload")
@@ -123,7 +123,7 @@ func (l *Log) append(events []event.Event, encode func(*event.Event, mark) ([]by
 		if err != nil {
 			return err
 		}
-		prev = markOf(events[i])
+		prev = fixedPositionOf(events[i])
 	}
 	if err := l.makeRoom(l.full(events[0].Time)); err != nil {
 		return err
@@ -200,7 +200,7 @@ func (l *Log) beginSegment() error {
 			return fmt.Errorf("%s already holds another event log", l.dir)
 		}
 	}
-	last := l.Last().mark()
+	last := l.Last().fixed()
 	h := header{Format: Format, Log: l.id, Base: last, Last: last}
 	next, err := createSegment(l.dir, h)
 	if err != nil {
@@ -285,7 +285,7 @@ func (w *writer) put(tx *writeTx, h *header, e event.Event, record []byte) error
 	if h.Last == h.Base {
 		h.Began = e.Time.UnixMilli()
 	}
-	h.Last = markOf(e)
+	h.Last = fixedPositionOf(e)
 	h.Format = Format
 	return tx.put(e.Seq, record, k, &w.changes)
 }

@@ -45,7 +45,7 @@ func (l *Log) Verify(to uint64) iter.Seq2[event.Event, error] {
 		if err != nil {
 			return err
 		}
-		var prev mark
+		var prev fixedPosition
 		for _, sp := range spans {
 			if err := l.verify(sp, &prev, visit); err != nil {
 				return err
@@ -55,7 +55,7 @@ func (l *Log) Verify(to uint64) iter.Seq2[event.Event, error] {
 	})
 }
 
-func (l *Log) verify(sp span, prev *mark, visit func(event.Event) error) error {
+func (l *Log) verify(sp span, prev *fixedPosition, visit func(event.Event) error) error {
 	h, err := l.header(sp.segment)
 	if err != nil {
 		return err

@@ -44,34 +44,34 @@ var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 type header struct {
 	Format     uint32
 	Log        ulid.ULID
-	Base       mark   // the event before the segment's first
-	Last       mark   // Base while the segment is empty
-	LastChange uint64 // 0 if the segment has none
-	Began      int64  // the time of the first event, in Unix milliseconds
-	Sealed     bool   // a later segment exists
+	Base       fixedPosition // the event before the segment's first
+	Last       fixedPosition // Base while the segment is empty
+	LastChange uint64        // 0 if the segment has none
+	Began      int64         // the time of the first event, in Unix milliseconds
+	Sealed     bool          // a later segment exists
 }
 
-// mark is a Position of fixed size.
-type mark struct {
+// fixed is a Position of fixed size.
+type fixedPosition struct {
 	Seq    uint64
 	ID     ulid.ULID
 	Hash   event.Hash
 	Millis int64
 }
 
-func markOf(e event.Event) mark {
-	return Position{Seq: e.Seq, ID: e.ID, Hash: e.Hash, Time: e.Time}.mark()
+func fixedPositionOf(e event.Event) fixedPosition {
+	return Position{Seq: e.Seq, ID: e.ID, Hash: e.Hash, Time: e.Time}.fixed()
 }
 
-func (p Position) mark() mark {
-	m := mark{Seq: p.Seq, ID: p.ID, Hash: p.Hash}
+func (p Position) fixed() fixedPosition {
+	m := fixedPosition{Seq: p.Seq, ID: p.ID, Hash: p.Hash}
 	if !p.Time.IsZero() {
 		m.Millis = p.Time.UnixMilli()
 	}
 	return m
 }
 
-func (m mark) position() Position {
+func (m fixedPosition) position() Position {
 	p := Position{Seq: m.Seq, ID: m.ID, Hash: m.Hash}
 	if m.Millis != 0 {
 		p.Time = time.UnixMilli(m.Millis).UTC()

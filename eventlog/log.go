@@ -39,7 +39,7 @@ type Position struct {
 }
 
 // PositionOf returns the position of an event that is in a log.
-func PositionOf(e event.Event) Position { return markOf(e).position() }
+func PositionOf(e event.Event) Position { return fixedPositionOf(e).position() }
 
 // Log is a sequence of events. Its methods may be called from any goroutine.
 type Log struct {

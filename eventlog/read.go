@@ -173,7 +173,7 @@ func (l *Log) events(from, to uint64, asStored bool) iter.Seq2[event.Event, erro
 		if err != nil {
 			return err
 		}
-		var prev mark
+		var prev fixedPosition
 		for _, sp := range spans {
 			sp.asStored = asStored
 			if err := l.walk(sp, &prev, func(e event.Event, _ link) error { return visit(e) }); err != nil {
@@ -185,7 +185,7 @@ func (l *Log) events(from, to uint64, asStored bool) iter.Seq2[event.Event, erro
 }
 
 // walk visits a span's events. It checks that each follows prev, unless that is zero, and moves prev on.
-func (l *Log) walk(sp span, prev *mark, visit func(event.Event, link) error) error {
+func (l *Log) walk(sp span, prev *fixedPosition, visit func(event.Event, link) error) error {
 	return l.scan(sp, func(b *batch, it item) error {
 		e, err := b.decode(sp.segment, it)
 		if err == nil && prev.Seq != 0 {
@@ -194,7 +194,7 @@ func (l *Log) walk(sp span, prev *mark, visit func(event.Event, link) error) err
 		if err != nil {
 			return err
 		}
-		*prev = markOf(e)
+		*prev = fixedPositionOf(e)
 		return visit(e, it.link)
 	})
 }

@@ -25,27 +25,27 @@ func Salvage(dir string, base Position, visit func(event.Event)) error {
 	l.segments = segments
 	defer l.Close()
 
-	s := salvager{log: l, base: base.mark(), prev: base.mark(), visit: visit}
+	s := salvager{log: l, base: base.fixed(), prev: base.fixed(), visit: visit}
 	for i, seg := range segments {
 		if end := lastOf(segments, i, math.MaxUint64); end > base.Seq {
 			s.segment(seg, end)
 		}
 	}
-	return s.doubt
+	return s.possibleLoss
 }
 
 type salvager struct {
-	log   *Log
-	base  mark
-	prev  mark // the last event of the segment before
-	visit func(event.Event)
-	doubt error
+	log          *Log
+	base         fixedPosition
+	prev         fixedPosition // the last event of the segment before
+	visit        func(event.Event)
+	possibleLoss error
 }
 
 // note keeps the first damage, unless there is a failure that is not damage.
 func (s *salvager) note(err error) {
-	if err != nil && (s.doubt == nil || isDamage(s.doubt) && !isDamage(err)) {
-		s.doubt = err
+	if err != nil && (s.possibleLoss == nil || isDamage(s.possibleLoss) && !isDamage(err)) {
+		s.possibleLoss = err
 	}
 }
 
@@ -81,7 +81,7 @@ func (s *salvager) events(sp span) {
 		return nil
 	}))
 	for sp.from <= sp.to {
-		err := s.log.walk(sp, new(mark), func(e event.Event, k link) error {
+		err := s.log.walk(sp, new(fixedPosition), func(e event.Event, k link) error {
 			if e.Seq == s.base.Seq+1 && e.Prev != s.base.Hash {
 				s.noteBreak(sp.segment, s.base.Seq)
 			}

@@ -80,7 +80,7 @@ func NeedsWritableBroker(topic string, g *event.Group) bool {
 // onlyWrittenOn returns the topics that would have no healthy writable group without this one.
 func (s *State) onlyWrittenOn(g *Group) []string {
 	var topics []string
-	j := newJudge(s)
+	j := newSuspicionRules(s)
 	for topic, entry := range s.EntriesOf(g.Name) {
 		if entry.Perm&event.PermWrite == 0 || entry.Reported.Write <= 0 || !NeedsWritableBroker(topic, &g.Group) {
 			continue

@@ -44,11 +44,11 @@ func (c Suspect) decide(s *State) []event.Payload {
 
 	after := s.draft()
 	after.suspicions.Set(name, e.Suspicion)
-	j := newJudge(after)
+	j := newSuspicionRules(after)
 	writes := writeSet{symbols: s.symbols}
 	writes.expect(s.Group(name).TopicCount())
 	var unserved []string // the topics that have no healthy broker left
-	for survey, entry := range j.surveyGroup(s.Group(name)) {
+	for survey, entry := range j.readGroup(s.Group(name)) {
 		writes.add(survey.topic, entry, survey.wanted(entry, e.Suspicion))
 		j.count(e, survey, entry)
 		if survey.traits&traitHealthy == 0 {
@@ -97,11 +97,11 @@ func (s *State) withRevisions(payloads []event.Payload) []event.Payload {
 		after := Apply(s, e)
 		topics := topicsToJudge(s, after, e)
 
-		corrections := newJudge(after).corrections(topics)
+		corrections := newSuspicionRules(after).corrections(topics)
 		first := revisions(s, givingBack(corrections, s))
 		if len(first) > 0 {
 			after = Apply(applyPayloads(s, first), e)
-			corrections = newJudge(after).corrections(topics)
+			corrections = newSuspicionRules(after).corrections(topics)
 		}
 		last := revisions(after, corrections)
 		s = applyPayloads(after, last)

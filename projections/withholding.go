@@ -29,7 +29,7 @@ func (s *State) Verdict(topic, group string) Verdict {
 	if !isSuspect || !held {
 		return VerdictNone
 	}
-	return newJudge(s).survey(topic).verdict(entry, suspicion)
+	return newSuspicionRules(s).readRoute(topic).verdict(entry, suspicion)
 }
 
 // Verdicts walks a suspect group's topics, each with its Verdict. It yields nothing for another group.
@@ -39,11 +39,11 @@ func (s *State) Verdicts(group string) iter.Seq2[string, Verdict] {
 		if !isSuspect {
 			return
 		}
-		j := newJudge(s)
+		j := newSuspicionRules(s)
 		for topic, entry := range s.EntriesOf(group) {
 			verdict := VerdictWithhold
 			if !entry.Withheld {
-				verdict = j.survey(topic).verdict(entry, suspicion)
+				verdict = j.readRoute(topic).verdict(entry, suspicion)
 			}
 			if !yield(topic, verdict) {
 				return
@@ -84,9 +84,9 @@ func ownTraits(e event.Entry) traits {
 	return t
 }
 
-// judge holds the rules of which entries are withheld. It judges each group once, so that a row costs little more than
+// suspicionRules holds the rules of which entries are withheld. It judges each group once, so that a row costs little more than
 // reading it.
-type judge struct {
+type suspicionRules struct {
 	s       *State
 	symbols entrySymbols
 	briefs  []entryBrief
@@ -94,12 +94,12 @@ type judge struct {
 	room    [shortRow]entryID // for the row of the latest survey
 }
 
-func newJudge(s *State) *judge {
+func newSuspicionRules(s *State) *suspicionRules {
 	y := s.symbols
-	return &judge{s: s, symbols: y.entries.all(), briefs: y.briefs.all(), groups: make([]traits, y.groupCount())}
+	return &suspicionRules{s: s, symbols: y.entries.all(), briefs: y.briefs.all(), groups: make([]traits, y.groupCount())}
 }
 
-func (j *judge) traitsOf(id entryID) traits {
+func (j *suspicionRules) traitsOf(id entryID) traits {
 	brief := j.briefs[id]
 	if brief.traits&traitWritable == 0 {
 		return brief.traits
@@ -110,7 +110,7 @@ func (j *judge) traitsOf(id entryID) traits {
 	return brief.traits | j.groups[brief.group]
 }
 
-func (j *judge) findGroupTraits(g *Group) traits {
+func (j *suspicionRules) findGroupTraits(g *Group) traits {
 	suspicion, isSuspect := j.s.Suspicion(g.Name)
 	switch {
 	case isSuspect && suspicion.Restraint == "":
@@ -121,17 +121,19 @@ func (j *judge) findGroupTraits(g *Group) traits {
 	return traitWritable
 }
 
-// topicSurvey is what the rules need to know of a topic's route. It lasts until the judge's next survey.
-type topicSurvey struct {
+// routeTraits is what the rules need to know of a topic's route. It lasts until the judge's next survey.
+type routeTraits struct {
 	topic  string
 	ids    []entryID
 	traits traits
 }
 
-func (j *judge) survey(topic string) topicSurvey { return j.surveyRow(topic, j.s.Entries(topic)) }
+func (j *suspicionRules) readRoute(topic string) routeTraits {
+	return j.readRow(topic, j.s.Entries(topic))
+}
 
-func (j *judge) surveyRow(topic string, row Row) topicSurvey {
-	t := topicSurvey{topic: topic, ids: row.peek(&j.room)}
+func (j *suspicionRules) readRow(topic string, row Row) routeTraits {
+	t := routeTraits{topic: topic, ids: row.peek(&j.room)}
 	for _, id := range t.ids {
 		t.traits |= j.traitsOf(id)
 	}
@@ -141,12 +143,12 @@ func (j *judge) surveyRow(topic string, row Row) topicSurvey {
 	return t
 }
 
-// surveyGroup walks a group's topics by name, each with the group's entry.
-func (j *judge) surveyGroup(g *Group) iter.Seq2[topicSurvey, event.Entry] {
-	return func(yield func(topicSurvey, event.Entry) bool) {
+// readGroup walks a group's topics by name, each with the group's entry.
+func (j *suspicionRules) readGroup(g *Group) iter.Seq2[routeTraits, event.Entry] {
+	return func(yield func(routeTraits, event.Entry) bool) {
 		names := j.s.symbols.topics.all()
 		for _, topic := range g.topics {
-			survey := j.surveyRow(names[topic].name, j.s.row(topic))
+			survey := j.readRow(names[topic].name, j.s.row(topic))
 			own := survey.ids[placeOfGroup(j.briefs, survey.ids, g.key.id)]
 			if !yield(survey, j.symbols[own].entry) {
 				return
@@ -155,7 +157,7 @@ func (j *judge) surveyGroup(g *Group) iter.Seq2[topicSurvey, event.Entry] {
 	}
 }
 
-func (t topicSurvey) verdict(e event.Entry, suspicion event.Suspicion) Verdict {
+func (t routeTraits) verdict(e event.Entry, suspicion event.Suspicion) Verdict {
 	giveBack(&e)
 	switch {
 	case e.Perm&event.PermWrite == 0 || e.Reported.Write <= 0 || strings.HasPrefix(t.topic, MemberPrefix):
@@ -179,10 +181,10 @@ type correction struct {
 }
 
 // corrections judges the topics of an event. It relies on the restraints and exempt topics having been applied.
-func (j *judge) corrections(topics []string) []correction {
+func (j *suspicionRules) corrections(topics []string) []correction {
 	var corrections []correction
 	for _, topic := range topics {
-		survey := j.survey(topic)
+		survey := j.readRoute(topic)
 		maybeWrong := traitWithheld
 		if survey.traits&(traitHealthy|traitOrdered|traitOrderUnknown) == traitHealthy {
 			maybeWrong = traitCandidate
@@ -205,7 +207,7 @@ func (j *judge) corrections(topics []string) []correction {
 }
 
 // wanted returns a suspect group's entry as the rules want it.
-func (t topicSurvey) wanted(e event.Entry, suspicion event.Suspicion) event.Entry {
+func (t routeTraits) wanted(e event.Entry, suspicion event.Suspicion) event.Entry {
 	giveBack(&e)
 	if suspicion.Restraint == "" && t.verdict(e, suspicion) == VerdictWithhold {
 		withhold(&e)
@@ -256,7 +258,7 @@ func revisions(base *State, corrections []correction) []event.Payload {
 
 // count adds a topic to an event's numbers. They leave out the topics that RocketMQ makes for itself, unless those
 // are withheld.
-func (j *judge) count(e *event.Suspected, survey topicSurvey, entry event.Entry) {
+func (j *suspicionRules) count(e *event.Suspected, survey routeTraits, entry event.Entry) {
 	verdict := survey.verdict(entry, e.Suspicion)
 	switch {
 	case verdict == VerdictWithhold:

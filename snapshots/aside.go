@@ -94,14 +94,14 @@ func (d dataDir) copiesAside() (paths []string) {
 	return paths
 }
 
-// finding is a Damage, and the first event that it affects.
-type finding struct {
+// foundDamage is a Damage, and the first event that it affects.
+type foundDamage struct {
 	Damage
 	seq uint64
 }
 
 // damage lists what lies aside, oldest first, and then what was found bad where it stands.
-func (st *Store) damage() (found []finding) {
+func (st *Store) damage() (found []foundDamage) {
 	entries, _ := os.ReadDir(st.dir.damaged())
 	for _, entry := range entries {
 		aside := filepath.Join(st.dir.damaged(), entry.Name())
@@ -110,28 +110,28 @@ func (st *Store) damage() (found []finding) {
 		if _, err := os.Lstat(dataDir(aside).log()); errors.Is(err, fs.ErrNotExist) && exists(string(dataDir(aside).snapshots())) {
 			kind = DamageSnapshotAside
 		}
-		found = append(found, findingOf(kind, aside, st.dir.readNote(aside)))
+		found = append(found, foundDamageOf(kind, aside, st.dir.readNote(aside)))
 	}
 
 	switch damage := st.damaged.Load(); {
 	case damage == nil:
 	case st.keeper == nil: // this directory is itself one that lies aside
-		found = append(found, findingOf(DamageLogAside, string(st.dir), damage))
+		found = append(found, foundDamageOf(DamageLogAside, string(st.dir), damage))
 	case damage.Seq >= st.start():
-		found = append(found, findingOf(DamageInPlace, "", damage))
+		found = append(found, foundDamageOf(DamageInPlace, "", damage))
 	}
 	return found
 }
 
-func findingOf(kind DamageKind, dir string, damage *eventlog.DamageError) finding {
-	return finding{
+func foundDamageOf(kind DamageKind, dir string, damage *eventlog.DamageError) foundDamage {
+	return foundDamage{
 		Damage: Damage{Kind: kind, File: damage.File, Dir: dir, Reason: damage.Err.Error()},
 		seq:    damage.Seq,
 	}
 }
 
 // asFault says what is wrong, and what an operator may do about it.
-func (f finding) asFault() *eventlog.DamageError {
+func (f foundDamage) asFault() *eventlog.DamageError {
 	var advice string
 	switch f.Kind {
 	case DamageInPlace:

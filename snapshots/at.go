@@ -84,7 +84,7 @@ func (st *Store) nearest(files []file) (im Image, bad []*eventlog.DamageError, e
 	case start > 0 && len(bad) > 0:
 		return Image{}, nil, bad[len(bad)-1]
 	case start > 0:
-		return Image{}, nil, st.baseless(files)
+		return Image{}, nil, st.missingBase(files)
 	}
 	return Image{State: projections.Empty()}, bad, nil
 }
@@ -103,8 +103,8 @@ func (st *Store) lost(seq uint64, why string) *eventlog.DamageError {
 	return &eventlog.DamageError{File: st.dir.log(), Seq: seq, Err: errors.New(why)}
 }
 
-// baseless describes a log that begins where no trim left it.
-func (st *Store) baseless(files []file) *eventlog.DamageError {
+// missingBase describes a log that begins where no trim left it.
+func (st *Store) missingBase(files []file) *eventlog.DamageError {
 	start := st.start()
 	var known uint64 // the last cut that a trim is known to have made
 	for _, f := range upTo(files, start) {

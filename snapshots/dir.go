@@ -41,8 +41,8 @@ func (d dataDir) readNode() (string, error) {
 
 func (d dataDir) writeNode(name string) error { return WriteFile(d.node(), []byte(name+"\n")) }
 
-// marks says which of the files exist that tell what state a directory is in.
-type marks struct {
+// dirFlags says which of the files exist that tell what state a directory is in.
+type dirFlags struct {
 	restoring      bool
 	restored       bool // and no event says so yet
 	archive        bool
@@ -52,14 +52,14 @@ type marks struct {
 	snapshotsAside bool // in salvaging/
 }
 
-func (d dataDir) readMarks() (m marks, err error) {
+func (d dataDir) readFlags() (m dirFlags, err error) {
 	old := dataDir(d.salvaging())
 	look := func(path string) bool {
 		found, failed := lookFor(path)
 		err = cmp.Or(err, failed)
 		return found
 	}
-	m = marks{
+	m = dirFlags{
 		restoring:      look(d.restoring()),
 		restored:       look(d.restored()),
 		archive:        look(d.archiveMark()),

@@ -43,8 +43,8 @@ const (
 	DamageSnapshotAside DamageKind = "snapshot-aside"
 )
 
-// survey lets one goroutine at a time read the directory, since on a stalled disk each would hang.
-type survey struct {
+// healthReader lets one goroutine at a time read the directory, since on a stalled disk each would hang.
+type healthReader struct {
 	reading singleflight.Group
 	began   atomic.Pointer[time.Time] // of the reading under way; nil if there is none
 	last    atomic.Pointer[Health]
@@ -52,7 +52,7 @@ type survey struct {
 
 // Health reads the directory afresh. If the disk does not answer, it gives the last reading.
 func (st *Store) Health() Health {
-	s := &st.survey
+	s := &st.health
 	patience := healthPatience
 	if began := s.began.Load(); began != nil {
 		patience -= time.Since(*began)

@@ -92,7 +92,7 @@ type badSnapshot struct {
 
 // open reads the directory and writes nothing. It leaves in st.pending what must be written.
 func (st *Store) open() (err error) {
-	st.cuts = st.opts.segments(st.dir)
+	st.segmentOptions = st.opts.segments(st.dir)
 	st.lock, err = lockDir(string(st.dir), true)
 	if mayPass(err) && !errors.Is(err, fs.ErrNotExist) {
 		return err
@@ -100,7 +100,7 @@ func (st *Store) open() (err error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return st.dir.explain(err)
 	}
-	marks, err := st.dir.readMarks()
+	marks, err := st.dir.readFlags()
 	if err != nil {
 		return err
 	}
@@ -121,8 +121,8 @@ func (st *Store) open() (err error) {
 }
 
 // openLog recovers the tables from the event log, or plans a salvage if that is damaged.
-func (st *Store) openLog(marks marks) (err error) {
-	st.log, err = eventlog.Open(st.dir.log(), st.cuts)
+func (st *Store) openLog(marks dirFlags) (err error) {
+	st.log, err = eventlog.Open(st.dir.log(), st.segmentOptions)
 	if err == nil {
 		err = st.log.CheckTail()
 	}
@@ -256,7 +256,7 @@ func (st *Store) openReadOnly() error {
 }
 
 // lockToRead takes a reader's lock on a directory that is fit to read, and reads the node's name.
-func (st *Store) lockToRead() (m marks, err error) {
+func (st *Store) lockToRead() (m dirFlags, err error) {
 	st.lock, err = lockDir(string(st.dir), false)
 	switch {
 	case errors.Is(err, ErrInUse):
@@ -267,7 +267,7 @@ func (st *Store) lockToRead() (m marks, err error) {
 		return m, fmt.Errorf("data directory %s: %w", st.dir, err)
 	}
 
-	m, err = st.dir.readMarks()
+	m, err = st.dir.readFlags()
 	switch {
 	case err != nil:
 		return m, err

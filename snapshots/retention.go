@@ -33,7 +33,7 @@ func (k *keeper) retain() error {
 				inTail += size
 			}
 		}
-		k.crowded.Store(inTail >= k.st.cuts.SegmentSize)
+		k.crowded.Store(inTail >= k.st.segmentOptions.SegmentSize)
 
 		if len(segments) < 2 || segments[1].First > tail.Last {
 			return k.dropOrphans(files)

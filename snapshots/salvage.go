@@ -25,7 +25,7 @@ type plannedSalvage struct {
 }
 
 // planSalvage puts the Store on a new log, with tables that are good to route by at once.
-func (st *Store) planSalvage(damage *eventlog.DamageError, marks marks) error {
+func (st *Store) planSalvage(damage *eventlog.DamageError, marks dirFlags) error {
 	old := dataDir(st.dir.salvaging())
 	logDir := st.dir.log()
 	if marks.logAside {
@@ -48,7 +48,7 @@ func (st *Store) planSalvage(damage *eventlog.DamageError, marks marks) error {
 				return err
 			}
 		}
-		st.log = eventlog.New(st.dir.log(), ulid.ULID{}, eventlog.Position{}, st.cuts)
+		st.log = eventlog.New(st.dir.log(), ulid.ULID{}, eventlog.Position{}, st.segmentOptions)
 	}
 
 	plan := &plannedSalvage{damage: damage, rebased: event.Event{Time: time.Now(), Data: rebased}}

@@ -73,12 +73,12 @@ type Image struct {
 
 // Store is an open data directory. Append has one caller at a time; the rest is safe for concurrent use.
 type Store struct {
-	dir    dataDir
-	opts   Options
-	cuts   eventlog.Options
-	log    *eventlog.Log
-	head   atomic.Pointer[Image]
-	keeper *keeper // nil if read-only
+	dir            dataDir
+	opts           Options
+	segmentOptions eventlog.Options
+	log            *eventlog.Log
+	head           atomic.Pointer[Image]
+	keeper         *keeper // nil if read-only
 
 	// changed is closed, and replaced, each time Append has moved the head.
 	changed atomic.Pointer[chan struct{}]
@@ -93,7 +93,7 @@ type Store struct {
 	reading sync.RWMutex
 	// damaged is a file that was found bad and has not been moved aside.
 	damaged atomic.Pointer[eventlog.DamageError]
-	survey  survey
+	health  healthReader
 	close   func() error
 }
 

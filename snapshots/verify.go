@@ -178,7 +178,7 @@ func (st *Store) base(files []file) (Image, error) {
 	// It lies beyond the log's start while a trim is under way.
 	i := slices.IndexFunc(files, func(f file) bool { return f.base && f.seq >= start })
 	if i < 0 {
-		return Image{}, st.baseless(files)
+		return Image{}, st.missingBase(files)
 	}
 	s, err := st.load(files[i])
 	if err != nil {

@@ -19,8 +19,8 @@ const (
 	answerCountsFor = 2 * time.Second
 )
 
-// inquiry is one question to a claim's rival.
-type inquiry struct {
+// livenessCheck is one question to a claim's rival.
+type livenessCheck struct {
 	claim  *claim
 	asked  event.Broker
 	answer probe.Liveness
@@ -46,7 +46,7 @@ func (w *writer) ask(c *claim) {
 		ctx, cancel := context.WithTimeout(w.running, answerWithin)
 		defer cancel()
 		answer := askBothWays(ctx, func() probe.Liveness { return w.probe(ctx, rival) }, ping)
-		w.registry.Submit(Request{notice: answerNotice, inquiry: &inquiry{claim: c, asked: rival.Broker, answer: answer}})
+		w.registry.Submit(Request{notice: answerNotice, check: &livenessCheck{claim: c, asked: rival.Broker, answer: answer}})
 	})
 }
 
@@ -77,7 +77,7 @@ func askBothWays(ctx context.Context, dial func() probe.Liveness, ping func(cont
 }
 
 // takeAnswer handles the registrations that waited for an answer.
-func (w *writer) takeAnswer(in *inquiry) {
+func (w *writer) takeAnswer(in *livenessCheck) {
 	c := in.claim
 	if w.claims[keyOf(c.broker)] != c {
 		return

@@ -64,7 +64,7 @@ func (w *writer) heartbeat(req Request, c projections.Heartbeat) Result {
 // hear takes a request as a sign of life.
 func (w *writer) hear(l *lease, req Request) {
 	w.leases.renew(l, req.Conn, req.readAt)
-	w.registry.hearings.note(l, w.now()-l.heard, false)
+	w.registry.lastHeard.note(l, w.now()-l.heard, false)
 }
 
 // leaseOf returns the lease that a request is a sign of life for, or nil. A borrowed broker has to register first.
@@ -102,7 +102,7 @@ func (w *writer) closeConn(req Request, c projections.Close) {
 	spared := projections.Close{Reason: c.Reason, Spare: true}
 	removed := projections.Close{Reason: c.Reason}
 	for _, l := range req.Conn.release() {
-		w.registry.hearings.disconnect(l.broker)
+		w.registry.lastHeard.disconnect(l.broker)
 		dead := c.Reason == event.ReasonIdle && l.silence(req.readAt) >= longSilence
 		if ourDoing && !dead {
 			spared.Brokers = append(spared.Brokers, l.broker)
@@ -152,7 +152,7 @@ func (w *writer) track(c Change) {
 	for _, r := range c.Removals() {
 		w.leases.drop(r.Broker)
 		w.sweeps.forget(r.Broker)
-		w.registry.hearings.depart(r.Broker, causeOf(c.Event), w.now())
+		w.registry.lastHeard.depart(r.Broker, causeOf(c.Event), w.now())
 	}
 
 	switch d := c.Event.Data.(type) {
@@ -160,7 +160,7 @@ func (w *writer) track(c Change) {
 		if w.leases.grant(w.head, d.Broker).borrowed {
 			w.leases.unbind(d.Broker)
 			w.sweeps.forget(d.Broker)
-			w.registry.hearings.forget(d.Broker)
+			w.registry.lastHeard.forget(d.Broker)
 		}
 	case *event.TopicAdded:
 		w.sweeps.confirmTopic(d.Topic, d.Groups)
@@ -170,7 +170,7 @@ func (w *writer) track(c Change) {
 			l := w.leases.grant(w.head, live.Broker)
 			w.leases.renew(l, nil, now)
 			if !l.borrowed {
-				w.registry.hearings.note(l, 0, true)
+				w.registry.lastHeard.note(l, 0, true)
 			}
 		}
 	default:

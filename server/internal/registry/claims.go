@@ -97,17 +97,17 @@ func (w *writer) rivalOf(b event.Broker) (event.Live, bool) {
 	return w.closedRival(b)
 }
 
-type ruling int
+type decision int
 
 const (
-	admit    ruling = iota
-	replace         // admit it, because its rival does not answer
-	giveBack        // admit it, because its rival had taken its place
-	await           // the rival is being asked
+	admit    decision = iota
+	replace           // admit it, because its rival does not answer
+	giveBack          // admit it, because its rival had taken its place
+	await             // the rival is being asked
 	keepOut
 )
 
-func (w *writer) rule(req Request, c projections.Register, rival event.Live, hasRival bool) ruling {
+func (w *writer) decideClaim(req Request, c projections.Register, rival event.Live, hasRival bool) decision {
 	b := c.Broker
 	known := w.claims[keyOf(b)]
 	contest, contested := w.head.Contest(b)
@@ -177,7 +177,7 @@ func (w *writer) registerOrClaim(req Request, c projections.Register) (outcome e
 		c.Lease.FirstSeen = w.firstSeen(c.Broker)
 	}
 	rival, hasRival := w.rivalOf(c.Broker)
-	ruling := w.rule(req, c, rival, hasRival)
+	ruling := w.decideClaim(req, c, rival, hasRival)
 	switch ruling {
 	case admit:
 		return w.register(req, c), false

@@ -68,9 +68,9 @@ type Request struct {
 	behindAdmin bool          // it has waited for an admin write of its own connection
 
 	// A notice has no Command. It goes through the queue to keep its place among the requests.
-	notice  notice
-	sender  BrokerKey
-	inquiry *inquiry
+	notice notice
+	sender BrokerKey
+	check  *livenessCheck
 
 	steps []loan.Step // instead of a Command
 }
@@ -96,13 +96,13 @@ var ErrStopped = errors.New("the name server is shutting down")
 
 // Registry serializes writes. Its methods may be called from any goroutine.
 type Registry struct {
-	clock    Clock
-	visible  atomic.Pointer[projections.State]
-	outage   atomic.Pointer[Outage]
-	detached atomic.Bool
-	hearings hearings
-	wake     chan struct{}
-	done     chan struct{}
+	clock     Clock
+	visible   atomic.Pointer[projections.State]
+	outage    atomic.Pointer[Outage]
+	detached  atomic.Bool
+	lastHeard lastHeard
+	wake      chan struct{}
+	done      chan struct{}
 
 	mu     sync.Mutex // guards queue and closed
 	queue  []Request
@@ -114,8 +114,8 @@ type Registry struct {
 func Start(cfg Config) *Registry {
 	r := &Registry{clock: cfg.Clock, wake: make(chan struct{}, 1), done: make(chan struct{})}
 	r.visible.Store(cfg.State)
-	r.hearings.held = map[event.Broker]hearing{}
-	r.hearings.gone = map[event.Broker]hearing{}
+	r.lastHeard.held = map[event.Broker]heardBroker{}
+	r.lastHeard.gone = map[event.Broker]heardBroker{}
 	go newWriter(r, cfg).run()
 	return r
 }

@@ -76,7 +76,7 @@ func (w *writer) receive(req Request) {
 	case req.notice == resumeNotice:
 		w.leases.resume(conn, req.readAt)
 	case req.notice == answerNotice:
-		w.takeAnswer(req.inquiry)
+		w.takeAnswer(req.check)
 	case conn == nil:
 		w.dispatch(req)
 	default:

@@ -17,7 +17,7 @@ import (
 // nothing marks a body as full, partial or split.
 //
 // Later windows only watch: like Apache we keep routing such a topic, but its entry is marked. An
-// omission usually marks it sooner.
+// missing usually marks it sooner.
 type sweeps struct {
 	after   time.Duration
 	windows map[string]*window // by group
@@ -29,7 +29,7 @@ type window struct {
 	retracts bool
 	topics   map[string]bool // unconfirmed
 	mappings map[string]bool
-	omission *omission // may be nil
+	missing  *missingTopics // may be nil
 }
 
 // closedBy reports whether a registration ends the window. A body of one topic is surely partial, so it
@@ -44,7 +44,7 @@ func (s *sweeps) unnamed(head *projections.State, c projections.Register, now ti
 	if w == nil || w.owner != projections.HolderOf(c.Broker) {
 		return nil
 	}
-	unnamed := w.omission.lost(head, c)
+	unnamed := w.missing.lost(head, c)
 	if !w.retracts && w.closedBy(c, now) {
 		rest := window{topics: maps.Clone(w.topics)}
 		rest.confirm(c)
@@ -62,16 +62,16 @@ func (s *sweeps) confirm(head *projections.State, c projections.Register, newcom
 		w.retracts = true
 		w.mappings = setOf(head.Mapped(c.Broker.Name))
 		w.confirm(projections.Register{Mappings: c.Mappings})
-		w.omission = w.omission.next(head, c)
+		w.missing = w.missing.next(head, c)
 		return nil
 	}
 
 	w.confirm(c)
-	w.omission = w.omission.next(head, c)
+	w.missing = w.missing.next(head, c)
 	if !w.closedBy(c, now) {
 		return nil
 	}
-	s.open(head, c, now).omission = w.omission
+	s.open(head, c, now).missing = w.missing
 	if !w.retracts {
 		return nil
 	}
@@ -107,7 +107,7 @@ func (s *sweeps) confirmTopic(topic string, groups []string) {
 	for _, name := range groups {
 		if w := s.windows[name]; w != nil {
 			delete(w.topics, topic)
-			w.omission.confirm(topic)
+			w.missing.confirm(topic)
 		}
 	}
 }

@@ -7,11 +7,11 @@ import (
 	"github.com/routelog/routelog/projections"
 )
 
-// omission is the topics that a registration left out, and that none has named since. A nil one has none.
+// missingTopics is the topics that a registration left out, and that none has named since. A nil one has none.
 //
 // If the next whole registration leaves them out too, the broker has lost them. Nothing marks a body as
 // whole, so that is a guess. It is good enough to mark an entry, and not to remove one.
-type omission struct {
+type missingTopics struct {
 	listing projections.Listing
 	version event.DataVersion
 	few     bool // the registration named most of the group's topics
@@ -23,11 +23,11 @@ type omission struct {
 func areFew(missing []string, g *projections.Group) bool { return 2*len(missing) < g.TopicCount() }
 
 // isRepeatedBy reports whether the broker sends the same body again, as it does with each piece of a split one.
-func (o *omission) isRepeatedBy(head *projections.State, c projections.Register) bool {
+func (o *missingTopics) isRepeatedBy(head *projections.State, c projections.Register) bool {
 	return o.version == c.Lease.DataVersion && o.listing == c.Listing(head)
 }
 
-func (o *omission) confirm(topic string) {
+func (o *missingTopics) confirm(topic string) {
 	if o == nil {
 		return
 	}
@@ -38,7 +38,7 @@ func (o *omission) confirm(topic string) {
 
 // lost returns the topics that a registration shows to be lost. It does if it repeats the one that left
 // them out, or if both name most of the group's topics.
-func (o *omission) lost(head *projections.State, c projections.Register) []string {
+func (o *missingTopics) lost(head *projections.State, c projections.Register) []string {
 	if o == nil || c.TopicCount() <= 1 {
 		return nil
 	}
@@ -54,7 +54,7 @@ func (o *omission) lost(head *projections.State, c projections.Register) []strin
 }
 
 // next takes a registration that head already shows, and returns the omission to judge later ones by.
-func (o *omission) next(head *projections.State, c projections.Register) *omission {
+func (o *missingTopics) next(head *projections.State, c projections.Register) *missingTopics {
 	g := head.Group(c.Broker.Name)
 	if c.TopicCount() >= g.TopicCount() {
 		return nil
@@ -64,7 +64,7 @@ func (o *omission) next(head *projections.State, c projections.Register) *omissi
 		missing := c.Missing(head)
 		few := areFew(missing, g)
 		if o == nil || few || o.version != c.Lease.DataVersion || o.isRepeatedBy(head, c) {
-			return &omission{
+			return &missingTopics{
 				listing: c.Listing(head),
 				version: c.Lease.DataVersion,
 				few:     few,

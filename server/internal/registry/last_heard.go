@@ -10,15 +10,15 @@ import (
 	"github.com/routelog/routelog/server/internal/peers/loan"
 )
 
-// hearings is what the writer knows first-hand of each broker, in a form that others can read without waiting for it.
-type hearings struct {
+// lastHeard is what the writer knows first-hand of each broker, in a form that others can read without waiting for it.
+type lastHeard struct {
 	mu    sync.Mutex // guards the rest
-	held  map[event.Broker]hearing
-	gone  map[event.Broker]hearing
+	held  map[event.Broker]heardBroker
+	gone  map[event.Broker]heardBroker
 	swept time.Duration // when gone was last cleared of old entries
 }
 
-type hearing struct {
+type heardBroker struct {
 	at       time.Time     // unlike the Clock, this counts our own pauses
 	deadline time.Duration // of the lease
 	unheard  bool
@@ -29,10 +29,10 @@ type hearing struct {
 }
 
 // note takes a lease that was just renewed, and how long ago its sign of life was.
-func (h *hearings) note(l *lease, age time.Duration, unheard bool) {
+func (h *lastHeard) note(l *lease, age time.Duration, unheard bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.held[l.broker] = hearing{
+	h.held[l.broker] = heardBroker{
 		at:       time.Now().Add(-age),
 		deadline: l.heard + l.timeout,
 		unheard:  unheard,
@@ -41,7 +41,7 @@ func (h *hearings) note(l *lease, age time.Duration, unheard bool) {
 	delete(h.gone, l.broker)
 }
 
-func (h *hearings) disconnect(b event.Broker) {
+func (h *lastHeard) disconnect(b event.Broker) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if known, ok := h.held[b]; ok {
@@ -51,23 +51,23 @@ func (h *hearings) disconnect(b event.Broker) {
 }
 
 // forget is for a broker that is borrowed from now on.
-func (h *hearings) forget(b event.Broker) {
+func (h *lastHeard) forget(b event.Broker) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	delete(h.held, b)
 }
 
-func (h *hearings) depart(b event.Broker, cause loan.Cause, now time.Duration) {
+func (h *lastHeard) depart(b event.Broker, cause loan.Cause, now time.Duration) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	last, heard := h.held[b]
 	delete(h.held, b)
 	if now-h.swept > loan.Memory {
 		h.swept = now
-		maps.DeleteFunc(h.gone, func(_ event.Broker, old hearing) bool { return now-old.goneAt > loan.Memory })
+		maps.DeleteFunc(h.gone, func(_ event.Broker, old heardBroker) bool { return now-old.goneAt > loan.Memory })
 	}
 	if (heard || cause == loan.Goodbye) && len(h.gone) < loan.MaxBrokers {
-		h.gone[b] = hearing{at: last.at, cause: cause, goneAt: now}
+		h.gone[b] = heardBroker{at: last.at, cause: cause, goneAt: now}
 	}
 }
 
@@ -89,7 +89,7 @@ func causeOf(e event.Event) loan.Cause {
 func (r *Registry) Hearings() map[event.Broker]loan.Hearing {
 	now, justWoke := r.clock.Read()
 	wall := time.Now()
-	h := &r.hearings
+	h := &r.lastHeard
 	h.mu.Lock()
 	defer h.mu.Unlock()
 
@@ -113,9 +113,9 @@ func (r *Registry) Hearings() map[event.Broker]loan.Hearing {
 // Ping reports whether a broker answers on its registration connection before the context ends.
 // The broker logs an error for it.
 func (r *Registry) Ping(ctx context.Context, b event.Broker) bool {
-	r.hearings.mu.Lock()
-	conn := r.hearings.held[b].conn
-	r.hearings.mu.Unlock()
+	r.lastHeard.mu.Lock()
+	conn := r.lastHeard.held[b].conn
+	r.lastHeard.mu.Unlock()
 	return conn != nil && conn.ping(ctx)
 }
 

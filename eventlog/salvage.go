@@ -73,7 +73,7 @@ func (s *salvager) segment(seg *segment, end uint64) {
 	s.prev = h.Last
 }
 
-// events visits the records of a span that can be read. Only the loss of a change is a doubt.
+// events visits the records of a span that can be read. Only a lost change counts as a loss.
 func (s *salvager) events(sp span) {
 	changes := 0 // how many the index has, less those that were visited
 	s.note(s.log.walkChanges(sp, (*batch).changesForward, func(event.Event) error {

@@ -197,7 +197,8 @@ func (s *State) changeTopics(group string, change event.TopicChange) {
 
 func (s *State) setMapping(m event.Mapping) {
 	old := s.Mappings(m.Topic)
-	i, found := slices.BinarySearchFunc(old, m.BName, func(m event.Mapping, key string) int { return strings.Compare(m.BName, key) })
+	byName := func(m event.Mapping, key string) int { return strings.Compare(m.BName, key) }
+	i, found := slices.BinarySearchFunc(old, m.BName, byName)
 	rest := old[i:]
 	if found {
 		rest = rest[1:]
@@ -208,7 +209,8 @@ func (s *State) setMapping(m event.Mapping) {
 // unmap drops the mappings that a group registered for the topics.
 func (s *State) unmap(group string, topics ...string) {
 	for _, topic := range topics {
-		left := slices.DeleteFunc(slices.Clone(s.Mappings(topic)), func(m event.Mapping) bool { return m.Group == group })
+		ofGroup := func(m event.Mapping) bool { return m.Group == group }
+		left := slices.DeleteFunc(slices.Clone(s.Mappings(topic)), ofGroup)
 		if len(left) == 0 {
 			s.mappings.Delete(topic)
 		} else {

@@ -67,7 +67,8 @@ func (c Register) decide(s *State) []event.Payload {
 	}
 	for _, m := range g.members() {
 		if m != b && (m.ID == b.ID || m.Addr == b.Addr) {
-			e.Replaced = append(e.Replaced, event.Removal{Broker: m, Topics: int32(g.TopicCount()), LastHeard: s.lastHeard(m)})
+			replaced := event.Removal{Broker: m, Topics: int32(g.TopicCount()), LastHeard: s.lastHeard(m)}
+			e.Replaced = append(e.Replaced, replaced)
 		}
 	}
 
@@ -112,7 +113,8 @@ func (c Register) refusal(s *State, holder event.Broker, taken bool) string {
 	theirs := rival.DataVersion.StateVersion
 	ours := c.Lease.DataVersion.StateVersion
 	if ok && theirs > ours {
-		return fmt.Sprintf("%s holds id %d with stateVersion %d, above this request's %d", holder.Addr, holder.ID, theirs, ours)
+		return fmt.Sprintf("%s holds id %d with stateVersion %d, above this request's %d",
+			holder.Addr, holder.ID, theirs, ours)
 	}
 	return ""
 }
@@ -205,7 +207,8 @@ func (c Register) newMappings(s *State, fresh bool) []event.Mapping {
 	var changed []event.Mapping
 	for _, m := range c.Mappings {
 		m.Group = c.Broker.Name
-		if slices.ContainsFunc(s.Mappings(m.Topic), func(old event.Mapping) bool { return old.Group == m.Group && sameMapping(old, m) }) {
+		same := func(old event.Mapping) bool { return old.Group == m.Group && sameMapping(old, m) }
+		if slices.ContainsFunc(s.Mappings(m.Topic), same) {
 			continue
 		}
 		if _, held := s.Entries(m.Topic).Find(m.Group); fresh || !held {

@@ -92,7 +92,7 @@ func (c Retract) decide(s *State) []event.Payload {
 	e.Topics = sortedSet(e.Topics)
 	for _, topic := range sortedSet(slices.Clone(c.Mappings)) {
 		_, whole := slices.BinarySearch(e.Topics, topic)
-		if !whole && slices.ContainsFunc(s.Mappings(topic), func(m event.Mapping) bool { return m.Group == c.Broker.Name }) {
+		if !whole && s.IsMappedBy(topic, c.Broker.Name) {
 			e.Mappings = append(e.Mappings, topic)
 		}
 	}
@@ -100,6 +100,11 @@ func (c Retract) decide(s *State) []event.Payload {
 		return nil
 	}
 	return one(e)
+}
+
+// IsMappedBy reports whether a group has registered a static mapping for a topic.
+func (s *State) IsMappedBy(topic, group string) bool {
+	return slices.ContainsFunc(s.Mappings(topic), func(m event.Mapping) bool { return m.Group == group })
 }
 
 // Mapped returns the topics for which a group has registered a static mapping, sorted.

@@ -52,6 +52,7 @@ func sameBrokers(a, b *State, name string) bool {
 	}
 	return x.Cluster == y.Cluster && x.Zone == y.Zone && x.ActingMaster == y.ActingMaster &&
 		slices.EqualFunc(x.Members, y.Members, func(m, n event.Broker) bool {
-			return m.ID == n.ID && m.Addr == n.Addr && slices.Equal(a.FilterServers(x, m.Addr), b.FilterServers(y, n.Addr))
+			return m.ID == n.ID && m.Addr == n.Addr &&
+				slices.Equal(a.FilterServers(x, m.Addr), b.FilterServers(y, n.Addr))
 		})
 }

@@ -48,11 +48,11 @@ func (c Suspect) decide(s *State) []event.Payload {
 	writes := writeSet{symbols: s.symbols}
 	writes.expect(s.Group(name).TopicCount())
 	var unserved []string // the topics that have no healthy broker left
-	for survey, entry := range j.readGroup(s.Group(name)) {
-		writes.add(survey.topic, entry, survey.wanted(entry, e.Suspicion))
-		j.count(e, survey, entry)
-		if survey.traits&traitHealthy == 0 {
-			unserved = append(unserved, survey.topic)
+	for route, entry := range j.readGroup(s.Group(name)) {
+		writes.add(route.topic, entry, route.wanted(entry, e.Suspicion))
+		j.count(e, route, entry)
+		if route.traits&traitHealthy == 0 {
+			unserved = append(unserved, route.topic)
 		}
 	}
 	e.Topics = writes.finishInOrder()
@@ -76,7 +76,8 @@ func (c Clear) decide(s *State) []event.Payload {
 	if !s.isSuspect(c.Broker) {
 		return nil
 	}
-	return one(&event.Cleared{Broker: c.Broker, Reason: c.Reason, Topics: int32(s.Group(c.Broker.Name).WithheldTopics())})
+	withheld := s.Group(c.Broker.Name).WithheldTopics()
+	return one(&event.Cleared{Broker: c.Broker, Reason: c.Reason, Topics: int32(withheld)})
 }
 
 func (s *State) isSuspect(b event.Broker) bool {

@@ -84,19 +84,24 @@ func ownTraits(e event.Entry) traits {
 	return t
 }
 
-// suspicionRules holds the rules of which entries are withheld. It judges each group once, so that a row costs little more than
-// reading it.
+// suspicionRules decides which entries lose the write bit. It looks at each group once, so that a row costs
+// little more than reading it.
 type suspicionRules struct {
 	s       *State
 	symbols entrySymbols
 	briefs  []entryBrief
 	groups  []traits          // by groupID: the traits of the group's writable entries, or 0 until they are needed
-	room    [shortRow]entryID // for the row of the latest survey
+	room    [shortRow]entryID // for the row of the latest readRow
 }
 
 func newSuspicionRules(s *State) *suspicionRules {
 	y := s.symbols
-	return &suspicionRules{s: s, symbols: y.entries.all(), briefs: y.briefs.all(), groups: make([]traits, y.groupCount())}
+	return &suspicionRules{
+		s:       s,
+		symbols: y.entries.all(),
+		briefs:  y.briefs.all(),
+		groups:  make([]traits, y.groupCount()),
+	}
 }
 
 func (j *suspicionRules) traitsOf(id entryID) traits {
@@ -121,7 +126,7 @@ func (j *suspicionRules) findGroupTraits(g *Group) traits {
 	return traitWritable
 }
 
-// routeTraits is what the rules need to know of a topic's route. It lasts until the judge's next survey.
+// routeTraits is what the rules need to know of a topic's route. It lasts until the next readRow.
 type routeTraits struct {
 	topic  string
 	ids    []entryID
@@ -148,9 +153,9 @@ func (j *suspicionRules) readGroup(g *Group) iter.Seq2[routeTraits, event.Entry]
 	return func(yield func(routeTraits, event.Entry) bool) {
 		names := j.s.symbols.topics.all()
 		for _, topic := range g.topics {
-			survey := j.readRow(names[topic].name, j.s.row(topic))
-			own := survey.ids[placeOfGroup(j.briefs, survey.ids, g.key.id)]
-			if !yield(survey, j.symbols[own].entry) {
+			route := j.readRow(names[topic].name, j.s.row(topic))
+			own := route.ids[placeOfGroup(j.briefs, route.ids, g.key.id)]
+			if !yield(route, j.symbols[own].entry) {
 				return
 			}
 		}
@@ -184,21 +189,21 @@ type correction struct {
 func (j *suspicionRules) corrections(topics []string) []correction {
 	var corrections []correction
 	for _, topic := range topics {
-		survey := j.readRoute(topic)
+		route := j.readRoute(topic)
 		maybeWrong := traitWithheld
-		if survey.traits&(traitHealthy|traitOrdered|traitOrderUnknown) == traitHealthy {
+		if route.traits&(traitHealthy|traitOrdered|traitOrderUnknown) == traitHealthy {
 			maybeWrong = traitCandidate
 		}
-		if survey.traits&maybeWrong == 0 {
+		if route.traits&maybeWrong == 0 {
 			continue
 		}
-		for _, id := range survey.ids {
+		for _, id := range route.ids {
 			if j.traitsOf(id)&maybeWrong == 0 {
 				continue
 			}
 			old := j.symbols[id].entry
 			suspicion, _ := j.s.Suspicion(old.Group)
-			if next := survey.wanted(old, suspicion); next != old {
+			if next := route.wanted(old, suspicion); next != old {
 				corrections = append(corrections, correction{topic: topic, old: old, next: next})
 			}
 		}
@@ -258,12 +263,12 @@ func revisions(base *State, corrections []correction) []event.Payload {
 
 // count adds a topic to an event's numbers. They leave out the topics that RocketMQ makes for itself, unless those
 // are withheld.
-func (j *suspicionRules) count(e *event.Suspected, survey routeTraits, entry event.Entry) {
-	verdict := survey.verdict(entry, e.Suspicion)
+func (j *suspicionRules) count(e *event.Suspected, route routeTraits, entry event.Entry) {
+	verdict := route.verdict(entry, e.Suspicion)
 	switch {
 	case verdict == VerdictWithhold:
 		e.Withheld++
-	case verdict == VerdictNone || OwnTopic(survey.topic, &j.s.Group(entry.Group).Group):
+	case verdict == VerdictNone || OwnTopic(route.topic, &j.s.Group(entry.Group).Group):
 	case verdict == VerdictLastWritable:
 		e.LastWritable++
 	default:

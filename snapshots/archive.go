@@ -25,7 +25,8 @@ func (st *Store) archive(s eventlog.Segment, files []file) error {
 		if err := to.writeNode(st.Node()); err != nil {
 			return err
 		}
-		if err := WriteFile(to.archiveMark(), []byte("History that routelog trimmed. Read it with --data-dir.\n")); err != nil {
+		text := []byte("History that routelog trimmed. Read it with --data-dir.\n")
+		if err := WriteFile(to.archiveMark(), text); err != nil {
 			return err
 		}
 	}

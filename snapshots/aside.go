@@ -107,7 +107,8 @@ func (st *Store) damage() (found []foundDamage) {
 		aside := filepath.Join(st.dir.damaged(), entry.Name())
 		// When in doubt, the directory counts as history, which nobody is told to remove.
 		kind := DamageLogAside
-		if _, err := os.Lstat(dataDir(aside).log()); errors.Is(err, fs.ErrNotExist) && exists(string(dataDir(aside).snapshots())) {
+		_, err := os.Lstat(dataDir(aside).log())
+		if errors.Is(err, fs.ErrNotExist) && exists(string(dataDir(aside).snapshots())) {
 			kind = DamageSnapshotAside
 		}
 		found = append(found, foundDamageOf(kind, aside, st.dir.readNote(aside)))
@@ -137,7 +138,8 @@ func (f foundDamage) asFault() *eventlog.DamageError {
 	case DamageInPlace:
 		advice = "the event log still uses this file, so leave it where it is"
 	case DamageLogAside:
-		advice = f.Dir + " holds the only copy of the earlier history; read it with --data-dir, and move it to another place to end this report"
+		advice = f.Dir + " holds the only copy of the earlier history; read it with --data-dir, " +
+			"and move it to another place to end this report"
 	case DamageSnapshotAside:
 		advice = "the node does not need this snapshot, so you may remove " + f.Dir
 	}

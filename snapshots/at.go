@@ -112,8 +112,8 @@ func (st *Store) missingBase(files []file) *eventlog.DamageError {
 			known = f.seq
 		}
 	}
-	return st.lost(known+1, fmt.Sprintf("it begins at event %d, so either a segment before that or the snapshot %s is missing",
-		start+1, file{seq: start, base: true}.name()))
+	return st.lost(known+1, fmt.Sprintf("it begins at event %d, so either a segment before that "+
+		"or the snapshot %s is missing", start+1, file{seq: start, base: true}.name()))
 }
 
 // load reads a snapshot and checks that the log passes through it.

@@ -97,7 +97,9 @@ func (st *Store) Backup(ctx context.Context, w io.Writer) error {
 
 // SaveBackup has write fill a private file, then reads that back and replays it. The file appears at
 // path only if it would restore. It replaces an earlier backup or an empty file, and nothing else.
-func SaveBackup(ctx context.Context, path string, write func(context.Context, io.Writer) error) (m Manifest, err error) {
+func SaveBackup(
+	ctx context.Context, path string, write func(context.Context, io.Writer) error,
+) (m Manifest, err error) {
 	if err := checkReplaceable(path); err != nil {
 		return m, err
 	}

@@ -96,7 +96,8 @@ func readHeader[H any](r io.Reader, kind string) (header H, err error) {
 		return header, err
 	}
 	if version.Format > eventlog.Format {
-		return header, fmt.Errorf("it was %w: format %d, and this one reads up to %d", eventlog.ErrNewerFormat, version.Format, eventlog.Format)
+		return header, fmt.Errorf("it was %w: format %d, and this one reads up to %d",
+			eventlog.ErrNewerFormat, version.Format, eventlog.Format)
 	}
 	return header, json.Unmarshal(b, &header)
 }

@@ -35,7 +35,8 @@ func Open(dir string, opts Options) (*Store, error) {
 		return nil
 	})
 	if mayPass(err) {
-		return nil, fmt.Errorf("cannot read data directory %s: %w; nothing in it was changed, so repair the disk or choose another --data-dir", dir, err)
+		return nil, fmt.Errorf("cannot read data directory %s: %w; nothing in it was changed, "+
+			"so repair the disk or choose another --data-dir", dir, err)
 	}
 	if err != nil {
 		return nil, err
@@ -174,7 +175,8 @@ func (st *Store) name() (err error) {
 		}
 	}
 	if unreadable != nil {
-		st.opts.Logger.Warn("cannot read the name that the data directory keeps", "using", st.opts.Node, "cause", unreadable)
+		st.opts.Logger.Warn("cannot read the name that the data directory keeps", "using", st.opts.Node,
+			"cause", unreadable)
 		return nil
 	}
 	st.pending.node = st.opts.Node != kept

@@ -22,7 +22,8 @@ func (k *keeper) shortHistory(bytes int64) *ShortHistory {
 	if err != nil {
 		return nil // damage has a report of its own
 	}
-	short := &ShortHistory{Reach: max(k.now().Sub(cut.Time), 0), Wanted: opts.RetainAge, Archived: opts.ArchiveDir != ""}
+	reach := max(k.now().Sub(cut.Time), 0)
+	short := &ShortHistory{Reach: reach, Wanted: opts.RetainAge, Archived: opts.ArchiveDir != ""}
 	if short.Reach >= opts.RetainAge/2 {
 		return nil
 	}

@@ -70,7 +70,8 @@ func (d dataDir) undoRestore() error {
 func (d dataDir) checkEmpty() error {
 	entries, err := os.ReadDir(string(d))
 	// A volume that is mounted for the purpose has a lost+found.
-	entries = slices.DeleteFunc(entries, func(e os.DirEntry) bool { return e.Name() == "lost+found" || e.Name() == lockName })
+	harmless := func(e os.DirEntry) bool { return e.Name() == "lost+found" || e.Name() == lockName }
+	entries = slices.DeleteFunc(entries, harmless)
 	if len(entries) > 0 {
 		return fmt.Errorf("data directory %s is not empty; restore into an empty or a new one", d)
 	}

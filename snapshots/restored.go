@@ -15,7 +15,8 @@ import (
 // instead, and the first writer turns that into an event.
 
 func (d dataDir) markRestored(last eventlog.Position) error {
-	content, err := json.Marshal(event.NodeRestored{At: time.Now().UTC().Truncate(time.Millisecond), BackupSeq: last.Seq, BackupTime: last.Time})
+	now := time.Now().UTC().Truncate(time.Millisecond)
+	content, err := json.Marshal(event.NodeRestored{At: now, BackupSeq: last.Seq, BackupTime: last.Time})
 	if err != nil {
 		return err
 	}

@@ -39,7 +39,8 @@ func (st *Store) planSalvage(damage *eventlog.DamageError, marks dirFlags) error
 	if err != nil {
 		return err
 	}
-	st.opts.Logger.Error("moving the event log aside and beginning a new one", "to", st.dir.damaged(), "cause", rebased.Detail)
+	st.opts.Logger.Error("moving the event log aside and beginning a new one", "to", st.dir.damaged(),
+		"cause", rebased.Detail)
 
 	// An empty new log, which an interrupted salvage made, is kept.
 	if !marks.logAside || st.log == nil || st.log.Last().Seq > 0 {
@@ -135,8 +136,13 @@ func salvage(logDir string, snapshots snapshotDir, damage *eventlog.DamageError)
 	rebased := &event.Rebased{Reason: event.RebaseSalvage, Since: im.Position.Time, Tables: *tables}
 	rebased.Detail = fmt.Sprintf("%v; no change to the tables was lost", damage)
 	if doubt != nil {
-		rebased.Tables = event.Tables{Namespaces: tables.Namespaces, Switches: tables.Switches, Configured: tables.Configured}
-		rebased.Detail = fmt.Sprintf("%v; changes may have been lost, so KV config and switches are kept as last readable and brokers must register again", damage)
+		rebased.Tables = event.Tables{
+			Namespaces: tables.Namespaces,
+			Switches:   tables.Switches,
+			Configured: tables.Configured,
+		}
+		rebased.Detail = fmt.Sprintf("%v; changes may have been lost, "+
+			"so KV config and switches are kept as last readable and brokers must register again", damage)
 	}
 	return rebased, nil
 }

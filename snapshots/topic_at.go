@@ -62,7 +62,9 @@ func (st *Store) topicAt(ctx context.Context, seq uint64, topic string, read nar
 }
 
 // rebuildTopic reports false if anything is amiss.
-func (st *Store) rebuildTopic(ctx context.Context, seq uint64, topic string, read narrowRead) (*projections.State, bool) {
+func (st *Store) rebuildTopic(
+	ctx context.Context, seq uint64, topic string, read narrowRead,
+) (*projections.State, bool) {
 	files, err := st.dir.snapshots().list()
 	files = upTo(files, seq)
 	if err != nil || len(files) == 0 {

@@ -83,7 +83,8 @@ func (st *Store) Verify(ctx context.Context, opts VerifyOptions) (Report, error)
 	if aside := st.damage(); len(aside) > 0 {
 		v.Fault = aside[0].asFault()
 	} else if opts.Hash != (event.Hash{}) && v.HashSeq == 0 {
-		v.Fault = st.lost(0, fmt.Sprintf("none of events %d to %d has the hash %s: the history was rewritten, or that event was trimmed",
+		v.Fault = st.lost(0, fmt.Sprintf("none of events %d to %d has the hash %s: the history was rewritten, "+
+			"or that event was trimmed",
 			st.log.First().Seq, v.Last.Seq, opts.Hash))
 	}
 	return v.Report, nil

@@ -46,7 +46,8 @@ func (r *Report) checkBackup(ctx context.Context, in io.Reader, opts VerifyOptio
 	})
 	if err == nil && opts.Hash != (event.Hash{}) && r.HashSeq == 0 {
 		r.Fault = &eventlog.DamageError{Err: fmt.Errorf(
-			"none of events %d to %d has the hash %s: the history was rewritten, or that event is not in this backup", start.Seq+1, r.Last.Seq, opts.Hash)}
+			"none of events %d to %d has the hash %s: the history was rewritten, "+
+				"or that event is not in this backup", start.Seq+1, r.Last.Seq, opts.Hash)}
 	}
 	return err
 }

@@ -59,7 +59,8 @@ func (c *codec) skip(n int) bool {
 // next consumes field num, if it is there, and returns its bytes.
 func (c *codec) next(num protowire.Number) ([]byte, bool) {
 	// Nearly every field has a tag and a length of one byte each, and a list of names has very many.
-	if b := c.buf; len(b) >= 2 && c.err == nil && num < 16 && uint64(b[0]) == protowire.EncodeTag(num, protowire.BytesType) {
+	b := c.buf
+	if len(b) >= 2 && c.err == nil && num < 16 && uint64(b[0]) == protowire.EncodeTag(num, protowire.BytesType) {
 		if end := 2 + int(b[1]); b[1] < 0x80 && end <= len(b) {
 			c.buf = b[end:]
 			return b[2:end], true
@@ -68,8 +69,8 @@ func (c *codec) next(num protowire.Number) ([]byte, bool) {
 	if !c.seek(num, protowire.BytesType) {
 		return nil, false
 	}
-	b, n := protowire.ConsumeBytes(c.buf)
-	return b, c.skip(n)
+	value, n := protowire.ConsumeBytes(c.buf)
+	return value, c.skip(n)
 }
 
 func (c *codec) tag(num protowire.Number, typ protowire.Type) []byte {

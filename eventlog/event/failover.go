@@ -7,8 +7,9 @@ type Restraint string
 
 // The restraints. A suspicion with none takes its master out of writes.
 const (
-	RestraintObserve  Restraint = "observe"  // the node only observes
-	RestraintMajority Restraint = "majority" // most masters of the cluster fail their probes, so the fault is probably the node's
+	RestraintObserve Restraint = "observe" // the node only observes
+	// Most masters of the cluster fail their probes, so the fault is probably the node's.
+	RestraintMajority Restraint = "majority"
 )
 
 // Suspicion is a master that has stopped answering probes.
@@ -23,7 +24,8 @@ type Suspicion struct {
 // Suspected begins a suspicion, or revises it. Cleared ends it, and so does the removal of its broker.
 type Suspected struct {
 	Suspicion
-	Revised      bool        `json:"revised,omitempty"`      // it was suspect already, and its restraint or its topics change
+	// It was suspect already, and its restraint or its topics change.
+	Revised      bool        `json:"revised,omitempty"`
 	SilentMillis int64       `json:"silentMillis,omitempty"` // since its last good answer; not set in a revision
 	Topics       TopicChange `json:"topics,omitzero"`        // the entries that lose the write bit, or get it back
 

@@ -63,7 +63,8 @@ func (*NodeConfigured) Kind() Kind { return KindNodeConfigured }
 
 // Summary says how long the pause was.
 func (v *NodePaused) Summary() string {
-	return fmt.Sprintf("this node was paused for %s, and heard and answered nobody", v.To.Sub(v.From).Round(time.Second))
+	length := v.To.Sub(v.From).Round(time.Second)
+	return fmt.Sprintf("this node was paused for %s, and heard and answered nobody", length)
 }
 
 // Summary says where the backup ended.

@@ -22,7 +22,8 @@ type TopicChange struct {
 	Writes   []Write   `json:"writes,omitempty"`
 	Removed  []string  `json:"removed,omitempty"` // topics that lost this group's entry
 	Mappings []Mapping `json:"mappings,omitempty"`
-	Lifted   int32     `json:"liftedWipe,omitempty"` // how many of the written entries were wiped before and are not now
+	// How many of the written entries were wiped before and are not now.
+	Lifted int32 `json:"liftedWipe,omitempty"`
 }
 
 // Empty reports whether nothing changed.

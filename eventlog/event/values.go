@@ -35,8 +35,9 @@ type Lease struct {
 	DataVersion   DataVersion `json:"dataVersion"`
 	TimeoutMillis int64       `json:"timeoutMillis,omitempty"` // 0: the node's own timeout
 	FilterServers []string    `json:"filterServers,omitempty"`
-	From          string      `json:"from,omitempty"`   // the host that the registration came from
-	Lender        string      `json:"lender,omitempty"` // the peer that the broker is borrowed from; empty if we hear it ourselves
+	From          string      `json:"from,omitempty"` // the host that the registration came from
+	// The peer that the broker is borrowed from; empty if we hear it ourselves.
+	Lender string `json:"lender,omitempty"`
 	// FirstSeen is when a master took its place. Of two masters with one name, all peers choose the earlier.
 	FirstSeen time.Time `json:"firstSeen,omitzero"`
 }
@@ -48,7 +49,8 @@ type Group struct {
 	Clusters     []string `json:"clusters"` // all that registered it, sorted
 	Zone         string   `json:"zone,omitempty"`
 	ActingMaster bool     `json:"actingMaster,omitempty"`
-	Wiped        bool     `json:"drained,omitempty"` // an operator took the write bit, and nothing has lifted that since
+	// An operator took the write bit, and nothing has lifted that since.
+	Wiped bool `json:"drained,omitempty"`
 }
 
 // Entry is one group's part in a topic's route.

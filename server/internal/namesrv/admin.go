@@ -27,12 +27,14 @@ func (s *session) deleteTopic(_ *remoting.Frame, f *fields) (write, error) {
 
 func (s *session) wipeWrite(_ *remoting.Frame, f *fields) (write, error) {
 	group := f.name(drainwire.FieldBroker)
-	w := write{admin: true, command: projections.WipeWrite{Group: group}, reply: countTopics(drainwire.FieldWiped, group)}
+	count := countTopics(drainwire.FieldWiped, group)
+	w := write{admin: true, command: projections.WipeWrite{Group: group}, reply: count}
 	if isDrain, _ := f.flag(drainwire.FieldDrain); isDrain {
 		force, _ := f.flag(drainwire.FieldForce)
+		reason := f.Get(drainwire.FieldReason)
 		w.command = projections.Drain{
 			Group:  group,
-			Reason: f.bounded(drainwire.FieldReason, f.Get(drainwire.FieldReason), drainwire.MaxReason, "reason length"),
+			Reason: f.bounded(drainwire.FieldReason, reason, drainwire.MaxReason, "reason length"),
 			By:     drainedBy(f),
 			Force:  force,
 			Now:    time.Now(),
@@ -43,10 +45,10 @@ func (s *session) wipeWrite(_ *remoting.Frame, f *fields) (write, error) {
 
 func (s *session) addWrite(_ *remoting.Frame, f *fields) (write, error) {
 	group := f.name(drainwire.FieldBroker)
-	w := write{admin: true, command: projections.AddWrite{Group: group}, reply: countTopics(drainwire.FieldAdded, group)}
+	count := countTopics(drainwire.FieldAdded, group)
+	w := write{admin: true, command: projections.AddWrite{Group: group}, reply: count}
 	if isUndrain, _ := f.flag(drainwire.FieldUndrain); isUndrain {
 		w.command = projections.Undrain{Group: group, By: drainedBy(f)}
-		count := w.reply
 		w.reply = func(res registry.Result, reply *remoting.Frame) {
 			count(res, reply)
 			outcome := drainwire.Undrained
@@ -92,7 +94,8 @@ func (s *session) deleteKV(_ *remoting.Frame, f *fields) (write, error) {
 // updateConfig allows only the switches. Paths and addresses belong to whoever starts the process.
 func (s *session) updateConfig(req *remoting.Frame, f *fields) (write, error) {
 	if len(req.Body) > maxConfigBody {
-		return write{}, fmt.Errorf("the body has %d bytes, over the config size limit of %d", len(req.Body), maxConfigBody)
+		return write{}, fmt.Errorf("the body has %d bytes, over the config size limit of %d",
+			len(req.Body), maxConfigBody)
 	}
 	loader := properties.Loader{Encoding: properties.UTF8, DisableExpansion: true}
 	props, err := loader.LoadBytes(req.Body)
@@ -104,10 +107,12 @@ func (s *session) updateConfig(req *remoting.Frame, f *fields) (write, error) {
 	for _, key := range props.Keys() {
 		value, _ := props.Get(key)
 		if slices.Contains(s.Locked, key) {
-			return refusal(req, remoting.NoPermission, fmt.Errorf("%s is on configBlackList; nothing was applied", key)), nil
+			cause := fmt.Errorf("%s is on configBlackList; nothing was applied", key)
+			return refusal(req, remoting.NoPermission, cause), nil
 		}
 		if errors.Is(probe.Set(key, value), event.ErrUnknownSwitch) {
-			return refusal(req, remoting.NoPermission, fmt.Errorf("%.100q cannot be changed while running; nothing was applied", key)), nil
+			cause := fmt.Errorf("%.100q cannot be changed while running; nothing was applied", key)
+			return refusal(req, remoting.NoPermission, cause), nil
 		}
 		c.Set = append(c.Set, event.Pair{Key: key, Value: strings.TrimSpace(value)})
 		f.kept += len(key) + len(value)

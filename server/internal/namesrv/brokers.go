@@ -31,7 +31,8 @@ func (f *fields) heartbeat(code remoting.Code) projections.Heartbeat {
 func (s *session) register(req *remoting.Frame, f *fields) (write, error) {
 	c := projections.Register{Broker: f.broker(), Zone: f.optional("__ZONE_NAME"), StickyWipe: s.StickyWipe}
 	c.ActingMaster, c.Modern = f.flag("enableActingMaster")
-	c.Lease = event.Lease{HAServerAddr: f.optional("haServerAddr"), TimeoutMillis: f.number("heartbeatTimeoutMillis", 64)}
+	haAddr := f.optional("haServerAddr")
+	c.Lease = event.Lease{HAServerAddr: haAddr, TimeoutMillis: f.number("heartbeatTimeoutMillis", 64)}
 	c.Lease.From, _, _ = net.SplitHostPort(s.conn.Remote())
 	crc := f.number("bodyCrc32", 32)
 	if f.err != nil {
@@ -65,7 +66,8 @@ func (s *session) registered(b event.Broker, res registry.Result, reply *remotin
 			reply.Fields = masterFields(res.State, b, master.Addr)
 		}
 	}
-	if pairs, ok := res.State.Namespace(projections.OrderNamespace); ok && res.State.Switches().ReturnOrderTopicConfigToBroker {
+	pairs, ok := res.State.Namespace(projections.OrderNamespace)
+	if ok && res.State.Switches().ReturnOrderTopicConfigToBroker {
 		reply.Body = routes.AppendTable(nil, pairs)
 	}
 }

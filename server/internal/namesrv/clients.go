@@ -34,7 +34,8 @@ func (s *session) recordOf(req *remoting.Frame, options routes.Options, start ti
 // noteTool takes a connection for a tool, a broker or a peer if it makes a request that only those make.
 func (s *session) noteTool(code remoting.Code, isWrite bool, start time.Duration) {
 	switch code {
-	case remoting.GetAllTopics, remoting.GetClusterTopics, remoting.GetSystemTopics, remoting.PeerExchange, drainwire.Ask:
+	case remoting.GetAllTopics, remoting.GetClusterTopics, remoting.GetSystemTopics, remoting.PeerExchange,
+		drainwire.Ask:
 		s.isTool = true
 	default:
 		s.isTool = s.isTool || isWrite

@@ -121,7 +121,8 @@ func (s *holderSearch) holdersIn(reading *lookups.Reading) []drainwire.Holder {
 		}
 	}
 	return slices.SortedFunc(maps.Values(holders), func(a, b drainwire.Holder) int {
-		return cmp.Or(cmp.Compare(a.Application, b.Application), cmp.Compare(a.Host, b.Host), a.LastPoll.Compare(b.LastPoll))
+		return cmp.Or(cmp.Compare(a.Application, b.Application), cmp.Compare(a.Host, b.Host),
+			a.LastPoll.Compare(b.LastPoll))
 	})
 }
 

@@ -1,7 +1,6 @@
 package namesrv
 
 import (
-	"context"
 	"log/slog"
 	"strings"
 	"time"
@@ -34,54 +33,55 @@ func NewJournal(log *slog.Logger) *Journal {
 func (j *Journal) Observe(c registry.Change) {
 	e := c.Event
 	for _, r := range c.Removals() {
-		j.note(e, "broker removed", append(brokerAttrs(r.Broker), slog.Int("topics", int(r.Topics)))...)
+		j.logBroker(e, "broker removed", r.Broker, "topics", r.Topics)
 	}
 	switch d := e.Data.(type) {
 	case *event.Registered:
 		if d.Joined {
-			j.note(e, "broker joined", append(brokerAttrs(d.Broker), slog.Int("topics", int(d.Named)))...)
+			j.logBroker(e, "broker joined", d.Broker, "topics", d.Named)
 		}
 		if d.Joined && d.Lease != nil && d.Lease.Lender != "" {
-			j.note(e, "the broker is borrowed from a peer", append(brokerAttrs(d.Broker), slog.String("lender", d.Lease.Lender))...)
+			j.logBroker(e, "the broker is borrowed from a peer", d.Broker, "lender", d.Lease.Lender)
 		}
 		if d.EndsLoan != "" {
-			j.note(e, "a borrowed broker has reached this node itself", brokerAttrs(d.Broker)...)
+			j.logBroker(e, "a borrowed broker has reached this node itself", d.Broker)
 		}
 		if d.Clash != "" {
-			j.note(e, "two clusters use one broker name", append(brokerAttrs(d.Broker), slog.String("other_cluster", d.Clash))...)
+			j.logBroker(e, "two clusters use one broker name", d.Broker, "other_cluster", d.Clash)
 		}
 		if d.Shared {
-			j.note(e, "two broker names use one address", brokerAttrs(d.Broker)...)
+			j.logBroker(e, "two broker names use one address", d.Broker)
 		}
 		if d.Topics.Lifted > 0 {
-			j.note(e, "a registration gave a wiped broker its write permission back; see --sticky-wipe", brokerAttrs(d.Broker)...)
+			j.logBroker(e, "a registration gave a wiped broker its write permission back; see --sticky-wipe", d.Broker)
 		}
 	case *event.TopicRemoved:
-		j.note(e, "topic deleted", slog.String("topic", d.Topic))
+		j.logEvent(e, "topic deleted", "topic", d.Topic)
 	case *event.Retracted:
-		j.note(e, "swept topics that a broker no longer has", append(brokerAttrs(d.Broker), slog.Int("topics", len(d.Topics)))...)
+		j.logBroker(e, "swept topics that a broker no longer has", d.Broker, "topics", len(d.Topics))
 	case *event.WriteWiped:
-		j.note(e, "write permission wiped", slog.String("broker", d.Group))
+		j.logEvent(e, "write permission wiped", "broker", d.Group)
 	case *event.WriteAdded:
-		j.note(e, "write permission added", slog.String("broker", d.Group))
+		j.logEvent(e, "write permission added", "broker", d.Group)
 	case *event.Drained:
-		j.note(e, "broker drained", slog.String("broker", d.Group), slog.String("by", d.By), slog.String("reason", d.Reason))
+		j.logEvent(e, "broker drained", "broker", d.Group, "by", d.By, "reason", d.Reason)
 	case *event.Undrained:
-		j.note(e, "broker undrained", slog.String("broker", d.Group), slog.String("by", d.By))
+		j.logEvent(e, "broker undrained", "broker", d.Group, "by", d.By)
 	case *event.Contested:
 		if !d.Revised {
-			attrs := append(brokerAttrs(d.Namesake), slog.String("master", d.Master.Addr))
-			j.note(e, "a broker is kept out, because a running broker has its name", attrs...)
+			const message = "a broker is kept out, because a running broker has its name"
+			j.logBroker(e, message, d.Namesake, "master", d.Master.Addr)
 		}
 	case *event.Configured:
-		j.note(e, "switches changed", slog.String("set", pairsText(d.Set)))
+		j.logEvent(e, "switches changed", "set", pairsText(d.Set))
 	case *event.NodePaused:
-		j.note(e, "this node was paused", slog.Duration("for", d.To.Sub(d.From)))
+		j.logEvent(e, "this node was paused", "for", d.To.Sub(d.From))
 	case *event.NodeConfigured:
-		j.note(e, "recorded the settings", slog.String("what", d.Summary()))
+		j.logEvent(e, "recorded the settings", "what", d.Summary())
 	case *event.Closed:
 		for _, b := range d.Kept {
-			j.note(e, "a broker's connection ended because of this node; the broker stays while its lease lasts", brokerAttrs(b)...)
+			j.logBroker(e, "a broker's connection ended because of this node; "+
+				"the broker stays while its lease lasts", b)
 		}
 	case *event.Unregistered, *event.Expired:
 		// Their removals are all that there is to say.
@@ -100,21 +100,23 @@ func pairsText(pairs []event.Pair) string {
 	return strings.Join(texts, ", ")
 }
 
-func brokerAttrs(b event.Broker) []slog.Attr {
-	return []slog.Attr{slog.String("cluster", b.Cluster), slog.String("broker", b.Name), slog.Int64("id", b.ID), slog.String("addr", b.Addr)}
+func (j *Journal) logBroker(e event.Event, message string, b event.Broker, more ...any) {
+	attrs := []any{"cluster", b.Cluster, "broker", b.Name, "id", b.ID, "addr", b.Addr}
+	j.logEvent(e, message, append(attrs, more...)...)
 }
 
-func (j *Journal) note(e event.Event, message string, attrs ...slog.Attr) {
+// logEvent takes keys and values, as slog does.
+func (j *Journal) logEvent(e event.Event, message string, attrs ...any) {
 	skipped, keep := j.lines.Allow(e.Kind())
 	if !keep {
 		return
 	}
-	attrs = append(attrs, slog.String("event", string(e.Kind())))
+	attrs = append(attrs, "event", string(e.Kind()))
 	if e.Caller.Addr != "" {
-		attrs = append(attrs, slog.String("caller", e.Caller.Addr))
+		attrs = append(attrs, "caller", e.Caller.Addr)
 	}
 	if skipped > 0 {
-		attrs = append(attrs, slog.Int64("lines_skipped", skipped))
+		attrs = append(attrs, "lines_skipped", skipped)
 	}
-	j.log.LogAttrs(context.Background(), slog.LevelInfo, message, attrs...)
+	j.log.Info(message, attrs...)
 }

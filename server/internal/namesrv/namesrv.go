@@ -137,7 +137,8 @@ func (s *session) Paused(waiting *remoting.Frame) (resume func()) {
 
 // senderOf returns the broker that the header of a registration names, if the caller may speak for brokers.
 func (s *session) senderOf(header *remoting.Frame) (registry.BrokerKey, bool) {
-	if header == nil || header.Code != remoting.RegisterBroker || !s.policy.MayBeBroker(s.conn.Remote(), s.conn.CertNames(), header) {
+	if header == nil || header.Code != remoting.RegisterBroker ||
+		!s.policy.MayBeBroker(s.conn.Remote(), s.conn.CertNames(), header) {
 		return registry.BrokerKey{}, false
 	}
 	f := fields{Fields: header.Fields}

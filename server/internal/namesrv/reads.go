@@ -51,7 +51,9 @@ func (s *session) read(req *remoting.Frame, start time.Duration) {
 	scratches.Put(b)
 }
 
-func (s *session) answer(state *projections.State, req *remoting.Frame, f *fields, reply *remoting.Frame, start time.Duration) {
+func (s *session) answer(
+	state *projections.State, req *remoting.Frame, f *fields, reply *remoting.Frame, start time.Duration,
+) {
 	switch req.Code {
 	case remoting.GetRoute:
 		s.route(state, req, f, reply, start)
@@ -83,7 +85,8 @@ func (s *session) answer(state *projections.State, req *remoting.Frame, f *field
 		}
 	case remoting.GetSystemTopics:
 		reply.Body = appendSystemTopics(reply.Body, state)
-	case remoting.GetAllTopics, remoting.GetClusterTopics, remoting.GetUnitTopics, remoting.GetUnitSubTopics, remoting.GetUnitSubOnly:
+	case remoting.GetAllTopics, remoting.GetClusterTopics, remoting.GetUnitTopics, remoting.GetUnitSubTopics,
+		remoting.GetUnitSubOnly:
 		if topics, enabled := topicList(state, req.Code, f); enabled {
 			reply.Body = routes.AppendTopicList(reply.Body, topics, "")
 		} else {
@@ -94,7 +97,9 @@ func (s *session) answer(state *projections.State, req *remoting.Frame, f *field
 	}
 }
 
-func (s *session) route(state *projections.State, req *remoting.Frame, f *fields, reply *remoting.Frame, start time.Duration) {
+func (s *session) route(
+	state *projections.State, req *remoting.Frame, f *fields, reply *remoting.Frame, start time.Duration,
+) {
 	topic := f.present("topic")
 	if sw := state.Switches(); sw.NeedWaitForService && s.Registry != nil &&
 		s.uptime() < time.Duration(sw.WaitSecondsForService)*time.Second {

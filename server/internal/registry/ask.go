@@ -46,7 +46,8 @@ func (w *writer) ask(c *claim) {
 		ctx, cancel := context.WithTimeout(w.running, answerWithin)
 		defer cancel()
 		answer := askBothWays(ctx, func() probe.Liveness { return w.probe(ctx, rival) }, ping)
-		w.registry.Submit(Request{notice: answerNotice, check: &livenessCheck{claim: c, asked: rival.Broker, answer: answer}})
+		check := &livenessCheck{claim: c, asked: rival.Broker, answer: answer}
+		w.registry.Submit(Request{notice: answerNotice, check: check})
 	})
 }
 

@@ -51,7 +51,8 @@ func newChange(e event.Event, before, after *projections.State) Change {
 		}
 		if before.Group(left.Name).Members[0] == left {
 			settled = append(settled, left.Name)
-			c.Handovers = append(c.Handovers, Handover{Lowest: group.Members[0], Tell: group.Members, OfflineAddr: left.Addr})
+			handover := Handover{Lowest: group.Members[0], Tell: group.Members, OfflineAddr: left.Addr}
+			c.Handovers = append(c.Handovers, handover)
 		}
 	}
 	return c

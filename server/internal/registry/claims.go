@@ -16,7 +16,7 @@ import (
 	"github.com/routelog/routelog/server/remoting"
 )
 
-// This file rules on a registration that claims the place of another broker. contests.go follows what comes of it.
+// This file decides on a registration that claims the place of another broker. contests.go has what follows.
 
 // Limits on what newcomers can make the writer hold.
 const (
@@ -189,7 +189,8 @@ func (w *writer) registerOrClaim(req Request, c projections.Register) (outcome e
 
 	known := w.claimOf(c.Broker)
 	if known == nil {
-		reason := fmt.Sprintf("%s has this name, and this node follows at most %d other claims to one name and %d in all",
+		reason := fmt.Sprintf("%s has this name, "+
+			"and this node follows at most %d other claims to one name and %d in all",
 			rival.Addr, maxClaimsPerName, maxClaims)
 		return w.refuseClaim(req, c.Broker, rival.Addr, reason), false
 	}

@@ -34,7 +34,7 @@ type Conn struct {
 	// These are numbers of the writer's rounds.
 	adminHeldIn uint64 // the last that held an admin write of this connection
 	postponedIn uint64 // the last that put off one of its requests
-	leavingIn   uint64 // the last that found a goodbye or a close among its requests
+	leavingIn   uint64 // the last that found an unregister or a close among its requests
 
 	unreadFor           time.Duration // how long we have not read it since its last request
 	lateFrom, lateUntil time.Duration // a hang-up between these is our fault

@@ -188,7 +188,7 @@ func (w *writer) awaitsProof(b event.Broker) bool {
 	return false
 }
 
-// withdraw handles the goodbye of a broker that may have a claim.
+// withdraw handles the unregistration of a broker that may have a claim.
 func (w *writer) withdraw(b event.Broker) {
 	if w.closedMasters[b.Name].Addr == b.Addr {
 		delete(w.closedMasters, b.Name)

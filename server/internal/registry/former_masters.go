@@ -112,7 +112,8 @@ func (w *writer) giveBack(req Request, c projections.Register, successor event.L
 		entry, _ := w.head.Entries(topic).Find(master.Name)
 		return entry.Writer == master.Addr
 	}
-	w.decide(req.Caller, projections.Retract{Broker: master.Broker, Topics: slices.DeleteFunc(former.added, namedByMaster)})
+	strays := slices.DeleteFunc(former.added, namedByMaster)
+	w.decide(req.Caller, projections.Retract{Broker: master.Broker, Topics: strays})
 
 	if known := w.claimOf(successor.Broker); known != nil {
 		known.conn = conn

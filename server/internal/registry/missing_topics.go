@@ -53,7 +53,7 @@ func (o *missingTopics) lost(head *projections.State, c projections.Register) []
 	})
 }
 
-// next takes a registration that head already shows, and returns the omission to judge later ones by.
+// next takes a registration that head already shows, and returns what to compare later ones with.
 func (o *missingTopics) next(head *projections.State, c projections.Register) *missingTopics {
 	g := head.Group(c.Broker.Name)
 	if c.TopicCount() >= g.TopicCount() {

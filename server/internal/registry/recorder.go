@@ -174,7 +174,8 @@ func (r *recorder) fail(a *attempt, cause error) {
 func (r *recorder) logOutage() {
 	if !r.logged && r.logLimit.Allow() {
 		r.logged = true
-		r.log.Error("not recording: routes still follow the brokers, admin writes are refused", "cause", r.outage.Load().Cause)
+		r.log.Error("not recording: routes still follow the brokers, admin writes are refused",
+			"cause", r.outage.Load().Cause)
 	}
 }
 

@@ -55,7 +55,9 @@ func (s *sweeps) unnamed(head *projections.State, c projections.Register, now ti
 }
 
 // confirm takes an accepted registration whose topics count, and returns what to retract, if anything.
-func (s *sweeps) confirm(head *projections.State, c projections.Register, newcomer bool, now time.Duration) *projections.Retract {
+func (s *sweeps) confirm(
+	head *projections.State, c projections.Register, newcomer bool, now time.Duration,
+) *projections.Retract {
 	w := s.windows[c.Broker.Name]
 	if newcomer || w == nil {
 		w = s.open(head, c, now)
@@ -125,7 +127,7 @@ func (s *sweeps) awaits(head *projections.State, b event.Broker) bool {
 		}
 	}
 	for topic := range w.mappings {
-		if slices.ContainsFunc(head.Mappings(topic), func(m event.Mapping) bool { return m.Group == b.Name }) {
+		if head.IsMappedBy(topic, b.Name) {
 			return true
 		}
 	}

@@ -97,7 +97,8 @@ func (r *Recorder) path() string { return filepath.Join(r.cfg.Store.Dir(), fileN
 func (r *Recorder) load() {
 	var kept file
 	content, err := os.ReadFile(r.path())
-	if err != nil || json.Unmarshal(content, &kept) != nil || kept.Log != r.cfg.Store.Log().ID() || kept.Seq > r.cfg.Before {
+	if err != nil || json.Unmarshal(content, &kept) != nil || kept.Log != r.cfg.Store.Log().ID() ||
+		kept.Seq > r.cfg.Before {
 		return
 	}
 	r.known = kept.Settings
@@ -150,7 +151,8 @@ func (r *Recorder) save() {
 		err = snapshots.WriteFile(r.path(), content)
 	}
 	if err != nil {
-		r.cfg.Logger.Warn("cannot keep the settings that were recorded; the next start may record them again", "cause", err)
+		r.cfg.Logger.Warn("cannot keep the settings that were recorded; the next start may record them again",
+			"cause", err)
 	}
 	r.unsaved = false
 }

@@ -42,7 +42,8 @@ func NewKeeper(dataDir string, logger *slog.Logger) *Keeper {
 	if err != nil {
 		path := filepath.Join(dataDir, fileName)
 		err = errors.Join(err, os.Rename(path, path+".damaged"))
-		logger.Warn("cannot read the marks of the peers' histories; moving the file aside and beginning anew", "cause", err)
+		logger.Warn("cannot read the marks of the peers' histories; moving the file aside and beginning anew",
+			"cause", err)
 	}
 	for _, p := range peers {
 		k.peers[p.Addr] = &p
@@ -95,7 +96,8 @@ func (k *Keeper) keep(addr string, mark Kept) {
 // makeRoom forgets the addresses that have been quiet for longest.
 func (k *Keeper) makeRoom() {
 	for len(k.peers) >= maxPeers {
-		oldest := slices.MinFunc(slices.Collect(maps.Values(k.peers)), func(a, b *Peer) int { return a.last().Seen.Compare(b.last().Seen) })
+		bySeen := func(a, b *Peer) int { return a.last().Seen.Compare(b.last().Seen) }
+		oldest := slices.MinFunc(slices.Collect(maps.Values(k.peers)), bySeen)
 		delete(k.peers, oldest.Addr)
 		delete(k.latest, oldest.Addr)
 	}

@@ -51,7 +51,7 @@ type header struct {
 	Sealed     bool          // a later segment exists
 }
 
-// fixed is a Position of fixed size.
+// fixedPosition is a Position of fixed size.
 type fixedPosition struct {
 	Seq    uint64
 	ID     ulid.ULID

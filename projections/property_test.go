@@ -179,3 +179,33 @@ func TestKVConfigIsBounded(t *testing.T) {
 		t.Error("deleting a key made no room")
 	}
 }
+
+func TestAnAdminWriteSaysWhetherItChangedNothing(t *testing.T) {
+	queues := event.Queues{Read: 4, Write: 4, Perm: 6}
+	s := registerAll(projections.Empty(), []projections.Register{{
+		Broker: event.Broker{Cluster: "c", Name: "a", Addr: "127.0.1.1:10911"},
+		Topics: []projections.TopicConfig{{Name: "t", Queues: queues}, {Name: "u", Queues: queues}},
+	}})
+	for _, c := range []projections.Command{
+		projections.AddWrite{Group: "a"},
+		projections.WipeWrite{Group: "a"},
+		projections.AddWrite{Group: "a"},
+		projections.WipeWrite{Group: "absent"},
+		projections.Drain{Group: "a", Force: true},
+		projections.Drain{Group: "a", Reason: "new disk"},
+		projections.PutKV{Namespace: "n", Key: "k", Value: "v"},
+		projections.PutKV{Namespace: "n", Key: "k", Value: "w"},
+		projections.DeleteKV{Namespace: "n", Key: "k"},
+		projections.UpdateConfig{Set: []event.Pair{{Key: "orderMessageEnable", Value: "true"}}},
+		projections.DeleteTopic{Topic: "t"},
+	} {
+		for round := range 2 {
+			e := event.Event{Data: projections.Outcome(projections.Decide(s, c))}
+			before := s.Digest()
+			s = projections.Apply(s, e)
+			if !e.AdminWrite() || e.ChangedNothing() != (s.Digest() == before) {
+				t.Errorf("%+v, round %d, gave %+v", c, round, e.Data)
+			}
+		}
+	}
+}

@@ -169,3 +169,20 @@ func TestRefusalsAreRateLimitedAndCounted(t *testing.T) {
 		}
 	})
 }
+
+func TestARemovalSaysWhenItsBrokerWasLastHeard(t *testing.T) {
+	inBubble(t, func(t *testing.T, n *node) {
+		l := n.connect()
+		l.do(registration("a", "T", "U"))
+		time.Sleep(10 * time.Second)
+		heard := time.Now()
+		n.Submit(Request{Command: heartbeat("a"), Conn: l.conn, OneWay: true}) // its batch stays open
+		time.Sleep(maxHoldTime / 2)
+		l.close()
+		n.wantRoutes("")
+
+		if got := n.disk.logged(event.ChannelClosed)[0].Removals()[0].LastHeard; !got.Equal(heard) {
+			t.Errorf("last heard at %v, want %v", got, heard)
+		}
+	})
+}

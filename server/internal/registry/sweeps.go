@@ -16,8 +16,8 @@ import (
 // its first one after the window retracts whatever went unnamed in between. This goes by time because
 // nothing marks a body as full, partial or split.
 //
-// Later windows only watch: like Apache we keep routing such a topic, but its entry is marked. An
-// missing usually marks it sooner.
+// Later windows only watch: like Apache we keep routing such a topic, but its entry is marked. Usually
+// missingTopics marks it sooner.
 type sweeps struct {
 	after   time.Duration
 	windows map[string]*window // by group

@@ -53,6 +53,7 @@ type node struct {
 	calls   map[*node]*call                // by peer
 	lastAny map[event.Broker]time.Duration // on this node's clock: when any node last heard the broker
 	events  int
+	loanEnd event.LoanEnd // of the last expiry
 }
 
 // sign is a broker's last sign of life on a node.
@@ -124,6 +125,9 @@ func (w *world) do(n *node, c projections.Command) {
 		n.state = projections.Apply(n.state, e)
 		if !e.Quiet() {
 			n.events++
+		}
+		if expired, ok := data.(*event.Expired); ok {
+			n.loanEnd = expired.LoanEnd
 		}
 		if r, ok := data.(*event.Registered); ok && r.Lease != nil && r.Lease.Lender != "" {
 			delete(n.heard, r.Broker)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/server/feed"
+	"github.com/routelog/routelog/server/internal/access"
 	"github.com/routelog/routelog/server/internal/health"
 	"github.com/routelog/routelog/server/internal/peers"
 	"github.com/routelog/routelog/server/internal/publisher"
@@ -32,7 +33,7 @@ const (
 	DefaultMaxConnections  = transport.DefaultMaxConnections
 	DefaultIdleTimeout     = transport.DefaultIdleTimeout
 	DefaultFrameTimeout    = transport.DefaultFrameTimeout
-	DefaultNATSListen      = publisher.DefaultListen
+	DefaultNATSListen      = "127.0.0.1:4222"
 	DefaultStreamSize      = publisher.DefaultStreamSize
 	DefaultPeerPeriod      = peers.DefaultPeriod
 )
@@ -69,7 +70,7 @@ type Config struct {
 	RecoveryMaxAge time.Duration // a recovered broker that was last heard longer ago is expired at start
 	StickyWipe     bool          // a wiped write permission holds until it is added back
 
-	ForgetLostAfter time.Duration // how long a broker that went without unregistering is reported
+	ForgetLostAfter time.Duration // how long a broker that disconnected without unregistering is reported
 
 	Switches       *event.Switches // nil: Apache's defaults
 	LockedSwitches []string        // those that mqadmin may not change
@@ -91,14 +92,8 @@ type Config struct {
 	Clients  ClientsConfig
 }
 
-// TLSConfig names PEM files, which are read again when they change.
-type TLSConfig struct {
-	Mode              string // "off", "permissive" or "enforcing"; empty: permissive
-	CertFile, KeyFile string // empty: a self-signed certificate
-	ClientCAFile      string // who may sign client certificates
-	ClientAuth        string // "none", "optional" or "require"; empty: optional with a ClientCAFile, else none
-	MinVersion        string // "1.2" or "1.3"; empty: 1.2
-}
+// TLSConfig is the TLS of the NameServer port.
+type TLSConfig = transport.TLSConfig
 
 // HTTPTLSConfig makes the HTTP port serve only TLS. Its PEM files are read again when they change.
 type HTTPTLSConfig struct {
@@ -108,10 +103,7 @@ type HTTPTLSConfig struct {
 // AccessConfig says who may make which requests. An entry is a network, an address, private, cert:NAME,
 // key:ACCESSKEY, or file:PATH for a file of such entries. An empty list allows every private address,
 // and lets everybody look up a route.
-type AccessConfig struct {
-	Clients, Brokers, Admin []string
-	KeysFile                string // the access keys' secrets
-}
+type AccessConfig = access.Config
 
 // NATSConfig says where route changes are published. The zero value embeds a NATS server.
 type NATSConfig struct {
@@ -170,6 +162,9 @@ func (c *Config) complete() error {
 		return errors.New("--no-nats goes with none of --nats-url, --nats-listen and --publish-events")
 	case c.NATS.URL != "" && c.NATS.Listen != "":
 		return errors.New("give --nats-url for outside servers or --nats-listen for the embedded one, not both")
+	}
+	if !c.NATS.Off && c.NATS.URL == "" {
+		c.NATS.Listen = cmp.Or(c.NATS.Listen, DefaultNATSListen)
 	}
 	return errors.Join(c.checkAddresses(), c.Peers.complete(), c.Failover.complete(), c.Clients.complete())
 }

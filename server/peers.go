@@ -27,6 +27,9 @@ type PeersConfig struct {
 
 func (c *PeersConfig) complete() error {
 	c.Addrs = usertext.Fields(c.Addrs...)
+	if (c.Client.AccessKey == "") != (c.Client.Secret == "") {
+		return errors.New("--peers-access-key and ROUTELOG_PEERS_SECRET_KEY go together")
+	}
 	for _, peer := range c.Addrs {
 		host, port, err := net.SplitHostPort(peer)
 		if err != nil || host == "" || port == "" {

@@ -12,7 +12,7 @@ import (
 )
 
 func (c *Config) policy() (*access.Policy, error) {
-	policy, err := access.New(access.Config(c.Access))
+	policy, err := access.New(c.Access)
 	if err == nil && policy.UsesCerts() && c.TLS.ClientCAFile == "" {
 		return nil, errors.New("an access list names a certificate, which takes --tls-client-ca to verify")
 	}
@@ -36,7 +36,7 @@ func (s *Server) prepare() (err error) {
 		}
 	}
 	l, err := transport.New(transport.Config{
-		TLS:            transport.TLSConfig(s.cfg.TLS),
+		TLS:            s.cfg.TLS,
 		TrustedProxies: s.cfg.TrustedProxies,
 		MaxFrame:       s.cfg.MaxFrame,
 		MaxConnections: s.cfg.MaxConnections,

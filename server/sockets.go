@@ -1,7 +1,6 @@
 package server
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"net"
@@ -69,11 +68,10 @@ func (s *Server) bind() error {
 
 // tryNATSPort is needed because the embedded server binds its own port, and only once it has the data directory.
 func (s *Server) tryNATSPort() error {
-	c := s.cfg.NATS
-	if c.Off || c.URL != "" {
+	addr := s.cfg.NATS.Listen
+	if addr == "" {
 		return nil
 	}
-	addr := cmp.Or(c.Listen, DefaultNATSListen)
 	socket, err := transport.Bind(addr)
 	switch {
 	case err == nil:

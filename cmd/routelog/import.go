@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/routelog/routelog/cmd/routelog/internal/output"
+	"github.com/routelog/routelog/server"
 	"github.com/routelog/routelog/server/migrate"
 )
 
@@ -51,7 +52,7 @@ If a file is bad, nothing is imported. Keys and switches that the files do not n
 			return out.Err()
 		},
 	}
-	cmd.Flags().StringVar(&dataDir, "data-dir", "./routelog-data", "the `DIR` to import into")
+	cmd.Flags().StringVar(&dataDir, "data-dir", server.DefaultDataDir, "the `DIR` to import into")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	cobra.CheckErr(cmd.MarkFlagDirname("data-dir"))
 	return cmd

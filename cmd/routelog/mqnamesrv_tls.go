@@ -5,14 +5,13 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/routelog/routelog/server"
 	"github.com/routelog/routelog/server/migrate"
 )
 
 // takeApacheTLS completes the --tls flags from the settings of Apache's JVM. It does so under any name: a deployment
 // that swaps only the image may give no command, and the image then runs plain `routelog serve`.
 func (f *serveFlags) takeApacheTLS(flags *pflag.FlagSet) error {
-	own := migrate.TLS(f.TLS)
+	own := f.TLS
 	if !flags.Changed("tls-mode") {
 		own.Mode = ""
 	}
@@ -27,6 +26,6 @@ func (f *serveFlags) takeApacheTLS(flags *pflag.FlagSet) error {
 	for _, note := range notes {
 		f.Logger.Warn(note)
 	}
-	f.TLS = server.TLSConfig(completed)
+	f.TLS = completed
 	return nil
 }

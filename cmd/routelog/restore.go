@@ -9,6 +9,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/routelog/routelog/cmd/routelog/internal/output"
+	"github.com/routelog/routelog/server"
 	"github.com/routelog/routelog/snapshots"
 )
 
@@ -52,7 +53,7 @@ event records the restore. If FILE is -, the backup is read from standard input.
 			return out.Err()
 		},
 	}
-	cmd.Flags().StringVar(&dataDir, "data-dir", "./routelog-data", "the empty or new `DIR` to restore into")
+	cmd.Flags().StringVar(&dataDir, "data-dir", server.DefaultDataDir, "the empty or new `DIR` to restore into")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	cobra.CheckErr(cmd.MarkFlagDirname("data-dir"))
 	return cmd

@@ -2,16 +2,12 @@ package main
 
 import (
 	"errors"
-	"fmt"
-	"io"
-	"log/slog"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/routelog/routelog/cmd/routelog/internal/flagvalue"
 	"github.com/routelog/routelog/server"
-	"github.com/routelog/routelog/server/migrate"
 )
 
 // serveFlags is a server.Config as it is typed.
@@ -33,7 +29,7 @@ func (f *serveFlags) add(cmd *cobra.Command) {
 	flags.StringVarP(&f.file, "config", "c", "", "read Apache's namesrv.properties from this `FILE`")
 	flags.BoolVarP(&f.print, "print-config", "p", false, "print the settings that Apache's NameServer has too, and exit")
 	flags.StringVar(&f.Node, "node", "", "this node's `NAME` (default the name in the data directory, or else the host's name)")
-	flags.StringVar(&f.HTTP, "http", "127.0.0.1:9880", "the `ADDR` for history, the console, metrics and health; empty for none")
+	flags.StringVar(&f.HTTP, "http", defaultHTTP, "the `ADDR` for history, the console, metrics and health; empty for none")
 	flags.StringVar(&f.Token, "token", "", "the bearer `TOKEN` for history, needed if --http is not loopback; use ROUTELOG_TOKEN, which ps does not show")
 	flags.StringVar(&f.HTTPTLS.CertFile, "http-tls-cert", "", "serve only TLS on --http, with the certificate in this PEM `FILE`, read again when it changes")
 	flags.StringVar(&f.HTTPTLS.KeyFile, "http-tls-key", "", "the PEM `FILE` of that certificate's private key")
@@ -74,6 +70,41 @@ func (f *serveFlags) addFeed(flags *pflag.FlagSet) {
 	natsCredentialFlags(flags, &f.NATS.Credentials)
 }
 
+func (f *serveFlags) addPeers(flags *pflag.FlagSet) {
+	flags.StringArrayVar(&f.Peers.Addrs, "peers", nil,
+		"compare with the NameServers at these `ADDRS`, and start from their routes if this node has no broker")
+	flags.Var(flagvalue.Duration(&f.Peers.Period, server.DefaultPeerPeriod), "peers-period", "report a difference with a peer that lasts this long")
+	flags.BoolVar(&f.peersHeal, "peers-heal", true,
+		"borrow a broker that this node cannot hear from a routelog peer that can; --peers-heal=false only reports it")
+	flags.BoolVar(&f.peersTLS.on, "peers-tls", false, "connect to peers over TLS, with --tls-cert as the client certificate")
+	flags.StringVar(&f.peersTLS.ca, "peers-tls-ca", "", "connect to peers over TLS, trusting the authorities in this PEM `FILE`")
+	flags.StringVar(&f.Peers.Client.AccessKey, "peers-access-key", "", "sign requests to peers with this access `KEY`")
+	flags.StringVar(&f.Peers.Client.Secret, "peers-secret-key", "", "the `SECRET` of that access key; use ROUTELOG_PEERS_SECRET_KEY, which ps does not show")
+}
+
+func (f *serveFlags) addFailover(flags *pflag.FlagSet) {
+	c := &f.Failover
+	flags.StringVar((*string)(&c.Mode), "failover", string(server.FailoverOff),
+		"the `MODE`: on takes a master that fails its probes out of writes, observe only reports it, off dials nobody")
+	flags.Var(flagvalue.Duration(&c.SuspectAfter, server.DefaultSuspectAfter), "suspect-after", "suspect a master that gives no good answer for this long")
+	flags.StringArrayVar(&c.Exempt, "failover-exempt", nil, "never change the routes of topics that match these `PATTERNS`, such as orders-*,payments")
+	flags.StringArrayVar(&c.Networks, "probe-networks", nil, "also probe masters in these `NETWORKS` (default only the host that a master registers from)")
+	flags.BoolVar(&f.probeTLS.on, "probe-tls", false, "probe over TLS, accepting any certificate, with --tls-cert as the client certificate")
+	flags.StringVar(&f.probeTLS.ca, "probe-tls-ca", "", "probe over TLS, trusting only the authorities in this PEM `FILE`")
+	flags.StringVar(&c.Client.AccessKey, "probe-access-key", "", "sign probes with this access `KEY`")
+	flags.StringVar(&c.Client.Secret, "probe-secret-key", "", "the `SECRET` of that access key; use ROUTELOG_PROBE_SECRET_KEY, which ps does not show")
+}
+
+func (f *serveFlags) addClients(flags *pflag.FlagSet) {
+	c := &f.Clients
+	flags.BoolVar(&c.Off, "no-clients", false, "keep no record of who looks up which route")
+	flags.Var(flagvalue.Duration(&c.RetainAge, server.DefaultRetainClients).ZeroIs(server.NoLimit), "retain-clients",
+		"delete the record of clients that is older than this; 0 for no limit")
+	flags.Var(flagvalue.Size(&c.RetainSize, server.DefaultRetainClientsSize).ZeroIs(server.NoLimit), "retain-clients-size",
+		"delete the oldest record of clients when there is more than this; 0 for no limit")
+	flags.StringVar(&c.NamesFile, "client-names", "", "name the applications from this `FILE`, whose lines are NETWORK NAME")
+}
+
 func (f *serveFlags) addGuards(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&f.Access.Clients, "allow-clients", nil, "the `LIST` of callers that may look up routes and read (default private, and everybody for routes)")
 	flags.StringArrayVar(&f.Access.Brokers, "allow-brokers", nil, "the `LIST` of callers that may register brokers (default private)")
@@ -90,75 +121,4 @@ func (f *serveFlags) addGuards(flags *pflag.FlagSet) {
 	flags.IntVar(&f.MaxConnections, "max-connections", server.DefaultMaxConnections, "the largest number of open connections")
 	flags.Var(flagvalue.Duration(&f.IdleTimeout, server.DefaultIdleTimeout).ZeroIs(server.NoLimit), "idle-timeout", "close a connection that is silent for this long; 0 for never")
 	flags.Var(flagvalue.Duration(&f.FrameTimeout, server.DefaultFrameTimeout), "frame-timeout", "how long a caller may take to send one request, or to read one reply")
-}
-
-func (f *serveFlags) config(cmd *cobra.Command) (err error) {
-	given := cmd.Flags().Changed
-	if f.Logger, err = newLogger(cmd.ErrOrStderr(), f.logFormat, f.logLevel); err != nil {
-		return usageError{err}
-	}
-	f.chooseNATS(cmd.Flags())
-	if err := f.takeApacheTLS(cmd.Flags()); err != nil {
-		return err
-	}
-	if err := errors.Join(f.completePeers(), f.completeFailover()); err != nil {
-		return err
-	}
-	if f.file != "" {
-		err = f.readFile(given)
-	}
-	return err
-}
-
-// chooseNATS settles among --nats-listen, --nats-url and --no-nats. Any of them overrides the defaults
-// of the other two. If it was typed, it also overrides their variables.
-func (f *serveFlags) chooseNATS(flags *pflag.FlagSet) {
-	anyTyped := typed(flags, "nats-listen") || typed(flags, "nats-url") || typed(flags, "no-nats") && f.NATS.Off
-	if !flags.Changed("nats-listen") || anyTyped && !typed(flags, "nats-listen") {
-		f.NATS.Listen = ""
-	}
-	if anyTyped && !typed(flags, "nats-url") {
-		f.NATS.URL = ""
-	}
-	if anyTyped && !typed(flags, "no-nats") {
-		f.NATS.Off = false
-	}
-}
-
-func (f *serveFlags) readFile(given func(flag string) bool) error {
-	file, err := migrate.Load(f.file)
-	if err != nil {
-		return err
-	}
-	for _, note := range file.Notes {
-		f.Logger.Warn(note)
-	}
-	f.Switches = &file.Switches
-	f.LockedSwitches = file.Locked
-	f.kvPath = file.KVPath()
-	if file.Listen != "" && !given("listen") {
-		f.Listen = file.Listen
-	}
-	if file.ScanInterval != 0 && !given("scan-interval") {
-		f.ScanInterval = file.ScanInterval
-	}
-	if file.IdleTimeout != 0 && !given("idle-timeout") {
-		f.IdleTimeout = file.IdleTimeout
-	}
-	return nil
-}
-
-func newLogger(w io.Writer, format, levelName string) (*slog.Logger, error) {
-	var level slog.Level
-	if level.UnmarshalText([]byte(levelName)) != nil {
-		return nil, fmt.Errorf("--log-level is debug, info, warn or error, not %q", levelName)
-	}
-	options := &slog.HandlerOptions{Level: level}
-	switch format {
-	case "text":
-		return slog.New(slog.NewTextHandler(w, options)), nil
-	case "json":
-		return slog.New(slog.NewJSONHandler(w, options)), nil
-	}
-	return nil, fmt.Errorf("--log-format is text or json, not %q", format)
 }

@@ -36,7 +36,10 @@ type source struct {
 	missing []*fleet.Member // those that nameMissing has named
 }
 
-const defaultServer = "http://127.0.0.1:9880"
+const (
+	defaultHTTP   = "127.0.0.1:9880"
+	defaultServer = "http://" + defaultHTTP
+)
 
 // addFlags adds --server, --data-dir and --token.
 func (s *source) addFlags(cmd *cobra.Command) {

@@ -109,7 +109,7 @@ func (f *apacheFiles) readSettingsAndKV(path, beside string) error {
 	if err != nil {
 		return err
 	}
-	named := settings.kvPath
+	named := settings.KVPath
 	if named != "" && !filepath.IsAbs(named) {
 		named = filepath.Join(filepath.Dir(path), named)
 	}
@@ -119,7 +119,7 @@ func (f *apacheFiles) readSettingsAndKV(path, beside string) error {
 	case beside != "":
 		err = f.readKV(beside) // the directory was copied from another machine
 	case named != "":
-		f.notef("no KV config was imported: %s has kvConfigPath=%s, and there is no file %s", path, settings.kvPath, named)
+		f.notef("no KV config was imported: %s has kvConfigPath=%s, and there is no file %s", path, settings.KVPath, named)
 	default:
 		f.notef("no KV config was imported: %s has no kvConfigPath, so Apache's NameServer keeps it in ~/namesrv/%s", path, kvFile)
 	}

@@ -49,7 +49,7 @@ func (s javaSettings) addOption(word, source string) {
 }
 
 func (s javaSettings) addArgumentFile(path string) error {
-	text, err := readText(path)
+	text, err := usertext.ReadText(path)
 	for line := range strings.Lines(text) {
 		line, _, _ = strings.Cut(line, "#")
 		for word := range strings.FieldsFuncSeq(line, usertext.Blank) {
@@ -65,7 +65,7 @@ func readTLSFile(named javaSetting, defaultPath string) (javaSettings, error) {
 	if path == "" {
 		path = defaultPath
 	}
-	text, err := readText(path)
+	text, err := usertext.ReadText(path)
 	switch {
 	case named.value == "" && errors.Is(err, fs.ErrNotExist):
 		return nil, nil

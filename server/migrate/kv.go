@@ -21,7 +21,7 @@ type kvConfig[V string | json.RawMessage] struct {
 const kvShape = `{"configTable":{"NAMESPACE":{"key":"value"}}}`
 
 func loadKV(path string) ([]event.Namespace, error) {
-	text, err := readText(path)
+	text, err := usertext.ReadText(path)
 	if err != nil {
 		return nil, err
 	}

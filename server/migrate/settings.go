@@ -32,18 +32,19 @@ type Settings struct {
 	Switches event.Switches
 	// Locked lists the switches that configBlackList forbids mqadmin to change.
 	Locked []string
+	// KVPath is kvConfigPath as it is written, or empty.
+	KVPath string
 	// Notes are lines for the operator about what the file holds and routelog does not use.
 	Notes []string
 
 	host, port string
 	named      []string // the switches that the file sets
-	kvPath     string   // kvConfigPath
 	mistakes   []string // the Notes about misspelt and repeated keys
 }
 
 // Load reads a namesrv.properties. Its error names the file and line of every bad value.
 func Load(path string) (*Settings, error) {
-	text, err := readText(path)
+	text, err := usertext.ReadText(path)
 	if err != nil {
 		return nil, err
 	}
@@ -60,7 +61,7 @@ func parseSettings(path, text string) (*Settings, error) {
 	for _, p := range props {
 		last[p.key] = p
 	}
-	s.kvPath = last["kvConfigPath"].value
+	s.KVPath = last["kvConfigPath"].value
 	var errs []error
 	var ignored []string
 	for _, p := range props {
@@ -119,8 +120,7 @@ func (s *Settings) set(key, value string) error {
 		s.IdleTimeout = cmp.Or(time.Duration(n)*time.Second, -1)
 		return err
 	case "configBlackList":
-		for name := range strings.SplitSeq(value, ";") {
-			name = usertext.Trim(name)
+		for _, name := range usertext.Split(value) {
 			if slices.Contains(switchKeys(), name) {
 				s.Locked = append(s.Locked, name)
 			}

@@ -2,7 +2,6 @@ package migrate
 
 import (
 	"fmt"
-	"os"
 	"regexp"
 	"strings"
 
@@ -10,18 +9,6 @@ import (
 
 	"github.com/routelog/routelog/server/usertext"
 )
-
-func readText(path string) (string, error) {
-	raw, err := os.ReadFile(path)
-	if err != nil {
-		return "", err
-	}
-	text, err := usertext.Text(raw)
-	if err != nil {
-		return "", fmt.Errorf("%s %w", path, err)
-	}
-	return text, nil
-}
 
 type property struct {
 	key, value string

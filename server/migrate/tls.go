@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/routelog/routelog/server/internal/transport"
 )
 
 // DefaultTLSFile is where Apache's NameServer looks for TLS settings, unless tls.config.file names another file.
@@ -32,14 +34,8 @@ var tlsKeys = []string{
 	keyNeedClient, keyVerify, keyTrust, keyProtocols, keyCiphers,
 }
 
-// TLS has the fields of server.TLSConfig, and converts to it.
-type TLS struct {
-	Mode              string
-	CertFile, KeyFile string
-	ClientCAFile      string
-	ClientAuth        string
-	MinVersion        string
-}
+// TLS is server.TLSConfig.
+type TLS = transport.TLSConfig
 
 // CompleteTLS fills what own leaves empty from the tls.* options that Apache's JVM would get from the environment, and
 // from the file that they name. If they name none, it reads defaultFile, unless that is empty. It also returns lines for

@@ -3,7 +3,8 @@
 package usertext
 
 import (
-	"errors"
+	"bytes"
+	"fmt"
 	"os"
 	"strings"
 	"unicode"
@@ -14,7 +15,7 @@ import (
 )
 
 // ctrlZ is the character with which some Windows tools end a file.
-const ctrlZ = 0x1a
+const ctrlZ = '\x1a'
 
 // Blank reports whether a character shows nothing: a space, a line end, or a mark of no width.
 func Blank(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) || r == ctrlZ }
@@ -40,31 +41,24 @@ func Fields(lists ...string) []string {
 	return Split(strings.FieldsFunc(strings.Join(lists, ","), Blank)...)
 }
 
-// decode removes a byte-order mark, which selects UTF-8 or UTF-16. Without one the bytes stay as they are, so a
-// comment may be in GBK.
-func decode(raw []byte) ([]byte, error) {
-	text, _, err := transform.Bytes(utf.BOMOverride(encoding.Nop.NewDecoder()), raw)
-	return text, err
-}
-
-// ReadFile reads a file that may begin with a byte-order mark.
+// ReadFile reads a file without its byte-order mark, which selects UTF-8 or UTF-16. Without one the bytes stay as
+// they are, so a comment may be in GBK.
 func ReadFile(path string) ([]byte, error) {
 	raw, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
-	return decode(raw)
+	text, _, err := transform.Bytes(utf.BOMOverride(encoding.Nop.NewDecoder()), raw)
+	return text, err
 }
 
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
-// Text decodes the contents of a text file, and makes every line end with "\n". The error completes a sentence
-// that begins with the file's name.
-func Text(raw []byte) (string, error) {
-	decoded, err := decode(raw)
-	text := strings.TrimRight(string(decoded), string(rune(ctrlZ)))
-	if err != nil || strings.ContainsRune(text, 0) {
-		return "", errors.New("is not text, or is UTF-16 without a byte-order mark: save it as UTF-8")
+// ReadText is ReadFile for text. It makes every line end with "\n".
+func ReadText(path string) (string, error) {
+	decoded, err := ReadFile(path)
+	if bytes.ContainsRune(decoded, 0) {
+		return "", fmt.Errorf("%s is not text, or is UTF-16 without a byte-order mark: save it as UTF-8", path)
 	}
-	return lineEnds.Replace(text), nil
+	return lineEnds.Replace(strings.TrimRight(string(decoded), string(ctrlZ))), err
 }

@@ -159,7 +159,7 @@ func TestKeysFileAsPeopleSaveIt(t *testing.T) {
 		strings.ReplaceAll(clean, "\n", "\r\n"), strings.ReplaceAll(clean, "\n", "\r"),
 		"\tops = \"c2Vj#cmV0==\"\u00a0\n\ufeffapp='密码'\u200b",
 	} {
-		if got, err := parseSecrets([]byte(text)); !maps.Equal(got, map[string]string{"ops": "c2Vj#cmV0==", "app": "密码"}) {
+		if got, err := readSecrets(keysFile(t, text)); !maps.Equal(got, map[string]string{"ops": "c2Vj#cmV0==", "app": "密码"}) {
 			t.Errorf("%q: got %q, %v", text, got, err)
 		}
 	}
@@ -168,9 +168,9 @@ func TestKeysFileAsPeopleSaveIt(t *testing.T) {
 func FuzzKeysFile(f *testing.F) {
 	f.Add([]byte("# keys\r\nops = 'a b'\n"))
 	f.Fuzz(func(t *testing.T, raw []byte) {
-		secrets, _ := parseSecrets(raw)
+		secrets, _ := readSecrets(keysFile(t, string(raw)))
 		for key, secret := range secrets {
-			again, err := parseSecrets([]byte(key + `="` + secret + `"`))
+			again, err := parseSecrets([]string{key + `="` + secret + `"`})
 			if secret == "" || again[key] != secret {
 				t.Errorf("%q=%q reads back as %q, %v", key, secret, again, err)
 			}

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -90,13 +89,9 @@ var comment = regexp.MustCompile(`(^|[\s\p{Z}\p{Cf},;，；])#.*`)
 
 // addFile adds the entries of a file. An empty file is an error, since it may be one that is being written.
 func (l *list) addFile(path string, secrets map[string]string) error {
-	raw, err := os.ReadFile(path)
+	lines, err := readLines(path)
 	if err != nil {
 		return err
-	}
-	lines, err := textLines(raw)
-	if err != nil {
-		return fmt.Errorf("%s: %w", path, err)
 	}
 
 	empty := true

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
-	"os"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -20,13 +19,9 @@ type Names struct {
 
 // ReadNames reads lines of one or more networks, and then a name.
 func ReadNames(path string) (*Names, error) {
-	raw, err := os.ReadFile(path)
+	lines, err := readLines(path)
 	if err != nil {
 		return nil, err
-	}
-	lines, err := textLines(raw)
-	if err != nil {
-		return nil, fmt.Errorf("%s %w", path, err)
 	}
 
 	names := &Names{byNetwork: map[netip.Prefix]string{}}

@@ -3,7 +3,6 @@ package access
 import (
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 	"unicode/utf8"
 
@@ -12,27 +11,24 @@ import (
 
 // readSecrets reads lines of ACCESSKEY=SECRET. Its errors give a line's number and never its text.
 func readSecrets(path string) (map[string]string, error) {
-	raw, err := os.ReadFile(path)
+	lines, err := readLines(path)
 	if err != nil {
 		return nil, err
 	}
-	secrets, err := parseSecrets(raw)
+	secrets, err := parseSecrets(lines)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return secrets, nil
 }
 
-func textLines(raw []byte) ([]string, error) {
-	text, err := usertext.Text(raw)
+// readLines reads a text file.
+func readLines(path string) ([]string, error) {
+	text, err := usertext.ReadText(path)
 	return strings.Split(text, "\n"), err
 }
 
-func parseSecrets(raw []byte) (map[string]string, error) {
-	lines, err := textLines(raw)
-	if err != nil {
-		return nil, err
-	}
+func parseSecrets(lines []string) (map[string]string, error) {
 	secrets := map[string]string{}
 	for i, line := range lines {
 		line = usertext.Trim(line)

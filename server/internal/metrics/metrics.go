@@ -135,10 +135,7 @@ func (m *Metrics) Change(c registry.Change) {
 		if !d.Revised {
 			m.suspicions.Inc()
 		}
-	case *event.Heartbeat, *event.Refused, *event.TopicAdded, *event.TopicRemoved, *event.Retracted, *event.WriteAdded,
-		*event.KeyPut, *event.KeyDeleted, *event.Configured, *event.Started, *event.Stopped, *event.Rebased,
-		*event.Cleared, *event.Drained, *event.Undrained, *event.Contested:
-		// No counter follows these.
+	default: // no counter follows the rest
 	}
 	if n := len(c.Removals()); n > 0 {
 		m.removals.WithLabelValues(cause).Add(float64(n))

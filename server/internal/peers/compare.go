@@ -22,29 +22,33 @@ const DefaultRecheck = 2 * time.Second
 // ErrOneNode says that all the addresses of a comparison lead to the same node.
 var ErrOneNode = errors.New("only one node")
 
-// Options for Compare. Package fleet documents the fields.
+// Options for Compare. The zero value compares everything, in plain text and unsigned.
 type Options struct {
-	Topics  []string
-	Timeout time.Duration
-	Recheck time.Duration
-	Client  remoting.Options
+	Topics  []string         // compare the brokers and only these topics; empty: all topics
+	Timeout time.Duration    // for one request; 0: DefaultTimeout
+	Recheck time.Duration    // the wait before a difference is looked at again; 0: DefaultRecheck
+	Client  remoting.Options // TLS and signing
 }
 
-// Node is one NameServer in a comparison. Package fleet documents the fields.
+// Node is one NameServer.
 type Node struct {
-	Addr     string
-	Error    string
-	Groups   int
-	Brokers  int
-	Topics   int
-	Unlisted bool
-	Unread   string
+	Addr    string `json:"addr"`            // as given, or IP:PORT if the name means several nodes
+	Error   string `json:"error,omitempty"` // why it could not be read
+	Groups  int    `json:"groups"`
+	Brokers int    `json:"brokers"`
+	Topics  int    `json:"topics"` // how many of those compared have a route there
+	// Unlisted says that its topic lists are switched off. It was asked about the topics that other
+	// nodes list, so a topic that only such nodes have is not seen.
+	Unlisted bool `json:"unlisted,omitempty"`
+	// Unread says which of the things that operators set could not be read, and why.
+	Unread string `json:"unread,omitempty"`
 }
 
 // Compare returns the differences that two readings in a row agree on, and counts the causes that
 // only one reading saw. It fails only if ctx ends, or with ErrOneNode.
 func Compare(ctx context.Context, addrs []string, o Options) (nodes []Node, lasting []Difference, passing int, err error) {
-	finder := nodeaddr.Finder{Timeout: cmp.Or(o.Timeout, DefaultTimeout), Identify: nodeaddr.NameServerID(o.Client)}
+	o.Timeout = cmp.Or(o.Timeout, DefaultTimeout)
+	finder := nodeaddr.Finder{Timeout: o.Timeout, Identify: nodeaddr.NameServerID(o.Client)}
 	targets := finder.Find(ctx, addrs)
 	if len(targets) == 1 && targets[0].Err == nil && ctx.Err() == nil {
 		return nil, nil, 0, ErrOneNode

@@ -21,16 +21,17 @@ const (
 	mostCommands = 3
 )
 
-// Difference is one cause of disagreement. Package fleet documents its fields.
+// Difference is one cause of disagreement, with all that it touches.
 type Difference struct {
-	Kind     string
-	Summary  string
-	Effect   string
-	Harmless bool
-	Repair   string
-	Sides    []Side
-	Groups   []string
-	Topics   []string
+	Kind    string   `json:"kind"`    // such as "broker" or "perm"; docs/fleet.md lists them, and more may come
+	Summary string   `json:"summary"` // for people
+	Effect  string   `json:"effect"`  // on producers and consumers
+	Sides   []Side   `json:"sides"`
+	Groups  []string `json:"groups"` // sorted
+	Topics  []string `json:"topics"` // sorted
+
+	Harmless bool   `json:"harmless,omitempty"` // it costs producers and consumers nothing, or not yet
+	Repair   string `json:"repair"`             // a line of sentences; each further line is a command
 }
 
 // subjects is what a finding has touched for long enough.

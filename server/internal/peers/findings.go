@@ -8,10 +8,10 @@ import (
 	"time"
 )
 
-// Side is some nodes, and what they say.
+// Side is the nodes that agree with each other within a Difference.
 type Side struct {
-	Nodes []string
-	Value string
+	Nodes []string `json:"nodes"`
+	Value string   `json:"value"` // "present" or "missing", or else what they say, for people
 }
 
 // sides is what each node says on one point, in the order in which the nodes were given.

@@ -13,7 +13,6 @@ import (
 
 // Defaults and bounds of Config.
 const (
-	DefaultListen     = "127.0.0.1:4222"
 	DefaultStreamSize = 256 << 20
 
 	minStreamSize = 1 << 20
@@ -26,7 +25,7 @@ type Config struct {
 	Store *snapshots.Store
 
 	Dir    string // the embedded server's store
-	Listen string // the embedded server's address; empty: DefaultListen
+	Listen string // the embedded server's address
 	URL    string // outside servers, comma-separated; empty: embed one
 
 	MaxSubscribers int // of the embedded server; 0: the feed's share of the open files
@@ -48,7 +47,6 @@ func (c *Config) complete() error {
 	if c.Node == "" {
 		c.Node = c.Store.Node()
 	}
-	c.Listen = cmp.Or(c.Listen, DefaultListen)
 	c.StreamSize = cmp.Or(c.StreamSize, DefaultStreamSize)
 	c.MaxSubscribers = cmp.Or(c.MaxSubscribers, openfiles.Current().Feed)
 	c.Replicas = cmp.Or(c.Replicas, 1)

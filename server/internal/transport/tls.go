@@ -34,10 +34,10 @@ const (
 
 // TLSConfig names PEM files, which are read again when they change.
 type TLSConfig struct {
-	Mode              string // empty: TLSPermissive
-	CertFile, KeyFile string // empty: a self-signed certificate, as Apache's NameServer has by default
+	Mode              string // "off", "permissive" or "enforcing"; empty: permissive
+	CertFile, KeyFile string // empty: a self-signed certificate
 	ClientCAFile      string // who may sign client certificates
-	ClientAuth        string // empty: ClientAuthOptional with a ClientCAFile, else ClientAuthNone
+	ClientAuth        string // "none", "optional" or "require"; empty: optional with a ClientCAFile, else none
 	MinVersion        string // "1.2" or "1.3"; empty: 1.2
 }
 

@@ -77,11 +77,6 @@ func printFindings(out *output.Printer, s *history.Status) {
 			out.Styledf(style, "%s ... and %d more like that.", mark, left)
 		}
 	}
-	if len(s.Findings) == 0 { // a server of the first release has only problems
-		for _, problem := range s.Problems {
-			out.Styledf(output.Yellow, "! %s", problem)
-		}
-	}
 
 	if len(s.Problems) == 0 {
 		out.Styledf(output.Green, "All is well.")
@@ -91,9 +86,7 @@ func printFindings(out *output.Printer, s *history.Status) {
 }
 
 func liveRows(table *output.Table, live *history.Live) {
-	if live.Version != "" { // the first release does not say
-		table.Row("version", live.Version)
-	}
+	table.Row("version", live.Version)
 	if live.Recording {
 		table.Row("recording", "yes")
 	} else {

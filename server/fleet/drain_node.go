@@ -17,7 +17,7 @@ type node struct {
 	order  *Order
 	target nodeaddr.Node
 	client *remoting.Client // nil until it is needed
-	plain  bool             // it knows no drains: Apache's, or an older routelog
+	plain  bool             // it is Apache's, and knows no drains
 	answer drainwire.Answer
 	result Result
 }

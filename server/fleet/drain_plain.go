@@ -19,10 +19,6 @@ const lookupsInFlight = 16
 
 // surveyPlain works out the answer of a node that cannot give one, by reading it as a client would.
 func (n *node) surveyPlain(ctx context.Context, judge bool) error {
-	// An older routelog guards this read with --allow-admin, so it shows whether the write will be allowed.
-	if _, err := n.do(ctx, remoting.NewRequest(remoting.GetConfig)); hasCode(err, remoting.NoPermission) {
-		return err
-	}
 	reply, err := n.do(ctx, remoting.NewRequest(remoting.GetClusterInfo))
 	if err != nil {
 		return err

@@ -98,7 +98,7 @@ func askAboutClients(ctx context.Context, nodes []*node, question *drainwire.Que
 		doubt := Doubt{Node: n.result.Node, Reason: n.answer.Blind, Lasting: true}
 		switch {
 		case n.plain:
-			doubt.Reason = "it is Apache's NameServer or an older routelog, which keeps no record of clients"
+			doubt.Reason = "it is Apache's NameServer, which keeps no record of clients"
 		case !n.answer.Drained:
 			doubt.Reason = "the broker is no longer drained there"
 		case n.leftOut() > 0:

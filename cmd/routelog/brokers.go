@@ -21,8 +21,10 @@ func newBrokers() *cobra.Command {
 		Use:   "brokers",
 		Short: "List the brokers, now or at a past moment",
 		Long: `Brokers shows each broker's role, topics and silence, and whether it is suspect, drained, wiped,
-borrowed from a peer, or recovered but not yet heard. It also lists the lost brokers, which went without
-unregistering and have not returned, and the namesakes, which are kept out because another broker has their name.`,
+borrowed from a peer, or recovered but not yet heard. It also lists two more kinds of broker:
+
+  lost      it disconnected or expired without unregistering, and has not returned
+  namesake  it is kept out, because another broker has its name`,
 		Example: `  routelog brokers
   routelog brokers --at 03:12`,
 		Args: cobra.NoArgs,
@@ -88,7 +90,7 @@ func brokerNotes(b history.Broker) string {
 	if b.Suspicion != nil {
 		notes = append(notes, describeSuspicion(*b.Suspicion))
 		if b.Suspicion.Restraint == "" {
-			notes = append(notes, fmt.Sprintf("writes withheld on %d of %d topics", b.WithheldTopics, b.Topics))
+			notes = append(notes, fmt.Sprintf("taken out of writes on %d of %d topics", b.WithheldTopics, b.Topics))
 		}
 	}
 	if b.Lender != "" {

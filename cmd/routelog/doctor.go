@@ -19,8 +19,8 @@ func newDoctor() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "doctor",
 		Short: "Name each trouble, with its cost and its remedy",
-		Long: `Doctor lists what is wrong with a node, its brokers and their topics, gravest first. Each finding says
-what it costs and how to mend it. The commands in remedies expect NAMESRV_ADDR to name every NameServer.
+		Long: `Doctor lists what is wrong with a node, its brokers and their topics, most serious first. Each finding
+says what it costs and how to fix it. The commands in remedies expect NAMESRV_ADDR to name every NameServer.
 
 It exits 1 if any finding is a warning or critical. Exactly then, status does not say "All is well".`,
 		Example: `  routelog doctor

@@ -34,11 +34,14 @@ func newDrain() *cobra.Command {
 		Use:   "drain BROKER --nodes LIST",
 		Short: "Keep producers away from a broker until undrain",
 		Long: `Drain clears a broker group's write permission on every node. Consumers go on reading. The drain holds
-through restarts of the broker and of the nodes, and covers new topics. On Apache's NameServer it is a plain wipe.
+through restarts of the broker and of the nodes, and covers new topics. On Apache's NameServer it is a plain
+wipe.
 
-Drain asks every node first, and changes nothing if one would refuse. It is safe to repeat.
+Drain asks every node first, and changes nothing if one would refuse. It is safe to repeat. Name each node in
+--nodes, and not a load balancer: nodes do not pass a drain on.
 
-Exit status is 1 unless every node took it. With --wait, it is also 1 unless every node vouches for its clients.`,
+Exit status is 1 unless every node took it. With --wait, it is also 1 unless every node confirms that its
+clients have the new route.`,
 		Example: `  routelog drain broker-a --nodes ns1:9876,ns2:9876 --reason 'kernel update'
   routelog drain broker-a --nodes "$NAMESRV_ADDR" --wait`,
 		RunE: c.run,
@@ -103,15 +106,6 @@ func printDrain(out *output.Printer, report *fleet.OrderReport) {
 		out.Styledf(output.Red, "Only %d of %d nodes took the drain. Clients of the others may still send to %s. Repeat the command, or undrain.",
 			took, len(report.Nodes), report.Broker)
 	}
-}
-
-// someOf lists the first few names.
-func someOf(names []string) string {
-	const most = 10
-	if len(names) <= most {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
 }
 
 func (c *drainCommand) awaitClients(ctx context.Context, out *output.Printer) *fleet.Waited {
@@ -179,11 +173,20 @@ func printWaited(out *output.Printer, broker string, w *fleet.Waited) {
 		out.Styledf(output.Red, "%s may still hold a route that writes to %s.", english.Plural(len(w.Holders)+w.MoreHolders, "connection", ""), broker)
 	}
 	for _, doubt := range w.Unknown {
-		out.Styledf(output.Yellow, "%s cannot vouch for its clients, because %s.", doubt.Node, doubt.Reason)
+		out.Styledf(output.Yellow, "%s cannot confirm that its clients have the new route, because %s.", doubt.Node, doubt.Reason)
 	}
 	if w.TimedOut {
 		out.Styledf(output.Red, "Not confirmed: gave up after %.0f s. The drain stays.", w.Seconds)
 	} else {
 		out.Styledf(output.Red, "Not confirmed. %.0f s have passed, in which a client with the stock setting polls once.", w.Seconds)
 	}
+}
+
+// someOf lists the first few names.
+func someOf(names []string) string {
+	const most = 10
+	if len(names) <= most {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
 }

@@ -84,7 +84,7 @@ func TestADirectoryWithAnUncleanNameKeepsItsHistory(t *testing.T) {
 func TestNoCommandTakesTheServersAddress(t *testing.T) {
 	t.Setenv("ROUTELOG_LISTEN", ":1")
 	t.Setenv("ROUTELOG_HTTP", ":2")
-	for _, cmd := range subcommands() {
+	for _, cmd := range newRoot().Commands() {
 		got, err := flagsAfter(t, cmd.Name())
 		noError(t, err)
 		if takes := got["listen"] != "" || got["http"] != ""; takes != (cmd.Name() == "serve") {

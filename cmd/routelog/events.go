@@ -177,10 +177,7 @@ func eventStyle(e history.Event) output.Style {
 		return output.Red
 	case event.BrokerUnregistered, event.PermWiped, event.TopicsRetracted, event.BrokerDrained, event.BrokerContested:
 		return output.Yellow
-	case event.BrokerRegistered, event.BrokerHeartbeat, event.TopicRegistered, event.PermAdded,
-		event.KVPut, event.KVDeleted, event.ConfigUpdated, event.NodeStarted, event.NodeStopped,
-		event.BrokerCleared, event.BrokerUndrained:
-		// These take nothing away from a route.
+	default: // the rest take nothing away from a route
+		return output.Plain
 	}
-	return output.Plain
 }

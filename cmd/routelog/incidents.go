@@ -154,7 +154,7 @@ func printHeading(out *output.Printer, incident *history.Incident) {
 		style = output.Red
 		end = "and not over"
 	case incident.Unmended:
-		end = "and not mended by " + clock(incident.End)
+		end = "and not fixed by " + clock(incident.End)
 	}
 	out.Styledf(style, "%s  %s", incident.ID, incident.Summary)
 	out.Linef("  From:   %s %s", output.Time(incident.Start), end)

@@ -11,35 +11,21 @@ import (
 	"github.com/routelog/routelog/server"
 )
 
-// subcommands lists every command of the program.
-func subcommands() []*cobra.Command {
-	return []*cobra.Command{
-		newBackup(),
-		newBrokers(),
-		newClients(),
-		newCompare(),
-		newDemo(),
-		newDiff(),
-		newDrain(),
-		newEvents(),
-		newExplain(),
-		newExport(),
-		newImport(),
-		newIncidents(),
-		newMisses(),
-		newReplay(),
-		newRestore(),
-		newRoute(),
-		newServe(),
-		newState(),
-		newStatus(),
-		newDoctor(),
-		newRetire(),
-		newUndrain(),
-		newVerify(),
-		newVersion(),
-		newWatch(),
+// addCommands adds every command of the program, under the headings of its help.
+func addCommands(root *cobra.Command) {
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title})
+		for _, cmd := range commands {
+			cmd.GroupID = title
+			root.AddCommand(cmd)
+		}
 	}
+	group("Run a node:", newServe(), newDemo(), newVersion())
+	group("Find out what is wrong:", newStatus(), newDoctor(), newExplain(), newIncidents(), newMisses(), newCompare())
+	group("Look at the present or the past:",
+		newBrokers(), newRoute(), newClients(), newEvents(), newState(), newDiff(), newWatch(), newReplay())
+	group("Work on a broker:", newDrain(), newUndrain(), newRetire())
+	group("Keep and move data:", newBackup(), newRestore(), newVerify(), newImport(), newExport())
 }
 
 // errReported gives exit status 1 after a command has printed its own finding.
@@ -66,6 +52,9 @@ func newRoot() *cobra.Command {
 them after a restart, publishes them on NATS, and can show any past moment.
 
 Every flag has an environment variable: --data-dir is ROUTELOG_DATA_DIR. If both are set, the flag wins.
+Commands that read history ask a running node (--server), or read a stopped node's directory (--data-dir).
+With --json the fields are stable, and more may come. NO_COLOR turns colours off.
+
 Exit status: 0 success; 1 failure, no route, or a difference found; 2 wrong usage.`,
 		Example: `  routelog serve
   routelog route orders
@@ -74,7 +63,8 @@ Exit status: 0 success; 1 failure, no route, or a difference found; 2 wrong usag
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(subcommands()...)
+	addCommands(root)
+	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), ".FlagUsages ", ".FlagUsagesWrapped 120 "))
 	return root
 }
 

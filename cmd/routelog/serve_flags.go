@@ -53,7 +53,7 @@ func (f *serveFlags) addRouting(flags *pflag.FlagSet) {
 	flags.Var(flagvalue.Duration(&f.ScanInterval, server.DefaultScanInterval), "scan-interval", "look for silent brokers at least this often")
 	flags.Var(flagvalue.Duration(&f.RecoveryMaxAge, server.DefaultRecoveryMaxAge).ZeroIs(server.NoLimit), "recovery-max-age", "at start, remove a broker that has been silent for longer than this; 0 for no limit")
 	flags.Var(flagvalue.Duration(&f.SweepAfter, server.DefaultSweepAfter), "sweep-after", "how long a broker on a new connection has to confirm its topics")
-	flags.Var(flagvalue.Duration(&f.ForgetLostAfter, server.DefaultForgetLostAfter).ZeroIs(server.NoLimit), "forget-lost-after", "stop reporting a broker that went without unregistering after this long; 0 for never")
+	flags.Var(flagvalue.Duration(&f.ForgetLostAfter, server.DefaultForgetLostAfter).ZeroIs(server.NoLimit), "forget-lost-after", "stop reporting a broker that disconnected without unregistering after this long; 0 for never")
 	flags.BoolVar(&f.StickyWipe, "sticky-wipe", false, "keep a wiped write permission until it is added back")
 	flags.Var(flagvalue.Duration(&f.RetainAge, server.DefaultRetainAge).ZeroIs(server.NoLimit), "retain-age", "delete history that is older than this; 0 for no limit")
 	flags.Var(flagvalue.Size(&f.RetainSize, server.DefaultRetainSize).ZeroIs(server.NoLimit), "retain-size", "delete the oldest history when there is more than this; 0 for no limit")

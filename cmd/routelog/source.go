@@ -20,9 +20,19 @@ import (
 
 const positionHelp = `
 
-A position is a sequence number, a ULID, a time, an age (15m, 2d), or now. A time is local unless it
-names a zone: 10:00, '2026-12-25 10:00', 2026-12-25T10:00:00Z, '2026-12-25#10:00:00:123', or
-milliseconds since 1970.`
+A position is a sequence number (1042), an event's ULID, now, or one of these:
+
+  an age         90s, 1h30m, 2d, '15 minutes ago'
+  a time of day  03:12, 03:12:30, 'yesterday 10:00'
+  a time         '2026-12-25 10:00', 2026-12-25T10:00:00Z, 2026-12-25#10:00:00:123, 20261225100000
+  since 1970     1798216440519 in milliseconds, @1798216440 in seconds
+
+A time is local, unless it ends in an offset (+08:00) or a zone ('10:00 [Asia/Shanghai]').`
+
+const severalHelp = `
+
+With several nodes in --server, the answers are merged, and each row names its nodes. A node that does not
+answer is named on standard error, and the exit status is 1.`
 
 // source is where a command reads history from, and how it prints it.
 type source struct {
@@ -47,7 +57,8 @@ func (s *source) addFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	usage := "the `URL` of a running server"
 	if s.several != nil {
-		usage += "; repeat it, or give a list with commas, to merge the answers of several nodes"
+		usage += "; for several, repeat it, or give a list or one name for all"
+		cmd.Long += severalHelp
 	}
 	flags.StringArrayVar(&s.servers, "server", nil, usage+" (default "+defaultServer+")")
 	flags.StringVar(&s.ca, "server-ca", "", "trust the authorities in this PEM `FILE` for an https server")

@@ -112,13 +112,11 @@ func commandOf(e event.Event) string {
 		asked = []string{fmt.Sprintf("%q", d.Set)}
 	case *event.Refused:
 		asked = []string{fmt.Sprint(d.Code), d.Topic, fmt.Sprint(d.Broker)}
-	case *event.Registered, *event.Heartbeat, *event.Unregistered, *event.Expired, *event.Closed, *event.TopicAdded,
-		*event.Retracted, *event.Started, *event.Stopped, *event.Rebased, *event.Suspected, *event.Cleared,
-		*event.Contested:
-		// Each node has its own story of a broker.
+	default: // each node has its own story of a broker, and of itself
+		return ""
 	}
 	host, _, err := net.SplitHostPort(e.Caller.Addr)
-	if asked == nil || err != nil {
+	if err != nil {
 		return ""
 	}
 	return fmt.Sprintf("%s %s %q %q", e.Kind(), host, e.Caller.Identity, asked)

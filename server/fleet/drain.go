@@ -15,7 +15,10 @@ import (
 	"github.com/routelog/routelog/server/usertext"
 )
 
-// Order is a drain or an undrain.
+// MaxTopics is how many topics one node names in each list of an OrderReport.
+const MaxTopics = drainwire.MaxTopics
+
+// Order is a drain, an undrain or a retirement.
 type Order struct {
 	Broker     string
 	Reason, By string
@@ -123,7 +126,7 @@ func Drain(ctx context.Context, o Order) *OrderReport {
 			n.settle(Skipped, "another node refused, or could not be checked")
 			return
 		}
-		// A node that cannot hear the broker must hold the drain for when it can. Another node has vouched for the name.
+		// A node that cannot hear the broker must hold the drain for when it can. Another node has confirmed the name.
 		n.drain(ctx, o.Force || !n.knowsBroker())
 	})
 

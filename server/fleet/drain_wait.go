@@ -12,9 +12,18 @@ import (
 // askEvery is the pause between two rounds of questions.
 const askEvery = 500 * time.Millisecond
 
+// The values of a Holder's Why, beside the usual one: that it has yet to be given the new route.
+const (
+	FixedRoute  = drainwire.FixedRoute
+	BehindProxy = drainwire.BehindProxy
+)
+
+// StockPoll is the time in which a client with the stock setting polls once.
+const StockPoll = drainwire.StockPoll
+
 // Waited is what the nodes last said about the clients.
 type Waited struct {
-	// Done says that every node vouches that no polling client holds a route that writes to the broker.
+	// Done says that every node confirms that no polling client holds a route that writes to the broker.
 	Done        bool     `json:"done"`
 	TimedOut    bool     `json:"timedOut"`
 	Seconds     float64  `json:"seconds"`
@@ -36,7 +45,7 @@ type Doubt struct {
 	Lasting bool   `json:"lasting"` // to wait will not end it
 }
 
-// Wait asks the nodes until each vouches for its clients, or ctx ends. It tells progress of each round that was not the
+// Wait asks the nodes until each confirms its clients, or ctx ends. It tells progress of each round that was not the
 // last. If some node will never be able to tell, Wait gives that node's clients blindWait, and is not Done.
 //
 // Each connection must have been given the new route by the node that it polls. A Go client asks the nodes in turn, and may

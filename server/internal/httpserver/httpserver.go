@@ -21,14 +21,14 @@ func Serve(ctx context.Context, l net.Listener, handler http.Handler, log *slog.
 
 func serve(ctx context.Context, l net.Listener, handler http.Handler, log *slog.Logger, maxConnections int) {
 	// One connection is accepted before there is room for it.
-	seats := &seats{limit: max(1, maxConnections-1), stopping: ctx.Done(), taken: map[net.Conn]seat{}}
+	limit := &connLimit{limit: max(1, maxConnections-1), stopping: ctx.Done(), open: map[net.Conn]connUse{}}
 	server := &http.Server{
 		Handler:        handler,
 		ReadTimeout:    10 * time.Second,
 		IdleTimeout:    2 * time.Minute,
 		MaxHeaderBytes: 64 << 10,
 		BaseContext:    func(net.Listener) context.Context { return ctx },
-		ConnState:      seats.track,
+		ConnState:      limit.track,
 		ErrorLog:       slog.NewLogLogger(log.Handler(), slog.LevelDebug),
 	}
 	stopped := make(chan struct{})

@@ -53,7 +53,7 @@ func TestDrainRestartUndrain(t *testing.T) {
 	servertest.Equal(t, len(regexp.MustCompile(`(?m)^\S+ +drained `).FindAllString(drained, -1)), 2)
 	wantPerm(4, all)
 	unsure := routelog(t, 1, "drain", "broker-a", "--nodes", all, "--wait", "--wait-timeout", "2s")
-	servertest.Contains(t, unsure, apache.addr+" cannot vouch for its clients", "Not confirmed")
+	servertest.Contains(t, unsure, apache.addr+" cannot confirm that its clients", "Not confirmed")
 	t.Log(routelog(t, 0, "drain", "broker-a", "--nodes", ours, "--wait", "--wait-timeout", "50s"))
 	producer.await(time.Now(), 5, "sent broker-b") // sends that were under way have ended
 	quiet := time.Now()

@@ -179,7 +179,8 @@ func (c *Config) checkAddresses() error {
 			return fmt.Errorf("%s wants HOST:PORT or :PORT: %w", p.flag, err)
 		}
 		if p.flag == "--http" && !addr.IP.IsLoopback() && c.Token == "" {
-			return fmt.Errorf("--http %s would show history to other machines: set --token, or use --metrics-listen for probes and metrics", *p.addr)
+			return fmt.Errorf("--http %s would show history to other machines: set --token, "+
+				"or use --metrics-listen for probes and metrics", *p.addr)
 		}
 	}
 	return nil

@@ -62,7 +62,8 @@ func (c *FailoverConfig) complete() error {
 	case c.SuspectAfter < minSuspectAfter || c.SuspectAfter > maxSuspectAfter:
 		return fmt.Errorf("--suspect-after must be between 500ms and 1h, not %v", c.SuspectAfter)
 	case len(c.Exempt) > maxExempt:
-		return fmt.Errorf("--failover-exempt has %d patterns, and the limit is %d; use * to cover several topics", len(c.Exempt), maxExempt)
+		return fmt.Errorf("--failover-exempt has %d patterns, and the limit is %d; use * to cover several topics",
+			len(c.Exempt), maxExempt)
 	case (c.Client.AccessKey == "") != (c.Client.Secret == ""):
 		return errors.New("--probe-access-key and ROUTELOG_PROBE_SECRET_KEY go together")
 	}

@@ -77,7 +77,8 @@ func (s *Server) tryNATSPort() error {
 	case err == nil:
 		return socket.Close()
 	case errors.Is(err, syscall.EADDRINUSE):
-		return fmt.Errorf("cannot serve NATS on %s: %w; choose another address with --nats-listen, use a running server with --nats-url, or pass --no-nats", addr, syscall.EADDRINUSE)
+		return fmt.Errorf("cannot serve NATS on %s: %w; choose another address with --nats-listen, "+
+			"use a running server with --nats-url, or pass --no-nats", addr, syscall.EADDRINUSE)
 	}
 	return nil // the feed says what else is wrong with the address
 }
@@ -102,7 +103,8 @@ func listenError(err error, flag, addr string) error {
 	var op *net.OpError
 	switch {
 	case errors.Is(err, syscall.EADDRINUSE):
-		return fmt.Errorf("cannot listen on %s: %w; stop what is using it, or choose another address with %s", addr, syscall.EADDRINUSE, flag)
+		return fmt.Errorf("cannot listen on %s: %w; stop what is using it, or choose another address with %s",
+			addr, syscall.EADDRINUSE, flag)
 	case errors.As(err, &op):
 		return fmt.Errorf("cannot listen on %s: %w; choose another address with %s", addr, op.Err, flag)
 	}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"github.com/routelog/routelog/cmd/routelog/internal/output"
@@ -45,7 +44,7 @@ the file back and replays it. FILE appears, or replaces an earlier backup, only 
 }
 
 func describeBackup(m snapshots.Manifest) string {
-	text := english.Plural(int(m.Events), "event", "") + " of node " + m.Node
+	text := plural(int(m.Events), "event") + " of node " + m.Node
 	if m.Events > 0 {
 		text += ", up to " + output.Time(m.Last.Time)
 	}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -54,7 +53,8 @@ func printBrokers(out *output.Printer, found *history.Brokers) {
 	}
 	for _, drain := range found.Drains {
 		if !slices.ContainsFunc(found.Brokers, func(b history.Broker) bool { return b.Name == drain.Group }) {
-			out.Styledf(output.Yellow, "%s is away, and will be out of writes when it returns: %s", drain.Group, describeDrain(drain))
+			out.Styledf(output.Yellow, "%s is away, and will be out of writes when it returns: %s",
+				drain.Group, describeDrain(drain))
 		}
 	}
 }
@@ -67,11 +67,13 @@ func printBrokerTable(out *output.Printer, found *history.Brokers) {
 		if notes != "" {
 			style = output.Yellow
 		}
-		table.Styled(style, b.Cluster, b.Name, fmt.Sprint(b.ID), b.Addr, string(b.Role), fmt.Sprint(b.Topics), wholeSeconds(b.SilentMillis), notes)
+		table.Styled(style, b.Cluster, b.Name, fmt.Sprint(b.ID), b.Addr, string(b.Role), fmt.Sprint(b.Topics),
+			wholeSeconds(b.SilentMillis), notes)
 	}
 	for _, b := range found.Lost {
 		notes := fmt.Sprintf("lost at %s: it %s", output.Time(b.LostAt), b.Cause)
-		table.Styled(output.Red, b.Cluster, b.Name, fmt.Sprint(b.ID), b.Addr, string(b.Role), fmt.Sprint(b.Topics), wholeSeconds(b.SilentMillis), notes)
+		table.Styled(output.Red, b.Cluster, b.Name, fmt.Sprint(b.ID), b.Addr, string(b.Role), fmt.Sprint(b.Topics),
+			wholeSeconds(b.SilentMillis), notes)
 	}
 	for _, c := range found.Contests {
 		b := c.Namesake
@@ -79,10 +81,6 @@ func printBrokerTable(out *output.Printer, found *history.Brokers) {
 		table.Styled(output.Red, b.Cluster, b.Name, fmt.Sprint(b.ID), b.Addr, "namesake", "-", "-", notes)
 	}
 	table.Flush()
-}
-
-func wholeSeconds(millis int64) string {
-	return (time.Duration(millis) * time.Millisecond).Round(time.Second).String()
 }
 
 func brokerNotes(b history.Broker) string {
@@ -125,5 +123,7 @@ func describeSuspicion(s event.Suspicion) string {
 }
 
 func describeDrain(d event.Drain) string {
-	return "drained since " + output.Time(d.Since) + word(d.By != "", " by "+d.By) + word(d.Reason != "", " ("+d.Reason+")")
+	by := textIf(d.By != "", " by "+d.By)
+	why := textIf(d.Reason != "", " ("+d.Reason+")")
+	return "drained since " + output.Time(d.Since) + by + why
 }

@@ -8,8 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/dustin/go-humanize"
-	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"github.com/routelog/routelog/cmd/routelog/internal/output"
@@ -41,7 +39,8 @@ A node sees the routes that it hands out, and no sends. It knows only the client
 	flags.StringVar(&c.query.Topic, "topic", "", "only the clients of this `TOPIC`")
 	flags.StringVar(&c.query.Broker, "broker", "", "only the clients of the topics of the broker with this `NAME`")
 	flags.BoolVar(&c.query.Stale, "stale", false, "only the clients that hold a route that has since changed")
-	flags.StringVar(&c.query.Search, "search", "", "only the clients with this `TEXT` in their application, address, identity, namespace or consumer group")
+	flags.StringVar(&c.query.Search, "search", "",
+		"only the clients with this `TEXT` in their application, address, identity, namespace or consumer group")
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("topic", c.completes(topicNames)))
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("broker", c.completes(brokerNames)))
 	c.several = c.runOnNodes
@@ -139,26 +138,6 @@ func describeHost(application, host string) string {
 	return application + " (" + host + ")"
 }
 
-// firstFew lists the first few of total names, each of a length that leaves a table readable.
-func firstFew(names []string, total int) string {
-	const most = 3
-	var shown []string
-	for _, name := range names[:min(len(names), most)] {
-		shown = append(shown, shortName(name))
-	}
-	if total > len(shown) {
-		return fmt.Sprintf("%s and %d more", strings.Join(shown, ", "), total-len(shown))
-	}
-	return cmp.Or(strings.Join(shown, ", "), "-")
-}
-
-func shortName(name string) string {
-	if short := fmt.Sprintf("%.64s", name); short != name {
-		return short + "..."
-	}
-	return name
-}
-
 func clientNotes(client history.Client) string {
 	notes := callerNotes(client.Caller)
 	if client.Connections == 0 {
@@ -190,10 +169,6 @@ func printLeftOut(out *output.Printer, hosts []history.LeftOut) {
 			countLarge(host.Lookups, "lookup", ""), describeHost(host.Application, host.Host))
 	}
 	if len(hosts) > most {
-		out.Styledf(output.Yellow, "Left out: lookups from %s, which --json lists.", english.Plural(len(hosts)-most, "more host", ""))
+		out.Styledf(output.Yellow, "Left out: lookups from %s, which --json lists.", plural(len(hosts)-most, "more host"))
 	}
-}
-
-func countLarge(n uint64, singular, plural string) string {
-	return humanize.Comma(int64(n)) + " " + english.PluralWord(int(n), singular, plural)
 }

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/dustin/go-humanize"
-	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"github.com/routelog/routelog/cmd/routelog/internal/output"
@@ -57,7 +56,8 @@ Exit status is 1 if the nodes differ in a way that is not harmless, or if a node
 	}
 	flags := cmd.Flags()
 	flags.StringSliceVar(&options.Topics, "topic", nil, "compare the brokers and only these `topics`")
-	flags.DurationVar(&options.Timeout, "timeout", fleet.DefaultTimeout, "give up on a node that takes longer than this to answer one request")
+	flags.DurationVar(&options.Timeout, "timeout", fleet.DefaultTimeout,
+		"give up on a node that takes longer than this to answer one request")
 	flags.DurationVar(&options.Recheck, "recheck", fleet.DefaultRecheck, "wait this long before reading the nodes again")
 	proof.addFlags(flags)
 	flags.BoolVar(&asJSON, "json", false, "print JSON, with every topic that differs")
@@ -106,7 +106,8 @@ func printComparison(p *output.Printer, report *fleet.Report, topics []string) {
 		if n.Error != "" {
 			p.Styledf(output.Red, "%s could not be read: %s", n.Addr, n.Error)
 		} else if n.Unlisted && len(topics) == 0 {
-			p.Styledf(output.Yellow, "%s does not list its topics: one that no other node lists is compared only with --topic.", n.Addr)
+			p.Styledf(output.Yellow, "%s does not list its topics: one that no other node lists is compared only with --topic.",
+				n.Addr)
 		}
 		if n.Unread != "" {
 			p.Styledf(output.Yellow, "Not compared on %s: %s.", n.Addr, n.Unread)
@@ -121,10 +122,11 @@ func printComparison(p *output.Printer, report *fleet.Report, topics []string) {
 	}
 	asked := len(slices.Compact(slices.Sorted(slices.Values(topics))))
 	if read >= 2 && len(report.Differences) == 0 && mostRouted < asked {
-		p.Styledf(output.Yellow, "No node has a route for %d of the %s that --topic names.", asked-mostRouted, english.Plural(asked, "topic", ""))
+		p.Styledf(output.Yellow, "No node has a route for %d of the %s that --topic names.",
+			asked-mostRouted, plural(asked, "topic"))
 	}
 	if report.InFlight > 0 {
-		p.Linef("Left out: %s that a recheck did not confirm.", english.Plural(report.InFlight, "difference", ""))
+		p.Linef("Left out: %s that a recheck did not confirm.", plural(report.InFlight, "difference"))
 	}
 	switch {
 	case read < 2:
@@ -132,8 +134,8 @@ func printComparison(p *output.Printer, report *fleet.Report, topics []string) {
 	case len(report.Differences) == 0:
 		p.Styledf(output.Green, "No difference among %d nodes.", read)
 	case len(report.Differences) == harmless:
-		p.Styledf(output.Green, "Only %s among %d nodes.", english.Plural(harmless, "harmless difference", ""), read)
+		p.Styledf(output.Green, "Only %s among %d nodes.", plural(harmless, "harmless difference"), read)
 	default:
-		p.Styledf(output.Red, "%s among %d nodes.", english.Plural(len(report.Differences), "difference", ""), read)
+		p.Styledf(output.Red, "%s among %d nodes.", plural(len(report.Differences), "difference"), read)
 	}
 }

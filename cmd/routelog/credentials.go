@@ -18,7 +18,8 @@ func (c *credentials) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&c.secure.cert, "tls-cert", "", "present the client certificate in this `file`")
 	flags.StringVar(&c.secure.key, "tls-key", "", "the client certificate's key `file`")
 	flags.StringVar(&c.accessKey, "access-key", "", "sign requests with this RocketMQ access `key`")
-	flags.StringVar(&c.secret, "secret-key", "", "the `secret` of that access key; use ROUTELOG_SECRET_KEY, which ps does not show")
+	flags.StringVar(&c.secret, "secret-key", "",
+		"the `secret` of that access key; use ROUTELOG_SECRET_KEY, which ps does not show")
 }
 
 func (c *credentials) options(flags *pflag.FlagSet) (remoting.Options, error) {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"github.com/routelog/routelog/cmd/routelog/internal/output"
@@ -46,7 +45,8 @@ names them all. Signs of life and data versions do not count. It exits 1 if anyt
 
 func completeDiff(ctx context.Context, h history.History, diff *history.Diff) error {
 	for diff.Next != "" {
-		page, err := h.Diff(ctx, exactly(diff.From), exactly(diff.To), history.Page{After: diff.Next, Limit: history.MaxLimit})
+		page, err := h.Diff(ctx, exactly(diff.From), exactly(diff.To),
+			history.Page{After: diff.Next, Limit: history.MaxLimit})
 		if err != nil {
 			return err
 		}
@@ -69,8 +69,8 @@ func printDiff(out *output.Printer, diff *history.Diff) {
 	for _, c := range diff.Changes {
 		sign, style, what := describeChange(c)
 		if c.Count > 0 {
-			what += fmt.Sprintf(" (%s: %s%s)", english.Plural(c.Count, "topic", ""),
-				strings.Join(c.Topics, ", "), word(c.Count > len(c.Topics), ", ..."))
+			what += fmt.Sprintf(" (%s: %s%s)", plural(c.Count, "topic"),
+				strings.Join(c.Topics, ", "), textIf(c.Count > len(c.Topics), ", ..."))
 		}
 		table.Styled(style, sign, c.Table, c.Subject, what)
 	}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"github.com/routelog/routelog/cmd/routelog/internal/output"
@@ -84,8 +83,8 @@ func printDiagnosis(out *output.Printer, d *history.Diagnosis) {
 		counts[o.Severity] += o.Count
 	}
 	out.Linef("%s and %s.",
-		english.Plural(counts[history.SeverityCritical], "critical finding", ""),
-		english.Plural(counts[history.SeverityWarning], "warning", ""))
+		plural(counts[history.SeverityCritical], "critical finding"),
+		plural(counts[history.SeverityWarning], "warning"))
 }
 
 // groupFindings splits findings into runs of one code and severity.

@@ -5,10 +5,8 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"github.com/routelog/routelog/cmd/routelog/internal/output"
@@ -49,9 +47,11 @@ clients have the new route.`,
 	c.addFlags(cmd)
 	flags := cmd.Flags()
 	flags.StringVar(&c.order.Reason, "reason", "", "why, as `TEXT` for the history")
-	flags.BoolVar(&c.order.Force, "force", false, "drain even a topic's last writable broker, or a name that no node knows")
+	flags.BoolVar(&c.order.Force, "force", false,
+		"drain even a topic's last writable broker, or a name that no node knows")
 	flags.BoolVar(&c.wait, "wait", false, "return once no polling client holds a route that writes to the broker")
-	flags.DurationVar(&c.waitTimeout, "wait-timeout", defaultWaitTimeout, "give up --wait after this long; the drain stays")
+	flags.DurationVar(&c.waitTimeout, "wait-timeout", defaultWaitTimeout,
+		"give up --wait after this long; the drain stays")
 	return cmd
 }
 
@@ -91,19 +91,22 @@ func printDrain(out *output.Printer, report *fleet.OrderReport) {
 	printResults(out, report)
 	took := tookIt(report)
 	if len(report.Fixed) > 0 && took > 0 {
-		out.Styledf(output.Yellow, "Producers may ignore a drain for topics with an orderTopicConf, and for static topics: %s.",
+		out.Styledf(output.Yellow,
+			"Producers may ignore a drain for topics with an orderTopicConf, and for static topics: %s.",
 			someOf(report.Fixed))
 	}
 	printKeysMove(out, report)
 	switch {
 	case report.Taken:
-		out.Styledf(output.Green, "%s is drained on %s. Producers stop sending to it at their next poll.", report.Broker, english.Plural(took, "node", ""))
+		out.Styledf(output.Green, "%s is drained on %s. Producers stop sending to it at their next poll.",
+			report.Broker, plural(took, "node"))
 	case took == 0 && report.Has(fleet.Skipped):
 		out.Styledf(output.Red, "Nothing was changed.")
 	case took == 0:
 		out.Styledf(output.Red, "No node took the drain.")
 	default:
-		out.Styledf(output.Red, "Only %d of %d nodes took the drain. Clients of the others may still send to %s. Repeat the command, or undrain.",
+		out.Styledf(output.Red,
+			"Only %d of %d nodes took the drain. Clients of the others may still send to %s. Repeat the command, or undrain.",
 			took, len(report.Nodes), report.Broker)
 	}
 }
@@ -135,7 +138,7 @@ func describeWait(w *fleet.Waited) []string {
 	}
 	if len(names) > 0 {
 		slices.Sort(names)
-		count := english.Plural(len(names)+w.MoreHolders, "connection", "")
+		count := plural(len(names)+w.MoreHolders, "connection")
 		lines = append(lines, fmt.Sprintf("Waiting for %s: %s", count, someOf(slices.Compact(names))))
 	}
 	for _, doubt := range w.Unknown {
@@ -170,23 +173,17 @@ func printWaited(out *output.Printer, broker string, w *fleet.Waited) {
 		}
 		table.Flush()
 		out.Blank()
-		out.Styledf(output.Red, "%s may still hold a route that writes to %s.", english.Plural(len(w.Holders)+w.MoreHolders, "connection", ""), broker)
+		out.Styledf(output.Red, "%s may still hold a route that writes to %s.",
+			plural(len(w.Holders)+w.MoreHolders, "connection"), broker)
 	}
 	for _, doubt := range w.Unknown {
-		out.Styledf(output.Yellow, "%s cannot confirm that its clients have the new route, because %s.", doubt.Node, doubt.Reason)
+		out.Styledf(output.Yellow, "%s cannot confirm that its clients have the new route, because %s.",
+			doubt.Node, doubt.Reason)
 	}
 	if w.TimedOut {
 		out.Styledf(output.Red, "Not confirmed: gave up after %.0f s. The drain stays.", w.Seconds)
 	} else {
-		out.Styledf(output.Red, "Not confirmed. %.0f s have passed, in which a client with the stock setting polls once.", w.Seconds)
+		out.Styledf(output.Red, "Not confirmed. %.0f s have passed, in which a client with the stock setting polls once.",
+			w.Seconds)
 	}
-}
-
-// someOf lists the first few names.
-func someOf(names []string) string {
-	const most = 10
-	if len(names) <= most {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
 }

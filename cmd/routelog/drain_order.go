@@ -7,7 +7,6 @@ import (
 	"os/user"
 
 	"github.com/dustin/go-humanize"
-	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"github.com/routelog/routelog/cmd/routelog/internal/output"
@@ -23,9 +22,11 @@ type orderFlags struct {
 
 func (f *orderFlags) addFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringArrayVar(&f.order.Nodes, "nodes", nil, "every NameServer, as a `LIST` of HOST:PORT with commas or semicolons; a name means all of its addresses")
+	flags.StringArrayVar(&f.order.Nodes, "nodes", nil,
+		"every NameServer, as a `LIST` of HOST:PORT with commas or semicolons; a name means all of its addresses")
 	flags.StringVar(&f.order.By, "by", "", "the `NAME` that the history gives as the author (default USER@HOST)")
-	flags.DurationVar(&f.order.Timeout, "timeout", fleet.DefaultTimeout, "give up on a node that takes longer than this to answer one request")
+	flags.DurationVar(&f.order.Timeout, "timeout", fleet.DefaultTimeout,
+		"give up on a node that takes longer than this to answer one request")
 	flags.BoolVar(&f.json, "json", false, "print JSON")
 	f.credentials.addFlags(flags)
 	cobra.CheckErr(cmd.MarkFlagRequired("nodes"))
@@ -93,14 +94,17 @@ func printResults(out *output.Printer, report *fleet.OrderReport) {
 		case fleet.Refused, fleet.Failed:
 			out.Styledf(output.Red, "%s: %s", n.Node, n.Error)
 		case fleet.Wiped:
-			out.Styledf(output.Yellow, "%s knows no drains, and took a plain wipe. A wipe may end when the broker or that node restarts, or when a topic changes.", n.Node)
+			out.Styledf(output.Yellow, "%s knows no drains, and took a plain wipe. "+
+				"A wipe may end when the broker or that node restarts, or when a topic changes.", n.Node)
 		case fleet.Added:
-			out.Styledf(output.Yellow, "%s knows no drains, and took a plain add. That also makes the broker's read-only topics writable there.", n.Node)
+			out.Styledf(output.Yellow,
+				"%s knows no drains, and took a plain add. That also makes the broker's read-only topics writable there.", n.Node)
 		}
 	}
 	if report.LeftOut > 0 {
-		out.Styledf(output.Yellow, "--nodes leaves out %s of this fleet. Name each node, and not a load balancer: nodes do not pass this on.",
-			english.Plural(report.LeftOut, "running node", ""))
+		out.Styledf(output.Yellow,
+			"--nodes leaves out %s of this fleet. Name each node, and not a load balancer: nodes do not pass this on.",
+			plural(report.LeftOut, "running node"))
 	}
 }
 

@@ -44,7 +44,8 @@ func typed(flags *pflag.FlagSet, name string) bool {
 func variableOf(cmd *cobra.Command, flag string) string {
 	name := flag
 	for _, other := range cmd.Root().Commands() {
-		if other != cmd && other.Name() == "serve" && other.Flags().Lookup(flag) != nil && !slices.Contains(sharedWithServe, flag) {
+		if other != cmd && other.Name() == "serve" && other.Flags().Lookup(flag) != nil &&
+			!slices.Contains(sharedWithServe, flag) {
 			name = cmd.Name() + "-" + flag
 		}
 	}

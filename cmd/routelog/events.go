@@ -41,11 +41,15 @@ does not cover; with --json, those go to standard error.` + positionHelp,
 	flags := cmd.Flags()
 	positionFlag(cmd, &c.query.Filter.Since, "since", "start at position `P`")
 	positionFlag(cmd, &c.query.Filter.Until, "until", "end at position `P`")
-	flags.StringVar(&c.query.Filter.Topic, "topic", "", "only what touched `TOPIC`, its brokers' comings, goings, wipes, drains and suspicions included")
-	flags.StringVar(&c.query.Filter.Broker, "broker", "", "only what concerns the broker with this `NAME`, NAME/ID or address, or its whole group")
-	flags.StringSliceVar(&c.query.Filter.Kinds, "kind", nil, "only this `KIND` (perm.wiped), or family of kinds (perm); may be repeated")
+	flags.StringVar(&c.query.Filter.Topic, "topic", "",
+		"only what touched `TOPIC`, its brokers' comings, goings, wipes, drains and suspicions included")
+	flags.StringVar(&c.query.Filter.Broker, "broker", "",
+		"only what concerns the broker with this `NAME`, NAME/ID or address, or its whole group")
+	flags.StringSliceVar(&c.query.Filter.Kinds, "kind", nil,
+		"only this `KIND` (perm.wiped), or family of kinds (perm); may be repeated")
 	flags.BoolVar(&c.query.Filter.Admin, "admin", false, "only what people did, refused attempts included")
-	flags.StringVar(&c.query.Filter.Caller, "caller", "", "only what the `CALLER` sent: an IP address, or an identity such as key:ops")
+	flags.StringVar(&c.query.Filter.Caller, "caller", "",
+		"only what the `CALLER` sent: an IP address, or an identity such as key:ops")
 	flags.BoolVar(&c.query.Filter.All, "all", false, "include heartbeats and unchanged registrations")
 	flags.BoolVarP(&c.follow, "follow", "f", false, "go on with new events as they happen")
 	flags.UintVar(&c.query.Limit, "limit", 0, "stop after `N` events")
@@ -160,11 +164,11 @@ func (t eventTable) add(row *fleet.Row) {
 		seqs = append(seqs, fmt.Sprint(e.Seq))
 		shown.Unchanged = shown.Unchanged && e.Unchanged
 	}
-	cells := []string{strings.Join(seqs, ","), output.Time(shown.Time), string(shown.Kind()), shown.Sender(), row.Summary()}
+	values := cells(strings.Join(seqs, ","), output.Time(shown.Time), shown.Kind(), shown.Sender(), row.Summary())
 	if t.several {
-		cells = slices.Insert(cells, 0, strings.Join(names, ","))
+		values = slices.Insert(values, 0, strings.Join(names, ","))
 	}
-	t.Styled(eventStyle(shown), cells...)
+	t.Styled(eventStyle(shown), values...)
 }
 
 func eventStyle(e history.Event) output.Style {

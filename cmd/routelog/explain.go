@@ -82,7 +82,8 @@ func printExplanation(out *output.Printer, why *history.Explanation) error {
 func printExplanations(out *output.Printer, why *fleet.Explanation) (err error) {
 	printMoments(out, why.Moments)
 	if !why.Agree {
-		out.Styledf(output.Yellow, "! The nodes give %d different answers, so a client's route depends on the node that it asks.",
+		out.Styledf(output.Yellow,
+			"! The nodes give %d different answers, so a client's route depends on the node that it asks.",
 			len(why.Routes))
 	}
 	for _, shared := range why.Routes {

@@ -59,6 +59,6 @@ If a file is bad, nothing is imported. Keys and switches that the files do not n
 }
 
 func describeSummary(s *migrate.Summary) string {
-	return english.Plural(s.Keys, "key", "") + " in " + english.Plural(s.Namespaces, "namespace", "") +
+	return plural(s.Keys, "key") + " in " + plural(s.Namespaces, "namespace") +
 		" and " + english.Plural(len(s.Switches), "switch", "switches")
 }

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"github.com/routelog/routelog/cmd/routelog/internal/output"
@@ -42,7 +41,8 @@ A node sees the routes that it hands out, and no sends.` + positionHelp,
 	}
 	positionFlag(cmd, &c.query.Since, "since", "list the incidents that had not ended by position `P`")
 	positionFlag(cmd, &c.query.Until, "until", "list the incidents that had begun by position `P`")
-	cmd.Flags().IntVar(&c.query.Limit, "limit", 0, "show at most `N` incidents, or N rows in each list of one incident (default 50; with --json, 1000 incidents and all rows)")
+	cmd.Flags().IntVar(&c.query.Limit, "limit", 0, "show at most `N` incidents, "+
+		"or N rows in each list of one incident (default 50; with --json, 1000 incidents and all rows)")
 	cmd.Flags().BoolVar(&c.markdown, "markdown", false, "print one incident as a post-mortem in Markdown")
 	c.several = c.runOnNodes
 	return c.asks(cmd, c.run)
@@ -84,15 +84,15 @@ func (c *incidentsCommand) run(ctx context.Context, h history.History, out *outp
 	return nil
 }
 
-func (c *incidentsCommand) runOnNodes(ctx context.Context, nodes fleet.Fleet, out *output.Printer, args []string) error {
+func (c *incidentsCommand) runOnNodes(ctx context.Context, f fleet.Fleet, out *output.Printer, args []string) error {
 	if len(args) > 0 {
-		report, err := nodes.Incident(ctx, args[0], c.query.Limit)
+		report, err := f.Incident(ctx, args[0], c.query.Limit)
 		if err == nil {
 			c.printOne(out, report)
 		}
 		return err
 	}
-	list, err := nodes.Incidents(ctx, c.query)
+	list, err := f.Incidents(ctx, c.query)
 	switch {
 	case err != nil:
 		return err
@@ -120,7 +120,7 @@ func (c *incidentsCommand) printOne(out *output.Printer, report *history.Inciden
 // printIncidents puts the newest last, where a terminal shows it.
 func printIncidents(out *output.Printer, list *history.Incidents) {
 	if list.Omitted > 0 {
-		out.Linef("Not listed: %s. Use --limit or --until.", english.Plural(list.Omitted, "older incident", ""))
+		out.Linef("Not listed: %s. Use --limit or --until.", plural(list.Omitted, "older incident"))
 		out.Blank()
 	}
 	for i := len(list.Incidents) - 1; i >= 0; i-- {
@@ -131,7 +131,7 @@ func printIncidents(out *output.Printer, list *history.Incidents) {
 				out.Linef("    %s %s", a.Name, a.Describe(clockOn(incident.Start)))
 			}
 			if more := impact.ApplicationCount - len(impact.Applications); more > 0 {
-				out.Linef("    and %s, which recovered no later", english.Plural(more, "more application", ""))
+				out.Linef("    and %s, which recovered no later", plural(more, "more application"))
 			}
 		}
 		out.Blank()
@@ -140,7 +140,7 @@ func printIncidents(out *output.Printer, list *history.Incidents) {
 	if len(list.Incidents) == 0 {
 		out.Linef("No incident.")
 	} else {
-		out.Linef("%s. For a report: routelog incidents %s", english.Plural(len(list.Incidents), "incident", ""), list.Incidents[0].ID)
+		out.Linef("%s. For a report: routelog incidents %s", plural(len(list.Incidents), "incident"), list.Incidents[0].ID)
 	}
 	printUncovered(out, list.Uncovered)
 }
@@ -181,7 +181,7 @@ func printIncident(out *output.Printer, report *history.IncidentReport) {
 	end := func(table *output.Table, more int, noun string) {
 		table.Flush()
 		if more > 0 {
-			out.Linef("Not listed: %s. Use --limit or --json.", english.Plural(more, "more "+noun, ""))
+			out.Linef("Not listed: %s. Use --limit or --json.", plural(more, "more "+noun))
 		}
 	}
 	printHeading(out, &report.Incident)

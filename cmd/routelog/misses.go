@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/dustin/go-humanize"
-	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"github.com/routelog/routelog/cmd/routelog/internal/output"
@@ -24,8 +23,9 @@ func newMisses() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "misses",
 		Short: "List the topics that were asked for and had no route",
-		Long: `Misses lists each topic for which a client got "No route info": who asked, how often, when, and the likely cause.
-Healthy clients also miss a few of RocketMQ's own topics, such as TBW102. Only --routine lists those.
+		Long: `Misses lists each topic for which a client got "No route info": who asked, how often, when, and the
+likely cause. Healthy clients also miss a few of RocketMQ's own topics, such as TBW102.
+Only --routine lists those.
 
 A node knows only the clients that ask it.`,
 		Example: `  routelog misses --since 1h
@@ -78,10 +78,12 @@ func (c *missesCommand) print(out *output.Printer, found *history.Misses) {
 		out.Blank()
 	}
 	if found.Omitted > 0 {
-		out.Styledf(output.Yellow, "Not listed: %s with fewer misses; see --limit and --topic.", english.Plural(found.Omitted, "topic", ""))
+		out.Styledf(output.Yellow, "Not listed: %s with fewer misses; see --limit and --topic.",
+			plural(found.Omitted, "topic"))
 	}
 	if found.Routine > 0 {
-		out.Styledf(output.Dim, "Not listed: %s that healthy clients miss too; see --routine.", english.Plural(found.Routine, "topic", ""))
+		out.Styledf(output.Dim, "Not listed: %s that healthy clients miss too; see --routine.",
+			plural(found.Routine, "topic"))
 	}
 	printLeftOut(out, found.LeftOut)
 	printUncovered(out, found.Uncovered)
@@ -92,8 +94,9 @@ func (c *missesCommand) printTopic(out *output.Printer, topic history.MissedTopi
 	if name == "" || name != strings.TrimSpace(name) {
 		name = `"` + name + `"`
 	}
+	cause := strings.ReplaceAll(topic.Cause, "_", " ")
 	out.Styledf(output.Bold, "%s: %s from %s. Likely cause: %s.",
-		name, countLarge(topic.Count, "miss", "misses"), english.Plural(topic.CallerCount, "host", ""), strings.ReplaceAll(topic.Cause, "_", " "))
+		name, countLarge(topic.Count, "miss", "misses"), plural(topic.CallerCount, "host"), cause)
 	if topic.Routed {
 		out.Linef("  %s It has a route now.", topic.Detail)
 	} else {
@@ -112,6 +115,6 @@ func (c *missesCommand) printTopic(out *output.Printer, topic history.MissedTopi
 	}
 	table.Flush()
 	if more := topic.CallerCount - len(callers); more > 0 {
-		out.Linef("  and %s", english.Plural(more, "more host", ""))
+		out.Linef("  and %s", plural(more, "more host"))
 	}
 }

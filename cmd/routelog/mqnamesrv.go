@@ -41,7 +41,8 @@ func (f *serveFlags) actAsApache(cmd *cobra.Command, args []string) error {
 		f.Logger.Warn("ignoring -n, as Apache's NameServer does; --listen sets the address")
 	}
 	if len(args) > 0 {
-		f.Logger.Warn("ignoring arguments that are not options, as Apache's NameServer does; mqnamesrv only serves", "count", len(args))
+		f.Logger.Warn("ignoring arguments that are not options, as Apache's NameServer does; mqnamesrv only serves",
+			"count", len(args))
 	}
 
 	home, _ := os.UserHomeDir() // without a home there is no such file

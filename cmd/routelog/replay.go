@@ -31,7 +31,8 @@ func newReplay() *cobra.Command {
 		Args: cobra.NoArgs,
 	}
 	atFlag(cmd, &at)
-	cmd.Flags().StringVar(&listen, "listen", "127.0.0.1:9877", "the `ADDR` to serve on; its variable is ROUTELOG_REPLAY_LISTEN")
+	cmd.Flags().StringVar(&listen, "listen", "127.0.0.1:9877",
+		"the `ADDR` to serve on; its variable is ROUTELOG_REPLAY_LISTEN")
 	return from.asks(cmd, func(ctx context.Context, h history.History, out *output.Printer, _ []string) error {
 		tables, moment, err := h.Tables(ctx, at)
 		if err != nil {

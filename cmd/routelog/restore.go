@@ -65,7 +65,8 @@ func openBackupFile(path string) (*os.File, error) {
 		return os.Open(path)
 	}
 	if term.IsTerminal(int(os.Stdin.Fd())) {
-		return nil, usagef("standard input is a terminal; send the backup there with <, and run a container with -i but not -t")
+		return nil, usagef("standard input is a terminal; send the backup there with <, " +
+			"and run a container with -i but not -t")
 	}
 	return os.Stdin, nil
 }

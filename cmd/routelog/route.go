@@ -34,7 +34,8 @@ received, as standard JSON. It exits 1 if there was no route.`,
 		case err != nil:
 			return err
 		case !route.Found:
-			return fmt.Errorf("no route for %q at %s; %s", route.Topic, describeMoment(route.Moment), cmp.Or(route.Refusal, "'routelog explain' says why"))
+			return fmt.Errorf("no route for %q at %s; %s",
+				route.Topic, describeMoment(route.Moment), cmp.Or(route.Refusal, "'routelog explain' says why"))
 		case !src.json:
 			out.Styledf(output.Dim, "%s at %s", route.Topic, describeMoment(route.Moment))
 			return printRoute(out, route)
@@ -55,11 +56,11 @@ func printRoute(out *output.Printer, answer *history.Route) error {
 	for _, g := range route.BrokerDatas {
 		groups[g.Name] = g
 	}
-	table := out.Table("BROKER", "CLUSTER", "READ", "WRITE", "PERM", "ADDRESSES", word(len(answer.Notes) > 0, "NOTES"))
+	table := out.Table("BROKER", "CLUSTER", "READ", "WRITE", "PERM", "ADDRESSES", textIf(len(answer.Notes) > 0, "NOTES"))
 	for _, q := range route.QueueDatas {
 		g := groups[q.BrokerName]
 		perm := fmt.Sprintf("%d %s", q.Perm, [...]string{"--", "-w", "r-", "rw"}[q.Perm>>1&3])
-		where := addresses(g.Addrs) + word(g.Zone != "", " in zone "+g.Zone)
+		where := addresses(g.Addrs) + textIf(g.Zone != "", " in zone "+g.Zone)
 		table.Row(cells(q.BrokerName, g.Cluster, q.Read, q.Write, perm, where, answer.Notes[q.BrokerName])...)
 	}
 	table.Flush()

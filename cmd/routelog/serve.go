@@ -9,7 +9,6 @@ import (
 	"syscall"
 
 	"github.com/coreos/go-systemd/v22/daemon"
-	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"github.com/routelog/routelog/cmd/routelog/internal/headroom"
@@ -129,7 +128,7 @@ func announce(out *output.Printer, info server.Info, dataDir string, asJSON bool
 		out.JSONLine(info)
 		return
 	}
-	routes := english.Plural(info.Brokers, "broker", "") + " and " + english.Plural(info.Topics, "topic", "")
+	routes := plural(info.Brokers, "broker") + " and " + plural(info.Topics, "topic")
 	found := fmt.Sprintf("recovered %s at event %d", routes, info.Seq)
 	switch {
 	case info.Peer != "":

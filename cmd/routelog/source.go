@@ -62,7 +62,8 @@ func (s *source) addFlags(cmd *cobra.Command) {
 	}
 	flags.StringArrayVar(&s.servers, "server", nil, usage+" (default "+defaultServer+")")
 	flags.StringVar(&s.ca, "server-ca", "", "trust the authorities in this PEM `FILE` for an https server")
-	flags.StringVar(&s.dataDir, "data-dir", "", "read a stopped server's `DIR`, or a copy, instead; it is never written to")
+	flags.StringVar(&s.dataDir, "data-dir", "",
+		"read a stopped server's `DIR`, or a copy, instead; it is never written to")
 	flags.StringVar(&s.token, "token", "", "the server's bearer `TOKEN`; ROUTELOG_TOKEN keeps it off the command line")
 	cobra.CheckErr(cmd.MarkFlagDirname("data-dir"))
 }

@@ -43,7 +43,12 @@ suspicions and drains, and a digest of them all.`,
 	})
 }
 
-func wholeState(ctx context.Context, h history.History, at history.Position, progress *output.Progress) (*history.State, error) {
+func wholeState(
+	ctx context.Context,
+	h history.History,
+	at history.Position,
+	progress *output.Progress,
+) (*history.State, error) {
 	state, err := h.State(ctx, at, history.Page{Limit: history.MaxLimit})
 	if err != nil {
 		return nil, err
@@ -83,7 +88,8 @@ func printState(out *output.Printer, s *history.State) {
 	var queues, groups, clusters, leases, filters, mappings, values, switches, suspicions, drains [][]string
 	for _, topic := range sortedKeys(s.TopicQueueTable) {
 		for _, q := range s.TopicQueueTable[topic] {
-			notes := word(q.Wiped, "wiped ") + word(q.Withheld, "withheld ") + word(q.Ordered, "ordered ") + word(q.Unnamed, "unnamed")
+			notes := textIf(q.Wiped, "wiped ") + textIf(q.Withheld, "withheld ") +
+				textIf(q.Ordered, "ordered ") + textIf(q.Unnamed, "unnamed")
 			queues = append(queues, cells(topic, q.BrokerName, q.Read, q.Write, q.Perm, q.SysFlag, notes))
 		}
 	}
@@ -95,8 +101,9 @@ func printState(out *output.Printer, s *history.State) {
 		clusters = append(clusters, cells(name, strings.Join(s.ClusterAddrTable[name], " ")))
 	}
 	for _, b := range s.BrokerLiveTable {
-		notes := word(b.Recovered, "recovered ") + word(b.Lender != "", "borrowed from peer "+b.Lender)
-		leases = append(leases, cells(b.Cluster, b.Addr, b.Name, b.ID, b.HAServerAddr, b.DataVersion.Counter, output.Time(b.LastSeen), notes))
+		notes := textIf(b.Recovered, "recovered ") + textIf(b.Lender != "", "borrowed from peer "+b.Lender)
+		leases = append(leases,
+			cells(b.Cluster, b.Addr, b.Name, b.ID, b.HAServerAddr, b.DataVersion.Counter, output.Time(b.LastSeen), notes))
 	}
 	for _, addr := range sortedKeys(s.FilterServerTable) {
 		filters = append(filters, cells(addr, strings.Join(s.FilterServerTable[addr], " ")))
@@ -116,7 +123,8 @@ func printState(out *output.Printer, s *history.State) {
 	}
 	for _, suspicion := range s.Suspicions {
 		b := suspicion.Broker
-		suspicions = append(suspicions, cells(b.Name, b.Addr, output.Time(suspicion.Since), suspicion.Restraint, suspicion.Cause))
+		suspicions = append(suspicions,
+			cells(b.Name, b.Addr, output.Time(suspicion.Since), suspicion.Restraint, suspicion.Cause))
 	}
 	for _, drain := range s.Drains {
 		drains = append(drains, cells(drain.Group, output.Time(drain.Since), drain.By, drain.Reason))
@@ -143,13 +151,6 @@ func cells(values ...any) []string {
 		row[i] = fmt.Sprint(v)
 	}
 	return row
-}
-
-func word(show bool, text string) string {
-	if show {
-		return text
-	}
-	return ""
 }
 
 func addresses(byID map[int64]string) string {

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/dustin/go-humanize"
-	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"github.com/routelog/routelog/cmd/routelog/internal/output"
@@ -46,10 +45,11 @@ func printStatus(out *output.Printer, s *history.Status) {
 	if s.Seq > 0 {
 		table.Row("position", fmt.Sprintf("event %d, %s", s.Seq, output.Time(s.Time)))
 		table.Row("hash", s.Hash.String())
-		table.Row("history", fmt.Sprintf("from event %d, %s; %s", s.First.Seq, output.Time(s.First.Time), humanize.IBytes(uint64(s.Bytes))))
+		table.Row("history",
+			fmt.Sprintf("from event %d, %s; %s", s.First.Seq, output.Time(s.First.Time), humanize.IBytes(uint64(s.Bytes))))
 	}
 	table.Row("tables", fmt.Sprintf("%s in %s, %s",
-		english.Plural(s.Brokers, "broker", ""), english.Plural(s.Groups, "group", ""), english.Plural(s.Topics, "topic", "")))
+		plural(s.Brokers, "broker"), plural(s.Groups, "group"), plural(s.Topics, "topic")))
 	if s.Live != nil {
 		liveRows(table, s.Live)
 	}

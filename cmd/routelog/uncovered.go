@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/dustin/go-humanize/english"
-
 	"github.com/routelog/routelog/cmd/routelog/internal/output"
 	"github.com/routelog/routelog/server/history"
 )
@@ -17,7 +15,7 @@ func printUncovered(out *output.Printer, parts []history.Uncovered) {
 	}
 	text := describeUncovered(slices.MaxFunc(parts, func(a, b history.Uncovered) int { return a.From.Compare(b.From) }))
 	if len(parts) > 1 {
-		text += fmt.Sprintf("; and %s, which --json lists", english.Plural(len(parts)-1, "earlier part", ""))
+		text += fmt.Sprintf("; and %s, which --json lists", plural(len(parts)-1, "earlier part"))
 	}
 	out.Styledf(output.Yellow, "Not covered: %s.", text)
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"github.com/routelog/routelog/cmd/routelog/internal/output"
@@ -33,10 +32,11 @@ func printUndrain(out *output.Printer, report *fleet.OrderReport) {
 	}
 	switch took := tookIt(report); {
 	case report.Taken:
-		out.Styledf(output.Green, "%s takes sends again on %s.", report.Broker, english.Plural(took, "node", ""))
+		out.Styledf(output.Green, "%s takes sends again on %s.", report.Broker, plural(took, "node"))
 	case took == 0:
 		out.Styledf(output.Red, "No node took the undrain.")
 	default:
-		out.Styledf(output.Red, "Only %d of %d nodes took the undrain. Repeat the command when the others can take it.", took, len(report.Nodes))
+		out.Styledf(output.Red, "Only %d of %d nodes took the undrain. Repeat the command when the others can take it.",
+			took, len(report.Nodes))
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"github.com/routelog/routelog/cmd/routelog/internal/output"
@@ -120,19 +119,20 @@ func printVerdict(out *output.Printer, v *history.Verdict) {
 func auditOf(v *history.Verdict) *history.Audit { return cmp.Or(v.Audit, new(history.Audit)) }
 
 func describeChecked(v *history.Verdict) string {
-	return english.Plural(int(v.Events), "event", "") + " and " + english.Plural(v.Snapshots, "snapshot", "")
+	return plural(int(v.Events), "event") + " and " + plural(v.Snapshots, "snapshot")
 }
 
 // describeFault completes "The history is not whole".
 func describeFault(f *history.Fault) string {
-	atEvent := word(f.Seq > 0, fmt.Sprintf(" at event %d", f.Seq))
-	inFile := word(f.File != "", " in "+f.File)
+	atEvent := textIf(f.Seq > 0, fmt.Sprintf(" at event %d", f.Seq))
+	inFile := textIf(f.File != "", " in "+f.File)
 	return atEvent + inFile + ": " + f.Reason
 }
 
 func describeRestore(r snapshots.Restoration) string {
-	when := word(!r.At.IsZero(), " at "+output.Time(r.At))
-	ends := word(!r.BackupTime.IsZero(), ", "+output.Time(r.BackupTime))
-	return fmt.Sprintf("It was restored%s from a backup that ends at event %d%s. Whatever the node recorded between the backup and the restore is lost.",
+	when := textIf(!r.At.IsZero(), " at "+output.Time(r.At))
+	ends := textIf(!r.BackupTime.IsZero(), ", "+output.Time(r.BackupTime))
+	return fmt.Sprintf("It was restored%s from a backup that ends at event %d%s. "+
+		"Whatever the node recorded between the backup and the restore is lost.",
 		when, r.BackupSeq, ends)
 }

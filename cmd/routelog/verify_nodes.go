@@ -45,7 +45,8 @@ func printFleetVerdict(out *output.Printer, result *fleet.Verdict) {
 	case len(failed) > 0:
 		out.Styledf(output.Red, "The history of %s is not whole.", english.WordSeries(failed, "and"))
 	case len(doubted) > 0:
-		out.Styledf(output.Yellow, "No damage, edit or rollback was found, but the history of %s is not confirmed as whole.", english.WordSeries(doubted, "and"))
+		out.Styledf(output.Yellow, "No damage, edit or rollback was found, but the history of %s is not confirmed as whole.",
+			english.WordSeries(doubted, "and"))
 	default:
 		out.Styledf(output.Green, "Each history is whole, and has the hashes that the other nodes kept.")
 	}

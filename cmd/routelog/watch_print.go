@@ -71,7 +71,8 @@ func printMarks(out *output.Printer, b feed.Batch, asJSON bool) {
 			out.JSONLine(markLine{Header: at, Mark: m, Caller: b.Caller})
 			continue
 		}
-		out.Linef("%s  %d  %-7s  %s  (%s%s)", output.Time(at.Time), at.Seq, "broker", m.Broker, describeMark(m), sentBy(b.Caller))
+		out.Linef("%s  %d  %-7s  %s  (%s%s)",
+			output.Time(at.Time), at.Seq, "broker", m.Broker, describeMark(m), sentBy(b.Caller))
 	}
 }
 

@@ -19,7 +19,8 @@ func checkZone() error {
 		_, err = time.LoadLocation(name)
 	}
 	if err != nil {
-		return fmt.Errorf("TZ=%q is not a known time zone, so local times are in %s; give a name such as Asia/Shanghai", name, time.Now().Format("MST"))
+		return fmt.Errorf("TZ=%q is not a known time zone, so local times are in %s; give a name such as Asia/Shanghai",
+			name, time.Now().Format("MST"))
 	}
 	return nil
 }

@@ -20,7 +20,8 @@ func WithoutSecrets(urls string) (string, error) {
 		}
 		u, err := url.Parse(text)
 		if err != nil || !usableURL(u) {
-			return "", fmt.Errorf("NATS URL %d is unreadable: write nats://HOST:PORT or tls://HOST:PORT, with commas between several", len(clean)+1)
+			return "", fmt.Errorf("NATS URL %d is unreadable: write nats://HOST:PORT or tls://HOST:PORT, "+
+				"with commas between several", len(clean)+1)
 		}
 		clean = append(clean, u.Scheme+"://"+u.Host)
 	}

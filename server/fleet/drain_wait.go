@@ -48,8 +48,9 @@ type Doubt struct {
 // Wait asks the nodes until each confirms its clients, or ctx ends. It tells progress of each round that was not the
 // last. If some node will never be able to tell, Wait gives that node's clients blindWait, and is not Done.
 //
-// Each connection must have been given the new route by the node that it polls. A Go client asks the nodes in turn, and may
-// have the new route sooner. But no node can tell two Go processes on one host apart, so their answers are not merged.
+// Each connection must have been given the new route by the node that it polls. A Go client asks the nodes in turn, and
+// may have the new route sooner. But no node can tell two Go processes on one host apart, so their answers are not
+// merged.
 func Wait(ctx context.Context, o Order, blindWait time.Duration, progress func(*Waited)) *Waited {
 	nodes := o.nodes()
 	defer closeAll(nodes)

@@ -101,7 +101,8 @@ func (c *client) get(ctx context.Context, path string, asked params, accept stri
 	}
 	resp, err := c.http.Do(req)
 	if err != nil {
-		return nil, cmp.Or(context.Cause(ctx), fmt.Errorf("%w at %s: %w", ErrUnreachable, c.base.Redacted(), errors.Unwrap(err)))
+		return nil, cmp.Or(context.Cause(ctx),
+			fmt.Errorf("%w at %s: %w", ErrUnreachable, c.base.Redacted(), errors.Unwrap(err)))
 	}
 	if resp.StatusCode == http.StatusOK && resp.Header.Get("Content-Type") == accept {
 		return resp, nil
@@ -111,7 +112,8 @@ func (c *client) get(ctx context.Context, path string, asked params, accept stri
 	if bytes.Contains(body, []byte("to an HTTPS server")) {
 		return nil, query.Invalid("%s serves TLS: begin its URL with https://", c.base.Host)
 	}
-	return nil, cmp.Or(remoteError(body), fmt.Errorf("%s is not routelog's HTTP API: it answered %s", c.base.Redacted(), resp.Status))
+	return nil, cmp.Or(remoteError(body),
+		fmt.Errorf("%s is not routelog's HTTP API: it answered %s", c.base.Redacted(), resp.Status))
 }
 
 // remoteError returns the error that a body holds, or nil if it holds none.
@@ -142,7 +144,8 @@ func (c *client) broken(err error) error {
 }
 
 func (c *client) Status(ctx context.Context) (*Status, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, promptTimeout, fmt.Errorf("%w at %s within %s", ErrUnreachable, c.base.Redacted(), promptTimeout))
+	ctx, cancel := context.WithTimeoutCause(ctx, promptTimeout,
+		fmt.Errorf("%w at %s within %s", ErrUnreachable, c.base.Redacted(), promptTimeout))
 	defer cancel()
 	return ask[Status](ctx, c, "status", params{})
 }

@@ -54,7 +54,8 @@ func (f *apacheFiles) readDir(dir string) error {
 	case kvPath != "":
 		err = f.readKV(kvPath)
 	default:
-		err = fmt.Errorf("%s has no %s, %s or %s; to import a file with another name, give the file's path", dir, kvFile, settingsFile, confFile)
+		err = fmt.Errorf("%s has no %s, %s or %s; to import a file with another name, give the file's path",
+			dir, kvFile, settingsFile, confFile)
 	}
 	if err != nil {
 		return err
@@ -121,7 +122,8 @@ func (f *apacheFiles) readSettingsAndKV(path, beside string) error {
 	case named != "":
 		f.notef("no KV config was imported: %s has kvConfigPath=%s, and there is no file %s", path, settings.KVPath, named)
 	default:
-		f.notef("no KV config was imported: %s has no kvConfigPath, so Apache's NameServer keeps it in ~/namesrv/%s", path, kvFile)
+		f.notef("no KV config was imported: %s has no kvConfigPath, so Apache's NameServer keeps it in ~/namesrv/%s",
+			path, kvFile)
 	}
 	f.takeSwitches(path, settings)
 	return err
@@ -142,7 +144,8 @@ func (f *apacheFiles) readNamedKV(settingsPath, named, beside string) error {
 	}
 	equal := func(a, b event.Namespace) bool { return a.Name == b.Name && slices.Equal(a.Pairs, b.Pairs) }
 	if !slices.EqualFunc(f.namespaces, other, equal) {
-		return fmt.Errorf("%s differs from %s, which kvConfigPath names; import %s to follow kvConfigPath, or %[1]s to take that file alone",
+		return fmt.Errorf("%s differs from %s, which kvConfigPath names; import %s to follow kvConfigPath, "+
+			"or %[1]s to take that file alone",
 			beside, named, settingsPath)
 	}
 	return nil

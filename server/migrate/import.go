@@ -43,7 +43,7 @@ func Import(path, dataDir string, logger *slog.Logger) (*Summary, error) {
 	if err != nil {
 		return nil, err
 	}
-	events, state, err := decide(store.Head().State, files.namespaces, files.summary)
+	events, state, err := decide(store.Head().State, files)
 	if len(events) > 0 {
 		err = store.Append(events, state)
 	}
@@ -54,12 +54,12 @@ func Import(path, dataDir string, logger *slog.Logger) (*Summary, error) {
 }
 
 // decide returns the events of an import and the tables after them, or no events if any is refused.
-func decide(state *projections.State, namespaces []event.Namespace, summary Summary) ([]event.Event, *projections.State, error) {
-	list := commands(state, namespaces, summary.Switches)
+func decide(state *projections.State, files *apacheFiles) ([]event.Event, *projections.State, error) {
+	list := commands(state, files.namespaces, files.summary.Switches)
 	if len(list) == 0 {
 		return nil, state, nil
 	}
-	record := projections.Note{Data: &event.NodeImported{Files: summary.Files}}
+	record := projections.Note{Data: &event.NodeImported{Files: files.summary.Files}}
 
 	var events []event.Event
 	for _, command := range append([]projections.Command{record}, list...) {
@@ -90,7 +90,8 @@ func commands(state *projections.State, namespaces []event.Namespace, switches [
 		}
 	}
 	current := state.Switches()
-	changed := slices.DeleteFunc(slices.Clone(switches), func(p event.Pair) bool { return slices.Contains(current.Pairs(), p) })
+	changed := slices.DeleteFunc(slices.Clone(switches),
+		func(p event.Pair) bool { return slices.Contains(current.Pairs(), p) })
 	if len(changed) > 0 {
 		list = append(list, projections.UpdateConfig{Set: changed})
 	}

@@ -157,7 +157,7 @@ func TestImportOverTheKVLimitIsRefusedWhole(t *testing.T) {
 	for i := range 64 {
 		large.Pairs = append(large.Pairs, event.Pair{Key: strconv.Itoa(i), Value: value})
 	}
-	events, _, err := decide(projections.Restore(new(event.Tables)), []event.Namespace{large}, Summary{})
+	events, _, err := decide(projections.Restore(new(event.Tables)), &apacheFiles{namespaces: []event.Namespace{large}})
 	if len(events) > 0 || err == nil || !strings.Contains(err.Error(), "size limit") {
 		t.Errorf("got %d events and %v", len(events), err)
 	}

@@ -52,7 +52,8 @@ func advice(p property) string {
 	case p.key == "useTLS" && on:
 		return "useTLS is ignored: routelog's notices to brokers (notifyMinBrokerIdChanged) go over plain connections"
 	case strings.HasPrefix(p.key, "tls."):
-		return fmt.Sprintf("%q is ignored here, as it is by Apache's NameServer: see the --tls flags of 'routelog serve'", p.key)
+		return fmt.Sprintf("%q is ignored here, as it is by Apache's NameServer: see the --tls flags of 'routelog serve'",
+			p.key)
 	}
 	return ""
 }

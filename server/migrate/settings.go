@@ -89,7 +89,8 @@ func parseSettings(path, text string) (*Settings, error) {
 	}
 	s.Notes = slices.Concat(s.mistakes, s.Notes)
 	if len(ignored) > 0 {
-		s.Notes = append(s.Notes, fmt.Sprintf("%s: ignoring keys that only tune Apache's JVM: %s", path, strings.Join(ignored, ", ")))
+		s.Notes = append(s.Notes,
+			fmt.Sprintf("%s: ignoring keys that only tune Apache's JVM: %s", path, strings.Join(ignored, ", ")))
 	}
 	if s.host != "" || s.port != "" {
 		s.Listen = net.JoinHostPort(s.host, cmp.Or(s.port, "9876"))
@@ -126,9 +127,11 @@ func (s *Settings) set(key, value string) error {
 			}
 		}
 	case "enableControllerInNamesrv":
-		return mustBeOff(key, value, "run Apache's stand-alone controller (mqcontroller) and name it in each broker's controllerAddr")
+		return mustBeOff(key, value,
+			"run Apache's stand-alone controller (mqcontroller) and name it in each broker's controllerAddr")
 	case "clusterTest":
-		return mustBeOff(key, value, "routelog never asks another environment for a route; that mode, like the stand-alone controller, needs Apache's programs")
+		return mustBeOff(key, value, "routelog never asks another environment for a route; that mode, "+
+			"like the stand-alone controller, needs Apache's programs")
 	default:
 		s.named = append(s.named, key)
 		return s.Switches.Set(key, value)

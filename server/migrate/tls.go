@@ -38,8 +38,8 @@ var tlsKeys = []string{
 type TLS = transport.TLSConfig
 
 // CompleteTLS fills what own leaves empty from the tls.* options that Apache's JVM would get from the environment, and
-// from the file that they name. If they name none, it reads defaultFile, unless that is empty. It also returns lines for
-// the operator.
+// from the file that they name. If they name none, it reads defaultFile, unless that is empty. It also returns lines
+// for the operator.
 //
 // It fails rather than give less protection than the settings ask for. It also fails if they ask for a protection that
 // Apache's NameServer would not have applied, because to begin now could shut out callers.

@@ -79,7 +79,8 @@ func (f *Frame) IsReply() bool { return f.Flag&FlagReply != 0 }
 
 // Reply starts the answer to a request, in the request's serialization.
 func (f *Frame) Reply(code Code) Frame {
-	return Frame{Code: code, Language: languages[0], Version: Version550, Opaque: f.Opaque, Flag: FlagReply, Binary: f.Binary}
+	return Frame{Code: code, Language: languages[0], Version: Version550, Opaque: f.Opaque, Flag: FlagReply,
+		Binary: f.Binary}
 }
 
 // ReplyError is a reply whose code is not Success.

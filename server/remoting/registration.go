@@ -16,7 +16,8 @@ type Registration struct {
 	Mappings       []Mapping
 	FilterServers  []string   // nil if the body says null, which keeps the last list; a list left out is empty
 	Unusable       []Unusable // what the body has beside Topics and Mappings; Broker does not write it
-	// AttributeSets holds the topics' attributes, as JSON objects with sorted keys. Beyond 256 bytes, a digest stands for them.
+	// AttributeSets holds the topics' attributes, as JSON objects with sorted keys. Beyond 256 bytes, a digest stands for
+	// them.
 	AttributeSets []string
 }
 

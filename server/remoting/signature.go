@@ -11,7 +11,8 @@ import (
 
 // unsigned lists the sets of fields that clients add after they have signed: none, Apache's Go client's,
 // Java 5.x clients', and both.
-var unsigned = [][]string{nil, {"SecurityToken"}, {"__ZONE_MODE", "__ZONE_NAME"}, {"SecurityToken", "__ZONE_MODE", "__ZONE_NAME"}}
+var unsigned = [][]string{nil, {"SecurityToken"}, {"__ZONE_MODE", "__ZONE_NAME"},
+	{"SecurityToken", "__ZONE_MODE", "__ZONE_NAME"}}
 
 // Sign sets the request's AccessKey and Signature fields. A signature covers the other fields' values
 // and the body, but neither the request code nor the time.
@@ -25,7 +26,8 @@ func (f *Frame) Sign(accessKey, secret string) {
 func (f *Frame) SignedWith(secret string) bool {
 	claimed := []byte(f.Fields.Get("Signature"))
 	for _, without := range unsigned {
-		applies := without == nil || slices.ContainsFunc(f.Fields, func(field Field) bool { return slices.Contains(without, field.Key) })
+		applies := without == nil ||
+			slices.ContainsFunc(f.Fields, func(field Field) bool { return slices.Contains(without, field.Key) })
 		if applies && hmac.Equal(claimed, []byte(f.signature(secret, without))) {
 			return true
 		}

@@ -143,7 +143,8 @@ func (l *list) add(place, entry string, secrets map[string]string) error {
 		if strings.ContainsAny(entry, ":=") && strings.Trim(entry, "0123456789abcdefABCDEF.:/[]") != "" {
 			entry = entry[:strings.IndexAny(entry, ":=")+1] + "..."
 		}
-		return fmt.Errorf("%s, %q, is not a network such as 10.0.0.0/8, an address, private, cert:NAME or key:ACCESSKEY", place, entry)
+		return fmt.Errorf("%s, %q, is not a network such as 10.0.0.0/8, an address, private, cert:NAME or key:ACCESSKEY",
+			place, entry)
 	}
 	return nil
 }

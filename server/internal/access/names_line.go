@@ -71,8 +71,9 @@ func looksLikeNetwork(word string) bool {
 }
 
 var (
-	errThirdColumn = errors.New("has a column after the name: remove it, begin it with #, or put quotes around the whole name")
-	wideGap        = regexp.MustCompile(`[\s\p{Z}]{2}`)
+	errThirdColumn = errors.New("has a column after the name: remove it, begin it with #, " +
+		"or put quotes around the whole name")
+	wideGap = regexp.MustCompile(`[\s\p{Z}]{2}`)
 )
 
 // cutName returns the name with which text begins. gap is what stands between the networks and text.
@@ -125,7 +126,8 @@ func checkName(name string, last netip.Prefix) error {
 	bits, err := strconv.Atoi(first)
 	switch {
 	case err == nil && last.IsSingleIP() && 0 <= bits && bits <= last.Bits():
-		return fmt.Errorf("has a name that begins with %s: if that is the network's length, write %s/%s", first, last.Addr(), first)
+		return fmt.Errorf("has a name that begins with %s: if that is the network's length, write %s/%s",
+			first, last.Addr(), first)
 	case err == nil && bits < 0, strings.Trim(first, rangeMarks+">→:.…/") == "":
 		return fmt.Errorf("has %.60q before its name: %s", first, advice)
 	}

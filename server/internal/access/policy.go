@@ -57,11 +57,11 @@ var flags = [classes]string{"--allow-clients", "--allow-brokers", "--allow-admin
 
 func classOf(code remoting.Code) class {
 	switch code {
-	case remoting.RegisterBroker, remoting.UnregisterBroker, remoting.RegisterTopic, remoting.QueryDataVersion, remoting.BrokerHeartbeat,
-		remoting.PeerExchange:
+	case remoting.RegisterBroker, remoting.UnregisterBroker, remoting.RegisterTopic, remoting.QueryDataVersion,
+		remoting.BrokerHeartbeat, remoting.PeerExchange:
 		return brokers
-	case remoting.PutKV, remoting.DeleteKV, remoting.WipeWritePerm, remoting.DeleteTopic, remoting.UpdateConfig, remoting.GetConfig, remoting.AddWritePerm,
-		drainwire.Ask:
+	case remoting.PutKV, remoting.DeleteKV, remoting.WipeWritePerm, remoting.DeleteTopic, remoting.UpdateConfig,
+		remoting.GetConfig, remoting.AddWritePerm, drainwire.Ask:
 		return admin
 	}
 	return clients
@@ -121,7 +121,8 @@ func (p *Policy) UsesCerts() bool {
 	return slices.ContainsFunc(p.inForce.Load().lists[:], func(l *list) bool { return l != nil && len(l.certs) > 0 })
 }
 
-var errClientsOnly = errors.New("this is the --outside-listen port, which takes only the requests of clients; brokers, peers and admins use the --listen port")
+var errClientsOnly = errors.New("this is the --outside-listen port, which takes only the requests of clients; " +
+	"brokers, peers and admins use the --listen port")
 
 // Identify returns the best that a caller showed with a request, whether or not it may make the request.
 func (p *Policy) Identify(remote string, certNames []string, req *remoting.Frame) Identity {

@@ -64,7 +64,8 @@ func parseSecret(line string) (key, secret string, err error) {
 	case key == "" || secret == "" || strings.ContainsFunc(key, usertext.Blank) || strings.ContainsAny(key, `,;:"'`):
 		return "", "", errors.New("is not ACCESSKEY=SECRET")
 	case !quoted && (strings.ContainsFunc(secret, usertext.Blank) || strings.ContainsAny(secret, "“”‘’")):
-		return "", "", errors.New("has spaces or curly quotes in its secret: put straight quotes around the secret, and a comment on a line of its own")
+		return "", "", errors.New("has spaces or curly quotes in its secret: put straight quotes around the secret, " +
+			"and a comment on a line of its own")
 	}
 	return key, secret, nil
 }

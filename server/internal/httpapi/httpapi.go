@@ -98,10 +98,12 @@ func (a *api) serve(w http.ResponseWriter, r *http.Request) error {
 	}
 	route, ok := a.routes[r.URL.Path]
 	if !ok {
-		return &failure{status: http.StatusNotFound, Code: "not_found", Text: fmt.Sprintf("no such path as %q; see /v1/openapi.yaml", r.URL.Path)}
+		return &failure{status: http.StatusNotFound, Code: "not_found",
+			Text: fmt.Sprintf("no such path as %q; see /v1/openapi.yaml", r.URL.Path)}
 	}
 	if r.Method != http.MethodGet {
-		return &failure{status: http.StatusMethodNotAllowed, Code: "method_not_allowed", Text: "the API is read-only: use GET"}
+		return &failure{status: http.StatusMethodNotAllowed, Code: "method_not_allowed",
+			Text: "the API is read-only: use GET"}
 	}
 	req, err := parseRequest(r, route.params)
 	if err != nil {

@@ -11,7 +11,8 @@ import (
 const MaxClientKinds = 100
 
 // Callers choose their language and version. Only real ones become labels, so that none can keep making new series.
-var clientLanguages = []string{"JAVA", "GO", "CPP", "DOTNET", "PYTHON", "NODE_JS", "RUST", "PHP", "RUBY", "ERLANG", "HTTP", "OMS"}
+var clientLanguages = []string{"JAVA", "GO", "CPP", "DOTNET", "PYTHON", "NODE_JS", "RUST", "PHP", "RUBY", "ERLANG",
+	"HTTP", "OMS"}
 
 // clients takes the commonest first.
 func (s scrape) clients(versions []lookups.VersionCount) {

@@ -23,7 +23,8 @@ func (s scrape) probes(status probe.Status) {
 		return
 	}
 	s.gauge("routelog_masters_probed", "Masters that this node probes.", float64(status.Probed))
-	s.gauge("routelog_masters_failing", "Probed masters that have given no good answer for --suspect-after.", float64(status.Failing))
+	s.gauge("routelog_masters_failing", "Probed masters that have given no good answer for --suspect-after.",
+		float64(status.Failing))
 	s.gauge("routelog_masters_unprobed", "Masters that failover does not cover.", float64(len(status.Unprobed)))
 	const help = "Probes of masters, by their result."
 	s.counter("routelog_probes_total", help, float64(status.Good), label{"result", "good"})

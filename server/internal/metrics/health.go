@@ -31,8 +31,10 @@ func (s scrape) findings(report health.Report) {
 
 	s.gauge("routelog_groups_masterless", "Broker groups that have no master.", float64(report.Count(health.Masterless)))
 	s.gauge("routelog_groups_wiped", "Broker groups whose write permission is wiped.", float64(report.Count(health.Wiped)))
-	s.gauge("routelog_groups_drained", "Broker groups that are drained, whether they are registered or away.", float64(report.Count(health.Drained)))
-	s.gauge("routelog_name_clashes", "Broker names that more than one cluster has registered.", float64(report.Count(health.Clash)))
+	s.gauge("routelog_groups_drained", "Broker groups that are drained, whether they are registered or away.",
+		float64(report.Count(health.Drained)))
+	s.gauge("routelog_name_clashes", "Broker names that more than one cluster has registered.",
+		float64(report.Count(health.Clash)))
 }
 
 func (s scrape) brokerTotals(brokers []health.Broker) {
@@ -53,7 +55,8 @@ func (s scrape) brokerTotals(brokers []health.Broker) {
 	s.gauge("routelog_brokers", byRole, slaves, label{"role", "slave"})
 	s.gauge("routelog_brokers_recovered", "Brokers that were recovered and have not been heard from since.", recovered)
 	s.gauge("routelog_brokers_borrowed", "Brokers that this node does not hear, and borrows from a peer.", borrowed)
-	s.gauge("routelog_broker_silence_max_seconds", "The longest that any routed broker has been silent.", silence.Seconds())
+	s.gauge("routelog_broker_silence_max_seconds", "The longest that any routed broker has been silent.",
+		silence.Seconds())
 }
 
 // eachBroker sends the series of single brokers. If there are too many, those in trouble come first.

@@ -23,7 +23,8 @@ var requestCodes = []remoting.Code{
 	remoting.GetRoute, remoting.GetClusterInfo, remoting.WipeWritePerm, remoting.GetAllTopics, remoting.DeleteTopic,
 	remoting.RegisterTopic, remoting.GetKVList, remoting.GetClusterTopics, remoting.GetSystemTopics,
 	remoting.GetUnitTopics, remoting.GetUnitSubTopics, remoting.GetUnitSubOnly, remoting.UpdateConfig,
-	remoting.GetConfig, remoting.QueryDataVersion, remoting.AddWritePerm, remoting.GetMemberGroup, remoting.BrokerHeartbeat,
+	remoting.GetConfig, remoting.QueryDataVersion, remoting.AddWritePerm, remoting.GetMemberGroup,
+	remoting.BrokerHeartbeat,
 }
 
 var secondsBuckets = []float64{.0001, .001, .005, .025, .1, .5, 1, 3}
@@ -49,24 +50,29 @@ type requests struct {
 // New returns Metrics that call observe at each scrape.
 func New(observe func() Node) *Metrics {
 	r := prometheus.NewRegistry()
-	r.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), &nodeCollector{observe: observe})
+	r.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
+		&nodeCollector{observe: observe})
 	with := promauto.With(r)
 	counter := func(name, help string) prometheus.CounterOpts { return prometheus.CounterOpts{Name: name, Help: help} }
 	histogram := func(name, help string) prometheus.HistogramOpts {
 		return prometheus.HistogramOpts{Name: name, Help: help, Buckets: secondsBuckets}
 	}
 	m := &Metrics{
-		registry:   r,
-		byCode:     map[remoting.Code]func() *requests{},
-		replies:    with.NewCounterVec(counter("routelog_requests_total", "Requests, by their code and their reply's."), []string{"code", "reply"}),
-		removals:   with.NewCounterVec(counter("routelog_broker_removals_total", "Brokers that left the tables, by cause."), []string{"cause"}),
+		registry: r,
+		byCode:   map[remoting.Code]func() *requests{},
+		replies: with.NewCounterVec(counter("routelog_requests_total", "Requests, by their code and their reply's."),
+			[]string{"code", "reply"}),
+		removals: with.NewCounterVec(counter("routelog_broker_removals_total", "Brokers that left the tables, by cause."),
+			[]string{"cause"}),
 		misses:     with.NewCounter(counter("routelog_route_misses_total", "Lookups of a topic that has no route.")),
 		wipes:      with.NewCounter(counter("routelog_wipes_total", "Requests that wiped a group's write permission.")),
 		lifted:     with.NewCounter(counter("routelog_wipes_lifted_total", "Registrations that undid a wipe.")),
 		suspicions: with.NewCounter(counter("routelog_suspicions_total", "Times that a master became suspect.")),
-		commits:    with.NewHistogram(histogram("routelog_commit_duration_seconds", "Time to write and sync a batch of events.")),
+		commits: with.NewHistogram(histogram("routelog_commit_duration_seconds",
+			"Time to write and sync a batch of events.")),
 	}
-	seconds := with.NewHistogramVec(histogram("routelog_request_duration_seconds", "Time from reading a request to having its reply, by code."), []string{"code"})
+	seconds := with.NewHistogramVec(histogram("routelog_request_duration_seconds",
+		"Time from reading a request to having its reply, by code."), []string{"code"})
 	series := func(code string) func() *requests {
 		return sync.OnceValue(func() *requests {
 			return &requests{

@@ -52,7 +52,8 @@ func (c *nodeCollector) Collect(ch chan<- prometheus.Metric) {
 	out.clients(n.Clients)
 	out.port(n.Port)
 	out.live(n.Live)
-	out.gauge("routelog_log_position", "The sequence number of the last durable event.", float64(n.Store.Head().Position.Seq))
+	out.gauge("routelog_log_position", "The sequence number of the last durable event.",
+		float64(n.Store.Head().Position.Seq))
 	if first := n.Store.Log().First(); !first.Time.IsZero() {
 		out.gauge("routelog_history_oldest_timestamp_seconds", "How far back history goes.", float64(first.Time.Unix()))
 	}
@@ -120,10 +121,12 @@ func (s scrape) build(b version.Build) {
 
 func (s scrape) port(stats transport.Stats) {
 	s.gauge("routelog_connections", "Open connections to the NameServer's port.", float64(stats.Connections))
-	s.gauge("routelog_buffered_bytes", "Memory held for large frames, unanswered writes and unread replies.", float64(stats.BufferedBytes))
+	s.gauge("routelog_buffered_bytes", "Memory held for large frames, unanswered writes and unread replies.",
+		float64(stats.BufferedBytes))
 	s.counter("routelog_connections_accepted_total", "Connections accepted.", float64(stats.Accepted))
 	for cause, n := range stats.Refused {
-		s.counter("routelog_connection_refusals_total", "Callers stopped by a limit or a fault of theirs, by cause.", float64(n), label{"cause", string(cause)})
+		s.counter("routelog_connection_refusals_total", "Callers stopped by a limit or a fault of theirs, by cause.",
+			float64(n), label{"cause", string(cause)})
 	}
 }
 
@@ -135,8 +138,10 @@ func (s scrape) live(live history.Live) {
 	}
 	for _, p := range live.Peers {
 		if !p.Checked.IsZero() {
-			s.gauge("routelog_peer_up", "1 if the peer could be read at the last comparison.", oneIf(p.Error == ""), label{"peer", p.Addr})
-			s.gauge("routelog_peer_differences", "Lasting differences with the peer that cost clients something, counted by cause.",
+			s.gauge("routelog_peer_up", "1 if the peer could be read at the last comparison.", oneIf(p.Error == ""),
+				label{"peer", p.Addr})
+			s.gauge("routelog_peer_differences",
+				"Lasting differences with the peer that cost clients something, counted by cause.",
 				countCostly(p.Differences), label{"peer", p.Addr})
 		}
 	}

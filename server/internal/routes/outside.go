@@ -37,7 +37,8 @@ func ParseOutside(items []string) (*Outside, error) {
 			return nil, fmt.Errorf("%q: %s already has the outside address %s", rule, inside, earlier)
 		}
 		if earlier, ok := insideOf[outside]; ok && earlier != inside {
-			return nil, fmt.Errorf("%q: %s is already the outside address of %s, and each broker needs its own", rule, outside, earlier)
+			return nil, fmt.Errorf("%q: %s is already the outside address of %s, and each broker needs its own",
+				rule, outside, earlier)
 		}
 		o.byInside[inside] = outside
 		insideOf[outside] = inside

@@ -31,7 +31,12 @@ type application struct {
 func newApplications() []application {
 	applications := []application{
 		{name: "checkout", language: "JAVA", version: remoting.Version550, topics: []string{"orders", "payments"}},
-		{name: "billing", language: "JAVA", version: remoting.Version497, topics: []string{"payments", "refunds", "%RETRY%billing"}},
+		{
+			name:     "billing",
+			language: "JAVA",
+			version:  remoting.Version497,
+			topics:   []string{"payments", "refunds", "%RETRY%billing"},
+		},
 		{name: "warehouse", language: "GO", version: versionGo, topics: []string{"orders", "shipments", "inventory"}},
 		{name: "mailer", language: "JAVA", version: remoting.Version550, topics: []string{misspeltTopic}},
 	}

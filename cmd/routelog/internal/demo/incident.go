@@ -143,7 +143,8 @@ func (d *Demo) play(ctx context.Context, s scene) error {
 	// A request is answered once it is recorded, and the kinds that come without one happen only once.
 	// So the newest event of the kind is this scene's.
 	for s.awaits != "" {
-		page, err := d.history.Events(ctx, history.Filter{Kinds: []string{string(s.awaits)}, Newest: true}, history.Page{Limit: 1})
+		page, err := d.history.Events(ctx, history.Filter{Kinds: []string{string(s.awaits)}, Newest: true},
+			history.Page{Limit: 1})
 		if err != nil {
 			return err
 		}

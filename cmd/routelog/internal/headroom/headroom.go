@@ -56,7 +56,8 @@ func stayUnderCeiling(struct{}) {
 func adjustAfterCollection(topics func() int) { runtime.AddCleanup(new(*byte), adjust, topics) }
 
 func adjust(topics func() int) {
-	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/stack:bytes"}, {Name: "/gc/scan/globals:bytes"}}
+	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/stack:bytes"},
+		{Name: "/gc/scan/globals:bytes"}}
 	metrics.Read(samples)
 	live := uint64(1)
 	for _, s := range samples {

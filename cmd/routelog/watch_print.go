@@ -32,7 +32,9 @@ func sentBy(c event.Caller) string {
 	if c == (event.Caller{}) {
 		return ""
 	}
-	return ", by " + history.Event{Event: event.Event{Caller: c}}.Sender()
+	// The feed does not carry the payload, and any admin write has its sender named in the same way.
+	write := event.Event{Caller: c, Data: new(event.Drained)}
+	return ", by " + history.Event{Event: write}.Sender()
 }
 
 // queuesNow shows what has become of the groups that changed.

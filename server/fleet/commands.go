@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"net"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -46,7 +45,7 @@ func (r *Row) has(node string) bool {
 func (r *Row) Summary() string {
 	var summaries sayings
 	for _, e := range r.Events {
-		summaries.add(e.Node, e.Summary)
+		summaries.add(e.Node, e.Summary, e.Summary)
 	}
 	if len(summaries) == 1 {
 		return r.First().Summary
@@ -242,34 +241,4 @@ func (m *Member) events(events []history.Event) []NodeEvent {
 		named = append(named, m.event(e))
 	}
 	return named
-}
-
-// sayings are different texts, each with the nodes that gave it.
-type sayings []saying
-
-type saying struct {
-	text  string
-	nodes []string
-}
-
-func (s *sayings) add(node, text string) {
-	i := slices.IndexFunc(*s, func(known saying) bool { return gist(known.text) == gist(text) })
-	if i < 0 {
-		i = len(*s)
-		*s = append(*s, saying{text: text})
-	}
-	(*s)[i].nodes = append((*s)[i].nodes, node)
-}
-
-var callerPort = regexp.MustCompile(`( by \S+):\d+`)
-
-// gist returns a text without its callers' ports: one command reaches each node from another port.
-func gist(text string) string { return callerPort.ReplaceAllString(text, "$1") }
-
-func (s sayings) lines() []string {
-	var lines []string
-	for _, said := range s {
-		lines = append(lines, onNodes(said.nodes, said.text))
-	}
-	return lines
 }

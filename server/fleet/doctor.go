@@ -3,9 +3,11 @@ package fleet
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/routelog/routelog/server/history"
+	"github.com/routelog/routelog/server/internal/health"
 )
 
 // Diagnosis is what is wrong on several nodes.
@@ -20,25 +22,35 @@ type Diagnosis struct {
 // Finding is one trouble, and the nodes that have it. It has the words of the first node, and the earliest Since.
 type Finding struct {
 	history.HealthFinding
-	Nodes []string `json:"nodes"`
+	Nodes    []string `json:"nodes"`
+	labelled string   // the Text, with the Nodes
 }
 
-// Diagnose merges the nodes' findings at a position.
+// Diagnose merges the nodes' findings at a position, by their code, severity and subject.
 func (f Fleet) Diagnose(ctx context.Context, at history.Position) (*Diagnosis, error) {
 	replies, err := askEach(ctx, f, func(h history.History) (*history.Diagnosis, error) { return h.Diagnose(ctx, at) })
 	if err != nil {
 		return nil, err
 	}
 	d := &Diagnosis{Well: f.Complete(), Findings: []Finding{}, Omitted: []history.Omission{}, Nodes: f.reports()}
+	var said sayings
 	for _, r := range replies {
 		d.Well = d.Well && r.answer.Well
 		d.Moments = append(d.Moments, Moment{Node: r.member.Name, Moment: r.answer.Moment})
 		for _, finding := range r.answer.Findings {
-			d.add(r.member.Name, finding)
+			i := said.add(r.member.Name, troubleOf(finding), finding.Text)
+			if i == len(d.Findings) {
+				d.Findings = append(d.Findings, Finding{HealthFinding: finding})
+			}
+			d.Findings[i].Since = earlier(d.Findings[i].Since, finding.Since)
 		}
 		for _, o := range r.answer.Omitted {
 			d.omit(o)
 		}
+	}
+	for i, line := range said.lines() {
+		d.Findings[i].Nodes = said[i].nodes
+		d.Findings[i].labelled = line
 	}
 
 	order := []history.Severity{history.SeverityCritical, history.SeverityWarning, history.SeverityInfo}
@@ -52,20 +64,14 @@ func (f Fleet) Diagnose(ctx context.Context, at history.Position) (*Diagnosis, e
 	return d, nil
 }
 
-func (d *Diagnosis) add(node string, finding history.HealthFinding) {
-	for i := range d.Findings {
-		known := &d.Findings[i]
-		if sameTrouble(known.HealthFinding, finding) && !slices.Contains(known.Nodes, node) {
-			known.Nodes = append(known.Nodes, node)
-			known.Since = earlier(known.Since, finding.Since)
-			return
-		}
+// troubleOf returns a text that is the same for one trouble on every node.
+func troubleOf(f history.HealthFinding) string {
+	key := fmt.Sprintf("%s %s %q", f.Code, f.Severity, f.Subject)
+	if f.Subject == "node" || f.Code == string(health.PeerDiffers) {
+		// The subject is, or includes, the node that speaks. Two nodes may have different causes.
+		key += f.Text
 	}
-	d.Findings = append(d.Findings, Finding{HealthFinding: finding, Nodes: []string{node}})
-}
-
-func sameTrouble(a, b history.HealthFinding) bool {
-	return a.Code == b.Code && a.Severity == b.Severity && a.Subject == b.Subject && gist(a.Text) == gist(b.Text)
+	return key
 }
 
 func (d *Diagnosis) omit(o history.Omission) {
@@ -82,7 +88,7 @@ func (d *Diagnosis) omit(o history.Omission) {
 func (d *Diagnosis) Labelled() *history.Diagnosis {
 	labelled := &history.Diagnosis{Well: d.Well, Omitted: d.Omitted}
 	for _, f := range d.Findings {
-		f.Text = onNodes(f.Nodes, f.Text)
+		f.Text = f.labelled
 		labelled.Findings = append(labelled.Findings, f.HealthFinding)
 	}
 	return labelled

@@ -3,6 +3,7 @@ package fleet
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -58,7 +59,8 @@ func (f Fleet) Explain(ctx context.Context, topic string, at history.Position) (
 		x.Uncovered = append(x.Uncovered, labelUncovered(r.member.uncovered(r.answer.Uncovered))...)
 		events = append(events, r.member.events(r.answer.Events))
 		if askers := r.answer.Clients; askers != nil && len(askers.Uncovered) > 0 {
-			askersUnknown.add(r.member.Name, askers.Uncovered[0].Reason)
+			reason := askers.Uncovered[0].Reason
+			askersUnknown.add(r.member.Name, reason, reason)
 		}
 	}
 	for _, said := range askersUnknown {
@@ -97,15 +99,15 @@ func share(replies explanations) *SharedRoute {
 	shared := &SharedRoute{Route: replies[0].answer.Route}
 	var summaries, findings sayings
 	for _, r := range replies {
-		summaries.add(r.member.Name, r.answer.Summary)
+		summaryKey := r.answer.Summary
 		for _, finding := range r.answer.Findings {
-			if !strings.HasSuffix(r.answer.Summary, finding.Text) {
-				findings.add(r.member.Name, finding.Text)
-			}
-			if len(shared.Findings) < len(findings) {
+			if opening, inSummary := strings.CutSuffix(r.answer.Summary, finding.Text); inSummary {
+				summaryKey = opening + causeOf(finding)
+			} else if findings.add(r.member.Name, causeOf(finding), finding.Text) == len(shared.Findings) {
 				shared.Findings = append(shared.Findings, finding)
 			}
 		}
+		summaries.add(r.member.Name, summaryKey, r.answer.Summary)
 	}
 	shared.Summaries = summaries.lines()
 	for i, line := range findings.lines() {
@@ -113,4 +115,14 @@ func share(replies explanations) *SharedRoute {
 		shared.Findings[i].Event = nil
 	}
 	return shared
+}
+
+// causeOf returns a text that is the same for one finding on every node: its code, and what its event is about.
+// A finding without an event is about what one node knows, so only equal words make two of them one.
+func causeOf(f history.Finding) string {
+	about := f.Text
+	if f.Event != nil {
+		about = fmt.Sprintf("%s %q %s", f.Event.Kind(), f.Event.Groups(), commandOf(f.Event.Event))
+	}
+	return fmt.Sprintf("%s %t %s", f.Code, f.Suspect, about)
 }

@@ -10,7 +10,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -159,9 +158,6 @@ func labelUncovered(parts []Uncovered) []history.Uncovered {
 	}
 	return labelled
 }
-
-// onNodes puts the names of nodes before a text.
-func onNodes(nodes []string, text string) string { return strings.Join(nodes, ", ") + ": " + text }
 
 // union returns the names of the lists, sorted and each once. It is never nil.
 func union(lists ...[]string) []string {

@@ -72,7 +72,9 @@ const (
 )
 
 // languages is indexed by the binary header's language byte.
-var languages = [...]string{"JAVA", "CPP", "DOTNET", "PYTHON", "DELPHI", "ERLANG", "RUBY", "OTHER", "HTTP", "GO", "PHP",
-	"OMS", "RUST", "NODE_JS"}
+var languages = [...]string{
+	"JAVA", "CPP", "DOTNET", "PYTHON", "DELPHI", "ERLANG", "RUBY", "OTHER", "HTTP",
+	"GO", "PHP", "OMS", "RUST", "NODE_JS",
+}
 
 const otherLanguage = 7

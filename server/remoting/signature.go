@@ -11,8 +11,12 @@ import (
 
 // unsigned lists the sets of fields that clients add after they have signed: none, Apache's Go client's,
 // Java 5.x clients', and both.
-var unsigned = [][]string{nil, {"SecurityToken"}, {"__ZONE_MODE", "__ZONE_NAME"},
-	{"SecurityToken", "__ZONE_MODE", "__ZONE_NAME"}}
+var unsigned = [][]string{
+	nil,
+	{"SecurityToken"},
+	{"__ZONE_MODE", "__ZONE_NAME"},
+	{"SecurityToken", "__ZONE_MODE", "__ZONE_NAME"},
+}
 
 // Sign sets the request's AccessKey and Signature fields. A signature covers the other fields' values
 // and the body, but neither the request code nor the time.

@@ -13,8 +13,8 @@ import (
 // The checks in this file refuse what would parse, and then mean something that its writer did not intend.
 // Each error continues a sentence that begins with a place, such as "line 3".
 
-// checkNotMask refuses a single address that no caller can have, and that is a mask. earlier are the networks before
-// it.
+// checkNotMask refuses a single address that no caller can have, and that is a mask.
+// earlier are the networks before it.
 func checkNotMask(network netip.Prefix, earlier []netip.Prefix) error {
 	if !network.IsSingleIP() {
 		return nil

@@ -98,8 +98,8 @@ func (r *route) appendQueueDatas(dst []byte) []byte {
 	return dst
 }
 
-// zoneTakesWrites reports whether the asked zone has a writable queue. If it has none, suspicion must not have taken
-// it.
+// zoneTakesWrites reports whether the asked zone has a writable queue.
+// If it has none, suspicion must not have taken it.
 func (r *route) zoneTakesWrites() bool {
 	for g, e := range r.s.Parts(r.row, false) {
 		if _, write := UsableQueues(g, *e); write > 0 && !r.outsideZone(g, e) {

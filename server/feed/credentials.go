@@ -58,7 +58,7 @@ func (c Credentials) Options(urls string) ([]nats.Option, error) {
 	trial := nats.GetDefaultOptions()
 	for _, option := range options {
 		if err := option(&trial); err != nil {
-			return nil, fmt.Errorf("NATS: %w", err)
+			return nil, fmt.Errorf("NATS %w", err)
 		}
 	}
 	return options, nil
@@ -90,7 +90,13 @@ func (c Credentials) tlsOption() nats.Option {
 	}
 	var authorities nats.RootCAsHandler
 	if c.CAFile != "" {
-		authorities = func() (*x509.CertPool, error) { return usertext.ReadAuthorities(c.CAFile) }
+		authorities = func() (*x509.CertPool, error) {
+			pool, err := usertext.ReadAuthorities(c.CAFile)
+			if err != nil {
+				return nil, fmt.Errorf("authorities: %w", err)
+			}
+			return pool, nil
+		}
 	}
 	return nats.ClientTLSConfig(certificate, authorities)
 }

@@ -12,7 +12,7 @@ func ReadKeyPair(certFile, keyFile string) (tls.Certificate, error) {
 	cert, certErr := ReadFile(certFile)
 	key, keyErr := ReadFile(keyFile)
 	if err := cmp.Or(certErr, keyErr); err != nil {
-		return tls.Certificate{}, err
+		return tls.Certificate{}, fmt.Errorf("certificate or key: %w", err)
 	}
 	pair, err := tls.X509KeyPair(cert, key)
 	if err != nil {

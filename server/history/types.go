@@ -6,11 +6,12 @@ import (
 	"github.com/routelog/routelog/server/internal/incidents"
 	"github.com/routelog/routelog/server/internal/monitor"
 	"github.com/routelog/routelog/server/internal/query"
+	"github.com/routelog/routelog/server/internal/timeline"
 )
 
 // This file names the types of questions and answers. The packages that give the answers declare them.
 
-// Positions, events, tables and the timeline.
+// Positions, events and tables.
 type (
 	Audit         = query.Audit
 	BrokerData    = query.BrokerData
@@ -22,7 +23,6 @@ type (
 	Fault         = query.Fault
 	Feed          = query.Feed
 	Filter        = query.Filter
-	Lane          = query.Lane
 	Live          = query.Live
 	Moment        = query.Moment
 	Outage        = query.Outage
@@ -33,15 +33,20 @@ type (
 	QueueData     = query.QueueData
 	Role          = query.Role
 	Route         = query.Route
-	Silence       = query.Silence
-	Span          = query.Span
 	State         = query.State
-	Timeline      = query.Timeline
 	Topic         = query.Topic
 	Topics        = query.Topics
 	Uncovered     = query.Uncovered
 	Verdict       = query.Verdict
 	VerifyOptions = query.VerifyOptions
+)
+
+// The timeline.
+type (
+	Lane     = timeline.Lane
+	Silence  = timeline.Silence
+	Span     = timeline.Span
+	Timeline = timeline.Timeline
 )
 
 // What is wrong.

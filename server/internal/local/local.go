@@ -7,6 +7,7 @@ import (
 	"github.com/routelog/routelog/server/internal/incidents"
 	"github.com/routelog/routelog/server/internal/monitor"
 	"github.com/routelog/routelog/server/internal/query"
+	"github.com/routelog/routelog/server/internal/timeline"
 )
 
 // History implements history.History. Each part has some of the methods.
@@ -16,6 +17,7 @@ type History struct {
 	*clients.Record
 	*explain.Explainer
 	*incidents.Index
+	*timeline.Drawer
 }
 
 // New returns the History of an event log and a record of clients.
@@ -26,6 +28,7 @@ func New(events *query.Source, record *clients.Record) *History {
 		Doctor:    doctor,
 		Record:    record,
 		Explainer: explain.New(events, doctor, record),
+		Drawer:    timeline.New(events),
 		Index:     incidents.New(events, record),
 	}
 }

@@ -103,3 +103,10 @@ type Change struct {
 	Count   int      `json:"count,omitempty"`  // of topics, on all pages
 	Topics  []string `json:"topics,omitempty"` // this page's, sorted
 }
+
+func RoleOf(b event.Broker) Role {
+	if b.ID == event.MasterID {
+		return RoleMaster
+	}
+	return RoleSlave
+}

@@ -58,7 +58,7 @@ type Period struct {
 
 // PeriodOf resolves a range, as between does.
 func (c *Reader) PeriodOf(since, until Position) (Period, error) {
-	from, to, err := c.between(since, until)
+	from, to, err := c.Between(since, until)
 	if err != nil {
 		return Period{}, err
 	}
@@ -80,8 +80,8 @@ func periodBetween(a, b Moment) Period {
 	return Period{From: a.Seq + 1, To: b, Since: a.AsOf}
 }
 
-// uncovered returns the parts of a range of which the event log knows nothing.
-func (c *Reader) uncovered(since, until Position) ([]Uncovered, error) {
+// Uncovered returns the parts of a range of which the event log knows nothing.
+func (c *Reader) Uncovered(since, until Position) ([]Uncovered, error) {
 	p, err := c.PeriodOf(since, until)
 	if err != nil {
 		return nil, err
@@ -161,7 +161,7 @@ func (c *Reader) uncoveredEnd(p Period) ([]Uncovered, error) {
 	if atLogEnd {
 		return p.cut(Outage{Kind: uncoveredEnded, Began: p.To.Time}), nil
 	}
-	o, err := c.wholeOutageAfter(p.To.Seq)
+	o, err := c.WholeOutageAfter(p.To.Seq)
 	if err != nil || o == nil {
 		return nil, err
 	}

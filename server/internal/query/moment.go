@@ -123,9 +123,9 @@ func (c *Reader) refuse(kind error, at Position, why string) error {
 // First returns the number of the oldest event that was kept when the question began.
 func (c *Reader) First() uint64 { return c.oldest }
 
-// between resolves a range to its first event and its end. If since is a time, it may lie before the
+// Between resolves a range to its first event and its end. If since is a time, it may lie before the
 // history that is kept: "the last hour" of a node that is a minute old is all of it.
-func (c *Reader) between(since, until Position) (from uint64, to Moment, err error) {
+func (c *Reader) Between(since, until Position) (from uint64, to Moment, err error) {
 	to, err = c.Resolve(until)
 	if err != nil || since == "" {
 		return c.First(), to, err
@@ -175,4 +175,17 @@ type Moment struct {
 func (c *Reader) IsNow(at Position) bool {
 	p, err := c.Parse(at)
 	return err == nil && p.Form == byNow
+}
+
+// MomentBefore returns the moment before an event. Before the oldest event kept, AsOf is that event's time.
+func (c *Reader) MomentBefore(seq uint64) (Moment, error) {
+	position, err := c.Log.Position(seq - 1)
+	if err != nil {
+		return Moment{}, err
+	}
+	m := MomentOf(position)
+	if seq == c.First() {
+		m.AsOf = c.Log.First().Time.UTC()
+	}
+	return m, nil
 }

@@ -19,41 +19,13 @@ const (
 	outageRestored = "restored"
 )
 
-// drawOutages adds the outages that reach into the timeline. The events may begin before the timeline.
-func (c *Reader) drawOutages(t *Timeline, events []Event) error {
-	for _, e := range events {
-		if !MayEndOutage(e.Event) || e.Seq <= t.From.Seq {
-			continue
-		}
-		if err := c.drawOutageAfter(t, e.Seq-1); err != nil {
-			return err
-		}
-	}
-	return c.drawOutageAfter(t, t.To.Seq)
-}
-
-func (c *Reader) drawOutageAfter(t *Timeline, seq uint64) error {
-	o, err := c.wholeOutageAfter(seq)
-	if err != nil || o == nil {
-		return err
-	}
-	o.From = LaterOf(o.Began, t.From.AsOf)
-	if o.To.IsZero() || o.To.After(t.To.AsOf) {
-		o.To = t.To.AsOf
-	}
-	if o.From.Before(o.To) {
-		t.Outages = append(t.Outages, *o)
-	}
-	return nil
-}
-
 // outagesBackward yields the outages that the events from and to, or those between them, ended. The newest is first.
 func (c *Reader) outagesBackward(from, to uint64) iter.Seq2[Outage, error] {
 	return func(yield func(Outage, error) bool) {
 		for e, err := range c.Paced(c.Log.Narrow("").TaggedBackward(from, to, eventlog.NodeTag)) {
 			var o *Outage
 			if err == nil && MayEndOutage(e) {
-				o, err = c.wholeOutageAfter(e.Seq - 1)
+				o, err = c.WholeOutageAfter(e.Seq - 1)
 			}
 			if err != nil {
 				yield(Outage{}, err)
@@ -70,9 +42,9 @@ func MayEndOutage(e event.Event) bool {
 	return e.Kind() == event.NodeStarted || e.Kind() == event.NodeRebased || e.Kind() == event.KindNodeRestored || e.Kind() == event.KindNodePaused
 }
 
-// wholeOutageAfter is like outageAfter, but finds the true beginning. An import writes events while the
+// WholeOutageAfter is like outageAfter, but finds the true beginning. An import writes events while the
 // node is down, and the outage began before them.
-func (c *Reader) wholeOutageAfter(seq uint64) (*Outage, error) {
+func (c *Reader) WholeOutageAfter(seq uint64) (*Outage, error) {
 	o, _, err := c.outageAfter(seq)
 	if err != nil || o == nil {
 		return nil, err
@@ -202,4 +174,14 @@ func (c *Reader) AbsenceAt(v View) (health.Absence, *event.Event, error) {
 		absence.Kind = health.Unrecorded
 	}
 	return absence, shows, nil
+}
+
+// Outage is a stretch of time of which the event log knows nothing. From and To are cut to the timeline's
+// own range.
+type Outage struct {
+	Kind  string    `json:"kind"` // stopped, crashed, paused, gap or restored
+	From  time.Time `json:"from"`
+	To    time.Time `json:"to"`
+	Seq   uint64    `json:"seq"`   // the event that ended it, or the stop if none has
+	Began time.Time `json:"began"` // before From, if the outage began before the timeline
 }

@@ -24,7 +24,6 @@ type Source struct {
 	recent  recent
 	starts  latestEvent
 	wakings latestEvent // starts, and ends of pauses
-	lanes   laneCache
 
 	dir    string
 	damage error // why dir has no store; only Verify can then be answered

@@ -1,20 +1,22 @@
-package query
+// Package timeline draws who served when: a lane for each broker, and the outages of the node.
+package timeline
 
 import (
 	"context"
 	"time"
 
 	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/server/internal/query"
 )
 
 // Timeline is who served when.
 type Timeline struct {
-	From    Moment   `json:"from"`
-	To      Moment   `json:"to"`
-	Lanes   []Lane   `json:"lanes"` // by name and address
-	Outages []Outage `json:"outages"`
+	From    query.Moment   `json:"from"`
+	To      query.Moment   `json:"to"`
+	Lanes   []Lane         `json:"lanes"` // by name and address
+	Outages []query.Outage `json:"outages"`
 
-	Uncovered []Uncovered `json:"uncovered,omitempty"` // of the range that was asked for
+	Uncovered []query.Uncovered `json:"uncovered,omitempty"` // of the range that was asked for
 
 	// Truncated says that too much happened: From is later than was asked.
 	Truncated bool `json:"truncated,omitempty"`
@@ -45,12 +47,12 @@ type Silence struct {
 // Span is a stretch of time in one role, with the same suspicion, drain and lender.
 // From and To are cut to the timeline's own range.
 type Span struct {
-	Role  Role      `json:"role"`
-	From  time.Time `json:"from"`
-	To    time.Time `json:"to"`
-	Seq   uint64    `json:"seq"`             // the event that began it
-	Cause string    `json:"cause,omitempty"` // that event's summary, without its lists of topics
-	Began time.Time `json:"began"`           // before From, if the role began before the timeline
+	Role  query.Role `json:"role"`
+	From  time.Time  `json:"from"`
+	To    time.Time  `json:"to"`
+	Seq   uint64     `json:"seq"`             // the event that began it
+	Cause string     `json:"cause,omitempty"` // that event's summary, without its lists of topics
+	Began time.Time  `json:"began"`           // before From, if the role began before the timeline
 	// OrEarlier says that the beginning is too far back to read. The role was already held at Began and Seq.
 	OrEarlier bool `json:"orEarlier,omitempty"`
 
@@ -60,19 +62,26 @@ type Span struct {
 	Lender    string          `json:"lender,omitempty"`    // the peer that it is borrowed from
 }
 
-// Outage is a stretch of time of which the event log knows nothing. From and To are cut to the timeline's
-// own range.
-type Outage struct {
-	Kind  string    `json:"kind"` // stopped, crashed, paused, gap or restored
-	From  time.Time `json:"from"`
-	To    time.Time `json:"to"`
-	Seq   uint64    `json:"seq"`   // the event that ended it, or the stop if none has
-	Began time.Time `json:"began"` // before From, if the outage began before the timeline
+// Drawer draws timelines. It keeps what the last one read.
+type Drawer struct {
+	events *query.Source
+	lanes  laneCache
 }
 
-func (h *Source) Timeline(ctx context.Context, since, until Position) (*Timeline, error) {
-	return Answer(ctx, h, func(c *Reader) (*Timeline, error) {
-		from, to, err := c.between(since, until)
+// New returns a Drawer.
+func New(events *query.Source) *Drawer { return &Drawer{events: events} }
+
+// reader is one timeline being drawn.
+type reader struct {
+	*query.Reader
+	lanes *laneCache
+}
+
+// Timeline implements history.History.
+func (h *Drawer) Timeline(ctx context.Context, since, until query.Position) (*Timeline, error) {
+	return query.Answer(ctx, h.events, func(r *query.Reader) (*Timeline, error) {
+		c := &reader{Reader: r, lanes: &h.lanes}
+		from, to, err := c.Between(since, until)
 		if err != nil {
 			return nil, err
 		}
@@ -81,7 +90,7 @@ func (h *Source) Timeline(ctx context.Context, since, until Position) (*Timeline
 			return nil, err
 		}
 
-		t := &Timeline{To: to, Outages: []Outage{}}
+		t := &Timeline{To: to, Outages: []query.Outage{}}
 		if source.start.Seq >= from {
 			t.Truncated = true
 			from = source.start.Seq + 1
@@ -93,7 +102,7 @@ func (h *Source) Timeline(ctx context.Context, since, until Position) (*Timeline
 		if t.To.AsOf.Before(t.From.AsOf) { // the clock stepped back
 			t.To.AsOf = t.From.AsOf
 		}
-		t.Uncovered, err = c.uncovered(since, until)
+		t.Uncovered, err = c.Uncovered(since, until)
 		if err != nil {
 			return nil, err
 		}
@@ -106,14 +115,14 @@ func (h *Source) Timeline(ctx context.Context, since, until Position) (*Timeline
 }
 
 // timelineStart returns the moment before event from. Its AsOf is where the drawing begins.
-func (c *Reader) timelineStart(since Position, from uint64, truncated bool) (Moment, error) {
-	start, err := c.momentBefore(from)
+func (c *reader) timelineStart(since query.Position, from uint64, truncated bool) (query.Moment, error) {
+	start, err := c.MomentBefore(from)
 	if err != nil {
-		return Moment{}, err
+		return query.Moment{}, err
 	}
 	asked, err := c.Parse(since)
 	if err != nil {
-		return Moment{}, err
+		return query.Moment{}, err
 	}
 	if !truncated && asked.Time.After(start.AsOf) {
 		start.AsOf = asked.Time.UTC().Truncate(time.Millisecond)
@@ -121,22 +130,30 @@ func (c *Reader) timelineStart(since Position, from uint64, truncated bool) (Mom
 	return start, nil
 }
 
-// momentBefore returns the moment before an event. Before the oldest event kept, AsOf is that event's time.
-func (c *Reader) momentBefore(seq uint64) (Moment, error) {
-	position, err := c.Log.Position(seq - 1)
-	if err != nil {
-		return Moment{}, err
+// drawOutages adds the outages that reach into the timeline. The events may begin before the timeline.
+func (c *reader) drawOutages(t *Timeline, events []query.Event) error {
+	for _, e := range events {
+		if !query.MayEndOutage(e.Event) || e.Seq <= t.From.Seq {
+			continue
+		}
+		if err := c.drawOutageAfter(t, e.Seq-1); err != nil {
+			return err
+		}
 	}
-	m := MomentOf(position)
-	if seq == c.First() {
-		m.AsOf = c.Log.First().Time.UTC()
-	}
-	return m, nil
+	return c.drawOutageAfter(t, t.To.Seq)
 }
 
-func RoleOf(b event.Broker) Role {
-	if b.ID == event.MasterID {
-		return RoleMaster
+func (c *reader) drawOutageAfter(t *Timeline, seq uint64) error {
+	o, err := c.WholeOutageAfter(seq)
+	if err != nil || o == nil {
+		return err
 	}
-	return RoleSlave
+	o.From = query.LaterOf(o.Began, t.From.AsOf)
+	if o.To.IsZero() || o.To.After(t.To.AsOf) {
+		o.To = t.To.AsOf
+	}
+	if o.From.Before(o.To) {
+		t.Outages = append(t.Outages, *o)
+	}
+	return nil
 }

@@ -1,4 +1,4 @@
-package query
+package timeline
 
 import (
 	"cmp"
@@ -9,6 +9,7 @@ import (
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/server/internal/health"
+	"github.com/routelog/routelog/server/internal/query"
 	"github.com/routelog/routelog/server/internal/words"
 )
 
@@ -33,7 +34,7 @@ type hearing struct {
 
 // silenceScan is the silences among a run of events. Once it is cached, it is never changed.
 type silenceScan struct {
-	start   Moment // the run begins after this
+	start   query.Moment // the run begins after this
 	last    uint64
 	lastAt  time.Time     // when the node is last known to have been listening
 	timeout time.Duration // of brokers that ask for none
@@ -43,7 +44,7 @@ type silenceScan struct {
 }
 
 // drawSilences adds the silences to a timeline's lanes. The events are those that the lanes were drawn from.
-func (c *Reader) drawSilences(t *Timeline, events []Event) error {
+func (c *reader) drawSilences(t *Timeline, events []query.Event) error {
 	scan, err := c.scanSilences(t.From.Seq, t.To)
 	if c.Ctx.Err() != nil {
 		return c.Ctx.Err()
@@ -57,7 +58,7 @@ func (c *Reader) drawSilences(t *Timeline, events []Event) error {
 
 	until := scan.lastAt
 	if scan.last == c.Head.Position.Seq && c.Live != nil && c.Live().Recording {
-		until = LaterOf(until, t.To.AsOf)
+		until = query.LaterOf(until, t.To.AsOf)
 	}
 	silences := slices.Concat(silencesOfExpiries(events, scan.start.Seq), scan.ended, scan.open(until))
 
@@ -66,8 +67,8 @@ func (c *Reader) drawSilences(t *Timeline, events []Event) error {
 		if s.to.After(t.From.AsOf) && s.from.Before(t.To.AsOf) {
 			s.broker.ID = 0 // a lane is of every id
 			byBroker[s.broker] = append(byBroker[s.broker], Silence{
-				From:  LaterOf(s.from.UTC(), t.From.AsOf),
-				To:    EarlierOf(s.to.UTC(), t.To.AsOf),
+				From:  query.LaterOf(s.from.UTC(), t.From.AsOf),
+				To:    query.EarlierOf(s.to.UTC(), t.To.AsOf),
 				Began: s.from.UTC(),
 			})
 		}
@@ -79,7 +80,7 @@ func (c *Reader) drawSilences(t *Timeline, events []Event) error {
 }
 
 // silencesOfExpiries returns the silences that ended in an expiry, up to event last. They need no heartbeats.
-func silencesOfExpiries(events []Event, last uint64) []silence {
+func silencesOfExpiries(events []query.Event, last uint64) []silence {
 	var silences []silence
 	for _, e := range events {
 		expired, ok := e.Data.(*event.Expired)
@@ -92,7 +93,7 @@ func silencesOfExpiries(events []Event, last uint64) []silence {
 
 // scanSilences reads the events after from, or the latest of them. A console asks for its timeline again after
 // every change, so the scan goes on from the last scan where it can.
-func (c *Reader) scanSilences(from uint64, to Moment) (*silenceScan, error) {
+func (c *reader) scanSilences(from uint64, to query.Moment) (*silenceScan, error) {
 	from = max(from, to.Seq-min(to.Seq, maxSilenceEvents))
 	scan := c.lanes.silences.Load()
 	if scan != nil && scan.start.Seq <= from && from <= scan.last && scan.last <= c.Head.Position.Seq {
@@ -119,8 +120,8 @@ func (c *Reader) scanSilences(from uint64, to Moment) (*silenceScan, error) {
 }
 
 // newSilenceScan returns a scan that begins after event seq.
-func (c *Reader) newSilenceScan(seq uint64) (*silenceScan, error) {
-	start, err := c.momentBefore(seq + 1)
+func (c *reader) newSilenceScan(seq uint64) (*silenceScan, error) {
+	start, err := c.MomentBefore(seq + 1)
 	if err != nil {
 		return nil, err
 	}
@@ -142,7 +143,7 @@ func (c *Reader) newSilenceScan(seq uint64) (*silenceScan, error) {
 		scan.timeout = words.Millis(started.Data.(*event.Started).TimeoutMillis)
 	}
 	for live := range v.State.Brokers() {
-		scan.brokers[live.Broker] = hearing{lease: live.Lease, last: LaterOf(live.LastSeen, listening)}
+		scan.brokers[live.Broker] = hearing{lease: live.Lease, last: query.LaterOf(live.LastSeen, listening)}
 	}
 	return scan, nil
 }
@@ -187,7 +188,7 @@ func (s *silenceScan) observe(e event.Event) {
 	s.lastAt = e.Time
 
 	if len(s.ended) > maxSilences {
-		s.start = Moment{Seq: e.Seq, AsOf: e.Time.UTC()}
+		s.start = query.Moment{Seq: e.Seq, AsOf: e.Time.UTC()}
 		s.ended = nil
 	}
 }

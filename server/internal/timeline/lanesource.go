@@ -1,4 +1,4 @@
-package query
+package timeline
 
 import (
 	"slices"
@@ -7,6 +7,7 @@ import (
 	"github.com/routelog/routelog/eventlog"
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/projections"
+	"github.com/routelog/routelog/server/internal/query"
 	"github.com/routelog/routelog/server/internal/words"
 )
 
@@ -19,9 +20,9 @@ const (
 
 // laneSource is what a timeline's lanes are drawn from. It holds no topics, and is never changed.
 type laneSource struct {
-	start   Moment
+	start   query.Moment
 	brokers *projections.State // at start
-	events  []Event            // after start, oldest first: those that concern a whole group or the node
+	events  []query.Event      // after start, oldest first: those that concern a whole group or the node
 }
 
 // laneCache keeps what the last timeline read. A console asks for its timeline after every change, and most
@@ -33,7 +34,7 @@ type laneCache struct {
 
 // laneSourceFor returns the source of a timeline of the events from to to. It reads as far back as the
 // limits allow, wherever the timeline begins, so that every zoom agrees on when and why a role began.
-func (c *Reader) laneSourceFor(from, to uint64) (*laneSource, error) {
+func (c *reader) laneSourceFor(from, to uint64) (*laneSource, error) {
 	if source := c.cachedLaneSource(to); source != nil {
 		return source, nil
 	}
@@ -47,7 +48,7 @@ func (c *Reader) laneSourceFor(from, to uint64) (*laneSource, error) {
 }
 
 // cachedLaneSource returns the last source if reading back from event to would give the same, or else nil.
-func (c *Reader) cachedLaneSource(to uint64) *laneSource {
+func (c *reader) cachedLaneSource(to uint64) *laneSource {
 	source := c.lanes.last.Load()
 	if source == nil || len(source.events) == 0 || source.start.Seq+1 < c.First() {
 		return nil
@@ -65,8 +66,8 @@ func (c *Reader) cachedLaneSource(to uint64) *laneSource {
 }
 
 // readLaneSource reads back from event to until it reaches event from, or a limit.
-func (c *Reader) readLaneSource(from, to uint64) (*laneSource, error) {
-	var events []Event
+func (c *reader) readLaneSource(from, to uint64) (*laneSource, error) {
+	var events []query.Event
 	work := 0
 	for e, err := range c.Paced(c.Log.Narrow("").TaggedBackward(from, to, eventlog.AnyGroupTag, eventlog.NodeTag)) {
 		if err != nil {
@@ -76,12 +77,12 @@ func (c *Reader) readLaneSource(from, to uint64) (*laneSource, error) {
 			from = e.Seq + 1
 			break
 		}
-		work += NarrowedEffort(e)
-		events = append(events, Event{Event: WithoutTopics(e), Summary: words.Summarize(e)})
+		work += query.NarrowedEffort(e)
+		events = append(events, query.Event{Event: query.WithoutTopics(e), Summary: words.Summarize(e)})
 	}
 	slices.Reverse(events)
 
-	start, err := c.momentBefore(from)
+	start, err := c.MomentBefore(from)
 	if err != nil {
 		return nil, err
 	}

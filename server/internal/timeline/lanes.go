@@ -1,4 +1,4 @@
-package query
+package timeline
 
 import (
 	"cmp"
@@ -8,16 +8,17 @@ import (
 
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/projections"
+	"github.com/routelog/routelog/server/internal/query"
 )
 
 // goneLaneKept is how long before a timeline begins a broker may have left, and still have a lane.
 const goneLaneKept = 24 * time.Hour
 
 // drawLanes replays the source, and returns the part of each lane that lies between two moments.
-func drawLanes(source *laneSource, from, to Moment) []Lane {
+func drawLanes(source *laneSource, from, to query.Moment) []Lane {
 	r := laneReplay{state: source.brokers, byGroup: map[string][]*Lane{}}
 	for _, group := range r.allGroups() {
-		r.update(group, Span{Began: EarlierOf(source.start.AsOf, from.AsOf), Seq: source.start.Seq, OrEarlier: true})
+		r.update(group, Span{Began: query.EarlierOf(source.start.AsOf, from.AsOf), Seq: source.start.Seq, OrEarlier: true})
 	}
 	times := drawnTimes(source.events, from, to)
 	for i, e := range source.events {
@@ -44,14 +45,14 @@ func drawLanes(source *laneSource, from, to Moment) []Lane {
 
 // drawnTimes returns each event's time. Where a clock that jumped has put an event out of order, or outside
 // the timeline, the event takes the time of the next event, and moves no other.
-func drawnTimes(events []Event, from, to Moment) []time.Time {
+func drawnTimes(events []query.Event, from, to query.Moment) []time.Time {
 	times := make([]time.Time, len(events))
 	next := to.AsOf
 	for i, e := range slices.Backward(events) {
 		at := e.Time.UTC()
 		switch {
 		case e.Seq <= from.Seq:
-			at = EarlierOf(at, from.AsOf)
+			at = query.EarlierOf(at, from.AsOf)
 		case at.Before(from.AsOf) || at.After(next):
 			at = next
 		}
@@ -110,7 +111,7 @@ func (r *laneReplay) groupsChangedBy(e event.Event) []string {
 
 // standing is what a span says of its broker. A new span begins when any of it changes.
 type standing struct {
-	role      Role
+	role      query.Role
 	suspect   bool
 	restraint event.Restraint
 	drained   bool
@@ -133,7 +134,7 @@ func (r *laneReplay) update(group string, start Span) {
 		next, routed := spans[lane]
 		if !routed {
 			next = start
-			next.Role = RoleGone
+			next.Role = query.RoleGone
 		}
 		if len(lane.Spans) == 0 || lane.Spans[len(lane.Spans)-1].standing() != next.standing() {
 			lane.Spans = append(lane.Spans, next)
@@ -145,13 +146,13 @@ func (r *laneReplay) update(group string, start Span) {
 func (r *laneReplay) spanOf(g *projections.Group, b event.Broker, span Span) Span {
 	live, _ := r.state.BrokerNamed(b.Cluster, b.Addr, b.Name)
 	span.Lender = live.Lender
-	span.Role = RoleOf(b)
-	if span.Role != RoleMaster {
+	span.Role = query.RoleOf(b)
+	if span.Role != query.RoleMaster {
 		return span
 	}
 
 	if g.Wiped {
-		span.Role = RoleWiped
+		span.Role = query.RoleWiped
 	}
 	suspicion, suspect := r.state.Suspicion(g.Name)
 	span.Suspect = suspect
@@ -173,14 +174,14 @@ func (r *laneReplay) laneOf(b event.Broker) *Lane {
 }
 
 // cut drops the spans that had ended by the first moment, and sets From and To in the rest.
-func (l *Lane) cut(from, to Moment) {
+func (l *Lane) cut(from, to query.Moment) {
 	for len(l.Spans) > 1 && l.Spans[1].Seq <= from.Seq {
 		l.Spans = l.Spans[1:]
 	}
 	end := to.AsOf
 	for i := len(l.Spans) - 1; i >= 0; i-- {
 		span := &l.Spans[i]
-		span.From = LaterOf(span.Began, from.AsOf)
+		span.From = query.LaterOf(span.Began, from.AsOf)
 		span.To = end
 		end = span.From
 	}
@@ -189,5 +190,5 @@ func (l *Lane) cut(from, to Moment) {
 // longGone reports whether a lane that has been cut shows only a broker that left long before.
 func (l *Lane) longGone() bool {
 	first := l.Spans[0]
-	return len(l.Spans) == 1 && first.Role == RoleGone && first.From.Sub(first.Began) > goneLaneKept
+	return len(l.Spans) == 1 && first.Role == query.RoleGone && first.From.Sub(first.Began) > goneLaneKept
 }

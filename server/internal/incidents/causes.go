@@ -11,7 +11,7 @@ import (
 func faultsOf(c *tableChange) []groupFault {
 	var faults []groupFault
 	add := func(cause string, broker event.Broker, silent time.Duration) {
-		faults = append(faults, groupFault{cause: cause, broker: broker, began: c.Time.UTC().Add(-silent)})
+		faults = append(faults, groupFault{Cause: cause, Broker: broker, Began: c.Time.UTC().Add(-silent)})
 	}
 	addGroups := func(cause string) {
 		for _, group := range c.groups {

@@ -19,9 +19,9 @@ type hitClients struct {
 }
 
 // hitClientsOf finds the clients that held one of an incident's bad answers.
-func (c *reader) hitClientsOf(r *incidentRecord) (hitClients, error) {
+func (c *reader) hitClientsOf(r *record) (hitClients, error) {
 	found := hitClients{clients: []HitClient{}, leftOut: []clients.LeftOut{}}
-	if len(r.exposures) == 0 {
+	if len(r.BadAnswers) == 0 {
 		return found, nil
 	}
 	topics := r.topicsThat()
@@ -34,15 +34,15 @@ func (c *reader) hitClientsOf(r *incidentRecord) (hitClients, error) {
 	}
 
 	// Several connections may be one Caller.
-	byCaller := map[clients.Caller]*tally{}
-	byClient := map[*lookups.Client]*tally{}
+	byCaller := map[clients.Caller]*callerHits{}
+	byClient := map[*lookups.Client]*callerHits{}
 	for topic, uses := range reading.Topics() {
 		if err := c.Pace(); err != nil {
 			return found, err
 		}
-		exposures := r.exposuresOf(topic)
+		answers := r.badAnswersOf(topic)
 		for i := range uses {
-			held, ok := heldBadly(&uses[i], exposures)
+			held, ok := heldBadly(&uses[i], answers)
 			if !ok {
 				continue
 			}
@@ -50,7 +50,7 @@ func (c *reader) hitClientsOf(r *incidentRecord) (hitClients, error) {
 			if t == nil {
 				caller := c.clients.CallerOf(uses[i].Client)
 				if byCaller[caller] == nil {
-					byCaller[caller] = &tally{holding: held}
+					byCaller[caller] = &callerHits{badRouteHeld: held}
 				}
 				t = byCaller[caller]
 				byClient[uses[i].Client] = t
@@ -76,13 +76,13 @@ func (c *reader) hitClientsOf(r *incidentRecord) (hitClients, error) {
 }
 
 // lastHandedOut returns when the node last gave a bad answer, or zero if it still does.
-func (r *incidentRecord) lastHandedOut() time.Time {
+func (r *record) lastHandedOut() time.Time {
 	last := r.Start
-	for _, x := range r.exposures {
-		if !x.handedOut.ended() {
+	for _, x := range r.BadAnswers {
+		if !x.HandedOut.ended() {
 			return r.End
 		}
-		last = query.LaterOf(last, x.handedOut.to.time)
+		last = query.LaterOf(last, x.HandedOut.To.Time)
 	}
 	return last
 }
@@ -90,14 +90,14 @@ func (r *incidentRecord) lastHandedOut() time.Time {
 // never is the end of a holding that has none.
 const never = lookups.Millis(1 << 62)
 
-// holding is a Hit in the record's own units. An incident may have half a million.
-type holding struct {
+// badRouteHeld is a Hit in the record's own units. An incident may have half a million.
+type badRouteHeld struct {
 	from, until lookups.Millis
-	exposure    *exposure
+	answer    *badAnswer
 	outcome     string
 }
 
-func (h *holding) join(other holding) {
+func (h *badRouteHeld) join(other badRouteHeld) {
 	from := min(h.from, other.from)
 	if other.until > h.until {
 		*h = other
@@ -105,8 +105,8 @@ func (h *holding) join(other holding) {
 	h.from = from
 }
 
-func (h *holding) hit() Hit {
-	hit := Hit{From: h.from.Time(), Held: h.exposure.held, Outcome: h.outcome}
+func (h *badRouteHeld) hit() Hit {
+	hit := Hit{From: h.from.Time(), Held: h.answer.Held, Outcome: h.outcome}
 	if h.until != never {
 		hit.Until = h.until.Time()
 	}
@@ -114,15 +114,15 @@ func (h *holding) hit() Hit {
 }
 
 // heldBadly returns from when to when one use of a topic held a bad answer, if it did.
-func heldBadly(use *lookups.Use, exposures []*exposure) (all holding, found bool) {
+func heldBadly(use *lookups.Use, answers []*badAnswer) (all badRouteHeld, found bool) {
 	// The end of a use is recorded minutes after the end of its connection, and a crash may come between the two.
 	left := min(cmp.Or(use.Until, never), cmp.Or(use.Client.Closed, never))
 	for i, told := range use.Told {
-		for _, x := range exposures {
+		for _, x := range answers {
 			if !x.covers(told) {
 				continue
 			}
-			h := holding{from: max(told.At, lookups.MillisOf(x.from)), until: never, exposure: x, outcome: outcomeHolding}
+			h := badRouteHeld{from: max(told.At, lookups.MillisOf(x.From)), until: never, answer: x, outcome: outcomeHolding}
 			if i+1 < len(use.Told) {
 				h.until = use.Told[i+1].At
 				h.outcome = outcomeGoodRoute
@@ -130,7 +130,7 @@ func heldBadly(use *lookups.Use, exposures []*exposure) (all holding, found bool
 				h.until = left
 				h.outcome = outcomeLeft
 			}
-			if back := lookups.MillisOf(x.back); back != 0 && back < h.until {
+			if back := lookups.MillisOf(x.Back); back != 0 && back < h.until {
 				h.until = back
 				h.outcome = outcomeBrokerBack
 			}
@@ -148,15 +148,15 @@ func heldBadly(use *lookups.Use, exposures []*exposure) (all holding, found bool
 	return all, found
 }
 
-// tally is one Caller's holdings. Its topics come in order.
-type tally struct {
-	holding
+// callerHits is one Caller's holdings. Its topics come in order.
+type callerHits struct {
+	badRouteHeld
 	topics     []string
 	topicCount int
 	lastTopic  string
 }
 
-func (t *tally) add(topic string, held holding) {
+func (t *callerHits) add(topic string, held badRouteHeld) {
 	t.join(held)
 	if t.topicCount > 0 && t.lastTopic == topic {
 		return

@@ -61,7 +61,7 @@ func (h *Index) Incidents(ctx context.Context, q IncidentQuery) (*Incidents, err
 }
 
 // listedImpact returns an impact as a list shows it, and keeps it for the next list if it can no longer change.
-func (c *reader) listedImpact(r *incidentRecord, hit hitClients) *Impact {
+func (c *reader) listedImpact(r *record, hit hitClients) *Impact {
 	impact := hit.impact(namedInList)
 	if !r.End.IsZero() && c.Now.Sub(r.End) > impactSettles && !hit.unread {
 		r.settledImpact.Store(impact)
@@ -70,7 +70,7 @@ func (c *reader) listedImpact(r *incidentRecord, hit hitClients) *Impact {
 }
 
 // incidentsIn returns the incidents that overlap a period, the newest first, and the part that it could not list.
-func (c *reader) incidentsIn(p query.Period) ([]*incidentRecord, []query.Uncovered, error) {
+func (c *reader) incidentsIn(p query.Period) ([]*record, []query.Uncovered, error) {
 	since := p.Since
 	if since.IsZero() && !p.WholePast && p.From <= c.Head.Position.Seq {
 		first, err := c.Log.Position(p.From)
@@ -85,11 +85,11 @@ func (c *reader) incidentsIn(p query.Period) ([]*incidentRecord, []query.Uncover
 	if err != nil {
 		return nil, nil, err
 	}
-	records = slices.DeleteFunc(records, func(r *incidentRecord) bool {
-		later := r.firstSeq > p.To.Seq && r.Start.After(p.To.AsOf)
+	records = slices.DeleteFunc(records, func(r *record) bool {
+		later := r.FirstSeq > p.To.Seq && r.Start.After(p.To.AsOf)
 		return later || !r.End.IsZero() && r.End.Before(since)
 	})
-	slices.SortFunc(records, func(a, b *incidentRecord) int { return cmp.Compare(b.firstSeq, a.firstSeq) })
+	slices.SortFunc(records, func(a, b *record) int { return cmp.Compare(b.FirstSeq, a.FirstSeq) })
 
 	var unlisted []query.Uncovered
 	if forgotten.After(since) {
@@ -101,7 +101,7 @@ func (c *reader) incidentsIn(p query.Period) ([]*incidentRecord, []query.Uncover
 }
 
 // withoutHarmlessDeletions drops the deletions of topics for which nobody then asked in vain.
-func (c *reader) withoutHarmlessDeletions(records []*incidentRecord) ([]*incidentRecord, error) {
+func (c *reader) withoutHarmlessDeletions(records []*record) ([]*record, error) {
 	var earliest time.Time
 	for _, r := range records {
 		if r.Cause == causeDeleted {
@@ -120,7 +120,7 @@ func (c *reader) withoutHarmlessDeletions(records []*incidentRecord) ([]*inciden
 		misses[miss.Topic] = append(misses[miss.Topic], miss)
 	}
 
-	return slices.DeleteFunc(records, func(r *incidentRecord) bool {
+	return slices.DeleteFunc(records, func(r *record) bool {
 		if r.Cause != causeDeleted {
 			return false
 		}
@@ -128,8 +128,8 @@ func (c *reader) withoutHarmlessDeletions(records []*incidentRecord) ([]*inciden
 			return !miss.Last.Time().Before(r.Start) && (r.End.IsZero() || !miss.First.Time().After(r.End))
 		}
 		missed := func(topic string) bool { return slices.ContainsFunc(misses[topic], during) }
-		harmful := func(x exposure) bool { return x.held != heldNoRoute || slices.ContainsFunc(x.topics, missed) }
-		return !slices.ContainsFunc(r.exposures, harmful)
+		harmful := func(x badAnswer) bool { return x.Held != heldNoRoute || slices.ContainsFunc(x.Topics, missed) }
+		return !slices.ContainsFunc(r.BadAnswers, harmful)
 	}), nil
 }
 
@@ -169,16 +169,16 @@ func (h *Index) Incident(ctx context.Context, id string, limit int) (*IncidentRe
 	})
 }
 
-func (c *reader) incidentNamed(id ulid.ULID) (*incidentRecord, error) {
+func (c *reader) incidentNamed(id ulid.ULID) (*record, error) {
 	m, err := c.Resolve(query.Position(id.String()))
 	if err == nil && m.ID != id {
 		err = query.ErrOutOfRange
 	}
-	var records []*incidentRecord
+	var records []*record
 	if err == nil {
 		records, _, err = c.incidentsAround(m.Seq, m)
 	}
-	if i := slices.IndexFunc(records, func(r *incidentRecord) bool { return r.firstSeq == m.Seq }); i >= 0 {
+	if i := slices.IndexFunc(records, func(r *record) bool { return r.FirstSeq == m.Seq }); i >= 0 {
 		return records[i], nil
 	}
 	if err != nil && !errors.Is(err, query.ErrOutOfRange) {
@@ -189,7 +189,7 @@ func (c *reader) incidentNamed(id ulid.ULID) (*incidentRecord, error) {
 }
 
 // uncoveredDuring returns the node's own outages during an incident.
-func (c *reader) uncoveredDuring(r *incidentRecord) ([]query.Uncovered, error) {
+func (c *reader) uncoveredDuring(r *record) ([]query.Uncovered, error) {
 	to := c.Present()
 	if !r.End.IsZero() {
 		seq, _, err := c.SeqAt(r.End)
@@ -198,7 +198,7 @@ func (c *reader) uncoveredDuring(r *incidentRecord) ([]query.Uncovered, error) {
 		}
 		to = query.Moment{Seq: min(seq, to.Seq), Time: r.End, AsOf: r.End}
 	}
-	p := query.Period{From: r.firstSeq, To: to, Since: r.Start, OpenEnded: r.End.IsZero()}
+	p := query.Period{From: r.FirstSeq, To: to, Since: r.Start, OpenEnded: r.End.IsZero()}
 	if seq, _, err := c.SeqAt(r.Start); err == nil {
 		p.From = min(p.From, seq+1)
 	}
@@ -206,12 +206,12 @@ func (c *reader) uncoveredDuring(r *incidentRecord) ([]query.Uncovered, error) {
 }
 
 // hitTopics returns the topics, the last to be mended first.
-func (r *incidentRecord) hitTopics() []HitTopic {
+func (r *record) hitTopics() []HitTopic {
 	names := r.topicsThat()
 	topics := make([]HitTopic, len(names))
-	for _, x := range r.exposures {
+	for _, x := range r.BadAnswers {
 		hit := x.hit()
-		for _, name := range x.topics {
+		for _, name := range x.Topics {
 			i, _ := slices.BinarySearch(names, name)
 			topics[i] = HitTopic{Topic: name, Hit: topics[i].joined(hit)}
 		}

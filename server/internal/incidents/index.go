@@ -15,18 +15,18 @@ import (
 // maxFinishedSize bounds the incidents that have ended and are kept in memory, in units of 16 bytes.
 const maxFinishedSize = 3_000_000
 
-// incidentScan is the incidents of a run of events.
-type incidentScan struct {
-	tracker *incidentTracker
-	next    uint64 // the first event that it has not seen
-	size    int
-	counted int // how many of the finished incidents are in size
-	// forgotten is the end of the last incident that was dropped for room.
-	forgotten time.Time
+// scan is the incidents of a run of events.
+type scan struct {
+	Tracker *tracker
+	Next    uint64 // the first event that it has not seen
+	Size    int
+	Counted int // how many of the finished incidents are in size
+	// Forgotten is the end of the last incident that was dropped for room.
+	Forgotten time.Time
 }
 
-func newIncidentScan(from uint64) *incidentScan {
-	return &incidentScan{tracker: newIncidentTracker(), next: from}
+func newScan(from uint64) *scan {
+	return &scan{Tracker: newTracker(), Next: from}
 }
 
 // Index keeps a scan of the whole history, so that a question reads only the events since the last question.
@@ -35,7 +35,7 @@ type Index struct {
 	events  *query.Source
 	clients *clients.Record
 	turn    chan struct{} // holds a token while scan is in use
-	scan    *incidentScan
+	scan    *scan
 }
 
 // New returns an Index.
@@ -56,7 +56,7 @@ func (h *Index) readerFor(r *query.Reader) *reader {
 
 // incidentsAround returns at least the incidents that overlap a period of events, and the time before which some may be
 // missing.
-func (c *reader) incidentsAround(from uint64, to query.Moment) ([]*incidentRecord, time.Time, error) {
+func (c *reader) incidentsAround(from uint64, to query.Moment) ([]*record, time.Time, error) {
 	records, forgotten, err := c.indexedIncidents()
 	damaged := errors.As(err, new(*eventlog.DamageError))
 	if !damaged && (err != nil || to.AsOf.After(forgotten)) {
@@ -64,21 +64,21 @@ func (c *reader) incidentsAround(from uint64, to query.Moment) ([]*incidentRecor
 	}
 
 	// Damage outside the period must not hide it, and neither must a flood of later incidents.
-	scan := newIncidentScan(c.First())
+	scan := newScan(c.First())
 	last := to.Seq
 	if damaged {
-		scan.next = from
+		scan.Next = from
 	} else if seq, _, err := c.SeqAt(query.EarlierOf(to.AsOf.Add(followedFor), c.Head.Position.Time)); err == nil {
 		last = max(last, min(seq, c.Head.Position.Seq))
 	}
 	if err := c.advance(scan, last); err != nil {
 		return nil, time.Time{}, err
 	}
-	scan.tracker.giveUpBefore(query.EarlierOf(to.AsOf.Add(followedFor), c.Present().AsOf))
-	return scan.tracker.records(), scan.forgotten, nil
+	scan.Tracker.giveUpBefore(query.EarlierOf(to.AsOf.Add(followedFor), c.Present().AsOf))
+	return scan.Tracker.records(), scan.Forgotten, nil
 }
 
-func (c *reader) indexedIncidents() ([]*incidentRecord, time.Time, error) {
+func (c *reader) indexedIncidents() ([]*record, time.Time, error) {
 	index := c.index
 	c.Rest()
 	select {
@@ -88,22 +88,22 @@ func (c *reader) indexedIncidents() ([]*incidentRecord, time.Time, error) {
 		return nil, time.Time{}, c.Ctx.Err()
 	}
 
-	if index.scan == nil || index.scan.next < c.First() {
-		index.scan = newIncidentScan(c.First())
+	if index.scan == nil || index.scan.Next < c.First() {
+		index.scan = newScan(c.First())
 	}
 	if err := c.advance(index.scan, c.Head.Position.Seq); err != nil {
 		return nil, time.Time{}, err
 	}
-	index.scan.tracker.giveUpBefore(c.Present().AsOf)
-	trimmed := func(r *incidentRecord) bool { return r.firstSeq < c.First() && !r.End.IsZero() }
-	return slices.DeleteFunc(index.scan.tracker.records(), trimmed), index.scan.forgotten, nil
+	index.scan.Tracker.giveUpBefore(c.Present().AsOf)
+	trimmed := func(r *record) bool { return r.FirstSeq < c.First() && !r.End.IsZero() }
+	return slices.DeleteFunc(index.scan.Tracker.records(), trimmed), index.scan.Forgotten, nil
 }
 
 // advance reads the changes up to an event. After an error the scan can go on from where it stopped. It keeps no
 // tables, which would double a node's memory.
-func (c *reader) advance(scan *incidentScan, to uint64) error {
+func (c *reader) advance(scan *scan, to uint64) error {
 	var state *projections.State
-	for e, err := range c.Paced(c.Log.Changes(scan.next, to)) {
+	for e, err := range c.Paced(c.Log.Changes(scan.Next, to)) {
 		if err == nil && state == nil {
 			state, err = c.StateAt(e.Seq - 1)
 		}
@@ -114,12 +114,12 @@ func (c *reader) advance(scan *incidentScan, to uint64) error {
 		if change.lastHeard, err = c.lastHeardIfIdle(e); err != nil {
 			return err
 		}
-		scan.tracker.step(change)
-		scan.next = e.Seq + 1
+		scan.Tracker.step(change)
+		scan.Next = e.Seq + 1
 		scan.makeRoom()
 		state = change.after
 	}
-	scan.next = max(scan.next, to+1)
+	scan.Next = max(scan.Next, to+1)
 	return nil
 }
 
@@ -141,16 +141,16 @@ func (c *reader) lastHeardIfIdle(e event.Event) (map[event.Broker]time.Time, err
 }
 
 // makeRoom drops the oldest incidents that have ended, until the rest fit.
-func (s *incidentScan) makeRoom() {
-	t := s.tracker
-	for ; s.counted < len(t.finished); s.counted++ {
-		s.size += t.finished[s.counted].size()
+func (s *scan) makeRoom() {
+	t := s.Tracker
+	for ; s.Counted < len(t.Finished); s.Counted++ {
+		s.Size += t.Finished[s.Counted].size()
 	}
-	for s.size > maxFinishedSize && len(t.finished) > 1 {
-		oldest := t.finished[0]
-		s.size -= oldest.size()
-		s.forgotten = query.LaterOf(s.forgotten, oldest.End)
-		t.finished = slices.Delete(t.finished, 0, 1)
-		s.counted--
+	for s.Size > maxFinishedSize && len(t.Finished) > 1 {
+		oldest := t.Finished[0]
+		s.Size -= oldest.size()
+		s.Forgotten = query.LaterOf(s.Forgotten, oldest.End)
+		t.Finished = slices.Delete(t.Finished, 0, 1)
+		s.Counted--
 	}
 }

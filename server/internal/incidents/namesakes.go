@@ -7,7 +7,7 @@ import (
 )
 
 // judgeContests gives each contest an incident of its own. A contest hurts no topic.
-func (t *incidentTracker) judgeContests(c *tableChange) {
+func (t *tracker) judgeContests(c *tableChange) {
 	if c.Kind() != event.BrokerContested && c.Kind() != event.NodeRebased {
 		return
 	}
@@ -17,32 +17,32 @@ func (t *incidentTracker) judgeContests(c *tableChange) {
 			continue
 		}
 		in := t.contested[contest.Namesake]
-		if !slices.Contains(t.open, in) {
+		if !slices.Contains(t.Open, in) {
 			in = t.openContest(c, contest)
 		}
-		in.note(c.Event)
+		in.addStep(c.Event)
 	}
 
 	for namesake, in := range t.contested {
 		if _, goesOn := c.after.Contest(namesake); !goesOn {
-			in.note(c.Event)
-			in.unmended--
+			in.addStep(c.Event)
+			in.Unresolved--
 			delete(t.contested, namesake)
 		}
 	}
 }
 
-func (t *incidentTracker) openContest(c *tableChange, contest event.Contest) *openIncident {
+func (t *tracker) openContest(c *tableChange, contest event.Contest) *openIncident {
 	in := &openIncident{first: event.Event{Seq: c.Seq, ID: c.ID, Time: c.Time}}
 	// A rebase can bring several contests, and one event can be the id of only one incident.
-	if n := len(t.open); n > 0 && t.open[n-1].first.Seq == c.Seq {
-		in = t.open[n-1]
+	if n := len(t.Open); n > 0 && t.Open[n-1].first.Seq == c.Seq {
+		in = t.Open[n-1]
 	} else {
-		t.open = append(t.open, in)
+		t.Open = append(t.Open, in)
 	}
-	fault := groupFault{cause: causeNamesake, broker: contest.Master, began: c.Time.UTC(), namesake: contest.Namesake.Addr}
-	in.faults = append(in.faults, &openFault{groupFault: fault, incident: in})
-	in.unmended++
+	fault := groupFault{Cause: causeNamesake, Broker: contest.Master, Began: c.Time.UTC(), Namesake: contest.Namesake.Addr}
+	in.Faults = append(in.Faults, &openFault{groupFault: fault, incident: in})
+	in.Unresolved++
 	t.contested[contest.Namesake] = in
 	return in
 }

@@ -22,19 +22,19 @@ const (
 // openIncident is an incident that the tracker still follows.
 type openIncident struct {
 	first     event.Event // without its Data
-	lastJoin  time.Time   // when its latest fault was seen
-	faults    []*openFault
-	unmended  int // how many of its faults and topics are yet to be mended
-	steps     []IncidentStep
-	moreSteps int
+	LastJoin  time.Time   // when its latest fault was seen
+	Faults    []*openFault
+	Unresolved  int // how many of its faults and topics are yet to be mended
+	Steps     []IncidentStep
+	MoreSteps int
 
-	damages []*damage
+	damages []*topicOutage
 
-	settled     []exposure // of the damages that can no longer change
-	settledSize int
-	mergedSize  int  // settledSize just after the last merge
-	merged      bool // some of settled stand for several
-	tooLarge    bool // it was given up for its size
+	Settled     []badAnswer // of the damages that can no longer change
+	SettledSize int
+	MergedSize  int  // settledSize just after the last merge
+	Merged      bool // some of settled stand for several
+	TooLarge    bool // it was given up for its size
 }
 
 // openFault is a groupFault while it is followed.
@@ -42,89 +42,89 @@ type openFault struct {
 	groupFault
 	incident *openIncident
 	// written is the topics whose routes wrote to the faulty master. It is empty if no master is at fault.
-	written []*damage
+	written []*topicOutage
 }
 
 func (f *openFault) isWritten(topic string) bool {
-	return slices.ContainsFunc(f.written, func(d *damage) bool { return d.open.has(topic) })
+	return slices.ContainsFunc(f.written, func(d *topicOutage) bool { return d.Open.has(topic) })
 }
 
-// damage gathers the exposures of one beginning, whose topics are mended at different events.
-type damage struct {
-	exposure // without topics, or an end
+// topicOutage gathers the answers of one beginning, whose topics are mended at different events.
+type topicOutage struct {
+	badAnswer // without topics, or an end
 	incident *openIncident
-	open     topicSet
-	mended   []exposure
+	Open     topicSet
+	Recovered   []badAnswer
 }
 
-func (in *openIncident) newDamage(x exposure) *damage {
-	d := &damage{exposure: x, incident: in}
+func (in *openIncident) newOutage(x badAnswer) *topicOutage {
+	d := &topicOutage{badAnswer: x, incident: in}
 	in.damages = append(in.damages, d)
 	return d
 }
 
-// mend ends a topic's exposure. The topics of one event come in order.
-func (d *damage) mend(topic string, at point) {
-	d.open.remove(topic)
-	if len(d.mended) == 0 || d.mended[len(d.mended)-1].handedOut.to != at {
-		x := d.exposure
-		x.handedOut.to = at
-		d.mended = append(d.mended, x)
+// recover ends a topic's answer. The topics of one event come in order.
+func (d *topicOutage) recover(topic string, at point) {
+	d.Open.remove(topic)
+	if len(d.Recovered) == 0 || d.Recovered[len(d.Recovered)-1].HandedOut.To != at {
+		x := d.badAnswer
+		x.HandedOut.To = at
+		d.Recovered = append(d.Recovered, x)
 	}
-	last := &d.mended[len(d.mended)-1]
-	last.topics = append(last.topics, topic)
+	last := &d.Recovered[len(d.Recovered)-1]
+	last.Topics = append(last.Topics, topic)
 }
 
-func (d *damage) exposures() []exposure {
-	all := slices.Clone(d.mended)
-	if d.open.size > 0 {
-		x := d.exposure
-		x.topics = slices.AppendSeq(make([]string, 0, d.open.size), d.open.all())
+func (d *topicOutage) badAnswers() []badAnswer {
+	all := slices.Clone(d.Recovered)
+	if d.Open.Size > 0 {
+		x := d.badAnswer
+		x.Topics = slices.AppendSeq(make([]string, 0, d.Open.Size), d.Open.all())
 		all = append(all, x)
 	}
 	for i := range all {
-		all[i].back = d.back
+		all[i].Back = d.Back
 	}
 	return all
 }
 
-// note adds an event to the timeline, once.
-func (in *openIncident) note(e event.Event) {
+// addStep adds an event to the timeline, once.
+func (in *openIncident) addStep(e event.Event) {
 	switch {
-	case len(in.steps) > 0 && in.steps[len(in.steps)-1].Seq == e.Seq:
-	case len(in.steps) == maxIncidentSteps:
+	case len(in.Steps) > 0 && in.Steps[len(in.Steps)-1].Seq == e.Seq:
+	case len(in.Steps) == maxIncidentSteps:
 		// The last place is kept for the latest event, which may be the one that ends the incident.
-		in.steps = in.steps[:maxIncidentSteps-1]
-		in.moreSteps++
+		in.Steps = in.Steps[:maxIncidentSteps-1]
+		in.MoreSteps++
 		fallthrough
 	default:
-		in.steps = append(in.steps, IncidentStep{Time: e.Time.UTC(), Seq: e.Seq, Text: words.Summarize(e)})
+		in.Steps = append(in.Steps, IncidentStep{Time: e.Time.UTC(), Seq: e.Seq, Text: words.Summarize(e)})
 	}
 }
 
 func (in *openIncident) deadline() time.Time { return in.first.Time.UTC().Add(followedFor) }
 
-// record returns the incident as it stands. The end is zero if it goes on.
-func (in *openIncident) record(end time.Time) *incidentRecord {
-	r := &incidentRecord{
+// toRecord returns the incident as it stands. The end is zero if it goes on.
+func (in *openIncident) toRecord(end time.Time) *record {
+	r := &record{
 		Incident: Incident{
 			ID:       in.first.ID.String(),
 			Start:    in.first.Time.UTC(),
-			Unmended: !end.IsZero() && in.unmended > 0,
-			Cause:    in.faults[0].cause,
+			Unmended: !end.IsZero() && in.Unresolved > 0,
+			Cause:    in.Faults[0].Cause,
 			Groups:   []string{},
 		},
-		firstSeq:  in.first.Seq,
-		steps:     slices.Clone(in.steps),
-		moreSteps: in.moreSteps,
-		exposures: slices.Clone(in.settled),
-		merged:    in.merged,
-		tooLarge:  in.tooLarge,
+		FirstSeq:  in.first.Seq,
+		Steps:     slices.Clone(in.Steps),
+		MoreSteps: in.MoreSteps,
+		BadAnswers: slices.Clone(in.Settled),
+		Merged:    in.Merged,
+		TooLarge:  in.TooLarge,
 	}
-	for _, f := range in.faults {
-		r.faults = append(r.faults, f.groupFault)
-		r.Groups = append(r.Groups, f.broker.Name)
-		r.Start = query.EarlierOf(r.Start, f.began)
+	for _, f := range in.Faults {
+		r.Faults = append(r.Faults, f.groupFault)
+		r.Groups = append(r.Groups, f.Broker.Name)
+		r.Start = query.EarlierOf(r.Start, f.Began)
 	}
 	slices.Sort(r.Groups)
 	r.Groups = slices.Compact(r.Groups)
@@ -133,7 +133,7 @@ func (in *openIncident) record(end time.Time) *incidentRecord {
 	}
 
 	for _, d := range in.damages {
-		r.exposures = append(r.exposures, d.exposures()...)
+		r.BadAnswers = append(r.BadAnswers, d.badAnswers()...)
 	}
 	topics := r.topicsThat()
 	r.TopicCount = len(topics)

@@ -37,79 +37,79 @@ const (
 	outcomeHolding    = "holding"
 )
 
-// incidentRecord is what the event log says of one incident. Questions share it, so only settledImpact changes.
-type incidentRecord struct {
+// record is what the event log says of one incident. Questions share it, so only settledImpact changes.
+type record struct {
 	Incident  // without Impact
-	firstSeq  uint64
-	faults    []groupFault
-	exposures []exposure
-	steps     []IncidentStep
-	moreSteps int  // how many are not kept
-	merged    bool // some exposures stand for several, and cover the time between those too
-	tooLarge  bool // it was not followed to its end, for its size
+	FirstSeq  uint64
+	Faults    []groupFault
+	BadAnswers []badAnswer
+	Steps     []IncidentStep
+	MoreSteps int  // how many are not kept
+	Merged    bool // some answers stand for several, and cover the time between those too
+	TooLarge  bool // it was not followed to its end, for its size
 
 	settledImpact atomic.Pointer[Impact]
 }
 
 // groupFault is one of the things that went wrong.
 type groupFault struct {
-	cause    string
-	broker   event.Broker // only its Name, unless a master went or hung
-	began    time.Time
-	namesake string // the address that was kept out, for causeNamesake
+	Cause    string
+	Broker   event.Broker // only its Name, unless a master went or hung
+	Began    time.Time
+	Namesake string // the address that was kept out, for causeNamesake
 }
 
-// exposure says which answers about some topics were bad.
-type exposure struct {
-	topics []string // sorted
-	held   string   // see Hit
-	group  string   // of the faulty master that the routes wrote to, if that is what was bad
-	// handedOut is when the node gave the bad answer. For a route to a faulty broker it begins long before the fault.
-	handedOut stretch
-	except    []stretch // the parts of handedOut in which the broker took no writes
-	// from and back bound the time in which it was bad to hold that answer. back is when the broker's address worked
+// badAnswer says which answers about some topics were bad.
+type badAnswer struct {
+	Topics []string // sorted
+	Held   string   // see Hit
+	Group  string   // of the faulty master that the routes wrote to, if that is what was bad
+	// HandedOut is when the node gave the bad answer. For a route to a faulty broker it begins long before the fault.
+	HandedOut span
+	Except    []span // the parts of handedOut in which the broker took no writes
+	// From and back bound the time in which it was bad to hold that answer. back is when the broker's address worked
 	// again, and is zero if it has not.
-	from, back time.Time
+	From, Back time.Time
 }
 
 // point is the place of an event. Its zero value is no event.
 type point struct {
-	seq  uint64
-	time time.Time
+	Seq  uint64
+	Time time.Time
 }
 
-func pointOf(e event.Event) point { return point{seq: e.Seq, time: e.Time.UTC()} }
+func pointOf(e event.Event) point { return point{Seq: e.Seq, Time: e.Time.UTC()} }
 
 // precedes reports whether the event had been applied when an answer was given. An event's time is a little before it
 // became visible, so its number is the better guide.
 func (p point) precedes(told lookups.Told) bool {
 	if told.Seq != 0 {
-		return p.seq <= told.Seq
+		return p.Seq <= told.Seq
 	}
-	return lookups.MillisOf(p.time) <= told.At
+	return lookups.MillisOf(p.Time) <= told.At
 }
 
-// stretch runs from one event to just before another. A zero from or to leaves that side open.
-type stretch struct{ from, to point }
+// span runs from one event to just before another. A zero from or to leaves that side open.
+type span struct{ From, To point }
 
-func (s stretch) ended() bool { return s.to.seq != 0 }
+func (s span) ended() bool { return s.To.Seq != 0 }
 
-func (s stretch) has(told lookups.Told) bool {
-	return s.from.precedes(told) && (!s.ended() || !s.to.precedes(told))
+func (s span) has(told lookups.Told) bool {
+	return s.From.precedes(told) && (!s.ended() || !s.To.precedes(told))
 }
 
 // covers reports whether an answer about one of the topics was the bad one.
-func (x *exposure) covers(told lookups.Told) bool {
-	return x.handedOut.has(told) && !slices.ContainsFunc(x.except, func(s stretch) bool { return s.has(told) })
+func (x *badAnswer) covers(told lookups.Told) bool {
+	return x.HandedOut.has(told) && !slices.ContainsFunc(x.Except, func(s span) bool { return s.has(told) })
 }
 
 // hit is the time for which the node itself handed out the bad answer.
-func (x *exposure) hit() Hit {
-	hit := Hit{From: x.from, Held: x.held, Outcome: outcomeHolding}
-	if x.handedOut.ended() {
-		hit.Until = query.LaterOf(x.handedOut.to.time, x.from)
+func (x *badAnswer) hit() Hit {
+	hit := Hit{From: x.From, Held: x.Held, Outcome: outcomeHolding}
+	if x.HandedOut.ended() {
+		hit.Until = query.LaterOf(x.HandedOut.To.Time, x.From)
 		hit.Outcome = outcomeGoodRoute
-		if hit.Until.Equal(x.back) {
+		if hit.Until.Equal(x.Back) {
 			hit.Outcome = outcomeBrokerBack
 		}
 	}
@@ -134,33 +134,33 @@ func (h Hit) joined(other Hit) Hit {
 	return h
 }
 
-// topicsThat returns the topics of the exposures that held one of some things, or of all, sorted.
-func (r *incidentRecord) topicsThat(held ...string) []string {
+// topicsThat returns the topics of the answers that held one of some things, or of all, sorted.
+func (r *record) topicsThat(held ...string) []string {
 	lists := [][]string{}
-	for _, x := range r.exposures {
-		if len(held) == 0 || slices.Contains(held, x.held) {
-			lists = append(lists, x.topics)
+	for _, x := range r.BadAnswers {
+		if len(held) == 0 || slices.Contains(held, x.Held) {
+			lists = append(lists, x.Topics)
 		}
 	}
 	return sortedOnce(slices.Concat(lists...))
 }
 
-// exposuresOf returns the exposures that name a topic.
-func (r *incidentRecord) exposuresOf(topic string) []*exposure {
-	var exposures []*exposure
-	for i := range r.exposures {
-		if _, found := slices.BinarySearch(r.exposures[i].topics, topic); found {
-			exposures = append(exposures, &r.exposures[i])
+// badAnswersOf returns the answers that name a topic.
+func (r *record) badAnswersOf(topic string) []*badAnswer {
+	var answers []*badAnswer
+	for i := range r.BadAnswers {
+		if _, found := slices.BinarySearch(r.BadAnswers[i].Topics, topic); found {
+			answers = append(answers, &r.BadAnswers[i])
 		}
 	}
-	return exposures
+	return answers
 }
 
 // size is roughly the record's memory, in units of 16 bytes.
-func (r *incidentRecord) size() int {
-	size := exposureSize * (1 + len(r.faults) + len(r.steps) + len(r.exposures))
-	for _, x := range r.exposures {
-		size += topicsSize(x.topics)
+func (r *record) size() int {
+	size := answerSize * (1 + len(r.Faults) + len(r.Steps) + len(r.BadAnswers))
+	for _, x := range r.BadAnswers {
+		size += topicsSize(x.Topics)
 	}
 	return size
 }

@@ -13,12 +13,12 @@ import (
 //
 // Sizes are counted in units of 16 bytes.
 const (
-	exposureSize  = 32 // without its topics
+	answerSize  = 32 // without its topics
 	openTopicSize = 4  // a topic that has not recovered
 
 	// The tracker tidies up after steps that may have added this much.
-	tidyAfter = 100_000
-	// An incident's repeated exposures are merged when they take more than this.
+	checkSizeAfter = 100_000
+	// An incident's repeated answers are merged when they take more than this.
 	maxExactSize = 200_000
 	// All open incidents together may take this much, and enough more for the failure of every broker at once.
 	baseOpenSize     = 1_000_000
@@ -35,26 +35,26 @@ func topicsSize(topics []string) int {
 	return bytes / 16
 }
 
-// tidy keeps the open incidents within their bounds. It follows each step.
-func (t *incidentTracker) tidy(c *tableChange) {
-	t.untidy += exposureSize + openTopicSize*len(c.topics)
-	if t.untidy < tidyAfter {
+// keepWithinLimits keeps the open incidents within their bounds. It follows each step.
+func (t *tracker) keepWithinLimits(c *tableChange) {
+	t.Grown += answerSize + openTopicSize*len(c.topics)
+	if t.Grown < checkSizeAfter {
 		return
 	}
-	t.untidy = 0
+	t.Grown = 0
 
 	total := 0
-	for _, in := range t.open {
+	for _, in := range t.Open {
 		t.settle(in)
 		total += in.size()
 	}
-	if total > t.mostOpen {
-		t.mostOpen = max(t.mostOpen, openSizeFor(c.before), openSizeFor(c.after))
+	if total > t.MostOpen {
+		t.MostOpen = max(t.MostOpen, openSizeFor(c.before), openSizeFor(c.after))
 	}
-	for total > t.mostOpen {
-		largest := slices.MaxFunc(t.open, func(a, b *openIncident) int { return a.size() - b.size() })
+	for total > t.MostOpen {
+		largest := slices.MaxFunc(t.Open, func(a, b *openIncident) int { return a.size() - b.size() })
 		total -= largest.size()
-		largest.tooLarge = true
+		largest.TooLarge = true
 		t.giveUp(largest, c.Time.UTC())
 	}
 }
@@ -69,98 +69,98 @@ func openSizeFor(state *projections.State) int {
 
 // size counts what the incident holds. Names that the tables had too are counted without their text.
 func (in *openIncident) size() int {
-	size := in.settledSize + exposureSize*len(in.faults)
+	size := in.SettledSize + answerSize*len(in.Faults)
 	for _, d := range in.damages {
-		size += exposureSize + openTopicSize*len(d.open.names)
-		for _, x := range d.mended {
-			size += exposureSize + len(x.topics)
+		size += answerSize + openTopicSize*len(d.Open.Names)
+		for _, x := range d.Recovered {
+			size += answerSize + len(x.Topics)
 		}
 	}
 	return size
 }
 
-// settle turns the damages that can no longer change into plain exposures, and merges those if they are too many.
-func (t *incidentTracker) settle(in *openIncident) {
-	in.damages = slices.DeleteFunc(in.damages, func(d *damage) bool {
-		if d.open.size > 0 {
+// settle turns the damages that can no longer change into plain answers, and merges those if they are too many.
+func (t *tracker) settle(in *openIncident) {
+	in.damages = slices.DeleteFunc(in.damages, func(d *topicOutage) bool {
+		if d.Open.Size > 0 {
 			return false
 		}
-		if fault := t.faulty[d.group]; fault != nil && slices.Contains(fault.written, d) {
+		if fault := t.faulty[d.Group]; fault != nil && slices.Contains(fault.written, d) {
 			return false // its broker may yet come back
 		}
-		for _, x := range d.exposures() {
-			in.settled = append(in.settled, x)
-			in.settledSize += exposureSize + topicsSize(x.topics)
+		for _, x := range d.badAnswers() {
+			in.Settled = append(in.Settled, x)
+			in.SettledSize += answerSize + topicsSize(x.Topics)
 		}
-		d.mended = nil
+		d.Recovered = nil
 		return true
 	})
-	if in.settledSize > max(maxExactSize, 2*in.mergedSize) {
+	if in.SettledSize > max(maxExactSize, 2*in.MergedSize) {
 		in.mergeRepeats()
 		t.dropRepeatedFaults(in)
 	}
 }
 
-// mergeRepeats makes one exposure of those that are of one kind and group, if they mostly repeat each other.
+// mergeRepeats makes one answer of those that are of one kind and group, if they mostly repeat each other.
 func (in *openIncident) mergeRepeats() {
 	type kind struct{ held, group string }
 	var kinds []kind
-	byKind := map[kind][]exposure{}
-	for _, x := range in.settled {
-		k := kind{held: x.held, group: x.group}
+	byKind := map[kind][]badAnswer{}
+	for _, x := range in.Settled {
+		k := kind{held: x.Held, group: x.Group}
 		if byKind[k] == nil {
 			kinds = append(kinds, k)
 		}
 		byKind[k] = append(byKind[k], x)
 	}
 
-	in.settled = nil
+	in.Settled = nil
 	for _, k := range kinds {
 		if all, repeats := merged(byKind[k]); repeats {
-			in.settled = append(in.settled, all)
-			in.merged = true
+			in.Settled = append(in.Settled, all)
+			in.Merged = true
 		} else {
-			in.settled = append(in.settled, byKind[k]...)
+			in.Settled = append(in.Settled, byKind[k]...)
 		}
 	}
-	in.settledSize = 0
-	for _, x := range in.settled {
-		in.settledSize += exposureSize + topicsSize(x.topics)
+	in.SettledSize = 0
+	for _, x := range in.Settled {
+		in.SettledSize += answerSize + topicsSize(x.Topics)
 	}
-	in.mergedSize = in.settledSize
+	in.MergedSize = in.SettledSize
 }
 
-// merged returns an exposure that spans some that have ended, and whether a topic is in several of them on average.
-func merged(exposures []exposure) (all exposure, repeats bool) {
-	all = exposures[0]
-	all.except = nil
+// merged returns an answer that spans some that have ended, and whether a topic is in several of them on average.
+func merged(answers []badAnswer) (all badAnswer, repeats bool) {
+	all = answers[0]
+	all.Except = nil
 	topics := map[string]bool{}
 	names := 0
-	for _, x := range exposures {
-		for _, topic := range x.topics {
+	for _, x := range answers {
+		for _, topic := range x.Topics {
 			topics[topic] = true
 		}
-		names += len(x.topics)
-		if x.handedOut.from.seq < all.handedOut.from.seq {
-			all.handedOut.from = x.handedOut.from
+		names += len(x.Topics)
+		if x.HandedOut.From.Seq < all.HandedOut.From.Seq {
+			all.HandedOut.From = x.HandedOut.From
 		}
-		if x.handedOut.to.seq >= all.handedOut.to.seq {
-			all.handedOut.to = x.handedOut.to
-			all.back = x.back
+		if x.HandedOut.To.Seq >= all.HandedOut.To.Seq {
+			all.HandedOut.To = x.HandedOut.To
+			all.Back = x.Back
 		}
-		all.from = query.EarlierOf(all.from, x.from)
+		all.From = query.EarlierOf(all.From, x.From)
 	}
-	all.topics = slices.Sorted(maps.Keys(topics))
+	all.Topics = slices.Sorted(maps.Keys(topics))
 	return all, names >= 2*len(topics)
 }
 
 // dropRepeatedFaults keeps, of the faults that are over, only the first of each broker and cause.
-func (t *incidentTracker) dropRepeatedFaults(in *openIncident) {
+func (t *tracker) dropRepeatedFaults(in *openIncident) {
 	seen := map[groupFault]bool{}
-	in.faults = slices.DeleteFunc(in.faults, func(f *openFault) bool {
-		key := groupFault{cause: f.cause, broker: f.broker, namesake: f.namesake}
+	in.Faults = slices.DeleteFunc(in.Faults, func(f *openFault) bool {
+		key := groupFault{Cause: f.Cause, Broker: f.Broker, Namesake: f.Namesake}
 		repeated := seen[key]
 		seen[key] = true
-		return repeated && t.faulty[f.broker.Name] != f
+		return repeated && t.faulty[f.Broker.Name] != f
 	})
 }

@@ -12,7 +12,7 @@ import (
 
 // trackedTables feeds a tracker as a scan does, with one event a second.
 type trackedTables struct {
-	*incidentTracker
+	*tracker
 	state *projections.State
 	seq   uint64
 }
@@ -39,7 +39,7 @@ func (t *trackedTables) visit(group, prefix string, topics int) {
 }
 
 func withOneMasterAway() *trackedTables {
-	t := &trackedTables{incidentTracker: newIncidentTracker(), state: projections.Empty()}
+	t := &trackedTables{tracker: newTracker(), state: projections.Empty()}
 	t.visit("away", "away", 2)
 	return t
 }
@@ -58,8 +58,8 @@ func TestAnOpenIncidentDoesNotGrowWithReconnects(t *testing.T) {
 			t.Fatalf("%d incidents, the first of size %d", len(records), r.size())
 		}
 		want := "away and flapping went without a goodbye; " + words.Count(topics+2, "topic") + " had no route"
-		if r.Summary != want || !r.merged {
-			t.Errorf("the summary is %q, and merged is %v", r.Summary, r.merged)
+		if r.Summary != want || !r.Merged {
+			t.Errorf("the summary is %q, and merged is %v", r.Summary, r.Merged)
 		}
 		// Each topic's trouble still runs from the first loss, and has not ended.
 		for _, hit := range r.hitTopics() {
@@ -76,7 +76,7 @@ func TestAnIncidentOfEverNewTopicsIsGivenUp(t *testing.T) {
 	for i := range 50 {
 		tables.visit("flapping", fmt.Sprint(i), 4000)
 	}
-	if len(tables.finished) == 0 || !tables.finished[0].tooLarge || len(tables.hurt) > baseOpenSize/openTopicSize/2 {
-		t.Errorf("%d incidents have ended, and %d topics are followed", len(tables.finished), len(tables.hurt))
+	if len(tables.Finished) == 0 || !tables.Finished[0].TooLarge || len(tables.hurt) > baseOpenSize/openTopicSize/2 {
+		t.Errorf("%d incidents have ended, and %d topics are followed", len(tables.Finished), len(tables.hurt))
 	}
 }

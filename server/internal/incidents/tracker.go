@@ -22,30 +22,30 @@ const (
 	maxPausedGroups = 10_000
 )
 
-// incidentTracker turns changes of the tables into incidents. It has no clock and does no I/O.
+// tracker turns changes of the tables into incidents. It has no clock and does no I/O.
 //
 // A master that hangs or is lost is always a fault, until its group has a healthy master again. Any other event is a
 // fault only if it hurts a topic: leaves one that took writes with no route or no write queue. Topics that RocketMQ makes
 // for itself never count. An incident ends when its faults and its topics are all mended.
-type incidentTracker struct {
-	open     []*openIncident   // oldest first
-	finished []*incidentRecord // in the order of their ends
+type tracker struct {
+	Open     []*openIncident   // oldest first
+	Finished []*record // in the order of their ends
 
 	faulty map[string]*openFault // by group
-	hurt   map[string]*damage    // by topic
-	pauses map[string][]stretch  // by group: when it took no writes, oldest first
+	hurt   map[string]*topicOutage    // by topic
+	Pauses map[string][]span  // by group: when it took no writes, oldest first
 
 	contested map[event.Broker]*openIncident // by namesake
 
-	untidy   int // how much the open incidents may have grown since tidy last looked at them
-	mostOpen int // the size that they may have together
+	Grown   int // how much the open incidents may have grown since tidy last looked at them
+	MostOpen int // the size that they may have together
 }
 
-func newIncidentTracker() *incidentTracker {
-	return &incidentTracker{
+func newTracker() *tracker {
+	return &tracker{
 		faulty:    map[string]*openFault{},
-		hurt:      map[string]*damage{},
-		pauses:    map[string][]stretch{},
+		hurt:      map[string]*topicOutage{},
+		Pauses:    map[string][]span{},
 		contested: map[event.Broker]*openIncident{},
 	}
 }
@@ -61,7 +61,7 @@ type tableChange struct {
 	incident       *openIncident // the one that the event's new faults belong to; nil until there is one
 }
 
-func (t *incidentTracker) step(c *tableChange) {
+func (t *tracker) step(c *tableChange) {
 	t.giveUpBefore(c.Time)
 	c.groups, c.topics = projections.Affected(c.before, c.after, c.Event)
 	if suspected, ok := c.Data.(*event.Suspected); ok {
@@ -73,7 +73,7 @@ func (t *incidentTracker) step(c *tableChange) {
 
 	faults := faultsOf(c)
 	for _, f := range faults {
-		if f.cause == causeHung || f.cause == causeLost {
+		if f.Cause == causeHung || f.Cause == causeLost {
 			t.addFault(c, f)
 		}
 	}
@@ -84,114 +84,114 @@ func (t *incidentTracker) step(c *tableChange) {
 		t.notePause(c, group)
 	}
 
-	for _, in := range slices.Clone(t.open) {
+	for _, in := range slices.Clone(t.Open) {
 		if query.MayEndOutage(c.Event) || c.Kind() == event.NodeStopped {
-			in.note(c.Event)
+			in.addStep(c.Event)
 		}
-		if in.unmended == 0 {
+		if in.Unresolved == 0 {
 			t.finish(in, c.Time.UTC())
 		}
 	}
-	t.tidy(c)
+	t.keepWithinLimits(c)
 }
 
 // incidentFor returns the incident that a new fault joins or begins.
-func (t *incidentTracker) incidentFor(c *tableChange, f groupFault) *openIncident {
+func (t *tracker) incidentFor(c *tableChange, f groupFault) *openIncident {
 	if c.incident != nil {
 		return c.incident
 	}
-	for _, in := range slices.Backward(t.open) {
-		first := in.faults[0]
-		if first.cause == causeNamesake {
+	for _, in := range slices.Backward(t.Open) {
+		first := in.Faults[0]
+		if first.Cause == causeNamesake {
 			continue
 		}
 		within := joinWithin
-		if f.cause == causeHung && first.cause == causeHung && c.Kind() != event.BrokerSuspected {
+		if f.Cause == causeHung && first.Cause == causeHung && c.Kind() != event.BrokerSuspected {
 			within = hungJoinWithin
 		}
 		// Most deletions are meant, and are never mended. They must not keep another incident open.
-		if c.Time.Sub(in.lastJoin) <= within && (f.cause == causeDeleted) == (first.cause == causeDeleted) {
+		if c.Time.Sub(in.LastJoin) <= within && (f.Cause == causeDeleted) == (first.Cause == causeDeleted) {
 			c.incident = in
 			break
 		}
 	}
 	if c.incident == nil {
 		c.incident = &openIncident{first: event.Event{Seq: c.Seq, ID: c.ID, Time: c.Time}}
-		t.open = append(t.open, c.incident)
+		t.Open = append(t.Open, c.incident)
 	}
-	c.incident.lastJoin = c.Time
+	c.incident.LastJoin = c.Time
 	return c.incident
 }
 
 // addFault returns the incident of the fault. A suspect that is then removed is one fault, and not two.
-func (t *incidentTracker) addFault(c *tableChange, f groupFault) *openIncident {
-	group := f.broker.Name
-	if earlier := t.faulty[group]; earlier != nil && earlier.broker == f.broker {
+func (t *tracker) addFault(c *tableChange, f groupFault) *openIncident {
+	group := f.Broker.Name
+	if earlier := t.faulty[group]; earlier != nil && earlier.Broker == f.Broker {
 		return earlier.incident
 	}
 	in := t.incidentFor(c, f)
-	in.note(c.Event)
-	if slices.ContainsFunc(in.faults, func(o *openFault) bool { return o.written == nil && o.cause == f.cause && o.broker == f.broker }) {
+	in.addStep(c.Event)
+	if slices.ContainsFunc(in.Faults, func(o *openFault) bool { return o.written == nil && o.Cause == f.Cause && o.Broker == f.Broker }) {
 		return in
 	}
 	fault := &openFault{groupFault: f, incident: in}
-	in.faults = append(in.faults, fault)
-	if f.broker.Addr == "" {
+	in.Faults = append(in.Faults, fault)
+	if f.Broker.Addr == "" {
 		return in
 	}
 
 	t.faulty[group] = fault
-	in.unmended++
+	in.Unresolved++
 	t.findWritten(c, fault)
 	return in
 }
 
 // findWritten finds the topics whose routes wrote to a master when its fault began.
-func (t *incidentTracker) findWritten(c *tableChange, f *openFault) {
-	g := c.before.Group(f.broker.Name)
-	longAgo := func(p point) bool { return f.began.Sub(p.time) > lookups.Lapse } // every client has polled since
-	pauses := slices.DeleteFunc(slices.Clone(t.pauses[g.Name]), func(s stretch) bool { return s.ended() && longAgo(s.to) })
-	written := f.incident.newDamage(exposure{held: f.cause, group: g.Name, except: pauses, from: f.began})
-	f.written = []*damage{written}
+func (t *tracker) findWritten(c *tableChange, f *openFault) {
+	g := c.before.Group(f.Broker.Name)
+	longAgo := func(p point) bool { return f.Began.Sub(p.Time) > lookups.Lapse } // every client has polled since
+	pauses := slices.DeleteFunc(slices.Clone(t.Pauses[g.Name]), func(s span) bool { return s.ended() && longAgo(s.To) })
+	written := f.incident.newOutage(badAnswer{Held: f.Cause, Group: g.Name, Except: pauses, From: f.Began})
+	f.written = []*topicOutage{written}
 
 	// Clients may still hold a route from before a drain that is recent, or that came after the broker hung.
 	var drained point
-	if n := len(pauses); n > 0 && !pauses[n-1].ended() && !longAgo(pauses[n-1].from) {
-		drained = pauses[n-1].from
+	if n := len(pauses); n > 0 && !pauses[n-1].ended() && !longAgo(pauses[n-1].From) {
+		drained = pauses[n-1].From
 	}
 	master, _ := c.after.Group(g.Name).Member(event.MasterID)
 	for topic, entry := range c.before.EntriesOf(g.Name) {
 		switch _, write := routes.UsableQueues(g, entry); {
 		case projections.OwnTopic(topic, &g.Group):
-		case write > 0 && master != f.broker && drained.seq == 0:
-			written.mend(topic, pointOf(c.Event)) // as judgeWritten would, without listing them twice
+		case write > 0 && master != f.Broker && drained.Seq == 0:
+			written.recover(topic, pointOf(c.Event)) // as judgeWritten would, without listing them twice
 		case write > 0:
-			written.open.add(topic)
-		case entry.Wiped && entry.Reported.Perm&event.PermWrite != 0 && drained.seq != 0:
-			written.mend(topic, drained)
+			written.Open.add(topic)
+		case entry.Wiped && entry.Reported.Perm&event.PermWrite != 0 && drained.Seq != 0:
+			written.recover(topic, drained)
 		}
 	}
 }
 
 // judgeTopics finds the topics that the event hurt, and those that it mended.
-func (t *incidentTracker) judgeTopics(c *tableChange, faults []groupFault) {
+func (t *tracker) judgeTopics(c *tableChange, faults []groupFault) {
 	type beginning struct {
 		incident *openIncident
 		held     string
 	}
-	begun := map[beginning]*damage{}
+	begun := map[beginning]*topicOutage{}
 	blamed := map[string]*openIncident{} // by group
 
 	for _, topic := range c.topics {
 		held := troubleOf(c.after, topic)
 		var in *openIncident
 		switch earlier := t.hurt[topic]; {
-		case earlier != nil && earlier.held != held:
+		case earlier != nil && earlier.Held != held:
 			in = earlier.incident
-			earlier.mend(topic, pointOf(c.Event))
+			earlier.recover(topic, pointOf(c.Event))
 			delete(t.hurt, topic)
-			in.unmended--
-			in.note(c.Event)
+			in.Unresolved--
+			in.addStep(c.Event)
 		case earlier == nil && held != "":
 			in = t.blame(c, faults, topic, blamed)
 		}
@@ -201,17 +201,17 @@ func (t *incidentTracker) judgeTopics(c *tableChange, faults []groupFault) {
 
 		key := beginning{incident: in, held: held}
 		if begun[key] == nil {
-			begun[key] = in.newDamage(exposure{held: held, handedOut: stretch{from: pointOf(c.Event)}, from: c.Time.UTC()})
+			begun[key] = in.newOutage(badAnswer{Held: held, HandedOut: span{From: pointOf(c.Event)}, From: c.Time.UTC()})
 		}
-		begun[key].open.add(topic)
+		begun[key].Open.add(topic)
 		t.hurt[topic] = begun[key]
-		in.unmended++
+		in.Unresolved++
 	}
 }
 
 // blame adds the faults that took a topic's write queues, and returns their incident. It returns nil if the topic had
 // none, or is RocketMQ's own.
-func (t *incidentTracker) blame(c *tableChange, faults []groupFault, topic string, blamed map[string]*openIncident) *openIncident {
+func (t *tracker) blame(c *tableChange, faults []groupFault, topic string, blamed map[string]*openIncident) *openIncident {
 	var in *openIncident
 	for g, entry := range c.before.Parts(c.before.Entries(topic), false) {
 		if _, write := routes.UsableQueues(g, *entry); write == 0 {
@@ -220,7 +220,7 @@ func (t *incidentTracker) blame(c *tableChange, faults []groupFault, topic strin
 		if projections.OwnTopic(topic, &g.Group) {
 			return nil
 		}
-		i := slices.IndexFunc(faults, func(f groupFault) bool { return f.broker.Name == g.Name })
+		i := slices.IndexFunc(faults, func(f groupFault) bool { return f.Broker.Name == g.Name })
 		if i < 0 {
 			continue
 		}
@@ -247,7 +247,7 @@ func troubleOf(state *projections.State, topic string) string {
 }
 
 // judgeFaults follows the groups whose master is at fault, until they are healthy again.
-func (t *incidentTracker) judgeFaults(c *tableChange) {
+func (t *tracker) judgeFaults(c *tableChange) {
 	// Whatever makes a group healthy, a registration or the end of a suspicion, has it among the event's groups.
 	for _, group := range c.groups {
 		fault := t.faulty[group]
@@ -257,26 +257,26 @@ func (t *incidentTracker) judgeFaults(c *tableChange) {
 		master, hasMaster := c.after.Group(group).Member(event.MasterID)
 		_, suspect := c.after.Suspicion(group)
 		healthy := hasMaster && !suspect
-		fault.judgeWritten(c, !healthy && master == fault.broker)
-		fault.incident.note(c.Event)
+		fault.judgeWritten(c, !healthy && master == fault.Broker)
+		fault.incident.addStep(c.Event)
 		if !healthy {
 			continue
 		}
 
-		if master.Addr == fault.broker.Addr {
+		if master.Addr == fault.Broker.Addr {
 			for _, d := range fault.written {
-				d.back = c.Time.UTC()
+				d.Back = c.Time.UTC()
 			}
 		}
 		delete(t.faulty, group)
-		fault.incident.unmended--
+		fault.incident.Unresolved--
 	}
 }
 
 // judgeWritten finds the routes that no longer write to the faulty master, and those that do so again. Suspicion gives a
 // topic back when its other brokers fail too.
 func (f *openFault) judgeWritten(c *tableChange, stillRouted bool) {
-	g := c.after.Group(f.broker.Name)
+	g := c.after.Group(f.Broker.Name)
 	writes := func(topic string) bool {
 		if !stillRouted {
 			return false
@@ -286,71 +286,71 @@ func (f *openFault) judgeWritten(c *tableChange, stillRouted bool) {
 		return write > 0
 	}
 	for _, d := range f.written {
-		for topic := range d.open.all() {
+		for topic := range d.Open.all() {
 			if !writes(topic) {
-				d.mend(topic, pointOf(c.Event))
+				d.recover(topic, pointOf(c.Event))
 			}
 		}
 	}
 
-	var again *damage
+	var again *topicOutage
 	for _, topic := range c.topics {
 		if !writes(topic) || f.isWritten(topic) || projections.OwnTopic(topic, &g.Group) {
 			continue
 		}
 		if again == nil {
-			again = f.incident.newDamage(exposure{
-				held:      f.cause,
-				group:     g.Name,
-				handedOut: stretch{from: pointOf(c.Event)},
-				from:      c.Time.UTC(),
+			again = f.incident.newOutage(badAnswer{
+				Held:      f.Cause,
+				Group:     g.Name,
+				HandedOut: span{From: pointOf(c.Event)},
+				From:      c.Time.UTC(),
 			})
 			f.written = append(f.written, again)
 		}
-		again.open.add(topic)
+		again.Open.add(topic)
 	}
 }
 
 // notePause keeps when a group took no writes. A client that was given its route then holds none that writes to it.
-func (t *incidentTracker) notePause(c *tableChange, group string) {
+func (t *tracker) notePause(c *tableChange, group string) {
 	takesWrites := func(state *projections.State) bool {
 		g := state.Group(group)
 		return g.HasMaster() && !g.Wiped && g.WithheldTopics() == 0
 	}
-	pauses := t.pauses[group]
+	pauses := t.Pauses[group]
 	switch before, after := takesWrites(c.before), takesWrites(c.after); {
 	case before == after:
 		return
 	case before:
-		pauses = append(pauses, stretch{from: pointOf(c.Event)})
+		pauses = append(pauses, span{From: pointOf(c.Event)})
 	case len(pauses) == 0:
-		pauses = []stretch{{to: pointOf(c.Event)}}
+		pauses = []span{{To: pointOf(c.Event)}}
 	default:
-		pauses[len(pauses)-1].to = pointOf(c.Event)
+		pauses[len(pauses)-1].To = pointOf(c.Event)
 	}
-	if len(t.pauses) >= maxPausedGroups {
-		clear(t.pauses)
+	if len(t.Pauses) >= maxPausedGroups {
+		clear(t.Pauses)
 	}
-	t.pauses[group] = pauses[max(0, len(pauses)-pausesKept):]
+	t.Pauses[group] = pauses[max(0, len(pauses)-pausesKept):]
 }
 
 // giveUpBefore ends the incidents that have been followed for long enough.
-func (t *incidentTracker) giveUpBefore(now time.Time) {
-	for len(t.open) > 0 && t.open[0].deadline().Before(now) {
-		t.giveUp(t.open[0], t.open[0].deadline())
+func (t *tracker) giveUpBefore(now time.Time) {
+	for len(t.Open) > 0 && t.Open[0].deadline().Before(now) {
+		t.giveUp(t.Open[0], t.Open[0].deadline())
 	}
 }
 
 // giveUp ends an incident that is not mended.
-func (t *incidentTracker) giveUp(in *openIncident, end time.Time) {
+func (t *tracker) giveUp(in *openIncident, end time.Time) {
 	t.finish(in, end)
-	for _, f := range in.faults {
-		if t.faulty[f.broker.Name] == f {
-			delete(t.faulty, f.broker.Name)
+	for _, f := range in.Faults {
+		if t.faulty[f.Broker.Name] == f {
+			delete(t.faulty, f.Broker.Name)
 		}
 	}
 	for _, d := range in.damages {
-		for topic := range d.open.all() {
+		for topic := range d.Open.all() {
 			if t.hurt[topic] == d {
 				delete(t.hurt, topic)
 			}
@@ -358,16 +358,16 @@ func (t *incidentTracker) giveUp(in *openIncident, end time.Time) {
 	}
 }
 
-func (t *incidentTracker) finish(in *openIncident, end time.Time) {
-	t.open = slices.DeleteFunc(t.open, func(other *openIncident) bool { return other == in })
-	t.finished = append(t.finished, in.record(end))
+func (t *tracker) finish(in *openIncident, end time.Time) {
+	t.Open = slices.DeleteFunc(t.Open, func(other *openIncident) bool { return other == in })
+	t.Finished = append(t.Finished, in.toRecord(end))
 }
 
 // records returns every incident, as it stands.
-func (t *incidentTracker) records() []*incidentRecord {
-	records := slices.Clone(t.finished)
-	for _, in := range t.open {
-		records = append(records, in.record(time.Time{}))
+func (t *tracker) records() []*record {
+	records := slices.Clone(t.Finished)
+	for _, in := range t.Open {
+		records = append(records, in.toRecord(time.Time{}))
 	}
 	return records
 }

@@ -60,19 +60,19 @@ var faultPhrases = map[string]string{
 	causeNode:       "this node dropped its old routes of %s",
 }
 
-func (r *incidentRecord) summary() string {
+func (r *record) summary() string {
 	var causes []string
 	groups := map[string][]string{}
 	var clauses []string
-	for _, f := range r.faults {
-		if f.cause == causeNamesake {
-			clauses = append(clauses, fmt.Sprintf("%s claimed the name of %s, and was kept out", f.namesake, words.Broker(f.broker)))
+	for _, f := range r.Faults {
+		if f.Cause == causeNamesake {
+			clauses = append(clauses, fmt.Sprintf("%s claimed the name of %s, and was kept out", f.Namesake, words.Broker(f.Broker)))
 			continue
 		}
-		if groups[f.cause] == nil {
-			causes = append(causes, f.cause)
+		if groups[f.Cause] == nil {
+			causes = append(causes, f.Cause)
 		}
-		groups[f.cause] = append(groups[f.cause], f.broker.Name)
+		groups[f.Cause] = append(groups[f.Cause], f.Broker.Name)
 	}
 	for _, cause := range causes {
 		slices.Sort(groups[cause])
@@ -91,19 +91,19 @@ func (r *incidentRecord) summary() string {
 }
 
 // timeline adds to the events what only hindsight and the record of clients show.
-func (r *incidentRecord) timeline(clients []HitClient) []IncidentStep {
+func (r *record) timeline(clients []HitClient) []IncidentStep {
 	var steps []IncidentStep
 	add := func(at time.Time, format string, args ...any) {
 		steps = append(steps, IncidentStep{Time: at, Text: fmt.Sprintf(format, args...)})
 	}
-	for _, f := range atMost(r.faults, maxIncidentSteps) {
-		if f.cause == causeHung {
-			add(f.began, "%s gave its last sign of life", words.Broker(f.broker))
+	for _, f := range atMost(r.Faults, maxIncidentSteps) {
+		if f.Cause == causeHung {
+			add(f.Began, "%s gave its last sign of life", words.Broker(f.Broker))
 		}
 	}
-	steps = append(steps, r.steps...)
-	if r.moreSteps > 0 {
-		add(r.steps[len(r.steps)-2].Time, "left out here: %s", words.Count(r.moreSteps, "event"))
+	steps = append(steps, r.Steps...)
+	if r.MoreSteps > 0 {
+		add(r.Steps[len(r.Steps)-2].Time, "left out here: %s", words.Count(r.MoreSteps, "event"))
 	}
 
 	var served []time.Time // the latest first
@@ -118,7 +118,7 @@ func (r *incidentRecord) timeline(clients []HitClient) []IncidentStep {
 		add(served[len(served)-1], "the first of %d clients got a good route", len(served))
 		add(served[0], "the last of %d clients got a good route", len(served))
 	}
-	if r.tooLarge {
+	if r.TooLarge {
 		add(r.End, "not followed further, because it has too many topics; later faults are new incidents")
 	} else if r.Unmended {
 		add(r.End, "not mended after %s, and not followed further", words.Lasting(followedFor))
@@ -127,16 +127,16 @@ func (r *incidentRecord) timeline(clients []HitClient) []IncidentStep {
 	return steps
 }
 
-func (r *incidentRecord) notKnown() []string {
+func (r *record) notKnown() []string {
 	notes := []string{
 		"Whether any send was lost or late. A NameServer sees the routes that it hands out, and no sends.",
 		"What the other nodes saw. A Java client stays with one node. A Go client asks each in turn, so it may have had a good route sooner.",
 		"Which clients are producers. A consumer asks for the same routes, and reads from a broker that is out of writes.",
 	}
-	if slices.ContainsFunc(r.faults, func(f groupFault) bool { return f.cause == causeHung }) {
+	if slices.ContainsFunc(r.Faults, func(f groupFault) bool { return f.Cause == causeHung }) {
 		notes = append(notes, "Exactly when a broker hung, and why. The start is its last sign of life. A broken network to this node looks the same.")
 	}
-	if r.merged {
+	if r.Merged {
 		notes = append(notes, "Whether each listed client was hit. The same topics failed so often that their "+
 			"failures are joined, so a client that asked between two of them is listed too.")
 	}

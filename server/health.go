@@ -19,7 +19,7 @@ import (
 
 func (s *Server) startHealth() {
 	events := query.NewSource(s.store, s.live)
-	s.history = local.New(events, clients.New(events, s.clients.recorder, s.state))
+	s.history = local.New(events, clients.New(events, s.clients.recorder, s.state), s.cfg.ForgetLostAfter)
 	s.health = s.history.Watch(monitor.Config{
 		Store:       s.store,
 		State:       s.state,

@@ -133,6 +133,22 @@ func (s *Server) run(work func(context.Context)) {
 	})
 }
 
+// runBriefly is run for work that can hang with the disk. Close waits only a moment for it to end.
+func (s *Server) runBriefly(work func(context.Context)) {
+	s.run(func(ctx context.Context) {
+		ended := make(chan struct{})
+		go func() {
+			defer close(ended)
+			work(ctx)
+		}()
+		<-ctx.Done()
+		select {
+		case <-ended:
+		case <-time.After(time.Second):
+		}
+	})
+}
+
 // start does all that can be refused before it records an event.
 func (s *Server) start(ctx context.Context) error {
 	queue := logqueue.New(s.cfg.Logger.Handler())
@@ -173,6 +189,7 @@ func (s *Server) start(ctx context.Context) error {
 	}
 	s.serve()
 	s.run(s.health.Run)
+	s.runBriefly(s.history.KeepUp)
 	return nil
 }
 

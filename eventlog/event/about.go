@@ -199,3 +199,9 @@ func (e Event) Topics() iter.Seq[string] {
 		}
 	}
 }
+
+// ImportIdentity is the caller's identity in the events that "routelog import" writes.
+const ImportIdentity = "import"
+
+// Imported reports whether "routelog import" wrote the event, which it does while no node is running.
+func (e Event) Imported() bool { return e.Caller == Caller{Identity: ImportIdentity} }

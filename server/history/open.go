@@ -17,7 +17,7 @@ func Open(dataDir string) (History, error) {
 	if err != nil {
 		return nil, err
 	}
-	return local.New(events, clients.Open(events, dataDir)), nil
+	return local.New(events, clients.Open(events, dataDir), 0), nil
 }
 
 // VerifyBackup checks a backup as History.Verify checks a node.

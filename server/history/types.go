@@ -4,6 +4,7 @@ import (
 	"github.com/routelog/routelog/server/internal/clients"
 	"github.com/routelog/routelog/server/internal/explain"
 	"github.com/routelog/routelog/server/internal/incidents"
+	"github.com/routelog/routelog/server/internal/lifecycle"
 	"github.com/routelog/routelog/server/internal/monitor"
 	"github.com/routelog/routelog/server/internal/query"
 	"github.com/routelog/routelog/server/internal/timeline"
@@ -25,7 +26,7 @@ type (
 	Filter        = query.Filter
 	Live          = query.Live
 	Moment        = query.Moment
-	Outage        = query.Outage
+	Outage        = lifecycle.Outage
 	Page          = query.Page
 	Peer          = query.Peer
 	PeerMark      = query.PeerMark

@@ -61,7 +61,7 @@ func (w *world) open(options snapshots.Options) {
 // fresh returns the history of the running node, with nothing cached.
 func (w *world) fresh() *local.History {
 	events := query.NewSource(w.store, func() history.Live { return *w.live.Load() })
-	return local.New(events, clients.New(events, nil, nil))
+	return local.New(events, clients.New(events, nil, nil), 0)
 }
 
 // remote returns the same history, read over HTTP.

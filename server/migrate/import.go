@@ -67,7 +67,7 @@ func decide(state *projections.State, files *apacheFiles) ([]event.Event, *proje
 			if refused, ok := payload.(*event.Refused); ok {
 				return nil, nil, fmt.Errorf("nothing was imported: %s", refused.Reason)
 			}
-			e := event.Event{Time: time.Now(), Caller: event.Caller{Identity: "import"}, Data: payload}
+			e := event.Event{Time: time.Now(), Caller: event.Caller{Identity: event.ImportIdentity}, Data: payload}
 			events = append(events, e)
 			state = projections.Apply(state, e)
 		}

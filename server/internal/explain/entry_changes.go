@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/server/internal/lifecycle"
 	"github.com/routelog/routelog/server/internal/lookups"
 	"github.com/routelog/routelog/server/internal/words"
 )
@@ -51,16 +52,11 @@ const detailedChanges = 2
 
 // agentOf names what was behind an event that wrote or dropped an entry.
 func agentOf(e event.Event) string {
-	switch d := e.Data.(type) {
-	case *event.Registered:
+	if d, ok := e.Data.(*event.Registered); ok {
 		return "a registration of " + words.Broker(d.Broker)
-	case *event.Rebased:
+	}
+	if e.Kind() == event.NodeRebased {
 		return "the replacement of the tables"
-	case *event.Heartbeat, *event.Unregistered, *event.Expired, *event.Closed, *event.Refused, *event.TopicAdded,
-		*event.TopicRemoved, *event.Retracted, *event.WriteWiped, *event.WriteAdded, *event.KeyPut, *event.KeyDeleted,
-		*event.Configured, *event.Started, *event.Stopped,
-		*event.Suspected, *event.Cleared, *event.Drained, *event.Undrained, *event.Contested:
-		// Whoever sent these is behind them.
 	}
 	return words.Sender(e)
 }
@@ -83,13 +79,13 @@ func (change entryChange) describe(groups []string) string {
 		}
 		return fmt.Sprintf("It was deleted by %s in event %d, and brought back on %s by %s.", words.Sender(change.undoes), change.undoes.Seq, names, by)
 	}
-	last := removed(change.event, func(r event.Removal) bool { return r.Last && slices.Contains(groups, r.Broker.Name) })
-	text := fmt.Sprintf("It lost %s when the last broker there, %s, %s.", names, last, howLeft(change.event))
-	expired, ok := change.event.Data.(*event.Expired)
+	wasLast := func(d lifecycle.Departure) bool { return d.Last && slices.Contains(groups, d.Broker.Name) }
+	text := fmt.Sprintf("It lost %s when the last broker there, %s.", names, describeDepartures(change.event, wasLast))
+	hung := func(d lifecycle.Departure) bool { return wasLast(d) && d.Cause == lifecycle.Hung }
 	switch {
-	case change.withheld:
+	case change.before.Withheld:
 		return text + " Suspicion had already taken it out of writes."
-	case ok && !expired.AtStart && expired.Lender == "":
+	case !change.before.Wiped && slices.ContainsFunc(lifecycle.Departures(change.event), hung):
 		return text + " Clients were sent to it for all that time."
 	}
 	return text
@@ -155,41 +151,18 @@ func describeGain(topics []string) string {
 	return text + "."
 }
 
-// removed names the brokers that an event removed and that fit.
-func removed(e event.Event, fits func(event.Removal) bool) string {
+// describeDepartures names those of an event's departures that fit, and says how they left.
+func describeDepartures(e event.Event, fits func(lifecycle.Departure) bool) string {
 	var names []string
-	for _, r := range e.Removals() {
-		if fits(r) {
-			names = append(names, words.Broker(r.Broker))
+	how := "left"
+	for _, gone := range lifecycle.Departures(e) {
+		if fits(gone) {
+			names = append(names, words.Broker(gone.Broker))
+			how = gone.Describe()
 		}
 	}
-	return words.Some(names)
-}
-
-// howLeft completes a sentence about a broker that the event removed.
-func howLeft(e event.Event) string {
-	switch d := e.Data.(type) {
-	case *event.Expired:
-		if d.AtStart {
-			return "was not recovered at this node's start: its last sign of life was " + words.Lasting(words.Millis(d.SilentMillis)) + " old"
-		}
-		if d.Lender != "" {
-			return "was borrowed from peer " + d.Lender + ", and the loan ended"
-		}
-		return "expired after " + words.Lasting(words.Millis(d.SilentMillis)) + " of silence"
-	case *event.Closed:
-		return "went without unregistering: its connection " + words.CloseVerb(d.Reason)
-	case *event.Unregistered:
-		if e.Caller == (event.Caller{}) {
-			return "unregistered from the peer that lent it, as at a clean shutdown"
-		}
-		return "was unregistered by " + words.Sender(e) + ", as at a clean shutdown"
-	case *event.Registered:
-		return "registered as " + words.Broker(d.Broker)
-	case *event.Heartbeat, *event.Refused, *event.TopicAdded, *event.TopicRemoved, *event.Retracted, *event.WriteWiped,
-		*event.WriteAdded, *event.KeyPut, *event.KeyDeleted, *event.Configured, *event.Started, *event.Stopped,
-		*event.Rebased, *event.Suspected, *event.Cleared, *event.Drained, *event.Undrained, *event.Contested:
-		// These remove no broker.
+	if e.Kind() == event.BrokerUnregistered && e.Caller.Addr != "" {
+		how += " (the request came from " + words.Sender(e) + ")"
 	}
-	return "left"
+	return words.Some(names) + ", " + how
 }

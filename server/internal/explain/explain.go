@@ -9,6 +9,7 @@ import (
 
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/server/internal/clients"
+	"github.com/routelog/routelog/server/internal/lifecycle"
 	"github.com/routelog/routelog/server/internal/monitor"
 	"github.com/routelog/routelog/server/internal/query"
 	"github.com/routelog/routelog/server/internal/words"
@@ -16,11 +17,11 @@ import (
 
 // The codes of the findings that only an explanation has; package health has the others. Scripts match on them.
 const (
-	codeLeft        = "left"
-	codeDeleted     = "deleted"
-	codeSwept       = "swept"
-	codeDropped     = "dropped"
-	codeRebased     = "rebased"
+	codeLeft        = string(lifecycle.GroupLeft)
+	codeDeleted     = string(lifecycle.TopicDeleted)
+	codeSwept       = string(lifecycle.TopicSwept)
+	codeDropped     = string(lifecycle.TopicNotNamed)
+	codeRebased     = string(lifecycle.TablesReplaced)
 	codeBroughtBack = "brought_back"
 	codeWipeLifted  = "wipe_lifted"
 	codeNeverSeen   = "never_seen"

@@ -7,6 +7,7 @@ import (
 
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/server/internal/health"
+	"github.com/routelog/routelog/server/internal/lifecycle"
 	"github.com/routelog/routelog/server/internal/monitor"
 	"github.com/routelog/routelog/server/internal/words"
 )
@@ -118,13 +119,10 @@ func (x builder) suspects(j *monitor.Judgement) error {
 
 	for _, b := range brokers {
 		if end := ends[b.Broker]; end != nil {
-			stays := "Clients are sent to it"
-			if b.Suspicion != nil {
-				stays = "It stays in the route"
-			}
 			x.find(string(health.Silent), true, end,
-				"%s has been silent for %s, and was not heard from again. %s for another %s, until it is removed.",
-				words.Broker(b.Broker), words.Lasting(words.Millis(b.SilentMillis)), stays, words.Lasting(max(0, end.Time.Sub(x.AsOf))))
+				"%s has been silent for %s, and was not heard from again. %s are sent to it for another %s, until it is removed.",
+				words.Broker(b.Broker), words.Lasting(words.Millis(b.SilentMillis)),
+				lifecycle.StillSent(j.State, b.Broker, x.Topic), words.Lasting(max(0, end.Time.Sub(x.AsOf))))
 		}
 	}
 	return nil
@@ -148,8 +146,8 @@ func (x builder) retellWipe(f health.Finding, started *event.Event) error {
 }
 
 func (x builder) retellMasterless(f health.Finding, j *monitor.Judgement) error {
-	isMaster := func(r event.Removal) bool { return r.Broker.Name == f.Group && r.Broker.ID == event.MasterID }
-	loss, err := x.Latest(x.Seq, f.Group, func(e event.Event) bool { return slices.ContainsFunc(e.Removals(), isMaster) })
+	isMaster := func(r lifecycle.Departure) bool { return r.Broker.Name == f.Group && r.Broker.ID == event.MasterID }
+	loss, err := x.Latest(x.Seq, f.Group, func(e event.Event) bool { return slices.ContainsFunc(lifecycle.Departures(e), isMaster) })
 	if err != nil {
 		return err
 	}
@@ -159,7 +157,7 @@ func (x builder) retellMasterless(f health.Finding, j *monitor.Judgement) error 
 
 	text := f.Group + " has no master, so producers skip it."
 	if loss != nil {
-		text += fmt.Sprintf(" Its master, %s, %s.", removed(*loss, isMaster), howLeft(*loss))
+		text += " Its master, " + describeDepartures(*loss, isMaster) + "."
 	}
 	g := j.State.Group(f.Group)
 	entry, _ := j.State.Entries(x.Topic).Find(f.Group)

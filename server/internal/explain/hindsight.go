@@ -6,6 +6,7 @@ import (
 
 	"github.com/routelog/routelog/eventlog"
 	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/server/internal/lifecycle"
 	"github.com/routelog/routelog/server/internal/monitor"
 	"github.com/routelog/routelog/server/internal/query"
 	"github.com/routelog/routelog/server/internal/words"
@@ -30,29 +31,17 @@ func (x builder) silentToTheEnd(brokers []monitor.Broker) (map[event.Broker]*eve
 		if err != nil || len(unheard) == 0 || work > maxHindsight {
 			return ends, err
 		}
-		forSilence := false
-		switch d := e.Data.(type) {
-		case *event.Registered:
-			delete(unheard, d.Broker)
-		case *event.Heartbeat:
-			delete(unheard, d.Broker)
-		case *event.Started, *event.Rebased: // we were not listening
+		if e.Kind() == event.NodeStarted || e.Kind() == event.NodeRebased { // we were not listening
 			return ends, nil
-		case *event.Expired:
-			forSilence = d.Lender == ""
-		case *event.Closed:
-			forSilence = d.Reason == event.ReasonIdle
-		case *event.Unregistered, *event.Refused, *event.TopicAdded, *event.TopicRemoved, *event.Retracted, *event.WriteWiped,
-			*event.WriteAdded, *event.KeyPut, *event.KeyDeleted, *event.Configured, *event.Stopped,
-			*event.Suspected, *event.Cleared, *event.Drained, *event.Undrained,
-			*event.Contested:
-			// These are neither a sign of life nor a removal for silence.
 		}
-		for _, r := range e.Removals() {
-			if unheard[r.Broker] && forSilence {
-				ends[r.Broker] = &e
+		if b, ok := lifecycle.Heard(e); ok {
+			delete(unheard, b)
+		}
+		for _, gone := range lifecycle.Departures(e) {
+			if unheard[gone.Broker] && gone.Cause == lifecycle.Hung {
+				ends[gone.Broker] = &e
 			}
-			delete(unheard, r.Broker)
+			delete(unheard, gone.Broker)
 		}
 	}
 	return ends, nil

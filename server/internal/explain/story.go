@@ -6,6 +6,7 @@ import (
 
 	"github.com/routelog/routelog/eventlog"
 	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/server/internal/lifecycle"
 	"github.com/routelog/routelog/server/internal/query"
 )
 
@@ -27,10 +28,10 @@ type story struct {
 
 // entryChange is an event that took a group's entry away, or undid what an operator had done to it.
 type entryChange struct {
-	code     string
-	event    event.Event
-	undoes   event.Event // the deletion, for a topic brought back
-	withheld bool        // suspicion had taken the entry out of writes before it went
+	code   string
+	event  event.Event
+	undoes event.Event // the deletion, for a topic brought back
+	before event.Entry // the entry that was taken away
 }
 
 // storyOf reads the topic's latest events up to a moment.
@@ -109,7 +110,7 @@ func (s *story) note(e event.Event, t *query.TopicHistory) {
 		switch {
 		case !held && before == nil:
 		case !held:
-			s.lastChanges[group] = entryChange{code: departure(e), event: e, withheld: before.Withheld}
+			s.lastChanges[group] = entryChange{code: string(lifecycle.EntryLossOf(e)), event: e, before: *before}
 		case before == nil && last.code == codeDeleted:
 			s.lastChanges[group] = entryChange{code: codeBroughtBack, event: e, undoes: last.event}
 		case before != nil && before.Wiped && !now.Wiped && e.Kind() != event.PermAdded && e.Kind() != event.BrokerUndrained:
@@ -118,29 +119,6 @@ func (s *story) note(e event.Event, t *query.TopicHistory) {
 			delete(s.lastChanges, group)
 		}
 	}
-}
-
-// departure says how an event took an entry away.
-func departure(e event.Event) string {
-	switch d := e.Data.(type) {
-	case *event.TopicRemoved:
-		return codeDeleted
-	case *event.Retracted:
-		return codeSwept
-	case *event.Rebased:
-		return codeRebased
-	case *event.Registered:
-		if len(d.Topics.Removed) > 0 {
-			return codeDropped
-		}
-	case *event.Unregistered, *event.Expired, *event.Closed:
-		// The group's last broker left.
-	case *event.Heartbeat, *event.Refused, *event.TopicAdded, *event.WriteWiped, *event.WriteAdded, *event.KeyPut,
-		*event.KeyDeleted, *event.Configured, *event.Started, *event.Stopped,
-		*event.Suspected, *event.Cleared, *event.Drained, *event.Undrained, *event.Contested:
-		// These take no entry away.
-	}
-	return codeLeft
 }
 
 // lastWipe returns the latest wipe or drain of a group at or before seq, or nil if none is near.

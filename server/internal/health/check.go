@@ -13,10 +13,8 @@ import (
 
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/projections"
+	"github.com/routelog/routelog/server/internal/lifecycle"
 )
-
-// AssumedTimeout is assumed once the start that recorded the node's own timeout has been trimmed.
-const AssumedTimeout = 120 * time.Second
 
 // Check applies every rule. Its cost grows with the number of brokers. If the tables have changed since
 // the last Check with this Memory, it also walks the topic names, and the topics of each troubled group.
@@ -74,7 +72,7 @@ type class struct {
 }
 
 func newChecker(v View) *checker {
-	v.Node.Timeout = cmp.Or(v.Node.Timeout, AssumedTimeout)
+	v.Node.Timeout = cmp.Or(v.Node.Timeout, lifecycle.AssumedTimeout)
 	v.Node.ForgetAfter = cmp.Or(v.Node.ForgetAfter, DefaultForgetAfter)
 	c := &checker{View: v, counts: map[class]int{}}
 	if v.Topic == "" {

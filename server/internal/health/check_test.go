@@ -17,6 +17,7 @@ import (
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/server/internal/health"
+	"github.com/routelog/routelog/server/internal/lifecycle"
 	"github.com/routelog/routelog/server/remoting"
 	"github.com/routelog/routelog/snapshots"
 )
@@ -76,7 +77,7 @@ func TestTheNodesOwnTroubles(t *testing.T) {
 		{node: health.Node{Outage: &health.Outage{Reason: "full"}}, want: []string{"critical not_recording 1"}},
 		{node: health.Node{Reload: &health.Outage{Reason: "bad"}}, want: []string{"warning reload_failed 1"}},
 		{node: health.Node{ClientStore: &health.Outage{Reason: "full"}}, want: []string{"warning clients_unrecorded 1"}},
-		{node: health.Node{Absence: health.Absence{Kind: health.Restored}}, want: []string{"warning not_recording 1"}},
+		{node: health.Node{Absence: &lifecycle.Outage{Kind: lifecycle.NodeRestored}}, want: []string{"warning not_recording 1"}},
 		{node: health.Node{Feed: &health.Feed{}}, want: []string{"warning feed_behind 1"}},
 		{node: health.Node{Feed: &health.Feed{Connected: true, Lag: 10_001}}, want: []string{"warning feed_behind 1"}},
 		{node: health.Node{Peers: []health.Peer{{Error: "timed out"}}}, want: []string{"warning peer_unreachable 1"}},
@@ -85,9 +86,9 @@ func TestTheNodesOwnTroubles(t *testing.T) {
 		{node: health.Node{LastJump: health.Jump{At: s.Now, By: -time.Hour}}, want: []string{"warning clock_jumped 1"}},
 		{node: health.Node{LastJump: health.Jump{At: s.Now.Add(-2 * time.Hour), By: time.Hour}}},
 		{node: health.Node{ClockAhead: time.Hour}, want: []string{"info clock_jumped 1"}},
-		{node: health.Node{Absence: health.Absence{Kind: health.Stopped}}, want: []string{"info node_down 1"}},
-		{node: health.Node{Absence: health.Absence{Kind: health.Crashed}}, want: []string{"warning node_down 1"}},
-		{node: health.Node{Absence: health.Absence{Kind: health.Unrecorded}}, want: []string{"warning not_recording 1"}},
+		{node: health.Node{Absence: &lifecycle.Outage{Kind: lifecycle.NodeStopped}}, want: []string{"info node_down 1"}},
+		{node: health.Node{Absence: &lifecycle.Outage{Kind: lifecycle.NodeCrashed}}, want: []string{"warning node_down 1"}},
+		{node: health.Node{Absence: &lifecycle.Outage{Kind: lifecycle.NotRecording}}, want: []string{"warning not_recording 1"}},
 	} {
 		s.Node = c.node
 		wantTallies(t, health.Check(s.View), c.want...)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/projections"
+	"github.com/routelog/routelog/server/internal/lifecycle"
 )
 
 const (
@@ -58,8 +59,8 @@ type groupMemory struct {
 	setting    setting // as the last registration that changed it left it
 	dispute    dispute
 	wiped      time.Time
-	lifted     time.Time // when a registration undid that wipe; zero once an operator has acted again
-	expiries   []expiry  // the last few
+	lifted     time.Time   // when a registration undid that wipe; zero once an operator has acted again
+	expiries   []departure // the last few
 	leftOut    map[leftOutKey]recentLeftOut
 }
 
@@ -90,16 +91,16 @@ func NewMemory() *Memory {
 
 // Observe takes the next event. It reads no topic of the event, and needs no quiet event.
 func (m *Memory) Observe(e event.Event) {
+	departures := lifecycle.Departures(e)
 	switch d := e.Data.(type) {
 	case *event.Registered:
-		m.registered(e, d)
-	case *event.Unregistered:
-		m.unregistered(e, d)
-	case *event.Expired:
-		m.expired(e, d)
-	case *event.Closed:
-		for _, r := range d.Removed {
-			m.depart(departure{Removal: r, seq: e.Seq, at: e.Time, lastSeen: e.Time, cause: closeCause(d.Reason)})
+		m.registered(e, d, departures)
+	case *event.Unregistered, *event.Expired, *event.Closed:
+		for _, gone := range departures {
+			m.depart(departure{Departure: gone})
+		}
+		if len(departures) == 0 && e.Kind() == event.BrokerUnregistered {
+			m.unregisteredAgain(e.Brokers()[0])
 		}
 	case *event.Refused:
 		m.refused(e, d)
@@ -172,7 +173,7 @@ func (m *Memory) peek(name string) *groupMemory {
 	return new(groupMemory)
 }
 
-func (m *Memory) registered(e event.Event, d *event.Registered) {
+func (m *Memory) registered(e event.Event, d *event.Registered, departures []lifecycle.Departure) {
 	b := d.Broker
 	came := m.arrivals[b]
 	came.host = hostOf(e.Caller.Addr)
@@ -186,7 +187,7 @@ func (m *Memory) registered(e event.Event, d *event.Registered) {
 	}
 	if d.Joined {
 		came.at = e.Time
-		m.joined(e.Time, d)
+		m.joined(e.Time, d, departures)
 	}
 	m.setArrival(b, came)
 	m.noteLeftOut(e.Time, d)
@@ -200,17 +201,17 @@ func (m *Memory) registered(e event.Event, d *event.Registered) {
 	}
 }
 
-func (m *Memory) joined(at time.Time, d *event.Registered) {
+func (m *Memory) joined(at time.Time, d *event.Registered, departures []lifecycle.Departure) {
 	b := d.Broker
 	g := m.group(b.Name)
 	if b.ID == event.MasterID {
 		g.vacancy = nil
 	}
-	var displaced *event.Removal
+	var displaced *lifecycle.Departure
 	changedID := false
-	for _, r := range d.Replaced {
+	for _, r := range departures {
 		m.dropArrival(r.Broker)
-		if r.Broker.Addr != b.Addr {
+		if r.Cause == lifecycle.Replaced {
 			displaced = &r
 		} else if r.Broker.Name == b.Name {
 			changedID = true
@@ -229,8 +230,7 @@ func (m *Memory) joined(at time.Time, d *event.Registered) {
 	switch {
 	case displaced != nil && changedID:
 		// An election: the winner took the id of a member that may have died.
-		cause := "lost its id to " + b.Addr + " and has not registered since"
-		m.depart(departure{Removal: *displaced, at: at, lastSeen: at, cause: cause, due: at.Add(RecentFor)})
+		m.depart(departure{Departure: *displaced})
 	case displaced != nil:
 		g.contest.swap(b, displaced.Broker, at)
 		m.contestants[b.Addr] = b.Name
@@ -243,7 +243,7 @@ func (m *Memory) joined(at time.Time, d *event.Registered) {
 // Prune frees what no rule will read again: departures before a time, and groups with nothing to remember.
 func (m *Memory) Prune(s *projections.State, before time.Time) {
 	for name, g := range m.groups {
-		m.forget(name, func(gone departure) bool { return gone.at.Before(before) })
+		m.forget(name, func(gone departure) bool { return gone.At.Before(before) })
 		if len(g.departures) == 0 && s.Group(name) == nil {
 			delete(m.groups, name)
 		}

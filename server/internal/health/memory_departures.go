@@ -6,67 +6,36 @@ import (
 	"time"
 
 	"github.com/routelog/routelog/eventlog/event"
-	"github.com/routelog/routelog/server/internal/words"
+	"github.com/routelog/routelog/server/internal/lifecycle"
 )
 
 // This file is what a Memory keeps of brokers that have gone.
 
 // departure is a broker that has left the tables.
 type departure struct {
-	event.Removal
-	seq      uint64 // of its event, if that was read from the event log
-	at       time.Time
-	lastSeen time.Time
-	clean    bool      // it unregistered
-	cause    string    // completes "It ..."
-	due      time.Time // until then it is expected back, and no alarm is raised
+	lifecycle.Departure
 }
 
-type expiry struct {
-	broker event.Broker
-	at     time.Time
-	lease  time.Duration // the silence that ended it
-}
+func (d departure) clean() bool { return d.Cause == lifecycle.Stopped }
 
-func (m *Memory) unregistered(e event.Event, d *event.Unregistered) {
-	if !d.Unknown {
-		m.depart(departure{Removal: d.Removal, seq: e.Seq, at: e.Time, lastSeen: e.Time, clean: true, cause: "unregistered"})
-		return
+// due returns until when the broker is expected back, so that no alarm is raised. A healthy broker registers again
+// after it loses an election, and after this node's start.
+func (d departure) due() time.Time {
+	if d.Cause == lifecycle.Replaced || d.Cause == lifecycle.Dropped {
+		return d.At.Add(RecentFor)
 	}
-	// It had already left the tables. It is alive enough to say goodbye, so it is not lost.
-	g := m.peek(d.Broker.Name)
-	g.leave(d.Broker.Addr)
+	return time.Time{}
+}
+
+// unregisteredAgain takes the goodbye of a broker that had already left the tables. It is alive, so it is not lost.
+func (m *Memory) unregisteredAgain(b event.Broker) {
+	g := m.peek(b.Name)
+	g.leave(b.Addr)
 	for i, gone := range g.departures {
-		if gone.Broker.Addr == d.Broker.Addr {
-			g.departures[i].clean = true
-			g.departures[i].cause = "unregistered"
+		if gone.Broker.Addr == b.Addr {
+			g.departures[i].Cause = lifecycle.Stopped
 		}
 	}
-}
-
-func (m *Memory) expired(e event.Event, d *event.Expired) {
-	silence := time.Duration(d.SilentMillis) * time.Millisecond
-	gone := departure{Removal: d.Removal, seq: e.Seq, at: e.Time, lastSeen: e.Time.Add(-silence)}
-	switch {
-	case d.AtStart:
-		gone.cause = "has not registered since this node started"
-		gone.due = e.Time.Add(RecentFor)
-	case d.Lender != "":
-		gone.cause = "does not reach this node, and its loan from " + d.Lender + " has ended"
-	default:
-		gone.cause = "expired after " + words.Lasting(silence) + " of silence"
-		g := m.group(d.Broker.Name)
-		g.expiries = append(g.expiries, expiry{broker: d.Broker, at: e.Time, lease: silence})
-		g.expiries = g.expiries[max(0, len(g.expiries)-4*flapCount):]
-	}
-	m.depart(gone)
-}
-
-func closeCause(reason event.CloseReason) string {
-	if reason == event.ReasonIdle {
-		return "sent nothing until its connection was closed as idle"
-	}
-	return "lost its connection"
 }
 
 func (m *Memory) depart(gone departure) {
@@ -76,10 +45,14 @@ func (m *Memory) depart(gone departure) {
 	g := m.group(b.Name)
 	g.leave(b.Addr)
 	g.departures = append(g.departures, gone)
-	if gone.Last && gone.Topics > 0 && g.hasLost() {
-		g.vacancy = &vacancy{seq: gone.seq}
+	if gone.Expired() {
+		g.expiries = append(g.expiries, gone)
+		g.expiries = g.expiries[max(0, len(g.expiries)-4*flapCount):]
 	}
-	m.lastDeparture = gone.at
+	if gone.Last && gone.Topics > 0 && g.hasLost() {
+		g.vacancy = &vacancy{seq: gone.Seq}
+	}
+	m.lastDeparture = gone.At
 	m.departures++
 	if m.departures > maxDepartures {
 		m.dropOldest()
@@ -99,7 +72,7 @@ func (m *Memory) forget(group string, matches func(departure) bool) bool {
 }
 
 func (g *groupMemory) hasLost() bool {
-	return slices.ContainsFunc(g.departures, func(gone departure) bool { return !gone.clean })
+	return slices.ContainsFunc(g.departures, func(gone departure) bool { return !gone.clean() })
 }
 
 // dropOldest makes room for a tenth more departures.
@@ -108,11 +81,11 @@ func (m *Memory) dropOldest() {
 	for _, g := range m.groups {
 		all = append(all, g.departures...)
 	}
-	slices.SortFunc(all, func(a, b departure) int { return cmp.Or(a.at.Compare(b.at), compareBrokers(a.Broker, b.Broker)) })
+	slices.SortFunc(all, func(a, b departure) int { return cmp.Or(a.At.Compare(b.At), compareBrokers(a.Broker, b.Broker)) })
 	for _, old := range all[:maxDepartures/10] {
 		m.forget(old.Broker.Name, func(gone departure) bool { return gone.Broker == old.Broker })
-		if !old.clean {
-			m.Missed(old.at, "more than 10,000 brokers have gone")
+		if !old.clean() {
+			m.Missed(old.At, "more than 10,000 brokers have gone")
 		}
 	}
 }

@@ -9,30 +9,21 @@ import (
 
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/projections"
+	"github.com/routelog/routelog/server/internal/lifecycle"
 	"github.com/routelog/routelog/server/internal/words"
 )
 
 // The rules in this file are about brokers that are silent, gone or turned away.
 
 const (
-	// The tables can show a heartbeat late, so no broker is silent sooner than this.
-	shortestQuiet = 2 * time.Second
-	// LongestQuiet is the most that SilentAfter returns.
-	LongestQuiet = 5 * time.Minute
-
 	// A broker flaps if it has expired this many times within flapWindow.
 	flapCount  = 3
 	flapWindow = 10 * time.Minute
 )
 
-// SilentAfter returns how long a broker with this lease may go unheard before it counts as silent.
-func SilentAfter(lease time.Duration) time.Duration {
-	return min(max(lease/2, shortestQuiet), LongestQuiet)
-}
-
 func (c *checker) checkSilence(g *projections.Group) {
 	heardUntil := c.Now
-	if c.Node.Absence.Kind != Present {
+	if c.Node.Absence != nil {
 		heardUntil = c.Node.Absence.From
 	}
 	for _, member := range g.Members {
@@ -46,21 +37,19 @@ func (c *checker) checkSilence(g *projections.Group) {
 			Recovered: live.Recovered,
 			Borrowed:  live.Lender != "",
 		}
-		b.Silent = b.Unheard > SilentAfter(lease)
+		b.Silent = b.Unheard > lifecycle.SilentAfter(lease)
 		c.brokers = append(c.brokers, b)
 
 		switch {
 		case b.Silent:
 			d := c.offerDrain(aboutBroker(Silent, Warning, member).since(live.LastSeen))
-			who := "Clients"
 			if c.isDrained(g.Name) {
-				who = "Consumers"
 				d.Cost = "If the broker is frozen or cut off, consumers cannot read its messages."
 			} else if g.WithheldTopics() > 0 {
 				d.Cost = "If the broker is frozen or cut off, its messages cannot be read, and sends fail where it is still writable."
 			}
 			c.add(d, "%s has been silent for %s. %s are sent to it until that reaches %s.",
-				words.Broker(member), words.Lasting(b.Unheard), who, words.Lasting(lease))
+				words.Broker(member), words.Lasting(b.Unheard), lifecycle.StillSent(c.State, member, c.Topic), words.Lasting(lease))
 		case b.Recovered:
 			c.add(aboutBroker(Recovered, Info, member).since(c.Node.Started),
 				"%s was recovered and has not been heard from yet.", words.Broker(member))
@@ -77,8 +66,8 @@ func (c *checker) checkMaster(g *projections.Group) {
 		c.add(aboutGroup(Masterless, Warning, g.Name), "%s has no master.", g.Name)
 		return
 	}
-	c.add(aboutGroup(Masterless, c.severityOf(master), g.Name).since(master.at),
-		"%s has no master: %s %s.", g.Name, words.Broker(master.Broker), master.cause)
+	c.add(aboutGroup(Masterless, c.severityOf(master), g.Name).since(master.At),
+		"%s has no master: %s %s.", g.Name, words.Broker(master.Broker), master.Describe())
 }
 
 // stillAway returns the departures to report, by group.
@@ -87,7 +76,7 @@ func (c *checker) stillAway() map[string][]departure {
 	for name, g := range c.Memory.groups {
 		for _, gone := range g.departures {
 			_, back := c.State.BrokerNamed(gone.Broker.Cluster, gone.Broker.Addr, name)
-			if !back && c.within(c.Node.ForgetAfter, gone.at) && !c.retired(gone) {
+			if !back && c.within(c.Node.ForgetAfter, gone.At) && !gone.Retired(c.State) {
 				away[name] = append(away[name], gone)
 			}
 		}
@@ -95,21 +84,12 @@ func (c *checker) stillAway() map[string][]departure {
 	return away
 }
 
-func (c *checker) retired(gone departure) bool {
-	for _, value := range c.State.Retirements(gone.Broker) {
-		if until, err := time.Parse(time.RFC3339, value); err == nil && !gone.at.After(until) {
-			return true
-		}
-	}
-	return false
-}
-
 // retireTime returns a value that excuses the loss on every NameServer. Each of them lost the broker at a
 // slightly different time, and the present is after them all.
 func (c *checker) retireTime(gone departure) string {
 	latest := c.Now
-	if gone.at.After(latest) {
-		latest = gone.at // the clock has been set back
+	if gone.At.After(latest) {
+		latest = gone.At // the clock has been set back
 	}
 	return latest.UTC().Add(time.Second).Format(time.RFC3339)
 }
@@ -126,7 +106,7 @@ func (c *checker) awayMaster(group string) (departure, bool) {
 
 // severityOf returns Warning for a broker that is lost, and Info for one that is expected to be away.
 func (c *checker) severityOf(gone departure) Severity {
-	if gone.clean || c.Now.Before(gone.due) {
+	if gone.clean() || c.Now.Before(gone.due()) {
 		return Info
 	}
 	return Warning
@@ -137,14 +117,14 @@ func (c *checker) checkDepartures() {
 		departures := slices.SortedFunc(slices.Values(c.away[name]), func(a, b departure) int { return compareBrokers(a.Broker, b.Broker) })
 		for _, gone := range departures {
 			b := gone.Broker
-			if gone.clean {
-				c.add(aboutBroker(BrokerStopped, Info, b).since(gone.at),
+			if gone.clean() {
+				c.add(aboutBroker(BrokerStopped, Info, b).since(gone.At),
 					"%s unregistered, as at a clean shutdown.%s", words.Broker(b), c.groupFate(gone))
 				continue
 			}
-			d := aboutBroker(BrokerLost, c.severityOf(gone), b).since(gone.at)
+			d := aboutBroker(BrokerLost, c.severityOf(gone), b).since(gone.At)
 			d = d.with("KEY", projections.RetiredKey(b)).with("TIME", c.retireTime(gone))
-			c.add(d, "%s went without unregistering: it %s.%s", words.Broker(b), gone.cause, c.groupFate(gone))
+			c.add(d, "%s is gone, and did not unregister: it %s.%s", words.Broker(b), gone.Describe(), c.groupFate(gone))
 			if d.Severity != Info {
 				c.listLost(gone)
 			}
@@ -159,40 +139,40 @@ func (c *checker) groupFate(gone departure) string {
 		return ""
 	}
 	text := fmt.Sprintf(" Its group left the routes of %s.", words.Count(gone.Topics, "topic"))
-	if !gone.clean && c.Memory.peek(name).holding() == nil {
+	if !gone.clean() && c.Memory.peek(name).holding() == nil {
 		text += " This node no longer knows which topics those were."
 	}
 	return text
 }
 
 func (c *checker) listLost(gone departure) {
-	silence := max(0, c.Now.Sub(gone.lastSeen))
+	silence := max(0, c.Now.Sub(gone.LastHeard))
 	c.brokers = append(c.brokers, Broker{
 		Broker:   gone.Broker,
-		LastSeen: gone.lastSeen,
+		LastSeen: gone.LastHeard,
 		Silence:  silence,
 		Unheard:  silence,
-		Loss:     &Loss{At: gone.at, Cause: gone.cause, Topics: int(gone.Topics)},
+		Loss:     &Loss{At: gone.At, Cause: gone.Describe(), Topics: int(gone.Topics)},
 	})
 }
 
 func (c *checker) checkFlapping() {
 	for _, name := range sortedKeys(c.Memory.groups) {
-		byBroker := map[event.Broker][]expiry{}
+		byBroker := map[event.Broker][]departure{}
 		for _, e := range c.Memory.groups[name].expiries {
-			if c.within(flapWindow, e.at) {
-				byBroker[e.broker] = append(byBroker[e.broker], e)
+			if c.within(flapWindow, e.At) {
+				byBroker[e.Broker] = append(byBroker[e.Broker], e)
 			}
 		}
 		for _, b := range slices.SortedFunc(maps.Keys(byBroker), compareBrokers) {
 			expiries := byBroker[b]
 			last := expiries[len(expiries)-1]
 			live, routed := c.State.BrokerNamed(b.Cluster, b.Addr, b.Name)
-			lengthened := routed && projections.LeaseLength(live.Lease, c.Node.Timeout) > last.lease+time.Millisecond
+			lengthened := routed && projections.LeaseLength(live.Lease, c.Node.Timeout) > last.Silence()+time.Millisecond
 			if len(expiries) >= flapCount && !lengthened {
-				c.add(aboutBroker(Flapping, Warning, b).since(expiries[0].at),
+				c.add(aboutBroker(Flapping, Warning, b).since(expiries[0].At),
 					"%s keeps expiring and coming back: %d times in the last %s, the last time after %s of silence.",
-					words.Broker(b), len(expiries), words.Lasting(flapWindow), words.Lasting(last.lease))
+					words.Broker(b), len(expiries), words.Lasting(flapWindow), words.Lasting(last.Silence()))
 			}
 		}
 	}

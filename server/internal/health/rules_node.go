@@ -6,6 +6,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/routelog/routelog/server/internal/lifecycle"
 	"github.com/routelog/routelog/server/internal/words"
 	"github.com/routelog/routelog/snapshots"
 )
@@ -47,29 +48,31 @@ func (c *checker) checkNode() {
 
 func (c *checker) checkAbsence() {
 	a := c.Node.Absence
-	length := words.Lasting(a.Length)
+	if a == nil {
+		return
+	}
+	length := words.Lasting(max(time.Millisecond, a.To.Sub(a.From)))
 	switch a.Kind {
-	case Present:
-	case Stopped:
+	case lifecycle.NodeStopped:
 		d := aboutNode(NodeDown, Info).since(a.From)
-		if a.Length == 0 {
+		if a.To.IsZero() {
 			c.add(d, "This node has been stopped, and answers no client. These are the tables that it stopped with.")
 		} else {
 			c.add(d, "This node was stopped for %s, and answered no client. These are the tables that it stopped with.", length)
 		}
-	case Crashed:
+	case lifecycle.NodeCrashed:
 		c.add(aboutNode(NodeDown, Warning).since(a.From),
 			"This node may have been down: it crashed some time in the %s between its last event and its next start.", length)
-	case Paused:
+	case lifecycle.NodePaused:
 		c.add(aboutNode(NodeDown, Warning).since(a.From), "This node was paused for %s, and answered no client.", length)
-	case LogEnded:
+	case lifecycle.LogEnded:
 		c.add(aboutNode(NodeDown, Warning).since(a.From),
 			"This event log ends %s earlier, without a clean stop: the node crashed, or this is a copy.", words.Lasting(c.Now.Sub(a.From)))
-	case Restored:
+	case lifecycle.NodeRestored:
 		c.add(aboutNode(NotRecording, Warning).since(a.From),
 			"This node has no record of this moment: its directory was later restored from a backup that ends %s earlier.",
 			words.Lasting(c.Now.Sub(a.From)))
-	case Unrecorded:
+	case lifecycle.NotRecording:
 		if c.Node.Outage == nil {
 			c.add(aboutNode(NotRecording, Warning).since(a.From),
 				"This node has no record of the %s around this moment, so the route may have changed meanwhile.", length)

@@ -19,7 +19,7 @@ const restartTime = 15 * time.Minute
 // restarting reports whether a group's master has lately stopped cleanly, or is otherwise expected back.
 func (c *checker) restarting(group string) bool {
 	master, known := c.awayMaster(group)
-	return known && c.severityOf(master) == Info && c.within(restartTime, master.at)
+	return known && c.severityOf(master) == Info && c.within(restartTime, master.At)
 }
 
 // checkOrderConfig judges ORDER_TOPIC_CONFIG. Given a value, Java's producers take their queues from it

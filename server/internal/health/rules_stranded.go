@@ -8,7 +8,7 @@ import (
 
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/projections"
-	"github.com/routelog/routelog/server/internal/routes"
+	"github.com/routelog/routelog/server/internal/lifecycle"
 	"github.com/routelog/routelog/server/internal/words"
 )
 
@@ -27,19 +27,10 @@ func (c *cause) outranks(other *cause) bool {
 	return cmp.Or(compareSeverities(c.severity, other.severity), other.since.Compare(c.since)) < 0
 }
 
-// reach is what clients can do with a topic.
-type reach int
-
-const (
-	unreachable reach = iota
-	readOnly
-	writable
-)
-
 // fate is what became of a topic that a troubled group has, or had.
 type fate struct {
-	reach reach
-	cause *cause // nil if no group's trouble has made it so
+	service lifecycle.Service
+	cause   *cause // nil if no group's trouble has made it so
 }
 
 // fates looks each topic up once, since groups that fail together hold the same topics.
@@ -52,14 +43,7 @@ func (f fates) of(topic string) *fate {
 	if known := f.topics[topic]; known != nil {
 		return known
 	}
-	found := &fate{reach: unreachable}
-	for g, e := range f.state.Parts(f.state.Entries(topic), false) {
-		found.reach = readOnly
-		if _, writeQueues := routes.UsableQueues(g, *e); writeQueues > 0 {
-			found.reach = writable
-			break
-		}
-	}
+	found := &fate{service: lifecycle.ServiceOf(f.state, topic)}
 	f.topics[topic] = found
 	return found
 }
@@ -74,7 +58,7 @@ func (c *checker) checkStrandedTopics() {
 	for _, g := range c.groups {
 		for topic, why := range c.closedToWrites(g) {
 			f := found.of(topic)
-			if f.reach != writable && why.outranks(f.cause) && !projections.OwnTopic(topic, &g.Group) {
+			if f.service != lifecycle.Served && why.outranks(f.cause) && !projections.OwnTopic(topic, &g.Group) {
 				f.cause = why
 			}
 		}
@@ -109,10 +93,10 @@ func (c *checker) traceHolding(group string, found fates) {
 	for topic := range holding.topics {
 		f := found.of(topic)
 		why := byLoss
-		if f.reach == readOnly {
+		if f.service == lifecycle.Unwritable {
 			why = byMaster
 		}
-		stranded := f.reach == unreachable || f.reach == readOnly && holding.wasWritable(topic)
+		stranded := f.service == lifecycle.Unrouted || f.service == lifecycle.Unwritable && holding.wasWritable(topic)
 		if stranded && why.outranks(f.cause) && !projections.OwnTopic(topic, &holding.group) {
 			f.cause = why
 		}
@@ -122,7 +106,7 @@ func (c *checker) traceHolding(group string, found fates) {
 // lastLoss returns the group's latest departure that was not clean.
 func (c *checker) lastLoss(group string) (departure, bool) {
 	for _, gone := range slices.Backward(c.away[group]) {
-		if !gone.clean {
+		if !gone.clean() {
 			return gone, true
 		}
 	}
@@ -130,7 +114,7 @@ func (c *checker) lastLoss(group string) (departure, bool) {
 }
 
 func (c *checker) causeOf(gone departure) *cause {
-	why := &cause{severity: Info, clause: words.Broker(gone.Broker) + " " + gone.cause, since: gone.at}
+	why := &cause{severity: Info, clause: words.Broker(gone.Broker) + " " + gone.Describe(), since: gone.At}
 	if c.severityOf(gone) != Info {
 		why.severity = Critical
 	}
@@ -171,7 +155,7 @@ func (c *checker) closedToWrites(g *projections.Group) iter.Seq2[string, *cause]
 func (c *checker) addStranded(topic string, f *fate) {
 	code := TopicUnwritable
 	lack := "writable queue"
-	if f.reach == unreachable {
+	if f.service == lifecycle.Unrouted {
 		code = TopicUnrouted
 		lack = "route"
 	}

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/routelog/routelog/projections"
+	"github.com/routelog/routelog/server/internal/lifecycle"
 	"github.com/routelog/routelog/server/internal/probe"
 	"github.com/routelog/routelog/snapshots"
 )
@@ -28,7 +29,8 @@ type Node struct {
 	// Listening is when the node last began to hear brokers by the present clock: at its start, after a
 	// pause, or when the clock jumped. Silence before then is no broker's fault.
 	Listening time.Time
-	Absence   Absence
+	// Absence is the outage that the moment lies in, or nil. The event log does not show what the node did then.
+	Absence *lifecycle.Outage
 
 	Outage *Outage // of the event log
 	Reload *Outage // nil unless the last reload failed
@@ -44,27 +46,6 @@ type Node struct {
 	LastJump   Jump          // of the wall clock, seen by this process
 	ClockAhead time.Duration // how far the newest event's ID is ahead of Now
 }
-
-// Absence says that the event log does not show what the node did at the moment.
-type Absence struct {
-	Kind   AbsenceKind
-	From   time.Time
-	Length time.Duration // 0 if it has not ended
-}
-
-// AbsenceKind says why the event log shows nothing.
-type AbsenceKind int
-
-// The kinds of absence.
-const (
-	Present    AbsenceKind = iota
-	Stopped                // between a clean stop and the next start
-	Crashed                // between the last event before a crash and the next start
-	LogEnded               // after the last event of a directory that was not stopped cleanly
-	Unrecorded             // the node ran, and its events were lost
-	Restored               // the directory was later restored from a backup that ends before the moment
-	Paused                 // the process did not run, as under SIGSTOP or in a frozen machine
-)
 
 // Outage says since when and why a part of the node fails.
 type Outage struct {

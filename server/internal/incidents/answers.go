@@ -31,7 +31,8 @@ type Incident struct {
 	// Unmended says that it had not ended after a day, or grew too large. End is then when it was no longer followed.
 	Unmended bool `json:"unmended,omitempty"`
 
-	// Cause is that of its first fault: hung, lost, stopped, drained, masterless, read_only, deleted, namesake or node.
+	// Cause is that of its first fault: hung, lost, replaced, loan_ended, stopped, drained, masterless,
+	// read_only, deleted, namesake or node.
 	Cause      string   `json:"cause"`
 	Summary    string   `json:"summary"` // one line
 	Groups     []string `json:"groups"`  // sorted
@@ -62,11 +63,13 @@ type HitApplication struct {
 type Hit struct {
 	From  time.Time `json:"from"`
 	Until time.Time `json:"until,omitzero"` // zero if Outcome is holding
-	// Held is what was wrong at the end: the route wrote to a broker that was hung, lost or stopped; or it was
-	// unwritable; or there was no_route.
+	// Held is what was wrong at the end: the route wrote to a broker that was hung, lost, replaced or stopped;
+	// or it was unwritable; or there was no_route.
 	Held string `json:"held"`
+	// HeldSince is set if something else was wrong at first. It is when Held began.
+	HeldSince time.Time `json:"heldSince,omitzero"`
 	// Outcome is good_route (one was handed out at Until), broker_back (the old route worked again),
-	// left (it hung up or stopped polling) or holding (none of these was seen).
+	// left (it hung up or stopped polling), deleted (the topic was) or holding (none of these was seen).
 	Outcome string `json:"outcome"`
 }
 

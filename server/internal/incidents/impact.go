@@ -93,20 +93,26 @@ const never = lookups.Millis(1 << 62)
 // badRouteHeld is a Hit in the record's own units. An incident may have half a million.
 type badRouteHeld struct {
 	from, until lookups.Millis
-	answer    *badAnswer
+	heldSince   lookups.Millis // when an answer of this kind began
+	answer      *badAnswer
 	outcome     string
 }
 
 func (h *badRouteHeld) join(other badRouteHeld) {
-	from := min(h.from, other.from)
 	if other.until > h.until {
-		*h = other
+		*h, other = other, *h
 	}
-	h.from = from
+	if other.answer.Held == h.answer.Held && h.heldSince == h.from {
+		h.heldSince = min(h.heldSince, other.heldSince)
+	}
+	h.from = min(h.from, other.from)
 }
 
 func (h *badRouteHeld) hit() Hit {
 	hit := Hit{From: h.from.Time(), Held: h.answer.Held, Outcome: h.outcome}
+	if h.heldSince > h.from {
+		hit.HeldSince = h.heldSince.Time()
+	}
 	if h.until != never {
 		hit.Until = h.until.Time()
 	}
@@ -135,6 +141,11 @@ func heldBadly(use *lookups.Use, answers []*badAnswer) (all badRouteHeld, found 
 				h.outcome = outcomeBrokerBack
 			}
 
+			if deleted := lookups.MillisOf(x.HandedOut.To.Time); x.Deleted && deleted < h.until {
+				h.until = deleted
+				h.outcome = outcomeDeleted
+			}
+			h.heldSince = h.from
 			switch {
 			case h.until < h.from:
 			case found:

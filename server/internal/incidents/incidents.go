@@ -45,7 +45,7 @@ func (h *Index) Incidents(ctx context.Context, q IncidentQuery) (*Incidents, err
 		list.Omitted = max(0, len(records)-limit)
 
 		for _, r := range atMost(records, limit) {
-			incident := r.Incident
+			incident := r.listed()
 			incident.Impact = r.settledImpact.Load()
 			if incident.Impact == nil && time.Since(c.Now) < impactTime {
 				hit, err := c.hitClientsOf(r)
@@ -104,7 +104,7 @@ func (c *reader) incidentsIn(p query.Period) ([]*record, []query.Uncovered, erro
 func (c *reader) withoutHarmlessDeletions(records []*record) ([]*record, error) {
 	var earliest time.Time
 	for _, r := range records {
-		if r.Cause == causeDeleted {
+		if r.isDeletion() {
 			earliest = r.Start
 		}
 	}
@@ -121,7 +121,7 @@ func (c *reader) withoutHarmlessDeletions(records []*record) ([]*record, error) 
 	}
 
 	return slices.DeleteFunc(records, func(r *record) bool {
-		if r.Cause != causeDeleted {
+		if !r.isDeletion() {
 			return false
 		}
 		during := func(miss lookups.Miss) bool {
@@ -154,7 +154,7 @@ func (h *Index) Incident(ctx context.Context, id string, limit int) (*IncidentRe
 		c.listedImpact(r, hit)
 
 		report := &IncidentReport{
-			Incident:  r.Incident,
+			Incident:  r.listed(),
 			Node:      c.Store.Node(),
 			Timeline:  r.timeline(hit.clients),
 			HitTopics: atMost(r.hitTopics(), limit),
@@ -205,7 +205,7 @@ func (c *reader) uncoveredDuring(r *record) ([]query.Uncovered, error) {
 	return c.UncoveredIn(p)
 }
 
-// hitTopics returns the topics, the last to be mended first.
+// hitTopics returns the topics, the last to recover first.
 func (r *record) hitTopics() []HitTopic {
 	names := r.topicsThat()
 	topics := make([]HitTopic, len(names))

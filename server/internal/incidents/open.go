@@ -4,15 +4,15 @@ import (
 	"slices"
 	"time"
 
+	"github.com/oklog/ulid/v2"
+
 	"github.com/routelog/routelog/eventlog/event"
-	"github.com/routelog/routelog/server/internal/health"
+	"github.com/routelog/routelog/server/internal/lifecycle"
 	"github.com/routelog/routelog/server/internal/query"
 	"github.com/routelog/routelog/server/internal/words"
 )
 
 const (
-	// followedFor is how long an incident may stay open. A broker that is away for longer is taken as retired.
-	followedFor = health.DefaultForgetAfter
 	// maxIncidentSteps bounds the events in one incident's timeline.
 	maxIncidentSteps = 500
 	// namedInList is how many topics and applications a list of incidents names for each.
@@ -21,69 +21,77 @@ const (
 
 // openIncident is an incident that the tracker still follows.
 type openIncident struct {
-	first     event.Event // without its Data
-	LastJoin  time.Time   // when its latest fault was seen
-	Faults    []*openFault
-	Unresolved  int // how many of its faults and topics are yet to be mended
-	Steps     []IncidentStep
-	MoreSteps int
+	ID         ulid.ULID // of its first event
+	First      point
+	LastJoin   time.Time // when its latest fault was seen
+	Faults     []*openFault
+	Unresolved int // how many of its faults are active, and how many of its topics have yet to recover
+	Steps      []IncidentStep
+	MoreSteps  int
 
-	damages []*topicOutage
-
-	Settled     []badAnswer // of the damages that can no longer change
+	Settled     []badAnswer // of the outages that can no longer change
 	SettledSize int
-	MergedSize  int  // settledSize just after the last merge
-	Merged      bool // some of settled stand for several
+	MergedSize  int  // SettledSize just after the last merge
+	Merged      bool // some of Settled stand for several
 	TooLarge    bool // it was given up for its size
 }
 
-// openFault is a groupFault while it is followed.
+// openFault is a fault while it is followed.
 type openFault struct {
-	groupFault
+	Fault     groupFault
+	Active    bool                 // its group has no healthy master yet, or its contest goes on
+	Abandoned bool                 // neither it nor its topics are waited for
+	Left      *lifecycle.Departure // of its group's master; nil while the group has one
+
+	Written []*topicOutage // the topics whose routes wrote to the faulty master
+	Hurt    []*topicOutage // the topics that stopped taking writes
+
 	incident *openIncident
-	// written is the topics whose routes wrote to the faulty master. It is empty if no master is at fault.
-	written []*topicOutage
+}
+
+func (f *openFault) addWritten(answer badAnswer) *topicOutage {
+	answer.Held = string(f.Fault.Cause)
+	answer.Group = f.Fault.Broker.Name
+	outage := &topicOutage{Answer: answer}
+	f.Written = append(f.Written, outage)
+	return outage
 }
 
 func (f *openFault) isWritten(topic string) bool {
-	return slices.ContainsFunc(f.written, func(d *topicOutage) bool { return d.Open.has(topic) })
+	return slices.ContainsFunc(f.Written, func(o *topicOutage) bool { return o.Open.has(topic) })
 }
 
-// topicOutage gathers the answers of one beginning, whose topics are mended at different events.
+// topicOutage is a set of topics whose routes became bad at one event. Each can recover at a different event.
 type topicOutage struct {
-	badAnswer // without topics, or an end
-	incident *openIncident
-	Open     topicSet
-	Recovered   []badAnswer
+	Answer    badAnswer // without topics, or an end
+	Open      topicSet
+	Recovered []badAnswer
+
+	fault *openFault // set for the fault's Hurt
 }
 
-func (in *openIncident) newOutage(x badAnswer) *topicOutage {
-	d := &topicOutage{badAnswer: x, incident: in}
-	in.damages = append(in.damages, d)
-	return d
-}
-
-// recover ends a topic's answer. The topics of one event come in order.
-func (d *topicOutage) recover(topic string, at point) {
-	d.Open.remove(topic)
-	if len(d.Recovered) == 0 || d.Recovered[len(d.Recovered)-1].HandedOut.To != at {
-		x := d.badAnswer
-		x.HandedOut.To = at
-		d.Recovered = append(d.Recovered, x)
+// recover ends a topic's outage. The topics of one event come in order.
+func (o *topicOutage) recover(topic string, at point, deleted bool) {
+	o.Open.remove(topic)
+	if n := len(o.Recovered); n == 0 || o.Recovered[n-1].HandedOut.To != at || o.Recovered[n-1].Deleted != deleted {
+		answer := o.Answer
+		answer.HandedOut.To = at
+		answer.Deleted = deleted
+		o.Recovered = append(o.Recovered, answer)
 	}
-	last := &d.Recovered[len(d.Recovered)-1]
+	last := &o.Recovered[len(o.Recovered)-1]
 	last.Topics = append(last.Topics, topic)
 }
 
-func (d *topicOutage) badAnswers() []badAnswer {
-	all := slices.Clone(d.Recovered)
-	if d.Open.Size > 0 {
-		x := d.badAnswer
-		x.Topics = slices.AppendSeq(make([]string, 0, d.Open.Size), d.Open.all())
-		all = append(all, x)
+func (o *topicOutage) badAnswers() []badAnswer {
+	all := slices.Clone(o.Recovered)
+	if o.Open.Size > 0 {
+		answer := o.Answer
+		answer.Topics = slices.AppendSeq(make([]string, 0, o.Open.Size), o.Open.all())
+		all = append(all, answer)
 	}
 	for i := range all {
-		all[i].Back = d.Back
+		all[i].Back = o.Answer.Back
 	}
 	return all
 }
@@ -102,42 +110,38 @@ func (in *openIncident) addStep(e event.Event) {
 	}
 }
 
-func (in *openIncident) deadline() time.Time { return in.first.Time.UTC().Add(followedFor) }
-
 // toRecord returns the incident as it stands. The end is zero if it goes on.
 func (in *openIncident) toRecord(end time.Time) *record {
 	r := &record{
 		Incident: Incident{
-			ID:       in.first.ID.String(),
-			Start:    in.first.Time.UTC(),
-			Unmended: !end.IsZero() && in.Unresolved > 0,
-			Cause:    in.Faults[0].Cause,
-			Groups:   []string{},
+			ID:    in.ID.String(),
+			Start: in.First.Time,
+			Cause: string(in.Faults[0].Fault.Cause),
 		},
-		FirstSeq:  in.first.Seq,
-		Steps:     slices.Clone(in.Steps),
-		MoreSteps: in.MoreSteps,
+		FirstSeq:   in.First.Seq,
+		Steps:      slices.Clone(in.Steps),
+		MoreSteps:  in.MoreSteps,
 		BadAnswers: slices.Clone(in.Settled),
-		Merged:    in.Merged,
-		TooLarge:  in.TooLarge,
+		Merged:     in.Merged,
+		TooLarge:   in.TooLarge,
 	}
 	for _, f := range in.Faults {
-		r.Faults = append(r.Faults, f.groupFault)
-		r.Groups = append(r.Groups, f.Broker.Name)
-		r.Start = query.EarlierOf(r.Start, f.Began)
+		r.Faults = append(r.Faults, f.Fault)
+		r.Groups = append(r.Groups, f.Fault.Broker.Name)
+		r.Start = query.EarlierOf(r.Start, f.Fault.Began)
+		for _, outage := range slices.Concat(f.Written, f.Hurt) {
+			r.BadAnswers = append(r.BadAnswers, outage.badAnswers()...)
+		}
 	}
-	slices.Sort(r.Groups)
-	r.Groups = slices.Compact(r.Groups)
+	r.Groups = sortedOnce(r.Groups)
+	slices.SortStableFunc(r.BadAnswers, func(a, b badAnswer) int { return a.From.Compare(b.From) })
 	if !end.IsZero() {
 		r.End = query.LaterOf(end, r.Start) // the clock may have been set back
 	}
 
-	for _, d := range in.damages {
-		r.BadAnswers = append(r.BadAnswers, d.badAnswers()...)
-	}
 	topics := r.topicsThat()
 	r.TopicCount = len(topics)
-	r.Topics = append([]string{}, atMost(topics, namedInList)...)
+	r.Topics = slices.Clone(atMost(topics, namedInList))
 	r.Summary = r.summary()
 	return r
 }

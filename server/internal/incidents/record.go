@@ -1,62 +1,52 @@
 package incidents
 
 import (
+	"cmp"
 	"slices"
 	"sync/atomic"
 	"time"
 
 	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/server/internal/lifecycle"
 	"github.com/routelog/routelog/server/internal/lookups"
 	"github.com/routelog/routelog/server/internal/query"
 )
 
-// The values of Incident.Cause.
+// The values of Hit.Held that do not name a broker's fault.
 const (
-	causeHung       = "hung"       // a master was suspected, or removed for silence
-	causeLost       = "lost"       // a master's connection ended without a goodbye
-	causeStopped    = "stopped"    // a master said goodbye
-	causeDrained    = "drained"    // a drain or a wipe
-	causeMasterless = "masterless" // a registration took a group's master away
-	causeReadOnly   = "read_only"  // a registration took a topic's last write queue
-	causeDeleted    = "deleted"    // deleteTopic, or the sweep
-	causeNamesake   = "namesake"   // a second broker claimed a master's name, and was kept out
-	causeNode       = "node"       // this node dropped routes after a long stop or a gap
-)
-
-// The values of Hit.Held, besides causeHung, causeLost and causeStopped.
-const (
-	heldUnwritable = "unwritable"
-	heldNoRoute    = "no_route"
+	heldUnwritable = string(lifecycle.Unwritable)
+	heldNoRoute    = string(lifecycle.Unrouted)
 )
 
 // The values of Hit.Outcome.
 const (
 	outcomeGoodRoute  = "good_route"
 	outcomeBrokerBack = "broker_back"
+	outcomeDeleted    = "deleted"
 	outcomeLeft       = "left"
 	outcomeHolding    = "holding"
 )
 
 // record is what the event log says of one incident. Questions share it, so only settledImpact changes.
 type record struct {
-	Incident  // without Impact
-	FirstSeq  uint64
-	Faults    []groupFault
+	Incident   // without Impact
+	FirstSeq   uint64
+	Faults     []groupFault
 	BadAnswers []badAnswer
-	Steps     []IncidentStep
-	MoreSteps int  // how many are not kept
-	Merged    bool // some answers stand for several, and cover the time between those too
-	TooLarge  bool // it was not followed to its end, for its size
+	Steps      []IncidentStep
+	MoreSteps  int  // how many are not kept
+	Merged     bool // some answers stand for several, and cover the time between those too
+	TooLarge   bool // it was not followed to its end, for its size
 
 	settledImpact atomic.Pointer[Impact]
 }
 
 // groupFault is one of the things that went wrong.
 type groupFault struct {
-	Cause    string
-	Broker   event.Broker // only its Name, unless a master went or hung
+	Cause    lifecycle.Cause
+	Broker   event.Broker // only its Name, unless a master left or hung
 	Began    time.Time
-	Namesake string // the address that was kept out, for causeNamesake
+	Namesake event.Broker // the one that was kept out, for lifecycle.Namesake
 }
 
 // badAnswer says which answers about some topics were bad.
@@ -66,10 +56,11 @@ type badAnswer struct {
 	Group  string   // of the faulty master that the routes wrote to, if that is what was bad
 	// HandedOut is when the node gave the bad answer. For a route to a faulty broker it begins long before the fault.
 	HandedOut span
-	Except    []span // the parts of handedOut in which the broker took no writes
-	// From and back bound the time in which it was bad to hold that answer. back is when the broker's address worked
+	Except    []span // the parts of HandedOut in which the broker took no writes
+	// From and Back bound the time in which it was bad to hold that answer. Back is when the broker's address worked
 	// again, and is zero if it has not.
 	From, Back time.Time
+	Deleted    bool // it was handed out until the topics were deleted
 }
 
 // point is the place of an event. Its zero value is no event.
@@ -89,7 +80,7 @@ func (p point) precedes(told lookups.Told) bool {
 	return lookups.MillisOf(p.Time) <= told.At
 }
 
-// span runs from one event to just before another. A zero from or to leaves that side open.
+// span runs from one event to just before another. A zero From or To leaves that side open.
 type span struct{ From, To point }
 
 func (s span) ended() bool { return s.To.Seq != 0 }
@@ -112,6 +103,9 @@ func (x *badAnswer) hit() Hit {
 		if hit.Until.Equal(x.Back) {
 			hit.Outcome = outcomeBrokerBack
 		}
+		if x.Deleted {
+			hit.Outcome = outcomeDeleted
+		}
 	}
 	return hit
 }
@@ -126,11 +120,19 @@ func (h Hit) joined(other Hit) Hit {
 	if h.Outcome == "" {
 		return other
 	}
-	from := query.EarlierOf(h.From, other.From)
+	earlier := other
 	if other.endsAfter(h) {
-		h = other
+		earlier, h = h, other
 	}
-	h.From = from
+	heldSince := cmp.Or(h.HeldSince, h.From)
+	if earlier.Held == h.Held && h.HeldSince.IsZero() {
+		heldSince = query.EarlierOf(heldSince, cmp.Or(earlier.HeldSince, earlier.From))
+	}
+	h.From = query.EarlierOf(h.From, earlier.From)
+	h.HeldSince = time.Time{}
+	if heldSince.After(h.From) {
+		h.HeldSince = heldSince
+	}
 	return h
 }
 
@@ -163,4 +165,13 @@ func (r *record) size() int {
 		size += topicsSize(x.Topics)
 	}
 	return size
+}
+
+func (r *record) isDeletion() bool { return r.Faults[0].Cause == lifecycle.Deleted }
+
+// listed returns the incident for an answer, whose lists are never null.
+func (r *record) listed() Incident {
+	incident := r.Incident
+	incident.Topics = append([]string{}, r.Topics...)
+	return incident
 }

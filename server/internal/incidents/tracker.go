@@ -5,10 +5,8 @@ import (
 	"time"
 
 	"github.com/routelog/routelog/eventlog/event"
-	"github.com/routelog/routelog/projections"
-	"github.com/routelog/routelog/server/internal/lookups"
+	"github.com/routelog/routelog/server/internal/lifecycle"
 	"github.com/routelog/routelog/server/internal/query"
-	"github.com/routelog/routelog/server/internal/routes"
 )
 
 const (
@@ -16,351 +14,236 @@ const (
 	joinWithin = 10 * time.Second
 	// Brokers that hang together expire as far apart as their last registrations were.
 	hungJoinWithin = 35 * time.Second
-	// pausesKept is how many of a group's latest pauses in taking writes are remembered.
-	pausesKept = 8
-	// maxPausedGroups bounds the groups with such a memory, since names may come and go without end.
-	maxPausedGroups = 10_000
+	// followedFor is how long an incident may stay open.
+	followedFor = 24 * time.Hour
 )
 
-// tracker turns changes of the tables into incidents. It has no clock and does no I/O.
+// tracker gathers the faults of package lifecycle into incidents. It has no clock and does no I/O.
 //
-// A master that hangs or is lost is always a fault, until its group has a healthy master again. Any other event is a
-// fault only if it hurts a topic: leaves one that took writes with no route or no write queue. Topics that RocketMQ makes
-// for itself never count. An incident ends when its faults and its topics are all mended.
+// A master's failure is always an incident, until its group has a healthy master again. Any other fault is one only
+// if a topic stops taking writes. An incident ends when all its faults are over, and all its topics have recovered.
+//
+// The exported fields of the tracker and its parts are saved. The others are built from those.
 type tracker struct {
 	Open     []*openIncident   // oldest first
-	Finished []*record // in the order of their ends
+	Finished []*record         // in the order of their ends
+	Pauses   map[string][]span // by group: when it took no writes, oldest first
 
-	faulty map[string]*openFault // by group
-	hurt   map[string]*topicOutage    // by topic
-	Pauses map[string][]span  // by group: when it took no writes, oldest first
+	// ForgetAfter is how long a master that has left is expected back. 0 means followedFor.
+	ForgetAfter time.Duration
 
-	contested map[event.Broker]*openIncident // by namesake
-
-	Grown   int // how much the open incidents may have grown since tidy last looked at them
+	Grown    int // how much the open incidents may have grown since their size was last checked
 	MostOpen int // the size that they may have together
+
+	faulty    map[string]*openFault       // the active faults of masters, by group
+	contested map[event.Broker]*openFault // the active contests, by namesake
+	hurt      map[string]*topicOutage     // by topic
 }
 
 func newTracker() *tracker {
-	return &tracker{
-		faulty:    map[string]*openFault{},
-		hurt:      map[string]*topicOutage{},
-		Pauses:    map[string][]span{},
-		contested: map[event.Broker]*openIncident{},
-	}
+	t := new(tracker)
+	t.link()
+	return t
 }
 
-// tableChange is an event with the tables around it.
-type tableChange struct {
-	event.Event
-	before, after *projections.State
-	// lastHeard is set for a connection that was closed as idle: the last sign of life of each of its brokers.
-	lastHeard map[event.Broker]time.Time
-
-	groups, topics []string      // those that it may have changed
-	incident       *openIncident // the one that the event's new faults belong to; nil until there is one
-}
-
-func (t *tracker) step(c *tableChange) {
-	t.giveUpBefore(c.Time)
-	c.groups, c.topics = projections.Affected(c.before, c.after, c.Event)
-	if suspected, ok := c.Data.(*event.Suspected); ok {
-		c.groups = []string{suspected.Broker.Name} // even if no route changes
+// link builds the fields that are not saved.
+func (t *tracker) link() {
+	if t.Pauses == nil {
+		t.Pauses = map[string][]span{}
 	}
-	if cleared, ok := c.Data.(*event.Cleared); ok {
-		c.groups = []string{cleared.Broker.Name}
-	}
-
-	faults := faultsOf(c)
-	for _, f := range faults {
-		if f.Cause == causeHung || f.Cause == causeLost {
-			t.addFault(c, f)
+	t.faulty = map[string]*openFault{}
+	t.contested = map[event.Broker]*openFault{}
+	t.hurt = map[string]*topicOutage{}
+	for _, in := range t.Open {
+		for _, f := range in.Faults {
+			t.linkFault(in, f)
 		}
 	}
-	t.judgeTopics(c, faults)
-	t.judgeFaults(c)
-	t.judgeContests(c)
-	for _, group := range c.groups {
-		t.notePause(c, group)
+}
+
+func (t *tracker) linkFault(in *openIncident, f *openFault) {
+	f.incident = in
+	if f.Active && f.Fault.Cause == lifecycle.Namesake {
+		t.contested[f.Fault.Namesake] = f
+	} else if f.Active {
+		t.faulty[f.Fault.Broker.Name] = f
 	}
+	if f.Abandoned {
+		return
+	}
+	for _, outage := range f.Hurt {
+		outage.fault = f
+		for topic := range outage.Open.all() {
+			t.hurt[topic] = outage
+		}
+	}
+}
+
+// step is a lifecycle.Step while the tracker handles it.
+type step struct {
+	*lifecycle.Step
+	incident *openIncident // the one that the event's new faults belong to; nil until there is one
+}
+
+// skip takes an event without its tables, if it can. It reports whether it did.
+func (t *tracker) skip(e event.Event) bool {
+	t.passTime(e.Time)
+	if len(t.Open) > 0 || !lifecycle.Routine(e) {
+		return false
+	}
+	if d, ok := e.Data.(*event.Registered); ok && d.Joined && d.Broker.ID == event.MasterID && !d.Group.Wiped {
+		t.endPause(d.Broker.Name, pointOf(e))
+	}
+	return true
+}
+
+// follow takes the next event.
+func (t *tracker) follow(next *lifecycle.Step) {
+	t.passTime(next.Time)
+	s := &step{Step: next}
+	for _, f := range s.Faults {
+		if f.Cause.IsFailure() {
+			t.addFault(s, f)
+		}
+	}
+	t.followTopics(s)
+	t.followMasters(s)
+	t.followRetirements(s)
+	t.followContests(s)
+	t.followPauses(s)
 
 	for _, in := range slices.Clone(t.Open) {
-		if query.MayEndOutage(c.Event) || c.Kind() == event.NodeStopped {
-			in.addStep(c.Event)
+		if lifecycle.MayEndOutage(s.Event) || s.Kind() == event.NodeStopped {
+			in.addStep(s.Event)
 		}
 		if in.Unresolved == 0 {
-			t.finish(in, c.Time.UTC())
+			t.finish(in, s.Time.UTC(), false)
 		}
 	}
-	t.keepWithinLimits(c)
+	t.keepWithinLimits(s)
 }
 
 // incidentFor returns the incident that a new fault joins or begins.
-func (t *tracker) incidentFor(c *tableChange, f groupFault) *openIncident {
-	if c.incident != nil {
-		return c.incident
+func (t *tracker) incidentFor(s *step, f lifecycle.Fault) *openIncident {
+	if s.incident != nil {
+		return s.incident
 	}
 	for _, in := range slices.Backward(t.Open) {
-		first := in.Faults[0]
-		if first.Cause == causeNamesake {
-			continue
-		}
-		within := joinWithin
-		if f.Cause == causeHung && first.Cause == causeHung && c.Kind() != event.BrokerSuspected {
-			within = hungJoinWithin
-		}
-		// Most deletions are meant, and are never mended. They must not keep another incident open.
-		if c.Time.Sub(in.LastJoin) <= within && (f.Cause == causeDeleted) == (first.Cause == causeDeleted) {
-			c.incident = in
+		if in.takes(s.Event, f) {
+			s.incident = in
 			break
 		}
 	}
-	if c.incident == nil {
-		c.incident = &openIncident{first: event.Event{Seq: c.Seq, ID: c.ID, Time: c.Time}}
-		t.Open = append(t.Open, c.incident)
+	if s.incident == nil {
+		s.incident = t.begin(s.Event)
 	}
-	c.incident.LastJoin = c.Time
-	return c.incident
+	s.incident.LastJoin = s.Time
+	return s.incident
 }
 
-// addFault returns the incident of the fault. A suspect that is then removed is one fault, and not two.
-func (t *tracker) addFault(c *tableChange, f groupFault) *openIncident {
-	group := f.Broker.Name
-	if earlier := t.faulty[group]; earlier != nil && earlier.Broker == f.Broker {
-		return earlier.incident
-	}
-	in := t.incidentFor(c, f)
-	in.addStep(c.Event)
-	if slices.ContainsFunc(in.Faults, func(o *openFault) bool { return o.written == nil && o.Cause == f.Cause && o.Broker == f.Broker }) {
-		return in
-	}
-	fault := &openFault{groupFault: f, incident: in}
-	in.Faults = append(in.Faults, fault)
-	if f.Broker.Addr == "" {
-		return in
-	}
-
-	t.faulty[group] = fault
-	in.Unresolved++
-	t.findWritten(c, fault)
+func (t *tracker) begin(e event.Event) *openIncident {
+	in := &openIncident{ID: e.ID, First: pointOf(e)}
+	t.Open = append(t.Open, in)
 	return in
 }
 
-// findWritten finds the topics whose routes wrote to a master when its fault began.
-func (t *tracker) findWritten(c *tableChange, f *openFault) {
-	g := c.before.Group(f.Broker.Name)
-	longAgo := func(p point) bool { return f.Began.Sub(p.Time) > lookups.Lapse } // every client has polled since
-	pauses := slices.DeleteFunc(slices.Clone(t.Pauses[g.Name]), func(s span) bool { return s.ended() && longAgo(s.To) })
-	written := f.incident.newOutage(badAnswer{Held: f.Cause, Group: g.Name, Except: pauses, From: f.Began})
-	f.written = []*topicOutage{written}
-
-	// Clients may still hold a route from before a drain that is recent, or that came after the broker hung.
-	var drained point
-	if n := len(pauses); n > 0 && !pauses[n-1].ended() && !longAgo(pauses[n-1].From) {
-		drained = pauses[n-1].From
+// takes reports whether a new fault belongs to the incident.
+func (in *openIncident) takes(e event.Event, f lifecycle.Fault) bool {
+	first := in.Faults[0].Fault.Cause
+	// Most deletions are meant, and their topics never return. They must not keep another incident open.
+	if first == lifecycle.Namesake || (f.Cause == lifecycle.Deleted) != (first == lifecycle.Deleted) {
+		return false
 	}
-	master, _ := c.after.Group(g.Name).Member(event.MasterID)
-	for topic, entry := range c.before.EntriesOf(g.Name) {
-		switch _, write := routes.UsableQueues(g, entry); {
-		case projections.OwnTopic(topic, &g.Group):
-		case write > 0 && master != f.Broker && drained.Seq == 0:
-			written.recover(topic, pointOf(c.Event)) // as judgeWritten would, without listing them twice
-		case write > 0:
-			written.Open.add(topic)
-		case entry.Wiped && entry.Reported.Perm&event.PermWrite != 0 && drained.Seq != 0:
-			written.recover(topic, drained)
-		}
+	within := joinWithin
+	if f.Cause == lifecycle.Hung && first == lifecycle.Hung && e.Kind() != event.BrokerSuspected {
+		within = hungJoinWithin
 	}
+	return e.Time.Sub(in.LastJoin) <= within
 }
 
-// judgeTopics finds the topics that the event hurt, and those that it mended.
-func (t *tracker) judgeTopics(c *tableChange, faults []groupFault) {
-	type beginning struct {
-		incident *openIncident
-		held     string
+// addFault returns the fault as it is followed. A suspect that is then removed is one fault, and not two.
+func (t *tracker) addFault(s *step, f lifecycle.Fault) *openFault {
+	if earlier := t.faulty[f.Broker.Name]; earlier != nil && earlier.Fault.Broker == f.Broker {
+		return earlier
 	}
-	begun := map[beginning]*topicOutage{}
-	blamed := map[string]*openIncident{} // by group
+	in := t.incidentFor(s, f)
+	in.addStep(s.Event)
 
-	for _, topic := range c.topics {
-		held := troubleOf(c.after, topic)
-		var in *openIncident
-		switch earlier := t.hurt[topic]; {
-		case earlier != nil && earlier.Held != held:
-			in = earlier.incident
-			earlier.recover(topic, pointOf(c.Event))
-			delete(t.hurt, topic)
-			in.Unresolved--
-			in.addStep(c.Event)
-		case earlier == nil && held != "":
-			in = t.blame(c, faults, topic, blamed)
+	awaitsMaster := f.Cause.IsFailure() || f.Cause == lifecycle.Stopped
+	if !awaitsMaster {
+		same := func(o *openFault) bool {
+			return o.Fault.Cause == f.Cause && o.Fault.Broker == f.Broker && !o.Abandoned
 		}
-		if in == nil || held == "" {
-			continue
+		if i := slices.IndexFunc(in.Faults, same); i >= 0 {
+			return in.Faults[i]
 		}
+	}
+	added := t.add(in, groupFault{Cause: f.Cause, Broker: f.Broker, Began: f.Began}, awaitsMaster)
+	if f.Cause.FailsSends() {
+		t.findWritten(s, added)
+	}
+	return added
+}
 
-		key := beginning{incident: in, held: held}
-		if begun[key] == nil {
-			begun[key] = in.newOutage(badAnswer{Held: held, HandedOut: span{From: pointOf(c.Event)}, From: c.Time.UTC()})
-		}
-		begun[key].Open.add(topic)
-		t.hurt[topic] = begun[key]
+func (t *tracker) add(in *openIncident, f groupFault, active bool) *openFault {
+	added := &openFault{Fault: f, Active: active}
+	in.Faults = append(in.Faults, added)
+	if active {
 		in.Unresolved++
 	}
+	t.linkFault(in, added)
+	return added
 }
 
-// blame adds the faults that took a topic's write queues, and returns their incident. It returns nil if the topic had
-// none, or is RocketMQ's own.
-func (t *tracker) blame(c *tableChange, faults []groupFault, topic string, blamed map[string]*openIncident) *openIncident {
-	var in *openIncident
-	for g, entry := range c.before.Parts(c.before.Entries(topic), false) {
-		if _, write := routes.UsableQueues(g, *entry); write == 0 {
-			continue
-		}
-		if projections.OwnTopic(topic, &g.Group) {
-			return nil
-		}
-		i := slices.IndexFunc(faults, func(f groupFault) bool { return f.Broker.Name == g.Name })
-		if i < 0 {
-			continue
-		}
-		if blamed[g.Name] == nil {
-			blamed[g.Name] = t.addFault(c, faults[i])
-		}
-		in = blamed[g.Name]
-	}
-	return in
-}
-
-// troubleOf returns heldNoRoute, heldUnwritable, or "" for a topic that takes writes.
-func troubleOf(state *projections.State, topic string) string {
-	row := state.Entries(topic)
-	if row.Len() == 0 {
-		return heldNoRoute
-	}
-	for g, entry := range state.Parts(row, false) {
-		if _, write := routes.UsableQueues(g, *entry); write > 0 {
-			return ""
-		}
-	}
-	return heldUnwritable
-}
-
-// judgeFaults follows the groups whose master is at fault, until they are healthy again.
-func (t *tracker) judgeFaults(c *tableChange) {
-	// Whatever makes a group healthy, a registration or the end of a suspicion, has it among the event's groups.
-	for _, group := range c.groups {
-		fault := t.faulty[group]
-		if fault == nil {
-			continue
-		}
-		master, hasMaster := c.after.Group(group).Member(event.MasterID)
-		_, suspect := c.after.Suspicion(group)
-		healthy := hasMaster && !suspect
-		fault.judgeWritten(c, !healthy && master == fault.Broker)
-		fault.incident.addStep(c.Event)
-		if !healthy {
-			continue
-		}
-
-		if master.Addr == fault.Broker.Addr {
-			for _, d := range fault.written {
-				d.Back = c.Time.UTC()
-			}
-		}
-		delete(t.faulty, group)
-		fault.incident.Unresolved--
-	}
-}
-
-// judgeWritten finds the routes that no longer write to the faulty master, and those that do so again. Suspicion gives a
-// topic back when its other brokers fail too.
-func (f *openFault) judgeWritten(c *tableChange, stillRouted bool) {
-	g := c.after.Group(f.Broker.Name)
-	writes := func(topic string) bool {
-		if !stillRouted {
-			return false
-		}
-		entry, _ := c.after.Entries(topic).Find(g.Name)
-		_, write := routes.UsableQueues(g, entry)
-		return write > 0
-	}
-	for _, d := range f.written {
-		for topic := range d.Open.all() {
-			if !writes(topic) {
-				d.recover(topic, pointOf(c.Event))
-			}
-		}
-	}
-
-	var again *topicOutage
-	for _, topic := range c.topics {
-		if !writes(topic) || f.isWritten(topic) || projections.OwnTopic(topic, &g.Group) {
-			continue
-		}
-		if again == nil {
-			again = f.incident.newOutage(badAnswer{
-				Held:      f.Cause,
-				Group:     g.Name,
-				HandedOut: span{From: pointOf(c.Event)},
-				From:      c.Time.UTC(),
-			})
-			f.written = append(f.written, again)
-		}
-		again.Open.add(topic)
-	}
-}
-
-// notePause keeps when a group took no writes. A client that was given its route then holds none that writes to it.
-func (t *tracker) notePause(c *tableChange, group string) {
-	takesWrites := func(state *projections.State) bool {
-		g := state.Group(group)
-		return g.HasMaster() && !g.Wiped && g.WithheldTopics() == 0
-	}
-	pauses := t.Pauses[group]
-	switch before, after := takesWrites(c.before), takesWrites(c.after); {
-	case before == after:
+// end notes that a fault is over. Its topics may still have to recover.
+func (t *tracker) end(f *openFault) {
+	if !f.Active {
 		return
-	case before:
-		pauses = append(pauses, span{From: pointOf(c.Event)})
-	case len(pauses) == 0:
-		pauses = []span{{To: pointOf(c.Event)}}
-	default:
-		pauses[len(pauses)-1].To = pointOf(c.Event)
 	}
-	if len(t.Pauses) >= maxPausedGroups {
-		clear(t.Pauses)
-	}
-	t.Pauses[group] = pauses[max(0, len(pauses)-pausesKept):]
-}
-
-// giveUpBefore ends the incidents that have been followed for long enough.
-func (t *tracker) giveUpBefore(now time.Time) {
-	for len(t.Open) > 0 && t.Open[0].deadline().Before(now) {
-		t.giveUp(t.Open[0], t.Open[0].deadline())
+	f.Active = false
+	f.incident.Unresolved--
+	if f.Fault.Cause == lifecycle.Namesake {
+		delete(t.contested, f.Fault.Namesake)
+	} else {
+		delete(t.faulty, f.Fault.Broker.Name)
 	}
 }
 
-// giveUp ends an incident that is not mended.
-func (t *tracker) giveUp(in *openIncident, end time.Time) {
-	t.finish(in, end)
+// abandon stops waiting for a fault and for its topics.
+func (t *tracker) abandon(f *openFault) {
+	if f.Abandoned {
+		return
+	}
+	t.end(f)
+	f.Abandoned = true
+	for _, outage := range f.Hurt {
+		f.incident.Unresolved -= outage.Open.Size
+		for topic := range outage.Open.all() {
+			delete(t.hurt, topic)
+		}
+	}
+}
+
+// passTime ends what has been followed for long enough.
+func (t *tracker) passTime(now time.Time) {
+	for _, in := range slices.Clone(t.Open) {
+		deadline := in.First.Time.Add(followedFor)
+		if end := t.forgetMasters(in, query.EarlierOf(now, deadline)); in.Unresolved == 0 {
+			t.finish(in, end, true)
+		} else if deadline.Before(now) {
+			t.finish(in, deadline, true)
+		}
+	}
+}
+
+func (t *tracker) finish(in *openIncident, end time.Time, givenUp bool) {
 	for _, f := range in.Faults {
-		if t.faulty[f.Broker.Name] == f {
-			delete(t.faulty, f.Broker.Name)
-		}
+		t.abandon(f)
 	}
-	for _, d := range in.damages {
-		for topic := range d.Open.all() {
-			if t.hurt[topic] == d {
-				delete(t.hurt, topic)
-			}
-		}
-	}
-}
-
-func (t *tracker) finish(in *openIncident, end time.Time) {
+	r := in.toRecord(end)
+	r.Unmended = givenUp
 	t.Open = slices.DeleteFunc(t.Open, func(other *openIncident) bool { return other == in })
-	t.Finished = append(t.Finished, in.toRecord(end))
+	t.Finished = append(t.Finished, r)
 }
 
 // records returns every incident, as it stands.

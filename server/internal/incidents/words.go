@@ -1,11 +1,13 @@
 package incidents
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/routelog/routelog/server/internal/lifecycle"
 	"github.com/routelog/routelog/server/internal/words"
 )
 
@@ -22,9 +24,11 @@ func (h Hit) Describe(format func(time.Time) string) string {
 	}
 	switch h.Outcome {
 	case outcomeHolding:
-		return what + " from " + format(h.From) + ", and was not seen to get a good one"
+		return what + " from " + format(cmp.Or(h.HeldSince, h.From)) + ", and was not seen to get a good one"
 	case outcomeBrokerBack:
 		return what + " until " + format(h.Until) + ", when the broker was back"
+	case outcomeDeleted:
+		return what + " until " + format(h.Until) + ", when the topic was deleted"
 	case outcomeLeft:
 		return what + " until " + format(h.Until) + ", when it was last seen"
 	}
@@ -42,31 +46,38 @@ func (t HitTopic) Describe(format func(time.Time) string) string {
 	default:
 		what = "was routed to the " + t.Held + " broker"
 	}
-	if t.Until.IsZero() {
-		return what + " from " + format(t.From) + ", and was not mended"
+	switch {
+	case t.Until.IsZero():
+		return what + " from " + format(cmp.Or(t.HeldSince, t.From)) + ", and was not fixed"
+	case t.Outcome == outcomeDeleted:
+		return what + " until " + format(t.Until) + ", when it was deleted"
+	case !t.HeldSince.IsZero():
+		return what + " from " + format(t.HeldSince) + " until " + format(t.Until)
 	}
 	return what + " until " + format(t.Until)
 }
 
 // faultPhrases says what the groups in %s did.
-var faultPhrases = map[string]string{
-	causeHung:       "%s hung",
-	causeLost:       "%s went without a goodbye",
-	causeStopped:    "%s stopped",
-	causeDrained:    "an operator took %s out of writes",
-	causeMasterless: "a registration took the master of %s",
-	causeReadOnly:   "write queues were taken from %s",
-	causeDeleted:    "topics were deleted from %s",
-	causeNode:       "this node dropped its old routes of %s",
+var faultPhrases = map[lifecycle.Cause]string{
+	lifecycle.Hung:      "%s hung",
+	lifecycle.Lost:      "%s disconnected without unregistering",
+	lifecycle.Replaced:  "the master of %s was replaced",
+	lifecycle.LoanEnded: "the loan of %s ended",
+	lifecycle.Stopped:   "%s stopped",
+	lifecycle.Drained:   "an operator took %s out of writes",
+	lifecycle.Renamed:   "a registration took the master of %s",
+	lifecycle.ReadOnly:  "write queues were taken from %s",
+	lifecycle.Deleted:   "topics were deleted from %s",
+	lifecycle.Dropped:   "this node dropped its old routes of %s",
 }
 
 func (r *record) summary() string {
-	var causes []string
-	groups := map[string][]string{}
+	var causes []lifecycle.Cause
+	groups := map[lifecycle.Cause][]string{}
 	var clauses []string
 	for _, f := range r.Faults {
-		if f.Cause == causeNamesake {
-			clauses = append(clauses, fmt.Sprintf("%s claimed the name of %s, and was kept out", f.Namesake, words.Broker(f.Broker)))
+		if f.Cause == lifecycle.Namesake {
+			clauses = append(clauses, fmt.Sprintf("%s claimed the name of %s, and was kept out", f.Namesake.Addr, words.Broker(f.Broker)))
 			continue
 		}
 		if groups[f.Cause] == nil {
@@ -97,7 +108,7 @@ func (r *record) timeline(clients []HitClient) []IncidentStep {
 		steps = append(steps, IncidentStep{Time: at, Text: fmt.Sprintf(format, args...)})
 	}
 	for _, f := range atMost(r.Faults, maxIncidentSteps) {
-		if f.Cause == causeHung {
+		if f.Cause == lifecycle.Hung {
 			add(f.Began, "%s gave its last sign of life", words.Broker(f.Broker))
 		}
 	}
@@ -121,7 +132,7 @@ func (r *record) timeline(clients []HitClient) []IncidentStep {
 	if r.TooLarge {
 		add(r.End, "not followed further, because it has too many topics; later faults are new incidents")
 	} else if r.Unmended {
-		add(r.End, "not mended after %s, and not followed further", words.Lasting(followedFor))
+		add(r.End, "not fixed after %s, and not followed further", words.Lasting(r.End.Sub(r.Start)))
 	}
 	slices.SortStableFunc(steps, func(a, b IncidentStep) int { return a.Time.Compare(b.Time) })
 	return steps
@@ -133,7 +144,7 @@ func (r *record) notKnown() []string {
 		"What the other nodes saw. A Java client stays with one node. A Go client asks each in turn, so it may have had a good route sooner.",
 		"Which clients are producers. A consumer asks for the same routes, and reads from a broker that is out of writes.",
 	}
-	if slices.ContainsFunc(r.Faults, func(f groupFault) bool { return f.Cause == causeHung }) {
+	if slices.ContainsFunc(r.Faults, func(f groupFault) bool { return f.Cause == lifecycle.Hung }) {
 		notes = append(notes, "Exactly when a broker hung, and why. The start is its last sign of life. A broken network to this node looks the same.")
 	}
 	if r.Merged {

@@ -2,6 +2,8 @@
 package local
 
 import (
+	"time"
+
 	"github.com/routelog/routelog/server/internal/clients"
 	"github.com/routelog/routelog/server/internal/explain"
 	"github.com/routelog/routelog/server/internal/incidents"
@@ -21,14 +23,15 @@ type History struct {
 }
 
 // New returns the History of an event log and a record of clients.
-func New(events *query.Source, record *clients.Record) *History {
-	doctor := monitor.NewDoctor(events)
+// forgetAfter is how long a lost broker is reported. 0 means the default.
+func New(events *query.Source, record *clients.Record, forgetAfter time.Duration) *History {
+	doctor := monitor.NewDoctor(events, forgetAfter)
 	return &History{
 		Source:    events,
 		Doctor:    doctor,
 		Record:    record,
 		Explainer: explain.New(events, doctor, record),
 		Drawer:    timeline.New(events),
-		Index:     incidents.New(events, record),
+		Index:     incidents.New(events, record, forgetAfter),
 	}
 }

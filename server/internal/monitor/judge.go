@@ -22,7 +22,9 @@ type Doctor struct {
 }
 
 // NewDoctor returns a Doctor that judges every moment from the event log.
-func NewDoctor(events *query.Source) *Doctor { return &Doctor{events: events} }
+func NewDoctor(events *query.Source, forgetAfter time.Duration) *Doctor {
+	return &Doctor{events: events, forgetAfter: forgetAfter}
+}
 
 // Watch returns a Monitor, which judges the present for the Doctor from now on. To what cfg.Node returns, it adds
 // the state of the disk, the feed and the peers.
@@ -30,7 +32,6 @@ func (h *Doctor) Watch(cfg Config) *Monitor {
 	parts := cfg.Node
 	cfg.Node = func() health.Node { return h.withPresent(parts()) }
 	h.monitor = New(cfg)
-	h.forgetAfter = cfg.ForgetAfter
 	return h.monitor
 }
 

@@ -84,7 +84,7 @@ func (r Recall) events(ctx context.Context) ([]event.Event, error) {
 			break
 		}
 		names += weight(e)
-		events = append(events, query.WithoutTopics(e))
+		events = append(events, r.forMemory(ctx, e))
 		next = e.Seq - 1
 	}
 
@@ -99,9 +99,15 @@ func (r Recall) events(ctx context.Context) ([]event.Event, error) {
 		if r.Now.Sub(e.ID.Timestamp()) > r.ForgetAfter || len(events) >= maxGroupEvents {
 			break
 		}
-		events = append(events, query.WithoutTopics(e))
+		events = append(events, r.forMemory(ctx, e))
 	}
 	return events, nil
+}
+
+// forMemory returns an event as a Memory needs it.
+func (r Recall) forMemory(ctx context.Context, e event.Event) event.Event {
+	e, _ = query.WithLastHeard(ctx, r.Store, e) // without that time, the departure is still reported
+	return query.WithoutTopics(e)
 }
 
 // tags says which of the older events matter. For a plain topic those are only about its masterless groups.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/routelog/routelog/eventlog"
+	"github.com/routelog/routelog/server/internal/lifecycle"
 )
 
 // Uncovered is a part of a period about which an answer can say nothing. Lists of them are oldest first.
@@ -21,20 +22,20 @@ type Uncovered struct {
 const (
 	UncoveredBefore   = "before"
 	uncoveredTrimmed  = "trimmed"
-	uncoveredEnded    = "ended"
+	uncoveredEnded    = string(lifecycle.LogEnded)
 	UncoveredUnlisted = "unlisted"
 )
 
 var uncoveredReasons = map[string]string{
-	UncoveredBefore:   "this node's history had not begun",
-	uncoveredTrimmed:  "retention has removed the events",
-	uncoveredEnded:    "the event log in this directory ends there",
-	UncoveredUnlisted: "this part was not searched for outages",
-	outageStopped:     "this node was stopped",
-	outageCrashed:     "this node was down for some of that time, after a crash or a kill",
-	outagePaused:      "this node was paused",
-	outageRestored:    "this node was restored from an earlier backup, and what it recorded meanwhile is lost",
-	outageGap:         "events were not recorded, or were lost",
+	UncoveredBefore:                "this node's history had not begun",
+	uncoveredTrimmed:               "retention has removed the events",
+	uncoveredEnded:                 "the event log in this directory ends there",
+	UncoveredUnlisted:              "this part was not searched for outages",
+	string(lifecycle.NodeStopped):  "this node was stopped",
+	string(lifecycle.NodeCrashed):  "this node was down for some of that time, after a crash or a kill",
+	string(lifecycle.NodePaused):   "this node was paused",
+	string(lifecycle.NodeRestored): "this node was restored from an earlier backup, and what it recorded meanwhile is lost",
+	string(lifecycle.NotRecording): "events were not recorded, or were lost",
 }
 
 func NewUncovered(kind string, from, to time.Time) Uncovered {
@@ -159,7 +160,7 @@ func (c *Reader) uncoveredEnd(p Period) ([]Uncovered, error) {
 		return nil, nil
 	}
 	if atLogEnd {
-		return p.cut(Outage{Kind: uncoveredEnded, Began: p.To.Time}), nil
+		return p.cut(lifecycle.Outage{Kind: lifecycle.LogEnded, Began: p.To.Time}), nil
 	}
 	o, err := c.WholeOutageAfter(p.To.Seq)
 	if err != nil || o == nil {
@@ -169,7 +170,7 @@ func (c *Reader) uncoveredEnd(p Period) ([]Uncovered, error) {
 }
 
 // cut returns the part of an outage that lies in the period, if there is one.
-func (p Period) cut(o Outage) []Uncovered {
+func (p Period) cut(o lifecycle.Outage) []Uncovered {
 	from := LaterOf(o.Began, p.Since)
 	to := cmp.Or(o.To, p.To.AsOf)
 	if to.After(p.To.AsOf) {
@@ -178,5 +179,5 @@ func (p Period) cut(o Outage) []Uncovered {
 	if !from.Before(to) {
 		return nil
 	}
-	return []Uncovered{NewUncovered(o.Kind, from, to)}
+	return []Uncovered{NewUncovered(string(o.Kind), from, to)}
 }

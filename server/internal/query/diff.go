@@ -85,7 +85,7 @@ func (c *Reader) changesIfNear(a, b uint64) (events []event.Event, near bool) {
 		if err != nil {
 			return nil, false // a snapshot may lie beyond the damage
 		}
-		work += effort(e)
+		work += Effort(e)
 		for _, r := range e.Removals() {
 			work += int(r.Topics)
 		}

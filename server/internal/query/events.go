@@ -177,7 +177,7 @@ type eventPage struct {
 
 // take notes an event that was read, and reports whether the page has room for more.
 func (page *eventPage) take(s *search, e event.Event, matches bool) bool {
-	page.work += effort(e)
+	page.work += Effort(e)
 	if matches {
 		if s.topic != "" {
 			e = Narrow(e, s.topic)
@@ -310,7 +310,7 @@ func (s *search) lastStretch(c *Reader, limit int) (*search, error) {
 			return nil, err
 		}
 		named++
-		work += effort(e)
+		work += Effort(e)
 		if named == limit || work >= maxPageWork {
 			stretch.from = e.Seq
 			break

@@ -1,10 +1,14 @@
 package query
 
 import (
+	"context"
+	"slices"
 	"sync"
 	"time"
 
+	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/projections"
+	"github.com/routelog/routelog/snapshots"
 )
 
 // StateAt returns the whole tables after event seq.
@@ -98,4 +102,25 @@ func (r *recent) put(seq uint64, state *projections.State) {
 			slot.state = nil
 		}
 	})
+}
+
+// WithLastHeard adds to a record of format 1 or 2 when the brokers of an idle connection were last heard.
+// Any other event is returned as it is.
+func WithLastHeard(ctx context.Context, store *snapshots.Store, e event.Event) (event.Event, error) {
+	closed, ok := e.Data.(*event.Closed)
+	if !ok || closed.Reason != event.ReasonIdle || len(closed.Removed) == 0 || !closed.Removed[0].LastHeard.IsZero() {
+		return e, nil
+	}
+	before, err := store.TopicAt(ctx, e.Seq-1, "")
+	if err != nil {
+		return e, err
+	}
+	completed := *closed
+	completed.Removed = slices.Clone(closed.Removed)
+	for i, removal := range completed.Removed {
+		live, _ := before.BrokerNamed(removal.Broker.Cluster, removal.Broker.Addr, removal.Broker.Name)
+		completed.Removed[i].LastHeard = live.LastSeen
+	}
+	e.Data = &completed
+	return e, nil
 }

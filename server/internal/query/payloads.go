@@ -97,8 +97,8 @@ func Weigh(e event.Event) int {
 	return weight
 }
 
-// effort returns what it costs to read an event, in names: the record itself is worth about twenty.
-func effort(e event.Event) int { return 20 + Weigh(e) }
+// Effort returns what it costs to read an event, in names: the record itself is worth about twenty.
+func Effort(e event.Event) int { return 20 + Weigh(e) }
 
 // GivesRoute returns a group on which the event put the topic, or "" if there is none.
 func GivesRoute(e event.Event, topic string) string {
@@ -130,12 +130,12 @@ func entriesIn(tables *event.Tables, topic string) []event.Entry {
 // A registration that wrote any entry counts with all the topics of its body.
 func NarrowedEffort(e event.Event) int {
 	if registered, ok := e.Data.(*event.Registered); ok && len(registered.Topics.Writes) > 0 {
-		return effort(e) + int(registered.Named)
+		return Effort(e) + int(registered.Named)
 	}
 	if suspected, ok := e.Data.(*event.Suspected); ok && len(suspected.Topics.Writes) > 0 {
-		return effort(e) + int(suspected.Withheld)
+		return Effort(e) + int(suspected.Withheld)
 	}
-	return effort(e)
+	return Effort(e)
 }
 
 // WithoutTopics returns a copy that is cheap to keep, and is the same to a Memory.

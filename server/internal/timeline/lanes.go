@@ -79,32 +79,12 @@ func (r *laneReplay) allGroups() []string {
 
 // groupsChangedBy names the groups in which the event may have changed a standing.
 func (r *laneReplay) groupsChangedBy(e event.Event) []string {
-	var names []string
-	for _, removal := range e.Removals() {
-		names = append(names, removal.Broker.Name)
+	if e.Kind() == event.NodeRebased {
+		return r.allGroups()
 	}
-	switch d := e.Data.(type) {
-	case *event.Registered:
-		names = append(names, d.Broker.Name)
-	case *event.WriteWiped:
-		names = append(names, d.Group)
-	case *event.WriteAdded:
-		names = append(names, d.Group)
-	case *event.Suspected:
-		names = append(names, d.Broker.Name)
-	case *event.Cleared:
-		names = append(names, d.Broker.Name)
-	case *event.Drained:
-		names = append(names, d.Group)
-	case *event.Undrained:
-		names = append(names, d.Group)
-	case *event.Rebased:
-		names = r.allGroups()
-	case *event.Unregistered, *event.Expired, *event.Closed:
-		// Their removals are all that they do.
-	case *event.Heartbeat, *event.Refused, *event.TopicAdded, *event.TopicRemoved, *event.Retracted,
-		*event.KeyPut, *event.KeyDeleted, *event.Configured, *event.Started, *event.Stopped, *event.Contested:
-		// These change no standing.
+	names := slices.Clone(e.Groups())
+	for _, b := range e.Brokers() {
+		names = append(names, b.Name)
 	}
 	return names
 }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/projections"
-	"github.com/routelog/routelog/server/internal/health"
+	"github.com/routelog/routelog/server/internal/lifecycle"
 	"github.com/routelog/routelog/server/internal/query"
 	"github.com/routelog/routelog/server/internal/words"
 )
@@ -26,8 +26,8 @@ type silence struct {
 	from, to time.Time
 }
 
-// hearing is what a silenceScan knows of a routed broker.
-type hearing struct {
+// lastHeard is what a silenceScan knows of a routed broker.
+type lastHeard struct {
 	lease event.Lease
 	last  time.Time // its last sign of life, or else when the node began to listen; zero while the node does not
 }
@@ -39,7 +39,7 @@ type silenceScan struct {
 	lastAt  time.Time     // when the node is last known to have been listening
 	timeout time.Duration // of brokers that ask for none
 
-	brokers map[event.Broker]hearing
+	brokers map[event.Broker]lastHeard
 	ended   []silence // by their ends
 }
 
@@ -60,7 +60,7 @@ func (c *reader) drawSilences(t *Timeline, events []query.Event) error {
 	if scan.last == c.Head.Position.Seq && c.Live != nil && c.Live().Recording {
 		until = query.LaterOf(until, t.To.AsOf)
 	}
-	silences := slices.Concat(silencesOfExpiries(events, scan.start.Seq), scan.ended, scan.open(until))
+	silences := slices.Concat(silencesOfHung(events, scan.start.Seq), scan.ended, scan.open(until))
 
 	byBroker := map[event.Broker][]Silence{}
 	for _, s := range silences {
@@ -79,13 +79,14 @@ func (c *reader) drawSilences(t *Timeline, events []query.Event) error {
 	return nil
 }
 
-// silencesOfExpiries returns the silences that ended in an expiry, up to event last. They need no heartbeats.
-func silencesOfExpiries(events []query.Event, last uint64) []silence {
+// silencesOfHung returns the silences that ended in a removal, up to event last. They need no heartbeats.
+func silencesOfHung(events []query.Event, last uint64) []silence {
 	var silences []silence
 	for _, e := range events {
-		expired, ok := e.Data.(*event.Expired)
-		if ok && e.Seq <= last && !expired.AtStart && expired.Lender == "" {
-			silences = append(silences, silence{broker: expired.Broker, from: e.Time.Add(-words.Millis(expired.SilentMillis)), to: e.Time})
+		for _, gone := range lifecycle.Departures(e.Event) {
+			if e.Seq <= last && gone.Cause == lifecycle.Hung {
+				silences = append(silences, silence{broker: gone.Broker, from: gone.LastHeard, to: gone.At})
+			}
 		}
 	}
 	return silences
@@ -111,7 +112,7 @@ func (c *reader) scanSilences(from uint64, to query.Moment) (*silenceScan, error
 			return nil, err
 		}
 		scan.observe(e)
-		if e.Seq > to.Seq && e.Time.Sub(to.AsOf) > health.LongestQuiet {
+		if e.Seq > to.Seq && e.Time.Sub(to.AsOf) > lifecycle.LongestQuiet {
 			break
 		}
 	}
@@ -138,12 +139,12 @@ func (c *reader) newSilenceScan(seq uint64) (*silenceScan, error) {
 		return nil, err
 	}
 
-	scan := &silenceScan{start: start, last: seq, lastAt: start.AsOf, brokers: map[event.Broker]hearing{}}
+	scan := &silenceScan{start: start, last: seq, lastAt: start.AsOf, brokers: map[event.Broker]lastHeard{}}
 	if started != nil {
 		scan.timeout = words.Millis(started.Data.(*event.Started).TimeoutMillis)
 	}
 	for live := range v.State.Brokers() {
-		scan.brokers[live.Broker] = hearing{lease: live.Lease, last: query.LaterOf(live.LastSeen, listening)}
+		scan.brokers[live.Broker] = lastHeard{lease: live.Lease, last: query.LaterOf(live.LastSeen, listening)}
 	}
 	return scan, nil
 }
@@ -157,7 +158,7 @@ func (s *silenceScan) clone() *silenceScan {
 
 func (s *silenceScan) observe(e event.Event) {
 	s.last = e.Seq
-	if words.Imported(e) { // the node was not running
+	if e.Imported() { // the node was not running
 		return
 	}
 	switch d := e.Data.(type) {
@@ -176,7 +177,7 @@ func (s *silenceScan) observe(e event.Event) {
 		s.interrupt(s.lastAt, e.Time)
 		clear(s.brokers)
 		for _, live := range d.Tables.Brokers {
-			s.brokers[live.Broker] = hearing{lease: live.Lease, last: e.Time}
+			s.brokers[live.Broker] = lastHeard{lease: live.Lease, last: e.Time}
 		}
 	case *event.NodePaused:
 		s.interrupt(d.From, d.To)
@@ -200,7 +201,7 @@ func (s *silenceScan) register(d *event.Registered, at time.Time) {
 		lease = *d.Lease
 	}
 	s.remove(d.Replaced, at)
-	s.brokers[d.Broker] = hearing{lease: lease, last: at}
+	s.brokers[d.Broker] = lastHeard{lease: lease, last: at}
 }
 
 // hear ends a broker's quiet time, and keeps that time if it was a silence.
@@ -244,7 +245,7 @@ func (s *silenceScan) open(until time.Time) []silence {
 }
 
 // silentUntil judges as health does.
-func (s *silenceScan) silentUntil(h hearing, until time.Time) bool {
-	lease := projections.LeaseLength(h.lease, cmp.Or(s.timeout, health.AssumedTimeout))
-	return !h.last.IsZero() && until.Sub(h.last) > health.SilentAfter(lease)
+func (s *silenceScan) silentUntil(h lastHeard, until time.Time) bool {
+	lease := projections.LeaseLength(h.lease, cmp.Or(s.timeout, lifecycle.AssumedTimeout))
+	return !h.last.IsZero() && until.Sub(h.last) > lifecycle.SilentAfter(lease)
 }

@@ -6,15 +6,16 @@ import (
 	"time"
 
 	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/server/internal/lifecycle"
 	"github.com/routelog/routelog/server/internal/query"
 )
 
 // Timeline is who served when.
 type Timeline struct {
-	From    query.Moment   `json:"from"`
-	To      query.Moment   `json:"to"`
-	Lanes   []Lane         `json:"lanes"` // by name and address
-	Outages []query.Outage `json:"outages"`
+	From    query.Moment       `json:"from"`
+	To      query.Moment       `json:"to"`
+	Lanes   []Lane             `json:"lanes"` // by name and address
+	Outages []lifecycle.Outage `json:"outages"`
 
 	Uncovered []query.Uncovered `json:"uncovered,omitempty"` // of the range that was asked for
 
@@ -90,7 +91,7 @@ func (h *Drawer) Timeline(ctx context.Context, since, until query.Position) (*Ti
 			return nil, err
 		}
 
-		t := &Timeline{To: to, Outages: []query.Outage{}}
+		t := &Timeline{To: to, Outages: []lifecycle.Outage{}}
 		if source.start.Seq >= from {
 			t.Truncated = true
 			from = source.start.Seq + 1
@@ -133,7 +134,7 @@ func (c *reader) timelineStart(since query.Position, from uint64, truncated bool
 // drawOutages adds the outages that reach into the timeline. The events may begin before the timeline.
 func (c *reader) drawOutages(t *Timeline, events []query.Event) error {
 	for _, e := range events {
-		if !query.MayEndOutage(e.Event) || e.Seq <= t.From.Seq {
+		if !lifecycle.MayEndOutage(e.Event) || e.Seq <= t.From.Seq {
 			continue
 		}
 		if err := c.drawOutageAfter(t, e.Seq-1); err != nil {

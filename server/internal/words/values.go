@@ -67,7 +67,7 @@ func Served(e event.Entry) event.Queues {
 // Sender names who sent the request behind an event.
 func Sender(e event.Event) string {
 	switch c := e.Caller; {
-	case Imported(e):
+	case e.Imported():
 		return "routelog import"
 	case e.Kind() == event.KindNodeRestored:
 		return "routelog restore"
@@ -81,6 +81,3 @@ func Sender(e event.Event) string {
 		return c.Identity + " (unverified) at " + c.Addr
 	}
 }
-
-// Imported reports whether "routelog import" wrote the event, which it does while no node is running.
-func Imported(e event.Event) bool { return e.Caller == event.Caller{Identity: "import"} }

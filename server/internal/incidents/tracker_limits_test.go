@@ -7,6 +7,7 @@ import (
 
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/projections"
+	"github.com/routelog/routelog/server/internal/lifecycle"
 	"github.com/routelog/routelog/server/internal/words"
 )
 
@@ -21,9 +22,9 @@ func (t *trackedTables) do(c projections.Command) {
 	for _, data := range projections.Decide(t.state, c) {
 		t.seq++
 		e := event.Event{Seq: t.seq, Time: time.Unix(int64(t.seq), 0), Data: data}
-		change := &tableChange{Event: e, before: t.state, after: projections.Apply(t.state, e)}
-		t.step(change)
-		t.state = change.after
+		step := lifecycle.NewStep(t.state, e)
+		t.follow(step)
+		t.state = step.After
 	}
 }
 
@@ -57,7 +58,7 @@ func TestAnOpenIncidentDoesNotGrowWithReconnects(t *testing.T) {
 		if len(records) != 1 || r.size() > 2*maxExactSize {
 			t.Fatalf("%d incidents, the first of size %d", len(records), r.size())
 		}
-		want := "away and flapping went without a goodbye; " + words.Count(topics+2, "topic") + " had no route"
+		want := "away and flapping disconnected without unregistering; " + words.Count(topics+2, "topic") + " had no route"
 		if r.Summary != want || !r.Merged {
 			t.Errorf("the summary is %q, and merged is %v", r.Summary, r.Merged)
 		}

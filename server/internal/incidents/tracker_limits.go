@@ -3,6 +3,7 @@ package incidents
 import (
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/server/internal/query"
@@ -13,10 +14,10 @@ import (
 //
 // Sizes are counted in units of 16 bytes.
 const (
-	answerSize  = 32 // without its topics
+	answerSize    = 32 // without its topics
 	openTopicSize = 4  // a topic that has not recovered
 
-	// The tracker tidies up after steps that may have added this much.
+	// The tracker checks their size after steps that may have added this much.
 	checkSizeAfter = 100_000
 	// An incident's repeated answers are merged when they take more than this.
 	maxExactSize = 200_000
@@ -36,8 +37,8 @@ func topicsSize(topics []string) int {
 }
 
 // keepWithinLimits keeps the open incidents within their bounds. It follows each step.
-func (t *tracker) keepWithinLimits(c *tableChange) {
-	t.Grown += answerSize + openTopicSize*len(c.topics)
+func (t *tracker) keepWithinLimits(s *step) {
+	t.Grown += answerSize + openTopicSize*len(s.Topics)
 	if t.Grown < checkSizeAfter {
 		return
 	}
@@ -45,17 +46,17 @@ func (t *tracker) keepWithinLimits(c *tableChange) {
 
 	total := 0
 	for _, in := range t.Open {
-		t.settle(in)
+		in.settle()
 		total += in.size()
 	}
 	if total > t.MostOpen {
-		t.MostOpen = max(t.MostOpen, openSizeFor(c.before), openSizeFor(c.after))
+		t.MostOpen = max(t.MostOpen, openSizeFor(s.Before), openSizeFor(s.After))
 	}
 	for total > t.MostOpen {
 		largest := slices.MaxFunc(t.Open, func(a, b *openIncident) int { return a.size() - b.size() })
 		total -= largest.size()
 		largest.TooLarge = true
-		t.giveUp(largest, c.Time.UTC())
+		t.finish(largest, s.Time.UTC(), true)
 	}
 }
 
@@ -70,34 +71,38 @@ func openSizeFor(state *projections.State) int {
 // size counts what the incident holds. Names that the tables had too are counted without their text.
 func (in *openIncident) size() int {
 	size := in.SettledSize + answerSize*len(in.Faults)
-	for _, d := range in.damages {
-		size += answerSize + openTopicSize*len(d.Open.Names)
-		for _, x := range d.Recovered {
-			size += answerSize + len(x.Topics)
+	for _, f := range in.Faults {
+		for _, outage := range slices.Concat(f.Written, f.Hurt) {
+			size += answerSize + openTopicSize*len(outage.Open.Names)
+			for _, answer := range outage.Recovered {
+				size += answerSize + len(answer.Topics)
+			}
 		}
 	}
 	return size
 }
 
-// settle turns the damages that can no longer change into plain answers, and merges those if they are too many.
-func (t *tracker) settle(in *openIncident) {
-	in.damages = slices.DeleteFunc(in.damages, func(d *topicOutage) bool {
-		if d.Open.Size > 0 {
+// settle turns the outages that can no longer change into plain answers, and merges those if they are too many.
+func (in *openIncident) settle() {
+	settled := func(outage *topicOutage) bool {
+		if outage.Open.Size > 0 {
 			return false
 		}
-		if fault := t.faulty[d.Group]; fault != nil && slices.Contains(fault.written, d) {
-			return false // its broker may yet come back
+		for _, answer := range outage.badAnswers() {
+			in.Settled = append(in.Settled, answer)
+			in.SettledSize += answerSize + topicsSize(answer.Topics)
 		}
-		for _, x := range d.badAnswers() {
-			in.Settled = append(in.Settled, x)
-			in.SettledSize += answerSize + topicsSize(x.Topics)
-		}
-		d.Recovered = nil
 		return true
-	})
+	}
+	for _, f := range in.Faults {
+		f.Hurt = slices.DeleteFunc(f.Hurt, settled)
+		if !f.Active { // or else its broker may yet come back
+			f.Written = slices.DeleteFunc(f.Written, settled)
+		}
+	}
 	if in.SettledSize > max(maxExactSize, 2*in.MergedSize) {
 		in.mergeRepeats()
-		t.dropRepeatedFaults(in)
+		in.dropRepeatedFaults()
 	}
 }
 
@@ -155,12 +160,13 @@ func merged(answers []badAnswer) (all badAnswer, repeats bool) {
 }
 
 // dropRepeatedFaults keeps, of the faults that are over, only the first of each broker and cause.
-func (t *tracker) dropRepeatedFaults(in *openIncident) {
+func (in *openIncident) dropRepeatedFaults() {
 	seen := map[groupFault]bool{}
 	in.Faults = slices.DeleteFunc(in.Faults, func(f *openFault) bool {
-		key := groupFault{Cause: f.Cause, Broker: f.Broker, Namesake: f.Namesake}
+		key := f.Fault
+		key.Began = time.Time{}
 		repeated := seen[key]
 		seen[key] = true
-		return repeated && t.faulty[f.Broker.Name] != f
+		return repeated && !f.Active && len(f.Written)+len(f.Hurt) == 0
 	})
 }

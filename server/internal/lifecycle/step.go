@@ -1,0 +1,150 @@
+package lifecycle
+
+import (
+	"iter"
+	"slices"
+	"time"
+
+	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/projections"
+	"github.com/routelog/routelog/server/internal/words"
+)
+
+// Step is an event, the tables around it, and what went wrong in it.
+type Step struct {
+	event.Event
+	Before, After *projections.State
+
+	// Groups and Topics are those that the event may have changed, sorted.
+	Groups, Topics []string
+	// Masters are the departures of brokers that were their group's master.
+	Masters []Departure
+	// Faults are what the event is to blame for, if a topic stops taking writes. Each group has at most one.
+	Faults []Fault
+}
+
+// Fault is something that happened to a group, and can cost its topics their write queues.
+type Fault struct {
+	Cause  Cause
+	Broker event.Broker // only its Name, unless a master left or hung
+	Began  time.Time
+}
+
+// NewStep applies an event to the tables before it.
+func NewStep(before *projections.State, e event.Event) *Step {
+	s := &Step{Event: e, Before: before, After: projections.Apply(before, e)}
+	s.Groups, s.Topics = projections.Affected(s.Before, s.After, e)
+	if e.Kind() == event.BrokerSuspected || e.Kind() == event.BrokerCleared {
+		s.Groups = []string{e.Brokers()[0].Name} // even if no route changes
+	}
+
+	for _, gone := range Departures(e) {
+		master, hadMaster := before.Group(gone.Broker.Name).Member(event.MasterID)
+		if hadMaster && master.Addr == gone.Broker.Addr {
+			gone.Broker = master
+			s.Masters = append(s.Masters, gone)
+			s.Faults = append(s.Faults, Fault{Cause: gone.Cause, Broker: master, Began: gone.Began().UTC()})
+		}
+	}
+	if suspected, ok := e.Data.(*event.Suspected); ok && !suspected.Revised {
+		lastAnswer := e.Time.UTC().Add(-words.Millis(suspected.SilentMillis))
+		s.Faults = append(s.Faults, Fault{Cause: Hung, Broker: suspected.Broker, Began: lastAnswer})
+	}
+	if cause, ok := groupCause(e); ok {
+		for _, group := range s.Groups {
+			if _, known := s.FaultOf(group); !known {
+				s.Faults = append(s.Faults, Fault{Cause: cause, Broker: event.Broker{Name: group}, Began: e.Time.UTC()})
+			}
+		}
+	}
+	return s
+}
+
+// groupCause returns how an event can take write queues from a group whose master stays.
+func groupCause(e event.Event) (Cause, bool) {
+	if EntryLossOf(e).IsDeletion() {
+		return Deleted, true
+	}
+	switch e.Data.(type) {
+	case *event.WriteWiped, *event.Drained:
+		return Drained, true
+	case *event.Registered, *event.TopicAdded, *event.Undrained:
+		return ReadOnly, true
+	case *event.Rebased:
+		return Dropped, true
+	case *event.Unregistered, *event.Expired, *event.Closed, *event.Suspected:
+		// Their fault is the master's.
+	case *event.TopicRemoved, *event.Retracted:
+		// They are deletions.
+	case *event.Cleared, *event.WriteAdded, *event.KeyPut, *event.KeyDeleted, *event.Configured, *event.Started,
+		*event.Stopped, *event.Heartbeat, *event.Refused, *event.Contested, event.Note:
+		// They take no write queue away.
+	}
+	return "", false
+}
+
+// FaultOf returns the event's fault in one group.
+func (s *Step) FaultOf(group string) (Fault, bool) {
+	i := slices.IndexFunc(s.Faults, func(f Fault) bool { return f.Broker.Name == group })
+	if i < 0 {
+		return Fault{}, false
+	}
+	return s.Faults[i], true
+}
+
+// FaultsBehind returns the faults that took a topic's write queues. It returns none if the topic had no write
+// queue before, or is one that RocketMQ makes for itself.
+func (s *Step) FaultsBehind(topic string) []Fault {
+	var faults []Fault
+	for g, entry := range s.Before.Parts(s.Before.Entries(topic), false) {
+		if !TakesWrites(g, *entry) {
+			continue
+		}
+		if projections.OwnTopic(topic, &g.Group) {
+			return nil
+		}
+		if fault, ok := s.FaultOf(g.Name); ok {
+			faults = append(faults, fault)
+		}
+	}
+	return faults
+}
+
+// Routine reports whether an event has no fault and changes no existing group, whatever the tables hold.
+// A reader that looks for faults can then skip NewStep, and needs no tables. Most events are routine.
+func Routine(e event.Event) bool {
+	switch d := e.Data.(type) {
+	case *event.Registered:
+		return routineRegistration(d)
+	case *event.Started, *event.Stopped, *event.Heartbeat, *event.Refused, *event.KeyPut, *event.KeyDeleted,
+		*event.Configured, event.Note:
+		return true
+	default:
+		return false
+	}
+}
+
+func routineRegistration(d *event.Registered) bool {
+	if len(d.Replaced) > 0 || len(d.Topics.Removed) > 0 || d.Topics.Lifted > 0 {
+		return false
+	}
+	if d.Joined {
+		// The group had no master, or else a slave joins. Either way no topic had a write queue to lose.
+		return d.Broker.ID != event.MasterID || d.Group != nil
+	}
+	unwritable := func(w event.Write) bool { return w.Entry.Perm&event.PermWrite == 0 || w.Entry.Reported.Write <= 0 }
+	return d.Group == nil && !slices.ContainsFunc(d.Topics.Writes, unwritable)
+}
+
+// Services yields, in order, the topics that the event may have changed and that are not served after it.
+// It also yields the changed topics that the caller watches, whatever their state.
+func (s *Step) Services(watched func(topic string) bool) iter.Seq2[string, Service] {
+	return func(yield func(string, Service) bool) {
+		for _, topic := range s.Topics {
+			service := ServiceOf(s.After, topic)
+			if (service != Served || watched(topic)) && !yield(topic, service) {
+				return
+			}
+		}
+	}
+}

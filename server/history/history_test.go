@@ -257,7 +257,7 @@ func TestTimelineShowsRolesAndOutages(t *testing.T) {
 			lines = append(lines, line)
 		}
 		for _, o := range timeline.Outages {
-			lines = append(lines, o.Kind+" "+span(o.From, o.To))
+			lines = append(lines, string(o.Kind)+" "+span(o.From, o.To))
 		}
 		return lines
 	}

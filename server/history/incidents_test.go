@@ -161,7 +161,7 @@ func TestWhatIsAnIncident(t *testing.T) {
 		},
 		"a rack": {
 			steps: []step{{10, dies(masterA)}, {11, dies(masterB)}, {12, dies(masterC)}, {50, aReturns}, {60, cReturns}, {70, bReturns}},
-			want:  []string{"10..70 lost: broker-a, broker-b and broker-c went without a goodbye; 3 topics had no route [orders other solo]"},
+			want:  []string{"10..70 lost: broker-a, broker-b and broker-c disconnected without unregistering; 3 topics had no route [orders other solo]"},
 		},
 		"a rack that expires": {
 			steps: []step{{130, expires(masterB)}, {155, expires(masterC)}},
@@ -169,14 +169,14 @@ func TestWhatIsAnIncident(t *testing.T) {
 		},
 		"two faults apart": {
 			steps: []step{{10, dies(masterB)}, {100, hangs(masterC)}, {110, answers(masterC)}},
-			want:  []string{"10..- lost: broker-b went without a goodbye [orders]", "94..110 hung: broker-c hung [other]"},
+			want:  []string{"10..- lost: broker-b disconnected without unregistering [orders]", "94..110 hung: broker-c hung [other]"},
 		},
 		"a slave is promoted": {
 			steps: []step{
 				{5, registration(slaveA, 1, "orders", "solo")}, {10, dies(masterA)},
 				{15, registration(event.Broker{Cluster: "prod", Name: "broker-a", Addr: slaveA.Addr}, 2, "orders", "solo")},
 			},
-			want: []string{"10..15 lost: broker-a went without a goodbye; 1 topic had no write queue [orders solo]"},
+			want: []string{"10..15 lost: broker-a disconnected without unregistering; 1 topic had no write queue [orders solo]"},
 		},
 	}
 	for name, c := range cases {
@@ -210,7 +210,7 @@ func TestAnIncidentIsTheSameInEveryPeriod(t *testing.T) {
 	equal(t, "before it was noticed", around(5, 5), hung)
 	equal(t, "within it", around(50, 60), hung)
 	equal(t, "between two", around(101, 199), nil)
-	equal(t, "not followed for ever", around(300, 400), []string{"200..86600 lost: broker-c went without a goodbye; 1 topic had no route [other]"})
+	equal(t, "not followed for ever", around(300, 400), []string{"200..86600 lost: broker-c disconnected without unregistering; 1 topic had no route [other]"})
 	equal(t, "unmended", w.newest(h).Unmended, true)
 
 	_, err := h.Incident(t.Context(), "7", 0)

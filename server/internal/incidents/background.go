@@ -6,8 +6,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/routelog/routelog/internal/wait"
-	"github.com/routelog/routelog/server/internal/memlimit"
+	"github.com/routelog/routelog/server/wait"
 	"github.com/routelog/routelog/snapshots"
 )
 
@@ -45,7 +44,7 @@ func (h *Index) CatchUp(ctx context.Context) (done bool, err error) {
 
 	var cache []byte
 	err = h.withScan(c, func(s *scan) error {
-		if !memlimit.FitsPastTables() {
+		if !snapshots.FitsPastTables() {
 			s.tables = nil
 			done = true
 			return nil

@@ -7,7 +7,6 @@ import (
 	"github.com/oklog/ulid/v2"
 
 	"github.com/routelog/routelog/eventlog/event"
-	"github.com/routelog/routelog/server/internal/lifecycle"
 	"github.com/routelog/routelog/server/internal/query"
 	"github.com/routelog/routelog/server/internal/words"
 )
@@ -39,9 +38,8 @@ type openIncident struct {
 // openFault is a fault while it is followed.
 type openFault struct {
 	Fault     groupFault
-	Active    bool                 // its group has no healthy master yet, or its contest goes on
-	Abandoned bool                 // neither it nor its topics are waited for
-	Left      *lifecycle.Departure // of its group's master; nil while the group has one
+	Active    bool // its group has no healthy master yet, or its contest goes on
+	Abandoned bool // neither it nor its topics are waited for
 
 	Written []*topicOutage // the topics whose routes wrote to the faulty master
 	Hurt    []*topicOutage // the topics that stopped taking writes

@@ -6,7 +6,6 @@ import (
 
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/server/internal/lifecycle"
-	"github.com/routelog/routelog/server/internal/query"
 )
 
 const (
@@ -29,6 +28,8 @@ type tracker struct {
 	Finished []*record         // in the order of their ends
 	Pauses   map[string][]span // by group: when it took no writes, oldest first
 
+	// Away holds, by group, the masters that have left while some incident was open, and have no successor.
+	Away map[string]lifecycle.Departure
 	// ForgetAfter is how long a master that has left is expected back. 0 means followedFor.
 	ForgetAfter time.Duration
 
@@ -50,6 +51,9 @@ func newTracker() *tracker {
 func (t *tracker) link() {
 	if t.Pauses == nil {
 		t.Pauses = map[string][]span{}
+	}
+	if t.Away == nil {
+		t.Away = map[string]lifecycle.Departure{}
 	}
 	t.faulty = map[string]*openFault{}
 	t.contested = map[event.Broker]*openFault{}
@@ -108,7 +112,7 @@ func (t *tracker) follow(next *lifecycle.Step) {
 	}
 	t.followTopics(s)
 	t.followMasters(s)
-	t.followRetirements(s)
+	t.followAbsences(s)
 	t.followContests(s)
 	t.followPauses(s)
 
@@ -226,15 +230,16 @@ func (t *tracker) abandon(f *openFault) {
 
 // passTime ends what has been followed for long enough.
 func (t *tracker) passTime(now time.Time) {
-	for _, in := range slices.Clone(t.Open) {
-		deadline := in.First.Time.Add(followedFor)
-		if end := t.forgetMasters(in, query.EarlierOf(now, deadline)); in.Unresolved == 0 {
-			t.finish(in, end, true)
-		} else if deadline.Before(now) {
-			t.finish(in, deadline, true)
-		}
+	t.forgetAbsences(now)
+	for len(t.Open) > 0 && t.Open[0].deadline().Before(now) {
+		t.finish(t.Open[0], t.Open[0].deadline(), true)
+	}
+	if len(t.Open) == 0 {
+		clear(t.Away)
 	}
 }
+
+func (in *openIncident) deadline() time.Time { return in.First.Time.Add(followedFor) }
 
 func (t *tracker) finish(in *openIncident, end time.Time, givenUp bool) {
 	for _, f := range in.Faults {

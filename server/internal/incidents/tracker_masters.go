@@ -1,7 +1,6 @@
 package incidents
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -102,50 +101,60 @@ func (f *openFault) followWritten(s *step, stillRouted bool) {
 	}
 }
 
-// followRetirements stops waiting for the masters that an operator has retired, as health does.
-func (t *tracker) followRetirements(s *step) {
-	if len(s.Masters) == 0 && s.Kind() != event.KVPut && s.Kind() != event.BrokerRegistered {
+// followAbsences keeps Away up to date, and stops waiting for the masters that an operator has retired.
+func (t *tracker) followAbsences(s *step) {
+	for _, gone := range s.Masters {
+		t.Away[gone.Broker.Name] = gone
+	}
+	for _, group := range s.Groups {
+		if s.After.Group(group).HasMaster() {
+			delete(t.Away, group)
+		}
+	}
+	if len(s.Masters) == 0 && s.Kind() != event.KVPut {
 		return
 	}
-	for _, in := range t.Open {
-		for _, f := range in.Faults {
-			f.noteMaster(s)
-			if f.Left != nil && !f.Abandoned && f.Left.Retired(s.After) {
+	for group, gone := range t.Away {
+		if gone.Retired(s.After) {
+			for _, in := range t.abandonGroup(group) {
 				in.addStep(s.Event)
-				t.abandon(f)
 			}
 		}
 	}
 }
 
-// noteMaster keeps Left up to date.
-func (f *openFault) noteMaster(s *step) {
-	group := f.Fault.Broker.Name
-	if f.Fault.Cause == lifecycle.Namesake || !slices.Contains(s.Groups, group) {
-		return
-	}
-	for _, gone := range s.Masters {
-		if gone.Broker.Name == group {
-			f.Left = &gone
+// forgetAbsences stops waiting for the masters that health no longer reports.
+func (t *tracker) forgetAbsences(now time.Time) {
+	var overdue []lifecycle.Departure
+	for _, gone := range t.Away {
+		if t.ForgetAfter > 0 && now.Sub(gone.At) > t.ForgetAfter {
+			overdue = append(overdue, gone)
 		}
 	}
-	if s.After.Group(group).HasMaster() {
-		f.Left = nil
+	slices.SortFunc(overdue, func(a, b lifecycle.Departure) int { return a.At.Compare(b.At) })
+	for _, gone := range overdue {
+		end := gone.At.UTC().Add(t.ForgetAfter)
+		for _, in := range t.abandonGroup(gone.Broker.Name) {
+			if in.Unresolved == 0 {
+				t.finish(in, query.EarlierOf(end, in.deadline()), true)
+			}
+		}
 	}
 }
 
-// forgetMasters stops waiting for the masters that health no longer reports. It returns when the last was forgotten.
-func (t *tracker) forgetMasters(in *openIncident, now time.Time) (last time.Time) {
-	for _, f := range in.Faults {
-		if f.Left == nil || f.Abandoned {
-			continue
-		}
-		if end := f.Left.At.UTC().Add(cmp.Or(t.ForgetAfter, followedFor)); end.Before(now) {
-			t.abandon(f)
-			last = query.LaterOf(last, end)
+// abandonGroup stops waiting for a group that is away. It returns the incidents that had a fault of the group.
+func (t *tracker) abandonGroup(group string) []*openIncident {
+	delete(t.Away, group)
+	var incidents []*openIncident
+	for _, in := range t.Open {
+		for _, f := range in.Faults {
+			if f.Fault.Broker.Name == group && f.Fault.Cause != lifecycle.Namesake && !f.Abandoned {
+				t.abandon(f)
+				incidents = append(incidents, in)
+			}
 		}
 	}
-	return last
+	return slices.Compact(incidents)
 }
 
 // followPauses keeps when each group took no writes. A client that is given a route then holds none that writes to it.

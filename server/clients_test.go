@@ -195,3 +195,16 @@ func TestRoutingDoesNotNeedTheRecordOfClients(t *testing.T) {
 		return nil
 	})
 }
+
+func TestAClientThatAskedJustBeforeARestartIsStillListed(t *testing.T) {
+	t.Parallel()
+	n := servertest.Start(t)
+	n.Dial().Register(servertest.Broker("a", 0, 1), 1, "orders", "TBW102")
+	application(t, n, "producer", remoting.Version550, "orders")
+	listed := []string{"key:producer 5.5.0 [orders] []"}
+	servertest.Equal(t, clientsOf(t, n.History(), history.ClientQuery{}), listed)
+
+	n.Restart()
+	servertest.Equal(t, clientsOf(t, n.History(), history.ClientQuery{Topic: "orders"}), listed)
+	servertest.Equal(t, askClients(t, n.History(), history.ClientQuery{}).Clients[0].Connections, 0)
+}

@@ -69,7 +69,7 @@ func recordWeek(dataDir string, end time.Time) {
 			for _, t := range topics[i] {
 				conns[i].Told(lookups.Answer{Topic: names[t], State: state, Body: bodies[t]}, at)
 			}
-			conns[i].Told(lookups.Answer{Topic: lookups.TemplateTopic, State: state}, at)
+			conns[i].Told(lookups.Answer{Topic: projections.TemplateTopic, State: state}, at)
 			if random.IntN(10) == 0 {
 				conns[i].Told(lookups.Answer{Topic: names[random.IntN(500)] + "x", State: state}, at)
 			}

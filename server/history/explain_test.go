@@ -17,7 +17,7 @@ import (
 const (
 	routed = "orders is routed to broker-a, with 4 queues to read and 4 to write."
 	unsent = "orders is routed to broker-a, with 4 queues to read and 0 to write. Producers cannot send to it."
-	closed = "It lost broker-a when the last broker there, broker-a/0 (127.0.1.1:10911), went without unregistering: its connection closed."
+	closed = "It lost broker-a when the last broker there, broker-a/0 (127.0.1.1:10911), lost its connection."
 	ops    = "key:ops at 127.0.9.9:50000"
 
 	routedToBoth = "orders is routed to broker-a and broker-b, with 8 queues to read and 8 to write."
@@ -119,12 +119,12 @@ var stories = map[string]struct {
 		w.borrow(masterB, "orders", "refunds")
 		return w.do(projections.Expire{Holder: projections.HolderOf(masterB)})
 	}, []string{routed,
-		"left@4 It lost broker-b when the last broker there, broker-b/0 (127.0.2.1:10911), was borrowed from peer 127.0.0.2:9876, and the loan ended."}},
+		"left@4 It lost broker-b when the last broker there, broker-b/0 (127.0.2.1:10911), does not reach this node, and its loan from peer 127.0.0.2:9876 has ended."}},
 	"masterless": {func(w *world) history.Position {
 		w.register(slaveA, 1, "orders", "refunds")
 		return w.do(projections.Unregister{Broker: masterA})
 	}, []string{unsent, "masterless@4 broker-a has no master, so producers skip it. " +
-		"Its master, broker-a/0 (127.0.1.1:10911), was unregistered by " + ops + ", as at a clean shutdown."}},
+		"Its master, broker-a/0 (127.0.1.1:10911), unregistered (the request came from " + ops + ")."}},
 	"silent": {func(w *world) history.Position {
 		moment := w.pass(3 * time.Minute)
 		w.register(masterA, 1, "orders", "refunds")

@@ -3,11 +3,13 @@ package history
 import (
 	"github.com/routelog/routelog/server/internal/clients"
 	"github.com/routelog/routelog/server/internal/explain"
+	"github.com/routelog/routelog/server/internal/health"
 	"github.com/routelog/routelog/server/internal/incidents"
 	"github.com/routelog/routelog/server/internal/lifecycle"
 	"github.com/routelog/routelog/server/internal/monitor"
 	"github.com/routelog/routelog/server/internal/query"
 	"github.com/routelog/routelog/server/internal/timeline"
+	"github.com/routelog/routelog/snapshots"
 )
 
 // This file names the types of questions and answers. The packages that give the answers declare them.
@@ -18,17 +20,17 @@ type (
 	BrokerData    = query.BrokerData
 	Change        = query.Change
 	Diff          = query.Diff
-	Difference    = query.Difference
+	Difference    = health.Difference
 	Event         = query.Event
 	Events        = query.Events
 	Fault         = query.Fault
-	Feed          = query.Feed
+	Feed          = health.Feed
 	Filter        = query.Filter
 	Live          = query.Live
 	Moment        = query.Moment
 	Outage        = lifecycle.Outage
 	Page          = query.Page
-	Peer          = query.Peer
+	Peer          = health.Peer
 	PeerMark      = query.PeerMark
 	Position      = query.Position
 	QueueData     = query.QueueData
@@ -39,7 +41,7 @@ type (
 	Topics        = query.Topics
 	Uncovered     = query.Uncovered
 	Verdict       = query.Verdict
-	VerifyOptions = query.VerifyOptions
+	VerifyOptions = snapshots.VerifyOptions
 )
 
 // The timeline.
@@ -55,10 +57,10 @@ type (
 	Broker        = monitor.Broker
 	Brokers       = monitor.Brokers
 	Diagnosis     = monitor.Diagnosis
-	HealthFinding = monitor.HealthFinding
+	HealthFinding = health.Finding
 	LostBroker    = monitor.LostBroker
 	Omission      = monitor.Omission
-	Severity      = monitor.Severity
+	Severity      = health.Severity
 	Status        = monitor.Status
 )
 
@@ -102,9 +104,9 @@ const (
 	RoleSlave        = query.RoleSlave
 	RoleWiped        = query.RoleWiped
 	RoleGone         = query.RoleGone
-	SeverityInfo     = monitor.SeverityInfo
-	SeverityWarning  = monitor.SeverityWarning
-	SeverityCritical = monitor.SeverityCritical
+	SeverityInfo     = health.Info
+	SeverityWarning  = health.Warning
+	SeverityCritical = health.Critical
 	DefaultLimit     = query.DefaultLimit
 	MaxLimit         = query.MaxLimit
 )

@@ -13,6 +13,7 @@ import (
 	"github.com/routelog/routelog/server/internal/lookups"
 	"github.com/routelog/routelog/server/internal/query"
 	"github.com/routelog/routelog/server/internal/words"
+	"github.com/routelog/routelog/server/usertext"
 )
 
 const (
@@ -108,12 +109,12 @@ func (c *Reader) clientsAt(m query.Moment, present bool, q ClientQuery) (*Client
 }
 
 func (s *clientCount) read() (*lookups.Reading, error) {
-	wanted := func(topic string) bool { return s.selects(topic) || strings.HasPrefix(topic, lookups.RetryPrefix) }
+	wanted := func(topic string) bool { return s.selects(topic) || strings.HasPrefix(topic, projections.RetryPrefix) }
 	if !s.isLive {
 		at := query.LaterOf(s.moment.AsOf, time.UnixMilli(1)) // the moment before the first event has no time
 		return s.ReadUses(at, at, wanted)
 	}
-	reading, err := s.ReadUses(time.Time{}, time.Time{}, wanted)
+	reading, err := s.readPresent(wanted)
 	s.at = lookups.MillisOf(time.Now()).Add(time.Second) // after all that was read
 	return reading, err
 }
@@ -122,7 +123,7 @@ func (s *clientCount) findBrokerTopics() error {
 	if s.query.Broker == "" {
 		return nil
 	}
-	name := query.Trimmed(s.query.Broker)
+	name := usertext.Trim(s.query.Broker)
 	state, err := s.StateAt(s.moment.Seq)
 	if err != nil {
 		return err
@@ -184,7 +185,7 @@ func (s *clientCount) selects(topic string) bool {
 		return topic == s.query.Topic
 	}
 	// The template would make every producer a client of every broker.
-	return topic != lookups.TemplateTopic || !s.isFiltered()
+	return topic != projections.TemplateTopic || !s.isFiltered()
 }
 
 func (s *clientCount) count(reading *lookups.Reading) error {
@@ -194,9 +195,9 @@ func (s *clientCount) count(reading *lookups.Reading) error {
 			return err
 		}
 		selected := s.selects(topic)
-		group, isRetry := strings.CutPrefix(topic, lookups.RetryPrefix)
+		group, isRetry := strings.CutPrefix(topic, projections.RetryPrefix)
 		group, _, _ = strings.Cut(group, "+") // a pop consumer adds its topic
-		listed := s.isFiltered() || !isRetry && topic != lookups.TemplateTopic
+		listed := s.isFiltered() || !isRetry && topic != projections.TemplateTopic
 
 		for i := range uses {
 			use := &uses[i]
@@ -268,7 +269,7 @@ func (r *clientRow) matches(lowerSearch string) bool {
 }
 
 func (s *clientCount) list() []Client {
-	search := strings.ToLower(query.Trimmed(s.query.Search))
+	search := strings.ToLower(usertext.Trim(s.query.Search))
 	var rows []*clientRow
 	for _, row := range s.rows {
 		if row.selected && row.matches(search) {

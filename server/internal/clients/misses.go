@@ -6,8 +6,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/server/internal/lookups"
 	"github.com/routelog/routelog/server/internal/query"
+	"github.com/routelog/routelog/server/usertext"
 )
 
 const (
@@ -80,8 +82,8 @@ func (c *Reader) Misses(q MissQuery) (*Misses, error) {
 	var listed []*missedRuns
 	for topic, missed := range byTopic {
 		switch {
-		case q.Topic != "" && query.Trimmed(topic) != query.Trimmed(q.Topic):
-		case q.Topic == "" && !q.Routine && lookups.Routine(topic):
+		case q.Topic != "" && usertext.Trim(topic) != usertext.Trim(q.Topic):
+		case q.Topic == "" && !q.Routine && projections.RoutineMiss(topic):
 			answer.Routine++
 		default:
 			listed = append(listed, missed)

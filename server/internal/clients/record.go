@@ -77,6 +77,22 @@ func (c *Reader) ReadUses(from, to time.Time, wanted func(topic string) bool) (*
 	return reading, c.Pace()
 }
 
+// readPresent reads from memory, unless some of the last three minutes belong to the run before this one.
+func (c *Reader) readPresent(wanted func(topic string) bool) (*lookups.Reading, error) {
+	recorder := c.record.recorder
+	if recorder == nil || time.Since(recorder.Since()) >= lookups.Lapse {
+		return c.ReadUses(time.Time{}, time.Time{}, wanted)
+	}
+	reading, err := c.ReadUses(c.Now, time.Time{}, wanted)
+	if err != nil {
+		return nil, err
+	}
+	for i := range reading.Gaps {
+		reading.Gaps[i].From = lookups.MillisOf(recorder.Since())
+	}
+	return reading, nil
+}
+
 // ReadMisses reads the runs of misses that reach into a period. A zero time leaves that end open.
 func (c *Reader) ReadMisses(from, to time.Time) (*lookups.MissReading, error) {
 	period := c.lookupPeriod(from, to)

@@ -99,7 +99,7 @@ func describeAutoCreation(s *projections.State) string {
 		permInherit = 1
 		byHand      = "Create it with 'mqadmin updateTopic'."
 	)
-	template := s.Entries(templateTopic)
+	template := s.Entries(projections.TemplateTopic)
 	var able, unable []string
 	for entry := range template.All() {
 		_, hasMaster := s.Group(entry.Group).Member(event.MasterID)
@@ -115,12 +115,12 @@ func describeAutoCreation(s *projections.State) string {
 	switch {
 	case len(able) > 0:
 		return fmt.Sprintf("%s is offered by %s, so a producer's first send can create the topic where autoCreateTopicEnable=true. "+
-			"A consumer never creates it.", templateTopic, words.Some(able))
+			"A consumer never creates it.", projections.TemplateTopic, words.Some(able))
 	case len(unable) > 0:
 		return fmt.Sprintf("A producer cannot create it: %s is only on %s, where it has no master, no write permission or no inherit permission. %s",
-			templateTopic, words.Some(unable), byHand)
+			projections.TemplateTopic, words.Some(unable), byHand)
 	default:
-		return fmt.Sprintf("A producer cannot create it: no broker offers %s, as a broker with autoCreateTopicEnable=true does. %s", templateTopic, byHand)
+		return fmt.Sprintf("A producer cannot create it: no broker offers %s, as a broker with autoCreateTopicEnable=true does. %s", projections.TemplateTopic, byHand)
 	}
 }
 

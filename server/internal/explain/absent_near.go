@@ -8,7 +8,6 @@ import (
 	"github.com/agnivade/levenshtein"
 
 	"github.com/routelog/routelog/projections"
-	"github.com/routelog/routelog/server/internal/lookups"
 )
 
 const mostNearNames = 3
@@ -16,7 +15,7 @@ const mostNearNames = 3
 // splitNamespace undoes what a client with a namespace does to a name: orders becomes tenant%orders,
 // and %RETRY%billing becomes %RETRY%tenant%billing.
 func splitNamespace(topic string) (prefix, namespace, bare string) {
-	for _, own := range []string{lookups.RetryPrefix, deadLetterPrefix} {
+	for _, own := range []string{projections.RetryPrefix, projections.DeadLetterPrefix} {
 		if strings.HasPrefix(topic, own) {
 			prefix = own
 		}

@@ -5,16 +5,6 @@ import (
 	"strings"
 
 	"github.com/routelog/routelog/projections"
-	"github.com/routelog/routelog/server/internal/lookups"
-)
-
-// The topics that RocketMQ makes for itself.
-const (
-	// templateTopic is the topic whose route a producer uses to create a new one.
-	templateTopic = "TBW102"
-
-	deadLetterPrefix = "%DLQ%"
-	systemPrefix     = "rmq_sys_"
 )
 
 const (
@@ -26,9 +16,9 @@ const (
 
 // ownTopics says who makes each topic with a fixed name, and when.
 var ownTopics = map[string]string{
-	templateTopic: "It is the template for new topics. A broker makes it when it starts with autoCreateTopicEnable=true. " +
+	projections.TemplateTopic: "It is the template for new topics. A broker makes it when it starts with autoCreateTopicEnable=true. " +
 		"Producers ask for it even where that is off, and that does no harm.",
-	"RMQ_SYS_TRACE_TOPIC": "It holds message traces. A broker makes it when it starts with traceTopicEnable=true, which is not the default. " +
+	projections.TraceTopic: "It holds message traces. A broker makes it when it starts with traceTopicEnable=true, which is not the default. " +
 		"Without it, clients that have tracing on lose their traces.",
 	"TRANS_CHECK_MAX_TIME_TOPIC":          "A broker makes this topic when it first gives up checking a transactional message.",
 	"RMQ_SYS_TRANS_HALF_TOPIC":            forTransactions,
@@ -47,24 +37,24 @@ func ownTopicOrigin(s *projections.State, topic string) string {
 	if origin := ownTopics[topic]; origin != "" {
 		return origin
 	}
-	if group, ok := strings.CutPrefix(topic, lookups.RetryPrefix); ok {
+	if group, ok := strings.CutPrefix(topic, projections.RetryPrefix); ok {
 		return retryOrigin(s, group)
 	}
-	if group, ok := strings.CutPrefix(topic, deadLetterPrefix); ok {
+	if group, ok := strings.CutPrefix(topic, projections.DeadLetterPrefix); ok {
 		return fmt.Sprintf("It is the dead-letter topic of consumer group %s. A broker makes it when a message of that group "+
 			"first fails its last retry. Until then it is normal that it has no route.", group)
 	}
 	if strings.HasPrefix(topic, "%LMQ%") {
 		return "It is a light message queue. A broker keeps it under a parent topic and never registers it, so clients use the parent's route."
 	}
-	if cluster, ok := strings.CutPrefix(topic, systemPrefix+"REVIVE_LOG_"); ok {
+	if cluster, ok := strings.CutPrefix(topic, projections.SystemPrefix+"REVIVE_LOG_"); ok {
 		return fmt.Sprintf("It serves the pop consumers of cluster %s. %s in that cluster.", cluster, madeByVersion5)
 	}
-	if group, ok := strings.CutPrefix(topic, systemPrefix+"SYNC_BROKER_MEMBER_"); ok {
+	if group, ok := strings.CutPrefix(topic, projections.SystemPrefix+"SYNC_BROKER_MEMBER_"); ok {
 		return fmt.Sprintf("The brokers of %s find each other through it. %s with that brokerName.", group, madeByVersion5)
 	}
-	if strings.HasPrefix(topic, systemPrefix) {
-		return "RocketMQ keeps names that begin with " + systemPrefix + " for itself. The feature that uses this topic makes it, when it is turned on."
+	if strings.HasPrefix(topic, projections.SystemPrefix) {
+		return "RocketMQ keeps names that begin with " + projections.SystemPrefix + " for itself. The feature that uses this topic makes it, when it is turned on."
 	}
 	if cluster, ok := strings.CutSuffix(topic, "_REPLY_TOPIC"); ok {
 		return fmt.Sprintf("It carries the replies of request-reply messaging. Each broker of cluster %s makes it when it starts.", cluster)
@@ -92,7 +82,7 @@ func retryOrigin(s *projections.State, name string) string {
 		}
 		group := name[:i]
 		topic := name[i+1:]
-		if s.Entries(lookups.RetryPrefix+group).Len() > 0 && s.Entries(topic).Len() > 0 {
+		if s.Entries(projections.RetryPrefix+group).Len() > 0 && s.Entries(topic).Len() > 0 {
 			return fmt.Sprintf(pop, group, topic)
 		}
 	}

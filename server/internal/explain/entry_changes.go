@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/server/internal/lifecycle"
-	"github.com/routelog/routelog/server/internal/lookups"
 	"github.com/routelog/routelog/server/internal/words"
 )
 
@@ -42,7 +42,7 @@ func (x builder) reportEntryChanges(s *story) (last string, err error) {
 		} else {
 			last = change.describe(groups)
 		}
-		x.find(change.code, true, &change.event, "%s", last)
+		x.find(change.code, true, &change.event, "%s", last).Subject = strings.Join(groups, ",")
 	}
 	return last, nil
 }
@@ -140,7 +140,7 @@ func describeGain(topics []string) string {
 	}
 	var consumers []string
 	for _, topic := range topics {
-		if name, ok := strings.CutPrefix(topic, lookups.RetryPrefix); ok {
+		if name, ok := strings.CutPrefix(topic, projections.RetryPrefix); ok {
 			consumers = append(consumers, name)
 		}
 	}

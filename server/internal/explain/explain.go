@@ -9,6 +9,7 @@ import (
 
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/server/internal/clients"
+	"github.com/routelog/routelog/server/internal/health"
 	"github.com/routelog/routelog/server/internal/lifecycle"
 	"github.com/routelog/routelog/server/internal/monitor"
 	"github.com/routelog/routelog/server/internal/query"
@@ -98,9 +99,6 @@ func (c *reader) explainAt(m query.Moment, topic string, present bool) (*Explana
 	for _, e := range s.events {
 		x.Events = append(x.Events, query.Summarized(e))
 	}
-	if err := c.MarkUnchanged(x.Events); err != nil {
-		return nil, err
-	}
 	x.Uncovered, err = x.uncoveredInStory(s)
 	if err != nil {
 		return nil, err
@@ -161,13 +159,14 @@ func (x builder) explain(s *story, j *monitor.Judgement) error {
 	return x.comesLater(s.seen)
 }
 
-// find adds a finding. The cause may be nil.
-func (x builder) find(code string, suspect bool, cause *event.Event, format string, args ...any) {
+// find adds a finding, and returns it. The cause may be nil.
+func (x builder) find(code string, suspect bool, cause *event.Event, format string, args ...any) *Finding {
 	f := Finding{Code: code, Suspect: suspect, Text: fmt.Sprintf(format, args...)}
 	if cause != nil {
 		f.Event = new(query.Summarized(query.Narrow(*cause, x.Topic)))
 	}
 	x.Findings = append(x.Findings, f)
+	return &x.Findings[len(x.Findings)-1]
 }
 
 // peersWithTopic knows only the present, since comparisons are not recorded.
@@ -217,11 +216,12 @@ type Explanation struct {
 
 // Finding is one thing that explains a route.
 type Finding struct {
-	Code    string       `json:"code"` // stable; docs/history.md and docs/findings.md list them
+	Code    string       `json:"code"`              // stable; docs/history.md and docs/findings.md list them
+	Subject string       `json:"subject,omitempty"` // the broker, group or peer that it is about; the same on every node
 	Suspect bool         `json:"suspect"`
 	Text    string       `json:"text"`
 	Event   *query.Event `json:"event,omitempty"` // that caused it, if it is still kept
 
-	Severity monitor.Severity `json:"severity,omitempty"` // set if a Diagnosis would have it too
-	Remedy   string           `json:"remedy,omitempty"`   // as in a HealthFinding; only for a warning or worse
+	Severity health.Severity `json:"severity,omitempty"` // set if a Diagnosis would have it too
+	Remedy   string          `json:"remedy,omitempty"`   // as in a HealthFinding; only for a warning or worse
 }

@@ -26,9 +26,10 @@ var alwaysSuspect = []health.Code{
 
 // retell adds one of health's findings in other words. The cause may be nil.
 func (x builder) retell(f health.Finding, cause *event.Event, text string) {
-	x.find(string(f.Code), f.Severity != health.Info || slices.Contains(alwaysSuspect, f.Code), cause, "%s", text)
-	added := &x.Findings[len(x.Findings)-1]
-	added.Severity = monitor.Severity(f.Severity)
+	suspect := f.Severity != health.Info || slices.Contains(alwaysSuspect, f.Code)
+	added := x.find(f.Code, suspect, cause, "%s", text)
+	added.Subject = f.Subject
+	added.Severity = f.Severity
 	if f.Severity != health.Info {
 		added.Remedy = f.Remedy
 	}
@@ -114,15 +115,16 @@ func (x builder) suspects(j *monitor.Judgement) error {
 		}
 	}
 	for _, o := range j.Omitted() {
-		x.find(o.Code, o.Severity != monitor.SeverityInfo, nil, "Not listed: %s like that.", words.Count(o.Count, "more finding"))
+		x.find(o.Code, o.Severity != health.Info, nil, "Not listed: %s like that.", words.Count(o.Count, "more finding"))
 	}
 
 	for _, b := range brokers {
 		if end := ends[b.Broker]; end != nil {
-			x.find(string(health.Silent), true, end,
+			added := x.find(health.Silent, true, end,
 				"%s has been silent for %s, and was not heard from again. %s are sent to it for another %s, until it is removed.",
 				words.Broker(b.Broker), words.Lasting(words.Millis(b.SilentMillis)),
 				lifecycle.StillSent(j.State, b.Broker, x.Topic), words.Lasting(max(0, end.Time.Sub(x.AsOf))))
+			added.Subject = words.NameWithID(b.Broker)
 		}
 	}
 	return nil

@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
+	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/server/internal/clients"
-	"github.com/routelog/routelog/server/internal/lookups"
 	"github.com/routelog/routelog/server/internal/query"
 )
 
@@ -49,7 +49,7 @@ func (c *reader) pastMissCause(topic string, times ...time.Time) (clients.MissCa
 
 // missCause gives the reason that explain gives.
 func (c *reader) missCause(m query.Moment, topic string) (clients.MissCause, error) {
-	if lookups.Routine(topic) {
+	if projections.RoutineMiss(topic) {
 		return clients.MissCause{Cause: missRoutine, Detail: ownTopicOrigin(c.Head.State, topic)}, nil
 	}
 	state, err := c.TopicStateAt(m.Seq, topic)

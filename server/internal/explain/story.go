@@ -50,9 +50,13 @@ func (c *reader) storyOf(v query.View, topic string) (*story, error) {
 		if err != nil {
 			return nil, err
 		}
-		if t.Step(e) {
-			s.note(query.Narrow(e, topic), t)
+		if !t.Step(e) {
+			continue
 		}
+		if e, err = query.WithLastHeard(c.Ctx, c.Store, e); err != nil {
+			return nil, err
+		}
+		s.note(query.Narrow(e, topic), t)
 	}
 	s.events = append(s.events, origins...)
 	slices.SortFunc(s.events, func(a, b event.Event) int { return cmp.Compare(a.Seq, b.Seq) })

@@ -33,11 +33,12 @@ func (x builder) suspicions(j *monitor.Judgement) error {
 		text := fmt.Sprintf("%s is suspect: it fails its probes (%s). %s",
 			words.Broker(suspicion.Broker), suspicion.Cause, describeVerdict(entry, j.State.Verdict(x.Topic, group), suspicion.Restraint))
 
-		gravest := slices.IndexFunc(j.Findings, func(f health.Finding) bool { return isSuspicion(f) && f.Group == group })
-		if gravest >= 0 {
-			x.retell(j.Findings[gravest], cause, text)
+		worst := slices.IndexFunc(j.Findings, func(f health.Finding) bool { return isSuspicion(f) && f.Group == group })
+		if worst >= 0 {
+			x.retell(j.Findings[worst], cause, text)
 		} else {
-			x.find(string(health.Suspect), true, cause, "%s", text) // health reports its whole cluster instead
+			// Health reports its whole cluster instead.
+			x.find(health.Suspect, true, cause, "%s", text).Subject = words.NameWithID(suspicion.Broker)
 		}
 	}
 	return nil

@@ -14,6 +14,7 @@ import (
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/server/internal/lifecycle"
+	"github.com/routelog/routelog/server/internal/words"
 )
 
 // Check applies every rule. Its cost grows with the number of brokers. If the tables have changed since
@@ -112,7 +113,7 @@ func aboutGroup(code Code, severity Severity, group string) draft {
 
 func aboutBroker(code Code, severity Severity, b event.Broker) draft {
 	d := aboutGroup(code, severity, b.Name).with("ADDRESS", b.Addr)
-	d.Subject = fmt.Sprintf("%s/%d", b.Name, b.ID)
+	d.Subject = words.NameWithID(b)
 	d.Broker = b
 	return d
 }
@@ -185,17 +186,17 @@ func fill(command string, blanks map[string]string) (string, bool) {
 func unprintable(r rune) bool { return !unicode.IsPrint(r) || r == unicode.ReplacementChar }
 
 func (c *checker) report() Report {
-	gravestFirst := func(a, b class) int {
+	mostSeriousFirst := func(a, b class) int {
 		return cmp.Or(
 			compareSeverities(a.severity, b.severity),
 			cmp.Compare(catalogIndex[a.code], catalogIndex[b.code]),
 		)
 	}
 	slices.SortStableFunc(c.findings, func(a, b Finding) int {
-		return gravestFirst(class{code: a.Code, severity: a.Severity}, class{code: b.Code, severity: b.Severity})
+		return mostSeriousFirst(class{code: a.Code, severity: a.Severity}, class{code: b.Code, severity: b.Severity})
 	})
 	r := Report{Findings: c.findings, Brokers: c.brokers}
-	for _, key := range slices.SortedFunc(maps.Keys(c.counts), gravestFirst) {
+	for _, key := range slices.SortedFunc(maps.Keys(c.counts), mostSeriousFirst) {
 		r.Tallies = append(r.Tallies, Tally{Code: key.code, Severity: key.severity, Count: c.counts[key]})
 	}
 	return r

@@ -1,7 +1,7 @@
 package health
 
 // Code names a kind of finding. Scripts and alerts match on codes, so a code never changes.
-type Code string
+type Code = string
 
 // The codes. The catalog describes each.
 const (

@@ -17,7 +17,7 @@ import (
 // DefaultForgetAfter is how long a broker that has gone is reported, unless the node is told otherwise.
 const DefaultForgetAfter = 24 * time.Hour
 
-// Severity says how grave a finding is.
+// Severity says how serious a finding is.
 type Severity string
 
 // The severities.
@@ -27,10 +27,10 @@ const (
 	Critical Severity = "critical" // producers or consumers fail now
 )
 
-// Severities returns every severity, gravest first.
+// Severities returns every severity, most serious first.
 func Severities() []Severity { return []Severity{Critical, Warning, Info} }
 
-// compareSeverities puts the graver first.
+// compareSeverities puts the more serious first.
 func compareSeverities(a, b Severity) int {
 	if a == b {
 		return 0
@@ -40,23 +40,24 @@ func compareSeverities(a, b Severity) int {
 
 // Finding is one thing that is wrong, or worth knowing. Its Code, Subject and Part identify it.
 type Finding struct {
-	Code     Code
-	Severity Severity
-	Subject  string    // a broker, a group, a topic, a peer, a file, or "node"
-	Text     string    // what is wrong
-	Cost     string    // what that does to producers, consumers or history
-	Remedy   string    // sentences; each further line is a command to paste
-	Since    time.Time // the earliest time at which it is known to have held
+	Code     Code      `json:"code"` // stable; docs/findings.md lists the codes
+	Severity Severity  `json:"severity"`
+	Subject  string    `json:"subject"`        // a broker, a group, a topic, a peer, a file, or "node"
+	Part     string    `json:"part,omitempty"` // tells apart several findings of one code and subject
+	Text     string    `json:"text"`           // what is wrong
+	Cost     string    `json:"cost"`           // what that does to producers, consumers or history
+	Remedy   string    `json:"remedy"`         // sentences; each further line is a command to paste
+	Since    time.Time `json:"since"`          // the earliest time at which it is known to have held
 
-	Part   string       // tells apart several findings of one code and subject
-	Group  string       // the group that it is about, if there is one
-	Broker event.Broker // the broker that it is about, if there is one
+	// These are for the node's own use, and are not sent over HTTP.
+	Group  string       `json:"-"` // the group that it is about, if there is one
+	Broker event.Broker `json:"-"` // the broker that it is about, if there is one
 }
 
 // Report is the judgement of one View.
 type Report struct {
-	Findings []Finding // gravest first; at most MaxPerCode of one code and severity
-	Tallies  []Tally   // gravest first; they also count what Findings leaves out
+	Findings []Finding // most serious first; at most MaxPerCode of one code and severity
+	Tallies  []Tally   // most serious first; they also count what Findings leaves out
 	Brokers  []Broker  // the routed brokers by name and id, then the lost brokers
 }
 
@@ -101,7 +102,7 @@ type Broker struct {
 	Loss      *Loss         // nil while it is routed
 }
 
-// Loss says how a broker went without unregistering.
+// Loss says how a broker left without unregistering.
 type Loss struct {
 	At     time.Time
 	Cause  string // completes "It ...", as in "lost its connection"

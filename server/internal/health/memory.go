@@ -119,10 +119,8 @@ func (m *Memory) Observe(e event.Event) {
 		for _, live := range d.Tables.Brokers {
 			m.forget(live.Name, func(gone departure) bool { return gone.Broker.Addr == live.Addr })
 		}
-	case *event.Heartbeat, *event.TopicAdded, *event.TopicRemoved, *event.Retracted,
-		*event.KeyPut, *event.KeyDeleted, *event.Configured, *event.Started, *event.Stopped,
-		*event.Suspected, *event.Cleared, *event.Undrained:
-		// The tables show all that the rules need of these.
+	default:
+		// The tables show all that the rules need of the others.
 	}
 }
 

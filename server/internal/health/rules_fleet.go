@@ -14,11 +14,14 @@ import (
 
 // Peer is the last comparison with another NameServer.
 type Peer struct {
-	Addr        string
-	Error       string
-	Differences []Difference
-	NoLoans     string         // why it cannot lend, if this node heals
-	Borrowed    []event.Broker // what it does not hear, and borrows
+	Addr        string       `json:"addr"`
+	Checked     time.Time    `json:"checked,omitzero"`      // zero before the first comparison
+	Checking    bool         `json:"checking,omitempty"`    // it was not compared yet, or a difference is still new
+	Error       string       `json:"error,omitempty"`       // why it could not be read
+	Differences []Difference `json:"differences,omitempty"` // beside an Error, those that were last known
+
+	NoLoans  string         `json:"noLoans,omitempty"`  // with --peers-heal, why it cannot lend
+	Borrowed []event.Broker `json:"borrowed,omitempty"` // the brokers that it does not hear, and borrows
 }
 
 // PeerIsNotRoutelog is the NoLoans of a peer that does not know the exchange. That is normal during a migration.
@@ -29,11 +32,11 @@ const PeerIsThisNode = "it means no node but this one"
 
 // Difference is one lasting disagreement with a peer.
 type Difference struct {
-	Kind     string
-	Summary  string
-	Effect   string // on producers and consumers
-	Harmless bool
-	Repair   string // as a Finding's Remedy
+	Kind     string `json:"kind,omitempty"`     // as in package fleet
+	Summary  string `json:"summary"`            // it names a few of the topics
+	Effect   string `json:"effect,omitempty"`   // on producers and consumers
+	Harmless bool   `json:"harmless,omitempty"` // it costs producers and consumers nothing
+	Repair   string `json:"repair,omitempty"`   // a line of sentences; each further line is a command
 }
 
 func (c *checker) checkPeers() {

@@ -19,7 +19,7 @@ type cause struct {
 	since    time.Time
 }
 
-// outranks reports whether a topic with both causes should name this one: the gravest, then the latest.
+// outranks reports whether a topic with both causes should name this one: the most serious, then the latest.
 func (c *cause) outranks(other *cause) bool {
 	if other == nil {
 		return true

@@ -55,9 +55,10 @@ type Outage struct {
 
 // Feed is the state of the NATS publisher.
 type Feed struct {
-	Connected bool
-	Lag       uint64
-	Error     string
+	URL       string `json:"url"` // without credentials
+	Connected bool   `json:"connected"`
+	Lag       uint64 `json:"lag"` // events not yet published
+	Error     string `json:"error,omitempty"`
 }
 
 // Jump is a step of the wall clock.

@@ -332,6 +332,7 @@ components:
         text: {type: string, description: What is wrong.}
         cost: {type: string, description: "What that does to producers, consumers or history."}
         remedy: {type: string, description: The first line holds sentences. Each further line is a shell command.}
+        part: {type: string, description: Tells apart several findings of one code and subject.}
         since: {type: string, format: date-time, description: The earliest time at which it is known to have held.}
     Omission:
       type: object
@@ -615,6 +616,7 @@ components:
                 required: [code, suspect, text]
                 properties:
                   code: {type: string}
+                  subject: {type: string, description: "The broker, group or peer that it is about."}
                   suspect: {type: boolean}
                   severity: {$ref: "#/components/schemas/Severity"}
                   remedy: {type: string, description: As in a HealthFinding. Only a warning or worse has one.}
@@ -851,7 +853,7 @@ components:
         start: {$ref: "#/components/schemas/Time"}
         end: {type: string, format: date-time, description: "Left out while it goes on."}
         unmended: {type: boolean, description: "It had not ended after a day, and was no longer followed."}
-        cause: {type: string, description: "One of hung, lost, stopped, drained, masterless, read_only, deleted, namesake and node."}
+        cause: {type: string, description: "One of hung, lost, replaced, loan_ended, stopped, drained, masterless, read_only, deleted, namesake and node."}
         summary: {type: string}
         groups: {$ref: "#/components/schemas/Strings"}
         topics: {type: array, items: {type: string}, description: "The first 5 by name."}
@@ -873,8 +875,9 @@ components:
       properties:
         from: {$ref: "#/components/schemas/Time"}
         until: {type: string, format: date-time, description: "Left out if the outcome is holding."}
-        held: {type: string, description: "One of hung, lost, stopped, unwritable and no_route."}
-        outcome: {type: string, description: "One of good_route, broker_back, left and holding."}
+        held: {type: string, description: "One of hung, lost, replaced, stopped, unwritable and no_route."}
+        heldSince: {type: string, format: date-time, description: "When `held` began, if something else was wrong at first."}
+        outcome: {type: string, description: "One of good_route, broker_back, left, deleted and holding."}
     HitApplication:
       allOf:
         - $ref: "#/components/schemas/Hit"

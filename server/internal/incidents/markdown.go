@@ -73,7 +73,7 @@ func (m *markdown) summary(r *IncidentReport) {
 	case r.End.IsZero():
 		m.linef("- End: it had not ended when this was written.")
 	case r.Unmended:
-		m.linef("- End: it was not mended by %s, and was not followed further.", m.clock(r.End))
+		m.linef("- End: it was not fixed by %s, and was not followed further.", m.clock(r.End))
 	default:
 		m.linef("- End: %s, after %s.", m.clock(r.End), words.Lasting(r.End.Sub(r.Start)))
 	}

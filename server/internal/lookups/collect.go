@@ -1,5 +1,7 @@
 package lookups
 
+import "github.com/routelog/routelog/projections"
+
 // scope says what a frame holds.
 type scope byte
 
@@ -87,7 +89,7 @@ func (r *Recorder) collectMisses(s scope, now instant) []byte {
 			ended := now.since(run.last) >= MissLapse
 			grown := run.count > run.saved
 			due := s != changes || run.saved == 0 || ended && grown
-			if !due && grown && progress < maxProgress && !Routine(run.topic) {
+			if !due && grown && progress < maxProgress && !projections.RoutineMiss(run.topic) {
 				progress++
 				due = true
 			}

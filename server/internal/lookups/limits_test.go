@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/server/internal/routes"
 )
 
@@ -17,7 +18,7 @@ func TestAMillionNamesAreCountedAndNotKept(t *testing.T) {
 	r.ask(r.connect(1), "orders", "ordres")
 	flood := r.connect(2)
 	for i := range names {
-		flood.Told(Answer{Topic: fmt.Sprint([]string{"name-", RetryPrefix}[i%2], i), State: r.state}, r.time())
+		flood.Told(Answer{Topic: fmt.Sprint([]string{"name-", projections.RetryPrefix}[i%2], i), State: r.state}, r.time())
 		if i%100_000 == 0 {
 			r.Save()
 		}
@@ -108,7 +109,7 @@ func TestEndlessHostsShareOneCount(t *testing.T) {
 func TestUnchangedPollsWriteNextToNothing(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	topics := []string{TemplateTopic}
+	topics := []string{projections.TemplateTopic}
 	for i := range 50 {
 		topics = append(topics, fmt.Sprint("t", i))
 		r.set(topics[i+1], fmt.Sprint(i))

@@ -8,7 +8,6 @@ package lookups
 
 import (
 	"net/netip"
-	"strings"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
@@ -28,12 +27,6 @@ const (
 
 // Folder is where the record lies in a data directory.
 const Folder = "clients"
-
-// TemplateTopic is the topic that every Java producer asks for, whether or not it ever uses the route.
-const TemplateTopic = "TBW102"
-
-// RetryPrefix and the name of a consumer group make the topic that each of its consumers asks for.
-const RetryPrefix = "%RETRY%"
 
 // Caller is what a lookup says about its sender. Processes on one host may be the same Caller.
 type Caller struct {
@@ -143,12 +136,3 @@ func (u *Use) ToldAt(at Millis) (Told, bool) {
 
 // HeldAt reports whether the client was connected and polling at a time.
 func (u *Use) HeldAt(at Millis) bool { return u.First <= at && (u.Until == 0 || at < u.Until) }
-
-// Routine reports whether healthy clients ask for a topic although it has no route.
-func Routine(topic string) bool {
-	switch topic {
-	case TemplateTopic, "RMQ_SYS_TRACE_TOPIC":
-		return true
-	}
-	return strings.HasPrefix(topic, RetryPrefix) || strings.HasPrefix(topic, "%DLQ%") || strings.HasPrefix(topic, "rmq_sys_")
-}

@@ -3,6 +3,8 @@ package lookups
 import (
 	"iter"
 	"strings"
+
+	"github.com/routelog/routelog/projections"
 )
 
 // missRun is the memory of a Miss.
@@ -19,7 +21,7 @@ func (h *host) missed(r *Recorder, caller Caller, topic string, now instant) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	runs := &h.misses
-	if Routine(topic) {
+	if projections.RoutineMiss(topic) {
 		runs = &h.routine
 	}
 

@@ -7,6 +7,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/routelog/routelog/projections"
 )
 
 func TestOnlyChangesAreKept(t *testing.T) {
@@ -178,13 +180,13 @@ func TestMissesAreCountedInRuns(t *testing.T) {
 	for range 2 {
 		for range 3 {
 			r.wait(time.Minute)
-			r.ask(c, "ordres", TemplateTopic)
+			r.ask(c, "ordres", projections.TemplateTopic)
 			r.Save()
 		}
 		r.wait(time.Hour)
 		r.Save()
 	}
-	r.ask(c, "ordres", TemplateTopic)
+	r.ask(c, "ordres", projections.TemplateTopic)
 	equal(t, len(r.RecentMisses()), 1)
 
 	reading, err := r.Misses(t.Context(), Period{From: after(time.Hour)})

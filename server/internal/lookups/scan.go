@@ -62,6 +62,7 @@ type folder interface {
 type scan[F folder] struct {
 	folder F
 	period Period
+	begin  Millis   // files that end before this are of no use
 	end    Millis   // frames after this are of no use
 	memory []*frame // the latest frames, which need not be on disk
 
@@ -72,9 +73,10 @@ type scan[F folder] struct {
 	newestIsDamaged bool
 }
 
-// newScan reads on for some time after a period, to learn how what was going on then has ended.
+// newScan reads from a lapse before a period, since a restart begins a file that does not name the earlier clients.
+// It reads on after the period, to learn how what was going on then has ended.
 func newScan[F folder](folder F, period Period, lapse time.Duration, memory []*frame) *scan[F] {
-	s := &scan[F]{folder: folder, period: period, end: forever, memory: memory, missing: gapMissing}
+	s := &scan[F]{folder: folder, period: period, begin: period.From.Add(-lapse), end: forever, memory: memory, missing: gapMissing}
 	if period.To != 0 {
 		s.end = period.To.Add(lapse + hungAfter)
 	}
@@ -86,7 +88,7 @@ func (s *scan[F]) readFiles(ctx context.Context, dir, prefix string) {
 	if err != nil {
 		s.missing = gapDamaged
 	}
-	for len(files) > 1 && files[1].start <= s.period.From {
+	for len(files) > 1 && files[1].start <= s.begin {
 		files = files[1:]
 	}
 	for i, f := range files {

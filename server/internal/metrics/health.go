@@ -16,13 +16,13 @@ const MaxBrokers = 2000
 func (s scrape) findings(report health.Report) {
 	for _, t := range report.Tallies {
 		s.gauge("routelog_findings", "Findings of routelog doctor, by code and severity.", float64(t.Count),
-			label{"code", string(t.Code)}, label{"severity", string(t.Severity)})
+			label{"code", t.Code}, label{"severity", string(t.Severity)})
 	}
 
 	// A subject can have several findings of one code, and a series that is sent twice fails the scrape.
 	sent := map[[3]label]bool{}
 	for _, f := range report.Findings {
-		labels := [...]label{{"code", string(f.Code)}, {"severity", string(f.Severity)}, {"subject", f.Subject}}
+		labels := [...]label{{"code", f.Code}, {"severity", string(f.Severity)}, {"subject", f.Subject}}
 		if !sent[labels] {
 			sent[labels] = true
 			s.gauge("routelog_finding_active", "1 for each subject that routelog doctor lists.", 1, labels[:]...)

@@ -100,16 +100,8 @@ func (h *Doctor) withPresent(node health.Node) health.Node {
 	}
 	live := h.events.Live()
 	node.Outage = outageOf(live)
-	if f := live.Feed; f != nil {
-		node.Feed = &health.Feed{Connected: f.Connected, Lag: f.Lag, Error: f.Error}
-	}
-	for _, p := range live.Peers {
-		peer := health.Peer{Addr: p.Addr, Error: p.Error, NoLoans: p.NoLoans, Borrowed: p.Borrowed}
-		for _, d := range p.Differences {
-			peer.Differences = append(peer.Differences, health.Difference(d))
-		}
-		node.Peers = append(node.Peers, peer)
-	}
+	node.Feed = live.Feed
+	node.Peers = live.Peers
 	return node
 }
 

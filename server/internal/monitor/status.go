@@ -16,7 +16,7 @@ func (h *Doctor) Diagnose(ctx context.Context, at query.Position) (*Diagnosis, e
 	if err != nil {
 		return nil, err
 	}
-	return &Diagnosis{Moment: j.moment, Well: j.Well(), Findings: j.findings(), Omitted: j.Omitted()}, nil
+	return &Diagnosis{Moment: j.moment, Well: j.Well(), Findings: append([]health.Finding{}, j.Findings...), Omitted: j.Omitted()}, nil
 }
 
 func (h *Doctor) Status(ctx context.Context) (*Status, error) {
@@ -38,7 +38,7 @@ func (h *Doctor) Status(ctx context.Context) (*Status, error) {
 		Recovered: []Broker{},
 		Damaged:   append([]string{}, h.events.Store.Health().Damaged...),
 		Problems:  j.problems(),
-		Findings:  j.findings(),
+		Findings:  append([]health.Finding{}, j.Findings...),
 		Omitted:   j.Omitted(),
 	}
 	if h.events.Live != nil {
@@ -61,27 +61,11 @@ func (h *Doctor) Status(ctx context.Context) (*Status, error) {
 	return s, nil
 }
 
-func (j *Judgement) findings() []HealthFinding {
-	findings := []HealthFinding{}
-	for _, f := range j.Findings {
-		findings = append(findings, HealthFinding{
-			Code:     string(f.Code),
-			Severity: Severity(f.Severity),
-			Subject:  f.Subject,
-			Text:     f.Text,
-			Cost:     f.Cost,
-			Remedy:   f.Remedy,
-			Since:    f.Since,
-		})
-	}
-	return findings
-}
-
 func (j *Judgement) Omitted() []Omission {
 	omitted := []Omission{}
 	for _, t := range j.Tallies {
 		if t.Omitted() > 0 {
-			omitted = append(omitted, Omission{Code: string(t.Code), Severity: Severity(t.Severity), Count: t.Omitted()})
+			omitted = append(omitted, Omission{Code: t.Code, Severity: t.Severity, Count: t.Omitted()})
 		}
 	}
 	return omitted
@@ -96,7 +80,7 @@ func (j *Judgement) problems() []string {
 		}
 	}
 	for _, o := range j.Omitted() {
-		if o.Severity != SeverityInfo {
+		if o.Severity != health.Info {
 			problems = append(problems, fmt.Sprintf("Not listed: %s with the code %s.", words.Count(o.Count, "more finding"), o.Code))
 		}
 	}
@@ -119,7 +103,7 @@ type Status struct {
 	Damaged   []string     `json:"damaged"`        // files kept aside
 	Live      *query.Live  `json:"live,omitempty"` // nil from a data directory
 
-	Findings []HealthFinding `json:"findings"` // as in a Diagnosis
-	Omitted  []Omission      `json:"omitted"`
-	Problems []string        `json:"problems"` // the warnings and worse, in sentences; empty if the node is well
+	Findings []health.Finding `json:"findings"` // as in a Diagnosis
+	Omitted  []Omission       `json:"omitted"`
+	Problems []string         `json:"problems"` // the warnings and worse, in sentences; empty if the node is well
 }

@@ -112,7 +112,7 @@ func (s *holderSearch) holdersIn(reading *lookups.Reading) []drainwire.Holder {
 				holder = newHolder(use)
 			}
 			// A routine topic says less than any other, and a wait that will not end matters most.
-			if !known || lookups.Routine(holder.Topic) || why == drainwire.FixedRoute {
+			if !known || projections.RoutineMiss(holder.Topic) || why == drainwire.FixedRoute {
 				holder.Topic = topic
 				holder.Why = why
 			}
@@ -167,7 +167,7 @@ func (s *holderSearch) judgeOf(topic string) *topicJudge {
 func (j *topicJudge) whyHeld(use *lookups.Use) drainwire.Why {
 	// A client that has just hung up may be moving to another node, with the route that it has. A Java producer that
 	// starts may ask one node for TBW102 once, and then stay with another.
-	mayHaveStopped := use.Until != 0 || j.topic == lookups.TemplateTopic || j.isForAddresses
+	mayHaveStopped := use.Until != 0 || j.topic == projections.TemplateTopic || j.isForAddresses
 	if mayHaveStopped && !j.isRecent(use.Last) {
 		return ""
 	}

@@ -1,7 +1,6 @@
 package query
 
 import (
-	"fmt"
 	"iter"
 	"maps"
 	"strconv"
@@ -158,10 +157,14 @@ func (d *differ) listOfEntries(pair entryPair) *topicList {
 	if known {
 		return list
 	}
+	before, after := pair.before, pair.after
+	if before.Group == after.Group { // what an earlier release did not record is no difference
+		before.Reported, after.Reported = event.Comparable(before.Reported, after.Reported)
+	}
 	change := delta{
-		cell:   cell{table: tableQueues, subject: max(pair.before.Group, pair.after.Group)},
-		before: describeEntry(pair.before),
-		after:  describeEntry(pair.after),
+		cell:   cell{table: tableQueues, subject: max(before.Group, after.Group)},
+		before: describeEntry(before),
+		after:  describeEntry(after),
 	}
 	if change.before != change.after {
 		list = d.listOf(change)
@@ -243,21 +246,19 @@ func plainCells(s *projections.State) map[cell]string {
 		if b.Lender != "" {
 			address += ", borrowed from peer " + b.Lender
 		}
-		cells[cell{table: tableBrokers, subject: nameWithID(b.Broker)}] = address
+		cells[cell{table: tableBrokers, subject: words.NameWithID(b.Broker)}] = address
 		if len(b.FilterServers) > 0 {
 			cells[cell{table: tableFilters, subject: b.Addr}] = strings.Join(b.FilterServers, ", ")
 		}
 	}
 	for suspicion := range s.Suspicions() {
-		cells[cell{table: tableSuspicions, subject: nameWithID(suspicion.Broker)}] = words.DescribeSuspicion(suspicion)
+		cells[cell{table: tableSuspicions, subject: words.NameWithID(suspicion.Broker)}] = words.DescribeSuspicion(suspicion)
 	}
 	for drain := range s.Drains() {
 		cells[cell{table: tableDrains, subject: drain.Group}] = words.DescribeDrain(drain)
 	}
 	return cells
 }
-
-func nameWithID(b event.Broker) string { return fmt.Sprintf("%s/%d", b.Name, b.ID) }
 
 func mappingCells(s *projections.State, topic string) map[cell]string {
 	cells := map[cell]string{}

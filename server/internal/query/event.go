@@ -78,7 +78,11 @@ func (e *Event) UnmarshalJSON(b []byte) error {
 
 func Summarized(e event.Event) Event {
 	e.Time = e.Time.UTC()
-	return Event{Event: e, Summary: words.Summarize(e)}
+	listed := Event{Event: e, Summary: words.Summarize(e), Unchanged: e.ChangedNothing()}
+	if listed.Unchanged {
+		listed.Summary += "; nothing changed"
+	}
+	return listed
 }
 
 // Sender names who sent the request behind the event, and says if their identity is only claimed.

@@ -93,9 +93,6 @@ func (h *Source) Events(ctx context.Context, filter Filter, page Page) (*Events,
 		if err == nil {
 			found.Uncovered, err = c.uncoveredOnPage(s.period, read)
 		}
-		if err == nil {
-			err = c.MarkUnchanged(found.Events)
-		}
 		if s.from <= s.to {
 			found.Next = strconv.FormatUint(next, 10)
 		}
@@ -161,9 +158,6 @@ func (s *search) followOn(c *Reader, toHead bool) (*Events, error) {
 		s.to = c.Head.Position.Seq
 	}
 	events, err := s.oldest(c, DefaultLimit)
-	if err == nil {
-		err = c.MarkUnchanged(events)
-	}
 	return &Events{Events: events}, c.ExplainTrim(seqPosition(s.from), err)
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/server/internal/words"
+	"github.com/routelog/routelog/server/usertext"
 )
 
 // matcher is a Filter but for its range and its topic.
@@ -18,9 +19,9 @@ type matcher struct {
 }
 
 func (c *Reader) newMatcher(f Filter) (matcher, error) {
-	m := matcher{caller: Trimmed(f.Caller), admin: f.Admin, all: f.All}
+	m := matcher{caller: usertext.Trim(f.Caller), admin: f.Admin, all: f.All}
 	for _, typed := range f.Kinds {
-		asked := Trimmed(typed)
+		asked := usertext.Trim(typed)
 		kinds, err := kindsCalled(asked)
 		if err != nil {
 			return matcher{}, err

@@ -8,6 +8,7 @@ import (
 
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/server/internal/words"
+	"github.com/routelog/routelog/server/usertext"
 )
 
 // brokerSelector is the brokers that a Filter names. A broker must fit every field that is set.
@@ -30,7 +31,7 @@ var (
 // brokerMeant reads a broker as people type or paste it. It returns nil if the text names none.
 // A text that is exactly some broker's name is never read in another way.
 func (c *Reader) brokerMeant(typed string) (*brokerSelector, error) {
-	clean := Trimmed(typed)
+	clean := usertext.Trim(typed)
 	for _, name := range slices.Compact([]string{typed, clean}) {
 		if name == "" {
 			return nil, nil
@@ -78,10 +79,10 @@ func (s *brokerSelector) note(e event.Event) {
 
 // concerns reports whether an event is about one of the brokers, or about the whole of its group.
 func (s *brokerSelector) concerns(c *Reader, e event.Event) (bool, error) {
-	if slices.ContainsFunc(brokersIn(e), s.is) {
+	if slices.ContainsFunc(e.Brokers(), s.is) {
 		return true, nil
 	}
-	groups := groupsIn(e)
+	groups := e.Groups()
 	if s.name != "" || len(groups) == 0 {
 		return slices.Contains(groups, s.name), nil
 	}
@@ -98,70 +99,4 @@ func (s *brokerSelector) concerns(c *Reader, e event.Event) (bool, error) {
 		}
 	}
 	return slices.ContainsFunc(groups, func(name string) bool { return s.groups[name] }), nil
-}
-
-// brokersIn returns the brokers that an event is about.
-func brokersIn(e event.Event) []event.Broker {
-	var brokers []event.Broker
-	for _, r := range e.Removals() {
-		brokers = append(brokers, r.Broker)
-	}
-	switch d := e.Data.(type) {
-	case *event.Registered:
-		brokers = append(brokers, d.Broker)
-	case *event.Heartbeat:
-		brokers = append(brokers, d.Broker)
-	case *event.Refused:
-		brokers = append(brokers, d.Broker)
-	case *event.Retracted:
-		brokers = append(brokers, d.Broker)
-	case *event.Suspected:
-		brokers = append(brokers, d.Broker)
-	case *event.Cleared:
-		brokers = append(brokers, d.Broker)
-	case *event.Contested:
-		brokers = append(brokers, d.Namesake, d.Master)
-	case *event.Closed:
-		brokers = append(brokers, d.Kept...)
-	case *event.Rebased:
-		for _, live := range d.Tables.Brokers {
-			brokers = append(brokers, live.Broker)
-		}
-	case *event.Unregistered, *event.Expired:
-		// Their broker is among the removals.
-	case *event.TopicAdded, *event.TopicRemoved, *event.WriteWiped, *event.WriteAdded,
-		*event.KeyPut, *event.KeyDeleted, *event.Configured, *event.Started, *event.Stopped,
-		*event.Drained, *event.Undrained:
-		// These name no single broker.
-	}
-	return brokers
-}
-
-// groupsIn returns the groups that an event is about as a whole, with no broker joining or leaving.
-func groupsIn(e event.Event) []string {
-	switch d := e.Data.(type) {
-	case *event.TopicAdded:
-		return d.Groups
-	case *event.TopicRemoved:
-		return d.Groups
-	case *event.Retracted:
-		return []string{d.Broker.Name}
-	case *event.WriteWiped:
-		return []string{d.Group}
-	case *event.WriteAdded:
-		return []string{d.Group}
-	case *event.Drained:
-		return []string{d.Group}
-	case *event.Undrained:
-		return []string{d.Group}
-	case *event.Refused:
-		if d.Broker.Name != "" && d.Broker.Addr == "" {
-			return []string{d.Broker.Name}
-		}
-	case *event.Registered, *event.Heartbeat, *event.Unregistered, *event.Expired, *event.Closed,
-		*event.KeyPut, *event.KeyDeleted, *event.Configured, *event.Started, *event.Stopped, *event.Rebased,
-		*event.Suspected, *event.Cleared, *event.Contested:
-		// These are about single brokers, or about none.
-	}
-	return nil
 }

@@ -2,22 +2,16 @@ package query
 
 import (
 	"slices"
-	"strings"
-	"unicode"
 
 	"github.com/routelog/routelog/eventlog"
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/projections"
+	"github.com/routelog/routelog/server/usertext"
 )
-
-// Trimmed drops what pasting leaves round a name: spaces, line ends, and marks that have no width.
-func Trimmed(name string) string {
-	return strings.TrimFunc(name, func(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) })
-}
 
 // topicMeant returns the name without the spaces round it, unless some topic had exactly that name.
 func (c *Reader) topicMeant(typed string) (string, error) {
-	clean := Trimmed(typed)
+	clean := usertext.Trim(typed)
 	if clean == typed {
 		return typed, nil
 	}
@@ -44,7 +38,7 @@ func (c *Reader) everHadGroup(name string) (bool, error) {
 	named := brokerSelector{name: name}
 	return c.everHad("", eventlog.GroupTag(name),
 		func(s *projections.State) bool { return s.Group(name) != nil },
-		func(e event.Event) bool { return slices.ContainsFunc(brokersIn(e), named.is) })
+		func(e event.Event) bool { return slices.ContainsFunc(e.Brokers(), named.is) })
 }
 
 // everHad reports whether something is in the tables now, was brought by an event with the tag or by a

@@ -46,53 +46,36 @@ func Narrow(e event.Event, topic string) event.Event {
 		}
 	case *event.Retracted:
 		e.Data = &event.Retracted{Broker: d.Broker, Topics: only(d.Topics), Mappings: only(d.Mappings)}
-	case *event.Heartbeat, *event.Unregistered, *event.Expired, *event.Closed, *event.Refused, *event.WriteWiped,
-		*event.WriteAdded, *event.KeyPut, *event.KeyDeleted, *event.Configured, *event.Started, *event.Stopped,
-		*event.Rebased, *event.Cleared, *event.Drained, *event.Undrained, *event.Contested:
-		// These have no list of topics, or one that is never printed.
+	default:
+		// The others have no list of topics, or one that is never printed.
 	}
 	return e
 }
 
 // Writes returns the queue entries that an event set to what a broker or an operator gave.
 func Writes(e event.Event) []event.Write {
-	switch d := e.Data.(type) {
-	case *event.Registered:
-		return d.Topics.Writes
-	case *event.TopicAdded:
-		return d.Topics.Writes
-	case *event.Heartbeat, *event.Unregistered, *event.Expired, *event.Closed, *event.Refused, *event.TopicRemoved,
-		*event.Retracted, *event.WriteWiped, *event.WriteAdded, *event.KeyPut, *event.KeyDeleted, *event.Configured,
-		*event.Started, *event.Stopped, *event.Rebased, *event.Suspected, *event.Cleared, *event.Drained, *event.Undrained,
-		*event.Contested:
-		// These set no entry by name. A suspicion only changes the write bit of entries that are there.
+	if e.Kind() == event.BrokerSuspected { // it only changes the write bit of entries that are there
+		return nil
 	}
-	return nil
+	return e.TopicChange().Writes
 }
 
 // Weigh returns about how many names an event holds, as a measure of its size.
 func Weigh(e event.Event) int {
-	weight := 1
+	change := e.TopicChange()
+	weight := 1 + len(change.Removed) + 10*len(change.Mappings)
+	for _, w := range change.Writes {
+		weight += len(w.Topics)
+	}
 	switch d := e.Data.(type) {
-	case *event.Registered:
-		weight += len(d.Topics.Removed) + 10*len(d.Topics.Mappings)
-		for _, w := range d.Topics.Writes {
-			weight += len(w.Topics)
-		}
-	case *event.Suspected:
-		for _, w := range d.Topics.Writes {
-			weight += len(w.Topics)
-		}
 	case *event.Retracted:
 		weight += len(d.Topics) + len(d.Mappings)
 	case *event.KeyPut:
 		weight += len(d.Value) / 32
 	case *event.Rebased:
 		weight += len(d.Tables.Topics)
-	case *event.Heartbeat, *event.Unregistered, *event.Expired, *event.Closed, *event.Refused, *event.TopicAdded,
-		*event.TopicRemoved, *event.WriteWiped, *event.WriteAdded, *event.KeyDeleted, *event.Configured, *event.Started,
-		*event.Stopped, *event.Cleared, *event.Drained, *event.Undrained, *event.Contested:
-		// These are always small.
+	default:
+		// The rest of an event is always small.
 	}
 	return weight
 }

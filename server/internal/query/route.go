@@ -86,7 +86,7 @@ func entryNotes(s *projections.State, entry event.Entry) []string {
 		notes = append(notes, "drained")
 	}
 	for _, live := range borrowedIn(s, entry.Group) {
-		notes = append(notes, nameWithID(live.Broker)+" borrowed from peer "+live.Lender)
+		notes = append(notes, words.NameWithID(live.Broker)+" borrowed from peer "+live.Lender)
 	}
 	return notes
 }

@@ -76,7 +76,8 @@ func (c *Reader) Latest(seq uint64, group string, fits func(event.Event) bool) (
 			return nil, err
 		}
 		if fits(e) {
-			return &e, nil
+			e, err = WithLastHeard(c.Ctx, c.Store, e)
+			return &e, err
 		}
 		read++
 		if read == MaxLookBack {

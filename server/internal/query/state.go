@@ -9,6 +9,7 @@ import (
 	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/server/internal/routes"
 	"github.com/routelog/routelog/server/internal/words"
+	"github.com/routelog/routelog/server/usertext"
 )
 
 // MaxPageWeight bounds a page by the queue entries or topic names in it, whatever its limit.
@@ -89,7 +90,7 @@ func (h *Source) Topics(ctx context.Context, at Position, search string, page Pa
 	}
 	return AnswerAt(ctx, h, at, func(_ *Reader, v View) (*Topics, error) {
 		found := v.searchTopics(search, page.After, limit)
-		if clean := Trimmed(search); found.Total == 0 && clean != search {
+		if clean := usertext.Trim(search); found.Total == 0 && clean != search {
 			found = v.searchTopics(clean, page.After, limit)
 		}
 		return found, nil

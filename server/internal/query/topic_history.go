@@ -165,7 +165,7 @@ func (t *TopicHistory) Step(e event.Event) bool {
 		before := len(t.Held)
 		t.rebase(&d.Tables)
 		return before+len(t.Held) > 0
-	case *event.Stopped, *event.Contested:
+	case *event.Stopped, *event.Contested, event.Note:
 		// These change no route.
 	}
 	return false

@@ -9,14 +9,6 @@ import (
 	"github.com/routelog/routelog/snapshots"
 )
 
-// VerifyOptions adjusts Verify. The zero value checks everything that is kept.
-type VerifyOptions struct {
-	// Hash is an event's hash that was noted earlier. Whoever edits a log can recompute its chain, but
-	// not so that it still passes through this hash.
-	Hash     event.Hash
-	Progress func(done, total uint64) // may be nil
-}
-
 // Verdict is the outcome of Verify.
 type Verdict struct {
 	OK        bool   `json:"ok"`

@@ -10,13 +10,13 @@ import (
 )
 
 // VerifyBackup checks a backup as History.Verify checks a node.
-func VerifyBackup(ctx context.Context, r io.Reader, options VerifyOptions) (*Verdict, error) {
-	return verdictOf(snapshots.VerifyBackup(ctx, r, snapshots.VerifyOptions(options)))
+func VerifyBackup(ctx context.Context, r io.Reader, options snapshots.VerifyOptions) (*Verdict, error) {
+	return verdictOf(snapshots.VerifyBackup(ctx, r, options))
 }
 
-func (h *Source) Verify(ctx context.Context, options VerifyOptions) (*Verdict, error) {
+func (h *Source) Verify(ctx context.Context, options snapshots.VerifyOptions) (*Verdict, error) {
 	if h.damage != nil {
-		return verdictOf(snapshots.Verify(ctx, h.dir, snapshots.VerifyOptions(options)))
+		return verdictOf(snapshots.Verify(ctx, h.dir, options))
 	}
 	return answerOnce(ctx, h, func(c *Reader) (*Verdict, error) {
 		progress := func(done, total uint64) {

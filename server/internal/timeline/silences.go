@@ -181,10 +181,8 @@ func (s *silenceScan) observe(e event.Event) {
 		}
 	case *event.NodePaused:
 		s.interrupt(d.From, d.To)
-	case *event.Refused, *event.TopicAdded, *event.TopicRemoved, *event.Retracted, *event.WriteWiped, *event.WriteAdded,
-		*event.KeyPut, *event.KeyDeleted, *event.Suspected, *event.Cleared, *event.Drained, *event.Undrained,
-		*event.Contested:
-		// These are no sign of life.
+	default:
+		// The others are no sign of life.
 	}
 	s.lastAt = e.Time
 

@@ -22,6 +22,12 @@ func DescribeQueues(q event.Queues) string {
 	if q.Ordered {
 		text += ", ordered"
 	}
+	if q.Order == event.OrderOn {
+		text += ", order=true"
+	}
+	if q.Attributes != "" && q.Attributes != "{}" {
+		text += ", attributes " + q.Attributes
+	}
 	return text
 }
 
@@ -60,8 +66,9 @@ func DescribeMapping(m event.Mapping) string {
 
 // Served returns an entry's queues as clients see them.
 func Served(e event.Entry) event.Queues {
-	q := routes.QueueData(e)
-	return event.Queues{Read: q.Read, Write: q.Write, Perm: q.Perm, SysFlag: q.SysFlag, Ordered: e.Reported.Ordered}
+	q := e.Reported
+	q.Perm = routes.QueueData(e).Perm
+	return q
 }
 
 // Sender names who sent the request behind an event.

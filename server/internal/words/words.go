@@ -14,6 +14,9 @@ import (
 // Broker names a broker: broker-a/0 (10.0.0.1:10911).
 func Broker(b event.Broker) string { return fmt.Sprintf("%s/%d (%s)", b.Name, b.ID, b.Addr) }
 
+// NameWithID names a broker without its address: broker-a/0.
+func NameWithID(b event.Broker) string { return fmt.Sprintf("%s/%d", b.Name, b.ID) }
+
 // Count writes a number and its noun: 1 topic, 2 topics.
 func Count[N int | int32 | int64](n N, noun string) string { return english.Plural(int(n), noun, "") }
 

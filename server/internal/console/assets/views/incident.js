@@ -27,6 +27,7 @@ const heldWords = {no_route: 'had no route', unwritable: 'had no writable queue'
 const outcomeWords = {
   good_route: 'when it got a good route',
   broker_back: 'when the broker was back',
+  deleted: 'when the topic was deleted',
   left: 'when it stopped asking',
 };
 
@@ -73,7 +74,8 @@ const topicRow = hit => row(hit.topic,
   link({view: 'topics', topic: hit.topic, at: hit.from}, hit.topic),
   momentLink(hit.from),
   hitLength(hit),
-  el('td.wide', {}, heldWords[hit.held] ?? `was routed to the ${hit.held} broker`, !hit.until && [' ', chip('bad', 'no end seen')]));
+  el('td.wide', {}, heldWords[hit.held] ?? `was routed to the ${hit.held} broker`,
+    hit.heldSince && [' from ', momentLink(hit.heldSince)], !hit.until && [' ', chip('bad', 'no end seen')]));
 
 export async function report({incident: id}, signal) {
   const r = await getReport({id, limit: mostListed}, clientsVersion(''), signal);

@@ -14,7 +14,7 @@ linters:
       include-shared-interfaces: true # event.Note stands for the kinds of note
     exhaustive:
       default-signifies-exhaustive: true
-      ignore-enum-types: routelog/(cmd|server) # it is for what events hold
+      ignore-types: ["routelog/(cmd|server)"] # it is for what events hold
     depguard:
       # Imports run one way: cmd -> server -> snapshots -> projections -> eventlog.
       rules:

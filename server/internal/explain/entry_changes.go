@@ -42,7 +42,7 @@ func (x builder) reportEntryChanges(s *story) (last string, err error) {
 		} else {
 			last = change.describe(groups)
 		}
-		x.find(change.code, true, &change.event, "%s", last).Subject = strings.Join(groups, ",")
+		x.find(change.code, true, &change.event, "%s", last)
 	}
 	return last, nil
 }

@@ -216,8 +216,7 @@ type Explanation struct {
 
 // Finding is one thing that explains a route.
 type Finding struct {
-	Code    string       `json:"code"`              // stable; docs/history.md and docs/findings.md list them
-	Subject string       `json:"subject,omitempty"` // the broker, group or peer that it is about; the same on every node
+	Code    string       `json:"code"` // stable; docs/history.md and docs/findings.md list them
 	Suspect bool         `json:"suspect"`
 	Text    string       `json:"text"`
 	Event   *query.Event `json:"event,omitempty"` // that caused it, if it is still kept

@@ -28,7 +28,6 @@ var alwaysSuspect = []health.Code{
 func (x builder) retell(f health.Finding, cause *event.Event, text string) {
 	suspect := f.Severity != health.Info || slices.Contains(alwaysSuspect, f.Code)
 	added := x.find(f.Code, suspect, cause, "%s", text)
-	added.Subject = f.Subject
 	added.Severity = f.Severity
 	if f.Severity != health.Info {
 		added.Remedy = f.Remedy
@@ -120,11 +119,10 @@ func (x builder) suspects(j *monitor.Judgement) error {
 
 	for _, b := range brokers {
 		if end := ends[b.Broker]; end != nil {
-			added := x.find(health.Silent, true, end,
+			x.find(health.Silent, true, end,
 				"%s has been silent for %s, and was not heard from again. %s are sent to it for another %s, until it is removed.",
 				words.Broker(b.Broker), words.Lasting(words.Millis(b.SilentMillis)),
 				lifecycle.StillSent(j.State, b.Broker, x.Topic), words.Lasting(max(0, end.Time.Sub(x.AsOf))))
-			added.Subject = words.NameWithID(b.Broker)
 		}
 	}
 	return nil

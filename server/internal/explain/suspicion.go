@@ -38,7 +38,7 @@ func (x builder) suspicions(j *monitor.Judgement) error {
 			x.retell(j.Findings[worst], cause, text)
 		} else {
 			// Health reports its whole cluster instead.
-			x.find(health.Suspect, true, cause, "%s", text).Subject = words.NameWithID(suspicion.Broker)
+			x.find(health.Suspect, true, cause, "%s", text)
 		}
 	}
 	return nil

@@ -42,14 +42,14 @@ func compareSeverities(a, b Severity) int {
 type Finding struct {
 	Code     Code      `json:"code"` // stable; docs/findings.md lists the codes
 	Severity Severity  `json:"severity"`
-	Subject  string    `json:"subject"`        // a broker, a group, a topic, a peer, a file, or "node"
-	Part     string    `json:"part,omitempty"` // tells apart several findings of one code and subject
-	Text     string    `json:"text"`           // what is wrong
-	Cost     string    `json:"cost"`           // what that does to producers, consumers or history
-	Remedy   string    `json:"remedy"`         // sentences; each further line is a command to paste
-	Since    time.Time `json:"since"`          // the earliest time at which it is known to have held
+	Subject  string    `json:"subject"` // a broker, a group, a topic, a peer, a file, or "node"
+	Text     string    `json:"text"`    // what is wrong
+	Cost     string    `json:"cost"`    // what that does to producers, consumers or history
+	Remedy   string    `json:"remedy"`  // sentences; each further line is a command to paste
+	Since    time.Time `json:"since"`   // the earliest time at which it is known to have held
 
 	// These are for the node's own use, and are not sent over HTTP.
+	Part   string       `json:"-"` // tells apart several findings of one code and subject
 	Group  string       `json:"-"` // the group that it is about, if there is one
 	Broker event.Broker `json:"-"` // the broker that it is about, if there is one
 }

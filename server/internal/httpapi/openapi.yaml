@@ -332,7 +332,6 @@ components:
         text: {type: string, description: What is wrong.}
         cost: {type: string, description: "What that does to producers, consumers or history."}
         remedy: {type: string, description: The first line holds sentences. Each further line is a shell command.}
-        part: {type: string, description: Tells apart several findings of one code and subject.}
         since: {type: string, format: date-time, description: The earliest time at which it is known to have held.}
     Omission:
       type: object
@@ -616,7 +615,6 @@ components:
                 required: [code, suspect, text]
                 properties:
                   code: {type: string}
-                  subject: {type: string, description: "The broker, group or peer that it is about."}
                   suspect: {type: boolean}
                   severity: {$ref: "#/components/schemas/Severity"}
                   remedy: {type: string, description: As in a HealthFinding. Only a warning or worse has one.}

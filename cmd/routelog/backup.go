@@ -30,25 +30,20 @@ the file back and replays it. FILE appears, or replaces an earlier backup, only 
 			return h.Backup(ctx, io.MultiWriter(w, &meter{progress: progress}))
 		})
 		progress.Done()
-		switch {
-		case err != nil:
+		if err != nil {
 			return fmt.Errorf("back up to %s: %w", args[0], err)
-		case src.json:
-			out.JSON(m)
-			return out.Err()
 		}
-		out.Linef("Wrote and checked %s: %s.", args[0], describeBackup(m))
-		out.Linef("Event %d has the hash %s", m.Last.Seq, m.Last.Hash)
-		return nil
+		return printBackup(out, src.json, "Wrote and checked "+args[0], m)
 	})
 }
 
-func describeBackup(m snapshots.Manifest) string {
-	text := plural(int(m.Events), "event") + " of node " + m.Node
-	if m.Events > 0 {
-		text += ", up to " + output.Time(m.Last.Time)
-	}
-	return text
+// printBackup says what was done with a backup, and what the backup holds.
+func printBackup(out *output.Printer, asJSON bool, done string, m snapshots.Manifest) error {
+	return out.Answer(asJSON, m, func() {
+		upTo := textIf(m.Events > 0, ", up to "+output.Time(m.Last.Time))
+		out.Linef("%s: %s of node %s%s.", done, plural(int(m.Events), "event"), m.Node, upTo)
+		out.Linef("Event %d has the hash %s", m.Last.Seq, m.Last.Hash)
+	})
 }
 
 // meter shows the bytes that pass as progress.

@@ -34,12 +34,7 @@ borrowed from a peer, or recovered but not yet heard. It also lists two more kin
 		if err != nil {
 			return err
 		}
-		if src.json {
-			out.JSON(found)
-			return out.Err()
-		}
-		printBrokers(out, found)
-		return nil
+		return out.Answer(src.json, found, func() { printBrokers(out, found) })
 	})
 }
 

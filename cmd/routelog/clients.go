@@ -49,31 +49,25 @@ A node sees the routes that it hands out, and no sends. It knows only the client
 
 func (c *clientsCommand) run(ctx context.Context, h history.History, out *output.Printer, _ []string) error {
 	found, err := h.Clients(ctx, c.query)
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case c.json:
-		out.JSON(found)
-	default:
+	}
+	return out.Answer(c.json, found, func() {
 		printMoment(out, found.Moment)
 		c.print(out, found)
 		out.Styledf(output.Dim, "%s", found.Partial)
-	}
-	return nil
+	})
 }
 
 func (c *clientsCommand) runOnNodes(ctx context.Context, nodes fleet.Fleet, out *output.Printer, _ []string) error {
 	found, err := nodes.Clients(ctx, c.query)
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case c.json:
-		out.JSON(found)
-	default:
+	}
+	return out.Answer(c.json, found, func() {
 		printMoments(out, found.Moments)
 		c.print(out, found.Labelled())
-	}
-	return nil
+	})
 }
 
 // print shows the clients, the tools and what was left out.

@@ -29,8 +29,7 @@ too, so a change that is still spreading is left out. A name means all of its ad
 Exit status is 1 if the nodes differ in a way that is not harmless, or if a node could not be read.`,
 		Example: `  routelog compare ns1:9876 ns2:9876 ns3:9876
   routelog compare "$NAMESRV_ADDR" --topic orders --json`,
-		Args:              cobra.MinimumNArgs(1),
-		ValidArgsFunction: cobra.NoFileCompletions,
+		Args: cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, addrs []string) (err error) {
 			if options.Timeout <= 0 || options.Recheck <= 0 {
 				return usagef("--timeout and --recheck must be above zero")
@@ -46,12 +45,8 @@ Exit status is 1 if the nodes differ in a way that is not harmless, or if a node
 				return err
 			}
 			p := output.New(cmd.OutOrStdout())
-			if asJSON {
-				p.JSON(report)
-			} else {
-				printComparison(p, report, options.Topics)
-			}
-			return cmp.Or(p.Err(), failUnless(report.Agree()))
+			err = p.Answer(asJSON, report, func() { printComparison(p, report, options.Topics) })
+			return cmp.Or(err, failUnless(report.Agree()))
 		},
 	}
 	flags := cmd.Flags()
@@ -79,11 +74,7 @@ func printDifference(p *output.Printer, d fleet.Difference) {
 	for _, sentence := range strings.SplitAfter(d.Effect, ". ") {
 		p.Linef("  %s", strings.TrimSpace(sentence))
 	}
-	repair, commands, _ := strings.Cut(d.Repair, "\n")
-	p.Linef("  Repair: %s", repair)
-	for command := range strings.Lines(commands) {
-		p.Linef("    %s", strings.TrimSpace(command))
-	}
+	printRemedy(p, "Repair", d.Repair)
 	p.Blank()
 }
 

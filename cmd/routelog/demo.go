@@ -31,8 +31,7 @@ It needs no Java, takes free ports on loopback, and removes its data when it sto
 the server's ROUTELOG_* variables.`,
 		Example: `  routelog demo
   routelog demo --pause 10s`,
-		Args:              cobra.NoArgs,
-		ValidArgsFunction: cobra.NoFileCompletions,
+		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if pause < 0 {
 				return usagef("--pause cannot be negative")

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -34,12 +35,12 @@ names them all. Signs of life and data versions do not count. It exits 1 if anyt
 			if err := completeDiff(ctx, h, diff); err != nil {
 				return err
 			}
-			out.JSON(diff)
-		} else {
+		}
+		err = out.Answer(src.json, diff, func() {
 			printDiff(out, diff)
 			printUncovered(out, diff.Uncovered)
-		}
-		return failUnless(len(diff.Changes) == 0)
+		})
+		return cmp.Or(err, failUnless(len(diff.Changes) == 0))
 	})
 }
 

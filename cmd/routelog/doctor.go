@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -32,26 +33,22 @@ It exits 1 if any finding is a warning or critical. Exactly then, status does no
 		if err != nil {
 			return err
 		}
-		if src.json {
-			out.JSON(diagnosis)
-		} else {
+		err = out.Answer(src.json, diagnosis, func() {
 			printMoments(out, diagnosis.Moments)
 			printDiagnosis(out, diagnosis.Labelled())
-		}
-		return failUnless(diagnosis.Well)
+		})
+		return cmp.Or(err, failUnless(diagnosis.Well))
 	}
 	return src.asks(cmd, func(ctx context.Context, h history.History, out *output.Printer, _ []string) error {
 		diagnosis, err := h.Diagnose(ctx, at)
 		if err != nil {
 			return err
 		}
-		if src.json {
-			out.JSON(diagnosis)
-		} else {
+		err = out.Answer(src.json, diagnosis, func() {
 			printMoment(out, diagnosis.Moment)
 			printDiagnosis(out, diagnosis)
-		}
-		return failUnless(diagnosis.Well)
+		})
+		return cmp.Or(err, failUnless(diagnosis.Well))
 	})
 }
 

@@ -78,13 +78,8 @@ func (c *drainCommand) run(cmd *cobra.Command, args []string) error {
 		report.Wait = c.awaitClients(cmd.Context(), progress)
 	}
 
-	switch {
-	case c.json:
-		out.JSON(report)
-	case report.Wait != nil:
-		printWaited(out, report.Broker, report.Wait)
-	}
-	return cmp.Or(out.Err(), failUnless(report.Taken && (!c.wait || report.Wait.Done)))
+	err := out.Answer(c.json, report, func() { printWaited(out, report.Broker, report.Wait) })
+	return cmp.Or(err, failUnless(report.Taken && (!c.wait || report.Wait.Done)))
 }
 
 func printDrain(out *output.Printer, report *fleet.OrderReport) {
@@ -158,6 +153,9 @@ func describeWhy(h fleet.Holder) string {
 }
 
 func printWaited(out *output.Printer, broker string, w *fleet.Waited) {
+	if w == nil {
+		return
+	}
 	if w.Done {
 		out.Styledf(output.Green, "After %.0f s, no polling client holds a route that writes to %s.", w.Seconds, broker)
 		return

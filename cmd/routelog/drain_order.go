@@ -31,7 +31,6 @@ func (f *orderFlags) addFlags(cmd *cobra.Command) {
 	f.credentials.addFlags(flags)
 	cobra.CheckErr(cmd.MarkFlagRequired("nodes"))
 	cmd.Args = cobra.ExactArgs(1)
-	cmd.ValidArgsFunction = cobra.NoFileCompletions
 }
 
 // complete checks the flags, and fills in the rest of f.order.
@@ -60,12 +59,8 @@ func (f *orderFlags) give(
 	}
 	report := carryOut(cmd.Context(), f.order)
 	out := output.New(cmd.OutOrStdout())
-	if f.json {
-		out.JSON(report)
-	} else {
-		printReport(out, report)
-	}
-	return cmp.Or(out.Err(), failUnless(report.Taken))
+	err := out.Answer(f.json, report, func() { printReport(out, report) })
+	return cmp.Or(err, failUnless(report.Taken))
 }
 
 // whoAmI leaves out what the system cannot tell, as in a container.

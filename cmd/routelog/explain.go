@@ -34,24 +34,16 @@ ask for it, and anything suspect, which it marks with "!". It exits 1 if there w
 		if err != nil {
 			return err
 		}
-		if src.json {
-			out.JSON(why)
-		} else {
-			err = printExplanations(out, why)
-		}
-		return cmp.Or(err, failUnless(why.Found))
+		writeErr := out.Answer(src.json, why, func() { err = printExplanations(out, why) })
+		return cmp.Or(writeErr, err, failUnless(why.Found))
 	}
 	return src.asks(cmd, func(ctx context.Context, h history.History, out *output.Printer, args []string) error {
 		why, err := h.Explain(ctx, args[0], at)
 		if err != nil {
 			return err
 		}
-		if src.json {
-			out.JSON(why)
-		} else {
-			err = printExplanation(out, why)
-		}
-		return cmp.Or(err, failUnless(why.Found))
+		writeErr := out.Answer(src.json, why, func() { err = printExplanation(out, why) })
+		return cmp.Or(writeErr, err, failUnless(why.Found))
 	})
 }
 
@@ -116,7 +108,7 @@ func printRouteAndFindings(out *output.Printer, route *history.Route, findings [
 		cite(out, f.Event, route.AsOf)
 		if f.Remedy != "" && !remedied[f.Remedy] {
 			remedied[f.Remedy] = true
-			printRemedy(out, f.Remedy)
+			printRemedy(out, "Remedy", f.Remedy)
 		}
 	}
 	return err
@@ -153,11 +145,12 @@ func printUnknown(out *output.Printer, uncovered []history.Uncovered, askersUnkn
 	}
 }
 
-func printRemedy(out *output.Printer, remedy string) {
-	lines := strings.Split(remedy, "\n")
-	out.Linef("  Remedy: %s", lines[0])
-	for _, command := range lines[1:] {
-		out.Linef("    %s", command)
+// printRemedy prints a sentence, and below it the commands that follow it in the text.
+func printRemedy(out *output.Printer, label, text string) {
+	sentence, commands, _ := strings.Cut(text, "\n")
+	out.Linef("  %s: %s", label, sentence)
+	for command := range strings.Lines(commands) {
+		out.Linef("    %s", strings.TrimSpace(command))
 	}
 }
 

@@ -35,14 +35,11 @@ It overwrites no file. The port and the bind address are not part of an export.`
 		if err != nil {
 			return err
 		}
-		if src.json {
-			out.JSON(summary)
-			return out.Err()
-		}
-		out.Linef("Exported %s, as of %s", describeSummary(summary), describeMoment(moment))
-		for _, file := range summary.Files {
-			out.Linef("  %s", file)
-		}
-		return nil
+		return out.Answer(src.json, summary, func() {
+			out.Linef("Exported %s, as of %s", describeSummary(summary), describeMoment(moment))
+			for _, file := range summary.Files {
+				out.Linef("  %s", file)
+			}
+		})
 	})
 }

@@ -35,21 +35,18 @@ If a file is bad, nothing is imported. Keys and switches that the files do not n
 				return err
 			}
 			out := output.New(cmd.OutOrStdout())
-			if asJSON {
-				out.JSON(summary)
-				return out.Err()
-			}
-			out.Linef("Imported %s into %s", describeSummary(summary), dataDir)
-			for _, file := range summary.Files {
-				out.Linef("  read %s", file)
-			}
-			for _, pair := range summary.Switches {
-				out.Linef("  %s=%s", pair.Key, pair.Value)
-			}
-			for _, note := range summary.Notes {
-				out.Styledf(output.Yellow, "%s", note)
-			}
-			return out.Err()
+			return out.Answer(asJSON, summary, func() {
+				out.Linef("Imported %s into %s", describeSummary(summary), dataDir)
+				for _, file := range summary.Files {
+					out.Linef("  read %s", file)
+				}
+				for _, pair := range summary.Switches {
+					out.Linef("  %s=%s", pair.Key, pair.Value)
+				}
+				for _, note := range summary.Notes {
+					out.Styledf(output.Yellow, "%s", note)
+				}
+			})
 		},
 	}
 	cmd.Flags().StringVar(&dataDir, "data-dir", server.DefaultDataDir, "the `DIR` to import into")

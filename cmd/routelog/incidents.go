@@ -66,55 +66,41 @@ func (c *incidentsCommand) check(cmd *cobra.Command, args []string) error {
 
 func (c *incidentsCommand) run(ctx context.Context, h history.History, out *output.Printer, args []string) error {
 	if len(args) > 0 {
-		report, err := h.Incident(ctx, args[0], c.query.Limit)
-		if err == nil {
-			c.printOne(out, report)
-		}
-		return err
+		return c.report(ctx, h.Incident, out, args[0])
 	}
 	list, err := h.Incidents(ctx, c.query)
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case c.json:
-		out.JSON(list)
-	default:
-		printIncidents(out, list)
 	}
-	return nil
+	return out.Answer(c.json, list, func() { printIncidents(out, list) })
 }
 
 func (c *incidentsCommand) runOnNodes(ctx context.Context, f fleet.Fleet, out *output.Printer, args []string) error {
 	if len(args) > 0 {
-		report, err := f.Incident(ctx, args[0], c.query.Limit)
-		if err == nil {
-			c.printOne(out, report)
-		}
-		return err
+		return c.report(ctx, f.Incident, out, args[0])
 	}
 	list, err := f.Incidents(ctx, c.query)
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case c.json:
-		out.JSON(list)
-	default:
-		printIncidents(out, list.Labelled())
 	}
-	return nil
+	return out.Answer(c.json, list, func() { printIncidents(out, list.Labelled()) })
 }
 
-func (c *incidentsCommand) printOne(out *output.Printer, report *history.IncidentReport) {
-	switch {
-	case c.json:
-		out.JSON(report)
-	case c.markdown:
-		for line := range strings.Lines(report.PostMortem(time.Local)) {
-			out.Linef("%s", strings.TrimSuffix(line, "\n"))
-		}
-	default:
-		printIncident(out, report)
+// incidentReader is the Incident method of one node's history, or of a fleet.
+type incidentReader func(ctx context.Context, id string, limit int) (*history.IncidentReport, error)
+
+func (c *incidentsCommand) report(ctx context.Context, read incidentReader, out *output.Printer, id string) error {
+	report, err := read(ctx, id, c.query.Limit)
+	if err != nil {
+		return err
 	}
+	if !c.markdown {
+		return out.Answer(c.json, report, func() { printIncident(out, report) })
+	}
+	for line := range strings.Lines(report.PostMortem(time.Local)) {
+		out.Linef("%s", strings.TrimSuffix(line, "\n"))
+	}
+	return nil
 }
 
 // printIncidents puts the newest last, where a terminal shows it.

@@ -43,29 +43,21 @@ A node knows only the clients that ask it.`,
 
 func (c *missesCommand) run(ctx context.Context, h history.History, out *output.Printer, _ []string) error {
 	found, err := h.Misses(ctx, c.query)
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case c.json:
-		out.JSON(found)
-	default:
+	}
+	return out.Answer(c.json, found, func() {
 		c.print(out, found)
 		out.Styledf(output.Dim, "%s", found.Partial)
-	}
-	return nil
+	})
 }
 
 func (c *missesCommand) runOnNodes(ctx context.Context, nodes fleet.Fleet, out *output.Printer, _ []string) error {
 	found, err := nodes.Misses(ctx, c.query)
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case c.json:
-		out.JSON(found)
-	default:
-		c.print(out, found.Labelled())
 	}
-	return nil
+	return out.Answer(c.json, found, func() { c.print(out, found.Labelled()) })
 }
 
 // print shows the topics, and what was left out.

@@ -27,7 +27,8 @@ event records the restore. If FILE is -, the backup is read from standard input.
 		Example: `  routelog restore ns-1.backup
   routelog restore ns-1.backup --data-dir /var/lib/routelog
   routelog restore - --data-dir /var/lib/routelog < ns-1.backup`,
-		Args: cobra.ExactArgs(1),
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			in, err := openBackupFile(args[0])
 			if err != nil {
@@ -43,14 +44,7 @@ event records the restore. If FILE is -, the backup is read from standard input.
 			if err != nil {
 				return fmt.Errorf("restore %s: %w", in.Name(), err)
 			}
-			out := output.New(cmd.OutOrStdout())
-			if asJSON {
-				out.JSON(m)
-				return out.Err()
-			}
-			out.Linef("Restored into %s: %s.", dataDir, describeBackup(m))
-			out.Linef("Event %d has the hash %s", m.Last.Seq, m.Last.Hash)
-			return out.Err()
+			return printBackup(output.New(cmd.OutOrStdout()), asJSON, "Restored into "+dataDir, m)
 		},
 	}
 	cmd.Flags().StringVar(&dataDir, "data-dir", server.DefaultDataDir, "the empty or new `DIR` to restore into")

@@ -31,9 +31,8 @@ key:ACCESSKEY, file:PATH and the word private, for all addresses that are not pu
 		Example: `  routelog serve
   routelog serve -c namesrv.properties --data-dir /var/lib/routelog
   routelog serve --peers ns1:9876,ns2:9876 --allow-brokers 10.1.0.0/16 --allow-admin 10.2.0.5 --metrics-listen :9881`,
-		Args:              cobra.NoArgs,
-		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE:              flags.serve,
+		Args: cobra.NoArgs,
+		RunE: flags.serve,
 	}
 	flags.add(cmd)
 	if isMqnamesrv() {

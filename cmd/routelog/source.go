@@ -184,9 +184,6 @@ type question func(ctx context.Context, h history.History, out *output.Printer, 
 func (s *source) asks(cmd *cobra.Command, ask question) *cobra.Command {
 	s.addFlags(cmd)
 	cmd.Flags().BoolVar(&s.json, "json", false, "print JSON")
-	if cmd.ValidArgsFunction == nil {
-		cmd.ValidArgsFunction = cobra.NoFileCompletions
-	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		out := output.New(cmd.OutOrStdout())
 		switch err := s.answer(cmd.Context(), ask, out, args); {

@@ -34,12 +34,7 @@ suspicions and drains, and a digest of them all.`,
 		if err != nil {
 			return err
 		}
-		if src.json {
-			out.JSON(state)
-			return out.Err()
-		}
-		printState(out, state)
-		return nil
+		return out.Answer(src.json, state, func() { printState(out, state) })
 	})
 }
 

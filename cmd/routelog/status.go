@@ -30,12 +30,7 @@ It exits 0 whenever the node answers; a script reads "problems" in the JSON.`,
 		if err != nil {
 			return err
 		}
-		if src.json {
-			out.JSON(status)
-			return out.Err()
-		}
-		printStatus(out, status)
-		return nil
+		return out.Answer(src.json, status, func() { printStatus(out, status) })
 	})
 }
 

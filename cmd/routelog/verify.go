@@ -65,11 +65,9 @@ func (c *verifyCommand) runOnBackup(ctx context.Context, path string) error {
 	if info, err := in.Stat(); err == nil && info.IsDir() {
 		return usagef("%s is a directory, not a backup file; give it as --data-dir", path)
 	}
-	out := output.New(c.cmd.OutOrStdout())
-	err = c.run(out, func(options history.VerifyOptions) (*history.Verdict, error) {
+	return c.run(output.New(c.cmd.OutOrStdout()), func(options history.VerifyOptions) (*history.Verdict, error) {
 		return history.VerifyBackup(ctx, in, options)
 	})
-	return cmp.Or(out.Err(), err)
 }
 
 // run checks one history.
@@ -84,15 +82,11 @@ func (c *verifyCommand) run(out *output.Printer, verify func(history.VerifyOptio
 	}
 	verdict, err := verify(options)
 	progress.Done()
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case c.json:
-		out.JSON(verdict)
-	default:
-		printVerdict(out, verdict)
 	}
-	return failUnless(verdict.OK)
+	err = out.Answer(c.json, verdict, func() { printVerdict(out, verdict) })
+	return cmp.Or(err, failUnless(verdict.OK))
 }
 
 func printVerdict(out *output.Printer, v *history.Verdict) {

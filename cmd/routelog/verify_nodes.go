@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/dustin/go-humanize/english"
@@ -17,12 +18,8 @@ func (c *verifyCommand) runOnNodes(ctx context.Context, nodes fleet.Fleet, out *
 	if err != nil {
 		return err
 	}
-	if c.json {
-		out.JSON(verdict)
-	} else {
-		printFleetVerdict(out, verdict)
-	}
-	return failUnless(verdict.OK)
+	err = out.Answer(c.json, verdict, func() { printFleetVerdict(out, verdict) })
+	return cmp.Or(err, failUnless(verdict.OK))
 }
 
 func printFleetVerdict(out *output.Printer, result *fleet.Verdict) {

@@ -10,20 +10,14 @@ import (
 func newVersion() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
-		Use:               "version",
-		Short:             "Print this program's version",
-		Long:              "Print this program's version. 'routelog status' shows the version of a running node.",
-		Example:           "  routelog version --json",
-		Args:              cobra.NoArgs,
-		ValidArgsFunction: cobra.NoFileCompletions,
+		Use:     "version",
+		Short:   "Print this program's version",
+		Long:    "Print this program's version. 'routelog status' shows the version of a running node.",
+		Example: "  routelog version --json",
+		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			out := output.New(cmd.OutOrStdout())
-			if asJSON {
-				out.JSON(server.Version())
-				return out.Err()
-			}
-			out.Linef("routelog version %s", server.Version())
-			return out.Err()
+			return out.Answer(asJSON, server.Version(), func() { out.Linef("routelog version %s", server.Version()) })
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")

@@ -84,7 +84,7 @@ func (w *watchCommand) run(cmd *cobra.Command, args []string) error {
 	return err
 }
 
-// readNames takes topics and nodes as people paste them.
+// readNames takes topics as people paste them.
 func (w *watchCommand) readNames(topics []string) error {
 	for _, given := range topics {
 		topic := strings.TrimSpace(given)
@@ -96,9 +96,6 @@ func (w *watchCommand) readNames(topics []string) error {
 	// A broker can register a name with spaces around it, so the names as given are watched too.
 	w.options.Topics = slices.Concat(w.topics, topics)
 
-	for i, node := range w.options.Nodes {
-		w.options.Nodes[i] = strings.TrimSpace(node)
-	}
 	return nil
 }
 

@@ -67,7 +67,7 @@ func (f Fleet) Diagnose(ctx context.Context, at history.Position) (*Diagnosis, e
 // troubleOf returns a text that is the same for one trouble on every node.
 func troubleOf(f history.HealthFinding) string {
 	key := fmt.Sprintf("%s %s %q", f.Code, f.Severity, f.Subject)
-	if f.Subject == "node" || f.Code == string(health.PeerDiffers) {
+	if f.Subject == "node" || f.Code == health.PeerDiffers {
 		// The subject is, or includes, the node that speaks. Two nodes may have different causes.
 		key += f.Text
 	}

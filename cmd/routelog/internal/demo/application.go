@@ -16,9 +16,6 @@ const (
 	misspeltTopic = "notifcations"  // it is the mailer's mistake
 )
 
-// versionGo is the version that every Go client sends.
-const versionGo = 317
-
 // application is a simulated RocketMQ client. It looks its topics up, and sends no message.
 type application struct {
 	name     string
@@ -37,7 +34,12 @@ func newApplications() []application {
 			version:  remoting.Version497,
 			topics:   []string{"payments", "refunds", "%RETRY%billing"},
 		},
-		{name: "warehouse", language: "GO", version: versionGo, topics: []string{"orders", "shipments", "inventory"}},
+		{
+			name:     "warehouse",
+			language: "GO",
+			version:  remoting.Version452,
+			topics:   []string{"orders", "shipments", "inventory"},
+		},
 		{name: "mailer", language: "JAVA", version: remoting.Version550, topics: []string{misspeltTopic}},
 	}
 	for i := range applications {
@@ -58,37 +60,33 @@ func clientNames(applications []application) string {
 }
 
 // connect dials the node from the application's own address, and looks each topic up once.
-func (a application) connect(ctx context.Context, nameServer string) (net.Conn, error) {
+func (a application) connect(ctx context.Context, nameServer string) (*remoting.Client, error) {
 	dialer := net.Dialer{LocalAddr: &net.TCPAddr{IP: net.ParseIP(a.host)}}
 	conn, err := dialer.DialContext(ctx, "tcp", nameServer)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", a.name, err)
 	}
-	hangUp := context.AfterFunc(ctx, func() { _ = conn.Close() })
-	defer hangUp()
-	if err := a.lookUp(conn); err != nil {
-		_ = conn.Close()
+	client := remoting.NewClient(conn, remoting.Options{})
+	if err := a.lookUp(ctx, client); err != nil {
+		_ = client.Close()
 		return nil, fmt.Errorf("%s: %w", a.name, err)
 	}
-	return conn, nil
+	return client, nil
 }
 
 // poll looks the topics up again and again, until ctx ends or the node hangs up. It closes the connection.
-func (a application) poll(ctx context.Context, conn net.Conn) {
-	defer conn.Close()
-	for wait.For(ctx, pollEvery) == nil && a.lookUp(conn) == nil {
+func (a application) poll(ctx context.Context, client *remoting.Client) {
+	defer client.Close()
+	for wait.For(ctx, pollEvery) == nil && a.lookUp(ctx, client) == nil {
 	}
 }
 
-func (a application) lookUp(conn net.Conn) error {
+func (a application) lookUp(ctx context.Context, client *remoting.Client) error {
 	for _, topic := range a.topics {
 		req := remoting.NewRequest(remoting.GetRoute, "topic", topic)
 		req.Language = a.language
 		req.Version = a.version
-		if _, err := conn.Write(req.Append(nil)); err != nil {
-			return err
-		}
-		if _, err := remoting.ReadFrame(conn, remoting.DefaultMaxFrame); err != nil {
+		if _, err := client.Call(ctx, req); err != nil {
 			return err
 		}
 	}

@@ -59,8 +59,15 @@ func (p *Printer) Styledf(style Style, format string, args ...any) {
 // Blank prints an empty line.
 func (p *Printer) Blank() { p.write("\n") }
 
-// JSON prints v, indented.
-func (p *Printer) JSON(v any) { p.encode(v, "  ") }
+// Answer prints an answer as indented JSON, or else calls printText. It returns Err.
+func (p *Printer) Answer(asJSON bool, answer any, printText func()) error {
+	if asJSON {
+		p.encode(answer, "  ")
+	} else {
+		printText()
+	}
+	return p.err
+}
 
 // JSONLine prints v on one line.
 func (p *Printer) JSONLine(v any) { p.encode(v, "") }

@@ -37,22 +37,17 @@ Each round has its own seed, so --seed N --rounds 1 repeats its faults.`,
 			if c.rounds == 0 {
 				return errors.New("--rounds must be 1 or more")
 			}
-			cleanup, err := c.prepare(cmd)
-			defer cleanup()
-			if err != nil {
-				return err
-			}
-			fleet, err := chaos.Start(cmd.Context(), c.binary)
-			if err == nil {
-				err = c.play(cmd, fleet)
-			}
-			return errors.Join(err, fleet.Close())
+			return c.withRoutelog(cmd, c.run)
 		},
 	}
 	cmd.Flags().StringVar(&c.binary, "routelog", "", "the routelog `binary` (default: built from this clone)")
 	cmd.Flags().Uint64Var(&c.seed, "seed", 1, "the seed of the first round; each later round has the next")
 	cmd.Flags().Uint64Var(&c.rounds, "rounds", 20, "how many rounds to play")
 	return cmd
+}
+
+func (c *chaosRun) run(cmd *cobra.Command) error {
+	return chaos.WithFleet(cmd.Context(), c.binary, func(fleet *chaos.Fleet) error { return c.play(cmd, fleet) })
 }
 
 func (c *chaosRun) play(cmd *cobra.Command, fleet *chaos.Fleet) error {

@@ -59,16 +59,7 @@ last quarter is within 15% of the second quarter's.`,
 			if c.duration < time.Second || c.rate < 1 || c.rate > 1000 {
 				return errors.New("--duration must be a second or more, and --rate from 1 to 1000")
 			}
-			cleanup, err := c.prepare(cmd)
-			defer cleanup()
-			if err != nil {
-				return err
-			}
-			return withServer(cmd.Context(),
-				func() (*subject.Server, error) {
-					return subject.Routelog(c.binary, "--retain-size", c.retain, "--forget-lost-after", "1m")
-				},
-				func(s *subject.Server) error { return c.run(cmd, s) })
+			return c.withRoutelog(cmd, c.run)
 		},
 	}
 	c.addFlags(cmd)
@@ -78,7 +69,12 @@ last quarter is within 15% of the second quarter's.`,
 	return cmd
 }
 
-func (c *churn) run(cmd *cobra.Command, s *subject.Server) error {
+func (c *churn) run(cmd *cobra.Command) error {
+	prepare := c.routelogWith("--retain-size", c.retain, "--forget-lost-after", "1m")
+	return withServer(cmd.Context(), prepare, func(s *subject.Server) error { return c.measure(cmd, s) })
+}
+
+func (c *churn) measure(cmd *cobra.Command, s *subject.Server) error {
 	g, ctx := errgroup.WithContext(cmd.Context())
 	steady := load.NewCluster(s.Addr, "steady", lookupShape)
 	defer steady.Close()

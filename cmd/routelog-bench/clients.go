@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -12,16 +11,6 @@ import (
 	"github.com/routelog/routelog/cmd/routelog-bench/internal/load"
 	"github.com/routelog/routelog/cmd/routelog-bench/internal/subject"
 )
-
-// clientFigure is one line of the table of clients.
-type clientFigure struct {
-	Work   string    `json:"work"`
-	Unit   string    `json:"unit"`
-	Runs   []float64 `json:"runs"` // the median is judged
-	AtMost float64   `json:"atMost"`
-}
-
-func (f clientFigure) series() *series { return &series{Median: median(f.Runs), Runs: f.Runs} }
 
 type clientsBench struct {
 	common
@@ -31,7 +20,7 @@ type clientsBench struct {
 	interval time.Duration
 
 	cmd     *cobra.Command
-	figures []clientFigure
+	results []result
 }
 
 func newClients() *cobra.Command {
@@ -57,45 +46,42 @@ and then plays a caller that asks for a million names and reconnects without end
 
 func (c *clientsBench) run(cmd *cobra.Command) error {
 	c.cmd = cmd
-	parts := map[string]func(context.Context) error{"lookups": c.lookups, "fleet": c.fleet}
 	if c.rounds < 1 || c.clients < 1 || c.clients > 15_000 || c.interval <= 0 {
 		return errors.New("--rounds and --interval must be above zero, and --clients from 1 to 15000")
 	}
-	if i := slices.IndexFunc(c.parts, func(name string) bool { return parts[name] == nil }); i >= 0 {
-		return fmt.Errorf("no part %q; there are lookups and fleet", c.parts[i])
-	}
-	cleanup, err := c.prepare(cmd)
-	defer cleanup()
-	if err != nil {
-		return err
-	}
 	for _, name := range c.parts {
-		if err := parts[name](cmd.Context()); err != nil {
+		if clientParts[name] == nil {
+			return fmt.Errorf("no part %q; there are lookups and fleet", name)
+		}
+	}
+	return c.withRoutelog(cmd, c.measure)
+}
+
+var clientParts = map[string]func(*clientsBench, context.Context) error{
+	"lookups": (*clientsBench).lookups,
+	"fleet":   (*clientsBench).fleet,
+}
+
+func (c *clientsBench) measure(cmd *cobra.Command) error {
+	for _, name := range c.parts {
+		if err := clientParts[name](c, cmd.Context()); err != nil {
 			return fmt.Errorf("%s: %w", name, err)
 		}
 	}
-
-	r := report[[]clientFigure]{
-		data:  c.figures,
-		lines: [][]string{{"Work", "Unit", "routelog", "Target", "Met"}},
-		note:  fmt.Sprintf("Median (lowest to highest). The fleet has %s clients that poll every %v. On %s.", number(float64(c.clients)), c.interval, subject.Machine()),
-	}
-	for _, f := range c.figures {
-		measured := f.series()
-		met := measured.Median <= f.AtMost
-		r.missed = r.missed || !met
-		r.lines = append(r.lines, []string{f.Work, f.Unit, measured.String(), "at most " + number(f.AtMost), yesNo(&met)})
-	}
-	return r.publish(cmd, c.common)
+	note := fmt.Sprintf("Median (lowest to highest). The fleet has %s clients that poll every %v. On %s.",
+		number(float64(c.clients)), c.interval, subject.Machine())
+	return resultReport(c.results, c.results, "", note).publish(cmd, c.common)
 }
 
-func (c *clientsBench) add(f clientFigure) {
-	progress(c.cmd, "%s: %s %s", f.Work, f.series(), f.Unit)
-	c.figures = append(c.figures, f)
-}
-
-func (c *clientsBench) withRoutelog(ctx context.Context, use func(*subject.Server) error, flags ...string) error {
-	return withServer(ctx, func() (*subject.Server, error) { return subject.Routelog(c.binary, flags...) }, use)
+// add judges the median of some runs against a limit.
+func (c *clientsBench) add(work, unit string, atMost float64, runs ...float64) {
+	measured := &series{Median: median(runs), Runs: runs}
+	progress(c.cmd, "%s: %s %s", work, measured, unit)
+	c.results = append(c.results, result{
+		row:      &row{Work: work, Unit: unit, Limit: &atMost},
+		Routelog: measured,
+		Met:      new(measured.Median <= atMost),
+	})
 }
 
 func (c *clientsBench) lookups(ctx context.Context) error {
@@ -107,10 +93,10 @@ func (c *clientsBench) lookups(ctx context.Context) error {
 		{name: "Unlike: lookups", shape: load.Shape{Groups: 100, Topics: 10_000, Mix: load.Unlike, Timeout: time.Hour}},
 	}
 	for _, s := range shapes {
-		err := c.withRoutelog(ctx, func(with *subject.Server) error {
-			return c.withRoutelog(ctx, func(without *subject.Server) error {
+		err := withServer(ctx, c.routelogWith(), func(with *subject.Server) error {
+			return withServer(ctx, c.routelogWith("--no-clients"), func(without *subject.Server) error {
 				return c.compareLookups(ctx, s.name, s.shape, [2]*subject.Server{with, without})
-			}, "--no-clients")
+			})
 		})
 		if err != nil {
 			return err
@@ -148,7 +134,7 @@ func (c *clientsBench) compareLookups(ctx context.Context, name string, shape lo
 			costs = append(costs, 100*(rates[1]/rates[0]-1))
 		}
 		work := fmt.Sprintf("%s, %d a write: more CPU than with --no-clients", name, depth)
-		c.add(clientFigure{Work: work, Unit: "%", Runs: costs, AtMost: 5})
+		c.add(work, "%", 5, costs...)
 	}
 	return nil
 }

@@ -44,8 +44,8 @@ func (c *clientsBench) fleet(ctx context.Context) error {
 	}
 
 	return c.withPolled(ctx, func(p *polled) error {
-		c.add(clientFigure{Work: "Resident memory, more than with --no-clients", Unit: "MiB", Runs: []float64{mebibytes(p.resident - without)}, AtMost: 60})
-		c.add(clientFigure{Work: "Disk writes for unchanged polls", Unit: "MB an hour", Runs: []float64{float64(p.written) / 1e6 / p.took.Hours()}, AtMost: 20})
+		c.add("Resident memory, more than with --no-clients", "MiB", 60, mebibytes(p.resident-without))
+		c.add("Disk writes for unchanged polls", "MB an hour", 20, float64(p.written)/1e6/p.took.Hours())
 		if err := c.changeEveryRoute(ctx, p); err != nil {
 			return err
 		}
@@ -54,7 +54,7 @@ func (c *clientsBench) fleet(ctx context.Context) error {
 }
 
 func (c *clientsBench) withPolled(ctx context.Context, use func(*polled) error, flags ...string) error {
-	return c.withRoutelog(ctx, func(s *subject.Server) (err error) {
+	return withServer(ctx, c.routelogWith(flags...), func(s *subject.Server) (err error) {
 		p := &polled{server: s, cluster: load.NewCluster(s.Addr, "polled", polledShape)}
 		defer p.cluster.Close()
 		if err := errors.Join(p.cluster.Register(ctx), awaitIdle(s.PID)); err != nil {
@@ -69,7 +69,7 @@ func (c *clientsBench) withPolled(ctx context.Context, use func(*polled) error, 
 			return err
 		}
 		return use(p)
-	}, flags...)
+	})
 }
 
 func (p *polled) pollTwice(interval time.Duration) error {
@@ -98,8 +98,7 @@ func (c *clientsBench) changeEveryRoute(ctx context.Context, p *polled) error {
 	guest := p.cluster.Guest("guest", polledShape.Topics)
 	defer guest.Close()
 	register := func() error { return guest.Register(ctx) }
-	stale := clientFigure{Work: "clients --stale, when all are", Unit: "ms", AtMost: 1000}
-	slowing := clientFigure{Work: "p99 of lookups when every route has changed", Unit: "x unchanged", AtMost: 2}
+	var stale, slowing []float64
 	for _, step := range []struct {
 		change func() error
 		routes *load.Cluster
@@ -115,7 +114,7 @@ func (c *clientsBench) changeEveryRoute(ctx context.Context, p *polled) error {
 		if err != nil {
 			return err
 		}
-		stale.Runs = append(stale.Runs, millis(took))
+		stale = append(stale, millis(took))
 
 		changed, changedErr := p.applications.Poll(step.routes, c.interval)
 		unchanged, unchangedErr := p.applications.Poll(step.routes, c.interval)
@@ -123,10 +122,10 @@ func (c *clientsBench) changeEveryRoute(ctx context.Context, p *polled) error {
 			return err
 		}
 		progress(c.cmd, "p99 of lookups: %v changed, %v unchanged", p99(changed), p99(unchanged))
-		slowing.Runs = append(slowing.Runs, float64(p99(changed))/float64(p99(unchanged)))
+		slowing = append(slowing, float64(p99(changed))/float64(p99(unchanged)))
 	}
-	c.add(stale)
-	c.add(slowing)
+	c.add("clients --stale, when all are", "ms", 1000, stale...)
+	c.add("p99 of lookups when every route has changed", "x unchanged", 2, slowing...)
 	return nil
 }
 
@@ -176,14 +175,14 @@ func (c *clientsBench) flood(ctx context.Context, p *polled) error {
 		return err
 	}
 	const work = "A million names and 20,000 reconnects: "
-	c.add(clientFigure{Work: work + "more resident memory", Unit: "MiB", Runs: []float64{mebibytes(resident - residentBefore)}, AtMost: 20})
-	c.add(clientFigure{Work: work + "more disk", Unit: "MiB", Runs: []float64{mebibytes(disk - diskBefore)}, AtMost: 1})
+	c.add(work+"more resident memory", "MiB", 20, mebibytes(resident-residentBefore))
+	c.add(work+"more disk", "MiB", 1, mebibytes(disk-diskBefore))
 
 	answer, took, err := c.timeClients(ctx, s, "")
 	if err != nil {
 		return err
 	}
-	c.add(clientFigure{Work: "clients, after that", Unit: "ms", Runs: []float64{millis(took)}, AtMost: 1000})
+	c.add("clients, after that", "ms", 1000, millis(took))
 	if len(answer.LeftOut) != 1 {
 		return fmt.Errorf("the answer names %d hosts whose lookups were left out, and there is one", len(answer.LeftOut))
 	}

@@ -98,11 +98,10 @@ func (f *failover) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	cleanup, err := f.prepare(cmd)
-	defer cleanup()
-	if err != nil {
-		return err
-	}
+	return f.withRoutelog(cmd, func(cmd *cobra.Command) error { return f.measure(cmd, picked) })
+}
+
+func (f *failover) measure(cmd *cobra.Command, picked []failoverCase) (err error) {
 	needsJava := slices.ContainsFunc(picked, func(c failoverCase) bool { return !c.madeUp })
 	if needsJava {
 		if f.jars, err = subject.ApacheJars(cmd.Context(), f.jars); err != nil {
@@ -119,7 +118,7 @@ func (f *failover) run(cmd *cobra.Command) error {
 		}
 	}
 
-	table := report[[]result]{lines: [][]string{{"Case", "Unit", "routelog", "Apache", "Better by", "Target", "Met"}}}
+	var all []result
 	for _, c := range picked {
 		results, err := c.measure(f, cmd)
 		if err != nil {
@@ -127,17 +126,14 @@ func (f *failover) run(cmd *cobra.Command) error {
 		}
 		for _, r := range results {
 			progress(cmd, "%s", strings.Join(r.cells(), " | "))
-			table.lines = append(table.lines, r.cells())
-			table.data = append(table.data, r)
-			table.missed = table.missed || r.Met != nil && !*r.Met
 		}
+		all = append(all, results...)
 	}
-	table.note = "Measured on " + subject.Machine()
+	note := "Measured on " + subject.Machine()
 	if needsJava {
-		table.note += fmt.Sprintf(", with Apache %s on %s", subject.ApacheVersion, subject.JavaVersion(cmd.Context()))
+		note += fmt.Sprintf(", with Apache %s on %s", subject.ApacheVersion, subject.JavaVersion(cmd.Context()))
 	}
-	table.note += "."
-	return table.publish(cmd, f.common)
+	return resultReport(all, all, "Apache", note+".").publish(cmd, f.common)
 }
 
 // runInNamespaces runs this command again, where its packet filters and mounts touch nothing else.
@@ -158,9 +154,12 @@ func (f *failover) routelog() (*subject.Server, error) {
 	return subject.Routelog(f.binary, "--failover", "on")
 }
 
-func (f *failover) apache() (*subject.Server, error) { return subject.StockApache(f.jars) }
+// apache has its stock idle timeout, which is one of the ways in which it finds a hung broker.
+func (f *failover) apache() (*subject.Server, error) {
+	return subject.Apache(f.jars, 120*time.Second, "-Xmx512m")
+}
 
-func (f *failover) withRig(ctx context.Context, prepare func() (*subject.Server, error), ownDisk bool, use func(*outage.Rig, *subject.Server) error) error {
+func (f *failover) withRig(ctx context.Context, prepare preparer, ownDisk bool, use func(*outage.Rig, *subject.Server) error) error {
 	return withServer(ctx, prepare, func(s *subject.Server) error {
 		rig, err := outage.Start(ctx, f.jars, s, ownDisk)
 		if err == nil {

@@ -3,14 +3,17 @@ package main
 import (
 	"context"
 	"fmt"
+	"net"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/routelog/routelog/cmd/routelog-bench/internal/outage"
 	"github.com/routelog/routelog/cmd/routelog-bench/internal/subject"
+	"github.com/routelog/routelog/server/remoting"
 )
 
 // faultRows are the rows of one kind of fault.
@@ -96,7 +99,7 @@ func (f *failover) compare(cmd *cobra.Command, r faultRows, fault outage.Fault) 
 	return judgeAll(all, routelog, apache), err
 }
 
-func (f *failover) rounds(cmd *cobra.Command, r faultRows, prepare func() (*subject.Server, error), fault outage.Fault, ownDisk bool) (runs []figures, err error) {
+func (f *failover) rounds(cmd *cobra.Command, r faultRows, prepare preparer, fault outage.Fault, ownDisk bool) (runs []figures, err error) {
 	err = f.withRig(cmd.Context(), prepare, ownDisk, func(rig *outage.Rig, _ *subject.Server) error {
 		for point := range f.points {
 			// The extra second over all points spreads them over the probes' cycle too.
@@ -173,14 +176,13 @@ func (f *failover) costOfMasters(ctx context.Context, mode string) (cost idleCos
 	const window = 30 * time.Second
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	prepare := func() (*subject.Server, error) { return subject.Routelog(f.binary, "--failover", mode) }
-	err = withServer(ctx, prepare, func(s *subject.Server) error {
-		var masters outage.Masters
-		if err := masters.Register(ctx, s.Addr, probedMasters); err != nil {
+	err = withServer(ctx, f.routelogWith("--failover", mode), func(s *subject.Server) error {
+		var probes atomic.Int64
+		if err := registerMasters(ctx, s.Addr, &probes); err != nil {
 			return err
 		}
 		time.Sleep(settle)
-		masters.Probes.Store(0)
+		probes.Store(0)
 		used, err := cpuMeter(s.PID)(func() error {
 			time.Sleep(window)
 			return ctx.Err()
@@ -189,10 +191,38 @@ func (f *failover) costOfMasters(ctx context.Context, mode string) (cost idleCos
 			return err
 		}
 		cost.percent = 100 * used.Seconds() / window.Seconds()
-		cost.probesASecond = float64(masters.Probes.Load()) / window.Seconds()
+		cost.probesASecond = float64(probes.Load()) / window.Seconds()
 		resident, err := s.PeakResident()
 		cost.mebibytes = mebibytes(resident)
 		return err
 	})
 	return cost, err
+}
+
+// registerMasters starts made-up masters that count their probes, each on a port of its own. They last until ctx ends.
+func registerMasters(ctx context.Context, namesrv string, probes *atomic.Int64) error {
+	client, err := remoting.Dial(ctx, namesrv, remoting.Options{})
+	if err != nil {
+		return err
+	}
+	context.AfterFunc(ctx, func() { _ = client.Close() })
+	for i := range probedMasters {
+		port, err := net.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
+			return err
+		}
+		subject.AnswerProbes(ctx, port, func(context.Context) { probes.Add(1) })
+
+		b := remoting.Broker{
+			Cluster: "probed",
+			Name:    fmt.Sprint("broker-", i),
+			Addr:    port.Addr().String(),
+			Timeout: subject.Patience,
+		}
+		topics := remoting.Topics(4, fmt.Sprint("topic-", i), fmt.Sprint("topic-", (i+1)%probedMasters))
+		if _, err := client.Do(ctx, b.Register(&remoting.Registration{Topics: topics})); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -3,8 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -41,40 +39,32 @@ func (f *failover) rackOfFleet(cmd *cobra.Command) ([]result, error) {
 }
 
 func (f *failover) hungRack(cmd *cobra.Command, nodes int, r rackRows) ([]result, error) {
+	// The made-up masters register from 127.0.0.1, and each has an address of its own.
+	options := subject.FleetOptions{Size: nodes, Flags: []string{"--failover", "on", "--probe-networks", "127.0.0.0/8"}}
 	var runs []figures
 	for run := range f.points {
 		progress(cmd, "hung rack: run %d of %d", run+1, f.points)
-		out, err := f.hangOnce(cmd.Context(), nodes, r)
+		err := subject.WithFleet(cmd.Context(), f.binary, options, func(fleet *subject.Fleet) error {
+			out, err := hangOnce(cmd.Context(), fleet.Nodes, r)
+			runs = append(runs, out)
+			return err
+		})
 		if err != nil {
 			return nil, err
 		}
-		runs = append(runs, out)
 	}
 	return judgeAll([]*row{r.out, r.registration, r.removal, r.lookup, r.back, r.waitOnReturn}, runs, nil), nil
 }
 
-func (f *failover) hangOnce(ctx context.Context, count int, r rackRows) (out figures, err error) {
+func hangOnce(ctx context.Context, nodes []*subject.Server, r rackRows) (figures, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	nodes, err := f.startProbingNodes(ctx, count)
-	defer func() {
-		for _, node := range nodes {
-			err = errors.Join(err, node.Close())
-		}
-	}()
-	if err != nil {
-		return nil, err
-	}
-
 	clusters := []*load.Cluster{load.NewCluster(nodes[0].Addr, "sparse", sparseShape)}
 	for _, node := range nodes[1:] {
 		clusters = append(clusters, clusters[0].Mirror(node.Addr))
 	}
 	rack, err := load.NewHungRack(ctx, clusters, hungMasters)
 	if err != nil {
-		return nil, err
-	}
-	if err := load.RegisterWithAll(ctx, clusters); err != nil {
 		return nil, err
 	}
 	for _, node := range nodes {
@@ -97,47 +87,12 @@ func (f *failover) hangOnce(ctx context.Context, count int, r rackRows) (out fig
 	}, errors.Join(hangErr, wakeErr)
 }
 
-// startProbingNodes starts nodes with failover that are each other's peers. Close them also after an error.
-func (f *failover) startProbingNodes(ctx context.Context, count int) (nodes []*subject.Server, err error) {
-	var addrs []string
-	for range count {
-		// The made-up masters register from 127.0.0.1, and each has an address of its own.
-		node, err := subject.Routelog(f.binary, "--failover", "on", "--probe-networks", "127.0.0.0/8")
-		if err != nil {
-			return nodes, err
-		}
-		nodes = append(nodes, node)
-		addrs = append(addrs, node.Addr)
-	}
-	for _, node := range nodes {
-		if count > 1 {
-			node.AddFlags("--peers", strings.Join(addrs, ","))
-		}
-		if err := node.Start(ctx); err != nil {
-			return nodes, err
-		}
-		if err := awaitReady(ctx, node); err != nil {
-			return nodes, err
-		}
-	}
-	return nodes, nil
-}
-
 // awaitProbesOnly waits until a node probes every master, and has finished the work of their registrations.
 func awaitProbesOnly(ctx context.Context, node *subject.Server) error {
 	const busy = 200 * time.Millisecond // of CPU in a second; the probes alone take a quarter of that
-	for deadline := time.Now().Add(2 * time.Minute); time.Now().Before(deadline); {
-		used, err := cpuMeter(node.PID)(func() error {
-			time.Sleep(time.Second)
-			return ctx.Err()
-		})
-		if err != nil {
-			return err
-		}
-		probed, err := node.Metric(ctx, "routelog_masters_probed")
-		if err != nil || used < busy && int(probed) == sparseShape.Groups {
-			return err
-		}
-	}
-	return fmt.Errorf("%s did not come to rest within two minutes", node.Addr)
+	return subject.Await(ctx, node.Addr+" to come to rest", 0, func() (bool, error) {
+		used, usedErr := cpuOf(node.PID, func() error { return wait.For(ctx, time.Second) })
+		probed, probedErr := node.Metric(ctx, "routelog_masters_probed")
+		return used < busy && int(probed) == sparseShape.Groups, errors.Join(usedErr, probedErr)
+	})
 }

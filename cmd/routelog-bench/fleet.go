@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -40,8 +38,7 @@ type fleet struct {
 	duration time.Duration
 	runs     int
 
-	nodes  []*subject.Server
-	relays []*subject.Relay // in front of each node, for its peers
+	*subject.Fleet
 }
 
 func newFleet() *cobra.Command {
@@ -58,16 +55,7 @@ rest, and has one more broker with every topic reach only the first node.`,
 			if f.shape.Groups < 1 || f.shape.Topics < 1 || f.runs < 1 || f.duration < time.Second {
 				return errors.New("--groups, --topics and --runs must be above zero, and --duration a second or more")
 			}
-			cleanup, err := f.prepare(cmd)
-			defer cleanup()
-			if err != nil {
-				return err
-			}
-			err = f.start(cmd.Context())
-			if err == nil {
-				err = f.run(cmd)
-			}
-			return errors.Join(err, f.stop())
+			return f.withRoutelog(cmd, f.run)
 		},
 	}
 	f.addFlags(cmd)
@@ -78,63 +66,17 @@ rest, and has one more broker with every topic reach only the first node.`,
 	return cmd
 }
 
-func (f *fleet) start(ctx context.Context) error {
-	var addrs []string
-	for range fleetSize {
-		relay, err := subject.NewRelay()
-		if err != nil {
-			return err
-		}
-		f.relays = append(f.relays, relay)
-		addrs = append(addrs, relay.Addr)
-	}
-	for i, relay := range f.relays {
-		others := slices.Delete(slices.Clone(addrs), i, i+1)
-		node, err := subject.Routelog(f.binary, "--peers-heal", "--peers", strings.Join(others, ","))
-		if err != nil {
-			return err
-		}
-		f.nodes = append(f.nodes, node)
-		go relay.Serve(node.Addr)
-	}
-	for _, node := range f.nodes {
-		if err := node.Start(ctx); err != nil {
-			return err
-		}
-		if err := awaitReady(ctx, node); err != nil {
-			return err
-		}
-	}
-	return nil
+func (f *fleet) run(cmd *cobra.Command) error {
+	options := subject.FleetOptions{Size: fleetSize, Relayed: true}
+	return subject.WithFleet(cmd.Context(), f.binary, options, func(started *subject.Fleet) error {
+		f.Fleet = started
+		return f.measure(cmd)
+	})
 }
 
-// awaitReady is for an empty node with --peers, which closes its port again while it asks them for routes.
-func awaitReady(ctx context.Context, node *subject.Server) error {
-	ctx, cancel := context.WithTimeout(ctx, time.Minute)
-	defer cancel()
-	for {
-		_, err := node.Get(ctx, "/readyz")
-		if err == nil || ctx.Err() != nil {
-			return err
-		}
-		time.Sleep(10 * time.Millisecond)
-	}
-}
-
-func (f *fleet) stop() error {
-	var errs []error
-	for _, node := range f.nodes {
-		errs = append(errs, node.Close())
-	}
-	for _, relay := range f.relays {
-		errs = append(errs, relay.Close())
-	}
-	return errors.Join(errs...)
-}
-
-func (f *fleet) run(cmd *cobra.Command) (err error) {
+func (f *fleet) measure(cmd *cobra.Command) (err error) {
 	ctx := cmd.Context()
-	c := load.NewCluster(f.nodes[0].Addr, "fleet", f.shape)
+	c := load.NewCluster(f.Nodes[0].Addr, "fleet", f.shape)
 	defer c.Close()
 	progress(cmd, "every broker registers with one node")
 	first := figures{}
@@ -142,7 +84,7 @@ func (f *fleet) run(cmd *cobra.Command) (err error) {
 	if err != nil {
 		return err
 	}
-	for _, node := range f.nodes[1:] {
+	for _, node := range f.Nodes[1:] {
 		mirror := c.Mirror(node.Addr)
 		defer mirror.Close()
 		if err := mirror.Register(ctx); err != nil {
@@ -165,35 +107,26 @@ func (f *fleet) run(cmd *cobra.Command) (err error) {
 		runs = append(runs, run)
 	}
 
-	r := report[[]result]{
-		lines: [][]string{{"Work", "Unit", "routelog", "Target", "Met"}},
-		note:  fmt.Sprintf("Three nodes, %d groups and %d topics, on %s.", f.shape.Groups, f.shape.Topics, subject.Machine()),
-	}
+	var results []result
 	for _, row := range fleetRows {
-		res := judge(row, runs, nil)
-		target := "-"
-		if row.Limit != nil {
-			target = row.target()
-		}
-		r.data = append(r.data, res)
-		r.lines = append(r.lines, []string{row.Work, row.Unit, res.Routelog.String(), target, yesNo(res.Met)})
-		r.missed = r.missed || res.Met != nil && !*res.Met
+		results = append(results, judge(row, runs, nil))
 	}
-	return r.publish(cmd, f.common)
+	note := fmt.Sprintf("Three nodes, %d groups and %d topics, on %s.", f.shape.Groups, f.shape.Topics, subject.Machine())
+	return resultReport(results, results, "", note).publish(cmd, f.common)
 }
 
 // follow returns the milliseconds from the start of a change on the first node until the others route just a cluster.
 func (f *fleet) follow(ctx context.Context, want *load.Cluster, change func() error) (float64, error) {
 	took, err := wallMeter(func() error {
 		err := change()
-		for _, node := range f.nodes[1:] {
+		for _, node := range f.Nodes[1:] {
 			if err == nil {
 				err = want.Mirror(node.Addr).AwaitRight(ctx, 1)
 			}
 		}
 		return err
 	})
-	for _, node := range f.nodes {
+	for _, node := range f.Nodes {
 		if err == nil {
 			err = want.Mirror(node.Addr).Verify(ctx, sample)
 		}
@@ -243,7 +176,7 @@ func (f *fleet) visitBehindDroppedPackets(ctx context.Context, c, guest *load.Cl
 	if err := guest.Register(ctx); err != nil {
 		return 0, err
 	}
-	for _, node := range f.nodes[1:] {
+	for _, node := range f.Nodes[1:] {
 		mirror := guest.Mirror(node.Addr)
 		defer mirror.Close()
 		if err := mirror.Register(ctx); err != nil {
@@ -260,7 +193,7 @@ func (f *fleet) visitBehindDroppedPackets(ctx context.Context, c, guest *load.Cl
 
 // rest returns each node's figures while nothing changes.
 func (f *fleet) rest(ctx context.Context) ([]figures, error) {
-	for _, node := range f.nodes {
+	for _, node := range f.Nodes {
 		if err := awaitIdle(node.PID); err != nil {
 			return nil, err
 		}
@@ -283,17 +216,17 @@ func (f *fleet) rest(ctx context.Context) ([]figures, error) {
 
 func (f *fleet) totals(ctx context.Context) ([]figures, error) {
 	var all []figures
-	for i, node := range f.nodes {
+	for i, node := range f.Nodes {
 		seq, seqErr := node.Seq(ctx)
 		cpu, cpuErr := node.CPU()
 		if err := errors.Join(seqErr, cpuErr); err != nil {
 			return nil, err
 		}
-		// A relay carries two connections, one from each peer. Two nodes also have two between them, one each way.
+		relays := f.Between(i, (i+1)%fleetSize)
 		all = append(all, figures{
 			rowPeerEvents:  float64(seq),
 			rowPeerCPU:     100 * cpu.Seconds(),
-			rowPeerTraffic: float64(f.relays[i].Bytes()) / 1000,
+			rowPeerTraffic: float64(relays[0].Bytes()+relays[1].Bytes()) / 1000,
 		})
 	}
 	return all, nil

@@ -108,14 +108,11 @@ func (g *growth) run(cmd *cobra.Command) error {
 	if min(g.base.Groups, g.base.Topics) < 1 || g.base.Heartbeats < 1 || g.duration <= 0 {
 		return errors.New("--groups, --topics, --heartbeats and --duration must be above zero")
 	}
-	cleanup, err := g.prepare(cmd)
-	defer cleanup()
-	if err != nil {
-		return err
-	}
-	prepare := func() (*subject.Server, error) {
-		return subject.Routelog(g.binary, "--broker-timeout", subject.Silence.String())
-	}
+	return g.withRoutelog(cmd, g.measure)
+}
+
+func (g *growth) measure(cmd *cobra.Command) error {
+	prepare := g.routelogWith("--broker-timeout", subject.Silence.String())
 	sizes := sizesFrom(g.base)
 	for i := range sizes {
 		z := &sizes[i]
@@ -148,11 +145,11 @@ func growthReport(sizes []size) report[[]size] {
 		for _, value := range append([]float64{float64(z.Groups), float64(z.Topics), float64(z.Heartbeats)}, z.costs()...) {
 			line = append(line, number(value))
 		}
-		verdict := yesNo(&z.Flat)
+		flat := yesNo(&z.Flat)
 		if isBase {
-			verdict = "-"
+			flat = "-"
 		}
-		r.lines = append(r.lines, append(line, verdict))
+		r.lines = append(r.lines, append(line, flat))
 	}
 	return r
 }

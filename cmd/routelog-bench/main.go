@@ -68,31 +68,44 @@ func (c *common) addFlags(cmd *cobra.Command) {
 	}
 }
 
-// prepare makes sure that c.binary names a routelog, until cleanup.
-func (c *common) prepare(cmd *cobra.Command) (cleanup func(), err error) {
-	if c.binary != "" {
-		// The server runs in a directory of its own.
-		c.binary, err = exec.LookPath(c.binary)
-		if err == nil || errors.Is(err, exec.ErrDot) {
-			c.binary, err = filepath.Abs(c.binary)
+// withRoutelog makes sure that c.binary names a routelog while run runs.
+func (c *common) withRoutelog(cmd *cobra.Command, run func(*cobra.Command) error) (err error) {
+	if c.binary == "" {
+		dir, err := os.MkdirTemp("", "routelog-bench-")
+		if err != nil {
+			return err
 		}
-		return func() {}, err
+		defer os.RemoveAll(dir)
+		progress(cmd, "building routelog")
+		if c.binary, err = subject.BuildRoutelog(cmd.Context(), dir); err != nil {
+			return err
+		}
 	}
-	dir, err := os.MkdirTemp("", "routelog-bench-")
-	if err != nil {
-		return func() {}, err
+
+	// The server runs in a directory of its own, so the path must be absolute.
+	if c.binary, err = exec.LookPath(c.binary); err != nil && !errors.Is(err, exec.ErrDot) {
+		return err
 	}
-	progress(cmd, "building routelog")
-	c.binary, err = subject.BuildRoutelog(cmd.Context(), dir)
-	return func() { _ = os.RemoveAll(dir) }, err
+	if c.binary, err = filepath.Abs(c.binary); err != nil {
+		return err
+	}
+	return run(cmd)
 }
+
+// routelogWith returns what prepares a routelog with some flags.
+func (c *common) routelogWith(flags ...string) preparer {
+	return func() (*subject.Server, error) { return subject.Routelog(c.binary, flags...) }
+}
+
+// preparer returns a new server that has not been started.
+type preparer func() (*subject.Server, error)
 
 func progress(cmd *cobra.Command, format string, args ...any) {
 	fmt.Fprintf(cmd.ErrOrStderr(), "%s %s\n", time.Now().Format(time.TimeOnly), fmt.Sprintf(format, args...))
 }
 
 // withServer starts a new server, and removes it after use.
-func withServer(ctx context.Context, prepare func() (*subject.Server, error), use func(*subject.Server) error) error {
+func withServer(ctx context.Context, prepare preparer, use func(*subject.Server) error) error {
 	s, err := prepare()
 	if err != nil {
 		return err

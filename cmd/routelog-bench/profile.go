@@ -23,26 +23,13 @@ func (p *profiler) cpu(ctx context.Context, r *row, d time.Duration, work func()
 	if p == nil {
 		return nil
 	}
-	done := make(chan struct{})
-	g, ctx := errgroup.WithContext(ctx)
-	g.Go(func() error {
-		defer close(done)
-		profile, err := p.server.CPUProfile(ctx, d)
-		return p.save(r, profile, err)
-	})
-	g.Go(func() error {
-		for {
-			select {
-			case <-done:
-				return nil
-			default:
-				if err := work(); err != nil {
-					return err
-				}
-			}
+	end := time.Now().Add(d + time.Second) // a profile's length is rounded up to seconds
+	return p.during(ctx, r, d, func() (err error) {
+		for err == nil && time.Now().Before(end) {
+			err = work()
 		}
+		return err
 	})
-	return g.Wait()
 }
 
 // during profiles d from the start of work that cannot be repeated. The row's figure includes the profiling.

@@ -70,7 +70,11 @@ func measureDevice(ctx context.Context, s *subject.Server, c *load.Cluster, d ti
 	if err := c.OneWayHeartbeats(n, perSecond); err != nil {
 		return err
 	}
-	if err := awaitSeq(ctx, s, first+n); err != nil {
+	err := subject.Await(ctx, "the heartbeats to reach the disk", 50*time.Millisecond, func() (bool, error) {
+		seq, err := s.Seq(ctx)
+		return seq >= first+n, err
+	})
+	if err != nil {
 		return err
 	}
 	after, err := s.Written()
@@ -78,20 +82,6 @@ func measureDevice(ctx context.Context, s *subject.Server, c *load.Cluster, d ti
 		out[rowDeviceBytes] = float64(after-before) / float64(n) * perSecond * secondsPerDay / 1e9
 	}
 	return err
-}
-
-func awaitSeq(ctx context.Context, s *subject.Server, want int64) error {
-	deadline := time.Now().Add(30 * time.Second)
-	for {
-		seq, err := s.Seq(ctx)
-		if err != nil || seq >= want {
-			return err
-		}
-		if time.Now().After(deadline) {
-			return fmt.Errorf("%d events have not reached the disk", want-seq)
-		}
-		time.Sleep(50 * time.Millisecond)
-	}
 }
 
 // recorded sends n requests, and returns their time and the disk that each took. A heartbeat from a

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 )
@@ -16,6 +17,22 @@ type report[T any] struct {
 	note   string     // under it
 	data   T          // for --json
 	missed bool
+}
+
+// resultReport has a line for each result. With a title for them, it has the columns of Apache's side too.
+func resultReport[T any](results []result, data T, apacheColumn, note string) report[T] {
+	r := report[T]{data: data, note: note}
+	r.lines = [][]string{{"Work", "Unit", "routelog", apacheColumn, "Better by", "Target", "Met"}}
+	for _, result := range results {
+		r.lines = append(r.lines, result.cells())
+		r.missed = r.missed || result.Met != nil && !*result.Met
+	}
+	if apacheColumn == "" {
+		for i, line := range r.lines {
+			r.lines[i] = slices.Delete(line, 3, 5)
+		}
+	}
+	return r
 }
 
 // publish prints a report, and puts it in the manual if asked.

@@ -33,7 +33,9 @@ func (v *versus) routelog() *side {
 }
 
 func (v *versus) apache() *side {
-	prepare := func(heap ...string) (*subject.Server, error) { return subject.Apache(v.jars, heap...) }
+	prepare := func(heap ...string) (*subject.Server, error) {
+		return subject.Apache(v.jars, subject.Silence, heap...)
+	}
 	return &side{name: "apache", prepare: prepare, warm: 25 * time.Second, java: true}
 }
 

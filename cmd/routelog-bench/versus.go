@@ -73,11 +73,6 @@ func (v *versus) run(cmd *cobra.Command) error {
 	for _, name := range names {
 		switch name {
 		case routelog.name:
-			cleanup, err := v.prepare(cmd)
-			defer cleanup()
-			if err != nil {
-				return err
-			}
 			sides = append(sides, routelog)
 		case apache.name:
 			progress(cmd, "looking for Apache's jars")
@@ -89,6 +84,24 @@ func (v *versus) run(cmd *cobra.Command) error {
 			return fmt.Errorf("no side %q; there are routelog and apache", name)
 		}
 	}
+	measure := func(cmd *cobra.Command) error {
+		if err := v.measure(cmd, sides, picked); err != nil {
+			return err
+		}
+		var results []result
+		for _, r := range picked {
+			results = append(results, judge(r, routelog.runs, apache.runs))
+		}
+		return v.report(cmd, results)
+	}
+	if !slices.Contains(sides, routelog) {
+		return measure(cmd)
+	}
+	return v.withRoutelog(cmd, measure)
+}
+
+// measure runs the sides in turn.
+func (v *versus) measure(cmd *cobra.Command, sides []*side, picked rows) error {
 	for run := 1; run <= v.runs; run++ {
 		for _, s := range sides {
 			progress(cmd, "run %d of %d: %s", run, v.runs, s.name)
@@ -104,11 +117,7 @@ func (v *versus) run(cmd *cobra.Command) error {
 			s.runs = append(s.runs, out)
 		}
 	}
-	var results []result
-	for _, r := range picked {
-		results = append(results, judge(r, routelog.runs, apache.runs))
-	}
-	return v.report(cmd, results)
+	return nil
 }
 
 func (v *versus) report(cmd *cobra.Command, results []result) error {
@@ -120,16 +129,8 @@ func (v *versus) report(cmd *cobra.Command, results []result) error {
 	if slices.Contains(v.sides, "apache") {
 		machine += ", " + subject.JavaVersion(cmd.Context())
 	}
-	r := report[data]{
-		data:  data{Machine: machine, Rows: results},
-		lines: [][]string{{"Work", "Unit", "routelog", apacheTitle, "Better by", "Target", "Met"}},
-		note:  fmt.Sprintf("Median (lowest to highest) of %s on %s.", english.Plural(v.runs, "run", ""), machine),
-	}
-	for _, result := range results {
-		r.lines = append(r.lines, result.cells())
-		r.missed = r.missed || result.Met != nil && !*result.Met
-	}
-	err := r.publish(cmd, v.common)
+	note := fmt.Sprintf("Median (lowest to highest) of %s on %s.", english.Plural(v.runs, "run", ""), machine)
+	err := resultReport(results, data{Machine: machine, Rows: results}, apacheTitle, note).publish(cmd, v.common)
 	if v.doc != "" {
 		err = errors.Join(err, os.WriteFile(strings.TrimSuffix(v.doc, filepath.Ext(v.doc))+".svg", chart(results), 0o644))
 	}

@@ -1,10 +1,8 @@
 package chaos
 
 import (
-	"bufio"
 	"context"
 	"net"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -31,8 +29,7 @@ type broker struct {
 	condition
 	links [nodeCount]link
 
-	hangUp context.CancelFunc // closes its port, and the connections to it
-	served sync.WaitGroup
+	hangUp func() // closes its port, and the connections to it
 }
 
 // link is a broker's connection to one node.
@@ -58,16 +55,10 @@ func (b *broker) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	ctx, b.hangUp = context.WithCancel(ctx)
-	context.AfterFunc(ctx, func() { _ = port.Close() })
 	b.set(none)
-	b.served.Go(func() {
-		for {
-			conn, err := port.Accept()
-			if err != nil {
-				return
-			}
-			b.served.Go(func() { b.answer(ctx, conn) })
+	b.hangUp = subject.AnswerProbes(ctx, port, func(ctx context.Context) {
+		for b.get() == Hang && ctx.Err() == nil {
+			time.Sleep(tick)
 		}
 	})
 	return nil
@@ -77,24 +68,6 @@ func (b *broker) start(ctx context.Context) error {
 func (b *broker) end(how Kind) {
 	b.set(how)
 	b.hangUp()
-	b.served.Wait()
-}
-
-func (b *broker) answer(ctx context.Context, conn net.Conn) {
-	defer conn.Close()
-	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-	in := bufio.NewReader(conn)
-	for {
-		req, err := remoting.ReadFrame(in, remoting.MaxHeader)
-		for err == nil && b.get() == Hang {
-			err = wait.For(ctx, tick)
-		}
-		if err != nil {
-			return
-		}
-		reply := req.Reply(remoting.SystemError)
-		_, _ = conn.Write(reply.Append(nil)) // the next read fails too
-	}
 }
 
 // keepLink does on one link what the broker's and the link's conditions call for, until ctx ends.

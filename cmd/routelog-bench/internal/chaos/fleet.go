@@ -15,78 +15,57 @@ import (
 // Fleet is the nodes and their brokers.
 type Fleet struct {
 	binary    string
+	servers   *subject.Fleet
 	nodes     []*node
 	brokers   []*broker
 	namesakes []*broker // one for each broker, and down unless a round starts it
-
-	stop    context.CancelFunc
-	running sync.WaitGroup
+	running   sync.WaitGroup
 }
 
-// Start returns once every node routes every broker. Close the Fleet even after an error.
-func Start(ctx context.Context, binary string) (*Fleet, error) {
-	f := &Fleet{binary: binary}
-	ctx, f.stop = context.WithCancel(ctx)
-	if err := f.startNodes(ctx); err != nil {
-		return f, err
+// WithFleet calls use once every node routes every broker, and then removes the nodes.
+func WithFleet(ctx context.Context, binary string, use func(*Fleet) error) error {
+	options := subject.FleetOptions{
+		Size:    nodeCount,
+		Relayed: true,
+		Flags: []string{
+			"--failover", "on", "--suspect-after", suspectAfter.String(), "--broker-timeout", lease.String(),
+		},
+	}
+	return subject.WithFleet(ctx, binary, options, func(servers *subject.Fleet) error {
+		f := &Fleet{binary: binary, servers: servers}
+		ctx, stop := context.WithCancel(ctx)
+		defer f.running.Wait()
+		defer stop()
+		if err := f.start(ctx); err != nil {
+			return err
+		}
+		return use(f)
+	})
+}
+
+func (f *Fleet) start(ctx context.Context) error {
+	for _, server := range f.servers.Nodes {
+		h, err := history.Dial(server.HTTPURL(), history.DialOptions{})
+		if err != nil {
+			return err
+		}
+		n := &node{Server: server, history: h, told: map[uint64]string{}}
+		f.nodes = append(f.nodes, n)
+		f.running.Go(func() { n.watch(ctx) })
 	}
 	for i := range brokerCount {
 		master, err := f.addBroker(ctx, brokerName(i))
 		if err != nil {
-			return f, err
+			return err
 		}
 		namesake, err := f.addBroker(ctx, brokerName(i))
 		if err := errors.Join(err, master.start(ctx)); err != nil {
-			return f, err
+			return err
 		}
 		f.brokers = append(f.brokers, master)
 		f.namesakes = append(f.namesakes, namesake)
 	}
-	return f, f.awaitEqual(ctx)
-}
-
-// startNodes lets each node reach each peer through a relay of its own, which can be cut.
-func (f *Fleet) startNodes(ctx context.Context) error {
-	for i := range nodeCount {
-		n := &node{told: map[uint64]string{}}
-		var peers []string
-		var err error
-		for j := range nodeCount {
-			if j == i {
-				continue
-			}
-			if n.toPeers[j], err = subject.NewRelay(); err != nil {
-				return err
-			}
-			context.AfterFunc(ctx, func() { _ = n.toPeers[j].Close() })
-			peers = append(peers, n.toPeers[j].Addr)
-		}
-		n.Server, err = subject.Routelog(f.binary, "--node", fmt.Sprint("node-", i),
-			"--failover", "on", "--suspect-after", suspectAfter.String(), "--broker-timeout", lease.String(),
-			"--peers", strings.Join(peers, ","), "--peers-heal")
-		if err != nil {
-			return err
-		}
-		f.nodes = append(f.nodes, n)
-		if n.history, err = history.Dial(n.HTTPURL(), history.DialOptions{}); err != nil {
-			return err
-		}
-	}
-
-	for _, n := range f.nodes {
-		for j, relay := range n.toPeers {
-			if relay != nil {
-				go relay.Serve(f.nodes[j].Addr)
-			}
-		}
-	}
-	for _, n := range f.nodes {
-		if err := n.Start(ctx); err != nil {
-			return err
-		}
-		f.running.Go(func() { n.watch(ctx) })
-	}
-	return nil
+	return f.awaitEqual(ctx)
 }
 
 func (f *Fleet) addBroker(ctx context.Context, name string) (*broker, error) {
@@ -98,17 +77,6 @@ func (f *Fleet) addBroker(ctx context.Context, name string) (*broker, error) {
 		f.running.Go(func() { b.keepLink(ctx, &b.links[i], n.Addr) })
 	}
 	return b, nil
-}
-
-// Close ends the nodes, and removes their files.
-func (f *Fleet) Close() error {
-	f.stop()
-	f.running.Wait()
-	var errs []error
-	for _, n := range f.nodes {
-		errs = append(errs, n.Close())
-	}
-	return errors.Join(errs...)
 }
 
 // command runs routelog with the addresses of all nodes as its last argument.

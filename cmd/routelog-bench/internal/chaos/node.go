@@ -17,7 +17,6 @@ import (
 type node struct {
 	*subject.Server
 	history history.History
-	toPeers [nodeCount]*subject.Relay // nil for itself
 
 	mu        sync.Mutex // guards the rest
 	upSince   time.Time  // its last start, or the end of its last pause

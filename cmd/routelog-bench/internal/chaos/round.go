@@ -86,7 +86,7 @@ func (f *Fleet) inflict(ctx context.Context, fault Fault) (mend func() error, to
 	case Drain:
 		// A drain that missed a node is undone like any other, and promises nothing meanwhile.
 		missed := f.command(ctx, "drain", b.Name, "--nodes")
-		return func() error { return f.undrain(ctx, b.Name, missed) }, missed == nil, nil
+		return func() error { return f.command(ctx, "undrain", b.Name, "--nodes") }, missed == nil, nil
 	case Namesake:
 		namesake := f.namesakes[fault.Broker]
 		err = namesake.start(ctx)
@@ -97,10 +97,10 @@ func (f *Fleet) inflict(ctx context.Context, fault Fault) (mend func() error, to
 		l.set(fault.Kind)
 		mend = func() error { l.set(none); return nil }
 	case PeerCut:
-		next := (fault.Node + 1) % nodeCount
 		cut := func(isCut bool) {
-			n.toPeers[next].Cut(isCut)
-			f.nodes[next].toPeers[fault.Node].Cut(isCut)
+			for _, relay := range f.servers.Between(fault.Node, (fault.Node+1)%nodeCount) {
+				relay.Cut(isCut)
+			}
 		}
 		cut(true)
 		mend = func() error { cut(false); return nil }
@@ -127,13 +127,6 @@ func (n *node) restart(ctx context.Context, fault Fault) error {
 	}
 	n.noteUp()
 	return n.Start(ctx)
-}
-
-func (f *Fleet) undrain(ctx context.Context, name string, drainError error) error {
-	if err := f.command(ctx, "undrain", name, "--nodes"); err != nil {
-		return errors.Join(drainError, err)
-	}
-	return nil
 }
 
 func (f *Fleet) masters() map[string]string {

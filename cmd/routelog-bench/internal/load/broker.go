@@ -59,6 +59,14 @@ func (b *broker) register(req request) error {
 	return nil
 }
 
+// join connects if need be, and registers.
+func (b *broker) join(ctx context.Context, addr string) error {
+	if err := b.connect(ctx, addr); err != nil {
+		return err
+	}
+	return b.register(b.registration())
+}
+
 // connect dials, unless the broker has a connection.
 func (b *broker) connect(ctx context.Context, addr string) (err error) {
 	if b.conn == nil {

@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/routelog/routelog/cmd/routelog-bench/internal/subject"
 	"github.com/routelog/routelog/server/remoting"
 )
 
@@ -184,16 +185,11 @@ func (c *Cluster) Verify(ctx context.Context, n int) error {
 
 // AwaitGone waits until the cluster's first topic has no route.
 func (c *Cluster) AwaitGone(ctx context.Context) error {
-	deadline := time.Now().Add(patience)
-	for time.Now().Before(deadline) {
+	return subject.Await(ctx, "the removal of "+c.topics[0].name, 250*time.Millisecond, func() (bool, error) {
 		err := c.Verify(ctx, 1)
-		if errors.Is(err, ErrNoRoute) {
-			return nil
+		if errors.Is(err, ErrWrong) {
+			return errors.Is(err, ErrNoRoute), nil
 		}
-		if err != nil && !errors.Is(err, ErrWrong) {
-			return err
-		}
-		time.Sleep(250 * time.Millisecond)
-	}
-	return fmt.Errorf("%s still has a route %v after its brokers left", c.topics[0].name, patience)
+		return false, err
+	})
 }

@@ -93,12 +93,7 @@ func (c *Cluster) Register(ctx context.Context) error { return c.RegisterAtOnce(
 
 // RegisterAtOnce is Register with n registrations under way at a time.
 func (c *Cluster) RegisterAtOnce(ctx context.Context, n int) error {
-	return each(c.brokers, n, func(b *broker) error {
-		if err := b.connect(ctx, c.addr); err != nil {
-			return err
-		}
-		return b.register(b.registration())
-	})
+	return each(c.brokers, n, func(b *broker) error { return b.join(ctx, c.addr) })
 }
 
 // Unregister has every broker say that it is leaving.

@@ -46,7 +46,7 @@ func (c *conn) close() {
 	}
 }
 
-// reset ends the connection as a failed network device does, with no goodbye.
+// reset ends the connection as a failed network device does, with a TCP reset.
 func (c *conn) reset() {
 	if tcp, ok := c.Conn.(*net.TCPConn); ok {
 		_ = tcp.SetLinger(0) // it fails only on a connection that has ended

@@ -1,7 +1,6 @@
 package load
 
 import (
-	"bufio"
 	"bytes"
 	"context"
 	"errors"
@@ -14,6 +13,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/routelog/routelog/cmd/routelog-bench/internal/subject"
 	"github.com/routelog/routelog/server/remoting"
 )
 
@@ -33,7 +33,8 @@ type Disruption struct {
 	Lookup, Registration, Removal time.Duration
 }
 
-// NewHungRack picks count masters. Until ctx ends, every master of the cluster answers probes on its address.
+// NewHungRack takes a cluster and its mirrors, registers them, and picks count masters. Until ctx ends, every master
+// answers probes on its address.
 func NewHungRack(ctx context.Context, nodes []*Cluster, count int) (*HungRack, error) {
 	r := &HungRack{nodes: nodes, hung: map[*group]bool{}}
 	for _, b := range nodes[0].randomMasters(count) {
@@ -47,33 +48,20 @@ func NewHungRack(ctx context.Context, nodes []*Cluster, count int) (*HungRack, e
 		if err != nil {
 			return nil, err
 		}
-		context.AfterFunc(ctx, func() { _ = l.Close() })
-		go func() {
-			for conn, err := l.Accept(); err == nil; conn, err = l.Accept() {
-				go r.answerProbes(conn, r.hung[b.group])
+		subject.AnswerProbes(ctx, l, func(context.Context) {
+			if r.hung[b.group] {
+				r.frozen.RLock()
+				defer r.frozen.RUnlock()
 			}
-		}()
+		})
+	}
+	for i := range nodes[0].brokers { // each with all nodes at once, as a real broker does
+		join := func(node *Cluster, b *broker) error { return b.join(ctx, node.addr) }
+		if _, err := onEveryNode(nodes, i, join); err != nil {
+			return nil, err
+		}
 	}
 	return r, nil
-}
-
-func (r *HungRack) answerProbes(conn net.Conn, inRack bool) {
-	defer conn.Close()
-	in := bufio.NewReaderSize(conn, 1024)
-	for {
-		req, err := remoting.ReadFrame(in, remoting.MaxHeader)
-		if err != nil {
-			return
-		}
-		if inRack {
-			r.frozen.RLock()
-		}
-		reply := req.Reply(remoting.SystemError)
-		_, _ = conn.Write(reply.Append(nil)) // the next read fails too
-		if inRack {
-			r.frozen.RUnlock()
-		}
-	}
 }
 
 // Hang freezes the rack, and waits until every node has taken all of it out of writes. Wake must follow.
@@ -140,10 +128,10 @@ func repeat(done <-chan struct{}, longest *time.Duration, work func(turn int) (t
 }
 
 // onEveryNode does work for one broker on all nodes at once, and returns how long that took.
-func (r *HungRack) onEveryNode(index int, work func(*Cluster, *broker) error) (time.Duration, error) {
+func onEveryNode(nodes []*Cluster, index int, work func(*Cluster, *broker) error) (time.Duration, error) {
 	began := time.Now()
 	var all errgroup.Group
-	for _, node := range r.nodes {
+	for _, node := range nodes {
 		all.Go(func() error { return work(node, node.brokers[index]) })
 	}
 	err := all.Wait()
@@ -155,7 +143,7 @@ func (r *HungRack) registerTopic(turn int) (time.Duration, error) {
 	index := r.healthy[turn%(len(r.healthy)/2)]
 	version := r.nodes[0].brokers[index].version
 	version.Counter++
-	return r.onEveryNode(index, func(_ *Cluster, b *broker) error {
+	return onEveryNode(r.nodes, index, func(_ *Cluster, b *broker) error {
 		b.addTopic()
 		b.version = version // the same on every node
 		return b.register(b.registration())
@@ -166,21 +154,18 @@ func (r *HungRack) registerTopic(turn int) (time.Duration, error) {
 // then registers again.
 func (r *HungRack) crash(ctx context.Context, turn int) (time.Duration, error) {
 	index := r.healthy[len(r.healthy)-1-turn%(len(r.healthy)/2)]
-	took, err := r.onEveryNode(index, func(node *Cluster, b *broker) error {
+	took, err := onEveryNode(r.nodes, index, func(node *Cluster, b *broker) error {
 		b.disconnect()
 		if err := b.connect(ctx, node.addr); err != nil {
 			return err
 		}
-		for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
+		return subject.Await(ctx, "the removal of "+b.Name, 5*time.Millisecond, func() (bool, error) {
 			reply, err := b.conn.call(request{lookup(b.Name, 0)})
-			if err != nil || reply.Code == remoting.NoTopic {
-				return err
-			}
-		}
-		return fmt.Errorf("%w: %s is still routed %v after its crash", ErrWrong, b.Name, patience)
+			return err == nil && reply.Code == remoting.NoTopic, err
+		})
 	})
 	if err == nil {
-		_, err = r.onEveryNode(index, func(_ *Cluster, b *broker) error { return b.register(b.registration()) })
+		_, err = onEveryNode(r.nodes, index, func(node *Cluster, b *broker) error { return b.join(ctx, node.addr) })
 	}
 	return took, err
 }
@@ -194,18 +179,13 @@ func (c *Cluster) awaitWithheld(ctx context.Context, count int) (longest time.Du
 	}
 	defer client.close()
 	withheld := []byte(`"perm":` + strconv.Itoa(readOnly|inherit))
-	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
+	err = subject.Await(ctx, fmt.Sprint(count, " groups out of writes"), 50*time.Millisecond, func() (bool, error) {
 		asked := time.Now()
 		reply, err := client.call(request{lookup(template, 0)})
-		if err != nil {
-			return longest, err
-		}
 		longest = max(longest, time.Since(asked))
-		if reply.Code == remoting.Success && bytes.Count(reply.Body, withheld) == count {
-			return longest, nil
-		}
-	}
-	return longest, fmt.Errorf("%w: after %v, it is not %d groups that are out of writes", ErrWrong, patience, count)
+		return err == nil && reply.Code == remoting.Success && bytes.Count(reply.Body, withheld) == count, err
+	})
+	return longest, err
 }
 
 const readOnly = 4

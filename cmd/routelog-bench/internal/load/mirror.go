@@ -5,7 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"golang.org/x/sync/errgroup"
+	"github.com/routelog/routelog/cmd/routelog-bench/internal/subject"
 )
 
 // Mirror returns the cluster as it is now, for another NameServer. Its brokers have yet to connect there.
@@ -28,33 +28,10 @@ func (c *Cluster) GainTopic() error {
 
 // AwaitRight waits until Verify finds the first n topics right.
 func (c *Cluster) AwaitRight(ctx context.Context, n int) error {
-	deadline := time.Now().Add(patience)
-	for {
-		err := c.Verify(ctx, n)
-		if !errors.Is(err, ErrWrong) || time.Now().After(deadline) {
-			return err
-		}
-		time.Sleep(20 * time.Millisecond)
-	}
-}
-
-// RegisterWithAll takes a cluster and its mirrors. Each broker registers with all their NameServers at once,
-// as a real one does.
-func RegisterWithAll(ctx context.Context, nodes []*Cluster) error {
-	for i := range nodes[0].brokers {
-		var all errgroup.Group
-		for _, node := range nodes {
-			b := node.brokers[i]
-			all.Go(func() error {
-				if err := b.connect(ctx, node.addr); err != nil {
-					return err
-				}
-				return b.register(b.registration())
-			})
-		}
-		if err := all.Wait(); err != nil {
-			return err
-		}
-	}
-	return nil
+	var wrong error
+	err := subject.Await(ctx, "the right routes", 20*time.Millisecond, func() (bool, error) {
+		wrong = c.Verify(ctx, n)
+		return !errors.Is(wrong, ErrWrong), nil
+	})
+	return errors.Join(err, wrong)
 }

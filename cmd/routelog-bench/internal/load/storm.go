@@ -2,12 +2,15 @@ package load
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/routelog/routelog/cmd/routelog-bench/internal/subject"
 	"github.com/routelog/routelog/server/remoting"
 )
 
@@ -63,15 +66,11 @@ func (c *Cluster) Storm(ctx context.Context, s Storm) (Outcome, error) {
 		})
 	}
 
-	deadline := time.Now().Add(patience)
-	for unanswered(brokers) > 0 {
-		if time.Now().After(deadline) {
-			return Outcome{}, fmt.Errorf("%d brokers could not register in the %v before the reset", unanswered(brokers), patience)
-		}
-		if playing.Err() != nil {
-			return Outcome{}, context.Cause(playing)
-		}
-		time.Sleep(s.Lease / 100)
+	err := subject.Await(playing, "every broker to register", s.Lease/100, func() (bool, error) {
+		return allAnswered(brokers), nil
+	})
+	if err != nil {
+		return Outcome{}, cmp.Or(context.Cause(playing), err)
 	}
 	for _, b := range brokers[:s.Resets] {
 		b.answered.Store(false)
@@ -84,14 +83,8 @@ func (c *Cluster) Storm(ctx context.Context, s Storm) (Outcome, error) {
 	return outcome, err
 }
 
-func unanswered(brokers []*stormBroker) int {
-	n := 0
-	for _, b := range brokers {
-		if !b.answered.Load() {
-			n++
-		}
-	}
-	return n
+func allAnswered(brokers []*stormBroker) bool {
+	return !slices.ContainsFunc(brokers, func(b *stormBroker) bool { return !b.answered.Load() })
 }
 
 // watchStorm looks up the template, which every group holds. It goes on for more than a lease, since
@@ -110,7 +103,7 @@ func (c *Cluster) watchStorm(ctx context.Context, s Storm, brokers []*stormBroke
 	var outcome Outcome
 	for time.Since(began) < s.Lease*12/10 || !outcome.Whole && time.Since(began) < 4*s.Lease {
 		time.Sleep(s.Lease / 100)
-		back := unanswered(brokers) == 0
+		back := allAnswered(brokers)
 		reply, err := client.call(req)
 		if err != nil {
 			return outcome, err

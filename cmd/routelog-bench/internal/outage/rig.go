@@ -13,7 +13,6 @@ import (
 	"github.com/routelog/routelog/cmd/routelog-bench/internal/subject"
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/server/remoting"
-	"github.com/routelog/routelog/server/wait"
 )
 
 const (
@@ -26,7 +25,6 @@ const (
 	sendTimeout = 3 * time.Second
 
 	createTopic remoting.Code = 17
-	patience                  = 5 * time.Minute
 )
 
 // Rig is a NameServer with two brokers and steady clients. Faults befall the first broker.
@@ -54,9 +52,12 @@ func Start(ctx context.Context, jars string, namesrv *subject.Server, ownDisk bo
 			return r, err
 		}
 	}
-	if err := r.startRelay(); err != nil {
+	relay, err := subject.NewRelay(namesrv.Addr)
+	if err != nil {
 		return r, err
 	}
+	r.relay = relay.Addr
+	r.stops = append(r.stops, relay.Close)
 	if err := r.startBroker(ctx, jars, "broker-a", r.relay, r.disk); err != nil {
 		return r, err
 	}
@@ -71,10 +72,7 @@ func Start(ctx context.Context, jars string, namesrv *subject.Server, ownDisk bo
 	if err != nil {
 		return r, err
 	}
-	r.stops = append(r.stops, func() error {
-		stop()
-		return nil
-	})
+	r.stops = append(r.stops, stop)
 	err = await(ctx, "the clients to start", r.traffic.isReady)
 	r.began = time.Now()
 	return r, err
@@ -87,17 +85,6 @@ func (r *Rig) Close() error {
 		errs = append(errs, stop())
 	}
 	return errors.Join(errs...)
-}
-
-func (r *Rig) startRelay() error {
-	relay, err := subject.NewRelay()
-	if err != nil {
-		return err
-	}
-	r.relay = relay.Addr
-	r.stops = append(r.stops, relay.Close)
-	go relay.Serve(r.namesrv.Addr)
-	return nil
 }
 
 func (r *Rig) startBroker(ctx context.Context, jars, name, namesrv, store string) error {
@@ -122,7 +109,7 @@ func (r *Rig) startBroker(ctx context.Context, jars, name, namesrv, store string
 }
 
 func call(ctx context.Context, addr string, req *remoting.Frame) (*remoting.Frame, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, subject.Patience)
 	defer cancel()
 	client, err := remoting.Dial(ctx, addr, remoting.Options{})
 	if err != nil {
@@ -160,16 +147,6 @@ func (r *Rig) awaitWriters(ctx context.Context, want int) error {
 	})
 }
 
-var errImpatient = errors.New("gave up waiting")
-
 func await(ctx context.Context, what string, done func() (bool, error)) error {
-	for deadline := time.Now().Add(patience); time.Now().Before(deadline); {
-		if ok, err := done(); ok || err != nil {
-			return err
-		}
-		if err := wait.For(ctx, 100*time.Millisecond); err != nil {
-			return err
-		}
-	}
-	return fmt.Errorf("%w for %s after %v", errImpatient, what, patience)
+	return subject.Await(ctx, what, 100*time.Millisecond, done)
 }

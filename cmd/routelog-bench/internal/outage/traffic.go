@@ -48,12 +48,12 @@ type traffic struct {
 func newTraffic() *traffic { return &traffic{sent: map[int]time.Time{}, early: map[int]bool{}} }
 
 // start runs the clients until stop.
-func (t *traffic) start(ctx context.Context, jars, home, namesrv string) (stop func(), err error) {
+func (t *traffic) start(ctx context.Context, jars, home, namesrv string) (stop func() error, err error) {
 	source := filepath.Join(home, "Traffic.java")
 	if err := os.WriteFile(source, trafficSource, 0o600); err != nil {
 		return nil, err
 	}
-	args := append([]string{"-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"}, subject.JavaArgs(jars, home, "client")...)
+	args := slices.Concat(subject.SmallJVM, subject.JavaArgs(jars, home, "client"))
 	args = append(args, source, namesrv, plainTopic, fmt.Sprint(StockProducers), fmt.Sprint(FastProducers))
 	cmd := exec.CommandContext(ctx, "java", args...)
 	if _, err := cmd.StdinPipe(); err != nil {
@@ -68,9 +68,10 @@ func (t *traffic) start(ctx context.Context, jars, home, namesrv string) (stop f
 		return nil, err
 	}
 	go t.read(out)
-	return func() {
+	return func() error {
 		_ = cmd.Process.Kill() // it may have ended
 		_ = cmd.Wait()
+		return nil
 	}, nil
 }
 

@@ -74,7 +74,7 @@ func (r *Rig) Round(ctx context.Context, fault Fault, point float64) (round Roun
 		return round.Lost == 0, nil
 	})
 	round.Rebalances = r.traffic.allRebalances()[rebalances:]
-	if errors.Is(err, errImpatient) {
+	if errors.Is(err, subject.ErrImpatient) {
 		return round, nil
 	}
 	return round, err

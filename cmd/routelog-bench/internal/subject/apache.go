@@ -8,7 +8,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
+	"time"
 )
 
 // ApacheVersion is the release of Apache's NameServer that routelog is measured against.
@@ -18,9 +20,12 @@ const ApacheVersion = "5.5.0"
 const pom = `<project><modelVersion>4.0.0</modelVersion>
 <groupId>local</groupId><artifactId>jars</artifactId><version>0</version><packaging>pom</packaging>
 <dependencies>
-<dependency><groupId>org.apache.rocketmq</groupId><artifactId>rocketmq-namesrv</artifactId><version>%[1]s</version></dependency>
-<dependency><groupId>org.apache.rocketmq</groupId><artifactId>rocketmq-broker</artifactId><version>%[1]s</version></dependency>
-<dependency><groupId>org.apache.rocketmq</groupId><artifactId>rocketmq-tools</artifactId><version>%[1]s</version></dependency>
+<dependency><groupId>org.apache.rocketmq</groupId>
+<artifactId>rocketmq-namesrv</artifactId><version>%[1]s</version></dependency>
+<dependency><groupId>org.apache.rocketmq</groupId>
+<artifactId>rocketmq-broker</artifactId><version>%[1]s</version></dependency>
+<dependency><groupId>org.apache.rocketmq</groupId>
+<artifactId>rocketmq-tools</artifactId><version>%[1]s</version></dependency>
 </dependencies></project>
 `
 
@@ -73,23 +78,17 @@ func JavaVersion(ctx context.Context) string {
 	return "an unknown Java"
 }
 
-// Apache prepares Apache's NameServer, on G1 with the given heap flags.
-func Apache(jars string, heap ...string) (*Server, error) {
+// Apache prepares Apache's NameServer, on G1 with the given idle timeout and heap flags.
+func Apache(jars string, idle time.Duration, heap ...string) (*Server, error) {
 	s, err := newServer()
 	if err != nil {
 		return nil, err
 	}
 	_, port, _ := net.SplitHostPort(s.Addr)
-	// Without scanAvailableNameSrv=false it dials the machine's outside address every 3 s.
-	settings := "bindAddress=127.0.0.1\nscanAvailableNameSrv=false\nlistenPort=" + port + "\n"
-	settings += fmt.Sprintf("serverChannelMaxIdleTimeSeconds=%.0f\n", Silence.Seconds())
-	if err := os.WriteFile(filepath.Join(s.dir, "namesrv.properties"), []byte(settings), 0o600); err != nil {
-		return nil, errors.Join(err, s.Close())
-	}
-	s.program = "java"
-	s.env = []string{"ROCKETMQ_HOME=" + s.dir}
-	s.args = append([]string{"-XX:+UseG1GC"}, heap...)
-	s.args = append(s.args, JavaArgs(jars, s.dir, "namesrv")...)
-	s.args = append(s.args, "org.apache.rocketmq.namesrv.NamesrvStartup", "-c", "namesrv.properties")
-	return s, nil
+	jvm := slices.Concat([]string{"-XX:+UseG1GC"}, heap, JavaArgs(jars, s.dir, "namesrv"))
+	return s.runsJava(jvm, "org.apache.rocketmq.namesrv.NamesrvStartup",
+		"bindAddress=127.0.0.1",
+		"listenPort="+port,
+		"scanAvailableNameSrv=false", // or it dials the machine's outside address every 3 s
+		fmt.Sprintf("serverChannelMaxIdleTimeSeconds=%.0f", idle.Seconds()))
 }

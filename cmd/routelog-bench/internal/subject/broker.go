@@ -1,6 +1,7 @@
 package subject
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"errors"
@@ -8,9 +9,16 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
+	"sync"
+
+	"github.com/routelog/routelog/server/remoting"
 )
+
+// SmallJVM is the flags of a Java program that is not itself measured.
+var SmallJVM = []string{"-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"}
 
 // JavaArgs returns the flags with which one of Apache's programs keeps its files in home, and calls no outside host.
 func JavaArgs(jars, home, program string) []string {
@@ -34,40 +42,58 @@ func Broker(jars, name, namesrv, store string) (*Server, error) {
 	_, portText, _ := net.SplitHostPort(s.Addr)
 	port, _ := strconv.Atoi(portText)
 	store = cmp.Or(store, filepath.Join(s.dir, "store"))
-	settings := []string{
-		"brokerName=" + name, "namesrvAddr=" + namesrv, "listenPort=" + portText, fmt.Sprint("haListenPort=", port+1),
+	jvm := slices.Concat(SmallJVM, JavaArgs(jars, s.dir, "broker"))
+	return s.runsJava(jvm, "org.apache.rocketmq.broker.BrokerStartup",
+		"brokerName="+name, "namesrvAddr="+namesrv, "listenPort="+portText, fmt.Sprint("haListenPort=", port+1),
 		"bindAddress=127.0.0.1", "brokerIP1=127.0.0.1", "brokerIP2=127.0.0.1",
-		"storePathRootDir=" + store, "storePathCommitLog=" + store + "/commitlog",
+		"storePathRootDir="+store, "storePathCommitLog="+store+"/commitlog",
 		// The default files take gigabytes, and a disk that is 75% full loses messages.
 		"mappedFileSizeCommitLog=67108864", "mappedFileSizeTimerLog=1048576", "diskMaxUsedSpaceRatio=95",
-		"maxHashSlotNum=10000", "maxIndexNum=40000",
-	}
-	if err := os.WriteFile(filepath.Join(s.dir, "broker.conf"), []byte(strings.Join(settings, "\n")), 0o600); err != nil {
+		"maxHashSlotNum=10000", "maxIndexNum=40000")
+}
+
+// runsJava makes the server one of Apache's programs, with a file of settings. After an error the server is closed.
+func (s *Server) runsJava(jvm []string, mainClass string, settings ...string) (*Server, error) {
+	const file = "settings.properties"
+	if err := os.WriteFile(filepath.Join(s.dir, file), []byte(strings.Join(settings, "\n")), 0o600); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	s.program = "java"
 	s.env = []string{"ROCKETMQ_HOME=" + s.dir}
-	s.args = append([]string{"-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"}, JavaArgs(jars, s.dir, "broker")...)
-	s.args = append(s.args, "org.apache.rocketmq.broker.BrokerStartup", "-c", "broker.conf")
+	s.args = append(jvm, mainClass, "-c", file)
 	return s, nil
 }
 
-// StockApache prepares Apache's NameServer with its own idle timeout, which is one of the ways in which it finds a hung broker.
-func StockApache(jars string) (*Server, error) {
-	s, err := Apache(jars, "-Xmx512m")
-	if err != nil {
-		return nil, err
+// AnswerProbes plays a master's port until ctx ends or stop is called. It calls hold before each answer.
+func AnswerProbes(ctx context.Context, port net.Listener, hold func(context.Context)) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	context.AfterFunc(ctx, func() { _ = port.Close() })
+	answer := func(conn net.Conn) {
+		defer conn.Close()
+		defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+		in := bufio.NewReaderSize(conn, 1024)
+		for {
+			req, err := remoting.ReadFrame(in, remoting.MaxHeader)
+			if err != nil {
+				return
+			}
+			if hold(ctx); ctx.Err() != nil {
+				return
+			}
+			reply := req.Reply(remoting.SystemError)
+			reply.Remark = "the topic is blank"
+			_, _ = conn.Write(reply.Append(nil)) // the next read fails too
+		}
 	}
-	path := filepath.Join(s.dir, "namesrv.properties")
-	settings, err := os.ReadFile(path)
-	if err == nil {
-		err = os.WriteFile(path, append(settings, "serverChannelMaxIdleTimeSeconds=120\n"...), 0o600)
-	}
-	if err != nil {
-		return nil, errors.Join(err, s.Close())
-	}
-	return s, nil
-}
 
-// Get fetches a path from routelog's HTTP port.
-func (s *Server) Get(ctx context.Context, path string) ([]byte, error) { return get(ctx, s.http+path) }
+	var running sync.WaitGroup
+	running.Go(func() {
+		for conn, err := port.Accept(); err == nil; conn, err = port.Accept() {
+			running.Go(func() { answer(conn) })
+		}
+	})
+	return func() {
+		cancel()
+		running.Wait()
+	}
+}

@@ -14,13 +14,15 @@ type Relay struct {
 	cut   atomic.Bool
 }
 
-// NewRelay listens on a free port.
-func NewRelay() (*Relay, error) {
+// NewRelay listens on a free port, and passes connections on to target until Close.
+func NewRelay(target string) (*Relay, error) {
 	l, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return nil, err
 	}
-	return &Relay{Listener: l, Addr: l.Addr().String()}, nil
+	r := &Relay{Listener: l, Addr: l.Addr().String()}
+	go r.serve(target)
+	return r, nil
 }
 
 // Bytes returns how many have passed, in both directions.
@@ -29,8 +31,7 @@ func (r *Relay) Bytes() int64 { return r.bytes.Load() }
 // Cut says whether to end each connection as soon as it carries something.
 func (r *Relay) Cut(isCut bool) { r.cut.Store(isCut) }
 
-// Serve passes connections on until Close.
-func (r *Relay) Serve(target string) {
+func (r *Relay) serve(target string) {
 	for {
 		caller, err := r.Accept()
 		if err != nil {

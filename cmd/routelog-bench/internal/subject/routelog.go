@@ -67,6 +67,9 @@ func (s *Server) CPUProfile(ctx context.Context, d time.Duration) ([]byte, error
 // HeapProfile profiles what the last collection found in use.
 func (s *Server) HeapProfile(ctx context.Context) ([]byte, error) { return get(ctx, s.pprof+"/heap") }
 
+// Get fetches a path from routelog's HTTP port.
+func (s *Server) Get(ctx context.Context, path string) ([]byte, error) { return get(ctx, s.http+path) }
+
 // HTTPURL is where routelog answers questions.
 func (s *Server) HTTPURL() string { return s.http }
 
@@ -81,13 +84,11 @@ func (s *Server) ClientsBytes() (int64, error) { return s.diskUse("data/clients"
 
 // Seq is the position of the last event that routelog has synced.
 func (s *Server) Seq(ctx context.Context) (int64, error) {
-	body, err := get(ctx, s.http+"/v1/status")
+	body, err := s.Get(ctx, "/v1/status")
 	if err != nil {
 		return 0, err
 	}
-	var status struct {
-		Seq int64 `json:"seq"`
-	}
+	var status struct{ Seq int64 }
 	err = json.Unmarshal(body, &status)
 	return status.Seq, err
 }

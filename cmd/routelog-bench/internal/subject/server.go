@@ -16,6 +16,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"time"
+
+	"github.com/routelog/routelog/server/wait"
 )
 
 // Machine describes the hardware, for a table's footnote.
@@ -30,6 +32,25 @@ func Machine() string {
 
 // Silence is how long a server keeps an idle connection. Brokers are silent while other work is measured.
 const Silence = time.Hour
+
+// Patience is how long a server may take over anything.
+const Patience = 5 * time.Minute
+
+// ErrImpatient says that Await has given up.
+var ErrImpatient = errors.New("gave up waiting")
+
+// Await calls done, with a pause in between, until it reports true or fails.
+func Await(ctx context.Context, what string, pause time.Duration, done func() (bool, error)) error {
+	for deadline := time.Now().Add(Patience); time.Now().Before(deadline); {
+		if ok, err := done(); ok || err != nil {
+			return err
+		}
+		if err := wait.For(ctx, pause); err != nil {
+			return err
+		}
+	}
+	return fmt.Errorf("%w for %s after %v", ErrImpatient, what, Patience)
+}
 
 // PID is a process on this machine.
 type PID int

@@ -23,7 +23,7 @@ func newChaos() *cobra.Command {
 		Short: "Check three nodes against the truth, under seeded faults of brokers, links and nodes",
 		Long: `Chaos runs three routelog nodes with failover and healing, and seven made-up masters. Each round takes about
 half a minute. It crashes, stops, hangs and drains masters, starts a second broker of one name, breaks links,
-and kills, empties or pauses a node. Then it mends all that, and checks four things:
+and kills, empties or pauses a node. Then it undoes all that, and checks four things:
 
   - no master that was down stayed writable, or became so again; nor did a drained one or a namesake
   - the nodes end equal

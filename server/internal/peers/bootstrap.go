@@ -24,7 +24,7 @@ func Bootstrap(ctx context.Context, cfg Config) (projections.Adopt, error) {
 	if len(readers) == 0 {
 		return projections.Adopt{}, errors.New("no peer but this node")
 	}
-	slices.SortStableFunc(readers, func(a, b *reader) int { return slices.Compare(b.fullness(), a.fullness()) })
+	slices.SortStableFunc(readers, func(a, b *reader) int { return slices.Compare(b.size(), a.size()) })
 
 	var causes []string
 	for _, r := range readers {
@@ -42,8 +42,8 @@ func Bootstrap(ctx context.Context, cfg Config) (projections.Adopt, error) {
 	return withSettings(projections.Adopt{}, readers), errors.New(strings.Join(causes, "; "))
 }
 
-// fullness orders peers. What a peer has borrowed does not count, since it is not taken.
-func (v *view) fullness() []int {
+// size orders peers. What a peer has borrowed does not count, since it is not taken.
+func (v *view) size() []int {
 	groups := len(v.groups)
 	brokers := v.brokers()
 	if v.image == nil {

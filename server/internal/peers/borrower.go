@@ -61,7 +61,7 @@ func (b *Borrower) hear(ctx context.Context, a loan.Answer) (again bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	var node loan.Node
-	if len(a.Words) > 0 {
+	if len(a.Reports) > 0 {
 		node = b.local.node()
 	}
 	steps, again := b.ledger.Hear(node, a, b.now())

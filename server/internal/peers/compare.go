@@ -59,7 +59,7 @@ func Compare(ctx context.Context, addrs []string, o Options) (nodes []Node, last
 	}
 	p := newParser()
 	seen := map[string]bool{}
-	var last findings
+	var last comparison
 	// A change during the first reading can show there under a wrong cause, hence a third.
 	for reading := 1; ; reading++ {
 		views := readNodes(ctx, targets, nodes, o, p)
@@ -72,7 +72,7 @@ func Compare(ctx context.Context, addrs []string, o Options) (nodes []Node, last
 			seen[cause] = true
 		}
 		if found, all := now.lasting(last.at); all || reading == 3 {
-			return nodes, gravestFirst(found), len(seen) - len(found), nil
+			return nodes, mostSeriousFirst(found), len(seen) - len(found), nil
 		}
 		last = now
 		if err := wait.For(ctx, cmp.Or(o.Recheck, DefaultRecheck)); err != nil {

@@ -34,10 +34,10 @@ type Difference struct {
 	Repair   string `json:"repair"`             // a line of sentences; each further line is a command
 }
 
-// subjects is what a finding has touched for long enough.
+// subjects is what a disagreement has touched for long enough.
 type subjects struct{ groups, topics, keys []string }
 
-func (fs findings) describe(f *finding, about subjects) Difference {
+func (c comparison) describe(f *disagreement, about subjects) Difference {
 	var lacking, says []string
 	for _, side := range f.sides {
 		says = append(says, side.Value+" on "+strings.Join(side.Nodes, ", "))
@@ -57,40 +57,40 @@ func (fs findings) describe(f *finding, about subjects) Difference {
 		summary += fmt.Sprintf(": %s %s", humanize.Comma(int64(count)), english.PluralWord(count, "topic", ""))
 	}
 
-	cost := fs.costOf(f, about)
+	cost := c.costOf(f, about)
 	return Difference{
 		Kind:     f.kind.name,
 		Summary:  summary,
 		Effect:   cost.effect,
 		Harmless: cost.harmless,
-		Repair:   fs.repair(cost, f.namespace, about),
+		Repair:   c.repair(cost, f.namespace, about),
 		Sides:    f.sides,
 		Groups:   about.groups,
 		Topics:   about.topics,
 	}
 }
 
-// costOf returns the kind that says what a finding costs. That may be less than the finding's own kind usually does.
-func (fs findings) costOf(f *finding, about subjects) *kind {
+// costOf returns the kind that says what a disagreement costs. That may be less than the disagreement's own kind usually does.
+func (c comparison) costOf(f *disagreement, about subjects) *kind {
 	switch {
-	case f.kind == suspicionDiffers && fs.at.Sub(f.began) < youngSuspicion:
+	case f.kind == suspicionDiffers && c.at.Sub(f.began) < youngSuspicion:
 		return newSuspicion
-	case f.kind.name == writeDiffers.name && !slices.ContainsFunc(about.topics, fs.clientsUse):
+	case f.kind.name == writeDiffers.name && !slices.ContainsFunc(about.topics, c.clientsUse):
 		return unusedPermDiffers
 	}
 	return f.kind
 }
 
 // clientsUse reports whether producers or consumers may go by a topic's route.
-func (fs findings) clientsUse(topic string) bool {
+func (c comparison) clientsUse(topic string) bool {
 	if projections.ClientsAskFor(topic) || strings.HasSuffix(topic, projections.ReplySuffix) {
 		return true
 	}
-	return !fs.brokerNames[topic] && !projections.OwnTopic(topic, &event.Group{})
+	return !c.brokerNames[topic] && !projections.OwnTopic(topic, &event.Group{})
 }
 
 // repair returns a line of sentences, and a line for each command.
-func (fs findings) repair(k *kind, namespace string, about subjects) string {
+func (c comparison) repair(k *kind, namespace string, about subjects) string {
 	lines := []string{k.repair}
 	for _, command := range k.commands {
 		names := []string{""}
@@ -108,7 +108,7 @@ func (fs findings) repair(k *kind, namespace string, about subjects) string {
 				"{topic}", shellWord(name),
 				"{key}", shellWord(name),
 				"{namespace}", shellWord(namespace),
-				"{nodes}", shellWord(strings.Join(fs.fleet, ";")),
+				"{nodes}", shellWord(strings.Join(c.fleet, ";")),
 			).Replace(command))
 		}
 	}

@@ -15,19 +15,19 @@ import (
 const none = "none"
 
 // differ finds the causes of disagreement among views. What follows from a cause is not a cause of
-// its own: a missing broker is one finding, however many routes lack its queues.
+// its own: a missing broker is one disagreement, however many routes lack its queues.
 type differ struct {
-	findings
+	comparison
 	views   []*view
-	ofGroup map[string][]*finding // what is wrong with a group as a whole, and so with each of its topics
-	alike   []string              // the topics at hand
+	ofGroup map[string][]*disagreement // what is wrong with a group as a whole, and so with each of its topics
+	alike   []string                   // the topics at hand
 }
 
-func diff(views []*view, fleet []string, at time.Time) findings {
+func diff(views []*view, fleet []string, at time.Time) comparison {
 	d := differ{
-		findings: findings{at: at, byCause: map[string]*finding{}, fleet: fleet, brokerNames: map[string]bool{}},
-		views:    views,
-		ofGroup:  map[string][]*finding{},
+		comparison: comparison{at: at, byCause: map[string]*disagreement{}, fleet: fleet, brokerNames: map[string]bool{}},
+		views:      views,
+		ofGroup:    map[string][]*disagreement{},
 	}
 	for name := range union(views, func(v *view) map[string]group { return v.groups }) {
 		d.group(name)
@@ -51,7 +51,7 @@ func diff(views []*view, fleet []string, at time.Time) findings {
 		d.topic(topics[0])
 	}
 	d.switches()
-	return d.findings
+	return d.comparison
 }
 
 // differingAlike returns the topics whose routes differ. Those of which each node says the same are
@@ -79,8 +79,8 @@ func union[V any](views []*view, of func(*view) map[string]V) map[string]V {
 	return all
 }
 
-// touch adds the topics at hand, and a group unless it is empty, to a finding unless it is nil.
-func (d *differ) touch(f *finding, group string) {
+// touch adds the topics at hand, and a group unless it is empty, to a disagreement unless it is nil.
+func (d *differ) touch(f *disagreement, group string) {
 	if f == nil {
 		return
 	}
@@ -115,7 +115,7 @@ func (d *differ) group(name string) {
 			settings = settings.with(v.node, g.settings())
 		}
 	}
-	for _, f := range []*finding{
+	for _, f := range []*disagreement{
 		d.note(brokerMissing, exists), d.note(masterDiffers, master),
 		d.note(slavesDiffer, slaves), d.note(settingsDiffer, settings),
 	} {
@@ -224,11 +224,11 @@ func (d *differ) entries(name string, holders []held) {
 	} else if bits&event.PermWrite != 0 {
 		k = writeDiffers
 	}
-	compare(k, func(e entry) string { return permWords(e.queues.Perm, bits) })
+	compare(k, func(e entry) string { return describePerm(e.queues.Perm, bits) })
 }
 
-// permWords describes only the bits that differ, so that one wipe is one cause whatever the other bits are.
-func permWords(perm, bits int32) string {
+// describePerm describes only the bits that differ, so that one wipe is one cause whatever the other bits are.
+func describePerm(perm, bits int32) string {
 	var words []string
 	describe := func(bit int32, word string) {
 		if perm&bits&bit != 0 {

@@ -117,7 +117,7 @@ func (v *view) topicsOf(group string) (topics []string, writable bool) {
 // explainsWrites reports whether a drain or suspicion is why only some nodes show an entry as writable, and notes a
 // suspicion if it is.
 func (d *differ) explainsWrites(name string, holders []held) bool {
-	if slices.ContainsFunc(d.ofGroup[name], func(f *finding) bool { return f.kind == drainDiffers }) {
+	if slices.ContainsFunc(d.ofGroup[name], func(f *disagreement) bool { return f.kind == drainDiffers }) {
 		return true
 	}
 	var s sides

@@ -15,18 +15,18 @@ import (
 
 // summary is what a node tells every peer that asks. Equal nodes have equal digests, in any process.
 type summary struct {
-	digest uint64 // of what clients are told, and of what operators have set
-	roster roster
+	digest  uint64 // of what clients are told, and of what operators have set
+	brokers brokerList
 }
 
-// roster is a node's brokers.
-type roster struct {
-	Digest   uint64         `json:"digest"`
-	Held     []loan.Holding `json:"held,omitempty"`
-	Borrowed []event.Broker `json:"borrowed,omitempty"`
+// brokerList is a node's brokers.
+type brokerList struct {
+	Digest   uint64            `json:"digest"`
+	Held     []loan.HeldBroker `json:"held,omitempty"`
+	Borrowed []event.Broker    `json:"borrowed,omitempty"`
 }
 
-func (r *roster) brokers() []event.Broker {
+func (r *brokerList) all() []event.Broker {
 	brokers := slices.Clone(r.Borrowed)
 	for _, h := range r.Held {
 		brokers = append(brokers, h.Broker)
@@ -71,17 +71,17 @@ func (d *digests) summary(s *projections.State) summary {
 		text = binary.BigEndian.AppendUint64(text, d.groupLocked(g))
 	}
 
-	var r roster
+	var r brokerList
 	for live := range s.Brokers() {
 		text = fmt.Appendf(text, "%q", live.FilterServers)
 		if live.Lender == "" {
-			r.Held = append(r.Held, loan.HoldingOf(live))
+			r.Held = append(r.Held, loan.HeldBrokerOf(live))
 		} else {
 			r.Borrowed = append(r.Borrowed, live.Broker)
 		}
 	}
 	r.Digest = sum(fmt.Append(nil, r))
-	d.last = &summary{digest: sum(text), roster: r}
+	d.last = &summary{digest: sum(text), brokers: r}
 	d.revision = s.Revision()
 	return *d.last
 }

@@ -33,9 +33,9 @@ const (
 
 // question is the body of remoting.PeerExchange.
 type question struct {
-	Part   part         `json:"part,omitempty"`
-	Roster uint64       `json:"roster,omitempty"` // the digest of the roster that the asker has
-	About  []loan.Query `json:"about,omitempty"`
+	Part          part         `json:"part,omitempty"`
+	BrokersDigest uint64       `json:"roster,omitempty"` // the digest of the list of brokers that the asker has
+	About         []loan.Query `json:"about,omitempty"`
 
 	Masters []event.Broker `json:"masters,omitempty"` // those about which the asker wants the results of probes
 }
@@ -48,10 +48,10 @@ func (q question) request() *remoting.Frame {
 
 // answer is a few hundred bytes between equal nodes.
 type answer struct {
-	Mark   witness.Mark `json:"mark"`
-	Digest uint64       `json:"digest"`
-	Roster *roster      `json:"roster,omitempty"` // nil if the asker has it
-	Words  []loan.Word  `json:"words,omitempty"`
+	Mark    witness.Mark      `json:"mark"`
+	Digest  uint64            `json:"digest"`
+	Brokers *brokerList       `json:"roster,omitempty"` // nil if the asker has it
+	Reports []loan.PeerReport `json:"words,omitempty"`
 
 	Probes []probe.Report `json:"probes,omitempty"`
 }
@@ -70,24 +70,24 @@ func parseAnswer(q question, body []byte) (answer, error) {
 	a, err := decode[answer](body, maxAnswerValues)
 	switch {
 	case err != nil:
-	case a.Digest == 0 || a.Roster == nil && q.Roster == 0:
+	case a.Digest == 0 || a.Brokers == nil && q.BrokersDigest == 0:
 		err = errors.New("it has no digest or no brokers")
-	case a.Roster != nil:
-		err = loan.CheckBrokers(a.Roster.brokers())
+	case a.Brokers != nil:
+		err = loan.CheckBrokers(a.Brokers.all())
 	}
 	if err == nil {
-		err = loan.CheckWords(q.About, a.Words)
+		err = loan.CheckReports(q.About, a.Reports)
 	}
 	return a, err
 }
 
 // Local is this node, as its peers and its Monitor see it.
 type Local struct {
-	State    func() *projections.State
-	Hearings func() map[event.Broker]loan.Hearing
-	Mark     func() witness.Mark
-	Timeout  time.Duration // the lease of brokers that ask for none
-	Prober   *probe.Prober // nil without failover
+	State     func() *projections.State
+	LastHeard func() map[event.Broker]loan.LastHeard
+	Mark      func() witness.Mark
+	Timeout   time.Duration // the lease of brokers that ask for none
+	Prober    *probe.Prober // nil without failover
 
 	digests digests
 }
@@ -95,7 +95,7 @@ type Local struct {
 func (l *Local) summary() summary { return l.digests.summary(l.State()) }
 
 func (l *Local) node() loan.Node {
-	return loan.Node{State: l.State(), Hearings: l.Hearings(), Timeout: l.Timeout}
+	return loan.Node{State: l.State(), LastHeard: l.LastHeard(), Timeout: l.Timeout}
 }
 
 // mastersInDoubt returns the masters about whose probes the node wants to hear.
@@ -136,12 +136,12 @@ func (l *Local) answerSummary(q question) ([]byte, error) {
 	state := l.State()
 	own := l.digests.summary(state)
 	a := answer{Mark: l.Mark(), Digest: own.digest}
-	if q.Roster != own.roster.Digest {
-		a.Roster = &own.roster
+	if q.BrokersDigest != own.brokers.Digest {
+		a.Brokers = &own.brokers
 	}
 	if len(q.About) > 0 {
-		node := loan.Node{State: state, Hearings: l.Hearings(), Timeout: l.Timeout}
-		a.Words = loan.Lend(node, q.About, l.digests.group)
+		node := loan.Node{State: state, LastHeard: l.LastHeard(), Timeout: l.Timeout}
+		a.Reports = loan.Lend(node, q.About, l.digests.group)
 	}
 	if l.Prober != nil {
 		a.Probes = l.Prober.Reports(q.Masters)

@@ -32,10 +32,12 @@ func register(s *projections.State, b event.Broker) *projections.State {
 func lender() *Local {
 	state := register(projections.Empty(), lent)
 	return &Local{
-		State:    func() *projections.State { return state },
-		Hearings: func() map[event.Broker]loan.Hearing { return map[event.Broker]loan.Hearing{lent: {Connected: true}} },
-		Mark:     func() witness.Mark { return witness.Mark{} },
-		Timeout:  time.Minute,
+		State: func() *projections.State { return state },
+		LastHeard: func() map[event.Broker]loan.LastHeard {
+			return map[event.Broker]loan.LastHeard{lent: {Connected: true}}
+		},
+		Mark:    func() witness.Mark { return witness.Mark{} },
+		Timeout: time.Minute,
 	}
 }
 
@@ -72,7 +74,7 @@ func FuzzExchange(f *testing.F) {
 		ledger := loan.NewLedger(loan.Options{})
 		for now := range 3 * time.Second / loan.Poll {
 			ledger.Ask(node, "peer")
-			steps, _ := ledger.Hear(node, loan.Answer{Peer: "peer", Asked: now * loan.Poll, Roster: a.Roster.Held, Words: a.Words}, now*loan.Poll)
+			steps, _ := ledger.Hear(node, loan.Answer{Peer: "peer", Asked: now * loan.Poll, Brokers: a.Brokers.Held, Reports: a.Reports}, now*loan.Poll)
 			for _, step := range steps {
 				for _, c := range step.Commands(node.State) {
 					node.State = after(node.State, c)
@@ -117,7 +119,7 @@ func TestSuspicionIsHarmlessOnlyWhileItIsNew(t *testing.T) {
 	}
 	for age, harmless := range map[time.Duration]bool{5 * time.Second: true, time.Minute: false} {
 		found, _ := diff(views, nil, began.Add(age)).lasting(began.Add(age))
-		if d := gravestFirst(found); len(d) != 1 || d[0].Kind != "suspicion" || d[0].Harmless != harmless {
+		if d := mostSeriousFirst(found); len(d) != 1 || d[0].Kind != "suspicion" || d[0].Harmless != harmless {
 			t.Errorf("after %v: %+v", age, d)
 		}
 	}

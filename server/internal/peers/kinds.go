@@ -6,7 +6,7 @@ const (
 	missing = "missing"
 )
 
-// subject is what a finding must touch to be a difference.
+// subject is what a disagreement must touch to be a difference.
 type subject int
 
 const (
@@ -209,7 +209,7 @@ var (
 		repair:   "None is needed yet. Compare again in a few seconds.",
 	}
 
-	// kinds has the gravest first.
+	// kinds has the most serious first.
 	kinds = []*kind{
 		brokerMissing, masterDiffers, topicMissing, queuesMissing, drainDiffers, suspicionDiffers, writeDiffers,
 		countDiffers, mappingDiffers, orderedDiffers, orderedServed, queueOrder, brokerOrder, actingDiffers,

@@ -23,13 +23,13 @@ const (
 // link keeps up the exchange with one peer, over one connection.
 type link struct {
 	*Monitor
-	addr   string // the node's label
-	node   nodeaddr.Node
-	client *remoting.Client // nil between connections
-	roster roster
-	idle   bool          // the last question was about no broker
-	tried  chan struct{} // closed after the first attempt
-	back   chan struct{} // signalled when the peer answers after a failure
+	addr    string // the node's label
+	node    nodeaddr.Node
+	client  *remoting.Client // nil between connections
+	brokers brokerList
+	idle    bool          // the last question was about no broker
+	tried   chan struct{} // closed after the first attempt
+	back    chan struct{} // signalled when the peer answers after a failure
 
 	contactMu sync.Mutex // guards last
 	last      contact
@@ -100,7 +100,7 @@ func (l *link) poll(ctx context.Context) (c contact) {
 	if c.err == nil {
 		c.digests = digestPair{ours: l.local.summary().digest, theirs: a.Digest}
 		c.peer = runOf(a.Mark)
-		c.borrowed = l.roster.Borrowed
+		c.borrowed = l.brokers.Borrowed
 	}
 
 	switch {
@@ -114,7 +114,7 @@ func (l *link) poll(ctx context.Context) (c contact) {
 }
 
 func (l *link) exchange(ctx context.Context) (a answer, again bool, err error) {
-	q := question{Roster: l.roster.Digest, Masters: l.local.mastersInDoubt()}
+	q := question{BrokersDigest: l.brokers.Digest, Masters: l.local.mastersInDoubt()}
 	var asked time.Duration
 	if l.borrower != nil {
 		q.About, asked = l.borrower.ask(l.addr)
@@ -130,8 +130,8 @@ func (l *link) exchange(ctx context.Context) (a answer, again bool, err error) {
 		return a, false, unreadableError{err}
 	}
 
-	if a.Roster != nil {
-		l.roster = *a.Roster
+	if a.Brokers != nil {
+		l.brokers = *a.Brokers
 	}
 	// A name in the list of peers can be this node's own, behind a NAT.
 	if runOf(a.Mark) != runOf(l.local.Mark()) {
@@ -142,7 +142,7 @@ func (l *link) exchange(ctx context.Context) (a answer, again bool, err error) {
 		return a, false, errNoOtherNode
 	}
 	if l.borrower != nil {
-		again = l.borrower.hear(ctx, loan.Answer{Peer: l.addr, Asked: asked, Roster: l.roster.Held, Words: a.Words})
+		again = l.borrower.hear(ctx, loan.Answer{Peer: l.addr, Asked: asked, Brokers: l.brokers.Held, Reports: a.Reports})
 	}
 	return a, again, nil
 }

@@ -66,7 +66,7 @@ func isReply(err error, code remoting.Code) bool {
 	return refused && refusal.Code == code
 }
 
-// whyNoExchange words an error of the exchange, as a clause about the peer.
+// whyNoExchange describes an error of the exchange, as a clause about the peer.
 func whyNoExchange(err error) string {
 	refusal, refused := errors.AsType[*remoting.ReplyError](err)
 	_, unreadable := errors.AsType[unreadableError](err)

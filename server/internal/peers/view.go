@@ -138,7 +138,7 @@ func newRoute(body []byte) (*route, error) {
 			master: addrs[q.BrokerName][event.MasterID],
 		}
 		if m, ok := parsed.Mappings[e.group]; ok {
-			e.mapping = mappingWords(m)
+			e.mapping = describeMapping(m)
 		}
 		var servers []string
 		for _, addr := range addrs[e.group] {
@@ -151,7 +151,7 @@ func newRoute(body []byte) (*route, error) {
 	return r, nil
 }
 
-func mappingWords(m remoting.Mapping) string {
+func describeMapping(m remoting.Mapping) string {
 	text := fmt.Sprintf("epoch %d, %d queues, %s", m.Epoch, m.TotalQueues, strings.TrimPrefix(fmt.Sprint(m.CurrIDs), "map"))
 	if m.Scope != "" {
 		text += ", scope " + m.Scope

@@ -24,7 +24,7 @@ const (
 const (
 	// thisNode stands for our own address in a Monitor's sentences.
 	thisNode = "this node"
-	// A peer's status has this many differences, the gravest.
+	// A peer's status has this many differences, the most serious.
 	mostDifferences = 100
 	// A round gives a new difference of the digests this long to pass.
 	passingDifference = 3 * time.Second
@@ -40,7 +40,7 @@ type watch struct {
 	link *link
 	log  *slog.Logger
 
-	last           findings
+	last           comparison
 	reported       map[string]Difference
 	unlisted       bool
 	exchangeDenied bool
@@ -96,7 +96,7 @@ func (w *watch) round(ctx context.Context) outcome {
 			w.log.Warn("cannot read a peer", "error", err)
 		}
 		// What was reported stands until a reading says otherwise. The rest must last a period anew.
-		maps.DeleteFunc(w.last.byCause, func(cause string, _ *finding) bool { return w.reported[cause].Kind == "" })
+		maps.DeleteFunc(w.last.byCause, func(cause string, _ *disagreement) bool { return w.reported[cause].Kind == "" })
 		return outcome{
 			status:    history.Peer{Addr: w.addr, Checked: time.Now(), Error: err.Error(), Differences: w.outcome.status.Differences},
 			onlyThere: w.outcome.onlyThere,
@@ -111,7 +111,7 @@ func (w *watch) round(ctx context.Context) outcome {
 	w.last = now
 	w.reported = found
 	next.status = history.Peer{Addr: w.addr, Checked: now.at, Checking: !all}
-	differences := gravestFirst(found)
+	differences := mostSeriousFirst(found)
 	for _, d := range differences[:min(len(differences), mostDifferences)] {
 		if len(d.Topics) > 0 {
 			d.Summary += " (" + firstFew(d.Topics) + ")"
@@ -128,12 +128,12 @@ func (w *watch) round(ctx context.Context) outcome {
 }
 
 // compare reads the peer only if the exchange cannot tell that the nodes are equal, or as they were in the last round.
-func (w *watch) compare(ctx context.Context) (outcome, findings, error) {
+func (w *watch) compare(ctx context.Context) (outcome, comparison, error) {
 	contact := w.link.contact()
 	if errors.Is(contact.err, errNoOtherNode) {
-		return outcome{}, findings{}, errNoOtherNode
+		return outcome{}, comparison{}, errNoOtherNode
 	}
-	// Most new differences are a change in flight or a loan about to begin, and reading large tables is dear.
+	// Most new differences are a change in flight or a loan about to begin, and reading large tables is costly.
 	seen := w.outcome.digests
 	for waits := 0; contact.digests.differ() && contact.digests != seen && waits < mostWaitsForChanges; waits++ {
 		seen = contact.digests
@@ -142,7 +142,7 @@ func (w *watch) compare(ctx context.Context) (outcome, findings, error) {
 	}
 	next := outcome{digests: contact.digests}
 	if contact.err == nil && !contact.digests.differ() {
-		return next, findings{at: time.Now()}, nil
+		return next, comparison{at: time.Now()}, nil
 	}
 	if contact.err == nil && contact.digests == w.outcome.digests {
 		same := w.last
@@ -153,14 +153,14 @@ func (w *watch) compare(ctx context.Context) (outcome, findings, error) {
 	p := newParser()
 	theirs, err := w.read(ctx, contact.err, p)
 	if err != nil {
-		return next, findings{}, err
+		return next, comparison{}, err
 	}
 	state := w.local.State()
 	ours, err := viewOf(thisNode, state, p)
 	if err != nil {
-		return next, findings{}, err
+		return next, comparison{}, err
 	}
-	// Findings may be used again only if they are of the tables that the digests stand for.
+	// A comparison may be used again only if it is of the tables that the digests stand for.
 	if theirs.digest != contact.digests.theirs || w.local.digests.summary(state).digest != contact.digests.ours {
 		next.digests = digestPair{}
 	}

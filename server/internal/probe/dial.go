@@ -51,7 +51,7 @@ func dial(
 	return remoting.NewClient(conn, options), outcome{}
 }
 
-// bracketed mends an IPv6 address as brokers write it, with the port after the last colon.
+// bracketed corrects an IPv6 address as brokers write it, with the port after the last colon.
 func bracketed(addr string) string {
 	i := strings.LastIndexByte(addr, ':')
 	if i < 0 || strings.HasPrefix(addr, "[") {

@@ -46,14 +46,14 @@ var readOnly = []string{
 // vetted are the requests that name a deliver subject, and so pass through vetConsumers.
 var vetted = []string{"$JS.API.CONSUMER.CREATE.>", "$JS.API.CONSUMER.DURABLE.CREATE.>"}
 
-// gate decides which account a connection enters.
-type gate struct {
+// authenticator decides which account a connection enters.
+type authenticator struct {
 	secret       string // our own connection's token
 	required     feed.Credentials
 	own, readers *server.Account
 }
 
-func (g *gate) addAccounts(s *server.Server) error {
+func (g *authenticator) addAccounts(s *server.Server) error {
 	own, err := s.RegisterAccount(ownAccount)
 	if err != nil {
 		return err
@@ -90,7 +90,7 @@ func (g *gate) addAccounts(s *server.Server) error {
 }
 
 // Check is how the embedded server authenticates a connection.
-func (g *gate) Check(c server.ClientAuthentication) bool {
+func (g *authenticator) Check(c server.ClientAuthentication) bool {
 	given := c.GetOpts()
 	want := g.required
 	switch {

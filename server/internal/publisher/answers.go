@@ -151,7 +151,7 @@ func (a *answerer) page(ctx context.Context, body []byte) feed.Page {
 	return page
 }
 
-func (a *answerer) pages(ctx context.Context, q feed.Query, now *point) (*pagedReply, error) {
+func (a *answerer) pages(ctx context.Context, q feed.Query, now *checkpoint) (*pagedReply, error) {
 	if q.Seq == 0 {
 		q.Seq = now.last.Seq
 		q.ID = now.last.ID

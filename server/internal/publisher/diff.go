@@ -196,12 +196,12 @@ func (d *differ) compareRows(topic string, before, after projections.Row) {
 	d.edits = d.edits[:0]
 	d.shown = d.shown[:0]
 	d.places = d.places[:0]
-	for _, old := range d.suspects(before) {
+	for _, old := range d.candidateEntries(before) {
 		if _, has := after.Find(old.Group); !has {
 			d.edits = append(d.edits, queueEdit{entry: remoting.QueueData{BrokerName: old.Group}, removed: true})
 		}
 	}
-	for _, now := range d.suspects(after) {
+	for _, now := range d.candidateEntries(after) {
 		old, had := before.Find(now.Group)
 		if !had || routes.QueueData(old) != routes.QueueData(now) {
 			d.edits = append(d.edits, queueEdit{entry: routes.QueueData(now)})
@@ -216,8 +216,8 @@ func (d *differ) compareRows(topic string, before, after projections.Row) {
 	}
 }
 
-// suspects returns at least those of a row's entries that may differ. They are valid until the next call.
-func (d *differ) suspects(row projections.Row) []event.Entry {
+// candidateEntries returns at least those of a row's entries that may differ. They are valid until the next call.
+func (d *differ) candidateEntries(row projections.Row) []event.Entry {
 	d.entries = d.entries[:0]
 	if len(d.candidates) > fewGroups {
 		d.entries = slices.AppendSeq(d.entries, row.All())

@@ -36,12 +36,12 @@ type embedded struct {
 
 	server *server.Server // nil after a restart that failed
 	conn   *nats.Conn     // our own connection to it
-	gate   *gate
+	auth   *authenticator
 	log    *serverLog
 	opened bool // the store has been opened on this server, well or not
 
-	shedding sync.WaitGroup
-	stop     chan struct{} // ends the goroutine that sheds
+	dropping sync.WaitGroup
+	stop     chan struct{} // ends the goroutine that drops slow subscribers
 }
 
 // listen checks the configuration and binds the port. It touches no file of the store.
@@ -121,7 +121,7 @@ func (e *embedded) addr() string {
 }
 
 func (e *embedded) start() error {
-	g := &gate{secret: rand.Text(), required: e.credentials}
+	g := &authenticator{secret: rand.Text(), required: e.credentials}
 	options := e.options.Clone()
 	options.CustomClientAuthentication = g
 	s, err := server.NewServer(options)
@@ -148,11 +148,11 @@ func (e *embedded) start() error {
 
 	e.server = s
 	e.conn = conn
-	e.gate = g
+	e.auth = g
 	e.log = log
 	e.opened = false
 	e.stop = make(chan struct{})
-	e.shedding.Go(e.shed)
+	e.dropping.Go(e.dropSlowSubscribers)
 	return nil
 }
 
@@ -161,7 +161,7 @@ func (e *embedded) close() {
 		return
 	}
 	close(e.stop)
-	e.shedding.Wait()
+	e.dropping.Wait()
 	e.conn.Close()
 	e.server.Shutdown()
 	e.server.WaitForShutdown()
@@ -191,7 +191,7 @@ func connectInProcess(s *server.Server, secret string) (*nats.Conn, error) {
 
 // listeners returns a test of whether anybody subscribes to a topic's route, or nil if nobody is connected.
 func (e *embedded) listeners(node string) func(topic string) bool {
-	readers := e.gate.readers
+	readers := e.auth.readers
 	if readers.NumLocalConnections() == 0 {
 		return nil
 	}

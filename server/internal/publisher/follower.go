@@ -23,20 +23,20 @@ type follower struct {
 	exact   snapshots.Image // the true tables, before any skipped event
 	skipped bool            // an event has been skipped since exact
 
-	// rough is exact with the skipped events' changes to groups and their marks, but not to queue entries.
-	rough *projections.State
-	stale map[string]bool // the groups whose entries in rough are out of date
-	gone  map[string]bool // the stale groups that have left, though rough still has them
+	// partial is exact with the skipped events' changes to groups and their marks, but not to queue entries.
+	partial *projections.State
+	stale   map[string]bool // the groups whose entries in partial are out of date
+	gone    map[string]bool // the stale groups that have left, though partial still has them
 }
 
 func newFollower(log *eventlog.Log, from, head snapshots.Image) *follower {
 	return &follower{
-		log:   log,
-		head:  head,
-		exact: from,
-		rough: from.State,
-		stale: map[string]bool{},
-		gone:  map[string]bool{},
+		log:     log,
+		head:    head,
+		exact:   from,
+		partial: from.State,
+		stale:   map[string]bool{},
+		gone:    map[string]bool{},
 	}
 }
 

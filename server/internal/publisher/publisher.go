@@ -53,8 +53,8 @@ type Publisher struct {
 	embedded *embedded     // nil with outside servers
 	options  []nats.Option // for outside servers
 
-	stored    atomic.Pointer[point] // how far NATS has acknowledged
-	connected atomic.Bool           // a session is under way
+	stored    atomic.Pointer[checkpoint] // how far NATS has acknowledged
+	connected atomic.Bool                // a session is under way
 	failure   atomic.Pointer[string]
 
 	// For the goroutine alone.
@@ -66,8 +66,8 @@ type Publisher struct {
 	done         chan struct{}
 }
 
-// point is a place in the log, and the change that was newest there.
-type point struct {
+// checkpoint is a place in the log, and the change that was newest there.
+type checkpoint struct {
 	snapshots.Image
 	last feed.Position
 }
@@ -89,7 +89,7 @@ func Start(c Config) (*Publisher, error) {
 	if err != nil {
 		return nil, err
 	}
-	p.stored.Store(&point{Image: c.Store.Head()})
+	p.stored.Store(&checkpoint{Image: c.Store.Head()})
 	ctx, abort := context.WithCancel(context.Background())
 	open, drain := context.WithCancel(ctx)
 	p.drain = drain

@@ -49,7 +49,7 @@ func (s *session) resume(ctx context.Context) error {
 		// Nothing was ever stored, and nothing can have been: the first change will follow none.
 		s.sent = here
 		if here.last.Node == "" {
-			s.sent = point{Image: snapshots.Image{State: projections.Empty()}}
+			s.sent = checkpoint{Image: snapshots.Image{State: projections.Empty()}}
 			s.sent.last.Header = s.header(s.sent.Position)
 		}
 		return s.stream.flush(ctx, s.sent)
@@ -65,7 +65,7 @@ func (s *session) resume(ctx context.Context) error {
 	return s.reset(ctx, here.Image, string(reason))
 }
 
-func (s *session) resumeFromStream(ctx context.Context, here point) error {
+func (s *session) resumeFromStream(ctx context.Context, here checkpoint) error {
 	change, err := s.lastOn(ctx, feed.ChangeSubject(s.node, ">"))
 	if err != nil {
 		return err

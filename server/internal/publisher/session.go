@@ -25,8 +25,8 @@ type session struct {
 	encoder
 	stream *stream
 
-	sent       point  // as far as messages have gone out
-	eventsFrom uint64 // the first event that is published as such
+	sent       checkpoint // as far as messages have gone out
+	eventsFrom uint64     // the first event that is published as such
 }
 
 // session returns nil only once open has ended.
@@ -138,9 +138,9 @@ func (s *session) publishUpTo(ctx context.Context, head snapshots.Image) error {
 			return fmt.Errorf("send routes: %w", err)
 		}
 		messages := s.messages(e, &d.Delta)
-		var reached *point // requests are answered from its tables, so they must be the true ones
+		var reached *checkpoint // requests are answered from its tables, so they must be the true ones
 		if !tables.skipped {
-			reached = &point{Image: tables.exact, last: s.sent.last}
+			reached = &checkpoint{Image: tables.exact, last: s.sent.last}
 		}
 		if err := s.stream.send(ctx, messages, reached); err != nil {
 			return err
@@ -220,7 +220,7 @@ func (s *session) messages(e event.Event, d *feed.Delta) []*nats.Msg {
 
 // reset tells subscribers to fetch again, and goes on from an image.
 func (s *session) reset(ctx context.Context, from snapshots.Image, reason string) error {
-	s.sent = point{
+	s.sent = checkpoint{
 		Image: from,
 		last:  feed.Position{Header: s.header(from.Position), Offset: s.stream.last + 1},
 	}

@@ -12,16 +12,16 @@ import (
 
 // shortcut is what an event did to one group, found without the true tables.
 type shortcut struct {
-	group string
-	delta feed.Delta
-	rough *projections.State // after the event
-	wrote bool               // the group's entries changed, perhaps in a way that no route shows
-	left  bool               // the group is gone
+	group   string
+	delta   feed.Delta
+	partial *projections.State // after the event
+	wrote   bool               // the group's entries changed, perhaps in a way that no route shows
+	left    bool               // the group is gone
 }
 
 func (f *follower) skip(s shortcut) {
 	f.skipped = true
-	f.rough = s.rough
+	f.partial = s.partial
 	if s.wrote {
 		f.stale[s.group] = true
 	}
@@ -42,14 +42,14 @@ func (f *follower) shortcut(e event.Event) (shortcut, bool) {
 		if len(d.Topics.Writes) != 1 {
 			return shortcut{}, false
 		}
-		return f.edit(d.Topics.Writes[0].Entry.Group, f.rough, d.Topics.Writes)
+		return f.edit(d.Topics.Writes[0].Entry.Group, f.partial, d.Topics.Writes)
 	case *event.Suspected:
 		bare := &event.Suspected{Suspicion: d.Suspicion}
-		return f.edit(d.Broker.Name, projections.Apply(f.rough, event.Event{Data: bare}), d.Topics.Writes)
+		return f.edit(d.Broker.Name, projections.Apply(f.partial, event.Event{Data: bare}), d.Topics.Writes)
 	case *event.Unregistered, *event.Expired, *event.Closed:
 		return f.removal(e)
 	case *event.Heartbeat, *event.Refused, *event.Stopped, *event.Contested, event.Note:
-		return shortcut{rough: f.rough}, true // these change no route
+		return shortcut{partial: f.partial}, true // these change no route
 	case *event.TopicRemoved, *event.Retracted, *event.WriteWiped, *event.WriteAdded,
 		*event.KeyPut, *event.KeyDeleted, *event.Configured, *event.Started, *event.Rebased:
 		// These are rare, and do not come in storms.
@@ -59,24 +59,24 @@ func (f *follower) shortcut(e event.Event) (shortcut, bool) {
 	return shortcut{}, false
 }
 
-// withBroker returns rough with what a registration did to its broker, as far as routes and marks show that.
+// withBroker returns partial with what a registration did to its broker, as far as routes and marks show that.
 func (f *follower) withBroker(r event.Registered) *projections.State {
-	live, _ := f.rough.BrokerNamed(r.Broker.Cluster, r.Broker.Addr, r.Broker.Name)
+	live, _ := f.partial.BrokerNamed(r.Broker.Cluster, r.Broker.Addr, r.Broker.Name)
 	looksSame := r.Lease == nil || slices.Equal(r.Lease.FilterServers, live.FilterServers) && r.Lease.Lender == live.Lender
 	if r.Group == nil && !r.Joined && looksSame {
-		return f.rough
+		return f.partial
 	}
 	r.Topics = event.TopicChange{}
-	return projections.Apply(f.rough, event.Event{Data: &r})
+	return projections.Apply(f.partial, event.Event{Data: &r})
 }
 
 func (f *follower) removal(e event.Event) (shortcut, bool) {
 	removals := e.Removals()
 	if len(removals) == 0 {
-		return shortcut{rough: f.rough}, true
+		return shortcut{partial: f.partial}, true
 	}
 	r := removals[0]
-	suspicion, _ := f.rough.Suspicion(r.Broker.Name)
+	suspicion, _ := f.partial.Suspicion(r.Broker.Name)
 	switch {
 	case len(removals) > 1:
 		return shortcut{}, false
@@ -85,18 +85,18 @@ func (f *follower) removal(e event.Event) (shortcut, bool) {
 	case r.ReadOnly || suspicion.Broker == r.Broker: // the entries lose the write bit, or get it back
 		return shortcut{}, false
 	}
-	return f.edit(r.Broker.Name, projections.Apply(f.rough, e), nil)
+	return f.edit(r.Broker.Name, projections.Apply(f.partial, e), nil)
 }
 
 // departure is a group leaving with all its entries.
 func (f *follower) departure(group string) (shortcut, bool) {
-	g := f.rough.Group(group)
-	if g == nil || f.stale[group] || len(f.rough.Mapped(group)) > 0 {
+	g := f.partial.Group(group)
+	if g == nil || f.stale[group] || len(f.partial.Mapped(group)) > 0 {
 		return shortcut{}, false
 	}
-	s := shortcut{group: group, rough: f.rough, wrote: true, left: true}
+	s := shortcut{group: group, partial: f.partial, wrote: true, left: true}
 	s.delta.Groups = []feed.Group{goneGroup(group)}
-	if mark := markOf(f.rough, group); mark.Suspicion != nil || len(mark.Lenders) > 0 {
+	if mark := markOf(f.partial, group); mark.Suspicion != nil || len(mark.Lenders) > 0 {
 		s.delta.Marks = []feed.Mark{{Broker: group, Drain: mark.Drain}} // only a drain outlasts the group
 	}
 	if g.TopicCount() > 0 {
@@ -106,18 +106,18 @@ func (f *follower) departure(group string) (shortcut, bool) {
 	return s, true
 }
 
-// edit is a group whose brokers and mark are now those in rough, and which got some entries.
-func (f *follower) edit(group string, rough *projections.State, writes []event.Write) (shortcut, bool) {
+// edit is a group whose brokers and mark are now those in partial, and which got some entries.
+func (f *follower) edit(group string, partial *projections.State, writes []event.Write) (shortcut, bool) {
 	wrote := len(writes) > 0
 	if f.gone[group] || wrote && f.stale[group] {
 		return shortcut{}, false
 	}
-	s := shortcut{group: group, rough: rough, wrote: wrote}
-	if rough != f.rough && !sameGroup(groupOf(f.rough, group), groupOf(rough, group)) {
-		s.delta.Groups = []feed.Group{groupOf(rough, group)}
+	s := shortcut{group: group, partial: partial, wrote: wrote}
+	if partial != f.partial && !sameGroup(groupOf(f.partial, group), groupOf(partial, group)) {
+		s.delta.Groups = []feed.Group{groupOf(partial, group)}
 	}
-	if rough != f.rough {
-		s.delta.Marks = changedMarks(f.rough, rough, group)
+	if partial != f.partial {
+		s.delta.Marks = changedMarks(f.partial, partial, group)
 	}
 	s.delta.Queues = f.queues(group, writes)
 	return s, true
@@ -127,9 +127,9 @@ func (f *follower) edit(group string, rough *projections.State, writes []event.W
 func (f *follower) queues(group string, writes []event.Write) []feed.Queues {
 	var shown []event.Write
 	for _, w := range writes {
-		if f.rough.Group(group).TopicCount() > 0 {
+		if f.partial.Group(group).TopicCount() > 0 {
 			w.Topics = slices.DeleteFunc(slices.Clone(w.Topics), func(topic string) bool {
-				old, had := f.rough.Entries(topic).Find(group)
+				old, had := f.partial.Entries(topic).Find(group)
 				return had && routes.QueueData(old) == routes.QueueData(w.Entry)
 			})
 		}
@@ -168,7 +168,7 @@ func (f *follower) heardTopics(s shortcut, heard func(topic string) bool) []stri
 		topics = append(topics, q.Topics...)
 	}
 	if s.changesBrokers() {
-		topics = slices.AppendSeq(topics, f.rough.Group(s.group).Topics())
+		topics = slices.AppendSeq(topics, f.partial.Group(s.group).Topics())
 	}
 	topics = slices.DeleteFunc(topics, func(topic string) bool { return !heard(topic) })
 	slices.Sort(topics)
@@ -177,12 +177,12 @@ func (f *follower) heardTopics(s shortcut, heard func(topic string) bool) []stri
 
 // mayChangeExtras reports whether a topic with extras may get or lose its route, and so its extras.
 func (f *follower) mayChangeExtras(s shortcut) bool {
-	if !mayHaveExtras(f.rough) {
+	if !mayHaveExtras(f.partial) {
 		return false
 	}
 	for _, q := range s.delta.Queues {
 		for _, topic := range q.Topics {
-			if !f.rough.SharesRoute(topic) && !f.routedWithout(topic, s.group) {
+			if !f.partial.SharesRoute(topic) && !f.routedWithout(topic, s.group) {
 				return true
 			}
 		}
@@ -192,7 +192,7 @@ func (f *follower) mayChangeExtras(s shortcut) bool {
 
 // routedWithout reports whether a topic is known to have an entry of another group.
 func (f *follower) routedWithout(topic, group string) bool {
-	for e := range f.rough.Entries(topic).All() {
+	for e := range f.partial.Entries(topic).All() {
 		if e.Group != group && !f.gone[e.Group] {
 			return true
 		}

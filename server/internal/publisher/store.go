@@ -78,13 +78,13 @@ func (e *embedded) open() error {
 
 func (e *embedded) countOpening() error {
 	path := filepath.Join(e.dir, openingFile)
-	marks, _ := os.ReadFile(path) // absent, as a rule
-	if len(marks) >= maxOpenings {
-		return fmt.Errorf("%w: the process ended each of the last %d times that it was opened", errDamaged, len(marks))
+	attempts, _ := os.ReadFile(path) // absent, as a rule
+	if len(attempts) >= maxOpenings {
+		return fmt.Errorf("%w: the process ended each of the last %d times that it was opened", errDamaged, len(attempts))
 	}
 	err := os.MkdirAll(e.dir, 0o700)
 	if err == nil {
-		err = os.WriteFile(path, append(marks, '.'), 0o600)
+		err = os.WriteFile(path, append(attempts, '.'), 0o600)
 	}
 	if errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.EISDIR) || errors.Is(err, fs.ErrPermission) {
 		return fmt.Errorf("%w: %w", errDamaged, err)
@@ -108,7 +108,7 @@ func (e *embedded) load() error {
 			return err
 		}
 	}
-	if err := e.gate.own.EnableJetStream(nil, nil); err != nil {
+	if err := e.auth.own.EnableJetStream(nil, nil); err != nil {
 		return err
 	}
 	if !existed {

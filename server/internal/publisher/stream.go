@@ -32,17 +32,17 @@ type stream struct {
 
 	pending      []pending
 	pendingBytes int
-	stored       func(*point)
+	stored       func(*checkpoint)
 }
 
 type pending struct {
 	ack     jetstream.PubAckFuture
-	reached *point // where the feed stands once this is stored; nil within an event, or if not known
+	reached *checkpoint // where the feed stands once this is stored; nil within an event, or if not known
 }
 
 // openStream creates the stream, or brings its subjects, size and replicas up to date. It leaves
 // whatever else an operator has set.
-func openStream(ctx context.Context, nc *nats.Conn, c *Config, stored func(*point)) (*stream, error) {
+func openStream(ctx context.Context, nc *nats.Conn, c *Config, stored func(*checkpoint)) (*stream, error) {
 	js, err := jetstream.New(nc,
 		jetstream.WithPublishAsyncTimeout(requestTimeout),
 		jetstream.WithPublishAsyncMaxPending(2*windowMessages),
@@ -108,8 +108,8 @@ func withDenial(nc *nats.Conn, err error) error {
 
 func (s *stream) close() { s.js.CleanupPublisher() }
 
-// send publishes messages that together lead to a point, if that is not nil. It waits only when the window is full.
-func (s *stream) send(ctx context.Context, messages []*nats.Msg, to *point) error {
+// send publishes messages that together lead to a checkpoint, if that is not nil. It waits only when the window is full.
+func (s *stream) send(ctx context.Context, messages []*nats.Msg, to *checkpoint) error {
 	for i, m := range messages {
 		ack, err := s.js.PublishMsgAsync(m, jetstream.WithExpectLastSequence(s.last), jetstream.WithRetryAttempts(0))
 		if err != nil {
@@ -133,8 +133,8 @@ func (s *stream) send(ctx context.Context, messages []*nats.Msg, to *point) erro
 	return nil
 }
 
-// flush waits for all that was sent, which leads to a point.
-func (s *stream) flush(ctx context.Context, to point) error {
+// flush waits for all that was sent, which leads to a checkpoint.
+func (s *stream) flush(ctx context.Context, to checkpoint) error {
 	for len(s.pending) > 0 {
 		if err := s.awaitOldest(ctx); err != nil {
 			return err

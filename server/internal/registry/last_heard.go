@@ -66,7 +66,7 @@ func (h *lastHeard) depart(b event.Broker, cause loan.Cause, now time.Duration) 
 		h.swept = now
 		maps.DeleteFunc(h.gone, func(_ event.Broker, old heardBroker) bool { return now-old.goneAt > loan.Memory })
 	}
-	if (heard || cause == loan.Goodbye) && len(h.gone) < loan.MaxBrokers {
+	if (heard || cause == loan.Unregistered) && len(h.gone) < loan.MaxBrokers {
 		h.gone[b] = heardBroker{at: last.at, cause: cause, goneAt: now}
 	}
 }
@@ -75,7 +75,7 @@ func causeOf(e event.Event) loan.Cause {
 	closed, isClose := e.Data.(*event.Closed)
 	switch {
 	case e.Kind() == event.BrokerUnregistered:
-		return loan.Goodbye
+		return loan.Unregistered
 	case e.Kind() == event.BrokerRegistered:
 		return loan.Replaced
 	case isClose && closed.Reason != event.ReasonIdle:
@@ -86,16 +86,16 @@ func causeOf(e event.Event) loan.Cause {
 
 // Hearings returns what the node knows first-hand of its brokers, and of those that have left lately. It does not wait
 // for the writer, and may be ahead of State.
-func (r *Registry) Hearings() map[event.Broker]loan.Hearing {
+func (r *Registry) Hearings() map[event.Broker]loan.LastHeard {
 	now, justWoke := r.clock.Read()
 	wall := time.Now()
 	h := &r.lastHeard
 	h.mu.Lock()
 	defer h.mu.Unlock()
 
-	all := make(map[event.Broker]loan.Hearing, len(h.held))
+	all := make(map[event.Broker]loan.LastHeard, len(h.held))
 	for b, known := range h.held {
-		all[b] = loan.Hearing{
+		all[b] = loan.LastHeard{
 			Age:       max(0, wall.Sub(known.at)),
 			Left:      known.deadline - now,
 			Unheard:   known.unheard,
@@ -104,7 +104,7 @@ func (r *Registry) Hearings() map[event.Broker]loan.Hearing {
 	}
 	for b, known := range h.gone {
 		if now-known.goneAt <= loan.Memory {
-			all[b] = loan.Hearing{Age: wall.Sub(known.at), Gone: known.cause, GoneFor: now - known.goneAt}
+			all[b] = loan.LastHeard{Age: wall.Sub(known.at), Gone: known.cause, GoneFor: now - known.goneAt}
 		}
 	}
 	return all

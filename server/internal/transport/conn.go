@@ -43,12 +43,12 @@ type Conn struct {
 	pending atomic.Int32  // replies that were deferred and have not come
 	settled chan struct{} // signalled when pending falls to 0
 
-	// Each watch times one kind of wait for the peer.
-	idle      watch // for a request
-	frame     watch // for the rest of a frame
-	part      watch // for the next part of a large frame
-	handshake watch
-	write     watch // for the peer to take replies
+	// Each times one kind of wait for the peer.
+	idle      waitTimer // for a request
+	frame     waitTimer // for the rest of a frame
+	part      waitTimer // for the next part of a large frame
+	handshake waitTimer
+	write     waitTimer // for the peer to take replies
 
 	unpolled atomic.Bool // it waits for bytes without having looked for a close
 
@@ -60,7 +60,7 @@ type Conn struct {
 // ID rises in the order in which connections were accepted.
 func (c *Conn) ID() uint64 { return c.id }
 
-// Remote returns the caller's host and port: a trusted proxy's word for it, or else the socket's.
+// Remote returns the caller's host and port: as a trusted proxy gives it, or else the socket's.
 func (c *Conn) Remote() string { return c.remote }
 
 // Claimed returns the source in a PROXY header that came from no trusted proxy, or the zero Addr.
@@ -147,7 +147,7 @@ func (c *Conn) finish(cause error) {
 		c.linger()
 	}
 	if !c.aborted.Load() {
-		_ = c.stream.Close() // TLS says goodbye
+		_ = c.stream.Close() // TLS sends its closing alert
 	}
 	_ = c.tcp.Close()
 	c.l.mu.Lock()
@@ -207,7 +207,7 @@ func (c *Conn) take(b *budget, amount int) *claim {
 	return claim
 }
 
-// waitedInVain is the error after take has failed.
-func (c *Conn) waitedInVain(limit string) error {
+// waitFailed is the error after take has failed.
+func (c *Conn) waitFailed(limit string) error {
 	return refuse(CauseBuffered, "waited for %s at the limit of %s", c.l.config.FrameTimeout, limit)
 }

@@ -37,7 +37,7 @@ type Listener struct {
 	accepting  sync.WaitGroup
 	running    sync.WaitGroup
 
-	mu       sync.Mutex // guards the rest, and the watchdog's part of each watch
+	mu       sync.Mutex // guards the rest, and the watchdog's part of each waitTimer
 	sockets  []*net.TCPListener
 	conns    map[*Conn]struct{}
 	load     int // the sum of the connections' weights

@@ -129,7 +129,7 @@ func (c *Conn) shakeHands(first []byte) error {
 	}
 	slot := c.take(c.l.handshakes, 1)
 	if slot == nil {
-		return c.waitedInVain(fmt.Sprintf("%d TLS handshakes", maxHandshakes))
+		return c.waitFailed(fmt.Sprintf("%d TLS handshakes", maxHandshakes))
 	}
 	defer slot.release()
 	c.handshake.begin()

@@ -110,7 +110,7 @@ func (c *Conn) moveToRegion(size int) (err error) {
 	in := &c.in
 	in.claim = c.take(c.l.frames, regionSize(size))
 	if in.claim == nil {
-		return c.waitedInVain(fmt.Sprintf("%d MiB of buffered bytes", c.l.frames.limit>>20))
+		return c.waitFailed(fmt.Sprintf("%d MiB of buffered bytes", c.l.frames.limit>>20))
 	}
 	in.region, err = c.l.regions.get(regionSize(size))
 	if err != nil {
@@ -193,7 +193,7 @@ func (c *Conn) inTurn(handle func() error) error {
 	}
 	turn := c.take(queue, 1)
 	if turn == nil {
-		return c.waitedInVain("one large request or list at a time")
+		return c.waitFailed("one large request or list at a time")
 	}
 	defer turn.release()
 

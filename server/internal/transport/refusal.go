@@ -14,7 +14,7 @@ import (
 // Cause is the kind of a refusal. There are few, so it can label a metric.
 type Cause string
 
-// Why a connection is closed, or a reply withheld.
+// Why a connection is closed, or a reply is not sent.
 const (
 	CauseMalformed     Cause = "malformed"
 	CauseFrameSize     Cause = "frame_size"

@@ -85,7 +85,7 @@ func (c *Conn) awaitPending(stop <-chan struct{}) {
 
 func (c *Conn) gather(f *remoting.Frame) {
 	if c.l.unread.Load() > maxUnread {
-		f = c.ration(f)
+		f = c.limitReply(f)
 	}
 	out := &c.out
 	out.mu.Lock()
@@ -121,10 +121,10 @@ func (c *Conn) makeRoom(size int) {
 	c.recycle(old)
 }
 
-// ration is for when too many replies are unread. It lets a reply through if it is small, or if the socket
+// limitReply is for when too many replies are unread. It lets a reply through if it is small, or if the socket
 // should take it at once, and otherwise gives a refusal to send in its place. Sockets that look empty can
 // block all the same, so that allowance ends at twice the limit.
-func (c *Conn) ration(f *remoting.Frame) *remoting.Frame {
+func (c *Conn) limitReply(f *remoting.Frame) *remoting.Frame {
 	size := len(f.Body)
 	for _, field := range f.Fields {
 		size += len(field.Value)
@@ -138,7 +138,7 @@ func (c *Conn) ration(f *remoting.Frame) *remoting.Frame {
 
 	busy := f.Reply(remoting.Busy)
 	busy.Remark = fmt.Sprintf("a reply of %d bytes does not fit the limit of %d MiB of unread replies; try again", size, maxUnread>>20)
-	c.l.refusals.report("withheld a reply", c.peer, refuse(CauseUnreadReplies, "%s", busy.Remark))
+	c.l.refusals.report("refused to send a reply", c.peer, refuse(CauseUnreadReplies, "%s", busy.Remark))
 	return &busy
 }
 

@@ -8,32 +8,32 @@ import (
 	"github.com/routelog/routelog/server/wait"
 )
 
-// watch times one kind of wait for the peer. The connection only marks where a wait begins and ends, and
-// the watchdog notes when it first saw each mark, so a limit is never judged early.
-type watch struct {
-	mark atomic.Uint64 // odd during a wait, and new for each; one writer at a time
+// waitTimer times one kind of wait for the peer. The connection only counts when a wait begins and ends, and
+// the watchdog notes when it first saw each count, so a limit is never judged early.
+type waitTimer struct {
+	counter atomic.Uint64 // odd during a wait, and new for each; one writer at a time
 
 	seen  uint64
 	since time.Duration
 }
 
-func (w *watch) begin() {
-	next := (w.mark.Load() | 1) + 2 // the next odd value
-	w.mark.Store(next)
+func (w *waitTimer) begin() {
+	next := (w.counter.Load() | 1) + 2 // the next odd value
+	w.counter.Store(next)
 }
 
-func (w *watch) waiting() bool { return w.mark.Load()&1 == 1 }
+func (w *waitTimer) waiting() bool { return w.counter.Load()&1 == 1 }
 
-func (w *watch) end() {
-	if mark := w.mark.Load(); mark&1 == 1 {
-		w.mark.Store(mark + 1)
+func (w *waitTimer) end() {
+	if count := w.counter.Load(); count&1 == 1 {
+		w.counter.Store(count + 1)
 	}
 }
 
 // stalled returns how long the current wait is known to have lasted.
-func (w *watch) stalled(now time.Duration) time.Duration {
-	if mark := w.mark.Load(); mark != w.seen || mark&1 == 0 {
-		w.seen = mark
+func (w *waitTimer) stalled(now time.Duration) time.Duration {
+	if count := w.counter.Load(); count != w.seen || count&1 == 0 {
+		w.seen = count
 		w.since = now
 	}
 	return now - w.since

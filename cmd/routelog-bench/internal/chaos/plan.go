@@ -75,7 +75,7 @@ func (f Fault) String() string {
 	return fmt.Sprintf("%s of %s at %v", f.Kind, subject, f.At)
 }
 
-// Round is faults that overlap, in order of time. At its end all are mended.
+// Round is faults that overlap, in order of time. At its end all are undone.
 type Round struct {
 	Faults []Fault
 	Length time.Duration

@@ -25,19 +25,19 @@ type Outcome struct {
 	Incidents  int
 }
 
-// Play does a round's faults, mends them, and checks the nodes. ctx must last as long as the Fleet.
+// Play does a round's faults, undoes them, and checks the nodes. ctx must last as long as the Fleet.
 func (f *Fleet) Play(ctx context.Context, round Round) (Outcome, error) {
 	t := &truth{began: time.Now(), addrs: f.masters()}
 	var mu sync.Mutex // guards t.faults
 	var faults errgroup.Group
-	mends := make([]func() error, len(round.Faults))
+	undos := make([]func() error, len(round.Faults))
 	for i, fault := range round.Faults {
 		faults.Go(func() (err error) {
 			if err := wait.For(ctx, fault.At); err != nil {
 				return err
 			}
 			var tookEffect bool
-			mends[i], tookEffect, err = f.inflict(ctx, fault)
+			undos[i], tookEffect, err = f.inflict(ctx, fault)
 			if tookEffect {
 				mu.Lock()
 				defer mu.Unlock()
@@ -50,10 +50,10 @@ func (f *Fleet) Play(ctx context.Context, round Round) (Outcome, error) {
 		return Outcome{}, err
 	}
 
-	// A lookup that was sent just before the mending may be answered after it.
-	t.mended = time.Now().Add(-callTimeout / 3)
-	for _, mend := range mends {
-		if err := mend(); err != nil {
+	// A lookup that was sent just before the faults are undone may be answered after that.
+	t.undone = time.Now().Add(-callTimeout / 3)
+	for _, undo := range undos {
+		if err := undo(); err != nil {
 			return Outcome{}, err
 		}
 	}
@@ -69,20 +69,20 @@ func (f *Fleet) Play(ctx context.Context, round Round) (Outcome, error) {
 	return outcome, nil
 }
 
-// inflict returns how to mend the fault. A node's absence is over when it returns.
-func (f *Fleet) inflict(ctx context.Context, fault Fault) (mend func() error, tookEffect bool, err error) {
+// inflict returns how to undo the fault. A node's absence is over when it returns.
+func (f *Fleet) inflict(ctx context.Context, fault Fault) (undo func() error, tookEffect bool, err error) {
 	b := f.brokers[fault.Broker]
 	n := f.nodes[fault.Node]
 	l := &b.links[fault.Node]
-	mend = func() error { return nil }
+	undo = func() error { return nil }
 
 	switch fault.Kind {
 	case Crash, Stop:
 		b.end(fault.Kind)
-		mend = func() error { return b.start(ctx) }
+		undo = func() error { return b.start(ctx) }
 	case Hang:
 		b.set(Hang)
-		mend = func() error { return b.start(ctx) }
+		undo = func() error { return b.start(ctx) }
 	case Drain:
 		// A drain that missed a node is undone like any other, and promises nothing meanwhile.
 		missed := f.command(ctx, "drain", b.Name, "--nodes")
@@ -90,12 +90,12 @@ func (f *Fleet) inflict(ctx context.Context, fault Fault) (mend func() error, to
 	case Namesake:
 		namesake := f.namesakes[fault.Broker]
 		err = namesake.start(ctx)
-		mend = func() error { namesake.end(Crash); return nil }
+		undo = func() error { namesake.end(Crash); return nil }
 	case LinkReset:
 		l.reset.Store(true)
 	case LinkDown, LinkDrop:
 		l.set(fault.Kind)
-		mend = func() error { l.set(none); return nil }
+		undo = func() error { l.set(none); return nil }
 	case PeerCut:
 		cut := func(isCut bool) {
 			for _, relay := range f.servers.Between(fault.Node, (fault.Node+1)%nodeCount) {
@@ -103,7 +103,7 @@ func (f *Fleet) inflict(ctx context.Context, fault Fault) (mend func() error, to
 			}
 		}
 		cut(true)
-		mend = func() error { cut(false); return nil }
+		undo = func() error { cut(false); return nil }
 	case NodeRestart, NodeEmptied:
 		err = n.restart(ctx, fault)
 	case NodePause:
@@ -112,7 +112,7 @@ func (f *Fleet) inflict(ctx context.Context, fault Fault) (mend func() error, to
 		err = errors.Join(err, n.Signal("CONT"))
 	case none:
 	}
-	return mend, true, err
+	return undo, true, err
 }
 
 func (n *node) restart(ctx context.Context, fault Fault) error {

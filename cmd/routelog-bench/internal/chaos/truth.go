@@ -10,7 +10,7 @@ import (
 
 // truth is what was done in one round. Its methods return what a node got wrong.
 type truth struct {
-	began, mended time.Time
+	began, undone time.Time
 	faults        []done
 	addrs         map[string]string // of the real masters, by name
 }
@@ -27,7 +27,7 @@ func (t *truth) wrongRoutes(sightings []sighting) (wrong []string, slowest time.
 		name := brokerName(f.Broker)
 		wasOut := false
 		for _, s := range sightings {
-			if s.asked.Before(f.at) || s.asked.After(t.mended) {
+			if s.asked.Before(f.at) || s.asked.After(t.undone) {
 				continue
 			}
 			addr, writable := s.writable[name]

@@ -12,7 +12,7 @@ import (
 var epoch = time.Unix(1000, 0)
 
 func truthOf(faults ...Fault) *truth {
-	t := &truth{began: epoch, mended: epoch.Add(time.Minute), addrs: map[string]string{"broker-0": "real"}}
+	t := &truth{began: epoch, undone: epoch.Add(time.Minute), addrs: map[string]string{"broker-0": "real"}}
 	for _, f := range faults {
 		t.faults = append(t.faults, done{Fault: f, at: epoch})
 	}

@@ -12,8 +12,8 @@ import (
 	"github.com/routelog/routelog/cmd/routelog-bench/internal/subject"
 )
 
-// A Fault breaks something, and returns how to mend it. All but Stop need root, and namespaces of their own.
-type Fault func(r *Rig) (mend func() error, err error)
+// A Fault breaks something, and returns how to undo it. All but Stop need root, and namespaces of their own.
+type Fault func(r *Rig) (undo func() error, err error)
 
 // Stop freezes the first broker's process.
 func Stop(r *Rig) (func() error, error) { return pause(r.brokers[0].PID) }
@@ -33,7 +33,7 @@ func pause(pid subject.PID) (resume func() error, err error) {
 	return func() error { return pid.Signal("CONT") }, pid.Signal("STOP")
 }
 
-func dropPorts(addrs ...string) (mend func() error, err error) {
+func dropPorts(addrs ...string) (undo func() error, err error) {
 	var ports []string
 	for _, addr := range addrs {
 		_, port, _ := net.SplitHostPort(addr) // it came from a listener
@@ -61,7 +61,7 @@ func (r *Rig) mountDisk(home string) error {
 	return nil
 }
 
-// run takes no context, because mending must also work after an interrupt.
+// run takes no context, because undoing a fault must also work after an interrupt.
 func run(program string, args ...string) error {
 	if said, err := exec.CommandContext(context.Background(), program, args...).CombinedOutput(); err != nil {
 		return fmt.Errorf("%s %s: %w: %s", program, strings.Join(args, " "), err, said)

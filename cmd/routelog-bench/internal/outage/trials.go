@@ -25,7 +25,7 @@ type Round struct {
 	OrderedChanged bool
 }
 
-// Round applies a fault at a point of the 30 s cycle, from 0 to 1. It mends the fault once every producer has polled
+// Round applies a fault at a point of the 30 s cycle, from 0 to 1. It undoes the fault once every producer has polled
 // the changed route, and returns once every producer writes to both brokers again.
 func (r *Rig) Round(ctx context.Context, fault Fault, point float64) (round Round, err error) {
 	at := r.began.Add(time.Duration(point * float64(stockPoll)))
@@ -57,7 +57,7 @@ func (r *Rig) Round(ctx context.Context, fault Fault, point float64) (round Roun
 	if err != nil {
 		return round, err
 	}
-	mended := time.Now()
+	undone := time.Now()
 	round.Harms = r.traffic.harmSince(began)
 	if len(round.Harms) != StockProducers+FastProducers {
 		return round, fmt.Errorf("only %d producers felt the fault", len(round.Harms))
@@ -70,7 +70,7 @@ func (r *Rig) Round(ctx context.Context, fault Fault, point float64) (round Roun
 		return round, err
 	}
 	err = await(ctx, "the consumer", func() (bool, error) {
-		round.Lost = r.traffic.unreceived(mended)
+		round.Lost = r.traffic.unreceived(undone)
 		return round.Lost == 0, nil
 	})
 	round.Rebalances = r.traffic.allRebalances()[rebalances:]
@@ -81,12 +81,12 @@ func (r *Rig) Round(ctx context.Context, fault Fault, point float64) (round Roun
 }
 
 func (r *Rig) during(fault Fault, work func() error) error {
-	mend, err := fault(r)
+	undo, err := fault(r)
 	if err != nil {
 		return err
 	}
 	err = work()
-	return errors.Join(err, mend())
+	return errors.Join(err, undo())
 }
 
 // CutOff drops the packets of every broker's port for 20 s, and then calls look. It counts how often it finds the

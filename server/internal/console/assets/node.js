@@ -61,7 +61,7 @@ async function changed(before, after, signal) {
   }
 }
 
-/** Shows the node's name and version, and the gravest of its findings now. */
+/** Shows the node's name and version, and the most serious of its findings now. */
 export function showHealth() {
   const {node: name, brokers, topics, findings, omitted, live} = node.status;
   render(byId('version'), live?.version);
@@ -69,12 +69,12 @@ export function showHealth() {
 
   const isProblem = ({severity}) => severity !== 'info';
   const problems = omitted.filter(isProblem).reduce((sum, o) => sum + o.count, findings.filter(isProblem).length);
-  const [gravest] = findings;
+  const [worst] = findings;
   const health = byId('health');
   health.hidden = false;
   health.href = href({view: 'findings', at: ''});
-  health.className = problems > 0 ? gravest.severity : 'good';
+  health.className = problems > 0 ? worst.severity : 'good';
   render(health,
     el('strong', {}, problems > 0 ? `${count(problems, 'problem')} now` : 'All is well now'),
-    gravest && el('span', {}, localTimes(gravest.text)));
+    worst && el('span', {}, localTimes(worst.text)));
 }

@@ -26,21 +26,21 @@ func CheckBrokers(brokers []event.Broker) error {
 	return nil
 }
 
-// CheckWords returns an error unless the words answer the queries, and could have come from registrations.
-func CheckWords(queries []Query, words []Word) error {
-	if len(words) != len(queries) {
-		return fmt.Errorf("it speaks of %d brokers, and was asked about %d", len(words), len(queries))
+// CheckReports returns an error unless the reports answer the queries, and could have come from registrations.
+func CheckReports(queries []Query, reports []PeerReport) error {
+	if len(reports) != len(queries) {
+		return fmt.Errorf("it reports on %d brokers, and was asked about %d", len(reports), len(queries))
 	}
-	for i, w := range words {
+	for i, r := range reports {
 		var problem string
 		switch {
-		case w.Broker != queries[i].Broker:
+		case r.Broker != queries[i].Broker:
 			problem = "another broker stands in its place"
-		case w.Age < 0 || w.Age > longestTime || w.Left < 0 || w.Left > longestTime || w.Left > 0 && !w.Held:
+		case r.Age < 0 || r.Age > longestTime || r.Left < 0 || r.Left > longestTime || r.Left > 0 && !r.Held:
 			problem = "its lease makes no sense"
-		case w.Topics < 0 || w.Topics > MaxTopics:
-			problem = fmt.Sprintf("it has %d topics, and the limit is %d", w.Topics, MaxTopics)
-		case w.Offer != nil && !w.Offer.matches(w):
+		case r.Topics < 0 || r.Topics > MaxTopics:
+			problem = fmt.Sprintf("it has %d topics, and the limit is %d", r.Topics, MaxTopics)
+		case r.Offer != nil && !r.Offer.matches(r):
 			problem = "its topics or its settings make no sense"
 		default:
 			continue
@@ -50,7 +50,7 @@ func CheckWords(queries []Query, words []Word) error {
 	return nil
 }
 
-func (o *Offer) matches(w Word) bool {
+func (o *Offer) matches(r PeerReport) bool {
 	var names []string
 	for _, alike := range o.Topics {
 		names = append(names, alike.Names...)
@@ -62,8 +62,8 @@ func (o *Offer) matches(w Word) bool {
 	for _, m := range o.Mappings {
 		texts = append(texts, m.Topic, m.BName, m.InfoTopic, m.Scope)
 	}
-	return count == w.Topics && len(slices.Compact(names)) == count && areShort(names[:count]) && areShort(texts) &&
-		o.Lease.DataVersion.StateVersion == w.StateVersion && o.Lease.TimeoutMillis == w.Timeout
+	return count == r.Topics && len(slices.Compact(names)) == count && areShort(names[:count]) && areShort(texts) &&
+		o.Lease.DataVersion.StateVersion == r.StateVersion && o.Lease.TimeoutMillis == r.Timeout
 }
 
 func areNames(names ...string) bool { return areShort(names) && !slices.Contains(names, "") }

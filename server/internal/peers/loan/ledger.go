@@ -21,17 +21,17 @@ type Ledger struct {
 
 // peer is what a possible lender has said.
 type peer struct {
-	answered time.Duration
-	roster   []Holding
-	cases    map[event.Broker]*pending // those of them that we may need
-	overfull bool                      // a limit kept us from taking one
+	answered   time.Duration
+	brokers    []HeldBroker
+	candidates map[event.Broker]*candidate // those of them that we may need
+	overfull   bool                        // a limit kept us from taking one
 }
 
-// pending is a broker that a peer holds, and that we lack or may soon lack.
-type pending struct {
-	vouched bool // the peer's last word was that it hears the broker
-	missed  bool // the broker has passed us by, since missedAt
-	wanted  bool // the next query asks for an offer
+// candidate is a broker that a peer holds, and that we lack or may soon lack.
+type candidate struct {
+	hasLease bool // the peer's last report was that it hears the broker
+	missed   bool // the broker has reached the peer and not us, since missedAt
+	wanted   bool // the next query asks for an offer
 
 	missedAt time.Duration
 	version  event.DataVersion // the peer's
@@ -46,7 +46,7 @@ type loan struct {
 	heard  time.Duration // when the lender last heard the broker
 	until  time.Duration
 
-	unconfirmed bool // it is from before our start, and its lender has yet to speak of it
+	unconfirmed bool // it is from before our start, and its lender has not reported on it yet
 	dropped     bool // the lender has lost the broker, and the loan lasts only while another may take its place
 	droppedFor  event.LoanEnd
 }
@@ -61,10 +61,10 @@ type departure struct {
 
 // Answer is what a peer said to the queries that Ask gave.
 type Answer struct {
-	Peer   string
-	Asked  time.Duration // when the queries were sent
-	Roster []Holding
-	Words  []Word
+	Peer    string
+	Asked   time.Duration // when the queries were sent
+	Brokers []HeldBroker
+	Reports []PeerReport
 }
 
 // NewLedger returns the memory of a node that has just started.
@@ -79,12 +79,12 @@ func NewLedger(options Options) *Ledger {
 
 func (l *Ledger) peer(addr string) *peer {
 	if l.peers[addr] == nil {
-		l.peers[addr] = &peer{cases: map[event.Broker]*pending{}}
+		l.peers[addr] = &peer{candidates: map[event.Broker]*candidate{}}
 	}
 	return l.peers[addr]
 }
 
-// follow makes the loans those of the tables, where a broker's own registration or goodbye may have ended one.
+// follow makes the loans those of the tables, where a broker's own request may have ended one.
 func (l *Ledger) follow(n Node) {
 	for b, held := range l.loans {
 		if live, ok := n.live(b); !ok || live.Lender != held.lender {
@@ -102,11 +102,11 @@ func (l *Ledger) follow(n Node) {
 func (l *Ledger) Ask(n Node, addr string) []Query {
 	l.follow(n)
 	p := l.peer(addr)
-	cases := map[event.Broker]*pending{}
+	candidates := map[event.Broker]*candidate{}
 	note := func(b event.Broker, version event.DataVersion) {
-		if !n.hearsWell(b, version) && len(cases) < MaxBrokers {
-			cases[b] = cmp.Or(p.cases[b], new(pending))
-			cases[b].version = version
+		if !n.hearsWell(b, version) && len(candidates) < MaxBrokers {
+			candidates[b] = cmp.Or(p.candidates[b], new(candidate))
+			candidates[b].version = version
 		}
 	}
 	for b, held := range l.loans {
@@ -114,64 +114,67 @@ func (l *Ledger) Ask(n Node, addr string) []Query {
 			note(b, event.DataVersion{})
 		}
 	}
-	for b, c := range p.cases {
-		if c.vouched {
+	for b, c := range p.candidates {
+		if c.hasLease {
 			note(b, event.DataVersion{})
 		}
 	}
-	for _, h := range p.roster {
+	for _, h := range p.brokers {
 		note(h.Broker, h.Version)
 	}
-	p.cases = cases
+	p.candidates = candidates
 
 	var queries []Query
-	for _, b := range sorted(cases) {
-		queries = append(queries, Query{Broker: b, Offer: cases[b].wanted})
+	for _, b := range sorted(candidates) {
+		queries = append(queries, Query{Broker: b, Offer: candidates[b].wanted})
 	}
 	return queries
 }
 
-// hearsWell reports whether we route a broker on its own word, that word is not behind a peer's data version, and its
+// hearsWell reports whether we hear a broker ourselves, its data version here is not behind a peer's, and its
 // lease is not about to end.
 func (n Node) hearsWell(b event.Broker, peerVersion event.DataVersion) bool {
 	live, ok := n.live(b)
 	if !ok || live.Lender != "" || isLater(peerVersion, live.DataVersion) {
 		return false
 	}
-	hearing := n.Hearings[b]
-	return hearing.Gone != 0 || !hearing.Unheard && !nearEnd(hearing.Left, projections.LeaseLength(live.Lease, n.Timeout))
+	last := n.LastHeard[b]
+	return last.Gone != 0 || !last.Unheard && !nearEnd(last.Left, projections.LeaseLength(live.Lease, n.Timeout))
 }
 
 func nearEnd(left, lease time.Duration) bool { return left <= min(handover, lease/3) }
 
 // Hear takes a peer's answer. If it reports again, the next queries should be sent at once. It looks at
-// the Node only if the answer has words.
+// the Node only if the answer has reports.
 func (l *Ledger) Hear(n Node, a Answer, now time.Duration) (steps []Step, again bool) {
 	p := l.peer(a.Peer)
 	// A new data version alone can wait for the next poll: on a busy cluster, every answer has one.
-	again = !slices.EqualFunc(p.roster, a.Roster, func(old, now Holding) bool { return old.Broker == now.Broker })
-	p.roster = a.Roster
+	again = !slices.EqualFunc(p.brokers, a.Brokers, func(old, now HeldBroker) bool { return old.Broker == now.Broker })
+	p.brokers = a.Brokers
 	p.answered = now
 	p.overfull = false
-	if len(a.Words) == 0 {
+	if len(a.Reports) == 0 {
 		return nil, again
 	}
 
 	l.follow(n)
-	j := judgement{Ledger: l, node: n, source: p, answer: a, now: now}
+	j := decision{Ledger: l, node: n, source: p, answer: a, now: now}
 	for _, held := range l.loans {
 		j.topics += held.topics
 	}
-	for _, w := range a.Words {
-		c := p.cases[w.Broker]
-		if c == nil || n.hearsWell(w.Broker, c.version) {
+	for _, r := range a.Reports {
+		c := p.candidates[r.Broker]
+		if c == nil || n.hearsWell(r.Broker, c.version) {
 			continue
 		}
-		j.judge(w, c)
+		j.onReport(r, c)
 		again = again || c.wanted
 	}
 	return j.steps, again
 }
+
+// Forget drops what a peer has said. From now on it counts as a peer that has never answered.
+func (l *Ledger) Forget(addr string) { delete(l.peers, addr) }
 
 // Overfull reports whether a limit kept the node from borrowing all that a peer last offered.
 func (l *Ledger) Overfull(addr string) bool { return l.peer(addr).overfull }
@@ -210,7 +213,7 @@ func (l *Ledger) end(n Node, b event.Broker, d departure) Step {
 // lastDeparture returns our latest removal of a broker, whether it was borrowed then or not.
 func (l *Ledger) lastDeparture(n Node, b event.Broker, now time.Duration) (departure, bool) {
 	d, ok := l.ended[b]
-	if h := n.Hearings[b]; h.Gone != 0 && (!ok || now-h.GoneFor > d.at+Tick) {
+	if h := n.LastHeard[b]; h.Gone != 0 && (!ok || now-h.GoneFor > d.at+Tick) {
 		return departure{cause: h.Gone, at: now - h.GoneFor, heard: now - h.Age}, true
 	}
 	return d, ok

@@ -9,48 +9,48 @@ import (
 )
 
 // Lend answers a borrower's queries. digest must change whenever a group's entries do.
-func Lend(n Node, queries []Query, digest func(*projections.Group) uint64) []Word {
-	words := make([]Word, len(queries))
+func Lend(n Node, queries []Query, digest func(*projections.Group) uint64) []PeerReport {
+	reports := make([]PeerReport, len(queries))
 	offered := 0
 	for i, q := range queries {
-		words[i] = n.word(q.Broker, digest)
-		if q.Offer && words[i].Left > 0 && offered < answerTopics {
-			words[i].Offer = n.offer(q.Broker)
-			offered += words[i].Topics
+		reports[i] = n.report(q.Broker, digest)
+		if q.Offer && reports[i].Left > 0 && offered < answerTopics {
+			reports[i].Offer = n.offer(q.Broker)
+			offered += reports[i].Topics
 		}
 	}
-	return words
+	return reports
 }
 
-func (n Node) word(b event.Broker, digest func(*projections.Group) uint64) Word {
+func (n Node) report(b event.Broker, digest func(*projections.Group) uint64) PeerReport {
 	live, routed := n.live(b)
-	hearing, known := n.Hearings[b]
-	w := Word{Broker: b, Held: routed && live.Lender == ""}
-	if !w.Held {
-		w.Goodbye = hearing.Gone == Goodbye
-		w.Closed = hearing.Gone == Closed
-		return w
+	last, known := n.LastHeard[b]
+	r := PeerReport{Broker: b, Held: routed && live.Lender == ""}
+	if !r.Held {
+		r.Unregistered = last.Gone == Unregistered
+		r.Closed = last.Gone == Closed
+		return r
 	}
-	left := projections.LeaseLength(live.Lease, n.Timeout) - hearing.Age
-	if !known || hearing.Unheard || hearing.Gone != 0 || left <= 0 {
-		return w
+	left := projections.LeaseLength(live.Lease, n.Timeout) - last.Age
+	if !known || last.Unheard || last.Gone != 0 || left <= 0 {
+		return r
 	}
 
 	g := n.State.Group(b.Name)
-	w.Age = hearing.Age
-	w.Left = left
-	w.Connected = hearing.Connected
-	w.StateVersion = live.DataVersion.StateVersion
-	w.FirstSeen = live.FirstSeen
-	w.Timeout = live.TimeoutMillis
+	r.Age = last.Age
+	r.Left = left
+	r.Connected = last.Connected
+	r.StateVersion = live.DataVersion.StateVersion
+	r.FirstSeen = live.FirstSeen
+	r.Timeout = live.TimeoutMillis
 	sum := fnv.New64a()
 	fmt.Fprint(sum, live.Lease, g.Zone, g.ActingMaster)
 	if g.Members[0] == b {
-		w.Topics = g.TopicCount()
+		r.Topics = g.TopicCount()
 		fmt.Fprint(sum, digest(g))
 	}
-	w.Digest = sum.Sum64()
-	return w
+	r.Digest = sum.Sum64()
+	return r
 }
 
 func (n Node) offer(b event.Broker) *Offer {
@@ -68,7 +68,7 @@ func (n Node) offer(b event.Broker) *Offer {
 		if !known {
 			i = len(offer.Topics)
 			indexes[entry.Reported] = i
-			offer.Topics = append(offer.Topics, Alike{Queues: entry.Reported})
+			offer.Topics = append(offer.Topics, TopicSet{Queues: entry.Reported})
 		}
 		offer.Topics[i].Names = append(offer.Topics[i].Names, topic)
 	}

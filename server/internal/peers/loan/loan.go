@@ -25,7 +25,7 @@ const (
 	// Memory is how long a node remembers why it removed a broker.
 	Memory = 10 * time.Minute
 
-	// A registration, a goodbye or a crash reaches every node within this time.
+	// A registration, an unregistration or a crash reaches every node within this time.
 	settle = time.Second
 	// A peer whose last answer is older than this no longer counts as a source.
 	unanswered = 1500 * time.Millisecond
@@ -48,14 +48,14 @@ type Cause int
 
 // The causes. The zero value stands for a broker that was not removed.
 const (
-	Goodbye  Cause = iota + 1 // it unregistered
-	Replaced                  // another registration took its id or its address
-	Closed                    // its connection ended
-	Silent                    // its lease ran out
+	Unregistered Cause = iota + 1 // it unregistered
+	Replaced                      // another registration took its id or its address
+	Closed                        // its connection ended
+	Silent                        // its lease ran out
 )
 
-// Hearing is what a node knows first-hand of a broker.
-type Hearing struct {
+// LastHeard is what a node knows first-hand of a broker.
+type LastHeard struct {
 	Age       time.Duration // since its last sign of life, our own pauses included
 	Left      time.Duration // of its lease, which stands still while we pause
 	Unheard   bool          // it was recovered at our start, and Age counts from then
@@ -67,9 +67,9 @@ type Hearing struct {
 
 // Node is one node's knowledge at one moment.
 type Node struct {
-	State    *projections.State
-	Hearings map[event.Broker]Hearing
-	Timeout  time.Duration // the lease of brokers that ask for none
+	State     *projections.State
+	LastHeard map[event.Broker]LastHeard
+	Timeout   time.Duration // the lease of brokers that ask for none
 }
 
 func (n Node) live(b event.Broker) (event.Live, bool) {
@@ -77,15 +77,15 @@ func (n Node) live(b event.Broker) (event.Live, bool) {
 	return live, ok && live.Broker == b
 }
 
-// Holding is a broker that a node holds first-hand.
-type Holding struct {
+// HeldBroker is a broker that a node holds first-hand.
+type HeldBroker struct {
 	event.Broker
 	Version event.DataVersion `json:"version"` // of its last registration there
 }
 
-// HoldingOf returns what a node lists for its peers of a broker that it holds.
-func HoldingOf(live event.Live) Holding {
-	return Holding{Broker: live.Broker, Version: live.DataVersion}
+// HeldBrokerOf returns what a node lists for its peers of a broker that it holds.
+func HeldBrokerOf(live event.Live) HeldBroker {
+	return HeldBroker{Broker: live.Broker, Version: live.DataVersion}
 }
 
 // isLater reports whether a broker had data version a after b.
@@ -103,12 +103,12 @@ type Query struct {
 	Offer  bool         `json:"offer,omitempty"` // send all that it takes to route the broker
 }
 
-// Word is a lender's answer to a Query.
-type Word struct {
-	Broker  event.Broker `json:"broker"`
-	Held    bool         `json:"held,omitempty"`    // the lender routes it, and has not borrowed it
-	Goodbye bool         `json:"goodbye,omitempty"` // it is not held, because it unregistered
-	Closed  bool         `json:"closed,omitempty"`  // it is not held, because its connection ended
+// PeerReport is a lender's answer to a Query.
+type PeerReport struct {
+	Broker       event.Broker `json:"broker"`
+	Held         bool         `json:"held,omitempty"`    // the lender routes it, and has not borrowed it
+	Unregistered bool         `json:"goodbye,omitempty"` // it is not held, because it unregistered
+	Closed       bool         `json:"closed,omitempty"`  // it is not held, because its connection ended
 
 	// The rest is set only if the lender has heard the broker within its lease.
 	Age          time.Duration `json:"age,omitempty"`
@@ -128,12 +128,12 @@ type Offer struct {
 	Zone         string          `json:"zone,omitempty"`
 	ActingMaster bool            `json:"actingMaster,omitempty"`
 	Leads        bool            `json:"leads,omitempty"` // it has its group's lowest id, so the group's topics go with it
-	Topics       []Alike         `json:"topics,omitempty"`
+	Topics       []TopicSet      `json:"topics,omitempty"`
 	Mappings     []event.Mapping `json:"mappings,omitempty"`
 }
 
-// Alike is topics that have the same queues.
-type Alike struct {
+// TopicSet is topics that have the same queues.
+type TopicSet struct {
 	Queues event.Queues `json:"queues"`
 	Names  []string     `json:"names"`
 }

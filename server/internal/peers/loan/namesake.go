@@ -7,31 +7,31 @@ import (
 )
 
 // mayJoin reports whether a peer's broker may have the place that it claims here.
-func (j *judgement) mayJoin(w claim, c *pending) bool {
+func (j *decision) mayJoin(r timedReport, c *candidate) bool {
 	state := j.node.State
-	rival, hasRival := state.Rival(w.Broker)
-	_, keptOut := state.Contest(w.Broker)
+	rival, hasRival := state.Rival(r.Broker)
+	_, keptOut := state.Contest(r.Broker)
 	if !hasRival {
-		return !keptOut && j.mayDisplace(w.Word)
+		return !keptOut && j.mayDisplace(r.PeerReport)
 	}
 
-	foreign := rival.Cluster != w.Broker.Cluster
+	foreign := rival.Cluster != r.Broker.Cluster
 	held := rival.DataVersion.StateVersion
-	if !foreign && held != w.StateVersion {
-		return w.StateVersion > held
+	if !foreign && held != r.StateVersion {
+		return r.StateVersion > held
 	}
 	// The peer must have heard its broker since we saw the difference. Otherwise ours may have replaced a hung one.
-	if c.missed && w.heard >= c.missedAt && cameFirst(w.Word, rival) {
+	if c.missed && r.heard >= c.missedAt && cameFirst(r.PeerReport, rival) {
 		return true
 	}
-	unheard := rival.Lender == "" && j.node.Hearings[rival.Broker].Unheard
+	unheard := rival.Lender == "" && j.node.LastHeard[rival.Broker].Unheard
 	return unheard || !keptOut && j.isDropped(rival.Broker)
 }
 
 // cameFirst orders two masters in the same way on every node.
-func cameFirst(w Word, rival event.Live) bool {
-	if w.Broker.ID != event.MasterID || rival.ID != event.MasterID {
+func cameFirst(r PeerReport, rival event.Live) bool {
+	if r.Broker.ID != event.MasterID || rival.ID != event.MasterID {
 		return false
 	}
-	return cmp.Or(w.FirstSeen.Compare(rival.FirstSeen), cmp.Compare(w.Broker.Addr, rival.Addr)) < 0
+	return cmp.Or(r.FirstSeen.Compare(rival.FirstSeen), cmp.Compare(r.Broker.Addr, rival.Addr)) < 0
 }

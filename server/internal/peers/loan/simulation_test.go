@@ -48,7 +48,7 @@ func (w *world) fault() {
 	case 8:
 		w.start(n)
 	case 9:
-		w.stop(b, pick(w, []Cause{Goodbye, Closed, Silent}))
+		w.stop(b, pick(w, []Cause{Unregistered, Closed, Silent}))
 	case 10:
 		b.alive = true
 	case 11:
@@ -123,7 +123,7 @@ func TestBorrowersFollowInTime(t *testing.T) {
 		w.run(2*time.Second, nil)
 		w.wantAgreement()
 
-		w.stop(master, pick(w, []Cause{Goodbye, Closed}))
+		w.stop(master, pick(w, []Cause{Unregistered, Closed}))
 		w.run(2*time.Second, nil)
 		w.run(lease, func() {
 			if slices.ContainsFunc(w.nodes, func(n *node) bool { return n.routes(master) }) {
@@ -143,7 +143,7 @@ func TestKilledBrokerNeverComesBack(t *testing.T) {
 		w.cut[b.Addr+">n0"] = w.rand.IntN(2) == 0
 		w.run(beat+w.upTo(beat), nil)
 
-		cause := pick(w, []Cause{Goodbye, Closed, Silent})
+		cause := pick(w, []Cause{Unregistered, Closed, Silent})
 		b.alive = false
 		removed := map[*node]bool{}
 		check := func() {

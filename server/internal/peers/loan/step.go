@@ -114,7 +114,7 @@ func signOfLife(b event.Broker) projections.Command {
 }
 
 func removal(b event.Broker, d departure) projections.Command {
-	if d.cause == Goodbye {
+	if d.cause == Unregistered {
 		return projections.Unregister{Broker: b}
 	}
 	return projections.Expire{Holder: projections.HolderOf(b), Name: b.Name, Silent: d.at - d.heard, LoanEnd: d.why}

@@ -147,15 +147,15 @@ func (w *world) carryOut(n *node, steps []Step) {
 }
 
 func (w *world) view(n *node) Node {
-	hearings := map[event.Broker]Hearing{}
+	hearings := map[event.Broker]LastHeard{}
 	for b, s := range n.gone {
-		hearings[b] = Hearing{Age: w.now - s.real, Gone: s.cause, GoneFor: n.clock - s.goneAt}
+		hearings[b] = LastHeard{Age: w.now - s.real, Gone: s.cause, GoneFor: n.clock - s.goneAt}
 	}
 	for b, s := range n.heard {
 		justWoke := n.wokeAt > 0 && w.now-n.wokeAt < 5*time.Second
-		hearings[b] = Hearing{Age: w.now - s.real, Left: s.clock + lease - n.clock, Unheard: s.unheard, Connected: s.connected && !justWoke}
+		hearings[b] = LastHeard{Age: w.now - s.real, Left: s.clock + lease - n.clock, Unheard: s.unheard, Connected: s.connected && !justWoke}
 	}
-	return Node{State: n.state, Hearings: hearings, Timeout: lease}
+	return Node{State: n.state, LastHeard: hearings, Timeout: lease}
 }
 
 // send delivers what a broker does to each node that it reaches.
@@ -295,17 +295,17 @@ func (w *world) answer(peer *node, c *call) *Answer {
 	a := &Answer{Peer: peer.name, Asked: c.asked}
 	for live := range peer.state.Brokers() {
 		if live.Lender == "" {
-			a.Roster = append(a.Roster, HoldingOf(live))
+			a.Brokers = append(a.Brokers, HeldBrokerOf(live))
 		}
 	}
-	a.Words = Lend(w.view(peer), c.queries, func(g *projections.Group) uint64 {
+	a.Reports = Lend(w.view(peer), c.queries, func(g *projections.Group) uint64 {
 		sum := fnv.New64a()
 		for topic := range g.Topics() {
 			sum.Write([]byte(topic))
 		}
 		return sum.Sum64()
 	})
-	if err := CheckWords(c.queries, a.Words); err != nil {
+	if err := CheckReports(c.queries, a.Reports); err != nil {
 		w.t.Fatalf("at %v the answer of %s: %v", w.now, peer.name, err)
 	}
 	return a

@@ -10,19 +10,19 @@ import (
 
 const (
 	maxUnreadInAll = 64 << 20
-	shedInterval   = 250 * time.Millisecond
+	dropInterval   = 250 * time.Millisecond
 )
 
-// shed disconnects the subscribers that are furthest behind while too much waits for all together.
+// dropSlowSubscribers disconnects the subscribers that are furthest behind while too much waits for all together.
 // NATS bounds only each one's share. It also says, once, when the server has no room for more.
-func (e *embedded) shed() {
+func (e *embedded) dropSlowSubscribers() {
 	s := e.server
 	wasFull := false
 	for {
 		select {
 		case <-e.stop:
 			return
-		case <-time.After(wait.ToBeat(shedInterval)):
+		case <-time.After(wait.ToBeat(dropInterval)):
 		}
 		if !wasFull && s.NumClients() > e.maxSubscribers {
 			wasFull = true

@@ -27,10 +27,10 @@ func (s sides) with(node, value string) sides {
 	return append(s, Side{Nodes: []string{node}, Value: value})
 }
 
-// sightings says since when each name has been part of a finding, without a break.
-type sightings map[string]time.Time
+// firstSeen says since when each name has been part of a disagreement, without a break.
+type firstSeen map[string]time.Time
 
-func (s sightings) inherit(earlier sightings) {
+func (s firstSeen) inherit(earlier firstSeen) {
 	for name := range s {
 		if since, ok := earlier[name]; ok {
 			s[name] = since
@@ -39,7 +39,7 @@ func (s sightings) inherit(earlier sightings) {
 }
 
 // upTo lists the names that were first seen no later than t.
-func (s sightings) upTo(t time.Time) []string {
+func (s firstSeen) upTo(t time.Time) []string {
 	names := []string{}
 	for name, since := range s {
 		if !since.After(t) {
@@ -50,44 +50,44 @@ func (s sightings) upTo(t time.Time) []string {
 	return names
 }
 
-// finding is one cause of disagreement, with every group and topic that it touches.
-type finding struct {
+// disagreement is one cause of disagreement, with every group and topic that it touches.
+type disagreement struct {
 	kind                 *kind
 	sides                sides
-	groups, topics, keys sightings
+	groups, topics, keys firstSeen
 
 	namespace string    // of the keys
 	began     time.Time // of the oldest suspicion
 }
 
-// findings is the outcome of one reading of the nodes.
-type findings struct {
+// comparison is the outcome of one reading of the nodes.
+type comparison struct {
 	at      time.Time // when the reading ended
-	byCause map[string]*finding
+	byCause map[string]*disagreement
 
 	fleet       []string        // the addresses that a repair should go to
 	brokerNames map[string]bool // of groups and clusters: brokers make a topic of each
 }
 
-// note returns the finding for a cause, or nil if the nodes agree.
-func (fs findings) note(k *kind, s sides) *finding { return fs.noteIn("", k, s) }
+// note returns the disagreement for a cause, or nil if the nodes agree.
+func (c comparison) note(k *kind, s sides) *disagreement { return c.noteIn("", k, s) }
 
 // noteIn is note for a namespace of the KV config.
-func (fs findings) noteIn(namespace string, k *kind, s sides) *finding {
+func (c comparison) noteIn(namespace string, k *kind, s sides) *disagreement {
 	if len(s) < 2 {
 		return nil
 	}
 	cause := fmt.Sprintf("%s %q %q", k.name, namespace, s)
-	if fs.byCause[cause] == nil {
-		fs.byCause[cause] = &finding{kind: k, sides: s, groups: sightings{}, topics: sightings{}, keys: sightings{}, namespace: namespace}
+	if c.byCause[cause] == nil {
+		c.byCause[cause] = &disagreement{kind: k, sides: s, groups: firstSeen{}, topics: firstSeen{}, keys: firstSeen{}, namespace: namespace}
 	}
-	return fs.byCause[cause]
+	return c.byCause[cause]
 }
 
 // inherit dates back whatever the reading before this one saw too. Groups and topics are dated one
 // by one, so that a stream of new topics, each in flight for a moment, never adds up to a difference.
-func (fs findings) inherit(earlier findings) {
-	for cause, f := range fs.byCause {
+func (c comparison) inherit(earlier comparison) {
+	for cause, f := range c.byCause {
 		if e := earlier.byCause[cause]; e != nil {
 			f.groups.inherit(e.groups)
 			f.topics.inherit(e.topics)
@@ -97,22 +97,22 @@ func (fs findings) inherit(earlier findings) {
 }
 
 // lasting returns what was first seen no later than t, by cause, and whether that is everything.
-func (fs findings) lasting(t time.Time) (found map[string]Difference, all bool) {
+func (c comparison) lasting(t time.Time) (found map[string]Difference, all bool) {
 	found = map[string]Difference{}
 	all = true
-	for cause, f := range fs.byCause {
+	for cause, f := range c.byCause {
 		about := subjects{groups: f.groups.upTo(t), topics: f.topics.upTo(t), keys: f.keys.upTo(t)}
 		all = all && len(about.groups) == len(f.groups) && len(about.topics) == len(f.topics) && len(about.keys) == len(f.keys)
 		needed := map[subject][]string{ofTopics: about.topics, ofGroups: about.groups, ofKeys: about.keys}[f.kind.of]
 		if len(needed) > 0 {
-			found[cause] = fs.describe(f, about)
+			found[cause] = c.describe(f, about)
 		}
 	}
 	return found, all
 }
 
-// gravestFirst orders differences by kind, then by how many topics they touch. The harmless ones come last.
-func gravestFirst(found map[string]Difference) []Difference {
+// mostSeriousFirst orders differences by kind, then by how many topics they touch. The harmless ones come last.
+func mostSeriousFirst(found map[string]Difference) []Difference {
 	rank := func(d Difference) int {
 		index := slices.IndexFunc(kinds, func(k *kind) bool { return k.name == d.Kind })
 		if d.Harmless {

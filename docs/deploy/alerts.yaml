@@ -99,14 +99,11 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Most masters of {{ $labels.subject }} fail this node's probes, so it protects no producer there."
-      # The second part is for a node of the first release, which does not say which group it was.
       - alert: RoutelogWipeLifted
-        expr: |
-          routelog_finding_active{code="wipe_lifted"}
-          or (increase(routelog_wipes_lifted_total[10m]) > 0 unless routelog_groups_drained)
+        expr: routelog_finding_active{code="wipe_lifted"}
         labels: {severity: warning}
         annotations:
-          summary: 'A registration undid the wipe of {{ or $labels.subject "a group" }}.'
+          summary: "A registration undid the wipe of {{ $labels.subject }}."
       - alert: RoutelogNameClash
         expr: routelog_finding_active{code="clash",severity!="info"}
         for: 5m

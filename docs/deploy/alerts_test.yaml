@@ -191,13 +191,9 @@ tests:
           - exp_labels: {instance: a, code: probes_failing, subject: prod, severity: warning}
             exp_annotations: {summary: "Most masters of prod fail this node's probes, so it protects no producer there."}
       - {alertname: RoutelogWarningFinding, eval_time: 20m}
-  - name: a wipe is lifted on a node of this release, and on a node of the first
-    interval: 1m
+  - interval: 1m
     input_series:
-      - {series: 'routelog_wipes_lifted_total{instance="a"}', values: 3x4 4x20}
-      - {series: 'routelog_groups_drained{instance="a"}', values: 0x25}
       - {series: 'routelog_finding_active{instance="a",code="wipe_lifted",severity="info",subject="b"}', values: _x5 1x10}
-      - {series: 'routelog_wipes_lifted_total{instance="old"}', values: 3x4 4x20}
     alert_rule_test:
       - {alertname: RoutelogWipeLifted, eval_time: 4m}
       - alertname: RoutelogWipeLifted
@@ -205,8 +201,6 @@ tests:
         exp_alerts:
           - exp_labels: {instance: a, code: wipe_lifted, subject: b, severity: warning}
             exp_annotations: {summary: "A registration undid the wipe of b."}
-          - exp_labels: {instance: old, severity: warning}
-            exp_annotations: {summary: "A registration undid the wipe of a group."}
   - interval: 1m
     input_series:
       - {series: 'routelog_finding_active{instance="a",code="clash",severity="critical",subject="b"}', values: _x5 1x20}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/routelog/routelog/server/internal/health"
 	"github.com/routelog/routelog/server/internal/peers"
 	"github.com/routelog/routelog/server/usertext"
 )
@@ -23,10 +24,10 @@ var ErrAddresses = errors.New("need two or more different addresses, as HOST:POR
 
 // The parts of a comparison. A node compares itself with its peers in the same terms.
 type (
-	Options    = peers.Options    // the zero value compares everything, in plain text and unsigned
-	Node       = peers.Node       // one NameServer
-	Difference = peers.Difference // one cause of disagreement, with all that it touches
-	Side       = peers.Side       // the nodes that agree with each other within a Difference
+	Options    = peers.Options     // the zero value compares everything, in plain text and unsigned
+	Node       = peers.Node        // one NameServer
+	Difference = health.Difference // one cause of disagreement, with all that it touches
+	Side       = health.Side       // the nodes that agree with each other within a Difference
 )
 
 // Report is the outcome of Compare.

@@ -30,13 +30,24 @@ const PeerIsNotRoutelog = "it is Apache's NameServer or an older routelog"
 // PeerIsThisNode is the Error of the one Peer that stands for a --peers with no other node in it.
 const PeerIsThisNode = "it means no node but this one"
 
-// Difference is one lasting disagreement with a peer.
+// Difference is one cause of disagreement between NameServers.
 type Difference struct {
-	Kind     string `json:"kind,omitempty"`     // as in package fleet
-	Summary  string `json:"summary"`            // it names a few of the topics
-	Effect   string `json:"effect,omitempty"`   // on producers and consumers
-	Harmless bool   `json:"harmless,omitempty"` // it costs producers and consumers nothing
-	Repair   string `json:"repair,omitempty"`   // a line of sentences; each further line is a command
+	Kind     string `json:"kind"`               // such as "broker" or "perm"; docs/fleet.md lists them
+	Summary  string `json:"summary"`            // for people
+	Effect   string `json:"effect"`             // on producers and consumers
+	Harmless bool   `json:"harmless,omitempty"` // it costs producers and consumers nothing, or not yet
+	Repair   string `json:"repair"`             // a line of sentences; each further line is a command
+
+	// A Peer leaves these out. Its Summary names a few of the topics instead.
+	Sides  []Side   `json:"sides,omitzero"`
+	Groups []string `json:"groups,omitzero"` // sorted
+	Topics []string `json:"topics,omitzero"` // sorted
+}
+
+// Side is the nodes that agree with each other within a Difference.
+type Side struct {
+	Nodes []string `json:"nodes"`
+	Value string   `json:"value"` // "present" or "missing", or else what they say, for people
 }
 
 func (c *checker) checkPeers() {

@@ -6,16 +6,12 @@ import (
 	"maps"
 	"slices"
 	"time"
+
+	"github.com/routelog/routelog/server/internal/health"
 )
 
-// Side is the nodes that agree with each other within a Difference.
-type Side struct {
-	Nodes []string `json:"nodes"`
-	Value string   `json:"value"` // "present" or "missing", or else what they say, for people
-}
-
 // sides is what each node says on one point, in the order in which the nodes were given.
-type sides []Side
+type sides []health.Side
 
 func (s sides) with(node, value string) sides {
 	for i := range s {
@@ -24,7 +20,7 @@ func (s sides) with(node, value string) sides {
 			return s
 		}
 	}
-	return append(s, Side{Nodes: []string{node}, Value: value})
+	return append(s, health.Side{Nodes: []string{node}, Value: value})
 }
 
 // firstSeen says since when each name has been part of a disagreement, without a break.
@@ -97,8 +93,8 @@ func (c comparison) inherit(earlier comparison) {
 }
 
 // lasting returns what was first seen no later than t, by cause, and whether that is everything.
-func (c comparison) lasting(t time.Time) (found map[string]Difference, all bool) {
-	found = map[string]Difference{}
+func (c comparison) lasting(t time.Time) (found map[string]health.Difference, all bool) {
+	found = map[string]health.Difference{}
 	all = true
 	for cause, f := range c.byCause {
 		about := subjects{groups: f.groups.upTo(t), topics: f.topics.upTo(t), keys: f.keys.upTo(t)}
@@ -112,19 +108,19 @@ func (c comparison) lasting(t time.Time) (found map[string]Difference, all bool)
 }
 
 // mostSeriousFirst orders differences by kind, then by how many topics they touch. The harmless ones come last.
-func mostSeriousFirst(found map[string]Difference) []Difference {
-	rank := func(d Difference) int {
+func mostSeriousFirst(found map[string]health.Difference) []health.Difference {
+	rank := func(d health.Difference) int {
 		index := slices.IndexFunc(kinds, func(k *kind) bool { return k.name == d.Kind })
 		if d.Harmless {
 			return len(kinds) + index
 		}
 		return index
 	}
-	list := []Difference{}
+	list := []health.Difference{}
 	for _, cause := range slices.Sorted(maps.Keys(found)) {
 		list = append(list, found[cause])
 	}
-	slices.SortStableFunc(list, func(a, b Difference) int {
+	slices.SortStableFunc(list, func(a, b health.Difference) int {
 		return cmp.Or(rank(a)-rank(b), len(b.Topics)-len(a.Topics))
 	})
 	return list

@@ -12,6 +12,7 @@ import (
 
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/projections"
+	"github.com/routelog/routelog/server/internal/health"
 )
 
 const (
@@ -21,23 +22,10 @@ const (
 	mostCommands = 3
 )
 
-// Difference is one cause of disagreement, with all that it touches.
-type Difference struct {
-	Kind    string   `json:"kind"`    // such as "broker" or "perm"; docs/fleet.md lists them, and more may come
-	Summary string   `json:"summary"` // for people
-	Effect  string   `json:"effect"`  // on producers and consumers
-	Sides   []Side   `json:"sides"`
-	Groups  []string `json:"groups"` // sorted
-	Topics  []string `json:"topics"` // sorted
-
-	Harmless bool   `json:"harmless,omitempty"` // it costs producers and consumers nothing, or not yet
-	Repair   string `json:"repair"`             // a line of sentences; each further line is a command
-}
-
 // subjects is what a disagreement has touched for long enough.
 type subjects struct{ groups, topics, keys []string }
 
-func (c comparison) describe(f *disagreement, about subjects) Difference {
+func (c comparison) describe(f *disagreement, about subjects) health.Difference {
 	var lacking, says []string
 	for _, side := range f.sides {
 		says = append(says, side.Value+" on "+strings.Join(side.Nodes, ", "))
@@ -58,7 +46,7 @@ func (c comparison) describe(f *disagreement, about subjects) Difference {
 	}
 
 	cost := c.costOf(f, about)
-	return Difference{
+	return health.Difference{
 		Kind:     f.kind.name,
 		Summary:  summary,
 		Effect:   cost.effect,

@@ -6,7 +6,7 @@ import (
 	"log/slog"
 	"sync"
 
-	"github.com/routelog/routelog/server/history"
+	"github.com/routelog/routelog/server/internal/health"
 	"github.com/routelog/routelog/server/internal/witness"
 	"github.com/routelog/routelog/server/wait"
 )
@@ -32,10 +32,10 @@ func NewMonitor(cfg Config, local *Local, borrower *Borrower, observe func(peer 
 }
 
 // Status returns the last comparison with each peer.
-func (m *Monitor) Status() []history.Peer {
+func (m *Monitor) Status() []health.Peer {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	var all []history.Peer
+	var all []health.Peer
 	for _, w := range m.members {
 		status := w.outcome.status
 		contact := w.link.contact()

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/routelog/routelog/projections"
-	"github.com/routelog/routelog/server/history"
+	"github.com/routelog/routelog/server/internal/health"
 	"github.com/routelog/routelog/server/internal/nodeaddr"
 	"github.com/routelog/routelog/server/internal/routes"
 	"github.com/routelog/routelog/server/remoting"
@@ -41,7 +41,7 @@ type watch struct {
 	log  *slog.Logger
 
 	last           comparison
-	reported       map[string]Difference
+	reported       map[string]health.Difference
 	unlisted       bool
 	exchangeDenied bool
 	switchesDenied bool // the peer may record each refusal, so it is not asked again
@@ -51,7 +51,7 @@ type watch struct {
 
 // outcome is what a round publishes.
 type outcome struct {
-	status    history.Peer
+	status    health.Peer
 	digests   digestPair      // zero unless the peer takes part in the exchange
 	onlyThere map[string]bool // topics
 }
@@ -64,7 +64,7 @@ func newWatch(m *Monitor, node nodeaddr.Node) *watch {
 		node:    node,
 		link:    &link{Monitor: m, addr: addr, node: node, tried: make(chan struct{}), back: make(chan struct{}, 1)},
 		log:     m.cfg.Logger.With("peer", addr),
-		outcome: outcome{status: history.Peer{Addr: addr, Checking: true}},
+		outcome: outcome{status: health.Peer{Addr: addr, Checking: true}},
 	}
 }
 
@@ -98,7 +98,7 @@ func (w *watch) round(ctx context.Context) outcome {
 		// What was reported stands until a reading says otherwise. The rest must last a period anew.
 		maps.DeleteFunc(w.last.byCause, func(cause string, _ *disagreement) bool { return w.reported[cause].Kind == "" })
 		return outcome{
-			status:    history.Peer{Addr: w.addr, Checked: time.Now(), Error: err.Error(), Differences: w.outcome.status.Differences},
+			status:    health.Peer{Addr: w.addr, Checked: time.Now(), Error: err.Error(), Differences: w.outcome.status.Differences},
 			onlyThere: w.outcome.onlyThere,
 		}
 	}
@@ -110,19 +110,16 @@ func (w *watch) round(ctx context.Context) outcome {
 	found, all := now.lasting(began.Add(-w.cfg.Period))
 	w.last = now
 	w.reported = found
-	next.status = history.Peer{Addr: w.addr, Checked: now.at, Checking: !all}
+	next.status = health.Peer{Addr: w.addr, Checked: now.at, Checking: !all}
 	differences := mostSeriousFirst(found)
 	for _, d := range differences[:min(len(differences), mostDifferences)] {
 		if len(d.Topics) > 0 {
 			d.Summary += " (" + firstFew(d.Topics) + ")"
 		}
-		next.status.Differences = append(next.status.Differences, history.Difference{
-			Kind:     d.Kind,
-			Summary:  d.Summary,
-			Effect:   d.Effect,
-			Harmless: d.Harmless,
-			Repair:   d.Repair,
-		})
+		d.Sides = nil
+		d.Groups = nil
+		d.Topics = nil
+		next.status.Differences = append(next.status.Differences, d)
 	}
 	return next
 }

@@ -21,9 +21,9 @@ func newChaos() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "chaos",
 		Short: "Check three nodes against the truth, under seeded faults of brokers, links and nodes",
-		Long: `Chaos runs three routelog nodes with failover and healing, and seven made-up masters. Each round takes about
-half a minute. It crashes, stops, hangs and drains masters, starts a second broker of one name, breaks links,
-and kills, empties or pauses a node. Then it undoes all that, and checks four things:
+		Long: `Chaos runs three routelog nodes with failover and healing, and seven made-up masters. Each round
+takes about half a minute. It crashes, stops, hangs and drains masters, starts a second broker of one name,
+breaks links, and kills, empties or pauses a node. Then it undoes all that, and checks four things:
 
   - no master that was down stayed writable, or became so again; nor did a drained one or a namesake
   - the nodes end equal
@@ -62,7 +62,8 @@ func (c *chaosRun) play(cmd *cobra.Command, fleet *chaos.Fleet) error {
 		}
 
 		fmt.Fprintf(out, "seed %d: out of writes within %v; checked %d lookups, %d past routes and %d incidents\n",
-			seed, outcome.SlowestOut.Round(100*time.Millisecond), outcome.Sightings, outcome.Replayed, outcome.Incidents)
+			seed,
+			outcome.SlowestOut.Round(100*time.Millisecond), outcome.Sightings, outcome.Replayed, outcome.Incidents)
 		for _, wrong := range outcome.Wrong {
 			fmt.Fprintln(out, "  WRONG:", wrong)
 		}

@@ -106,7 +106,9 @@ func (c *clientsBench) lookups(ctx context.Context) error {
 }
 
 // compareLookups takes short turns, because a machine's speed drifts by more than the difference.
-func (c *clientsBench) compareLookups(ctx context.Context, name string, shape load.Shape, servers [2]*subject.Server) error {
+func (c *clientsBench) compareLookups(
+	ctx context.Context, name string, shape load.Shape, servers [2]*subject.Server,
+) error {
 	var clusters [2]*load.Cluster
 	for i, s := range servers {
 		clusters[i] = load.NewCluster(s.Addr, "light", shape)

@@ -130,7 +130,9 @@ func (c *clientsBench) changeEveryRoute(ctx context.Context, p *polled) error {
 }
 
 // timeClients asks a question whose answer must have the whole fleet.
-func (c *clientsBench) timeClients(ctx context.Context, s *subject.Server, query string) (*history.Clients, time.Duration, error) {
+func (c *clientsBench) timeClients(
+	ctx context.Context, s *subject.Server, query string,
+) (*history.Clients, time.Duration, error) {
 	began := time.Now()
 	body, err := s.Get(ctx, "/v1/clients"+query)
 	if err != nil {
@@ -149,7 +151,8 @@ func (c *clientsBench) timeClients(ctx context.Context, s *subject.Server, query
 		}
 	}
 	if whole != c.clients {
-		return nil, 0, fmt.Errorf("/v1/clients%s lists %d of the %d clients with all their topics", query, whole, c.clients)
+		return nil, 0, fmt.Errorf("/v1/clients%s lists %d of the %d clients with all their topics",
+			query, whole, c.clients)
 	}
 	return answer, took, nil
 }
@@ -164,7 +167,8 @@ func (c *clientsBench) flood(ctx context.Context, p *polled) error {
 	time.Sleep(clientsSavedWithin)
 	residentBefore, residentErr := s.Resident()
 	diskBefore, diskErr := s.ClientsBytes()
-	if err := errors.Join(residentErr, diskErr, load.AskForNames(ctx, s.Addr, madeUpNames), other.Reconnect(ctx, reconnects)); err != nil {
+	floodErr := errors.Join(load.AskForNames(ctx, s.Addr, madeUpNames), other.Reconnect(ctx, reconnects))
+	if err := errors.Join(residentErr, diskErr, floodErr); err != nil {
 		return err
 	}
 
@@ -184,7 +188,8 @@ func (c *clientsBench) flood(ctx context.Context, p *polled) error {
 	}
 	c.add("clients, after that", "ms", 1000, millis(took))
 	if len(answer.LeftOut) != 1 {
-		return fmt.Errorf("the answer names %d hosts whose lookups were left out, and there is one", len(answer.LeftOut))
+		return fmt.Errorf("the answer names %d hosts whose lookups were left out, and there is one",
+			len(answer.LeftOut))
 	}
 	return nil
 }

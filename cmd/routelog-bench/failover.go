@@ -142,7 +142,8 @@ func (f *failover) runInNamespaces(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	args := slices.Concat([]string{"--net", "--mount", self}, os.Args[1:], []string{"--routelog", f.binary, "--jars", f.jars})
+	args := slices.Concat([]string{"--net", "--mount", self}, os.Args[1:],
+		[]string{"--routelog", f.binary, "--jars", f.jars})
 	again := exec.CommandContext(ctx, "unshare", args...)
 	again.Stdout = os.Stdout
 	again.Stderr = os.Stderr
@@ -159,7 +160,9 @@ func (f *failover) apache() (*subject.Server, error) {
 	return subject.Apache(f.jars, 120*time.Second, "-Xmx512m")
 }
 
-func (f *failover) withRig(ctx context.Context, prepare preparer, ownDisk bool, use func(*outage.Rig, *subject.Server) error) error {
+func (f *failover) withRig(
+	ctx context.Context, prepare preparer, ownDisk bool, use func(*outage.Rig, *subject.Server) error,
+) error {
 	return withServer(ctx, prepare, func(s *subject.Server) error {
 		rig, err := outage.Start(ctx, f.jars, s, ownDisk)
 		if err == nil {

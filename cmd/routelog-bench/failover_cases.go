@@ -99,7 +99,9 @@ func (f *failover) compare(cmd *cobra.Command, r faultRows, fault outage.Fault) 
 	return judgeAll(all, routelog, apache), err
 }
 
-func (f *failover) rounds(cmd *cobra.Command, r faultRows, prepare preparer, fault outage.Fault, ownDisk bool) (runs []figures, err error) {
+func (f *failover) rounds(
+	cmd *cobra.Command, r faultRows, prepare preparer, fault outage.Fault, ownDisk bool,
+) (runs []figures, err error) {
 	err = f.withRig(cmd.Context(), prepare, ownDisk, func(rig *outage.Rig, _ *subject.Server) error {
 		for point := range f.points {
 			// The extra second over all points spreads them over the probes' cycle too.
@@ -108,7 +110,8 @@ func (f *failover) rounds(cmd *cobra.Command, r faultRows, prepare preparer, fau
 				return err
 			}
 			runs = append(runs, r.figures(round))
-			progress(cmd, "%s: %.1f s; sends failed for %.1f s", r.toRoute.Work, round.ToRoute.Seconds(), runs[point][r.stock])
+			progress(cmd, "%s: %.1f s; sends failed for %.1f s",
+				r.toRoute.Work, round.ToRoute.Seconds(), runs[point][r.stock])
 			for _, line := range round.Rebalances {
 				progress(cmd, "the consumer %s", line)
 			}
@@ -120,7 +123,8 @@ func (f *failover) rounds(cmd *cobra.Command, r faultRows, prepare preparer, fau
 
 func (f *failover) cut(cmd *cobra.Command) ([]result, error) {
 	changes := &row{Work: "cut off from every broker's port: route changes", Unit: "count", Limit: new(0.0)}
-	told := &row{Work: "the same: `doctor` blames the node's own network", Unit: "findings", Limit: new(1.0), More: true}
+	told := &row{Work: "the same: `doctor` blames the node's own network", Unit: "findings",
+		Limit: new(1.0), More: true}
 	out := figures{}
 	err := f.withRig(cmd.Context(), f.routelog, false, func(rig *outage.Rig, s *subject.Server) error {
 		count, err := rig.CutOff(cmd.Context(), func() error {
@@ -142,8 +146,10 @@ func (f *failover) soak(cmd *cobra.Command) ([]result, error) {
 		if err != nil {
 			return err
 		}
-		suspicions.Work = fmt.Sprintf("suspicions in %s min at the brokers' limit (%s sends taken, %s turned away; %d broker pauses, %d of ours)",
-			number(f.length.Minutes()), number(float64(soak.Taken)), number(float64(soak.TurnedAway)), soak.BrokerPauses, soak.NodePauses)
+		suspicions.Work = fmt.Sprintf("suspicions in %s min at the brokers' limit (%s sends taken, %s turned away; "+
+			"%d broker pauses, %d of ours)",
+			number(f.length.Minutes()), number(float64(soak.Taken)), number(float64(soak.TurnedAway)),
+			soak.BrokerPauses, soak.NodePauses)
 		events, err := s.Get(cmd.Context(), "/v1/events?kind=broker.suspected")
 		if out[suspicions] = float64(strings.Count(string(events), `"broker.suspected"`)); out[suspicions] > 0 {
 			progress(cmd, "%s", events)

@@ -16,15 +16,22 @@ import (
 const fleetSize = 3
 
 var (
-	rowPeerTraffic = &row{Name: "peer-traffic", Work: "Equal nodes: bytes between two of them, both ways", Unit: "KB/s", Limit: new(10.0)}
-	rowPeerCPU     = &row{Name: "peer-cpu", Work: "Equal nodes: CPU of the whole process", Unit: "% of a core", Limit: new(1.0)}
-	rowPeerEvents  = &row{Name: "peer-events", Work: "Equal nodes: events recorded", Unit: "events", Limit: new(0.0)}
-	rowBorrow      = &row{Name: "borrow", Work: "A broker reaches one node: until every node routes it", Unit: "ms", Limit: new(3000.0)}
-	rowFollowTopic = &row{Name: "follow-topic", Work: "It gains a topic: until the borrowers follow", Unit: "ms", Limit: new(2000.0)}
+	rowPeerTraffic = &row{Name: "peer-traffic", Work: "Equal nodes: bytes between two of them, both ways",
+		Unit: "KB/s", Limit: new(10.0)}
+	rowPeerCPU = &row{Name: "peer-cpu", Work: "Equal nodes: CPU of the whole process", Unit: "% of a core",
+		Limit: new(1.0)}
+	rowPeerEvents = &row{Name: "peer-events", Work: "Equal nodes: events recorded", Unit: "events", Limit: new(0.0)}
+	rowBorrow     = &row{Name: "borrow", Work: "A broker reaches one node: until every node routes it", Unit: "ms",
+		Limit: new(3000.0)}
+	rowFollowTopic = &row{Name: "follow-topic", Work: "It gains a topic: until the borrowers follow", Unit: "ms",
+		Limit: new(2000.0)}
 	rowFollowExit  = &row{Name: "follow-exit", Work: "It unregisters", Unit: "ms", Limit: new(2000.0)}
 	rowFollowDeath = &row{Name: "follow-death", Work: "It dies", Unit: "ms", Limit: new(2000.0)}
-	rowDropped     = &row{Name: "dropped", Work: "It has reached all, its packets to two are dropped, and it gains a topic", Unit: "ms", Limit: new(3000.0)}
-	rowBorrowAll   = &row{Name: "borrow-all", Work: "Every broker reaches only one node: until every node routes them", Unit: "ms"}
+	rowDropped     = &row{Name: "dropped",
+		Work: "It has reached all, its packets to two are dropped, and it gains a " +
+			"topic", Unit: "ms", Limit: new(3000.0)}
+	rowBorrowAll = &row{Name: "borrow-all",
+		Work: "Every broker reaches only one node: until every node routes them", Unit: "ms"}
 
 	fleetRows = []*row{
 		rowPeerTraffic, rowPeerCPU, rowPeerEvents,
@@ -111,7 +118,8 @@ func (f *fleet) measure(cmd *cobra.Command) (err error) {
 	for _, row := range fleetRows {
 		results = append(results, judge(row, runs, nil))
 	}
-	note := fmt.Sprintf("Three nodes, %d groups and %d topics, on %s.", f.shape.Groups, f.shape.Topics, subject.Machine())
+	note := fmt.Sprintf("Three nodes, %d groups and %d topics, on %s.",
+		f.shape.Groups, f.shape.Topics, subject.Machine())
 	return resultReport(results, results, "", note).publish(cmd, f.common)
 }
 

@@ -99,7 +99,8 @@ of the event log.`,
 	flags := cmd.Flags()
 	flags.IntVar(&g.base.Groups, "groups", 50, "groups at the base size")
 	flags.IntVar(&g.base.Topics, "topics", 5000, "topics at the base size")
-	flags.Int64Var(&g.base.Heartbeats, "heartbeats", 200_000, "heartbeats in the event log at the base size; a tenth for unlike and sparse")
+	flags.Int64Var(&g.base.Heartbeats, "heartbeats", 200_000,
+		"heartbeats in the event log at the base size; a tenth for unlike and sparse")
 	flags.DurationVar(&g.duration, "duration", 2*time.Second, "about how long each cost is measured")
 	return cmd
 }
@@ -142,7 +143,8 @@ func growthReport(sizes []size) report[[]size] {
 		z.judge(base)
 		r.missed = r.missed || !z.Flat
 		line := []string{z.Mix.String(), z.Name}
-		for _, value := range append([]float64{float64(z.Groups), float64(z.Topics), float64(z.Heartbeats)}, z.costs()...) {
+		counts := []float64{float64(z.Groups), float64(z.Topics), float64(z.Heartbeats)}
+		for _, value := range append(counts, z.costs()...) {
 			line = append(line, number(value))
 		}
 		flat := yesNo(&z.Flat)

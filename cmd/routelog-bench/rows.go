@@ -72,29 +72,43 @@ var (
 	rowFull     = &row{Name: "full-memory", Work: "Resident memory, a million entries", Unit: "MiB", Factor: 3}
 	rowRecovery = &row{Name: "recovery", Work: "kill -9 to whole routes", Unit: "ms", Factor: 10}
 
-	rowUnlikeLookups   = &row{Name: "unlike-lookups", Work: "Unlike: lookups, one at a time", Unit: "per CPU-s", More: true, Factor: 3}
-	rowUnlikePipelined = &row{Name: "unlike-pipelined", Work: "Unlike: lookups, 16 a write", Unit: "per CPU-s", More: true, Factor: 5}
-	rowUnlikeMemory    = &row{Name: "unlike-memory", Work: "Unlike: resident memory", Unit: "MiB", Factor: 3}
-	rowUnlikeRecovery  = &row{Name: "unlike-recovery", Work: "Unlike: kill -9 to whole routes", Unit: "ms", Factor: 10}
-	rowRackDrop        = &row{Name: "rack-drop", Work: "Unlike: 50 brokers fail, until routes show it", Unit: "ms", Factor: 2}
-	rowRackReturn      = &row{Name: "rack-return", Work: "Unlike: those 50 register at once", Unit: "ms", Factor: 2}
-	rowRackCPU         = &row{Name: "rack-cpu", Work: "Unlike: CPU for both", Unit: "ms", Factor: 2}
-	rowRackPeak        = &row{Name: "rack-peak", Work: "Unlike: peak memory in both", Unit: "MiB", Factor: 3}
-	rowRackLimited     = &row{Name: "rack-limited", Work: "Unlike: both under a data limit of 400 MiB", Unit: "crashes", Limit: new(0.0)}
+	rowUnlikeLookups = &row{Name: "unlike-lookups", Work: "Unlike: lookups, one at a time", Unit: "per CPU-s",
+		More: true, Factor: 3}
+	rowUnlikePipelined = &row{Name: "unlike-pipelined", Work: "Unlike: lookups, 16 a write", Unit: "per CPU-s",
+		More: true, Factor: 5}
+	rowUnlikeMemory   = &row{Name: "unlike-memory", Work: "Unlike: resident memory", Unit: "MiB", Factor: 3}
+	rowUnlikeRecovery = &row{Name: "unlike-recovery", Work: "Unlike: kill -9 to whole routes", Unit: "ms", Factor: 10}
+	rowRackDrop       = &row{Name: "rack-drop", Work: "Unlike: 50 brokers fail, until routes show it", Unit: "ms",
+		Factor: 2}
+	rowRackReturn  = &row{Name: "rack-return", Work: "Unlike: those 50 register at once", Unit: "ms", Factor: 2}
+	rowRackCPU     = &row{Name: "rack-cpu", Work: "Unlike: CPU for both", Unit: "ms", Factor: 2}
+	rowRackPeak    = &row{Name: "rack-peak", Work: "Unlike: peak memory in both", Unit: "MiB", Factor: 3}
+	rowRackLimited = &row{Name: "rack-limited", Work: "Unlike: both under a data limit of 400 MiB",
+		Unit: "crashes", Limit: new(0.0)}
 
 	rowSparseLoad      = &row{Name: "sparse-load", Work: "Sparse: CPU to load an empty node", Unit: "ms", Factor: 2}
-	rowSparsePipelined = &row{Name: "sparse-pipelined", Work: "Sparse: lookups, 16 a write", Unit: "per CPU-s", More: true, Factor: 5}
-	rowSparsePeak      = &row{Name: "sparse-peak", Work: "Sparse: peak memory", Unit: "MiB", Factor: 3}
-	rowTemplate        = &row{Name: "sparse-template", Work: "Sparse: CPU for a byte of TBW102's route", Unit: "x others", Limit: new(1.0)}
-	rowTopicsMissed    = &row{Name: "topics-missed", Work: "Sparse: 200 new topics a second, not made", Unit: "topics", Limit: new(0.0)}
-	rowTopicsLatency   = &row{Name: "topics-p99", Work: "Sparse: 200 new topics a second, p99", Unit: "ms", Limit: new(100.0)}
-	rowStormExpired    = &row{Name: "storm-expired", Work: "Sparse: 300 resets, healthy brokers lost", Unit: "brokers", Limit: new(0.0)}
-	rowStormRouted     = &row{Name: "storm-routed", Work: "Sparse: 300 resets, until all are routed", Unit: "ms", Limit: new(10_000.0)}
+	rowSparsePipelined = &row{Name: "sparse-pipelined", Work: "Sparse: lookups, 16 a write", Unit: "per CPU-s",
+		More: true, Factor: 5}
+	rowSparsePeak = &row{Name: "sparse-peak", Work: "Sparse: peak memory", Unit: "MiB", Factor: 3}
+	rowTemplate   = &row{Name: "sparse-template", Work: "Sparse: CPU for a byte of TBW102's route",
+		Unit: "x others", Limit: new(1.0)}
+	rowTopicsMissed = &row{Name: "topics-missed", Work: "Sparse: 200 new topics a second, not made",
+		Unit: "topics", Limit: new(0.0)}
+	rowTopicsLatency = &row{Name: "topics-p99", Work: "Sparse: 200 new topics a second, p99", Unit: "ms",
+		Limit: new(100.0)}
+	rowStormExpired = &row{Name: "storm-expired", Work: "Sparse: 300 resets, healthy brokers lost",
+		Unit: "brokers", Limit: new(0.0)}
+	rowStormRouted = &row{Name: "storm-routed", Work: "Sparse: 300 resets, until all are routed", Unit: "ms",
+		Limit: new(10_000.0)}
 
-	rowHeartbeats        = &row{Name: "heartbeats", Work: "Durable heartbeats", Unit: "per s", More: true, Limit: new(30_000.0)}
-	rowHeartbeatBytes    = &row{Name: "heartbeat-bytes", Work: "Event log for a heartbeat", Unit: "bytes", Limit: new(200.0)}
-	rowRegistrationBytes = &row{Name: "registration-bytes", Work: "Event log for an unchanged registration", Unit: "bytes", Limit: new(200.0)}
-	rowDeviceBytes       = &row{Name: "device-bytes", Work: "Disk writes for 200 heartbeats a second", Unit: "GB a day", Limit: new(20.0)}
+	rowHeartbeats = &row{Name: "heartbeats", Work: "Durable heartbeats", Unit: "per s",
+		More: true, Limit: new(30_000.0)}
+	rowHeartbeatBytes = &row{Name: "heartbeat-bytes", Work: "Event log for a heartbeat", Unit: "bytes",
+		Limit: new(200.0)}
+	rowRegistrationBytes = &row{Name: "registration-bytes", Work: "Event log for an unchanged registration",
+		Unit: "bytes", Limit: new(200.0)}
+	rowDeviceBytes = &row{Name: "device-bytes", Work: "Disk writes for 200 heartbeats a second",
+		Unit: "GB a day", Limit: new(20.0)}
 )
 
 // The rows of a family share one process.

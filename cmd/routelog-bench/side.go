@@ -10,11 +10,12 @@ import (
 
 // side is one of the two servers.
 type side struct {
-	name     string
-	prepare  func(heap ...string) (*subject.Server, error) // routelog ignores Java's heap flags
-	warm     time.Duration                                 // before the serving rows
-	java     bool                                          // it is warmed for every row, and is given only the rows that compare
-	profiles string                                        // the folder for them; empty: none
+	name    string
+	prepare func(heap ...string) (*subject.Server, error) // routelog ignores Java's heap flags
+	warm    time.Duration                                 // before the serving rows
+	// It is warmed for every row, and is given only the rows that compare.
+	java     bool
+	profiles string // the folder for them; empty: none
 	runs     []figures
 }
 

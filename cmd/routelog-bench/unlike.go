@@ -112,7 +112,8 @@ func (t trial) racks(ctx context.Context, c *load.Cluster) error {
 	})
 }
 
-// rack is one round of racks. Each step starts on an idle server, and its CPU is counted until the server is idle again.
+// rack is one round of racks. Each step starts on an idle server, and its CPU is counted until the server is idle
+// again.
 func (t trial) rack(ctx context.Context, c *load.Cluster) (figures, error) {
 	if !t.side.java {
 		// For a second after an answer that was late, routelog takes a close for its own fault.

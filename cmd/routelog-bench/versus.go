@@ -48,7 +48,8 @@ With --doc FILE.md it also draws the chart, in FILE.svg.`,
 	flags.DurationVar(&v.duration, "duration", defaultDuration, "about how long a row is measured in each run")
 	flags.StringVar(&v.jars, "jars", "", "the `folder` of Apache's jars (default: fetched once into the user's cache)")
 	flags.StringVar(&v.profiles, "profiles", "", "save routelog's CPU or heap profile for each row in this `folder`")
-	flags.BoolVar(&v.noClients, "no-clients", false, "start routelog with --no-clients; the command 'clients' measures both ways side by side")
+	flags.BoolVar(&v.noClients, "no-clients", false,
+		"start routelog with --no-clients; the command 'clients' measures both ways side by side")
 	return cmd
 }
 
@@ -132,7 +133,8 @@ func (v *versus) report(cmd *cobra.Command, results []result) error {
 	note := fmt.Sprintf("Median (lowest to highest) of %s on %s.", english.Plural(v.runs, "run", ""), machine)
 	err := resultReport(results, data{Machine: machine, Rows: results}, apacheTitle, note).publish(cmd, v.common)
 	if v.doc != "" {
-		err = errors.Join(err, os.WriteFile(strings.TrimSuffix(v.doc, filepath.Ext(v.doc))+".svg", chart(results), 0o644))
+		file := strings.TrimSuffix(v.doc, filepath.Ext(v.doc)) + ".svg"
+		err = errors.Join(err, os.WriteFile(file, chart(results), 0o644))
 	}
 	return err
 }

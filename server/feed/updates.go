@@ -99,7 +99,8 @@ func (c *comparison) sameBrokers(p groupView) bool {
 	}
 	same, ok := c.same[p]
 	if !ok {
-		same = reflect.DeepEqual(x.shown(p.promoted), y.shown(p.promoted)) && reflect.DeepEqual(x.FilterServers, y.FilterServers)
+		same = reflect.DeepEqual(x.shown(p.promoted), y.shown(p.promoted)) &&
+			reflect.DeepEqual(x.FilterServers, y.FilterServers)
 		c.same[p] = same
 	}
 	return same

@@ -19,7 +19,8 @@ var assets embed.FS
 // policy lets the page load only its own files and talk only to its own server. With Trusted Types
 // required and no policy allowed, the browser refuses every way of turning a string into markup.
 const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
-	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
+	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; " +
+	"trusted-types 'none'"
 
 // contentTypes stands in for package mime, whose answers depend on the host: a browser refuses a
 // module that is served as text/plain.

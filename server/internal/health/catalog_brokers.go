@@ -7,8 +7,8 @@ var awayCodes = []description{
 		Severities: []Severity{Critical},
 		Meaning:    "The node has no broker.",
 		Cost:       "No topic has a route, so new clients of this node can neither send nor consume.",
-		Remedy: "Start the brokers, and check that their namesrvAddr names this node. A broker registers within 30 s. If " +
-			"TLS or a limit stops a broker before it can register, the process log says so.",
+		Remedy: "Start the brokers, and check that their namesrvAddr names this node. A broker registers within 30 " +
+			"s. If TLS or a limit stops a broker before it can register, the process log says so.",
 		Commands: []string{"routelog events --last 10 --kind request.refused"},
 	},
 	{
@@ -31,8 +31,8 @@ var awayCodes = []description{
 	{
 		Code:       TopicUnwritable,
 		Severities: []Severity{Critical, Warning, Info},
-		Meaning: "A topic lost its last writable queue. It is critical after the loss of a master, and info after a drain, a wipe or " +
-			"a clean stop. It is a warning if the node does not know why the master is missing.",
+		Meaning: "A topic lost its last writable queue. It is critical after the loss of a master, and info after a " +
+			"drain, a wipe or a clean stop. It is a warning if the node does not know why the master is missing.",
 		Cost:     "Every send to the topic fails.",
 		Remedy:   "Start the master or give back its write permission, or create the topic on another master.",
 		Commands: []string{"routelog explain TOPIC"},
@@ -42,8 +42,8 @@ var awayCodes = []description{
 		Severities: []Severity{Warning, Info},
 		Meaning:    "A group has only slaves. It is info if the master unregistered.",
 		Cost:       "Producers skip the group. Ordered consumers cannot lock its queues.",
-		Remedy: "Start the master, which is the broker with brokerId=0. In a DLedger or controller group, find out why no " +
-			"master is elected.",
+		Remedy: "Start the master, which is the broker with brokerId=0. In a DLedger or controller group, " +
+			"find out why no master is elected.",
 		Commands: []string{"routelog events --last 10 --broker NAME"},
 	},
 	{
@@ -51,8 +51,9 @@ var awayCodes = []description{
 		Severities: []Severity{Warning},
 		Meaning:    "A routed broker has been silent for half of its lease, or for 5 min.",
 		Cost:       "If the broker is frozen or cut off, sends to it fail until its lease ends.",
-		Remedy:     "Check the broker's process and its network. To keep producers away from its group meanwhile, drain it.",
-		Commands:   []string{drainCommand},
+		Remedy: "Check the broker's process and its network. To keep producers away from its group meanwhile, " +
+			"drain it.",
+		Commands: []string{drainCommand},
 	},
 	{
 		Code:       Flapping,

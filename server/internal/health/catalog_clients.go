@@ -19,7 +19,8 @@ var clientCodes = []description{
 			{
 				Name:   MissNamespace,
 				Clause: "the namespace differs",
-				Remedy: "Give the application the namespace that the topic has, or create the topic in the application's namespace.",
+				Remedy: "Give the application the namespace that the topic has, or create the topic in the " +
+					"application's namespace.",
 			},
 			{
 				Name:   MissDeleted,
@@ -42,7 +43,9 @@ var clientCodes = []description{
 		Code:       ClientsUnrecorded,
 		Severities: []Severity{Warning},
 		Meaning:    "The node cannot write its record of who asked for which topic.",
-		Cost:       "The answers of clients, misses and incidents will have a gap. Routes and the event log are not affected.",
-		Remedy:     "Correct what the error names, such as a full disk. You may delete the folder named clients in the data directory.",
+		Cost: "The answers of clients, misses and incidents will have a gap. " +
+			"Routes and the event log are not affected.",
+		Remedy: "Correct what the error names, such as a full disk. " +
+			"You may delete the folder named clients in the data directory.",
 	},
 }

@@ -13,18 +13,20 @@ var failoverCodes = []description{
 		Severities: []Severity{Critical},
 		Meaning: "A master is suspect, and some of its topics stay writable: they have no other broker, may be " +
 			"ordered, or are exempt.",
-		Cost: "While the broker hangs, those sends fail or wait. For an ordered topic, that is each key that maps to this broker.",
-		Remedy: "Repair or restart the broker. Create a topic that has no other broker on a second broker. If sharding keys " +
-			"may move, drain the broker.",
+		Cost: "While the broker hangs, those sends fail or wait. For an ordered topic, " +
+			"that is each key that maps to this broker.",
+		Remedy: "Repair or restart the broker. Create a topic that has no other broker on a second broker. " +
+			"If sharding keys may move, drain the broker.",
 		Commands: []string{drainCommand},
 	},
 	{
 		Code:       Suspect,
 		Severities: []Severity{Warning},
 		Meaning:    "A master that answered probes has given no good answer for --suspect-after.",
-		Cost:       "Producers skip the group after their next poll. Consumers cannot read its messages while it hangs.",
-		Remedy: "Check the broker's process, its disk and its network. Suspicion ends by itself when the broker answers " +
-			"again. To keep the broker out of writes until you have checked it, drain it.",
+		Cost: "Producers skip the group after their next poll. " +
+			"Consumers cannot read its messages while it hangs.",
+		Remedy: "Check the broker's process, its disk and its network. Suspicion ends by itself when the broker " +
+			"answers again. To keep the broker out of writes until you have checked it, drain it.",
 		Commands: []string{drainCommand},
 	},
 	{
@@ -33,8 +35,8 @@ var failoverCodes = []description{
 		Meaning: "More than half of a cluster's masters fail their probes, and no peer confirms it. No route " +
 			"changes.",
 		Cost: "This node takes no master of the cluster out of writes, even one that really hangs.",
-		Remedy: "Check the network and the firewall from this node to the brokers' ports. If the brokers enforce TLS, give " +
-			"--probe-tls. With --peers, the nodes find out by themselves whether the brokers are at fault.",
+		Remedy: "Check the network and the firewall from this node to the brokers' ports. If the brokers enforce " +
+			"TLS, give --probe-tls. With --peers, the nodes find out by themselves whether the brokers are at fault.",
 	},
 	{
 		Code:       Unprobed,
@@ -46,17 +48,20 @@ var failoverCodes = []description{
 			{
 				Name:   string(probe.Forbidden),
 				Clause: "this node may not dial its address",
-				Remedy: "If the address is right, add its network to --probe-networks. Otherwise correct the broker's brokerIP1.",
+				Remedy: "If the address is right, add its network to --probe-networks. " +
+					"Otherwise correct the broker's brokerIP1.",
 			},
 			{
 				Name:   string(probe.Denied),
 				Clause: "its ACL refuses the probes",
-				Remedy: "Give this node an account that the broker knows, with --probe-access-key and ROUTELOG_PROBE_SECRET_KEY.",
+				Remedy: "Give this node an account that the broker knows, with --probe-access-key and " +
+					"ROUTELOG_PROBE_SECRET_KEY.",
 			},
 			{
 				Name:   string(probe.HangsUp),
 				Clause: "it hangs up on every probe",
-				Remedy: "If the broker enforces TLS, give --probe-tls or --probe-tls-ca. If it has TLS disabled, leave those flags out.",
+				Remedy: "If the broker enforces TLS, give --probe-tls or --probe-tls-ca. If it has TLS disabled, " +
+					"leave those flags out.",
 			},
 			{
 				Name:   string(probe.NeverAnswered),
@@ -97,17 +102,19 @@ var failoverCodes = []description{
 	{
 		Code:       Wiped,
 		Severities: []Severity{Info},
-		Meaning:    "An operator wiped a group's write permission with mqadmin. Unlike a drain, a wipe can end by itself.",
-		Cost:       "Producers skip the group. Consumers still read it.",
-		Remedy:     "When the work on the broker is done, give the permission back.",
-		Commands:   []string{`mqadmin addWritePerm -n "$NAMESRV_ADDR" -b NAME`},
+		Meaning: "An operator wiped a group's write permission with mqadmin. Unlike a drain, " +
+			"a wipe can end by itself.",
+		Cost:     "Producers skip the group. Consumers still read it.",
+		Remedy:   "When the work on the broker is done, give the permission back.",
+		Commands: []string{`mqadmin addWritePerm -n "$NAMESRV_ADDR" -b NAME`},
 	},
 	{
 		Code:       WipeLifted,
 		Severities: []Severity{Info},
-		Meaning:    "A registration undid a wipe in the last 10 min, as after a restart of the master or a change of a topic.",
-		Cost:       "The broker takes messages again, though nobody gave the permission back.",
-		Remedy:     "Nothing, if the work on the broker is done. Otherwise drain it: no registration undoes a drain.",
-		Commands:   []string{drainCommand},
+		Meaning: "A registration undid a wipe in the last 10 min, as after a restart of the master or a change " +
+			"of a topic.",
+		Cost:     "The broker takes messages again, though nobody gave the permission back.",
+		Remedy:   "Nothing, if the work on the broker is done. Otherwise drain it: no registration undoes a drain.",
+		Commands: []string{drainCommand},
 	},
 }

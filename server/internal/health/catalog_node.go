@@ -5,15 +5,17 @@ var nodeCodes = []description{
 		Code:       NotRecording,
 		Heading:    "The node",
 		Severities: []Severity{Critical, Warning},
-		Meaning:    "Events do not reach the disk. It is a warning for a past moment of which the event log has no record.",
-		Cost:       "Routes still follow the brokers. Admin writes are refused, and history may have a gap.",
-		Remedy:     "Free space on the data directory's disk, or repair the disk. The node then records again by itself.",
+		Meaning: "Events do not reach the disk. " +
+			"It is a warning for a past moment of which the event log has no record.",
+		Cost: "Routes still follow the brokers. Admin writes are refused, and history may have a gap.",
+		Remedy: "Free space on the data directory's disk, or repair the disk. " +
+			"The node then records again by itself.",
 	},
 	{
 		Code:       NodeDown,
 		Severities: []Severity{Warning, Info},
-		Meaning: "At that moment the node had crashed, had been stopped, or was paused. A clean stop is info. Only a past " +
-			"moment or a data directory has this finding.",
+		Meaning: "At that moment the node had crashed, had been stopped, or was paused. A clean stop is info. " +
+			"Only a past moment or a data directory has this finding.",
 		Cost:   "Clients had to ask another NameServer.",
 		Remedy: "Ask another node what clients were told at that time.",
 	},
@@ -52,8 +54,8 @@ var nodeCodes = []description{
 		Severities: []Severity{Warning},
 		Meaning:    "The event log was damaged at a start. The node moved it aside and began a new one.",
 		Cost:       "This node's history begins at that start. The earlier history is only in that directory.",
-		Remedy: "Check the disk. Read the earlier history with this command. To clear the finding, move the directory out " +
-			"of the data directory, to where you keep backups.",
+		Remedy: "Check the disk. Read the earlier history with this command. To clear the finding, " +
+			"move the directory out of the data directory, to where you keep backups.",
 		Commands: []string{"routelog events --data-dir DIR"},
 	},
 	{
@@ -69,8 +71,8 @@ var nodeCodes = []description{
 		Severities: []Severity{Warning},
 		Meaning:    "Snapshots or retention fail.",
 		Cost:       "The data directory keeps growing, and the next start is slower.",
-		Remedy: "Correct what the error names, such as a full disk or an --archive-dir that cannot be written. The node " +
-			"tries again by itself.",
+		Remedy: "Correct what the error names, such as a full disk or an --archive-dir that cannot be written. " +
+			"The node tries again by itself.",
 	},
 	{
 		Code:       HistoryShort,
@@ -87,8 +89,8 @@ var nodeCodes = []description{
 		Severities: []Severity{Warning},
 		Meaning:    "The node could not read back its recent events, or there were too many.",
 		Cost:       "A broker that was lost before that time is not reported.",
-		Remedy: "Compare 'routelog brokers' with the brokers that should be there. If the text gives an error, check the " +
-			"event log, and restart the node when the disk is well.",
+		Remedy: "Compare 'routelog brokers' with the brokers that should be there. If the text gives an error, " +
+			"check the event log, and restart the node when the disk is well.",
 		Commands: []string{"routelog verify"},
 	},
 	{
@@ -96,6 +98,7 @@ var nodeCodes = []description{
 		Severities: []Severity{Warning, Info},
 		Meaning:    "The clock jumped by 5 s or more. It is a warning for an hour, or until a restart.",
 		Cost:       "Times in history may be wrong around the jump. Routes and leases are not affected.",
-		Remedy:     "Check the host's time service. To look at that stretch of history, give event numbers and not times.",
+		Remedy: "Check the host's time service. To look at that stretch of history, " +
+			"give event numbers and not times.",
 	},
 }

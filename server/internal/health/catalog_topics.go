@@ -5,21 +5,22 @@ var topicCodes = []description{
 		Code:       BadOrderConfig,
 		Heading:    "Topics",
 		Severities: []Severity{Critical, Info},
-		Meaning: "A topic's ORDER_TOPIC_CONFIG is malformed, or names a broker or queues that the route cannot serve. It is " +
-			"info while orderMessageEnable is false, and for 15 min after a named master unregistered.",
-		Cost: "Java producers take their queues from this value and not from the route, so sends fail or are not consumed.",
-		Remedy: "Start the missing broker, or correct the value. A change of the queues moves sharding keys. This command " +
-			"names the queues that the route has now.",
+		Meaning: "A topic's ORDER_TOPIC_CONFIG is malformed, or names a broker or queues that the route cannot " +
+			"serve. It is info while orderMessageEnable is false, and for 15 min after a named master unregistered.",
+		Cost: "Java producers take their queues from this value and not from the route, " +
+			"so sends fail or are not consumed.",
+		Remedy: "Start the missing broker, or correct the value. A change of the queues moves sharding keys. " +
+			"This command names the queues that the route has now.",
 		Commands: []string{`mqadmin updateOrderConf -n "$NAMESRV_ADDR" -m put -t TOPIC -v VALUE`},
 	},
 	{
 		Code:       BadStaticTopic,
 		Severities: []Severity{Critical, Warning, Info},
-		Meaning: "A static topic's mappings contradict each other or the route, which is a warning. Or a logical queue has " +
-			"no broker, which is critical, or info for 15 min after a group unregistered.",
+		Meaning: "A static topic's mappings contradict each other or the route, which is a warning. " +
+			"Or a logical queue has no broker, which is critical, or info for 15 min after a group unregistered.",
 		Cost: "Clients cannot reach some logical queues, or look for them on the wrong broker.",
-		Remedy: "Start any missing broker. If a remapping was broken off, run it again with the mapping file that it saved " +
-			"(-mf).",
+		Remedy: "Start any missing broker. " +
+			"If a remapping was broken off, run it again with the mapping file that it saved (-mf).",
 		Commands: []string{"routelog route TOPIC --json"},
 	},
 	{
@@ -28,9 +29,9 @@ var topicCodes = []description{
 		Meaning: "A group has stopped registering a topic that is still routed to it, as when deleteTopic works on " +
 			"the brokers and is refused here.",
 		Cost: "Sends to that group fail, unless the broker creates the topic again by itself.",
-		Remedy: "If no broker of the cluster has the topic any more, delete it here too, as a caller that --allow-admin allows. If " +
-			"other groups still have it, create it on this group again, or wait for the sweep after the broker's " +
-			"next restart.",
+		Remedy: "If no broker of the cluster has the topic any more, delete it here too, as a caller that " +
+			"--allow-admin allows. If other groups still have it, create it on this group again, " +
+			"or wait for the sweep after the broker's next restart.",
 		Commands: []string{
 			`mqadmin deleteTopic -n "$NAMESRV_ADDR" -c CLUSTER -t TOPIC`,
 			`mqadmin updateTopic -n "$NAMESRV_ADDR" -b ADDRESS -t TOPIC -r QUEUES -w QUEUES -p 6`,
@@ -41,17 +42,18 @@ var topicCodes = []description{
 		Severities: []Severity{Warning, Info},
 		Meaning:    "A topic has more write queues than read queues on a group, or is write-only there.",
 		Cost:       "Sends succeed, and no consumer sees those messages.",
-		Remedy: "Make every write queue readable, on each group that the text counts. If the broker's brokerPermission is " +
-			"2, set it to 6. For an ordered topic, add -o true to the command.",
+		Remedy: "Make every write queue readable, on each group that the text counts. If the broker's " +
+			"brokerPermission is 2, set it to 6. For an ordered topic, add -o true to the command.",
 		Commands: []string{`mqadmin updateTopic -n "$NAMESRV_ADDR" -b ADDRESS -t TOPIC -r QUEUES -w QUEUES -p 6`},
 	},
 	{
 		Code:       BadQueues,
 		Severities: []Severity{Warning, Info},
-		Meaning:    "A topic has no queue on a group, a negative number of queues or over 65,536, or a perm outside 0 to 15.",
-		Cost:       "Clients find no usable queue there, or run out of memory.",
-		Remedy:     "Set the queues and the perm again.",
-		Commands:   []string{`mqadmin updateTopic -n "$NAMESRV_ADDR" -b ADDRESS -t TOPIC -r QUEUES -w QUEUES -p 6`},
+		Meaning: "A topic has no queue on a group, a negative number of queues or over 65,536, " +
+			"or a perm outside 0 to 15.",
+		Cost:     "Clients find no usable queue there, or run out of memory.",
+		Remedy:   "Set the queues and the perm again.",
+		Commands: []string{`mqadmin updateTopic -n "$NAMESRV_ADDR" -b ADDRESS -t TOPIC -r QUEUES -w QUEUES -p 6`},
 	},
 	{
 		Code:       BadTopicName,
@@ -72,20 +74,20 @@ var topicCodes = []description{
 	{
 		Code:       TopicLeftOut,
 		Severities: []Severity{Warning},
-		Meaning: "A registration in the last 75 s had a topic or a static mapping that the node cannot use, such as a name " +
-			"of over 1,024 bytes. The node took the rest.",
+		Meaning: "A registration in the last 75 s had a topic or a static mapping that the node cannot use, " +
+			"such as a name of over 1,024 bytes. The node took the rest.",
 		Cost: "Clients get no route to that broker for the topic, or get one without the mapping.",
-		Remedy: "Delete the topic, or correct what the text names. If mqadmin refuses the name, stop the broker, and edit " +
-			"config/topics.json in its store.",
+		Remedy: "Delete the topic, or correct what the text names. If mqadmin refuses the name, stop the broker, " +
+			"and edit config/topics.json in its store.",
 	},
 	{
 		Code:       OverLimit,
 		Severities: []Severity{Critical},
-		Meaning: "A registration in the last 75 s was over a limit on topics, mappings or filter servers. The broker keeps " +
-			"its lease and the topics that the node has.",
+		Meaning: "A registration in the last 75 s was over a limit on topics, mappings or filter servers. " +
+			"The broker keeps its lease and the topics that the node has.",
 		Cost: "Its new topics get no route. At a limit for all brokers, neither do those of the others.",
-		Remedy: "Find what keeps creating topics, and stop it: often it is autoCreateTopicEnable, or consumer groups with " +
-			"ever new names. Then delete the topics that nobody needs.",
+		Remedy: "Find what keeps creating topics, and stop it: often it is autoCreateTopicEnable, " +
+			"or consumer groups with ever new names. Then delete the topics that nobody needs.",
 		Commands: []string{"routelog brokers"},
 	},
 	{

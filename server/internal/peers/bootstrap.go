@@ -35,7 +35,8 @@ func Bootstrap(ctx context.Context, cfg Config) (projections.Adopt, error) {
 		}
 		err := r.readWhole(ctx)
 		if err == nil {
-			return withSettings(projections.Adopt{Peer: r.node, Tables: r.tables(), Switches: r.toldSwitches()}, readers), nil
+			adopt := projections.Adopt{Peer: r.node, Tables: r.tables(), Switches: r.toldSwitches()}
+			return withSettings(adopt, readers), nil
 		}
 		causes = append(causes, fmt.Sprintf("%s: %v", r.node, err))
 	}
@@ -168,7 +169,12 @@ func (v *view) row(r *route, t *event.Tables, indexes map[entry]uint32) (row eve
 		if _, ok := indexes[e]; !ok {
 			indexes[e] = uint32(len(t.Entries))
 			writer := cmp.Or(g.addrs[event.MasterID], g.addrs[g.ids()[0]])
-			t.Entries = append(t.Entries, event.Entry{Group: e.group, Reported: e.queues, Perm: e.queues.Perm, Writer: writer})
+			t.Entries = append(t.Entries, event.Entry{
+				Group:    e.group,
+				Reported: e.queues,
+				Perm:     e.queues.Perm,
+				Writer:   writer,
+			})
 		}
 		row = append(row, indexes[e])
 	}

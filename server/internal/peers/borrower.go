@@ -25,7 +25,9 @@ type Borrower struct {
 }
 
 // NewBorrower returns a Borrower that reads a clock without the node's own pauses. apply fails only at a shutdown.
-func NewBorrower(local *Local, options loan.Options, now func() time.Duration, apply func(context.Context, []loan.Step) error) *Borrower {
+func NewBorrower(
+	local *Local, options loan.Options, now func() time.Duration, apply func(context.Context, []loan.Step) error,
+) *Borrower {
 	return &Borrower{
 		local:     local,
 		now:       now,

@@ -75,7 +75,14 @@ func (c comparison) noteIn(namespace string, k *kind, s sides) *disagreement {
 	}
 	cause := fmt.Sprintf("%s %q %q", k.name, namespace, s)
 	if c.byCause[cause] == nil {
-		c.byCause[cause] = &disagreement{kind: k, sides: s, groups: firstSeen{}, topics: firstSeen{}, keys: firstSeen{}, namespace: namespace}
+		c.byCause[cause] = &disagreement{
+			kind:      k,
+			sides:     s,
+			groups:    firstSeen{},
+			topics:    firstSeen{},
+			keys:      firstSeen{},
+			namespace: namespace,
+		}
 	}
 	return c.byCause[cause]
 }
@@ -98,7 +105,8 @@ func (c comparison) lasting(t time.Time) (found map[string]health.Difference, al
 	all = true
 	for cause, f := range c.byCause {
 		about := subjects{groups: f.groups.upTo(t), topics: f.topics.upTo(t), keys: f.keys.upTo(t)}
-		all = all && len(about.groups) == len(f.groups) && len(about.topics) == len(f.topics) && len(about.keys) == len(f.keys)
+		all = all && len(about.groups) == len(f.groups) && len(about.topics) == len(f.topics) &&
+			len(about.keys) == len(f.keys)
 		needed := map[subject][]string{ofTopics: about.topics, ofGroups: about.groups, ofKeys: about.keys}[f.kind.of]
 		if len(needed) > 0 {
 			found[cause] = c.describe(f, about)

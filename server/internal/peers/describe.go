@@ -58,7 +58,8 @@ func (c comparison) describe(f *disagreement, about subjects) health.Difference 
 	}
 }
 
-// costOf returns the kind that says what a disagreement costs. That may be less than the disagreement's own kind usually does.
+// costOf returns the kind that says what a disagreement costs. That may be less than the disagreement's own kind
+// usually does.
 func (c comparison) costOf(f *disagreement, about subjects) *kind {
 	switch {
 	case f.kind == suspicionDiffers && c.at.Sub(f.began) < youngSuspicion:

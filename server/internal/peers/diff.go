@@ -25,9 +25,14 @@ type differ struct {
 
 func diff(views []*view, fleet []string, at time.Time) comparison {
 	d := differ{
-		comparison: comparison{at: at, byCause: map[string]*disagreement{}, fleet: fleet, brokerNames: map[string]bool{}},
-		views:      views,
-		ofGroup:    map[string][]*disagreement{},
+		comparison: comparison{
+			at:          at,
+			byCause:     map[string]*disagreement{},
+			fleet:       fleet,
+			brokerNames: map[string]bool{},
+		},
+		views:   views,
+		ofGroup: map[string][]*disagreement{},
 	}
 	for name := range union(views, func(v *view) map[string]group { return v.groups }) {
 		d.group(name)
@@ -193,7 +198,9 @@ func (d *differ) entries(name string, holders []held) {
 		}
 		d.touch(d.note(k, s), name)
 	}
-	compare(countDiffers, func(e entry) string { return fmt.Sprintf("%d read, %d write", e.queues.Read, e.queues.Write) })
+	compare(countDiffers, func(e entry) string {
+		return fmt.Sprintf("%d read, %d write", e.queues.Read, e.queues.Write)
+	})
 	compare(flagDiffers, func(e entry) string { return strconv.Itoa(int(e.queues.SysFlag)) })
 	compare(mappingDiffers, func(e entry) string { return cmp.Or(e.mapping, none) })
 

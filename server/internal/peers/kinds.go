@@ -33,9 +33,10 @@ const (
 
 	reachEveryNode = "Let the broker reach every node: check its namesrvAddr, the network and --allow-brokers."
 	registerAgain  = "The broker's next registration should repair it. If it does not, update the topic on the broker."
-	replaceApache  = "Apache's order depends on which brokers came first and which have left. Restart the Apache node, or replace it."
-	setSwitch      = "Set one value on every node, and in each node's settings."
-	switchCommand  = "mqadmin updateNamesrvConfig -n {nodes} -k {key} -v VALUE"
+	replaceApache  = "Apache's order depends on which brokers came first and which have left. " +
+		"Restart the Apache node, or replace it."
+	setSwitch     = "Set one value on every node, and in each node's settings."
+	switchCommand = "mqadmin updateNamesrvConfig -n {nodes} -k {key} -v VALUE"
 )
 
 var (
@@ -54,10 +55,12 @@ var (
 		repair:  reachEveryNode + " Give each broker its own brokerName and brokerId.",
 	}
 	topicMissing = &kind{
-		name:     "topic",
-		summary:  "there is no route on {missing}",
-		effect:   "New producers and consumers that ask there find no route. Running ones keep the last route they saw.",
-		repair:   "If the topic was deleted, delete it on every node. If its brokers still have it, their next registration brings it back.",
+		name:    "topic",
+		summary: "there is no route on {missing}",
+		effect: "New producers and consumers that ask there find no route. " +
+			"Running ones keep the last route they saw.",
+		repair: "If the topic was deleted, delete it on every node. If its brokers still have it, " +
+			"their next registration brings it back.",
 		commands: []string{"mqadmin deleteTopic -n {nodes} -c CLUSTER -t {topic}"},
 	}
 	queuesMissing = &kind{
@@ -68,10 +71,11 @@ var (
 			"If it has the topic, update the topic on the broker.",
 	}
 	drainDiffers = &kind{
-		name:     "drain",
-		of:       ofGroups,
-		summary:  "{groups} {is} drained on only some nodes ({sides})",
-		effect:   "The drain does not hold: the other nodes send producers to the broker, now or when it next registers.",
+		name:    "drain",
+		of:      ofGroups,
+		summary: "{groups} {is} drained on only some nodes ({sides})",
+		effect: "The drain does not hold: the other nodes send producers to the broker, " +
+			"now or when it next registers.",
 		repair:   "Drain the broker on every node, or undrain it on every node.",
 		commands: []string{"routelog drain {group} --nodes {nodes}", "routelog undrain {group} --nodes {nodes}"},
 	}
@@ -83,17 +87,19 @@ var (
 			"If it is well, check the network from the nodes that suspect it.",
 	}
 	writeDiffers = &kind{
-		name:     "perm",
-		summary:  permSummary,
-		effect:   "Producers keep sending wherever their node shows a queue as writable, so a wipe does not hold.",
-		repair:   "Wipe the write permission on every node, or give every node the permissions that the broker reports.",
+		name:    "perm",
+		summary: permSummary,
+		effect:  "Producers keep sending wherever their node shows a queue as writable, so a wipe does not hold.",
+		repair: "Wipe the write permission on every node, or give every node the permissions that the broker " +
+			"reports.",
 		commands: []string{"mqadmin wipeWritePerm -n {nodes} -b {group}", "routelog undrain {group} --nodes {nodes}"},
 	}
 	readDiffers = &kind{
 		name:    "perm",
 		summary: permSummary,
 		effect:  "Clients leave out the queues that their node does not let them use. " + splitConsumers,
-		repair:  "addWritePerm makes every topic of a broker readable and writable. Update a topic on the broker, so that it registers its own permissions again.",
+		repair: "addWritePerm makes every topic of a broker readable and writable. Update a topic on the broker, " +
+			"so that it registers its own permissions again.",
 	}
 	countDiffers = &kind{
 		name:    "queue-count",
@@ -126,8 +132,9 @@ var (
 	queueOrder = &kind{
 		name:    "queue-order",
 		summary: "the order of queues differs ({sides})",
-		effect:  "Go producers pick a sharding key's broker by this order, so one key's messages go to different brokers.",
-		repair:  replaceApache,
+		effect: "Go producers pick a sharding key's broker by this order, so one key's messages go to different " +
+			"brokers.",
+		repair: replaceApache,
 	}
 	brokerOrder = &kind{
 		name:    "broker-order",
@@ -136,9 +143,10 @@ var (
 		repair:  replaceApache,
 	}
 	actingDiffers = &kind{
-		name:     "acting-master",
-		summary:  "routes show a different master for {groups} ({sides})",
-		effect:   "supportActingMaster differs. Only clients that are shown a master can query offsets and lock queues there.",
+		name:    "acting-master",
+		summary: "routes show a different master for {groups} ({sides})",
+		effect: "supportActingMaster differs. " +
+			"Only clients that are shown a master can query offsets and lock queues there.",
 		repair:   setSwitch,
 		commands: []string{"mqadmin updateNamesrvConfig -n {nodes} -k supportActingMaster -v VALUE"},
 	}
@@ -153,14 +161,16 @@ var (
 		name:    "group",
 		of:      ofGroups,
 		summary: "settings of {groups} differ ({sides})",
-		effect:  "Zone filtering, acting masters and mqadmin's commands for a whole cluster treat the group differently.",
-		repair:  "Give all brokers of the group the same cluster, zone and enableSlaveActingMaster.",
+		effect: "Zone filtering, acting masters and mqadmin's commands for a whole cluster treat the group " +
+			"differently.",
+		repair: "Give all brokers of the group the same cluster, zone and enableSlaveActingMaster.",
 	}
 	switchDiffers = &kind{
-		name:     "switch",
-		of:       ofKeys,
-		summary:  "a switch differs ({sides})",
-		effect:   "The nodes answer differently as soon as the switch applies, as when a master fails or a topic is ordered or deleted.",
+		name:    "switch",
+		of:      ofKeys,
+		summary: "a switch differs ({sides})",
+		effect: "The nodes answer differently as soon as the switch applies, as when a master fails or a topic is " +
+			"ordered or deleted.",
 		repair:   setSwitch,
 		commands: []string{switchCommand},
 	}
@@ -203,8 +213,9 @@ var (
 		commands: []string{switchCommand},
 	}
 	newSuspicion = &kind{
-		name:     "suspicion",
-		effect:   "The suspicion is a few seconds old. Each node probes by itself, so the others may follow in a moment.",
+		name: "suspicion",
+		effect: "The suspicion is a few seconds old. " +
+			"Each node probes by itself, so the others may follow in a moment.",
 		harmless: true,
 		repair:   "None is needed yet. Compare again in a few seconds.",
 	}

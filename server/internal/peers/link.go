@@ -120,7 +120,9 @@ func (l *link) exchange(ctx context.Context) (a answer, again bool, err error) {
 		q.About, asked = l.borrower.ask(l.addr)
 	}
 	l.idle = len(q.About) == 0
-	reply, err := withTimeout(ctx, l.cfg.Timeout, func(ctx context.Context) (*remoting.Frame, error) { return l.call(ctx, q) })
+	reply, err := withTimeout(ctx, l.cfg.Timeout, func(ctx context.Context) (*remoting.Frame, error) {
+		return l.call(ctx, q)
+	})
 	if err != nil {
 		l.hangUp()
 		return a, false, err
@@ -142,7 +144,8 @@ func (l *link) exchange(ctx context.Context) (a answer, again bool, err error) {
 		return a, false, errNoOtherNode
 	}
 	if l.borrower != nil {
-		again = l.borrower.hear(ctx, loan.Answer{Peer: l.addr, Asked: asked, Brokers: l.brokers.Held, Reports: a.Reports})
+		answer := loan.Answer{Peer: l.addr, Asked: asked, Brokers: l.brokers.Held, Reports: a.Reports}
+		again = l.borrower.hear(ctx, answer)
 	}
 	return a, again, nil
 }

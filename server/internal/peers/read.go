@@ -110,7 +110,9 @@ func withTimeout[T any](ctx context.Context, timeout time.Duration, call func(co
 }
 
 func (r *reader) do(ctx context.Context, req *remoting.Frame) (*remoting.Frame, error) {
-	return withTimeout(ctx, r.timeout, func(ctx context.Context) (*remoting.Frame, error) { return r.client.Do(ctx, req) })
+	return withTimeout(ctx, r.timeout, func(ctx context.Context) (*remoting.Frame, error) {
+		return r.client.Do(ctx, req)
+	})
 }
 
 // ask returns a reply's body. It reports false, and no error, for a reply with the code absent.
@@ -163,7 +165,9 @@ func (r *reader) readTopics(ctx context.Context) error {
 }
 
 // readRoutes looks topics up. With a pause, which is told the size of each reply, it does so one by one.
-func (r *reader) readRoutes(ctx context.Context, topics []string, p *parser, pause func(context.Context, int) error) error {
+func (r *reader) readRoutes(
+	ctx context.Context, topics []string, p *parser, pause func(context.Context, int) error,
+) error {
 	workers := inFlight
 	if pause != nil {
 		workers = 1
@@ -174,7 +178,8 @@ func (r *reader) readRoutes(ctx context.Context, topics []string, p *parser, pau
 	for range workers {
 		g.Go(func() error {
 			for i := next.Add(1) - 1; i < int64(len(topics)); i = next.Add(1) - 1 {
-				body, ok, err := r.ask(ctx, remoting.NewRequest(remoting.GetRoute, "topic", topics[i]), remoting.NoTopic)
+				body, ok, err := r.ask(ctx, remoting.NewRequest(remoting.GetRoute, "topic", topics[i]),
+					remoting.NoTopic)
 				if ok {
 					found[i], err = p.parse(body)
 				}

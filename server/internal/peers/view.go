@@ -152,7 +152,8 @@ func newRoute(body []byte) (*route, error) {
 }
 
 func describeMapping(m remoting.Mapping) string {
-	text := fmt.Sprintf("epoch %d, %d queues, %s", m.Epoch, m.TotalQueues, strings.TrimPrefix(fmt.Sprint(m.CurrIDs), "map"))
+	text := fmt.Sprintf("epoch %d, %d queues, %s",
+		m.Epoch, m.TotalQueues, strings.TrimPrefix(fmt.Sprint(m.CurrIDs), "map"))
 	if m.Scope != "" {
 		text += ", scope " + m.Scope
 	}

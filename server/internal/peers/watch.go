@@ -96,9 +96,16 @@ func (w *watch) round(ctx context.Context) outcome {
 			w.log.Warn("cannot read a peer", "error", err)
 		}
 		// What was reported stands until a reading says otherwise. The rest must last a period anew.
-		maps.DeleteFunc(w.last.byCause, func(cause string, _ *disagreement) bool { return w.reported[cause].Kind == "" })
+		maps.DeleteFunc(w.last.byCause, func(cause string, _ *disagreement) bool {
+			return w.reported[cause].Kind == ""
+		})
 		return outcome{
-			status:    health.Peer{Addr: w.addr, Checked: time.Now(), Error: err.Error(), Differences: w.outcome.status.Differences},
+			status: health.Peer{
+				Addr:        w.addr,
+				Checked:     time.Now(),
+				Error:       err.Error(),
+				Differences: w.outcome.status.Differences,
+			},
 			onlyThere: w.outcome.onlyThere,
 		}
 	}

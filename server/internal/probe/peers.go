@@ -28,7 +28,8 @@ type Result string
 const (
 	ResultAnswers Result = "answers" // it answers well, and is not suspect
 	ResultFails   Result = "fails"   // it has given no good answer for half of SuspectAfter
-	ResultSuspect Result = "suspect" // it has answered before, it is suspect, and the node does not doubt its own network
+	// It has answered before, it is suspect, and the node does not doubt its own network.
+	ResultSuspect Result = "suspect"
 )
 
 // Report is what a node tells its peers about one master.
@@ -70,7 +71,9 @@ func (r *rules) hear(peer string, reports []Report, now time.Duration) {
 		report.Cause = excerpt(report.Cause)
 		heard.byBroker[report.Broker] = report
 	}
-	r.peers = slices.DeleteFunc(r.peers, func(p peerReports) bool { return p.peer == peer || now-p.at > reportsCountFor })
+	r.peers = slices.DeleteFunc(r.peers, func(p peerReports) bool {
+		return p.peer == peer || now-p.at > reportsCountFor
+	})
 	r.peers = append(r.peers, heard)
 	slices.SortFunc(r.peers, func(a, b peerReports) int { return cmp.Compare(a.peer, b.peer) })
 }

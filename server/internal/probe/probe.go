@@ -68,7 +68,8 @@ type Prober struct {
 func New(cfg Config) *Prober {
 	answered, err := readAnswered(cfg.File)
 	if err != nil {
-		cfg.Logger.Warn("cannot read which masters have answered probes; each must answer again before it can be suspect",
+		cfg.Logger.Warn("cannot read which masters have answered probes; "+
+			"each must answer again before it can be suspect",
 			"file", cfg.File, "cause", err)
 	}
 	return &Prober{cfg: cfg, workers: map[*master]context.CancelFunc{}, rules: newRules(cfg.Settings, answered)}

@@ -11,7 +11,8 @@ import (
 
 const (
 	goodAnswersToClear = 3
-	// A master that is suspected again within relapseWindow must answer for longer, but never for over longestProbation.
+	// A master that is suspected again within relapseWindow must answer for longer, but never for over
+	// longestProbation.
 	relapseWindow    = 10 * time.Minute
 	longestProbation = time.Minute
 	// Brokers register every 30 s, or every 60 s at most.

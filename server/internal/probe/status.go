@@ -9,7 +9,8 @@ import (
 	"github.com/routelog/routelog/eventlog/event"
 )
 
-// Status is what probing knows beyond the suspicions in the tables. The zero value is that of a node that probes nobody.
+// Status is what probing knows beyond the suspicions in the tables. The zero value is that of a node that probes
+// nobody.
 type Status struct {
 	Mode       string // "observe" or "on"; empty if failover is off
 	Unprobed   []Unprobed
@@ -27,9 +28,11 @@ type Reason string
 
 // The reasons.
 const (
-	Forbidden     Reason = "forbidden"      // its address is neither where it registered from, nor in the probe networks
-	Denied        Reason = "denied"         // its ACL refuses both kinds of probe
-	HangsUp       Reason = "hangs-up"       // it closes each connection unanswered, as when we lack the TLS that it enforces
+	// Its address is neither where it registered from, nor in the probe networks.
+	Forbidden Reason = "forbidden"
+	Denied    Reason = "denied" // its ACL refuses both kinds of probe
+	// It closes each connection unanswered, as when we lack the TLS that it enforces.
+	HangsUp       Reason = "hangs-up"
 	NeverAnswered Reason = "never-answered" // it has not answered well since it joined, or since we started
 	Borrowed      Reason = "borrowed"       // we know it only from a peer, and no peer probes it
 	Unregistered  Reason = "unregistered"   // we do not know yet which host it registers from
@@ -64,7 +67,12 @@ func (r *rules) status(now time.Duration, wall time.Time) Status {
 	majorities := map[string]*Majority{}
 	for name, c := range r.clusters {
 		if c.majority() {
-			majorities[name] = &Majority{Cluster: name, Failing: c.failing, Masters: c.voters, Since: at(c.majoritySince)}
+			majorities[name] = &Majority{
+				Cluster: name,
+				Failing: c.failing,
+				Masters: c.voters,
+				Since:   at(c.majoritySince),
+			}
 		}
 	}
 

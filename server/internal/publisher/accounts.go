@@ -81,10 +81,12 @@ func (g *authenticator) addAccounts(s *server.Server) error {
 		if strings.Contains(subject, ".NEXT.") {
 			replies = server.Streamed
 		}
-		errs = append(errs, own.AddServiceExportWithResponse(subject, replies, nil), readers.AddServiceImport(own, subject, subject))
+		errs = append(errs, own.AddServiceExportWithResponse(subject, replies, nil),
+			readers.AddServiceImport(own, subject, subject))
 	}
 	for _, subject := range vetted {
-		errs = append(errs, own.AddServiceExport(vetPrefix+subject, nil), readers.AddServiceImport(own, subject, vetPrefix+subject))
+		errs = append(errs, own.AddServiceExport(vetPrefix+subject, nil),
+			readers.AddServiceImport(own, subject, vetPrefix+subject))
 	}
 	return errors.Join(errs...)
 }

@@ -94,7 +94,8 @@ func (a *answerer) route(body []byte) []byte {
 	}
 	reply.Topic = topic
 	bare := encode(reply)
-	full, found := routes.Append(slices.Concat(bare[:len(bare)-1], []byte(`,"route":`)), head.State, topic, routes.Options{})
+	opening := slices.Concat(bare[:len(bare)-1], []byte(`,"route":`))
+	full, found := routes.Append(opening, head.State, topic, routes.Options{})
 	switch {
 	case !found:
 		return bare
@@ -144,7 +145,12 @@ func (a *answerer) page(ctx context.Context, body []byte) feed.Page {
 	if err != nil {
 		return feed.Page{Position: now.last, Error: err.Error()}
 	}
-	page := feed.Page{Position: feed.Position{Header: r.header}, Part: part, Parts: len(r.pages), Delta: r.pages[part-1]}
+	page := feed.Page{
+		Position: feed.Position{Header: r.header},
+		Part:     part,
+		Parts:    len(r.pages),
+		Delta:    r.pages[part-1],
+	}
 	if r.header.ID == now.last.ID {
 		page.Offset = now.last.Offset
 	}
@@ -211,7 +217,8 @@ func parseQuery(body []byte) (q feed.Query, err error) {
 		return q, nil
 	}
 	if json.Unmarshal(body, &q) != nil || q.Part < 0 {
-		return feed.Query{}, errors.New(`the request must be empty, or JSON like {"seq":7,"id":"ULID","topics":["orders"],"part":2}`)
+		const example = `{"seq":7,"id":"ULID","topics":["orders"],"part":2}`
+		return feed.Query{}, errors.New("the request must be empty, or JSON like " + example)
 	}
 	slices.Sort(q.Topics)
 	q.Topics = slices.Compact(q.Topics)

@@ -62,7 +62,8 @@ func (c *Config) complete() error {
 	case c.Replicas < 1 || c.Replicas > maxReplicas:
 		return fmt.Errorf("--nats-replicas must be 1 to %d, not %d", maxReplicas, c.Replicas)
 	case c.Replicas > 1 && c.URL == "":
-		return errors.New("the embedded NATS server keeps one copy; name a cluster with --nats-url, or drop --nats-replicas")
+		return errors.New("the embedded NATS server keeps one copy; name a cluster with --nats-url, " +
+			"or drop --nats-replicas")
 	}
 	return nil
 }

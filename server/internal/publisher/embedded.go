@@ -53,11 +53,14 @@ func listen(c *Config) (*embedded, error) {
 	creds := c.Credentials
 	switch {
 	case creds.CredsFile != "":
-		return nil, errors.New("--nats-creds is for an outside server; give the embedded one --nats-user and --nats-password, or --nats-token")
+		return nil, errors.New("--nats-creds is for an outside server; " +
+			"give the embedded one --nats-user and --nats-password, or --nats-token")
 	case creds.CAFile != "" && creds.CertFile == "":
-		return nil, errors.New("to ask subscribers for certificates, the embedded NATS server needs its own: add --nats-tls-cert and --nats-tls-key")
+		return nil, errors.New("to ask subscribers for certificates, the embedded NATS server needs its own: " +
+			"add --nats-tls-cert and --nats-tls-key")
 	case !addr.IP.IsLoopback() && creds.User == "" && creds.Token == "" && creds.CAFile == "":
-		return nil, fmt.Errorf("NATS on %s is reachable from other machines; set --nats-user and --nats-password, --nats-token or --nats-tls-ca, or listen on 127.0.0.1", c.Listen)
+		return nil, fmt.Errorf("NATS on %s is reachable from other machines; set --nats-user and --nats-password, "+
+			"--nats-token or --nats-tls-ca, or listen on 127.0.0.1", c.Listen)
 	}
 	e := &embedded{
 		credentials:    creds,
@@ -143,7 +146,8 @@ func (e *embedded) start() error {
 	if s.Addr() == nil {
 		conn.Close()
 		s.Shutdown()
-		return fmt.Errorf("cannot serve NATS on %s: %s; choose another address with --nats-listen, use a running server with --nats-url, or pass --no-nats", e.addr(), log.cause())
+		return fmt.Errorf("cannot serve NATS on %s: %s; choose another address with --nats-listen, "+
+			"use a running server with --nats-url, or pass --no-nats", e.addr(), log.cause())
 	}
 
 	e.server = s

@@ -31,7 +31,8 @@ type encoder struct {
 func newEncoder(node, log string, limit int) (encoder, error) {
 	around := envelope + quotedSize(node)
 	if limit < around+minRoom {
-		return encoder{}, fmt.Errorf("NATS takes messages of at most %d bytes; raise max_payload to %d or more", limit, around+minRoom)
+		return encoder{}, fmt.Errorf("NATS takes messages of at most %d bytes; raise max_payload to %d or more",
+			limit, around+minRoom)
 	}
 	return encoder{node: node, log: log, limit: limit, room: min(limit, maxPart) - around}, nil
 }

@@ -177,7 +177,8 @@ func (p *Publisher) run(ctx, open context.Context) {
 		p.failures++
 		earlier := p.failure.Swap(new(err.Error()))
 		if earlier == nil {
-			p.config.Logger.Warn("the feed has stopped, and will catch up; routing goes on", "nats", p.url, "cause", err)
+			p.config.Logger.Warn("the feed has stopped, and will catch up; routing goes on",
+				"nats", p.url, "cause", err)
 		}
 		pause := min(minRetry<<min(p.failures-1, 8), maxRetry)
 		select {

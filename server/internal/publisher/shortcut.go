@@ -62,7 +62,8 @@ func (f *follower) shortcut(e event.Event) (shortcut, bool) {
 // withBroker returns partial with what a registration did to its broker, as far as routes and marks show that.
 func (f *follower) withBroker(r event.Registered) *projections.State {
 	live, _ := f.partial.BrokerNamed(r.Broker.Cluster, r.Broker.Addr, r.Broker.Name)
-	looksSame := r.Lease == nil || slices.Equal(r.Lease.FilterServers, live.FilterServers) && r.Lease.Lender == live.Lender
+	looksSame := r.Lease == nil || slices.Equal(r.Lease.FilterServers, live.FilterServers) &&
+		r.Lease.Lender == live.Lender
 	if r.Group == nil && !r.Joined && looksSame {
 		return f.partial
 	}

@@ -26,13 +26,18 @@ func (e *embedded) dropSlowSubscribers() {
 		}
 		if !wasFull && s.NumClients() > e.maxSubscribers {
 			wasFull = true
-			e.logger.Warn("the embedded NATS server is full, and refuses further subscribers; raise the limit on open files, or use --nats-url",
+			e.logger.Warn("the embedded NATS server is full, and refuses further subscribers; "+
+				"raise the limit on open files, or use --nats-url",
 				"subscribers", e.maxSubscribers)
 		}
 		if s.NumClients()*maxUnread <= maxUnreadInAll {
 			continue
 		}
-		list, err := s.Connz(&server.ConnzOptions{Sort: server.ByPending, Account: readersAccount, Limit: e.maxSubscribers})
+		list, err := s.Connz(&server.ConnzOptions{
+			Sort:    server.ByPending,
+			Account: readersAccount,
+			Limit:   e.maxSubscribers,
+		})
 		if err != nil {
 			continue
 		}

@@ -80,7 +80,8 @@ func (e *embedded) countOpening() error {
 	path := filepath.Join(e.dir, openingFile)
 	attempts, _ := os.ReadFile(path) // absent, as a rule
 	if len(attempts) >= maxOpenings {
-		return fmt.Errorf("%w: the process ended each of the last %d times that it was opened", errDamaged, len(attempts))
+		return fmt.Errorf("%w: the process ended each of the last %d times that it was opened",
+			errDamaged, len(attempts))
 	}
 	err := os.MkdirAll(e.dir, 0o700)
 	if err == nil {
@@ -95,7 +96,8 @@ func (e *embedded) countOpening() error {
 // load has JetStream read the store, and reports what it would pass over in silence.
 func (e *embedded) load() error {
 	const unlimited = math.MaxInt64 / 2 // the stream has its own limit
-	if err := e.server.EnableJetStream(&server.JetStreamConfig{StoreDir: e.dir, MaxStore: unlimited, MaxMemory: 1 << 20}); err != nil {
+	config := &server.JetStreamConfig{StoreDir: e.dir, MaxStore: unlimited, MaxMemory: 1 << 20}
+	if err := e.server.EnableJetStream(config); err != nil {
 		return err
 	}
 	streams := filepath.Join(e.dir, server.JetStreamStoreDir, ownAccount, "streams")
@@ -104,7 +106,10 @@ func (e *embedded) load() error {
 	for _, entry := range found {
 		if entry.Name() == e.stream {
 			existed = true
-		} else if err := os.RemoveAll(filepath.Join(streams, entry.Name())); err != nil { // from an earlier name of the node
+			continue
+		}
+		// It is the stream of an earlier name of the node.
+		if err := os.RemoveAll(filepath.Join(streams, entry.Name())); err != nil {
 			return err
 		}
 	}

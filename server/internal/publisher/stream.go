@@ -69,7 +69,8 @@ func openStream(ctx context.Context, nc *nats.Conn, c *Config, stored func(*chec
 		s, err = js.CreateStream(ctx, want)
 	} else if err == nil {
 		have := s.CachedInfo().Config
-		if have.MaxBytes != want.MaxBytes || have.Replicas != want.Replicas || !slices.Equal(have.Subjects, want.Subjects) {
+		if have.MaxBytes != want.MaxBytes || have.Replicas != want.Replicas ||
+			!slices.Equal(have.Subjects, want.Subjects) {
 			have.MaxBytes = want.MaxBytes
 			have.Replicas = want.Replicas
 			have.Subjects = want.Subjects
@@ -108,7 +109,8 @@ func withDenial(nc *nats.Conn, err error) error {
 
 func (s *stream) close() { s.js.CleanupPublisher() }
 
-// send publishes messages that together lead to a checkpoint, if that is not nil. It waits only when the window is full.
+// send publishes messages that together lead to a checkpoint, if that is not nil. It waits only when the window is
+// full.
 func (s *stream) send(ctx context.Context, messages []*nats.Msg, to *checkpoint) error {
 	for i, m := range messages {
 		ack, err := s.js.PublishMsgAsync(m, jetstream.WithExpectLastSequence(s.last), jetstream.WithRetryAttempts(0))

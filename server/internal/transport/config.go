@@ -84,7 +84,8 @@ func (c Config) withDefaults() (Config, error) {
 	case c.MaxConnections < 0:
 		return c, fmt.Errorf("--max-connections is %d: give a positive number", c.MaxConnections)
 	case c.IdleTimeout < 0 || c.FrameTimeout < 0:
-		return c, fmt.Errorf("the idle timeout (%s) and the frame timeout (%s) must be positive", c.IdleTimeout, c.FrameTimeout)
+		return c, fmt.Errorf("the idle timeout (%s) and the frame timeout (%s) must be positive",
+			c.IdleTimeout, c.FrameTimeout)
 	}
 	return c, nil
 }

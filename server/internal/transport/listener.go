@@ -57,7 +57,8 @@ func New(config Config) (*Listener, error) {
 	files := openfiles.Current()
 	if share := files.NameServer - config.FilesLent; config.MaxConnections > share {
 		config.MaxConnections = share
-		config.Logger.Info("lowered --max-connections to fit the limit on open files", "connections", share, "files", files.Limit)
+		config.Logger.Info("lowered --max-connections to fit the limit on open files",
+			"connections", share, "files", files.Limit)
 	}
 	largest := max(config.MaxFrame, remoting.DefaultMaxFrame)
 	l := &Listener{
@@ -130,7 +131,14 @@ func (l *Listener) Stats() Stats {
 }
 
 func (l *Listener) admit(tcp *net.TCPConn, newSession func(*Conn) Session) *Conn {
-	c := &Conn{l: l, tcp: tcp, stream: tcp, newSession: newSession, stopped: make(chan struct{}), settled: make(chan struct{}, 1)}
+	c := &Conn{
+		l:          l,
+		tcp:        tcp,
+		stream:     tcp,
+		newSession: newSession,
+		stopped:    make(chan struct{}),
+		settled:    make(chan struct{}, 1),
+	}
 	if addr, ok := tcp.RemoteAddr().(*net.TCPAddr); ok {
 		c.peer = unmapped(addr)
 	}
@@ -162,7 +170,8 @@ func (l *Listener) enter(c *Conn, weight int) {
 	for l.load > l.config.MaxConnections {
 		victim := l.leastNeeded(c)
 		l.leave(victim)
-		victim.abort(refuse(CauseConnections, "over the limit of %d connections (--max-connections)", l.config.MaxConnections))
+		victim.abort(refuse(CauseConnections, "over the limit of %d connections (--max-connections)",
+			l.config.MaxConnections))
 	}
 }
 

@@ -27,7 +27,8 @@ func (c *Conn) open() (secure bool, err error) {
 	case err != nil:
 		return false, err
 	case first[0] == startsTLS && c.l.tls == nil:
-		return false, refuse(CauseTLS, "started TLS, but --tls-mode is %s: turn TLS off in the caller, or on here", TLSOff)
+		return false, refuse(CauseTLS, "started TLS, but --tls-mode is %s: turn TLS off in the caller, or on here",
+			TLSOff)
 	case first[0] == startsTLS:
 		return true, c.shakeHands(first)
 	case c.l.config.TLS.Mode == TLSEnforcing:
@@ -101,7 +102,8 @@ func (c *Conn) proxyHeaderBytes(raw []byte) (_ []byte, err error) {
 	for err == nil && len(raw) < len(signature) {
 		raw, err = c.readMore(raw, 1)
 		if err == nil && !bytes.HasPrefix(signature, raw) {
-			return nil, c.refuseStart(raw, refuse(CauseMalformed, "starts with %q, which is neither a frame, TLS nor a PROXY header", raw))
+			return nil, c.refuseStart(raw,
+				refuse(CauseMalformed, "starts with %q, which is neither a frame, TLS nor a PROXY header", raw))
 		}
 	}
 	if raw[0] == startsProxyV1 {

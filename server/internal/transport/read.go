@@ -178,7 +178,8 @@ func heavy(req *remoting.Frame) bool {
 	switch req.Code {
 	case remoting.RegisterBroker:
 		return remoting.Compressed(req.Body)
-	case remoting.GetAllTopics, remoting.GetClusterTopics, remoting.GetUnitTopics, remoting.GetUnitSubTopics, remoting.GetUnitSubOnly, remoting.GetKVList:
+	case remoting.GetAllTopics, remoting.GetClusterTopics, remoting.GetKVList,
+		remoting.GetUnitTopics, remoting.GetUnitSubTopics, remoting.GetUnitSubOnly:
 		return true
 	}
 	return false

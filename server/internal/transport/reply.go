@@ -137,7 +137,8 @@ func (c *Conn) limitReply(f *remoting.Frame) *remoting.Frame {
 	}
 
 	busy := f.Reply(remoting.Busy)
-	busy.Remark = fmt.Sprintf("a reply of %d bytes does not fit the limit of %d MiB of unread replies; try again", size, maxUnread>>20)
+	busy.Remark = fmt.Sprintf("a reply of %d bytes does not fit the limit of %d MiB of unread replies; try again",
+		size, maxUnread>>20)
 	c.l.refusals.report("refused to send a reply", c.peer, refuse(CauseUnreadReplies, "%s", busy.Remark))
 	return &busy
 }

@@ -88,7 +88,8 @@ func loadCertificates(flag string, files TLSConfig, logger *slog.Logger) (*certi
 	case files.Mode != "" && files.Mode != TLSPermissive && files.Mode != TLSEnforcing:
 		return nil, fmt.Errorf("--tls-mode is %q: give %s, %s or %s", files.Mode, TLSOff, TLSPermissive, TLSEnforcing)
 	case !known:
-		return nil, fmt.Errorf("--tls-client-auth is %q: give %s, %s or %s", auth, ClientAuthNone, ClientAuthOptional, ClientAuthRequire)
+		return nil, fmt.Errorf("--tls-client-auth is %q: give %s, %s or %s",
+			auth, ClientAuthNone, ClientAuthOptional, ClientAuthRequire)
 	case minVersions[files.MinVersion] == 0:
 		return nil, fmt.Errorf("--tls-min-version is %q: give 1.2 or 1.3", files.MinVersion)
 	case (files.CertFile == "") != (files.KeyFile == ""):
@@ -202,7 +203,8 @@ func (c *certificates) ownCertificate(contents pemFiles) (tls.Certificate, error
 	}
 	own, err := tls.X509KeyPair([]byte(contents.cert), []byte(contents.key))
 	if err != nil {
-		return tls.Certificate{}, fmt.Errorf("%s-cert %s with %s-key %s: %w", c.flag, c.files.CertFile, c.flag, c.files.KeyFile, err)
+		return tls.Certificate{}, fmt.Errorf("%s-cert %s with %s-key %s: %w",
+			c.flag, c.files.CertFile, c.flag, c.files.KeyFile, err)
 	}
 	return own, nil
 }

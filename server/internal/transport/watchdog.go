@@ -105,11 +105,14 @@ func (c *Conn) overdue(now time.Duration, short shortage) error {
 	case write >= limit:
 		return refuse(CauseUnreadReplies, "left its replies unread for the time limit of %s (--frame-timeout)", limit)
 	case short.frames && part >= grace && !hasUnread(c.tcp):
-		return refuse(CauseBuffered, "was slow to send a large frame while others waited at the limit of %d MiB of buffered bytes", c.l.frames.limit>>20)
+		return refuse(CauseBuffered, "was slow to send a large frame while others waited at the limit of %d MiB of "+
+			"buffered bytes", c.l.frames.limit>>20)
 	case short.handshakes && handshake >= handshakeGrace && !hasUnread(c.tcp):
-		return refuse(CauseTLS, "was slow in the TLS handshake while others waited at the limit of %d handshakes", maxHandshakes)
+		return refuse(CauseTLS, "was slow in the TLS handshake while others waited at the limit of %d handshakes",
+			maxHandshakes)
 	case short.replies && write > writeGrace && hasUnsent(c.tcp):
-		return refuse(CauseUnreadReplies, "left its replies unread at the limit of %d MiB of unread replies", maxUnread>>20)
+		return refuse(CauseUnreadReplies, "left its replies unread at the limit of %d MiB of unread replies",
+			maxUnread>>20)
 	case idle >= c.l.config.IdleTimeout:
 		return errIdle
 	}

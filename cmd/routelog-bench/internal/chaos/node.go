@@ -54,7 +54,11 @@ func (n *node) watch(ctx context.Context) {
 
 		n.mu.Lock()
 		if asked.After(n.upSince) {
-			n.sightings = append(n.sightings, sighting{asked: asked, upSince: n.upSince, writable: writableIn(reply.Body)})
+			n.sightings = append(n.sightings, sighting{
+				asked:    asked,
+				upSince:  n.upSince,
+				writable: writableIn(reply.Body),
+			})
 			if pendingSeq > 0 && route == pending {
 				n.told[uint64(pendingSeq)] = route
 				noted = route

@@ -93,7 +93,8 @@ func isAbsence(kind Kind) bool {
 	return kind == NodeRestart || kind == NodeEmptied || kind == NodePause
 }
 
-// explains reports whether a fault can be the reason for an incident. To a node, a broken link looks like a lost broker.
+// explains reports whether a fault can be the reason for an incident. To a node, a broken link looks like a lost
+// broker.
 func explains(f Fault, group, cause string) bool {
 	if brokerName(f.Broker) != group {
 		return false

@@ -77,7 +77,13 @@ func (c *Cluster) addGroups(name string, tables []table) {
 		for id := range int64(c.shape.Slaves + 1) {
 			g.addrs[id] = fmt.Sprintf("%s:%d", host, 10000+int64(serial/100%5000)*10+id)
 			c.brokers = append(c.brokers, &broker{
-				Broker:  remoting.Broker{Cluster: cluster, Name: g.name, ID: id, Addr: g.addrs[id], Timeout: c.shape.Timeout},
+				Broker: remoting.Broker{
+					Cluster: cluster,
+					Name:    g.name,
+					ID:      id,
+					Addr:    g.addrs[id],
+					Timeout: c.shape.Timeout,
+				},
 				group:   g,
 				table:   table,
 				version: remoting.DataVersion{Timestamp: time.Now().UnixMilli()},

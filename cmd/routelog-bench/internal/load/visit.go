@@ -23,7 +23,8 @@ func Answer(ctx context.Context, addr string) error {
 // connections or falls silent. A server that keeps anything of it leaks.
 func Visit(ctx context.Context, addr string, number int) error {
 	const topics = 50
-	c := NewCluster(addr, fmt.Sprint("visit", number), Shape{Groups: 1, Slaves: 1, Topics: topics, Timeout: 10 * time.Second})
+	shape := Shape{Groups: 1, Slaves: 1, Topics: topics, Timeout: 10 * time.Second}
+	c := NewCluster(addr, fmt.Sprint("visit", number), shape)
 	defer c.Close()
 	if err := c.Register(ctx); err != nil {
 		return err

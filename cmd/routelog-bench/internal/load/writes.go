@@ -35,7 +35,8 @@ func (c *Cluster) Grow(ctx context.Context, period, d time.Duration) error {
 	g, ctx := errgroup.WithContext(ctx)
 	for i, b := range c.brokers {
 		g.Go(func() error {
-			for at := period * time.Duration(i) / time.Duration(len(c.brokers)); at < d && ctx.Err() == nil; at += period {
+			first := period * time.Duration(i) / time.Duration(len(c.brokers))
+			for at := first; at < d && ctx.Err() == nil; at += period {
 				sleepUntil(began.Add(at))
 				b.addTopic()
 				if err := b.register(b.registration()); err != nil {

@@ -40,7 +40,8 @@ func dropPorts(addrs ...string) (undo func() error, err error) {
 		ports = append(ports, port)
 	}
 	rules := fmt.Sprintf(`add table ip fault; add chain ip fault in { type filter hook input priority 0; }; `+
-		`add rule ip fault in tcp dport { %[1]s } drop; add rule ip fault in tcp sport { %[1]s } drop`, strings.Join(ports, ", "))
+		`add rule ip fault in tcp dport { %[1]s } drop; add rule ip fault in tcp sport { %[1]s } drop`,
+		strings.Join(ports, ", "))
 	return func() error { return run("nft", "delete table ip fault") }, run("nft", rules)
 }
 
@@ -69,7 +70,8 @@ func run(program string, args ...string) error {
 	return nil
 }
 
-// Isolated reports whether the process is in a new network namespace, where no interface is up. It then brings up loopback.
+// Isolated reports whether the process is in a new network namespace, where no interface is up. It then brings up
+// loopback.
 func Isolated() (bool, error) {
 	interfaces, err := net.Interfaces()
 	if err != nil {

@@ -142,7 +142,9 @@ func (r *Rig) awaitWriters(ctx context.Context, want int) error {
 		if err != nil {
 			return false, err
 		}
-		writable := slices.DeleteFunc(route.QueueDatas, func(q remoting.QueueData) bool { return q.Perm&event.PermWrite == 0 })
+		writable := slices.DeleteFunc(route.QueueDatas, func(q remoting.QueueData) bool {
+			return q.Perm&event.PermWrite == 0
+		})
 		return len(writable) == want, nil
 	})
 }

@@ -173,8 +173,8 @@ func flood(ctx context.Context, addr string, end time.Time, taken, turnedAway *a
 	defer client.Close()
 	var g errgroup.Group
 	for i := range floodInFlight {
-		req := remoting.NewRequest(310, "a", "flood", "b", floodTopic, "c", "TBW102", "d", "4", "e", fmt.Sprint(i%4), "f", "0",
-			"g", "1", "h", "0", "j", "0", "k", "false", "m", "false")
+		req := remoting.NewRequest(310, "a", "flood", "b", floodTopic, "c", "TBW102", "d", "4",
+			"e", fmt.Sprint(i%4), "f", "0", "g", "1", "h", "0", "j", "0", "k", "false", "m", "false")
 		req.Body = []byte("flood")
 		g.Go(func() error {
 			for time.Now().Before(end) {

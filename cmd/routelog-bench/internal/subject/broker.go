@@ -30,7 +30,8 @@ func JavaArgs(jars, home, program string) []string {
 		"-Drmq.logback.configurationFile=rmq."+program+".logback.xml", "-cp", filepath.Join(jars, "*"))
 }
 
-// Broker prepares one of Apache's brokers, with its default timings. It keeps its messages in store, if that is not empty.
+// Broker prepares one of Apache's brokers, with its default timings. It keeps its messages in store, if that is not
+// empty.
 func Broker(jars, name, namesrv, store string) (*Server, error) {
 	// A broker also takes the port two below its own, and the one above.
 	ports.Add(2)

@@ -21,7 +21,8 @@ func BuildRoutelog(ctx context.Context, dir string) (binary string, err error) {
 	binary = filepath.Join(dir, "routelog")
 	cmd := exec.CommandContext(ctx, "go", "build", "-o", binary, "github.com/routelog/routelog/cmd/routelog")
 	if said, err := cmd.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("build routelog: %w: %s; run this in a clone, or name a binary with --routelog", err, said)
+		return "", fmt.Errorf("build routelog: %w: %s; run this in a clone, or name a binary with --routelog",
+			err, said)
 	}
 	return binary, nil
 }

@@ -20,7 +20,8 @@ type decision struct {
 	steps  []Step
 }
 
-// timedReport is a PeerReport with its times on our clock. The answer took a while, so each time is the earliest that is possible.
+// timedReport is a PeerReport with its times on our clock. The answer took a while, so each time is the earliest that
+// is possible.
 type timedReport struct {
 	PeerReport
 	lease, heard, until time.Duration
@@ -70,8 +71,8 @@ func (j *decision) onPeerLostBroker(r PeerReport, hadLease bool) {
 	_, routed := j.node.live(b)
 	switch {
 	case held == nil:
-		// We recovered the broker and have not heard it, so the peers' reports were the only evidence that it lives. The
-		// peer must have seen it leave: a peer that has only lost its tables knows nothing.
+		// We recovered the broker and have not heard it, so the peers' reports were the only evidence that it lives.
+		// The peer must have seen it leave: a peer that has only lost its tables knows nothing.
 		last := j.node.LastHeard[b]
 		if routed && last.Unheard && hadLease && (r.Unregistered || r.Closed) && !j.otherPeerHears(b) {
 			d.heard = j.now - last.Age
@@ -174,7 +175,9 @@ func (j *decision) isBetterLender(r timedReport, held *loan) bool {
 func (j *decision) isMissing(r timedReport, c *candidate) bool {
 	d, removed := j.lastDeparture(j.node, r.Broker, j.now)
 	if !removed {
-		succeeds := slices.ContainsFunc(holdersOf(j.node.State, r.Broker), func(h holder) bool { return j.isDropped(h.Broker) })
+		succeeds := slices.ContainsFunc(holdersOf(j.node.State, r.Broker), func(h holder) bool {
+			return j.isDropped(h.Broker)
+		})
 		return j.hasMissed(c, j.answer.Asked) || succeeds
 	}
 	if j.answer.Asked < d.at+settle {

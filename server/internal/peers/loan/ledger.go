@@ -187,17 +187,20 @@ func (l *Ledger) Expire(n Node, now time.Duration) []Step {
 	var steps []Step
 	for _, b := range sorted(l.loans) {
 		held := l.loans[b]
+		d := departure{cause: Silent, why: event.LoanSilent, at: now, heard: held.heard}
 		switch {
 		case held.unconfirmed:
 			steps = append(steps, newStep(n, b, removal(b, departure{cause: Silent, why: event.LoanUnconfirmed})))
+			continue
 		case held.until > now+Tick:
+			continue
 		case held.dropped:
-			steps = append(steps, l.end(n, b, departure{cause: Closed, why: held.droppedFor, at: now, heard: held.heard}))
+			d.cause = Closed
+			d.why = held.droppedFor
 		case now-l.peer(held.lender).answered > unanswered:
-			steps = append(steps, l.end(n, b, departure{cause: Silent, why: event.LoanPeerLost, at: now, heard: held.heard}))
-		default:
-			steps = append(steps, l.end(n, b, departure{cause: Silent, why: event.LoanSilent, at: now, heard: held.heard}))
+			d.why = event.LoanPeerLost
 		}
+		steps = append(steps, l.end(n, b, d))
 	}
 	return steps
 }
@@ -221,6 +224,7 @@ func (l *Ledger) lastDeparture(n Node, b event.Broker, now time.Duration) (depar
 
 func sorted[V any](byBroker map[event.Broker]V) []event.Broker {
 	return slices.SortedFunc(maps.Keys(byBroker), func(a, b event.Broker) int {
-		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.ID, b.ID), cmp.Compare(a.Addr, b.Addr), cmp.Compare(a.Cluster, b.Cluster))
+		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.ID, b.ID), cmp.Compare(a.Addr, b.Addr),
+			cmp.Compare(a.Cluster, b.Cluster))
 	})
 }

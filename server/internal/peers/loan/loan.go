@@ -124,12 +124,13 @@ type PeerReport struct {
 
 // Offer is what a broker reported to the lender. It has nothing that operators or suspicion did there.
 type Offer struct {
-	Lease        event.Lease     `json:"lease"`
-	Zone         string          `json:"zone,omitempty"`
-	ActingMaster bool            `json:"actingMaster,omitempty"`
-	Leads        bool            `json:"leads,omitempty"` // it has its group's lowest id, so the group's topics go with it
-	Topics       []TopicSet      `json:"topics,omitempty"`
-	Mappings     []event.Mapping `json:"mappings,omitempty"`
+	Lease        event.Lease `json:"lease"`
+	Zone         string      `json:"zone,omitempty"`
+	ActingMaster bool        `json:"actingMaster,omitempty"`
+	// It has its group's lowest id, so the group's topics go with it.
+	Leads    bool            `json:"leads,omitempty"`
+	Topics   []TopicSet      `json:"topics,omitempty"`
+	Mappings []event.Mapping `json:"mappings,omitempty"`
 }
 
 // TopicSet is topics that have the same queues.

@@ -57,7 +57,8 @@ func holdersOf(s *projections.State, b event.Broker) []holder {
 	return holders
 }
 
-// Commands returns what carries out the step. There is nothing if a broker has spoken for itself since the step was chosen.
+// Commands returns what carries out the step. There is nothing if a broker has spoken for itself since the step was
+// chosen.
 func (s Step) Commands(head *projections.State) []projections.Command {
 	if !slices.Equal(s.holders, holdersOf(head, s.broker)) {
 		return nil

@@ -26,14 +26,22 @@ type CA struct {
 // New returns a new authority.
 func New(t testing.TB) *CA {
 	ca := &CA{File: filepath.Join(t.TempDir(), "ca.pem"), t: t}
-	ca.own = ca.sign(&x509.Certificate{Subject: pkix.Name{CommonName: rand.Text()}, IsCA: true, BasicConstraintsValid: true})
+	ca.own = ca.sign(&x509.Certificate{
+		Subject:               pkix.Name{CommonName: rand.Text()},
+		IsCA:                  true,
+		BasicConstraintsValid: true,
+	})
 	ca.write(ca.File, "CERTIFICATE", ca.own.Certificate[0])
 	return ca
 }
 
 // Issue returns a certificate for a client, or for a server at 127.0.0.1.
 func (ca *CA) Issue(name string, dnsNames ...string) tls.Certificate {
-	return ca.sign(&x509.Certificate{Subject: pkix.Name{CommonName: name}, DNSNames: dnsNames, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}})
+	return ca.sign(&x509.Certificate{
+		Subject:     pkix.Name{CommonName: name},
+		DNSNames:    dnsNames,
+		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
+	})
 }
 
 // IssueFiles writes a certificate and its key into dir, replacing any that it wrote there before.
@@ -54,7 +62,9 @@ func (ca *CA) Client(cert ...tls.Certificate) *tls.Config {
 	config := &tls.Config{RootCAs: x509.NewCertPool(), ServerName: "127.0.0.1"}
 	config.RootCAs.AddCert(ca.own.Leaf)
 	if len(cert) > 0 {
-		config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &cert[0], nil }
+		config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
+			return &cert[0], nil
+		}
 	}
 	return config
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/routelog/routelog/server/internal/witness"
 )
 
-// auditPatience is how long a start or a stop waits for the audit's own files.
+// auditPatience is how long a start waits for the audit's own files.
 const auditPatience = time.Second
 
 // auditPart is what a node keeps for an auditor, beside its event log.
@@ -26,7 +26,7 @@ type auditPart struct {
 func (s *Server) startAudit(context.Context) error {
 	s.audit.run = time.Now().UnixMilli()
 	s.audit.witness = witness.NewKeeper(s.cfg.DataDir, s.log)
-	s.runBesideDisk(s.audit.witness.Run)
+	s.runBriefly(s.audit.witness.Run)
 
 	s.audit.settings = settings.New(settings.Config{
 		Store:     s.store,
@@ -37,7 +37,7 @@ func (s *Server) startAudit(context.Context) error {
 		Recording: func() bool { return s.outage() == nil },
 		Logger:    s.log,
 	})
-	s.runBesideDisk(s.audit.settings.Run)
+	s.runBriefly(s.audit.settings.Run)
 	select {
 	case <-s.audit.settings.Started():
 	case <-time.After(auditPatience):
@@ -67,23 +67,6 @@ func (s *Server) settingsInForce() []settings.Value {
 	}
 }
 
-// runBesideDisk is like run, but Close leaves the work behind if a stalled disk holds it.
-func (s *Server) runBesideDisk(work func(context.Context)) {
-	ctx, cancel := context.WithCancel(context.Background())
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		work(ctx)
-	}()
-	s.onClose(func() {
-		cancel()
-		select {
-		case <-done:
-		case <-time.After(auditPatience):
-		}
-	})
-}
-
 // observe counts admin writes. It runs in the writer, once the event is visible.
 func (a *auditPart) observe(e event.Event) {
 	if e.AdminWrite() {
@@ -102,6 +85,3 @@ func (s *Server) mark() witness.Mark {
 		Writes:   writes,
 	}
 }
-
-// recordSettings records the version, the access lists and the TLS settings, if they have changed.
-func (s *Server) recordSettings() { s.audit.settings.Check() }

@@ -2,7 +2,6 @@ package server
 
 import (
 	"errors"
-	"slices"
 	"strings"
 	"unicode"
 
@@ -20,15 +19,7 @@ func (c *Config) trimText() error {
 		&c.Access.KeysFile, &c.NATS.Listen, &c.NATS.URL,
 		&c.Peers.Client.AccessKey, &c.Peers.Client.Secret, &c.Failover.Client.AccessKey, &c.Failover.Client.Secret,
 	}
-	lists := []*[]string{
-		&c.LockedSwitches, &c.TrustedProxies, &c.Access.Clients, &c.Access.Brokers, &c.Access.Admin,
-	}
-	for _, list := range lists {
-		*list = slices.Clone(*list) // it is the caller's
-		for i := range *list {
-			values = append(values, &(*list)[i])
-		}
-	}
+	c.LockedSwitches = usertext.Split(c.LockedSwitches...)
 	for _, value := range values {
 		*value = usertext.Trim(*value)
 	}

@@ -139,7 +139,7 @@ func (s *Server) startFailover(ctx context.Context) error {
 
 	prober.Judge(ctx)
 	s.failover.prober.Store(prober)
-	s.runBesideDisk(prober.KeepSaving)
+	s.runBriefly(prober.KeepSaving)
 	s.run(prober.Run)
 	return ctx.Err()
 }

@@ -28,7 +28,7 @@ func (s *Server) Reload() error {
 	if s.cfg.Clients.NamesFile != "" {
 		err = errors.Join(err, s.reloadOne("client names", s.reloadClientNames))
 	}
-	s.recordSettings()
+	s.audit.settings.Check()
 
 	if err == nil {
 		s.reload.failure.Store(nil)

@@ -1,9 +1,6 @@
 package metrics
 
 import (
-	"sync/atomic"
-	"time"
-
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/routelog/routelog/projections"
@@ -15,9 +12,6 @@ import (
 	"github.com/routelog/routelog/server/internal/version"
 	"github.com/routelog/routelog/snapshots"
 )
-
-// A scrape waits this long for the disk, and then repeats its last figures: a stall is when it matters most.
-const diskWait = 500 * time.Millisecond
 
 // Node is a node as it stands.
 type Node struct {
@@ -32,8 +26,6 @@ type Node struct {
 
 type nodeCollector struct {
 	observe func() Node
-	asking  atomic.Bool
-	disk    atomic.Pointer[snapshots.Health]
 }
 
 // Describe sends nothing, since some series exist only with NATS or peers.
@@ -57,25 +49,7 @@ func (c *nodeCollector) Collect(ch chan<- prometheus.Metric) {
 	if first := n.Store.Log().First(); !first.Time.IsZero() {
 		out.gauge("routelog_history_oldest_timestamp_seconds", "How far back history goes.", float64(first.Time.Unix()))
 	}
-	if h := c.diskHealth(n.Store); h != nil {
-		out.disk(*h)
-	}
-}
-
-func (c *nodeCollector) diskHealth(store *snapshots.Store) *snapshots.Health {
-	if c.asking.CompareAndSwap(false, true) {
-		done := make(chan struct{})
-		go func() {
-			c.disk.Store(new(store.Health()))
-			c.asking.Store(false)
-			close(done)
-		}()
-		select {
-		case <-done:
-		case <-time.After(diskWait):
-		}
-	}
-	return c.disk.Load()
+	out.disk(n.Store.Health())
 }
 
 // scrape takes the series of one scrape.
@@ -160,6 +134,6 @@ func (s scrape) disk(h snapshots.Health) {
 	if h.Free >= 0 {
 		s.gauge("routelog_disk_free_bytes", "Free space on the data directory's disk.", float64(h.Free))
 	}
-	s.gauge("routelog_damaged_files", "Damaged files that are kept aside.", float64(len(h.Damaged)))
+	s.gauge("routelog_damaged_files", "Damaged files that are kept aside.", float64(len(h.Damage)))
 	s.gauge("routelog_maintenance_failing", "1 while snapshots or retention fail.", oneIf(h.Trouble != nil))
 }

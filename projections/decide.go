@@ -26,9 +26,6 @@ type Command interface {
 // down gives one *event.Refused. While a master is suspect, revisions of suspicions may stand before and after
 // the command's own events.
 func Decide(s *State, c Command) []event.Payload {
-	if s.symbols == nil { // the zero State
-		s = s.draft()
-	}
 	payloads := c.decide(s)
 	_, hasOwnRevisions := c.(Suspect)
 	if s.suspicions.Len() == 0 || hasOwnRevisions {

@@ -60,7 +60,12 @@ func (c Drain) refusal(s *State) string {
 		return fmt.Sprintf("no broker is named %q; to drain it before it registers, use --force", c.Group)
 	}
 
-	topics := s.onlyWrittenOn(s.Group(c.Group))
+	return LastWritableRefusal(c.Group, s.onlyWrittenOn(s.Group(c.Group)))
+}
+
+// LastWritableRefusal says why a group that alone takes the writes of some topics is not drained.
+// It is empty if there are no such topics.
+func LastWritableRefusal(group string, topics []string) string {
 	if len(topics) == 0 {
 		return ""
 	}
@@ -68,7 +73,7 @@ func (c Drain) refusal(s *State) string {
 	if len(topics) > namedTopics {
 		list += fmt.Sprintf(" and %d more", len(topics)-namedTopics)
 	}
-	return fmt.Sprintf("%s is the last writable broker of %s; to drain it anyway, use --force", c.Group, list)
+	return fmt.Sprintf("%s is the last writable broker of %s; to drain it anyway, use --force", group, list)
 }
 
 // NeedsWritableBroker reports whether applications lose messages if a topic of a group has no writable broker. That

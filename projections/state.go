@@ -15,7 +15,7 @@ import (
 	"github.com/routelog/routelog/eventlog/event"
 )
 
-// State is the tables at one position of the log.
+// State is the tables at one position of the log. The first comes from Empty or Restore.
 type State struct {
 	symbols *symbols
 
@@ -55,9 +55,6 @@ func Empty() *State {
 // draft returns a State that its creator may change until it hands it out.
 func (s *State) draft() *State {
 	d := *s
-	if d.symbols == nil {
-		d.symbols = newSymbols(0)
-	}
 	d.topics = fork(s.topics)
 	d.pages = s.pages.fork()
 	d.groups = fork(s.groups)
@@ -116,9 +113,6 @@ func (s *State) Clusters() map[string][]string {
 
 // Entries returns a topic's queue entries. The row is empty if the topic has no route.
 func (s *State) Entries(name string) Row {
-	if s.symbols == nil {
-		return Row{}
-	}
 	id, known := s.symbols.findTopic(name)
 	if !known {
 		return Row{}

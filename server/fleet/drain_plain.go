@@ -87,17 +87,11 @@ func (n *node) judgeRoutes(ctx context.Context, topics []string) error {
 			return nil
 		})
 	}
-	if err := g.Wait(); err != nil || len(stuck) == 0 {
+	if err := g.Wait(); err != nil {
 		return err
 	}
-
-	const named = 3
 	slices.Sort(stuck)
-	list := strings.Join(stuck[:min(len(stuck), named)], ", ")
-	if len(stuck) > named {
-		list += fmt.Sprintf(" and %d more", len(stuck)-named)
-	}
-	n.answer.Refusal = fmt.Sprintf("%s is the last writable broker of %s; to drain it anyway, use --force", broker, list)
+	n.answer.Refusal = projections.LastWritableRefusal(broker, stuck)
 	return nil
 }
 

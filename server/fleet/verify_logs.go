@@ -123,6 +123,5 @@ func (nodes auditedNodes) absent() []string {
 			}
 		}
 	}
-	slices.Sort(absent)
-	return slices.Compact(absent)
+	return union(absent)
 }

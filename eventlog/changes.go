@@ -24,17 +24,8 @@ func (l *Log) ChangesBackward(from, to uint64) iter.Seq2[event.Event, error] {
 type picker func(*batch, *view, *span) error
 
 func (l *Log) forward(from, to uint64, read picker) iter.Seq2[event.Event, error] {
-	return iterate(func(visit func(event.Event) error) error {
-		spans, err := l.spans(from, to)
-		if err != nil {
-			return err
-		}
-		for _, sp := range spans {
-			if err := l.walkChanges(sp, read, visit); err != nil {
-				return err
-			}
-		}
-		return nil
+	return l.eachSpan(from, to, func(sp span, _ *fixedPosition, visit func(event.Event) error) error {
+		return l.walkChanges(sp, read, visit)
 	})
 }
 

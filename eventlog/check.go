@@ -40,19 +40,7 @@ func (l *Log) CheckTail() error {
 // Verify is like Events from the oldest kept to the one numbered to, but also checks each file's pages
 // and header, the links between files, and the indexes.
 func (l *Log) Verify(to uint64) iter.Seq2[event.Event, error] {
-	return iterate(func(visit func(event.Event) error) error {
-		spans, err := l.spans(0, to)
-		if err != nil {
-			return err
-		}
-		var prev fixedPosition
-		for _, sp := range spans {
-			if err := l.verify(sp, &prev, visit); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
+	return l.eachSpan(0, to, l.verify)
 }
 
 func (l *Log) verify(sp span, prev *fixedPosition, visit func(event.Event) error) error {

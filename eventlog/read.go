@@ -168,15 +168,26 @@ func (l *Log) StoredEvents(from, to uint64) iter.Seq2[event.Event, error] {
 }
 
 func (l *Log) events(from, to uint64, asStored bool) iter.Seq2[event.Event, error] {
+	return l.eachSpan(from, to, func(sp span, prev *fixedPosition, visit func(event.Event) error) error {
+		sp.asStored = asStored
+		return l.walk(sp, prev, func(e event.Event, _ link) error { return visit(e) })
+	})
+}
+
+// spanWalker visits the events of a span. prev is for its own use, and lasts from one span to the next.
+type spanWalker func(sp span, prev *fixedPosition, visit func(event.Event) error) error
+
+// eachSpan yields what walk visits in a range, oldest first.
+func (l *Log) eachSpan(from, to uint64, walk spanWalker) iter.Seq2[event.Event, error] {
 	return iterate(func(visit func(event.Event) error) error {
 		spans, err := l.spans(from, to)
 		if err != nil {
 			return err
 		}
+
 		var prev fixedPosition
 		for _, sp := range spans {
-			sp.asStored = asStored
-			if err := l.walk(sp, &prev, func(e event.Event, _ link) error { return visit(e) }); err != nil {
+			if err := walk(sp, &prev, visit); err != nil {
 				return err
 			}
 		}

@@ -94,14 +94,8 @@ func (d dataDir) copiesAside() (paths []string) {
 	return paths
 }
 
-// foundDamage is a Damage, and the first event that it affects.
-type foundDamage struct {
-	Damage
-	seq uint64
-}
-
 // damage lists what lies aside, oldest first, and then what was found bad where it stands.
-func (st *Store) damage() (found []foundDamage) {
+func (st *Store) damage() (found []Damage) {
 	entries, _ := os.ReadDir(st.dir.damaged())
 	for _, entry := range entries {
 		aside := filepath.Join(st.dir.damaged(), entry.Name())
@@ -111,28 +105,25 @@ func (st *Store) damage() (found []foundDamage) {
 		if errors.Is(err, fs.ErrNotExist) && exists(string(dataDir(aside).snapshots())) {
 			kind = DamageSnapshotAside
 		}
-		found = append(found, foundDamageOf(kind, aside, st.dir.readNote(aside)))
+		found = append(found, damageOf(kind, aside, st.dir.readNote(aside)))
 	}
 
 	switch damage := st.damaged.Load(); {
 	case damage == nil:
 	case st.keeper == nil: // this directory is itself one that lies aside
-		found = append(found, foundDamageOf(DamageLogAside, string(st.dir), damage))
+		found = append(found, damageOf(DamageLogAside, string(st.dir), damage))
 	case damage.Seq >= st.start():
-		found = append(found, foundDamageOf(DamageInPlace, "", damage))
+		found = append(found, damageOf(DamageInPlace, "", damage))
 	}
 	return found
 }
 
-func foundDamageOf(kind DamageKind, dir string, damage *eventlog.DamageError) foundDamage {
-	return foundDamage{
-		Damage: Damage{Kind: kind, File: damage.File, Dir: dir, Reason: damage.Err.Error()},
-		seq:    damage.Seq,
-	}
+func damageOf(kind DamageKind, dir string, damage *eventlog.DamageError) Damage {
+	return Damage{Kind: kind, File: damage.File, Dir: dir, Reason: damage.Err.Error(), seq: damage.Seq}
 }
 
 // asFault says what is wrong, and what an operator may do about it.
-func (f foundDamage) asFault() *eventlog.DamageError {
+func (f Damage) asFault() *eventlog.DamageError {
 	var advice string
 	switch f.Kind {
 	case DamageInPlace:

@@ -28,6 +28,7 @@ type Damage struct {
 	File   string // where the file is now
 	Dir    string // the directory under damaged/ that holds it; empty for DamageInPlace
 	Reason string
+	seq    uint64 // the first event that it affects
 }
 
 // DamageKind says what an operator may do with a damaged file.
@@ -85,9 +86,9 @@ func (st *Store) readHealth() Health {
 	if free, _, err := diskSpace(string(st.dir)); err == nil {
 		h.Free = free
 	}
-	for _, damage := range st.damage() {
+	h.Damage = st.damage()
+	for _, damage := range h.Damage {
 		h.Damaged = append(h.Damaged, damage.File)
-		h.Damage = append(h.Damage, damage.Damage)
 	}
 	if k := st.keeper; k != nil {
 		h.Short = k.shortHistory(h.Bytes)

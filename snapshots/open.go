@@ -1,6 +1,7 @@
 package snapshots
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,7 +26,7 @@ const (
 // directory is in use, cannot be read for ten seconds, is unwritable by permission, has a newer format,
 // or holds an archive or half a restore.
 func Open(dir string, opts Options) (*Store, error) {
-	opts = opts.withDefaults()
+	opts.Logger = cmp.Or(opts.Logger, slog.New(slog.DiscardHandler))
 	var st *Store
 	err := retryReads(opts.Logger, func() error {
 		st = newStore(dir, opts)

@@ -43,13 +43,6 @@ type Options struct {
 	Logger     *slog.Logger  // nil: nothing is logged
 }
 
-func (o Options) withDefaults() Options {
-	if o.Logger == nil {
-		o.Logger = slog.New(slog.DiscardHandler)
-	}
-	return o
-}
-
 // segments cuts the log finely enough that trimming whole files comes close to the limits, and can
 // make room on a small disk.
 func (o Options) segments(dir dataDir) eventlog.Options {
@@ -74,7 +67,7 @@ type Image struct {
 // Store is an open data directory. Append has one caller at a time; the rest is safe for concurrent use.
 type Store struct {
 	dir            dataDir
-	opts           Options
+	opts           Options // without a Logger if it is read-only
 	segmentOptions eventlog.Options
 	log            *eventlog.Log
 	head           atomic.Pointer[Image]
@@ -98,7 +91,7 @@ type Store struct {
 }
 
 func newStore(dir string, opts Options) *Store {
-	st := &Store{dir: dataDir(dir), opts: opts.withDefaults()}
+	st := &Store{dir: dataDir(dir), opts: opts}
 	st.changed.Store(new(make(chan struct{})))
 	st.close = sync.OnceValue(func() error { return within(st.timeToClose(), st.shutdown) })
 	return st

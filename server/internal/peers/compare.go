@@ -47,7 +47,9 @@ type Node struct {
 
 // Compare returns the differences that two readings in a row agree on, and counts the causes that
 // only one reading saw. It fails only if ctx ends, or with ErrOneNode.
-func Compare(ctx context.Context, addrs []string, o Options) (nodes []Node, lasting []health.Difference, passing int, err error) {
+func Compare(
+	ctx context.Context, addrs []string, o Options,
+) (nodes []Node, lasting []health.Difference, passing int, err error) {
 	o.Timeout = cmp.Or(o.Timeout, DefaultTimeout)
 	finder := nodeaddr.Finder{Timeout: o.Timeout, Identify: nodeaddr.NameServerID(o.Client)}
 	targets := finder.Find(ctx, addrs)

@@ -103,17 +103,16 @@ func (c Expire) decide(s *State) []event.Payload {
 // Close is the end of a connection that brokers were bound to.
 type Close struct {
 	Reason  event.CloseReason
-	Holders []Holder       // every broker on each of these addresses
-	Brokers []event.Broker // and these, each by its cluster, address and name
+	Brokers []event.Broker // each counts by its cluster, address and name
 	Spare   bool           // leave the brokers to their leases
 }
 
 func (c Close) decide(s *State) []event.Payload {
 	closed := &event.Closed{Reason: c.Reason}
 	gone := map[event.Broker]bool{}
-	for _, live := range c.bound(s) {
-		switch {
-		case gone[live.Broker]:
+	for _, b := range c.Brokers {
+		switch live, held := s.live(b); {
+		case !held || gone[live.Broker]:
 		case c.Spare:
 			closed.Kept = append(closed.Kept, live.Broker)
 		default:
@@ -125,20 +124,6 @@ func (c Close) decide(s *State) []event.Payload {
 		return nil
 	}
 	return one(closed)
-}
-
-// bound returns those of the connection's brokers that are still in the tables.
-func (c Close) bound(s *State) []event.Live {
-	var bound []event.Live
-	for _, h := range c.Holders {
-		bound = append(bound, s.BrokersAt(h.Cluster, h.Addr)...)
-	}
-	for _, b := range c.Brokers {
-		if live, ok := s.live(b); ok {
-			bound = append(bound, live)
-		}
-	}
-	return bound
 }
 
 // removal judges what b's leaving does to its group, once those in gone have left.

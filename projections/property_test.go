@@ -26,7 +26,13 @@ func randomCommand(r *rand.Rand, groups int) projections.Command {
 	case 0:
 		return projections.Unregister{Broker: b}
 	case 1:
-		return projections.Close{Holders: []projections.Holder{projections.HolderOf(b), {Cluster: b.Cluster, Addr: pick("a", 2*groups)}}}
+		var c projections.Close
+		for _, addr := range []string{b.Addr, pick("a", 2*groups)} {
+			for g := range groups {
+				c.Brokers = append(c.Brokers, event.Broker{Cluster: b.Cluster, Name: fmt.Sprint("g", g), Addr: addr})
+			}
+		}
+		return c
 	case 2:
 		return projections.Heartbeat{Holder: projections.HolderOf(b)}
 	case 3:

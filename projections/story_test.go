@@ -134,7 +134,9 @@ func (s *story) command(verb string) projections.Command {
 	case "close":
 		c := projections.Close{Reason: event.ReasonClosed, Spare: s.has("spare")}
 		for _, addr := range s.list("addr") {
-			c.Holders = append(c.Holders, projections.Holder{Cluster: b.Cluster, Addr: addr})
+			for _, live := range s.state.BrokersAt(b.Cluster, addr) {
+				c.Brokers = append(c.Brokers, live.Broker)
+			}
 		}
 		return c
 	case "register-topic":

@@ -46,7 +46,7 @@ func (c chance) command(now time.Time) projections.Command {
 	others := []projections.Command{
 		projections.Unregister{Broker: b},
 		projections.Expire{Holder: holder, Silent: 2 * time.Minute},
-		projections.Close{Reason: event.ReasonError, Holders: []projections.Holder{holder}, Spare: c.coin()},
+		projections.Close{Reason: event.ReasonError, Brokers: []event.Broker{b}, Spare: c.coin()},
 		projections.WipeWrite{Group: b.Name},
 		projections.AddWrite{Group: b.Name},
 		projections.RegisterTopic{Topic: topic, Queues: []projections.GroupQueues{{Group: b.Name, Queues: event.Queues{Read: 2, Write: 2, Perm: 6}}}},

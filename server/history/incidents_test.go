@@ -122,7 +122,7 @@ func answers(b event.Broker) projections.Command {
 }
 
 func dies(b event.Broker) projections.Command {
-	return projections.Close{Reason: event.ReasonClosed, Holders: []projections.Holder{projections.HolderOf(b)}}
+	return projections.Close{Reason: event.ReasonClosed, Brokers: []event.Broker{b}}
 }
 
 func expires(b event.Broker) projections.Command {

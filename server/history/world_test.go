@@ -124,7 +124,7 @@ func (w *world) register(b event.Broker, version int64, topics ...string) histor
 }
 
 func (w *world) close(b event.Broker) history.Position {
-	return w.do(projections.Close{Reason: event.ReasonClosed, Holders: []projections.Holder{projections.HolderOf(b)}})
+	return w.do(projections.Close{Reason: event.ReasonClosed, Brokers: []event.Broker{b}})
 }
 
 func (w *world) borrow(b event.Broker, topics ...string) history.Position {

@@ -29,7 +29,7 @@ func TestWhatBeganBeforeTheTimelineHasItsOwnTime(t *testing.T) {
 	began := time.Now().Add(-7 * time.Hour)
 	n := startAfter(t, began,
 		joins(oldMaster, "orders", "refunds"),
-		projections.Close{Reason: event.ReasonClosed, Holders: []projections.Holder{projections.HolderOf(oldMaster)}},
+		projections.Close{Reason: event.ReasonClosed, Brokers: []event.Broker{oldMaster}},
 		projections.Stop{})
 	p := open(t, "about:blank")
 	p.emulate("light", "Asia/Shanghai")

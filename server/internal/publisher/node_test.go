@@ -163,7 +163,7 @@ func (n *Node) Registration(group string, topics ...string) projections.Register
 func Hangup(groups ...string) projections.Close {
 	c := projections.Close{Reason: event.ReasonClosed}
 	for _, group := range groups {
-		c.Holders = append(c.Holders, Holder(group))
+		c.Brokers = append(c.Brokers, Master(group))
 	}
 	return c
 }

@@ -37,8 +37,9 @@ func randomCommand(rng *rand.Rand, groups int) projections.Command {
 	case 1:
 		return projections.Expire{Holder: holder, Silent: time.Minute}
 	case 2, 3:
-		other := projections.Holder{Cluster: "x", Addr: fmt.Sprintf("127.0.%d.%d:10911", rng.IntN(groups), member)}
-		return projections.Close{Reason: event.ReasonError, Holders: []projections.Holder{holder, other}}
+		g = rng.IntN(groups)
+		other := event.Broker{Cluster: "x", Name: fmt.Sprint("b", g), Addr: fmt.Sprintf("127.0.%d.%d:10911", g, member)}
+		return projections.Close{Reason: event.ReasonError, Brokers: []event.Broker{b, other}}
 	case 4:
 		return projections.Heartbeat{Holder: holder, Code: 904}
 	case 5:

@@ -37,17 +37,17 @@ func (s *Server) startHealth() {
 func (s *Server) parts() health.Node {
 	return health.Node{
 		Probes:         s.failover.status(),
-		ClientStore:    outageOf(s.clients.recorder.Trouble()),
-		Reload:         outageOf(s.reloadFailure()),
+		ClientStore:    failureOf(s.clients.recorder.Trouble()),
+		Reload:         failureOf(s.reloadFailure()),
 		OutsideAddress: s.outsideAddress(),
 	}
 }
 
-func outageOf(since time.Time, reason string) *health.Outage {
+func failureOf(since time.Time, reason string) *health.Failure {
 	if reason == "" {
 		return nil
 	}
-	return &health.Outage{Since: since, Reason: reason}
+	return &health.Failure{Since: since, Reason: reason}
 }
 
 func (s *Server) recentMisses() []health.Miss {
@@ -111,11 +111,11 @@ func (s *Server) state() *projections.State {
 }
 
 func (s *Server) observe() metrics.Node {
-	verdict := s.health.Check("")
+	result := s.health.Check("")
 	return metrics.Node{
 		Store:   s.store,
-		State:   verdict.State,
-		Health:  verdict.Report,
+		State:   result.State,
+		Health:  result.Report,
 		Live:    s.live(),
 		Probes:  s.failover.status(),
 		Clients: s.clients.recorder.Versions(),

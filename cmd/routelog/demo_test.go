@@ -97,7 +97,7 @@ func TestDemoPrintsCommandsThatWork(t *testing.T) {
 			printed := d.until("Ctrl-C")
 			commands := regexp.MustCompile(`(?m)^  ([^#].*)$`).FindAllStringSubmatch(printed, -1)
 			answers := [][]string{
-				{"fails its probes", "writes withheld"},
+				{"fails its probes", "suspect, out of writes"},
 				{"Producers cannot send to it", "broker-a has no master", "broker-b was wiped", "It lost broker-c", "expired after"},
 				{"broker-c", "hung", application("billing")},
 				{"typo", "notifications", application("mailer")},

@@ -32,7 +32,8 @@ func (c *client) stream(ctx context.Context, path string, asked params) iter.Seq
 				yield(message{}, cmp.Or(ctx.Err(), fmt.Errorf("lost the connection to %s: %w", c.base.Redacted(), err)))
 				return
 			case m.name == "error":
-				yield(message{}, cmp.Or(remoteError(m.data), fmt.Errorf("%s failed without saying why", c.base.Redacted())))
+				yield(message{}, cmp.Or(remoteError(m.data),
+					fmt.Errorf("%s failed without saying why", c.base.Redacted())))
 				return
 			case !yield(m, nil) || m.name == "end":
 				return

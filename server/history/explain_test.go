@@ -73,7 +73,7 @@ var stories = map[string]struct {
 	"suspect": {func(w *world) history.Position {
 		w.register(masterB, 1, "orders", "refunds")
 		return w.suspect(masterA, "")
-	}, []string{halfWritable, "suspect@4 " + suspectA + "Its write permission is withheld, so producers skip it. Consumers keep their queues."}},
+	}, []string{halfWritable, "suspect@4 " + suspectA + "It is taken out of writes, so producers skip it. Consumers keep their queues."}},
 	"suspect, and the last writable": {func(w *world) history.Position { return w.suspect(masterA, "") }, []string{routed,
 		"suspect_writable@3 " + suspectA + "It stays writable, because no healthy broker takes this topic's writes."}},
 	"suspect, and exempt": {func(w *world) history.Position {
@@ -84,7 +84,7 @@ var stories = map[string]struct {
 		w.register(masterB, 1, "orders", "refunds")
 		return w.suspect(masterA, event.RestraintObserve)
 	}, []string{routedToBoth, "suspect@4 " + suspectA +
-		"This node only observes, so the route is unchanged. With --failover on, its write permission would be withheld."}},
+		"This node only observes, so the route is unchanged. With --failover on, it would be taken out of writes."}},
 	"observed, and ordered": {func(w *world) history.Position {
 		w.register(masterB, 1, "orders", "refunds")
 		w.do(projections.PutKV{Namespace: projections.OrderNamespace, Key: "orders", Value: "broker-a:4"})

@@ -55,7 +55,7 @@ func TestADiffNamesSuspicionsDrainsAndLoans(t *testing.T) {
 	equal(t, "observed", changes("4", "5"), []string{"suspicions broker-a/0:  -> suspect (no answer), only observed []"})
 	equal(t, "withheld", changes("4", "6"), []string{
 		"suspicions broker-a/0:  -> suspect (no answer) []",
-		"topicQueueTable broker-a: 4 read, 4 write, perm 6 -> 4 read, 4 write, perm 4, withheld [orders]",
+		"topicQueueTable broker-a: 4 read, 4 write, perm 6 -> 4 read, 4 write, perm 4, out of writes [orders]",
 	})
 	equal(t, "drained", changes("4", "9"), []string{
 		"drains broker-a:  -> drained by deploy@ci: new disk []",
@@ -92,7 +92,7 @@ func TestEveryShortcutShowsTheSuspicionsAndDrainsOfAFullReplay(t *testing.T) {
 			seen[note] = true
 		}
 	}
-	for _, wanted := range []string{"broker.cleared", "broker.undrained", "drained", "suspect, writes withheld", "suspect, left writable"} {
+	for _, wanted := range []string{"broker.cleared", "broker.undrained", "drained", "suspect, out of writes", "suspect, left writable"} {
 		equal(t, "the history has "+wanted, seen[wanted], true)
 	}
 }

@@ -243,9 +243,9 @@ func TestDiffSeesAFIFOTopicRebuiltAsAPlainOne(t *testing.T) {
 	w := newWorld(t)
 	registerAs := func(version int64, order event.OrderFlag, attributes string) history.Position {
 		r := registration(masterA, version, "orders", "refunds")
-		r.Topics[0].Queues.Ordered = attributes != "" && attributes != "{}"
-		r.Topics[0].Queues.Order = order
-		r.Topics[0].Queues.Attributes = attributes
+		r.Topics[0].Ordered = attributes != "" && attributes != "{}"
+		r.Topics[0].Order = order
+		r.Topics[0].Attributes = attributes
 		return w.do(r)
 	}
 	unknown := registerAs(1, event.OrderNotKnown, "")

@@ -2,7 +2,6 @@ package explain
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -17,11 +16,6 @@ import (
 // codeAutoCreate is the finding that says whether a producer could create a topic that was never seen.
 const codeAutoCreate = "auto_create"
 
-// What RocketMQ's clients and brokers ask of a topic's name.
-const maxTopicLength = 127
-
-var notInTopicName = regexp.MustCompile(`[^%|a-zA-Z0-9_-]`)
-
 func (x builder) neverSeen() {
 	x.Summary = fmt.Sprintf("%s has no route: this node has never seen it.", x.Topic)
 	if first := x.First(); first > 1 {
@@ -29,7 +23,7 @@ func (x builder) neverSeen() {
 	}
 	state := x.view.State
 	origin := ownTopicOrigin(state, x.Topic)
-	fault := nameFault(x.Topic)
+	fault := words.TopicNameFault(x.Topic)
 
 	sentences := []string{"No broker has registered it."}
 	if origin != "" {
@@ -47,17 +41,6 @@ func (x builder) neverSeen() {
 	if origin == "" && fault == "" && state.BrokerCount() > 0 {
 		x.find(codeAutoCreate, false, nil, "%s", describeAutoCreation(state))
 	}
-}
-
-// nameFault says why RocketMQ would not create a topic with this name, or is empty.
-func nameFault(topic string) string {
-	if char := notInTopicName.FindString(topic); char != "" {
-		return fmt.Sprintf("RocketMQ allows no %q in a topic's name: only a-z, A-Z, 0-9, %%, |, _ and -.", char)
-	}
-	if len(topic) > maxTopicLength {
-		return fmt.Sprintf("RocketMQ allows %d characters in a topic's name, and this name has %d.", maxTopicLength, len(topic))
-	}
-	return ""
 }
 
 // suggestNames sets Near, and returns the sentences that offer those names. It offers no other spelling
@@ -147,7 +130,8 @@ func (x builder) refusals() error {
 			if d.Broker.Name != "" {
 				who = words.Broker(d.Broker)
 			}
-			x.find(codeRefused, true, &e, "A registration from %s, which may have the topic, was refused: %s.", who, d.Reason)
+			x.find(codeRefused, true, &e, "A registration from %s, which may have the topic, was refused: %s.",
+				who, d.Reason)
 			break
 		}
 	}

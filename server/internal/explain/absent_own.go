@@ -5,13 +5,15 @@ import (
 	"strings"
 
 	"github.com/routelog/routelog/projections"
+	"github.com/routelog/routelog/server/internal/words"
 )
 
 const (
 	madeByEveryBroker = "Every broker makes this topic when it starts."
 	madeByVersion5    = "A 5.x broker makes this topic when it starts"
-	forTransactions   = "Brokers keep transactional messages in this topic. " + madeByVersion5 + ". A 4.x broker uses it without a route."
-	forRocksDB        = "Brokers keep transactional messages in this topic when they use RocksDB. Only recent 5.x brokers make it, when they start."
+	forTransactions   = "Brokers keep transactional messages in this topic. " +
+		madeByVersion5 + ". A 4.x broker uses it without a route."
+	forRocksDB = "Brokers keep transactional messages in this topic when they use RocksDB. Only recent 5.x brokers make it, when they start."
 )
 
 // ownTopics says who makes each topic with a fixed name, and when.
@@ -29,7 +31,8 @@ var ownTopics = map[string]string{
 	"SELF_TEST_TOPIC":                     madeByEveryBroker,
 	"BenchmarkTest":                       madeByEveryBroker,
 	"OFFSET_MOVED_EVENT":                  madeByEveryBroker,
-	"rmq_sys_wheel_timer":                 "It holds timed messages. " + madeByVersion5 + " with timerWheelEnable=true.",
+	"rmq_sys_wheel_timer": "It holds timed messages. " +
+		madeByVersion5 + " with timerWheelEnable=true.",
 }
 
 // ownTopicOrigin says who makes a topic of RocketMQ's own, and when. It is empty for any other topic.
@@ -51,10 +54,12 @@ func ownTopicOrigin(s *projections.State, topic string) string {
 		return fmt.Sprintf("It serves the pop consumers of cluster %s. %s in that cluster.", cluster, madeByVersion5)
 	}
 	if group, ok := strings.CutPrefix(topic, projections.SystemPrefix+"SYNC_BROKER_MEMBER_"); ok {
-		return fmt.Sprintf("The brokers of %s find each other through it. %s with that brokerName.", group, madeByVersion5)
+		return fmt.Sprintf("The brokers of %s find each other through it. %s with that brokerName.",
+			group, madeByVersion5)
 	}
 	if strings.HasPrefix(topic, projections.SystemPrefix) {
-		return "RocketMQ keeps names that begin with " + projections.SystemPrefix + " for itself. The feature that uses this topic makes it, when it is turned on."
+		return "RocketMQ keeps names that begin with " +
+			projections.SystemPrefix + " for itself. The feature that uses this topic makes it, when it is turned on."
 	}
 	if cluster, ok := strings.CutSuffix(topic, "_REPLY_TOPIC"); ok {
 		return fmt.Sprintf("It carries the replies of request-reply messaging. Each broker of cluster %s makes it when it starts.", cluster)
@@ -76,7 +81,7 @@ func retryOrigin(s *projections.State, name string) string {
 		return fmt.Sprintf(pop, group, topic)
 	}
 	// A group's own name may hold "_" too, so both parts must be known.
-	for i, char := range name[:min(len(name), maxTopicLength)] {
+	for i, char := range name[:min(len(name), words.LongestTopicName)] {
 		if char != '_' {
 			continue
 		}

@@ -72,12 +72,14 @@ func (change entryChange) describe(groups []string) string {
 	case codeDropped:
 		return fmt.Sprintf("It was dropped by %s that did not name it, under deleteTopicWithBrokerRegistration.", by)
 	case codeRebased:
-		return fmt.Sprintf("It lost %s when the tables were replaced whole: %s.", names, change.event.Data.(*event.Rebased).Detail)
+		return fmt.Sprintf("It lost %s when the tables were replaced whole: %s.",
+			names, change.event.Data.(*event.Rebased).Detail)
 	case codeBroughtBack:
 		if change.event.Kind() == event.BrokerRegistered {
 			by += ", which still has it"
 		}
-		return fmt.Sprintf("It was deleted by %s in event %d, and brought back on %s by %s.", words.Sender(change.undoes), change.undoes.Seq, names, by)
+		return fmt.Sprintf("It was deleted by %s in event %d, and brought back on %s by %s.",
+			words.Sender(change.undoes), change.undoes.Seq, names, by)
 	}
 	wasLast := func(d lifecycle.Departure) bool { return d.Last && slices.Contains(groups, d.Broker.Name) }
 	text := fmt.Sprintf("It lost %s when the last broker there, %s.", names, describeDepartures(change.event, wasLast))

@@ -190,7 +190,8 @@ func (x builder) describeRoute() string {
 	}
 	slices.Sort(groups)
 	t := query.TopicOf(x.view.State, x.Topic)
-	text := fmt.Sprintf("%s is routed to %s, with %s to read and %d to write.", x.Topic, words.Some(groups), words.Count(t.ReadQueues, "queue"), t.WriteQueues)
+	text := fmt.Sprintf("%s is routed to %s, with %s to read and %d to write.",
+		x.Topic, words.Some(groups), words.Count(t.ReadQueues, "queue"), t.WriteQueues)
 	if t.WriteQueues == 0 {
 		text += " Producers cannot send to it."
 	}

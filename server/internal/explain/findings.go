@@ -114,7 +114,8 @@ func (x builder) suspects(j *monitor.Judgement) error {
 		}
 	}
 	for _, o := range j.Omitted() {
-		x.find(o.Code, o.Severity != health.Info, nil, "Not listed: %s like that.", words.Count(o.Count, "more finding"))
+		x.find(o.Code, o.Severity != health.Info, nil, "Not listed: %s like that.",
+			words.Count(o.Count, "more finding"))
 	}
 
 	for _, b := range brokers {

@@ -104,7 +104,7 @@ func (c *reader) storyStart(v query.View, topic string) (from uint64, origins []
 	return from, origins, nil
 }
 
-// note takes in an event that touched the topic, once the trail has stepped past it.
+// note takes in an event that touched the topic, once the topic's history has stepped past it.
 func (s *story) note(e event.Event, t *query.TopicHistory) {
 	s.events = append(s.events[max(0, len(s.events)+1-latestEvents):], e)
 	s.seen = s.seen || len(t.Held) > 0

@@ -31,7 +31,8 @@ func (x builder) suspicions(j *monitor.Judgement) error {
 			return err
 		}
 		text := fmt.Sprintf("%s is suspect: it fails its probes (%s). %s",
-			words.Broker(suspicion.Broker), suspicion.Cause, describeVerdict(entry, j.State.Verdict(x.Topic, group), suspicion.Restraint))
+			words.Broker(suspicion.Broker), suspicion.Cause, describeVerdict(entry, j.State.Verdict(x.Topic, group),
+				suspicion.Restraint))
 
 		worst := slices.IndexFunc(j.Findings, func(f health.Finding) bool { return isSuspicion(f) && f.Group == group })
 		if worst >= 0 {
@@ -57,13 +58,13 @@ func describeVerdict(entry event.Entry, verdict projections.Verdict, restraint e
 	reason := whyLeftWritable[verdict]
 	switch {
 	case entry.Withheld:
-		return "Its write permission is withheld, so producers skip it. Consumers keep their queues."
+		return "It is taken out of writes, so producers skip it. Consumers keep their queues."
 	case verdict == projections.VerdictNone:
 		return "That changes nothing in this route."
 	case restraint == event.RestraintObserve && reason != "":
 		return observes + "it would stay writable too, because " + reason + "."
 	case restraint == event.RestraintObserve:
-		return observes + "its write permission would be withheld."
+		return observes + "it would be taken out of writes."
 	case reason != "":
 		return "It stays writable, because " + reason + "."
 	case restraint == event.RestraintMajority:

@@ -74,9 +74,9 @@ func TestTheNodesOwnTroubles(t *testing.T) {
 		want []string
 	}{
 		{node: health.Node{Feed: &health.Feed{Connected: true, Lag: 10}, Peers: []health.Peer{{Addr: "p"}}, ClockAhead: time.Second}},
-		{node: health.Node{Outage: &health.Outage{Reason: "full"}}, want: []string{"critical not_recording 1"}},
-		{node: health.Node{Reload: &health.Outage{Reason: "bad"}}, want: []string{"warning reload_failed 1"}},
-		{node: health.Node{ClientStore: &health.Outage{Reason: "full"}}, want: []string{"warning clients_unrecorded 1"}},
+		{node: health.Node{NotRecording: &health.Failure{Reason: "full"}}, want: []string{"critical not_recording 1"}},
+		{node: health.Node{Reload: &health.Failure{Reason: "bad"}}, want: []string{"warning reload_failed 1"}},
+		{node: health.Node{ClientStore: &health.Failure{Reason: "full"}}, want: []string{"warning clients_unrecorded 1"}},
 		{node: health.Node{Absence: &lifecycle.Outage{Kind: lifecycle.NodeRestored}}, want: []string{"warning not_recording 1"}},
 		{node: health.Node{Feed: &health.Feed{}}, want: []string{"warning feed_behind 1"}},
 		{node: health.Node{Feed: &health.Feed{Connected: true, Lag: 10_001}}, want: []string{"warning feed_behind 1"}},

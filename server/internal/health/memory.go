@@ -33,13 +33,13 @@ type Memory struct {
 	gap           gap
 
 	// These spare a join from looking at every group or broker.
-	holders     map[groupID]event.Broker // the keys of arrivals
-	contestants map[string]string        // by address: the group of its latest contest
+	holders        map[groupID]event.Broker // the keys of arrivals
+	conflictGroups map[string]string        // by address: the group of its latest conflict
 
 	peerLoans map[event.Broker]time.Time // since when Check has seen that some peer borrows a broker
 
 	departures    int // in all groups
-	heldAtMost    int // topics in holdings, and in those that have been dropped since they were last counted
+	heldAtMost    int // topics in lostTopics, and in those that have been dropped since they were last counted
 	lastDeparture time.Time
 	lastWalk      *topicWalk
 }
@@ -53,15 +53,15 @@ type groupID struct {
 func groupIDOf(b event.Broker) groupID { return groupID{group: b.Name, id: b.ID} }
 
 type groupMemory struct {
-	departures []departure // oldest first; one for each address at most
-	vacancy    *vacancy    // nil unless it has left the tables with a lost broker, and no master has come since
-	contest    contest
-	setting    setting // as the last registration that changed it left it
-	dispute    dispute
-	wiped      time.Time
-	lifted     time.Time   // when a registration undid that wipe; zero once an operator has acted again
-	expiries   []departure // the last few
-	leftOut    map[leftOutKey]recentLeftOut
+	departures      []departure   // oldest first; one for each address at most
+	absence         *groupAbsence // nil unless it has left the tables with a lost broker, and no master has come since
+	idConflict      idConflict
+	setting         setting // as the last registration that changed it left it
+	settingConflict settingConflict
+	wiped           time.Time
+	lifted          time.Time   // when a registration undid that wipe; zero once an operator has acted again
+	expiries        []departure // the last few
+	leftOut         map[leftOutKey]recentLeftOut
 }
 
 // arrival is when a broker joined, and from which host it spoke.
@@ -84,8 +84,8 @@ func NewMemory() *Memory {
 		arrivals: map[event.Broker]arrival{},
 		refusals: map[refusalKey]refusal{},
 
-		holders:     map[groupID]event.Broker{},
-		contestants: map[string]string{},
+		holders:        map[groupID]event.Broker{},
+		conflictGroups: map[string]string{},
 	}
 }
 
@@ -114,7 +114,7 @@ func (m *Memory) Observe(e event.Event) {
 	case *event.Drained:
 		m.peek(d.Group).lifted = time.Time{}
 	case *event.Contested:
-		m.peek(d.Namesake.Name).contest = contest{} // the tables show it from now on
+		m.peek(d.Namesake.Name).idConflict = idConflict{} // the tables show it from now on
 	case *event.Rebased:
 		for _, live := range d.Tables.Brokers {
 			m.forget(live.Name, func(gone departure) bool { return gone.Broker.Addr == live.Addr })
@@ -203,7 +203,7 @@ func (m *Memory) joined(at time.Time, d *event.Registered, departures []lifecycl
 	b := d.Broker
 	g := m.group(b.Name)
 	if b.ID == event.MasterID {
-		g.vacancy = nil
+		g.absence = nil
 	}
 	var displaced *lifecycle.Departure
 	changedID := false
@@ -216,9 +216,9 @@ func (m *Memory) joined(at time.Time, d *event.Registered, departures []lifecycl
 		}
 	}
 
-	// An address that has changed its name or id is no longer a party to the contest over the old one.
-	if name, ok := m.contestants[b.Addr]; ok && m.peek(name).contest.endedBy(b) {
-		m.peek(name).contest = contest{}
+	// An address that has changed its name or id is no longer a party to the conflict over the old one.
+	if name, ok := m.conflictGroups[b.Addr]; ok && m.peek(name).idConflict.endedBy(b) {
+		m.peek(name).idConflict = idConflict{}
 	}
 	if d.Lease == nil || d.Lease.Lender == "" {
 		maps.DeleteFunc(m.refusals, func(key refusalKey, _ refusal) bool { return key.broker.Addr == b.Addr })
@@ -230,9 +230,9 @@ func (m *Memory) joined(at time.Time, d *event.Registered, departures []lifecycl
 		// An election: the winner took the id of a member that may have died.
 		m.depart(departure{Departure: *displaced})
 	case displaced != nil:
-		g.contest.swap(b, displaced.Broker, at)
-		m.contestants[b.Addr] = b.Name
-		m.contestants[displaced.Broker.Addr] = b.Name
+		g.idConflict.swap(b, displaced.Broker, at)
+		m.conflictGroups[b.Addr] = b.Name
+		m.conflictGroups[displaced.Broker.Addr] = b.Name
 	case !changedID && !returned:
 		m.replaceDeparted(b)
 	}
@@ -246,8 +246,8 @@ func (m *Memory) Prune(s *projections.State, before time.Time) {
 			delete(m.groups, name)
 		}
 	}
-	maps.DeleteFunc(m.contestants, func(addr, name string) bool {
-		c := m.peek(name).contest
+	maps.DeleteFunc(m.conflictGroups, func(addr, name string) bool {
+		c := m.peek(name).idConflict
 		return c.winner.Addr != addr && c.loser.Addr != addr
 	})
 }

@@ -27,7 +27,8 @@ func (d departure) due() time.Time {
 	return time.Time{}
 }
 
-// unregisteredAgain takes the goodbye of a broker that had already left the tables. It is alive, so it is not lost.
+// unregisteredAgain takes the unregistration of a broker that had already left the tables. It is alive, so it is not
+// lost.
 func (m *Memory) unregisteredAgain(b event.Broker) {
 	g := m.peek(b.Name)
 	g.leave(b.Addr)
@@ -50,7 +51,7 @@ func (m *Memory) depart(gone departure) {
 		g.expiries = g.expiries[max(0, len(g.expiries)-4*flapCount):]
 	}
 	if gone.Last && gone.Topics > 0 && g.hasLost() {
-		g.vacancy = &vacancy{seq: gone.Seq}
+		g.absence = &groupAbsence{seq: gone.Seq}
 	}
 	m.lastDeparture = gone.At
 	m.departures++
@@ -66,7 +67,7 @@ func (m *Memory) forget(group string, matches func(departure) bool) bool {
 	g.departures = slices.DeleteFunc(g.departures, matches)
 	m.departures -= before - len(g.departures)
 	if !g.hasLost() {
-		g.vacancy = nil
+		g.absence = nil
 	}
 	return len(g.departures) < before
 }

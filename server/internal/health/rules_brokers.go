@@ -49,7 +49,8 @@ func (c *checker) checkSilence(g *projections.Group) {
 				d.Cost = "If the broker is frozen or cut off, its messages cannot be read, and sends fail where it is still writable."
 			}
 			c.add(d, "%s has been silent for %s. %s are sent to it until that reaches %s.",
-				words.Broker(member), words.Lasting(b.Unheard), lifecycle.StillSent(c.State, member, c.Topic), words.Lasting(lease))
+				words.Broker(member), words.Lasting(b.Unheard), lifecycle.StillSent(c.State, member,
+					c.Topic), words.Lasting(lease))
 		case b.Recovered:
 			c.add(aboutBroker(Recovered, Info, member).since(c.Node.Started),
 				"%s was recovered and has not been heard from yet.", words.Broker(member))
@@ -119,12 +120,13 @@ func (c *checker) checkDepartures() {
 			b := gone.Broker
 			if gone.clean() {
 				c.add(aboutBroker(BrokerStopped, Info, b).since(gone.At),
-					"%s unregistered, as at a clean shutdown.%s", words.Broker(b), c.groupFate(gone))
+					"%s unregistered, as at a clean shutdown.%s", words.Broker(b), c.describeGroupLeft(gone))
 				continue
 			}
 			d := aboutBroker(BrokerLost, c.severityOf(gone), b).since(gone.At)
 			d = d.with("KEY", projections.RetiredKey(b)).with("TIME", c.retireTime(gone))
-			c.add(d, "%s is gone, and did not unregister: it %s.%s", words.Broker(b), gone.Describe(), c.groupFate(gone))
+			c.add(d, "%s is gone, and did not unregister: it %s.%s",
+				words.Broker(b), gone.Describe(), c.describeGroupLeft(gone))
 			if d.Severity != Info {
 				c.listLost(gone)
 			}
@@ -132,14 +134,14 @@ func (c *checker) checkDepartures() {
 	}
 }
 
-// groupFate says what became of the group's topics, if the broker was its last.
-func (c *checker) groupFate(gone departure) string {
+// describeGroupLeft says what became of the group's topics, if the broker was its last.
+func (c *checker) describeGroupLeft(gone departure) string {
 	name := gone.Broker.Name
 	if !gone.Last || gone.Topics == 0 || c.State.Group(name) != nil {
 		return ""
 	}
 	text := fmt.Sprintf(" Its group left the routes of %s.", words.Count(gone.Topics, "topic"))
-	if !gone.clean() && c.Memory.peek(name).holding() == nil {
+	if !gone.clean() && c.Memory.peek(name).lostTopics() == nil {
 		text += " This node no longer knows which topics those were."
 	}
 	return text
@@ -168,7 +170,8 @@ func (c *checker) checkFlapping() {
 			expiries := byBroker[b]
 			last := expiries[len(expiries)-1]
 			live, routed := c.State.BrokerNamed(b.Cluster, b.Addr, b.Name)
-			lengthened := routed && projections.LeaseLength(live.Lease, c.Node.Timeout) > last.Silence()+time.Millisecond
+			lengthened := routed && projections.LeaseLength(live.Lease,
+				c.Node.Timeout) > last.Silence()+time.Millisecond
 			if len(expiries) >= flapCount && !lengthened {
 				c.add(aboutBroker(Flapping, Warning, b).since(expiries[0].At),
 					"%s keeps expiring and coming back: %d times in the last %s, the last time after %s of silence.",

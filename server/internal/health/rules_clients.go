@@ -128,11 +128,13 @@ func (c *checker) addMissed(missed *missedTopic) {
 		d = d.with("TOPIC", name)
 	}
 	d.Remedy = why.Remedy
-	c.add(d, "%s %s asking for %q, which has no route (%s)%s", words.Some(callers), keeps, name, words.Count(missed.Count, "lookup"), ending)
+	c.add(d, "%s %s asking for %q, which has no route (%s)%s",
+		words.Some(callers), keeps, name, words.Count(missed.Count, "lookup"), ending)
 }
 
 func (c *checker) checkClientStore() {
 	if o := c.Node.ClientStore; o != nil {
-		c.add(aboutNode(ClientsUnrecorded, Warning).since(o.Since), "The record of clients is not being written: %s.", o.Reason)
+		c.add(aboutNode(ClientsUnrecorded, Warning).since(o.Since), "The record of clients is not being written: %s.",
+			o.Reason)
 	}
 }

@@ -63,7 +63,8 @@ func (c *checker) checkWipe(g *projections.Group) {
 	if c.overflows(Wiped, Info) {
 		return
 	}
-	c.add(aboutGroup(Wiped, Info, g.Name).since(c.Memory.peek(g.Name).wiped), "%s has its write permission wiped on %d of %s.%s",
+	c.add(aboutGroup(Wiped, Info, g.Name).since(c.Memory.peek(g.Name).wiped),
+		"%s has its write permission wiped on %d of %s.%s",
 		g.Name, g.WipedTopics(), words.Count(g.TopicCount(), "topic"), c.sendsDespiteWipe(g.Name))
 }
 
@@ -86,12 +87,14 @@ func (c *checker) sendsDespiteWipe(group string) string {
 	if len(topics) == 0 {
 		return ""
 	}
-	return fmt.Sprintf(" Java producers of %s still send to it, because ORDER_TOPIC_CONFIG names it.", words.Some(topics))
+	return fmt.Sprintf(" Java producers of %s still send to it, because ORDER_TOPIC_CONFIG names it.",
+		words.Some(topics))
 }
 
 func (c *checker) checkLifted(g *projections.Group) {
 	lifted := c.Memory.peek(g.Name).lifted
 	if c.Topic == "" && c.within(liftedFor, lifted) {
-		c.add(aboutGroup(WipeLifted, Info, g.Name).since(lifted), "A registration undid the wipe of %s, so producers send to it again.", g.Name)
+		c.add(aboutGroup(WipeLifted, Info, g.Name).since(lifted),
+			"A registration undid the wipe of %s, so producers send to it again.", g.Name)
 	}
 }

@@ -57,7 +57,8 @@ func (c *checker) checkPeers() {
 		case p.Error == PeerIsThisNode:
 			c.add(about(PeerUnreachable, Warning, p.Addr), "--peers %s means no node but this one.", p.Addr)
 		case p.Error != "" && p.NoLoans != "":
-			c.add(about(PeerUnreachable, Warning, p.Addr), "Peer %s is unreachable, and lends no broker: %s.", p.Addr, p.Error)
+			c.add(about(PeerUnreachable, Warning, p.Addr), "Peer %s is unreachable, and lends no broker: %s.",
+				p.Addr, p.Error)
 		case p.Error != "":
 			c.add(about(PeerUnreachable, Warning, p.Addr), "Peer %s is unreachable: %s.", p.Addr, p.Error)
 		case p.NoLoans == PeerIsNotRoutelog:

@@ -28,7 +28,7 @@ func (c *checker) checkNode() {
 	c.checkAbsence()
 	c.checkReady()
 	c.checkPeers()
-	if o := c.Node.Outage; o != nil {
+	if o := c.Node.NotRecording; o != nil {
 		c.add(aboutNode(NotRecording, Critical).since(o.Since), "Not recording: %s.", o.Reason)
 	}
 	if c.Topic != "" {
@@ -58,13 +58,15 @@ func (c *checker) checkAbsence() {
 		if a.To.IsZero() {
 			c.add(d, "This node has been stopped, and answers no client. These are the tables that it stopped with.")
 		} else {
-			c.add(d, "This node was stopped for %s, and answered no client. These are the tables that it stopped with.", length)
+			c.add(d, "This node was stopped for %s, and answered no client. These are the tables that it stopped with.",
+				length)
 		}
 	case lifecycle.NodeCrashed:
 		c.add(aboutNode(NodeDown, Warning).since(a.From),
 			"This node may have been down: it crashed some time in the %s between its last event and its next start.", length)
 	case lifecycle.NodePaused:
-		c.add(aboutNode(NodeDown, Warning).since(a.From), "This node was paused for %s, and answered no client.", length)
+		c.add(aboutNode(NodeDown, Warning).since(a.From), "This node was paused for %s, and answered no client.",
+			length)
 	case lifecycle.LogEnded:
 		c.add(aboutNode(NodeDown, Warning).since(a.From),
 			"This event log ends %s earlier, without a clean stop: the node crashed, or this is a copy.", words.Lasting(c.Now.Sub(a.From)))
@@ -73,7 +75,7 @@ func (c *checker) checkAbsence() {
 			"This node has no record of this moment: its directory was later restored from a backup that ends %s earlier.",
 			words.Lasting(c.Now.Sub(a.From)))
 	case lifecycle.NotRecording:
-		if c.Node.Outage == nil {
+		if c.Node.NotRecording == nil {
 			c.add(aboutNode(NotRecording, Warning).since(a.From),
 				"This node has no record of the %s around this moment, so the route may have changed meanwhile.", length)
 		}
@@ -97,7 +99,8 @@ func (c *checker) checkClock() {
 		if jump.By < 0 {
 			direction = "back"
 		}
-		c.add(aboutNode(ClockJumped, Warning).since(jump.At), "The wall clock jumped %s by %s.", direction, words.Lasting(jump.By.Abs()))
+		c.add(aboutNode(ClockJumped, Warning).since(jump.At), "The wall clock jumped %s by %s.",
+			direction, words.Lasting(jump.By.Abs()))
 	case c.Node.ClockAhead >= SmallestJump:
 		c.add(aboutNode(ClockJumped, Info),
 			"The wall clock was set back: an earlier event has a time that is still %s ahead.", words.Lasting(c.Node.ClockAhead))
@@ -109,7 +112,8 @@ func (c *checker) checkDisk() {
 	for _, damage := range disk.Damage {
 		switch damage.Kind {
 		case snapshots.DamageInPlace:
-			c.add(about(DamagedFile, Warning, damage.File), "%s is damaged, and the event log still uses it: %s.", damage.File, damage.Reason)
+			c.add(about(DamagedFile, Warning, damage.File), "%s is damaged, and the event log still uses it: %s.",
+				damage.File, damage.Reason)
 		case snapshots.DamageLogAside:
 			c.add(about(DamagedLog, Warning, damage.Dir).with("DIR", damage.Dir),
 				"A damaged event log is kept aside at %s, and is the only copy of that history. The damage is in %s.", damage.Dir, damage.File)
@@ -119,7 +123,8 @@ func (c *checker) checkDisk() {
 		}
 	}
 	for _, path := range disk.Copies {
-		c.add(about(DamagedCopy, Warning, path).with("DIR", path), "A damaged copy was replaced, and is kept at %s.", path)
+		c.add(about(DamagedCopy, Warning, path).with("DIR", path), "A damaged copy was replaced, and is kept at %s.",
+			path)
 	}
 	if disk.Short != nil {
 		c.addShortHistory(disk.Short)

@@ -81,7 +81,8 @@ func (c *checker) orderFault(row projections.Row, value string) (fault string, e
 		number, _, _ := strings.Cut(rest, ":")
 		count, err := strconv.ParseInt(number, 10, 32)
 		if err != nil {
-			return fmt.Sprintf("in which %q is not NAME:COUNT; items are divided by semicolons", words.Clip(item)), false
+			return fmt.Sprintf("in which %q is not NAME:COUNT; items are divided by semicolons",
+				words.Clip(item)), false
 		}
 		if count <= 0 {
 			continue

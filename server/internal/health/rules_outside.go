@@ -32,7 +32,8 @@ func (c *checker) checkSharedOutsideAddresses() {
 			for _, b := range slices.SortedFunc(slices.Values(brokers), compareBrokers) {
 				names = append(names, words.Broker(b))
 			}
-			c.add(about(OutsideShared, Critical, outside), "Outside clients are given %s for each of %s.", outside, words.Some(names))
+			c.add(about(OutsideShared, Critical, outside), "Outside clients are given %s for each of %s.",
+				outside, words.Some(names))
 		}
 	}
 }

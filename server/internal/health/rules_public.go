@@ -47,7 +47,8 @@ func (m *Memory) notePublicCaller(e event.Event, d *event.Refused) {
 	m.publicCallers = callers[max(0, len(callers)-maxPublicCallers):]
 }
 
-// checkPublicCallers warns only of brokers. Scanners try admin requests on every public port, and to refuse them is right.
+// checkPublicCallers warns only of brokers. Scanners try admin requests on every public port, and to refuse them is
+// right.
 func (c *checker) checkPublicCallers() {
 	refusedBrokers := c.stillRefused()
 	for _, caller := range c.Memory.publicCallers {

@@ -18,8 +18,8 @@ const longestUsefulLease = time.Hour
 
 func (c *checker) checkSetup(g *projections.Group) {
 	c.checkClash(g)
-	c.checkContest(g)
-	c.checkDispute(g)
+	c.checkIDConflict(g)
+	c.checkSettingConflict(g)
 	c.checkActingMaster(g)
 	for _, member := range g.Members {
 		live := c.lease(member)
@@ -38,9 +38,9 @@ func (c *checker) aboutSetup(code Code, severity Severity, b event.Broker) draft
 	return aboutBroker(code, severity, b).since(c.Memory.arrivals[b].at)
 }
 
-// liveContest returns the group's contest, if it is still going on.
-func (c *checker) liveContest(g *projections.Group) (contest, bool) {
-	contest := c.Memory.peek(g.Name).contest
+// liveIDConflict returns the group's contest, if it is still going on.
+func (c *checker) liveIDConflict(g *projections.Group) (idConflict, bool) {
+	contest := c.Memory.peek(g.Name).idConflict
 	return contest, contest.swaps > 0 && c.within(RecentFor, contest.last)
 }
 
@@ -52,7 +52,7 @@ func (c *checker) checkClash(g *projections.Group) {
 	for _, member := range g.Members {
 		claiming = append(claiming, member.Cluster)
 	}
-	contest, contested := c.liveContest(g)
+	contest, contested := c.liveIDConflict(g)
 	if contested {
 		claiming = append(claiming, contest.loser.Cluster)
 	}
@@ -64,17 +64,19 @@ func (c *checker) checkClash(g *projections.Group) {
 		if contested {
 			d = d.since(contest.first)
 		}
-		c.add(d, "The name %s is claimed by clusters %s, whose brokers overwrite each other.", g.Name, words.Some(claiming))
+		c.add(d, "The name %s is claimed by clusters %s, whose brokers overwrite each other.",
+			g.Name, words.Some(claiming))
 		return
 	}
 	d := aboutGroup(Clash, Info, g.Name)
 	d.Cost = "Until all of its brokers have stopped once, mqadmin's commands for any of those clusters reach it."
-	c.add(d, "%s is listed in clusters %s, though only %s uses the name now.", g.Name, words.Some(g.Clusters), claiming[0])
+	c.add(d, "%s is listed in clusters %s, though only %s uses the name now.",
+		g.Name, words.Some(g.Clusters), claiming[0])
 }
 
-// checkContest lets one swap pass: that is a broker which moved before its old lease had ended.
-func (c *checker) checkContest(g *projections.Group) {
-	contest, contested := c.liveContest(g)
+// checkIDConflict lets one swap pass: that is a broker which moved before its old lease had ended.
+func (c *checker) checkIDConflict(g *projections.Group) {
+	contest, contested := c.liveIDConflict(g)
 	inElection := contest.winner.ID < event.MasterID // every candidate has the id -1
 	if !contested || contest.swaps < 2 || inElection || contest.winner.Cluster != contest.loser.Cluster {
 		return
@@ -85,8 +87,8 @@ func (c *checker) checkContest(g *projections.Group) {
 		"%s and %s both register as %s/%d, and keep replacing each other.", addrs[0], addrs[1], g.Name, contest.winner.ID)
 }
 
-func (c *checker) checkDispute(g *projections.Group) {
-	d := c.Memory.peek(g.Name).dispute
+func (c *checker) checkSettingConflict(g *projections.Group) {
+	d := c.Memory.peek(g.Name).settingConflict
 	if !c.within(RecentFor, d.last) {
 		return
 	}
@@ -126,7 +128,8 @@ func (c *checker) checkAddress(b event.Broker) {
 	if b.ID == event.MasterID {
 		severity = Critical
 	}
-	c.add(c.aboutSetup(BadAddress, severity, b), "Clients cannot connect to %s/%d at %q: %s.", b.Name, b.ID, b.Addr, fault)
+	c.add(c.aboutSetup(BadAddress, severity, b), "Clients cannot connect to %s/%d at %q: %s.",
+		b.Name, b.ID, b.Addr, fault)
 }
 
 // checkOutsideAddress reports a broker that the outside port gives out with its inside address.
@@ -137,7 +140,8 @@ func (c *checker) checkOutsideAddress(b event.Broker) {
 	if _, hasRule := c.Node.OutsideAddress(b.Addr); hasRule {
 		return
 	}
-	c.add(c.aboutSetup(NoOutsideAddress, Warning, b), "%s has no outside address, so outside clients are given its inside address.", words.Broker(b))
+	c.add(c.aboutSetup(NoOutsideAddress, Warning, b),
+		"%s has no outside address, so outside clients are given its inside address.", words.Broker(b))
 }
 
 // checkHAAddress judges only a master with slaves, since nobody else is told the address.
@@ -155,7 +159,8 @@ func (c *checker) checkHAAddress(g *projections.Group) {
 		}
 	}
 	if fault != "" {
-		c.add(c.aboutSetup(BadHAAddress, Warning, master), "Slaves cannot replicate from %s at %q: %s.", words.Broker(master), addr, fault)
+		c.add(c.aboutSetup(BadHAAddress, Warning, master), "Slaves cannot replicate from %s at %q: %s.",
+			words.Broker(master), addr, fault)
 	}
 }
 
@@ -210,7 +215,7 @@ func (c *checker) addSharedAddress(addr string, sharers []event.Broker) {
 func shortNames(brokers []event.Broker) []string {
 	names := make([]string, len(brokers))
 	for i, b := range brokers {
-		names[i] = fmt.Sprintf("%s/%d", b.Name, b.ID)
+		names[i] = words.NameWithID(b)
 	}
 	return names
 }
@@ -222,7 +227,8 @@ func (c *checker) checkNames(b event.Broker, g *projections.Group) {
 	}
 	for _, field := range fields {
 		if fault := nameFault(field.Value); fault != "" {
-			c.add(c.aboutSetup(BadName, Warning, b), "The %s of the broker at %s is %q, which %s.", field.Key, b.Addr, field.Value, fault)
+			c.add(c.aboutSetup(BadName, Warning, b), "The %s of the broker at %s is %q, which %s.",
+				field.Key, b.Addr, field.Value, fault)
 			return
 		}
 	}
@@ -259,7 +265,8 @@ func (c *checker) checkClusterNames() {
 	for _, folded := range sortedKeys(spellings) {
 		if names := spellings[folded]; len(names) > 1 {
 			slices.Sort(names)
-			c.add(about(BadName, Warning, names[0]), "%s are separate clusters, whose names differ only in case.", words.Some(names))
+			c.add(about(BadName, Warning, names[0]), "%s are separate clusters, whose names differ only in case.",
+				words.Some(names))
 		}
 	}
 }

@@ -59,9 +59,11 @@ func (c *checker) mappingFault(topic string, mappings []event.Mapping) string {
 		case m.Epoch != first.Epoch:
 			return fmt.Sprintf("has epoch %d on %s, but %d on %s", first.Epoch, first.Group, m.Epoch, m.Group)
 		case m.TotalQueues != first.TotalQueues:
-			return fmt.Sprintf("has %s in all on %s, but %d on %s", words.Count(first.TotalQueues, "queue"), first.Group, m.TotalQueues, m.Group)
+			return fmt.Sprintf("has %s in all on %s, but %d on %s",
+				words.Count(first.TotalQueues, "queue"), first.Group, m.TotalQueues, m.Group)
 		case m.Scope != first.Scope:
-			return fmt.Sprintf("has scope %q on %s, but %q on %s", words.Clip(first.Scope), first.Group, words.Clip(m.Scope), m.Group)
+			return fmt.Sprintf("has scope %q on %s, but %q on %s",
+				words.Clip(first.Scope), first.Group, words.Clip(m.Scope), m.Group)
 		case m.Dirty:
 			return "has a mapping on " + m.Group + " that the broker has marked dirty"
 		}
@@ -70,9 +72,11 @@ func (c *checker) mappingFault(topic string, mappings []event.Mapping) string {
 			case owners[q.Logical] != "":
 				return fmt.Sprintf("has queue %d on both %s and %s", q.Logical, owners[q.Logical], m.Group)
 			case q.Logical < 0 || q.Logical >= m.TotalQueues:
-				return fmt.Sprintf("has queue %d on %s, though it has only %d in all", q.Logical, m.Group, m.TotalQueues)
+				return fmt.Sprintf("has queue %d on %s, though it has only %d in all",
+					q.Logical, m.Group, m.TotalQueues)
 			case !held || q.Physical < 0 || q.Physical >= max(e.Reported.Read, e.Reported.Write):
-				return fmt.Sprintf("maps queue %d to queue %d of %s, which does not exist", q.Logical, q.Physical, m.Group)
+				return fmt.Sprintf("maps queue %d to queue %d of %s, which does not exist",
+					q.Logical, q.Physical, m.Group)
 			}
 			owners[q.Logical] = m.Group
 		}

@@ -27,23 +27,23 @@ func (c *cause) outranks(other *cause) bool {
 	return cmp.Or(compareSeverities(c.severity, other.severity), other.since.Compare(c.since)) < 0
 }
 
-// fate is what became of a topic that a troubled group has, or had.
-type fate struct {
+// topicState is what became of a topic that a troubled group has, or had.
+type topicState struct {
 	service lifecycle.Service
 	cause   *cause // nil if no group's trouble has made it so
 }
 
-// fates looks each topic up once, since groups that fail together hold the same topics.
-type fates struct {
+// topicStates looks each topic up once, since groups that fail together hold the same topics.
+type topicStates struct {
 	state  *projections.State
-	topics map[string]*fate
+	topics map[string]*topicState
 }
 
-func (f fates) of(topic string) *fate {
+func (f topicStates) of(topic string) *topicState {
 	if known := f.topics[topic]; known != nil {
 		return known
 	}
-	found := &fate{service: lifecycle.ServiceOf(f.state, topic)}
+	found := &topicState{service: lifecycle.ServiceOf(f.state, topic)}
 	f.topics[topic] = found
 	return found
 }
@@ -51,9 +51,9 @@ func (f fates) of(topic string) *fate {
 // checkStrandedTopics finds the topics that a group's trouble has left with no route, or with no
 // writable queue. It looks only at the topics of such groups.
 func (c *checker) checkStrandedTopics() {
-	found := fates{state: c.State, topics: map[string]*fate{}}
+	found := topicStates{state: c.State, topics: map[string]*topicState{}}
 	for _, name := range sortedKeys(c.away) {
-		c.traceHolding(name, found)
+		c.traceLostTopics(name, found)
 	}
 	for _, g := range c.groups {
 		for topic, why := range c.closedToWrites(g) {
@@ -76,11 +76,11 @@ func (c *checker) checkStrandedTopics() {
 	}
 }
 
-// traceHolding follows the topics that a group had when it left the tables with a lost broker.
-func (c *checker) traceHolding(group string, found fates) {
-	holding := c.Memory.peek(group).holding()
+// traceLostTopics follows the topics that a group had when it left the tables with a lost broker.
+func (c *checker) traceLostTopics(group string, found topicStates) {
+	lostTopics := c.Memory.peek(group).lostTopics()
 	lost, anyLost := c.lastLoss(group)
-	if holding == nil || !anyLost || c.State.Group(group).HasMaster() {
+	if lostTopics == nil || !anyLost || c.State.Group(group).HasMaster() {
 		return
 	}
 	byLoss := c.causeOf(lost)
@@ -89,15 +89,16 @@ func (c *checker) traceHolding(group string, found fates) {
 		byMaster = c.causeOf(master)
 	}
 
-	c.work += holding.topicCount
-	for topic := range holding.topics {
+	c.work += lostTopics.topicCount
+	for topic := range lostTopics.topics {
 		f := found.of(topic)
 		why := byLoss
 		if f.service == lifecycle.Unwritable {
 			why = byMaster
 		}
-		stranded := f.service == lifecycle.Unrouted || f.service == lifecycle.Unwritable && holding.wasWritable(topic)
-		if stranded && why.outranks(f.cause) && !projections.OwnTopic(topic, &holding.group) {
+		stranded := f.service == lifecycle.Unrouted || f.service == lifecycle.Unwritable &&
+			lostTopics.wasWritable(topic)
+		if stranded && why.outranks(f.cause) && !projections.OwnTopic(topic, &lostTopics.group) {
 			f.cause = why
 		}
 	}
@@ -152,7 +153,7 @@ func (c *checker) closedToWrites(g *projections.Group) iter.Seq2[string, *cause]
 	}
 }
 
-func (c *checker) addStranded(topic string, f *fate) {
+func (c *checker) addStranded(topic string, f *topicState) {
 	code := TopicUnwritable
 	lack := "writable queue"
 	if f.service == lifecycle.Unrouted {
@@ -160,6 +161,7 @@ func (c *checker) addStranded(topic string, f *fate) {
 		lack = "route"
 	}
 	if !c.overflows(code, f.cause.severity) {
-		c.add(aboutTopic(code, f.cause.severity, topic).since(f.cause.since), "%s has no %s, because %s.", topic, lack, f.cause.clause)
+		c.add(aboutTopic(code, f.cause.severity, topic).since(f.cause.since), "%s has no %s, because %s.",
+			topic, lack, f.cause.clause)
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/projections"
@@ -18,8 +17,6 @@ const (
 	mostQueues = 65_536
 	// The bits of perm are inherit, write, read and priority.
 	highestPerm = 15
-	// Java's producers and consumers refuse a longer name.
-	longestTopicName = 127
 )
 
 // Each 5.x broker has a topic for its group's members, with this entry. It is of no use to clients.
@@ -164,28 +161,13 @@ func (c *checker) checkTopicNames() {
 		if c.Topic != "" && topic != c.Topic {
 			return
 		}
-		fault := topicNameFault(topic)
+		fault := words.TopicNameFault(topic)
 		if fault == "" {
 			continue
 		}
 		g := c.State.Group(row.At(0).Group)
 		if !projections.OwnTopic(topic, &g.Group) && !c.overflows(BadTopicName, Warning) {
-			c.add(aboutTopic(BadTopicName, Warning, topic), "The name of the topic %q %s.", topic, fault)
+			c.add(aboutTopic(BadTopicName, Warning, topic), "The topic %q has a bad name. %s", topic, fault)
 		}
 	}
-}
-
-func topicNameFault(topic string) string {
-	illegal := func(r rune) bool {
-		isLetter := 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z'
-		isDigit := '0' <= r && r <= '9'
-		return !isLetter && !isDigit && r != '-' && r != '_' && r != '%' && r != '|'
-	}
-	switch {
-	case strings.ContainsFunc(topic, illegal):
-		return "has a character other than a-z, A-Z, 0-9, -, _, % and |"
-	case len(topic) > longestTopicName:
-		return "is longer than 127 characters"
-	}
-	return ""
 }

@@ -196,7 +196,7 @@ func (s *story) do(c projections.Command) {
 			s.Memory.Observe(e)
 		}
 		for _, group := range health.Emptied(e) {
-			s.Memory.Hold(group, health.HoldingOf(before, group))
+			s.Memory.KeepLostTopics(group, health.LostTopicsOf(before, group))
 		}
 	}
 }

@@ -32,23 +32,23 @@ type Node struct {
 	// Absence is the outage that the moment lies in, or nil. The event log does not show what the node did then.
 	Absence *lifecycle.Outage
 
-	Outage *Outage // of the event log
-	Reload *Outage // nil unless the last reload failed
-	Disk   snapshots.Health
-	Feed   *Feed // nil without NATS
-	Peers  []Peer
-	Probes probe.Status
+	NotRecording *Failure // of the event log
+	Reload       *Failure // nil unless the last reload failed
+	Disk         snapshots.Health
+	Feed         *Feed // nil without NATS
+	Peers        []Peer
+	Probes       probe.Status
 
 	Misses         []Miss
-	ClientStore    *Outage                                       // nil while the record of clients is written
+	ClientStore    *Failure                                      // nil while the record of clients is written
 	OutsideAddress func(addr string) (told string, hasRule bool) // nil without an outside port
 
 	LastJump   Jump          // of the wall clock, seen by this process
 	ClockAhead time.Duration // how far the newest event's ID is ahead of Now
 }
 
-// Outage says since when and why a part of the node fails.
-type Outage struct {
+// Failure says since when and why a part of the node fails.
+type Failure struct {
 	Since  time.Time
 	Reason string
 }

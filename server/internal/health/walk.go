@@ -23,8 +23,8 @@ type topicWalk struct {
 
 // brokerCounts is what those rules depend on, and the revision of the tables does not show.
 type brokerCounts struct {
-	routed, away, lost, holdings int
-	suspects, majorities         int
+	routed, away, lost, withLostTopics int
+	suspects, majorities               int
 }
 
 // walkTopics applies the rules that walk many topics, or repeats their last outcome if that still holds.
@@ -71,8 +71,8 @@ func (c *checker) countBrokers() brokerCounts {
 		counts.suspects++
 	}
 	for name, departures := range c.away {
-		if c.Memory.peek(name).holding() != nil {
-			counts.holdings++
+		if c.Memory.peek(name).lostTopics() != nil {
+			counts.withLostTopics++
 		}
 		for _, gone := range departures {
 			counts.away++

@@ -66,7 +66,8 @@ func (c *reader) hitClientsOf(r *record) (hitClients, error) {
 		if order := latestFirst(a.Hit, b.Hit); order != 0 {
 			return order
 		}
-		return cmp.Or(cmp.Compare(a.Host, b.Host), cmp.Compare(a.Language, b.Language), cmp.Compare(a.Version, b.Version),
+		return cmp.Or(cmp.Compare(a.Host, b.Host), cmp.Compare(a.Language, b.Language),
+			cmp.Compare(a.Version, b.Version),
 			cmp.Compare(a.Identity, b.Identity), cmp.Compare(a.Zone, b.Zone), cmp.Compare(a.Namespace, b.Namespace))
 	})
 	found.leftOut = c.clients.LeftOutOf(reading)
@@ -87,7 +88,7 @@ func (r *record) lastHandedOut() time.Time {
 	return last
 }
 
-// never is the end of a holding that has none.
+// never is the end of a bad route that is still held.
 const never = lookups.Millis(1 << 62)
 
 // badRouteHeld is a Hit in the record's own units. An incident may have half a million.

@@ -184,7 +184,8 @@ func (c *reader) incidentNamed(id ulid.ULID) (*record, error) {
 	if err != nil && !errors.Is(err, query.ErrOutOfRange) {
 		return nil, err
 	}
-	text := fmt.Sprintf("node %s has no incident %s; an id belongs to one node, and lasts while its events are kept", c.Store.Node(), id)
+	text := fmt.Sprintf("node %s has no incident %s; an id belongs to one node, and lasts while its events are kept",
+		c.Store.Node(), id)
 	return nil, query.Error{Kind: query.ErrOutOfRange, Text: text}
 }
 

@@ -133,7 +133,8 @@ func joinTimelines(reports []*IncidentReport) []IncidentStep {
 	for _, r := range reports {
 		for _, step := range r.Timeline {
 			i := slices.IndexFunc(steps, func(s sharedStep) bool {
-				return s.Text == step.Text && s.Time.Sub(step.Time).Abs() <= stepSpread && !slices.Contains(s.nodes, r.Node)
+				return s.Text == step.Text && s.Time.Sub(step.Time).Abs() <= stepSpread &&
+					!slices.Contains(s.nodes, r.Node)
 			})
 			if i < 0 {
 				steps = append(steps, sharedStep{IncidentStep: step, nodes: []string{r.Node}})

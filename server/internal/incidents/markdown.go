@@ -31,10 +31,12 @@ func (r *IncidentReport) PostMortem(zone *time.Location) string {
 
 	m.linef("\n## What is not known\n")
 	for _, part := range r.Uncovered {
-		m.linef("- Not covered: %s to %s, because %s.", m.clock(cmp.Or(part.From, r.Start)), cmp.Or(m.clock(part.To), "the end"), part.Reason)
+		m.linef("- Not covered: %s to %s, because %s.",
+			m.clock(cmp.Or(part.From, r.Start)), cmp.Or(m.clock(part.To), "the end"), part.Reason)
 	}
 	for _, host := range r.LeftOut {
-		m.linef("- A limit kept %s of %s out of the record.", words.Count(int64(host.Lookups), "lookup"), cmp.Or(codeSpan(host.Host), "other hosts"))
+		m.linef("- A limit kept %s of %s out of the record.",
+			words.Count(int64(host.Lookups), "lookup"), cmp.Or(codeSpan(host.Host), "other hosts"))
 	}
 	for _, note := range r.NotKnown {
 		m.linef("- %s", note)
@@ -138,8 +140,8 @@ func (m *markdown) more(n int, noun string) {
 	}
 }
 
-// codeSpan keeps text that a caller chose from becoming a link, a mention, HTML or another cell. What could end the span or
-// the cell is written as an escape, and so is what cannot be seen.
+// codeSpan keeps text that a caller chose from becoming a link, a mention, HTML or another cell. What could end the
+// span or the cell is written as an escape, and so is what cannot be seen.
 func codeSpan(text string) string {
 	if text == "" {
 		return ""

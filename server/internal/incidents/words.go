@@ -77,7 +77,8 @@ func (r *record) summary() string {
 	var clauses []string
 	for _, f := range r.Faults {
 		if f.Cause == lifecycle.Namesake {
-			clauses = append(clauses, fmt.Sprintf("%s claimed the name of %s, and was kept out", f.Namesake.Addr, words.Broker(f.Broker)))
+			clauses = append(clauses, fmt.Sprintf("%s claimed the name of %s, and was kept out",
+				f.Namesake.Addr, words.Broker(f.Broker)))
 			continue
 		}
 		if groups[f.Cause] == nil {

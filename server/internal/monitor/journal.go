@@ -70,7 +70,8 @@ func (j *journal) update(r health.Report) {
 
 	for _, t := range r.Tallies {
 		if t.Omitted() > 0 && !j.crowded[class{code: t.Code, severity: t.Severity}] {
-			j.write(t.Severity, "more findings began than are logged", "code", t.Code, "severity", t.Severity, "left_out", t.Omitted())
+			j.write(t.Severity, "more findings began than are logged",
+				"code", t.Code, "severity", t.Severity, "left_out", t.Omitted())
 		}
 	}
 	j.crowded = crowded

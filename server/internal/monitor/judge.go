@@ -99,17 +99,17 @@ func (h *Doctor) withPresent(node health.Node) health.Node {
 		return node
 	}
 	live := h.events.Live()
-	node.Outage = outageOf(live)
+	node.NotRecording = recordingFailure(live)
 	node.Feed = live.Feed
 	node.Peers = live.Peers
 	return node
 }
 
-func outageOf(live query.Live) *health.Outage {
+func recordingFailure(live query.Live) *health.Failure {
 	if live.Recording {
 		return nil
 	}
-	return &health.Outage{Since: live.Since, Reason: live.Reason}
+	return &health.Failure{Since: live.Since, Reason: live.Reason}
 }
 
 // nodeAt reads the node's state at a moment from the event log. With an error it returns what it has.
@@ -118,7 +118,7 @@ func (h *Doctor) nodeAt(c *query.Reader, v query.View, present bool) (health.Nod
 	if present {
 		node = h.withPresent(node)
 	} else if v.Unrecorded {
-		node.Outage = outageOf(c.Live())
+		node.NotRecording = recordingFailure(c.Live())
 	}
 	node.ForgetAfter = cmp.Or(h.forgetAfter, health.DefaultForgetAfter)
 	node.ClockAhead = v.ID.Timestamp().Sub(v.AsOf)

@@ -85,8 +85,8 @@ type backlog struct {
 	overflowed   bool
 }
 
-// Verdict is a Report, and the tables that it is about.
-type Verdict struct {
+// Result is a Report, and the tables that it is about.
+type Result struct {
 	health.Report
 	State *projections.State
 	At    time.Time
@@ -204,16 +204,16 @@ func (m *Monitor) look() time.Duration {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	began := time.Now()
-	verdict := m.judge(node, "")
+	result := m.judge(node, "")
 	// A clock that is briefly a day ahead must not make the node forget.
 	if m.clock.steadyFor(time.Hour) {
-		m.memory.Prune(verdict.State, verdict.At.Add(-m.cfg.ForgetAfter))
+		m.memory.Prune(result.State, result.At.Add(-m.cfg.ForgetAfter))
 	}
 	return time.Since(began)
 }
 
 // Check judges the node as it is now. A topic, if one is given, limits the findings to those that bear on it.
-func (m *Monitor) Check(topic string) Verdict {
+func (m *Monitor) Check(topic string) Result {
 	m.beginRecall()
 	select {
 	case <-m.recalled:
@@ -226,7 +226,7 @@ func (m *Monitor) Check(topic string) Verdict {
 	return m.judge(node, topic)
 }
 
-func (m *Monitor) judge(node health.Node, topic string) Verdict {
+func (m *Monitor) judge(node health.Node, topic string) Result {
 	now := m.readClocks()
 	state := m.catchUp()
 	node.Misses = m.cfg.Misses.Misses()
@@ -236,11 +236,11 @@ func (m *Monitor) judge(node health.Node, topic string) Verdict {
 	m.clock.describe(&node, now)
 
 	report := health.Check(health.View{Now: now.Round(0), State: state, Memory: m.memory, Node: node, Topic: topic})
-	verdict := Verdict{Report: report, State: state, At: now}
+	result := Result{Report: report, State: state, At: now}
 	if topic == "" {
 		m.journal.update(report)
 	}
-	return verdict
+	return result
 }
 
 // catchUp brings the memory up to date, and returns the tables that match it.

@@ -11,8 +11,8 @@ import (
 
 // observation is what a Memory needs of one change. It keeps no tables alive.
 type observation struct {
-	event    event.Event
-	holdings map[string]*health.Holding // of the groups that the event took out of the tables
+	event      event.Event
+	lostTopics map[string]*health.LostTopics // of the groups that the event took out of the tables
 }
 
 // observe takes tables from before the event. They may be nil if the event took no group out.
@@ -23,17 +23,17 @@ func observe(e event.Event, before *projections.State) observation {
 		if before == nil || before.Group(group) == nil {
 			continue // it came and went within one batch
 		}
-		if o.holdings == nil {
-			o.holdings = map[string]*health.Holding{}
+		if o.lostTopics == nil {
+			o.lostTopics = map[string]*health.LostTopics{}
 		}
-		o.holdings[group] = health.HoldingOf(before, group)
+		o.lostTopics[group] = health.LostTopicsOf(before, group)
 	}
 	return o
 }
 
 func (o observation) into(memory *health.Memory) {
 	memory.Observe(o.event)
-	for group, holding := range o.holdings {
-		memory.Hold(group, holding)
+	for group, lostTopics := range o.lostTopics {
+		memory.KeepLostTopics(group, lostTopics)
 	}
 }

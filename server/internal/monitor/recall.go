@@ -57,7 +57,7 @@ func (r Recall) Read(ctx context.Context) (*health.Memory, error) {
 		memory.Missed(reached, "too many brokers have come and gone since")
 	}
 	if err == nil && r.Topic == "" && !r.SkipTopics {
-		err = r.readHoldings(ctx, memory)
+		err = r.readLostTopics(ctx, memory)
 	}
 	if err == nil {
 		err = r.readArrivals(ctx, memory)
@@ -129,9 +129,9 @@ func (r Recall) tags() []eventlog.Tag {
 	return tags
 }
 
-// readHoldings finds the topics of each lost group in the tables just before the group left them.
-func (r Recall) readHoldings(ctx context.Context, memory *health.Memory) error {
-	leftAt := memory.WantedHoldings()
+// readLostTopics finds the topics of each lost group in the tables just before the group left them.
+func (r Recall) readLostTopics(ctx context.Context, memory *health.Memory) error {
+	leftAt := memory.WantedLostTopics()
 	var past pastTables
 	for _, seq := range slices.Sorted(maps.Keys(leftAt)) {
 		for _, group := range leftAt[seq] {
@@ -143,7 +143,7 @@ func (r Recall) readHoldings(ctx context.Context, memory *health.Memory) error {
 				return err
 			}
 			if before.Group(group) != nil {
-				memory.Hold(group, health.HoldingOf(before, group))
+				memory.KeepLostTopics(group, health.LostTopicsOf(before, group))
 			}
 		}
 	}
@@ -180,7 +180,7 @@ func (p *pastTables) showing(ctx context.Context, r Recall, group string, seq ui
 	return p.state, nil
 }
 
-// keepTopics are kinds of events, besides removals, that change nothing of what a Holding records.
+// keepTopics are kinds of events, besides removals, that change nothing of what a LostTopics records.
 var keepTopics = []event.Kind{event.RequestRefused, event.BrokerSuspected, event.BrokerCleared}
 
 func (p *pastTables) advance(ctx context.Context, r Recall, seq uint64) error {

@@ -81,7 +81,8 @@ func (j *Judgement) problems() []string {
 	}
 	for _, o := range j.Omitted() {
 		if o.Severity != health.Info {
-			problems = append(problems, fmt.Sprintf("Not listed: %s with the code %s.", words.Count(o.Count, "more finding"), o.Code))
+			problems = append(problems, fmt.Sprintf("Not listed: %s with the code %s.",
+				words.Count(o.Count, "more finding"), o.Code))
 		}
 	}
 	return problems

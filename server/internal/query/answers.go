@@ -77,7 +77,8 @@ type Route struct {
 	Route json.RawMessage `json:"route,omitempty"` // the reply's body, as standard JSON
 	// Refusal is why clients were told nothing, whatever the tables held.
 	Refusal string `json:"refusal,omitempty"`
-	// Notes says, by group, what the reply does not show: that it is suspect, drained or borrowed. The wording may change.
+	// Notes says, by group, what the reply does not show: that it is suspect, drained or borrowed. The wording may
+	// change.
 	Notes map[string]string `json:"notes,omitempty"`
 }
 

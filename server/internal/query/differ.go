@@ -180,7 +180,7 @@ func describeEntry(e event.Entry) string {
 	case e.Wiped:
 		return words.DescribeQueues(words.Served(e)) + ", wiped"
 	case e.Withheld:
-		return words.DescribeQueues(words.Served(e)) + ", withheld"
+		return words.DescribeQueues(words.Served(e)) + ", out of writes"
 	}
 	return words.DescribeQueues(words.Served(e))
 }

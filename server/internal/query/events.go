@@ -23,10 +23,10 @@ const (
 // search is what is left of a range of events, and what to look for in it.
 type search struct {
 	matcher
-	topic    string
-	period   Period // as asked
-	from, to uint64
-	trail    *TopicHistory // as it stands before from; made when first needed
+	topic        string
+	period       Period // as asked
+	from, to     uint64
+	topicHistory *TopicHistory // as it stands before from; made when first needed
 }
 
 func (c *Reader) newSearch(f Filter, after string) (*search, error) {
@@ -187,16 +187,16 @@ func (s *search) forward(c *Reader, visit func(e event.Event, matches bool) bool
 	if s.from > s.to {
 		return nil
 	}
-	if s.topic != "" && s.trail == nil {
-		if s.trail, err = c.TopicHistoryAfter(s.topic, s.from-1, true); err != nil {
+	if s.topic != "" && s.topicHistory == nil {
+		if s.topicHistory, err = c.TopicHistoryAfter(s.topic, s.from-1, true); err != nil {
 			return err
 		}
 	}
 	events := c.Log.Changes(s.from, s.to)
 	if s.all {
 		events = c.Log.Events(s.from, s.to)
-	} else if s.trail != nil {
-		events = s.trail.Candidates(c.Log, s.from, s.to)
+	} else if s.topicHistory != nil {
+		events = s.topicHistory.Candidates(c.Log, s.from, s.to)
 	}
 	for e, err := range c.Paced(events) {
 		if err != nil {
@@ -206,7 +206,7 @@ func (s *search) forward(c *Reader, visit func(e event.Event, matches bool) bool
 		if err != nil {
 			return err
 		}
-		touchesTopic := s.trail == nil || s.trail.Step(e)
+		touchesTopic := s.topicHistory == nil || s.topicHistory.Step(e)
 		s.from = e.Seq + 1
 		if !visit(e, matches && touchesTopic) {
 			return nil

@@ -46,7 +46,8 @@ func kindsCalled(asked string) ([]event.Kind, error) {
 		names = append(names, string(kind))
 	}
 	if len(kinds) == 0 {
-		return nil, Invalid("there is no kind of event called %q; the kinds are %s", words.Clip(asked), strings.Join(names, ", "))
+		return nil, Invalid("there is no kind of event called %q; the kinds are %s",
+			words.Clip(asked), strings.Join(names, ", "))
 	}
 	return kinds, nil
 }

@@ -114,7 +114,8 @@ func (c *Reader) refuse(kind error, at Position, why string) error {
 	have := "no event has been recorded yet"
 	first := c.Log.First()
 	if last := c.Head.Position; last.Seq > 0 {
-		have = fmt.Sprintf("history runs from event %d (%s) to event %d (%s)", first.Seq, words.Stamp(first.Time), last.Seq, words.Stamp(last.Time))
+		have = fmt.Sprintf("history runs from event %d (%s) to event %d (%s)",
+			first.Seq, words.Stamp(first.Time), last.Seq, words.Stamp(last.Time))
 	}
 	// A time is shown as it was read, in the zone of the range.
 	return Error{Kind: kind, Text: fmt.Sprintf("position %q %s; %s", words.Clip(at.Portable(c.Now)), why, have)}

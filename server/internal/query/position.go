@@ -72,7 +72,8 @@ func (c *Reader) Parse(at Position) (ParsedPosition, error) {
 	}
 	if p.seq >= leastTenDigits && p.seq <= mostTenDigits {
 		if c.Head.Position.Seq >= leastTenDigits {
-			return p, c.refuse(ErrOutOfRange, at, "is in the future as an event's number; for seconds since 1970, put @ before it")
+			return p, c.refuse(ErrOutOfRange, at,
+				"is in the future as an event's number; for seconds since 1970, put @ before it")
 		}
 		return ParsedPosition{Form: ByTime, Time: time.Unix(int64(p.seq), 0)}, nil
 	}

@@ -48,7 +48,8 @@ func (c *Reader) RouteOf(v View, topic string) (*Route, error) {
 		}
 		wait := time.Duration(switches.WaitSecondsForService) * time.Second
 		if started != nil && v.AsOf.Sub(started.Time) < wait {
-			r.Refusal = "with needWaitForService, the node answers no lookup for " + words.Lasting(wait) + " after it starts"
+			r.Refusal = "with needWaitForService, the node answers no lookup for " +
+				words.Lasting(wait) + " after it starts"
 			return r, nil
 		}
 	}
@@ -76,7 +77,7 @@ func entryNotes(s *projections.State, entry event.Entry) []string {
 	_, isSuspect := s.Suspicion(entry.Group)
 	switch {
 	case entry.Withheld:
-		notes = append(notes, "suspect, writes withheld")
+		notes = append(notes, "suspect, out of writes")
 	case isSuspect && entry.Perm&event.PermWrite != 0:
 		notes = append(notes, "suspect, left writable")
 	case isSuspect:

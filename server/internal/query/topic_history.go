@@ -25,7 +25,7 @@ type TopicHistory struct {
 	everyGroup bool
 }
 
-// TopicHistoryAfter returns a topic's trail as it stood after event seq.
+// TopicHistoryAfter returns a topic's history as it stood after event seq.
 func (c *Reader) TopicHistoryAfter(topic string, seq uint64, everyGroup bool) (*TopicHistory, error) {
 	state, err := c.TopicStateAt(seq, topic)
 	if err != nil {
@@ -69,7 +69,7 @@ func (t *TopicHistory) Candidates(log *eventlog.Log, from, to uint64) iter.Seq2[
 	}
 }
 
-// maxGroupTags is how many groups a trail looks up one by one. Beyond that it reads the events of all.
+// maxGroupTags is how many groups a TopicHistory looks up one by one. Beyond that it reads the events of all.
 const maxGroupTags = 40
 
 // read returns the events that may touch the topic as it is now. After each step, stillComplete says
@@ -98,7 +98,7 @@ func (t *TopicHistory) groups() []string {
 	return slices.Compact(groups)
 }
 
-// Step moves the trail past an event, and reports whether that touched the topic. A sign of life from a
+// Step moves the topic's history past an event, and reports whether that touched the topic. A sign of life from a
 // group that holds the topic does.
 func (t *TopicHistory) Step(e event.Event) bool {
 	clear(t.Before)
@@ -270,7 +270,8 @@ func (t *TopicHistory) setFilters(b event.Broker, lease *event.Lease) bool {
 }
 
 func (t *TopicHistory) setSwitches(next event.Switches) bool {
-	changed := next.OrderMessageEnable != t.switches.OrderMessageEnable || next.SupportActingMaster != t.switches.SupportActingMaster
+	changed := next.OrderMessageEnable != t.switches.OrderMessageEnable ||
+		next.SupportActingMaster != t.switches.SupportActingMaster
 	t.switches = next
 	return changed && len(t.Held) > 0
 }

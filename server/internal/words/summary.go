@@ -72,7 +72,8 @@ func Summarize(e event.Event) string {
 		}
 		return "set " + cmp.Or(Some(set), "nothing")
 	case *event.Started:
-		return fmt.Sprintf("node %s started with %s and %s", d.Node, Count(d.Brokers, "broker"), Count(d.Topics, "topic"))
+		return fmt.Sprintf("node %s started with %s and %s",
+			d.Node, Count(d.Brokers, "broker"), Count(d.Topics, "topic"))
 	case *event.Stopped:
 		return "node stopped"
 	case *event.Rebased:
@@ -158,13 +159,15 @@ func summarizeTopics(change event.TopicChange) (parts []string) {
 
 func summarizeExpiry(d *event.Expired) string {
 	if d.Lender != "" {
-		return fmt.Sprintf("%s left when its loan from peer %s ended%s", Broker(d.Broker), d.Lender, aftermath(d.Removal))
+		return fmt.Sprintf("%s left when its loan from peer %s ended%s",
+			Broker(d.Broker), d.Lender, aftermath(d.Removal))
 	}
 	when := ""
 	if d.AtStart {
 		when = " at start,"
 	}
-	return fmt.Sprintf("%s expired%s after %s of silence%s", Broker(d.Broker), when, Lasting(Millis(d.SilentMillis)), aftermath(d.Removal))
+	return fmt.Sprintf("%s expired%s after %s of silence%s",
+		Broker(d.Broker), when, Lasting(Millis(d.SilentMillis)), aftermath(d.Removal))
 }
 
 func aftermath(r event.Removal) string {
@@ -183,8 +186,9 @@ func CloseVerb(reason event.CloseReason) string {
 		return "failed"
 	case event.ReasonIdle:
 		return "went idle"
+	default:
+		return "closed"
 	}
-	return "closed"
 }
 
 func summarizeClose(d *event.Closed) string {

@@ -14,7 +14,8 @@ func summarizeContest(d *event.Contested) string {
 	case d.Ended == event.ContestAdmitted:
 		return namesake + " is no longer kept out"
 	case d.Proven:
-		return fmt.Sprintf("%s is kept out: it and %s both register, so they are two brokers", namesake, Broker(d.Master))
+		return fmt.Sprintf("%s is kept out: it and %s both register, so they are two brokers",
+			namesake, Broker(d.Master))
 	}
 	return fmt.Sprintf("%s is kept out: %s has the name", namesake, Broker(d.Master))
 }

@@ -27,7 +27,7 @@ func summarizeSuspicion(d *event.Suspected) string {
 		}
 	}
 	if len(taken) > 0 {
-		parts = append(parts, "withheld writes of "+Some(taken))
+		parts = append(parts, "taken out of writes for "+Some(taken))
 	}
 	if len(givenBack) > 0 {
 		parts = append(parts, "gave back writes of "+Some(givenBack))
@@ -35,9 +35,9 @@ func summarizeSuspicion(d *event.Suspected) string {
 
 	switch {
 	case d.Restraint == event.RestraintObserve:
-		parts = append(parts, "only observed: --failover on would withhold "+Count(d.Withheld, "topic"))
+		parts = append(parts, "only observed: --failover on would take it out of writes for "+Count(d.Withheld, "topic"))
 	case d.Restraint == event.RestraintMajority:
-		return strings.Join(append(parts, "nothing is withheld: "+MostMastersFail), "; ")
+		return strings.Join(append(parts, "no route changes: "+MostMastersFail), "; ")
 	case d.Revised || len(taken) == 0:
 		parts = append(parts, "out of writes on "+Count(d.Withheld, "topic"))
 	}

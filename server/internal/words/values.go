@@ -88,3 +88,23 @@ func Sender(e event.Event) string {
 		return c.Identity + " (unverified) at " + c.Addr
 	}
 }
+
+// LongestTopicName is the most that RocketMQ's clients and brokers accept.
+const LongestTopicName = 127
+
+// TopicNameFault is a sentence that says why RocketMQ does not allow a topic's name, or is empty.
+func TopicNameFault(topic string) string {
+	for _, r := range topic {
+		isLetter := 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z'
+		isDigit := '0' <= r && r <= '9'
+		if !isLetter && !isDigit && !strings.ContainsRune("%|_-", r) {
+			return fmt.Sprintf("RocketMQ allows no %q in a topic's name: only a-z, A-Z, 0-9, %%, |, _ and -.",
+				string(r))
+		}
+	}
+	if len(topic) > LongestTopicName {
+		return fmt.Sprintf("RocketMQ allows %d characters in a topic's name, and this name has %d.",
+			LongestTopicName, len(topic))
+	}
+	return ""
+}

@@ -9,8 +9,8 @@ import (
 	"github.com/routelog/routelog/projections"
 )
 
-// Holding is the topics that a group had when it left the tables. No event lists them.
-type Holding struct {
+// LostTopics is the topics that a group had when it left the tables. No event lists them.
+type LostTopics struct {
 	group      event.Group
 	topics     iter.Seq[string]
 	topicCount int
@@ -19,10 +19,10 @@ type Holding struct {
 	unwritable   map[string]bool
 }
 
-// HoldingOf reads a group's topics from the tables just before the group left them.
-func HoldingOf(before *projections.State, group string) *Holding {
+// LostTopicsOf reads a group's topics from the tables just before the group left them.
+func LostTopicsOf(before *projections.State, group string) *LostTopics {
 	g := before.Group(group)
-	h := &Holding{group: g.Group, topics: lastingTopics(g), topicCount: g.TopicCount(), unwritable: map[string]bool{}}
+	h := &LostTopics{group: g.Group, topics: lastingTopics(g), topicCount: g.TopicCount(), unwritable: map[string]bool{}}
 	// Most groups have all their topics writable, or none. Their distinct entries show that at no cost.
 	some := false
 	all := true
@@ -58,7 +58,7 @@ func lastingTopics(g *projections.Group) iter.Seq[string] {
 	return slices.Values(topics)
 }
 
-func (h *Holding) wasWritable(topic string) bool { return !h.noneWritable && !h.unwritable[topic] }
+func (h *LostTopics) wasWritable(topic string) bool { return !h.noneWritable && !h.unwritable[topic] }
 
 // Emptied returns the groups that an event took out of the tables, together with their topics.
 func Emptied(e event.Event) []string {
@@ -71,47 +71,47 @@ func Emptied(e event.Event) []string {
 	return groups
 }
 
-// vacancy is a group having left the tables.
-type vacancy struct {
-	seq     uint64   // of the event that took it out
-	holding *Holding // nil until Hold is called
+// groupAbsence is a group having left the tables.
+type groupAbsence struct {
+	seq    uint64      // of the event that took it out
+	topics *LostTopics // nil until KeepLostTopics is called
 }
 
-func (g *groupMemory) holding() *Holding {
-	if g.vacancy == nil {
+func (g *groupMemory) lostTopics() *LostTopics {
+	if g.absence == nil {
 		return nil
 	}
-	return g.vacancy.holding
+	return g.absence.topics
 }
 
-// WantedHoldings returns the groups whose Holding the rules need, by the number of the event that took
+// WantedLostTopics returns the groups whose LostTopics the rules need, by the number of the event that took
 // them out of the tables.
-func (m *Memory) WantedHoldings() map[uint64][]string {
+func (m *Memory) WantedLostTopics() map[uint64][]string {
 	wanted := map[uint64][]string{}
 	for _, name := range sortedKeys(m.groups) {
-		if v := m.groups[name].vacancy; v != nil && v.holding == nil {
+		if v := m.groups[name].absence; v != nil && v.topics == nil {
 			wanted[v.seq] = append(wanted[v.seq], name)
 		}
 	}
 	return wanted
 }
 
-// Hold remembers what a group had when it last left the tables, if the rules need that and there is room.
-func (m *Memory) Hold(group string, h *Holding) {
-	v := m.peek(group).vacancy
-	if v == nil || v.holding != nil {
+// KeepLostTopics remembers what a group had when it last left the tables, if the rules need that and there is room.
+func (m *Memory) KeepLostTopics(group string, h *LostTopics) {
+	v := m.peek(group).absence
+	if v == nil || v.topics != nil {
 		return
 	}
 	if m.heldAtMost+h.topicCount > maxHeldTopics {
 		m.heldAtMost = 0
 		for _, g := range m.groups {
-			if other := g.holding(); other != nil {
+			if other := g.lostTopics(); other != nil {
 				m.heldAtMost += other.topicCount
 			}
 		}
 	}
 	if m.heldAtMost+h.topicCount <= maxHeldTopics {
-		v.holding = h
+		v.topics = h
 		m.heldAtMost += h.topicCount
 	}
 }

@@ -8,16 +8,16 @@ import (
 
 // This file is what a Memory keeps of brokers that undo each other's registrations.
 
-// contest is one address taking a name and id from another.
-type contest struct {
+// idConflict is one address taking a name and id from another.
+type idConflict struct {
 	winner, loser event.Broker
 	first, last   time.Time
 	swaps         int
 }
 
-func (c *contest) swap(winner, loser event.Broker, at time.Time) {
+func (c *idConflict) swap(winner, loser event.Broker, at time.Time) {
 	if c.swaps == 0 || at.Sub(c.last) > RecentFor || winner.ID != c.winner.ID {
-		*c = contest{first: at}
+		*c = idConflict{first: at}
 	}
 	c.winner = winner
 	c.loser = loser
@@ -25,7 +25,7 @@ func (c *contest) swap(winner, loser event.Broker, at time.Time) {
 	c.swaps++
 }
 
-func (c *contest) endedBy(joined event.Broker) bool {
+func (c *idConflict) endedBy(joined event.Broker) bool {
 	renamed := func(party event.Broker) bool { return party.Addr == joined.Addr && party != joined }
 	return renamed(c.winner) || renamed(c.loser)
 }
@@ -37,8 +37,8 @@ type setting struct {
 	actingMaster bool
 }
 
-// dispute is two members that keep overwriting each other's setting.
-type dispute struct {
+// settingConflict is two members that keep overwriting each other's setting.
+type settingConflict struct {
 	one, other  setting
 	first, last time.Time
 }
@@ -52,21 +52,21 @@ func (g *groupMemory) overwrite(next setting, at time.Time, joined bool) {
 	if joined || !differs || previous.by == next.by || previous.by == (event.Broker{}) {
 		return
 	}
-	if at.Sub(g.dispute.last) > RecentFor {
-		g.dispute.first = at
+	if at.Sub(g.settingConflict.last) > RecentFor {
+		g.settingConflict.first = at
 	}
-	g.dispute.one = previous
-	g.dispute.other = next
-	g.dispute.last = at
+	g.settingConflict.one = previous
+	g.settingConflict.other = next
+	g.settingConflict.last = at
 }
 
-// leave ends the quarrels in which an address took part.
+// leave ends the conflicts in which an address took part.
 func (g *groupMemory) leave(addr string) {
-	if g.contest.winner.Addr == addr || g.contest.loser.Addr == addr {
-		g.contest = contest{}
+	if g.idConflict.winner.Addr == addr || g.idConflict.loser.Addr == addr {
+		g.idConflict = idConflict{}
 	}
-	if g.dispute.one.by.Addr == addr || g.dispute.other.by.Addr == addr {
-		g.dispute = dispute{}
+	if g.settingConflict.one.by.Addr == addr || g.settingConflict.other.by.Addr == addr {
+		g.settingConflict = settingConflict{}
 	}
 	if g.setting.by.Addr == addr {
 		g.setting = setting{}

@@ -164,7 +164,8 @@ func (s *clientCount) groupBeforeItLeft(name string) (*projections.Group, error)
 		return nil, err
 	}
 	if left == nil {
-		return nil, query.Invalid("this node knows no broker named %q at that position; 'routelog brokers' lists the names", words.Clip(name))
+		return nil, query.Invalid("this node knows no broker named %q at that position; "+
+			"'routelog brokers' lists the names", words.Clip(name))
 	}
 	state, err := s.StateAt(left.Seq - 1)
 	if err != nil {
@@ -234,7 +235,10 @@ func (s *clientCount) row(client *lookups.Client) *clientRow {
 	caller := s.CallerOf(client)
 	row := s.rows[caller]
 	if row == nil {
-		row = &clientRow{Client: Client{Caller: caller, ConsumerGroups: []string{}, Topics: []string{}}, addr: client.Host}
+		row = &clientRow{
+			Client: Client{Caller: caller, ConsumerGroups: []string{}, Topics: []string{}},
+			addr:   client.Host,
+		}
 		s.rows[caller] = row
 	}
 	if client.Closed == 0 || client.Closed > s.at {
@@ -265,7 +269,9 @@ func (r *clientRow) addTopic(topic string) {
 
 func (r *clientRow) matches(lowerSearch string) bool {
 	texts := append([]string{r.Application, r.Host, r.Identity, r.Namespace}, r.ConsumerGroups...)
-	return slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(strings.ToLower(text), lowerSearch) })
+	return slices.ContainsFunc(texts, func(text string) bool {
+		return strings.Contains(strings.ToLower(text), lowerSearch)
+	})
 }
 
 func (s *clientCount) list() []Client {
@@ -302,7 +308,9 @@ func (s *clientCount) tools(reading *lookups.Reading) []Caller {
 			tools = append(tools, s.CallerOf(client))
 		}
 	}
-	slices.SortFunc(tools, func(a, b Caller) int { return cmp.Or(cmp.Compare(a.Host, b.Host), compareCallerDetails(a, b)) })
+	slices.SortFunc(tools, func(a, b Caller) int {
+		return cmp.Or(cmp.Compare(a.Host, b.Host), compareCallerDetails(a, b))
+	})
 	return slices.Compact(tools)
 }
 

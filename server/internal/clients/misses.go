@@ -112,7 +112,9 @@ func (c *Reader) missedTopic(missed *missedRuns) MissedTopic {
 		all = joinMisses(all, ofHost)
 		hosts = append(hosts, ofHost)
 	}
-	slices.SortFunc(hosts, func(a, b lookups.Miss) int { return cmp.Or(cmp.Compare(b.Count, a.Count), a.Host.Compare(b.Host)) })
+	slices.SortFunc(hosts, func(a, b lookups.Miss) int {
+		return cmp.Or(cmp.Compare(b.Count, a.Count), a.Host.Compare(b.Host))
+	})
 
 	topic := MissedTopic{
 		Topic:       missed.topic,

@@ -118,7 +118,12 @@ func offGap(period lookups.Period) []lookups.Gap {
 func (c *Reader) ClientGaps(gaps []lookups.Gap) []query.Uncovered {
 	var parts []query.Uncovered
 	for _, gap := range gaps {
-		parts = append(parts, query.Uncovered{Kind: uncoveredClients, From: gap.From.Time(), To: gap.To.Time(), Reason: gap.Reason})
+		parts = append(parts, query.Uncovered{
+			Kind:   uncoveredClients,
+			From:   gap.From.Time(),
+			To:     gap.To.Time(),
+			Reason: gap.Reason,
+		})
 	}
 	return parts
 }
@@ -160,7 +165,11 @@ func (c *Reader) LeftOutOf(reading *lookups.Reading) []LeftOut {
 type leftOutCounts map[string]LeftOut
 
 func (l leftOutCounts) add(caller Caller, count uint64) {
-	l[caller.Host] = LeftOut{Application: caller.Application, Host: caller.Host, Lookups: l[caller.Host].Lookups + count}
+	l[caller.Host] = LeftOut{
+		Application: caller.Application,
+		Host:        caller.Host,
+		Lookups:     l[caller.Host].Lookups + count,
+	}
 }
 
 // list puts the largest count first.
@@ -169,6 +178,8 @@ func (l leftOutCounts) list() []LeftOut {
 	for _, count := range l {
 		list = append(list, count)
 	}
-	slices.SortFunc(list, func(a, b LeftOut) int { return cmp.Or(cmp.Compare(b.Lookups, a.Lookups), cmp.Compare(a.Host, b.Host)) })
+	slices.SortFunc(list, func(a, b LeftOut) int {
+		return cmp.Or(cmp.Compare(b.Lookups, a.Lookups), cmp.Compare(a.Host, b.Host))
+	})
 	return list
 }

@@ -19,7 +19,8 @@ const codeAutoCreate = "auto_create"
 func (x builder) neverSeen() {
 	x.Summary = fmt.Sprintf("%s has no route: this node has never seen it.", x.Topic)
 	if first := x.First(); first > 1 {
-		x.Summary = fmt.Sprintf("%s has no route, and has had none since event %d, where the history that is kept begins.", x.Topic, first)
+		x.Summary = fmt.Sprintf("%s has no route, and has had none since event %d, "+
+			"where the history that is kept begins.", x.Topic, first)
 	}
 	state := x.view.State
 	origin := ownTopicOrigin(state, x.Topic)
@@ -97,13 +98,16 @@ func describeAutoCreation(s *projections.State) string {
 	slices.Sort(unable)
 	switch {
 	case len(able) > 0:
-		return fmt.Sprintf("%s is offered by %s, so a producer's first send can create the topic where autoCreateTopicEnable=true. "+
+		return fmt.Sprintf("%s is offered by %s, so a producer's first send can create the topic where "+
+			"autoCreateTopicEnable=true. "+
 			"A consumer never creates it.", projections.TemplateTopic, words.Some(able))
 	case len(unable) > 0:
-		return fmt.Sprintf("A producer cannot create it: %s is only on %s, where it has no master, no write permission or no inherit permission. %s",
+		return fmt.Sprintf("A producer cannot create it: %s is only on %s, where it has no master, "+
+			"no write permission or no inherit permission. %s",
 			projections.TemplateTopic, words.Some(unable), byHand)
 	default:
-		return fmt.Sprintf("A producer cannot create it: no broker offers %s, as a broker with autoCreateTopicEnable=true does. %s", projections.TemplateTopic, byHand)
+		return fmt.Sprintf("A producer cannot create it: no broker offers %s, "+
+			"as a broker with autoCreateTopicEnable=true does. %s", projections.TemplateTopic, byHand)
 	}
 }
 

@@ -30,7 +30,8 @@ func (x builder) whoAsks() error {
 	complete := len(clients.Uncovered) == 0 && len(clients.LeftOut) == 0
 	if len(clients.Clients) == 0 {
 		if complete {
-			x.find(codeAsking, false, nil, "No client asked this node for it in the three minutes before. Clients may ask other nodes.")
+			x.find(codeAsking, false, nil, "No client asked this node for it in the three minutes before. "+
+				"Clients may ask other nodes.")
 		}
 		return nil
 	}
@@ -39,7 +40,8 @@ func (x builder) whoAsks() error {
 	if !complete {
 		total = "At least " + total
 	}
-	x.find(codeAsking, false, nil, "%s asked this node for it in the three minutes before: %s. 'routelog clients --topic' has the details.",
+	x.find(codeAsking, false, nil, "%s asked this node for it in the three minutes before: %s. "+
+		"'routelog clients --topic' has the details.",
 		total, nameClients(clients))
 	return nil
 }

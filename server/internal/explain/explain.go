@@ -64,7 +64,8 @@ type builder struct {
 }
 
 func (h *Explainer) Explain(ctx context.Context, topic string, at query.Position) (*Explanation, error) {
-	return query.AnswerAbout(ctx, h.events, topic, at, func(r *query.Reader, topic string, m query.Moment) (*Explanation, error) {
+	return query.AnswerAbout(ctx, h.events, topic, at, func(r *query.Reader, topic string,
+		m query.Moment) (*Explanation, error) {
 		c := h.readerFor(r)
 		return c.explainAt(m, topic, c.IsNow(at))
 	})
@@ -150,8 +151,10 @@ func (x builder) explain(s *story, j *monitor.Judgement) error {
 		x.neverSeen()
 	}
 	if len(peers) > 0 {
-		x.find(codeOnPeer, true, nil, "At the last comparison, %s had a route for it. A broker of the topic may not reach this node: "+
-			"check that the broker's namesrvAddr names every node. 'routelog compare' shows the difference.", words.Some(peers))
+		x.find(codeOnPeer, true, nil, "At the last comparison, %s had a route for it. "+
+			"A broker of the topic may not reach this node: "+
+			"check that the broker's namesrvAddr names every node. 'routelog compare' shows the difference.",
+			words.Some(peers))
 	}
 	if err := x.refusals(); err != nil {
 		return err

@@ -39,7 +39,8 @@ func (x builder) ourselves(j *monitor.Judgement) error {
 	for _, f := range j.Findings {
 		switch {
 		case f.Code == health.NotRecording && x.Unrecorded:
-			x.retell(f, nil, fmt.Sprintf("This node is not recording: %s. It still routes, so the route may have changed since.", x.Live().Reason))
+			x.retell(f, nil, fmt.Sprintf("This node is not recording: %s. It still routes, "+
+				"so the route may have changed since.", x.Live().Reason))
 		case f.Code == health.NotRecording || f.Code == health.NodeDown:
 			_, shows, err := x.AbsenceAt(x.view)
 			if err != nil {
@@ -60,7 +61,9 @@ func (x builder) peers(j *monitor.Judgement) {
 		return
 	}
 	for _, p := range x.Live().Peers {
-		i := slices.IndexFunc(j.Findings, func(f health.Finding) bool { return f.Code == health.PeerDiffers && f.Subject == p.Addr })
+		i := slices.IndexFunc(j.Findings, func(f health.Finding) bool {
+			return f.Code == health.PeerDiffers && f.Subject == p.Addr
+		})
 		if i < 0 || len(p.Differences) == 0 {
 			continue
 		}
@@ -121,7 +124,8 @@ func (x builder) suspects(j *monitor.Judgement) error {
 	for _, b := range brokers {
 		if end := ends[b.Broker]; end != nil {
 			x.find(health.Silent, true, end,
-				"%s has been silent for %s, and was not heard from again. %s are sent to it for another %s, until it is removed.",
+				"%s has been silent for %s, and was not heard from again. %s are sent to it for another %s, "+
+					"until it is removed.",
 				words.Broker(b.Broker), words.Lasting(words.Millis(b.SilentMillis)),
 				lifecycle.StillSent(j.State, b.Broker, x.Topic), words.Lasting(max(0, end.Time.Sub(x.AsOf))))
 		}
@@ -148,7 +152,9 @@ func (x builder) retellWipe(f health.Finding, started *event.Event) error {
 
 func (x builder) retellMasterless(f health.Finding, j *monitor.Judgement) error {
 	isMaster := func(r lifecycle.Departure) bool { return r.Broker.Name == f.Group && r.Broker.ID == event.MasterID }
-	loss, err := x.Latest(x.Seq, f.Group, func(e event.Event) bool { return slices.ContainsFunc(lifecycle.Departures(e), isMaster) })
+	loss, err := x.Latest(x.Seq, f.Group, func(e event.Event) bool {
+		return slices.ContainsFunc(lifecycle.Departures(e), isMaster)
+	})
 	if err != nil {
 		return err
 	}
@@ -173,7 +179,8 @@ func (x builder) retellRecovered(f health.Finding, j *monitor.Judgement, started
 	live, _ := j.State.BrokerNamed(f.Broker.Cluster, f.Broker.Addr, f.Broker.Name)
 	age := words.Lasting(max(0, x.AsOf.Sub(live.LastSeen)))
 	x.retell(f, started, fmt.Sprintf(
-		"%s is not yet confirmed: this node recovered it without hearing from it, and its last sign of life is %s old.", words.Broker(f.Broker), age))
+		"%s is not yet confirmed: this node recovered it without hearing from it, and its last sign of life is %s old.",
+		words.Broker(f.Broker), age))
 }
 
 func (x builder) retellDrain(f health.Finding, j *monitor.Judgement) error {

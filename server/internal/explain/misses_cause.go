@@ -67,7 +67,10 @@ func (c *reader) missCause(m query.Moment, topic string) (clients.MissCause, err
 	case s.seen:
 		return x.causeOfLoss(s)
 	case c.Head.State.Entries(topic).Len() > 0:
-		return clients.MissCause{Cause: missCreatedLater, Detail: "It was asked for before a broker had registered it."}, nil
+		return clients.MissCause{
+			Cause:  missCreatedLater,
+			Detail: "It was asked for before a broker had registered it.",
+		}, nil
 	}
 	x.neverSeen()
 	cause := clients.MissCause{Cause: missNeverCreated, Detail: x.Findings[0].Text, Near: x.Near}

@@ -117,7 +117,8 @@ func (s *story) note(e event.Event, t *query.TopicHistory) {
 			s.lastChanges[group] = entryChange{code: string(lifecycle.EntryLossOf(e)), event: e, before: *before}
 		case before == nil && last.code == codeDeleted:
 			s.lastChanges[group] = entryChange{code: codeBroughtBack, event: e, undoes: last.event}
-		case before != nil && before.Wiped && !now.Wiped && e.Kind() != event.PermAdded && e.Kind() != event.BrokerUndrained:
+		case before != nil && before.Wiped && !now.Wiped && e.Kind() != event.PermAdded &&
+			e.Kind() != event.BrokerUndrained:
 			s.lastChanges[group] = entryChange{code: codeWipeLifted, event: e}
 		case before == nil || query.WithoutSuspicion(*before) != query.WithoutSuspicion(now):
 			delete(s.lastChanges, group)

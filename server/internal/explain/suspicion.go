@@ -48,7 +48,8 @@ func (x builder) suspicions(j *monitor.Judgement) error {
 // whyLeftWritable holds the verdicts that spare an entry.
 var whyLeftWritable = map[projections.Verdict]string{
 	projections.VerdictLastWritable: "no healthy broker takes this topic's writes",
-	projections.VerdictOrdered:      "the topic is ordered or static, and a shorter list of queues would move its sharding keys",
+	projections.VerdictOrdered: "the topic is ordered or static, " +
+		"and a shorter list of queues would move its sharding keys",
 	projections.VerdictOrderUnknown: "the topic may be ordered: a broker's compressed registration does not say",
 	projections.VerdictExempt:       "the topic matches --failover-exempt",
 }

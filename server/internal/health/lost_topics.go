@@ -22,7 +22,12 @@ type LostTopics struct {
 // LostTopicsOf reads a group's topics from the tables just before the group left them.
 func LostTopicsOf(before *projections.State, group string) *LostTopics {
 	g := before.Group(group)
-	h := &LostTopics{group: g.Group, topics: lastingTopics(g), topicCount: g.TopicCount(), unwritable: map[string]bool{}}
+	h := &LostTopics{
+		group:      g.Group,
+		topics:     lastingTopics(g),
+		topicCount: g.TopicCount(),
+		unwritable: map[string]bool{},
+	}
 	// Most groups have all their topics writable, or none. Their distinct entries show that at no cost.
 	some := false
 	all := true

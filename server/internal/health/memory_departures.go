@@ -82,7 +82,9 @@ func (m *Memory) dropOldest() {
 	for _, g := range m.groups {
 		all = append(all, g.departures...)
 	}
-	slices.SortFunc(all, func(a, b departure) int { return cmp.Or(a.At.Compare(b.At), compareBrokers(a.Broker, b.Broker)) })
+	slices.SortFunc(all, func(a, b departure) int {
+		return cmp.Or(a.At.Compare(b.At), compareBrokers(a.Broker, b.Broker))
+	})
 	for _, old := range all[:maxDepartures/10] {
 		m.forget(old.Broker.Name, func(gone departure) bool { return gone.Broker == old.Broker })
 		if !old.clean() {

@@ -30,7 +30,9 @@ func (m *Memory) refused(e event.Event, d *event.Refused) {
 	key := refusalKey{broker: d.Broker, host: hostOf(e.Caller.Addr)}
 	r, known := m.refusals[key]
 	if !known && len(m.refusals) >= maxRefusals {
-		oldest := slices.MinFunc(slices.Collect(maps.Values(m.refusals)), func(a, b refusal) int { return a.last.Compare(b.last) })
+		oldest := slices.MinFunc(slices.Collect(maps.Values(m.refusals)), func(a, b refusal) int {
+			return a.last.Compare(b.last)
+		})
 		delete(m.refusals, oldest.refusalKey)
 	}
 	if e.Time.Sub(r.last) > RecentFor {

@@ -46,7 +46,8 @@ func (c *checker) checkSilence(g *projections.Group) {
 			if c.isDrained(g.Name) {
 				d.Cost = "If the broker is frozen or cut off, consumers cannot read its messages."
 			} else if g.WithheldTopics() > 0 {
-				d.Cost = "If the broker is frozen or cut off, its messages cannot be read, and sends fail where it is still writable."
+				d.Cost = "If the broker is frozen or cut off, its messages cannot be read, " +
+					"and sends fail where it is still writable."
 			}
 			c.add(d, "%s has been silent for %s. %s are sent to it until that reaches %s.",
 				words.Broker(member), words.Lasting(b.Unheard), lifecycle.StillSent(c.State, member,
@@ -115,7 +116,9 @@ func (c *checker) severityOf(gone departure) Severity {
 
 func (c *checker) checkDepartures() {
 	for _, name := range sortedKeys(c.away) {
-		departures := slices.SortedFunc(slices.Values(c.away[name]), func(a, b departure) int { return compareBrokers(a.Broker, b.Broker) })
+		departures := slices.SortedFunc(slices.Values(c.away[name]), func(a, b departure) int {
+			return compareBrokers(a.Broker, b.Broker)
+		})
 		for _, gone := range departures {
 			b := gone.Broker
 			if gone.clean() {
@@ -191,7 +194,9 @@ func (c *checker) stillRefused() []refusal {
 			refused = append(refused, r)
 		}
 	}
-	slices.SortFunc(refused, func(a, b refusal) int { return cmp.Or(compareBrokers(a.broker, b.broker), cmp.Compare(a.host, b.host)) })
+	slices.SortFunc(refused, func(a, b refusal) int {
+		return cmp.Or(compareBrokers(a.broker, b.broker), cmp.Compare(a.host, b.host))
+	})
 	return refused
 }
 

@@ -45,7 +45,8 @@ func (c *checker) checkNamesake(contest event.Contest) {
 	if _, isRouted := c.State.Rival(namesake); !isRouted {
 		place = fmt.Sprintf("The name is kept for %s of cluster %s, which is away, for up to %s.",
 			master.Addr, master.Cluster, words.Lasting(projections.PlaceKeptFor))
-		d.Cost = "Clients are sent to neither broker. If the first does not return in time, they are sent to the second."
+		d.Cost = "Clients are sent to neither broker. If the first does not return in time, " +
+			"they are sent to the second."
 	}
 	c.add(d, "%s registers under a name that is taken, and is kept out. %s", who, place)
 }

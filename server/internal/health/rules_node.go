@@ -63,21 +63,25 @@ func (c *checker) checkAbsence() {
 		}
 	case lifecycle.NodeCrashed:
 		c.add(aboutNode(NodeDown, Warning).since(a.From),
-			"This node may have been down: it crashed some time in the %s between its last event and its next start.", length)
+			"This node may have been down: it crashed some time in the %s between its last event and its next start.",
+			length)
 	case lifecycle.NodePaused:
 		c.add(aboutNode(NodeDown, Warning).since(a.From), "This node was paused for %s, and answered no client.",
 			length)
 	case lifecycle.LogEnded:
 		c.add(aboutNode(NodeDown, Warning).since(a.From),
-			"This event log ends %s earlier, without a clean stop: the node crashed, or this is a copy.", words.Lasting(c.Now.Sub(a.From)))
+			"This event log ends %s earlier, without a clean stop: the node crashed, or this is a copy.",
+			words.Lasting(c.Now.Sub(a.From)))
 	case lifecycle.NodeRestored:
 		c.add(aboutNode(NotRecording, Warning).since(a.From),
-			"This node has no record of this moment: its directory was later restored from a backup that ends %s earlier.",
+			"This node has no record of this moment: its directory was later restored from a backup that ends %s "+
+				"earlier.",
 			words.Lasting(c.Now.Sub(a.From)))
 	case lifecycle.NotRecording:
 		if c.Node.NotRecording == nil {
 			c.add(aboutNode(NotRecording, Warning).since(a.From),
-				"This node has no record of the %s around this moment, so the route may have changed meanwhile.", length)
+				"This node has no record of the %s around this moment, so the route may have changed meanwhile.",
+				length)
 		}
 	}
 }
@@ -87,7 +91,8 @@ func (c *checker) checkReady() {
 	wait := time.Duration(switches.WaitSecondsForService) * time.Second
 	if switches.NeedWaitForService && c.Now.Sub(c.Node.Started) < wait {
 		c.add(aboutNode(NotReady, Info).since(c.Node.Started),
-			"Clients are turned away: with needWaitForService, the node answers no lookup for %s after it starts.", words.Lasting(wait))
+			"Clients are turned away: with needWaitForService, the node answers no lookup for %s after it starts.",
+			words.Lasting(wait))
 	}
 }
 
@@ -103,7 +108,8 @@ func (c *checker) checkClock() {
 			direction, words.Lasting(jump.By.Abs()))
 	case c.Node.ClockAhead >= SmallestJump:
 		c.add(aboutNode(ClockJumped, Info),
-			"The wall clock was set back: an earlier event has a time that is still %s ahead.", words.Lasting(c.Node.ClockAhead))
+			"The wall clock was set back: an earlier event has a time that is still %s ahead.",
+			words.Lasting(c.Node.ClockAhead))
 	}
 }
 
@@ -116,7 +122,8 @@ func (c *checker) checkDisk() {
 				damage.File, damage.Reason)
 		case snapshots.DamageLogAside:
 			c.add(about(DamagedLog, Warning, damage.Dir).with("DIR", damage.Dir),
-				"A damaged event log is kept aside at %s, and is the only copy of that history. The damage is in %s.", damage.Dir, damage.File)
+				"A damaged event log is kept aside at %s, and is the only copy of that history. The damage is in %s.",
+				damage.Dir, damage.File)
 		case snapshots.DamageSnapshotAside:
 			c.add(about(DamagedCopy, Warning, damage.Dir).with("DIR", damage.Dir),
 				"A damaged snapshot is kept aside at %s.", damage.File)

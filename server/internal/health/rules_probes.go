@@ -92,17 +92,20 @@ func (c *checker) checkMajorities() {
 		d := about(ProbesFailing, Warning, cluster).since(m.since)
 		switch {
 		case m.firewall:
-			d.Remedy = "Let every NameServer connect to the brokers' ports. If the brokers answer that they are busy, " +
+			d.Remedy = "Let every NameServer connect to the brokers' ports. " +
+				"If the brokers answer that they are busy, " +
 				"check their load and their disks."
 			c.add(d, "Most masters of %s fail their probes, also on other nodes. No route changes for %s, which still "+
 				"answer on their registration connections. "+
 				"The cause is probably a firewall in front of all nodes, or overload.",
 				cluster, failing)
 		case 2*len(m.failing) > m.masters:
-			c.add(d, "%d of the %d masters of %s fail their probes: %s. The fault is probably this node's, so it changes no route.",
+			c.add(d, "%d of the %d masters of %s fail their probes: %s. The fault is probably this node's, "+
+				"so it changes no route.",
 				len(m.failing), m.masters, cluster, failing)
 		default:
-			c.add(d, "Most masters of %s were late to answer their probes a moment ago, so this node changes no route yet for %s.",
+			c.add(d, "Most masters of %s were late to answer their probes a moment ago, "+
+				"so this node changes no route yet for %s.",
 				cluster, failing)
 		}
 	}

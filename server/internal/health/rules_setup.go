@@ -84,7 +84,8 @@ func (c *checker) checkIDConflict(g *projections.Group) {
 	addrs := []string{contest.winner.Addr, contest.loser.Addr}
 	slices.Sort(addrs)
 	c.add(aboutBroker(IDContested, Critical, contest.winner).since(contest.first),
-		"%s and %s both register as %s/%d, and keep replacing each other.", addrs[0], addrs[1], g.Name, contest.winner.ID)
+		"%s and %s both register as %s/%d, and keep replacing each other.",
+		addrs[0], addrs[1], g.Name, contest.winner.ID)
 }
 
 func (c *checker) checkSettingConflict(g *projections.Group) {
@@ -168,7 +169,8 @@ func (c *checker) checkFilterServers(live event.Live) {
 	for _, addr := range live.FilterServers {
 		if fault := addressFault(addr); fault != "" {
 			c.add(c.aboutSetup(BadFilterServer, Warning, live.Broker),
-				"Consumers cannot connect to the filter server %q of %s: %s.", words.Clip(addr), words.Broker(live.Broker), fault)
+				"Consumers cannot connect to the filter server %q of %s: %s.",
+				words.Clip(addr), words.Broker(live.Broker), fault)
 			return
 		}
 	}
@@ -197,7 +199,8 @@ func (c *checker) checkSharedAddresses() {
 		addr := c.lease(master).HAServerAddr
 		if len(g.Members) > 1 && len(byHAAddr[addr]) > 1 && !reported[master.Addr] && !isHostLocal(hostOf(addr)) {
 			c.add(c.aboutSetup(BadHAAddress, Warning, master),
-				"Slaves of %s may replicate from the wrong master: %s all offer %s.", g.Name, words.Some(shortNames(byHAAddr[addr])), addr)
+				"Slaves of %s may replicate from the wrong master: %s all offer %s.",
+				g.Name, words.Some(shortNames(byHAAddr[addr])), addr)
 		}
 	}
 }

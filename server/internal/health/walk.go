@@ -32,7 +32,13 @@ func (c *checker) walkTopics() {
 	brokers := c.countBrokers()
 	walk := c.Memory.lastWalk
 	if c.Topic != "" || !c.stillHolds(walk, brokers) {
-		walker := &checker{View: c.View, groups: c.groups, away: c.away, majorities: c.majorities, counts: map[class]int{}}
+		walker := &checker{
+			View:       c.View,
+			groups:     c.groups,
+			away:       c.away,
+			majorities: c.majorities,
+			counts:     map[class]int{},
+		}
 		walker.checkEntries()
 		walker.checkSuspects()
 		walker.checkTopicNames()

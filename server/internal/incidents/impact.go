@@ -60,7 +60,12 @@ func (c *reader) hitClientsOf(r *record) (hitClients, error) {
 	}
 
 	for caller, t := range byCaller {
-		found.clients = append(found.clients, HitClient{Caller: caller, Hit: t.hit(), Topics: t.topics, TopicCount: t.topicCount})
+		found.clients = append(found.clients, HitClient{
+			Caller:     caller,
+			Hit:        t.hit(),
+			Topics:     t.topics,
+			TopicCount: t.topicCount,
+		})
 	}
 	slices.SortFunc(found.clients, func(a, b HitClient) int {
 		if order := latestFirst(a.Hit, b.Hit); order != 0 {
@@ -129,7 +134,12 @@ func heldBadly(use *lookups.Use, answers []*badAnswer) (all badRouteHeld, found 
 			if !x.covers(told) {
 				continue
 			}
-			h := badRouteHeld{from: max(told.At, lookups.MillisOf(x.From)), until: never, answer: x, outcome: outcomeHolding}
+			h := badRouteHeld{
+				from:    max(told.At, lookups.MillisOf(x.From)),
+				until:   never,
+				answer:  x,
+				outcome: outcomeHolding,
+			}
 			if i+1 < len(use.Told) {
 				h.until = use.Told[i+1].At
 				h.outcome = outcomeGoodRoute

@@ -136,7 +136,8 @@ func (c *reader) withoutHarmlessDeletions(records []*record) ([]*record, error) 
 func (h *Index) Incident(ctx context.Context, id string, limit int) (*IncidentReport, error) {
 	parsed, err := ulid.ParseStrict(query.PlainText(id))
 	if err != nil {
-		return nil, query.Invalid("%q is not an incident's id, which has 26 letters and digits; the list of incidents shows them", words.Clip(id))
+		return nil, query.Invalid("%q is not an incident's id, which has 26 letters and digits; "+
+			"the list of incidents shows them", words.Clip(id))
 	}
 	if _, err := (query.Page{Limit: limit}).Size(); err != nil {
 		return nil, err

@@ -18,7 +18,9 @@ const stepSpread = 2 * time.Second
 // and each must be whole. The result has the ID of the report that begins first, and at most limit items in each
 // list; 0 means all.
 func JoinIncidentReports(reports []*IncidentReport, limit int) *IncidentReport {
-	reports = slices.SortedStableFunc(slices.Values(reports), func(a, b *IncidentReport) int { return a.Start.Compare(b.Start) })
+	reports = slices.SortedStableFunc(slices.Values(reports), func(a, b *IncidentReport) int {
+		return a.Start.Compare(b.Start)
+	})
 	joined := &IncidentReport{Incident: reports[0].Incident, LeftOut: []clients.LeftOut{}}
 	joined.Groups = []string{}
 	var nodes []string
@@ -54,7 +56,9 @@ func JoinIncidentReports(reports []*IncidentReport, limit int) *IncidentReport {
 	for topic, hit := range topics {
 		joined.HitTopics = append(joined.HitTopics, HitTopic{Topic: topic, Hit: hit})
 	}
-	slices.SortFunc(joined.HitTopics, func(a, b HitTopic) int { return cmp.Or(latestFirst(a.Hit, b.Hit), cmp.Compare(a.Topic, b.Topic)) })
+	slices.SortFunc(joined.HitTopics, func(a, b HitTopic) int {
+		return cmp.Or(latestFirst(a.Hit, b.Hit), cmp.Compare(a.Topic, b.Topic))
+	})
 	joined.HitTopics = atMost(joined.HitTopics, limit)
 
 	clients := joinHitClients(reports)
@@ -110,7 +114,8 @@ func (c *HitClient) join(other HitClient, onAnotherNode bool) {
 	// A Go client asks each node in turn, so it has recovered as soon as one of them gave it a good route.
 	if onAnotherNode && c.Language == "GO" {
 		for _, seen := range []Hit{c.Hit, other.Hit} {
-			if seen.Outcome == outcomeGoodRoute && hit.endsAfter(seen) && !seen.Until.Before(query.LaterOf(c.From, other.From)) {
+			bothBegun := query.LaterOf(c.From, other.From)
+			if seen.Outcome == outcomeGoodRoute && hit.endsAfter(seen) && !seen.Until.Before(bothBegun) {
 				seen.From = hit.From
 				hit = seen
 			}

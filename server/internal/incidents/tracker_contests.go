@@ -32,6 +32,11 @@ func (t *tracker) beginContest(s *step, contest event.Contest) {
 	if n := len(t.Open); n == 0 || t.Open[n-1].First.Seq != s.Seq {
 		t.begin(s.Event)
 	}
-	fault := groupFault{Cause: lifecycle.Namesake, Broker: contest.Master, Began: s.Time.UTC(), Namesake: contest.Namesake}
+	fault := groupFault{
+		Cause:    lifecycle.Namesake,
+		Broker:   contest.Master,
+		Began:    s.Time.UTC(),
+		Namesake: contest.Namesake,
+	}
 	t.add(t.Open[len(t.Open)-1], fault, true)
 }

@@ -142,11 +142,14 @@ func (r *record) timeline(clients []HitClient) []IncidentStep {
 func (r *record) notKnown() []string {
 	notes := []string{
 		"Whether any send was lost or late. A NameServer sees the routes that it hands out, and no sends.",
-		"What the other nodes saw. A Java client stays with one node. A Go client asks each in turn, so it may have had a good route sooner.",
-		"Which clients are producers. A consumer asks for the same routes, and reads from a broker that is out of writes.",
+		"What the other nodes saw. A Java client stays with one node. A Go client asks each in turn, " +
+			"so it may have had a good route sooner.",
+		"Which clients are producers. A consumer asks for the same routes, " +
+			"and reads from a broker that is out of writes.",
 	}
 	if slices.ContainsFunc(r.Faults, func(f groupFault) bool { return f.Cause == lifecycle.Hung }) {
-		notes = append(notes, "Exactly when a broker hung, and why. The start is its last sign of life. A broken network to this node looks the same.")
+		notes = append(notes, "Exactly when a broker hung, and why. The start is its last sign of life. "+
+			"A broken network to this node looks the same.")
 	}
 	if r.Merged {
 		notes = append(notes, "Whether each listed client was hit. The same topics failed so often that their "+

@@ -28,7 +28,8 @@ func (w *clockWatch) read(now time.Time, running time.Duration, stamp time.Time)
 	elapsed := now.Sub(w.last)
 	jump := now.Round(0).Sub(w.last.Round(0)) - elapsed
 	// A jump that came and went between two readings shows in the events that were stamped meanwhile.
-	if ahead := stamp.Sub(now); jump.Abs() < health.SmallestJump && stamp.After(w.stamp) && ahead >= health.SmallestJump {
+	if ahead := stamp.Sub(now); jump.Abs() < health.SmallestJump && stamp.After(w.stamp) &&
+		ahead >= health.SmallestJump {
 		jump = -ahead
 	}
 	if jump.Abs() >= health.SmallestJump {

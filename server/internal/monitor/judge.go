@@ -59,7 +59,9 @@ func (h *Doctor) judgeAt(ctx context.Context, at query.Position, q Inquiry) (*Ju
 	if q.Present && h.monitor != nil {
 		return h.Judge(c, query.View{Moment: c.Present(), State: c.Head.State}, q)
 	}
-	return query.AnswerAt(ctx, h.events, at, func(c *query.Reader, v query.View) (*Judgement, error) { return h.Judge(c, v, q) })
+	return query.AnswerAt(ctx, h.events, at, func(c *query.Reader, v query.View) (*Judgement, error) {
+		return h.Judge(c, v, q)
+	})
 }
 
 func (h *Doctor) Judge(c *query.Reader, v query.View, q Inquiry) (*Judgement, error) {

@@ -16,7 +16,12 @@ func (h *Doctor) Diagnose(ctx context.Context, at query.Position) (*Diagnosis, e
 	if err != nil {
 		return nil, err
 	}
-	return &Diagnosis{Moment: j.moment, Well: j.Well(), Findings: append([]health.Finding{}, j.Findings...), Omitted: j.Omitted()}, nil
+	return &Diagnosis{
+		Moment:   j.moment,
+		Well:     j.Well(),
+		Findings: append([]health.Finding{}, j.Findings...),
+		Omitted:  j.Omitted(),
+	}, nil
 }
 
 func (h *Doctor) Status(ctx context.Context) (*Status, error) {

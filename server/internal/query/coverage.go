@@ -27,14 +27,15 @@ const (
 )
 
 var uncoveredReasons = map[string]string{
-	UncoveredBefore:                "this node's history had not begun",
-	uncoveredTrimmed:               "retention has removed the events",
-	uncoveredEnded:                 "the event log in this directory ends there",
-	UncoveredUnlisted:              "this part was not searched for outages",
-	string(lifecycle.NodeStopped):  "this node was stopped",
-	string(lifecycle.NodeCrashed):  "this node was down for some of that time, after a crash or a kill",
-	string(lifecycle.NodePaused):   "this node was paused",
-	string(lifecycle.NodeRestored): "this node was restored from an earlier backup, and what it recorded meanwhile is lost",
+	UncoveredBefore:               "this node's history had not begun",
+	uncoveredTrimmed:              "retention has removed the events",
+	uncoveredEnded:                "the event log in this directory ends there",
+	UncoveredUnlisted:             "this part was not searched for outages",
+	string(lifecycle.NodeStopped): "this node was stopped",
+	string(lifecycle.NodeCrashed): "this node was down for some of that time, after a crash or a kill",
+	string(lifecycle.NodePaused):  "this node was paused",
+	string(lifecycle.NodeRestored): "this node was restored from an earlier backup, " +
+		"and what it recorded meanwhile is lost",
 	string(lifecycle.NotRecording): "events were not recorded, or were lost",
 }
 

@@ -135,7 +135,8 @@ const (
 
 // tableOrder is the order of a diff: causes before their effects.
 var tableOrder = []string{
-	tableSwitches, tableKV, tableClusters, tableBrokers, tableFilters, tableSuspicions, tableDrains, tableQueues, tableMappings,
+	tableSwitches, tableKV, tableClusters, tableBrokers, tableFilters, tableSuspicions, tableDrains, tableQueues,
+	tableMappings,
 }
 
 // page returns every change with its topics of this page, and where the next page begins, or 0.

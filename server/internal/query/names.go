@@ -44,11 +44,14 @@ func (c *Reader) everHadGroup(name string) (bool, error) {
 // everHad reports whether something is in the tables now, was brought by an event with the tag or by a
 // replacement of the tables, or was there when the history that is kept begins.
 // The two tests may ask about no other topic than the given one.
-func (c *Reader) everHad(topic string, tag eventlog.Tag, inTables func(*projections.State) bool, inEvent func(event.Event) bool) (bool, error) {
+func (c *Reader) everHad(
+	topic string, tag eventlog.Tag, inTables func(*projections.State) bool, inEvent func(event.Event) bool,
+) (bool, error) {
 	if inTables(c.Head.State) {
 		return true, nil
 	}
-	for e, err := range c.Paced(c.Log.Narrow(topic).TaggedBackward(c.First(), c.Head.Position.Seq, tag, eventlog.NodeTag)) {
+	events := c.Log.Narrow(topic).TaggedBackward(c.First(), c.Head.Position.Seq, tag, eventlog.NodeTag)
+	for e, err := range c.Paced(events) {
 		if err != nil {
 			return false, err
 		}

@@ -135,7 +135,13 @@ func WithoutTopics(e event.Event) event.Event {
 	}
 	if d, ok := e.Data.(*event.Rebased); ok {
 		t := d.Tables
-		slim := event.Tables{Groups: t.Groups, Brokers: t.Brokers, Suspicions: t.Suspicions, Drains: t.Drains, Contests: t.Contests}
+		slim := event.Tables{
+			Groups:     t.Groups,
+			Brokers:    t.Brokers,
+			Suspicions: t.Suspicions,
+			Drains:     t.Drains,
+			Contests:   t.Contests,
+		}
 		e.Data = &event.Rebased{Reason: d.Reason, Tables: slim}
 	}
 	return e

@@ -30,7 +30,13 @@ func (h *Source) State(ctx context.Context, at Position, page Page) (*State, err
 			}
 			weight += row.Len()
 			for e := range row.All() {
-				data := QueueData{BrokerName: e.Group, Queues: words.Served(e), Wiped: e.Wiped, Unnamed: e.Unnamed, Withheld: e.Withheld}
+				data := QueueData{
+					BrokerName: e.Group,
+					Queues:     words.Served(e),
+					Wiped:      e.Wiped,
+					Unnamed:    e.Unnamed,
+					Withheld:   e.Withheld,
+				}
 				s.TopicQueueTable[name] = append(s.TopicQueueTable[name], data)
 			}
 		}

@@ -74,7 +74,9 @@ const maxGroupTags = 40
 
 // read returns the events that may touch the topic as it is now. After each step, stillComplete says
 // whether to go on with them.
-func (t *TopicHistory) read(log *eventlog.Log, from, to uint64) (events iter.Seq2[event.Event, error], stillComplete func() bool) {
+func (t *TopicHistory) read(
+	log *eventlog.Log, from, to uint64,
+) (events iter.Seq2[event.Event, error], stillComplete func() bool) {
 	if len(t.filters) > 0 { // the index cannot tell which registration drops a filter server
 		return log.Narrow(t.topic).Changes(from, to), func() bool { return len(t.filters) > 0 }
 	}

@@ -65,7 +65,13 @@ func verdictOf(r snapshots.Report, err error) (*Verdict, error) {
 	if err != nil {
 		return nil, err
 	}
-	v := &Verdict{OK: r.Fault == nil, Events: r.Events, Snapshots: r.Snapshots, Last: MomentOf(r.Last), HashSeq: r.HashSeq}
+	v := &Verdict{
+		OK:        r.Fault == nil,
+		Events:    r.Events,
+		Snapshots: r.Snapshots,
+		Last:      MomentOf(r.Last),
+		HashSeq:   r.HashSeq,
+	}
 	if r.Fault != nil {
 		v.Fault = &Fault{Seq: r.Fault.Seq, File: r.Fault.File, Reason: r.Fault.Err.Error()}
 	}

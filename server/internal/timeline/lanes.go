@@ -18,7 +18,11 @@ const goneLaneKept = 24 * time.Hour
 func drawLanes(source *laneSource, from, to query.Moment) []Lane {
 	r := laneReplay{state: source.brokers, byGroup: map[string][]*Lane{}}
 	for _, group := range r.allGroups() {
-		r.update(group, Span{Began: query.EarlierOf(source.start.AsOf, from.AsOf), Seq: source.start.Seq, OrEarlier: true})
+		r.update(group, Span{
+			Began:     query.EarlierOf(source.start.AsOf, from.AsOf),
+			Seq:       source.start.Seq,
+			OrEarlier: true,
+		})
 	}
 	times := drawnTimes(source.events, from, to)
 	for i, e := range source.events {

@@ -35,7 +35,8 @@ func summarizeSuspicion(d *event.Suspected) string {
 
 	switch {
 	case d.Restraint == event.RestraintObserve:
-		parts = append(parts, "only observed: --failover on would take it out of writes for "+Count(d.Withheld, "topic"))
+		parts = append(parts, "only observed: --failover on would take it out of writes for "+Count(d.Withheld,
+			"topic"))
 	case d.Restraint == event.RestraintMajority:
 		return strings.Join(append(parts, "no route changes: "+MostMastersFail), "; ")
 	case d.Revised || len(taken) == 0:

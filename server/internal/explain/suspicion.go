@@ -7,6 +7,7 @@ import (
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/server/internal/health"
+	"github.com/routelog/routelog/server/internal/lifecycle"
 	"github.com/routelog/routelog/server/internal/monitor"
 	"github.com/routelog/routelog/server/internal/words"
 )
@@ -69,7 +70,7 @@ func describeVerdict(entry event.Entry, verdict projections.Verdict, restraint e
 	case reason != "":
 		return "It stays writable, because " + reason + "."
 	case restraint == event.RestraintMajority:
-		return "It stays writable, because " + words.MostMastersFail + "."
+		return "It stays writable, because " + lifecycle.MostMastersFail + "."
 	}
 	return "It is writable at this event only, which is one step of a larger change."
 }

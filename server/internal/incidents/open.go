@@ -7,8 +7,8 @@ import (
 	"github.com/oklog/ulid/v2"
 
 	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/server/internal/lifecycle"
 	"github.com/routelog/routelog/server/internal/query"
-	"github.com/routelog/routelog/server/internal/words"
 )
 
 const (
@@ -104,7 +104,7 @@ func (in *openIncident) addStep(e event.Event) {
 		in.MoreSteps++
 		fallthrough
 	default:
-		in.Steps = append(in.Steps, IncidentStep{Time: e.Time.UTC(), Seq: e.Seq, Text: words.Summarize(e)})
+		in.Steps = append(in.Steps, IncidentStep{Time: e.Time.UTC(), Seq: e.Seq, Text: lifecycle.Summarize(e)})
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/projections"
+	"github.com/routelog/routelog/server/internal/lifecycle"
 	"github.com/routelog/routelog/server/internal/words"
 )
 
@@ -252,10 +253,10 @@ func plainCells(s *projections.State) map[cell]string {
 		}
 	}
 	for suspicion := range s.Suspicions() {
-		cells[cell{table: tableSuspicions, subject: words.NameWithID(suspicion.Broker)}] = words.DescribeSuspicion(suspicion)
+		cells[cell{table: tableSuspicions, subject: words.NameWithID(suspicion.Broker)}] = lifecycle.DescribeSuspicion(suspicion)
 	}
 	for drain := range s.Drains() {
-		cells[cell{table: tableDrains, subject: drain.Group}] = words.DescribeDrain(drain)
+		cells[cell{table: tableDrains, subject: drain.Group}] = lifecycle.DescribeDrain(drain)
 	}
 	return cells
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 
 	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/server/internal/lifecycle"
 	"github.com/routelog/routelog/server/internal/words"
 )
 
@@ -78,7 +79,7 @@ func (e *Event) UnmarshalJSON(b []byte) error {
 
 func Summarized(e event.Event) Event {
 	e.Time = e.Time.UTC()
-	listed := Event{Event: e, Summary: words.Summarize(e), Unchanged: e.ChangedNothing()}
+	listed := Event{Event: e, Summary: lifecycle.Summarize(e), Unchanged: e.ChangedNothing()}
 	if listed.Unchanged {
 		listed.Summary += "; nothing changed"
 	}

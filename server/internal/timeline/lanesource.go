@@ -7,8 +7,8 @@ import (
 	"github.com/routelog/routelog/eventlog"
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/projections"
+	"github.com/routelog/routelog/server/internal/lifecycle"
 	"github.com/routelog/routelog/server/internal/query"
-	"github.com/routelog/routelog/server/internal/words"
 )
 
 // A timeline reads back from its end for at most this many events, and this much effort. The effort is
@@ -78,7 +78,7 @@ func (c *reader) readLaneSource(from, to uint64) (*laneSource, error) {
 			break
 		}
 		work += query.NarrowedEffort(e)
-		events = append(events, query.Event{Event: query.WithoutTopics(e), Summary: words.Summarize(e)})
+		events = append(events, query.Event{Event: query.WithoutTopics(e), Summary: lifecycle.Summarize(e)})
 	}
 	slices.Reverse(events)
 

@@ -1,4 +1,4 @@
-package words
+package lifecycle
 
 import (
 	"cmp"
@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/server/internal/words"
 	"github.com/routelog/routelog/server/remoting"
 )
 
@@ -16,14 +17,14 @@ func Summarize(e event.Event) string {
 		return summarizeRegistration(d)
 	case *event.Heartbeat:
 		if d.Code == int32(remoting.PeerExchange) {
-			return Broker(d.Broker) + " is alive, says the peer that lends it"
+			return words.Broker(d.Broker) + " is alive, says the peer that lends it"
 		}
-		return Broker(d.Broker) + " is alive"
+		return words.Broker(d.Broker) + " is alive"
 	case *event.Unregistered:
 		if d.Unknown {
-			return Broker(d.Broker) + " unregistered, but was not registered"
+			return words.Broker(d.Broker) + " unregistered, but was not registered"
 		}
-		return Broker(d.Broker) + " unregistered" + aftermath(d.Removal)
+		return words.Broker(d.Broker) + " unregistered" + aftermath(d.Removal)
 	case *event.Expired:
 		return summarizeExpiry(d)
 	case *event.Closed:
@@ -31,9 +32,9 @@ func Summarize(e event.Event) string {
 	case *event.Refused:
 		return summarizeRefusal(d)
 	case *event.TopicAdded:
-		return fmt.Sprintf("registered %s on %s", d.Topic, cmp.Or(Some(d.Groups), "no group"))
+		return fmt.Sprintf("registered %s on %s", d.Topic, cmp.Or(words.Some(d.Groups), "no group"))
 	case *event.TopicRemoved:
-		text := fmt.Sprintf("deleted %s from %s", d.Topic, cmp.Or(Some(d.Groups), "no group"))
+		text := fmt.Sprintf("deleted %s from %s", d.Topic, cmp.Or(words.Some(d.Groups), "no group"))
 		if d.Cluster != "" {
 			text += " in cluster " + d.Cluster
 		}
@@ -41,16 +42,16 @@ func Summarize(e event.Event) string {
 	case *event.Retracted:
 		var what []string
 		if len(d.Topics) > 0 {
-			what = append(what, Some(d.Topics))
+			what = append(what, words.Some(d.Topics))
 		}
 		if len(d.Mappings) > 0 {
-			what = append(what, "the static mapping of "+Some(d.Mappings))
+			what = append(what, "the static mapping of "+words.Some(d.Mappings))
 		}
 		return fmt.Sprintf("swept what %s no longer registers: %s", d.Broker.Name, strings.Join(what, "; "))
 	case *event.WriteWiped:
-		return fmt.Sprintf("wiped the write permission of %s on %s", d.Group, Count(d.Topics, "topic"))
+		return fmt.Sprintf("wiped the write permission of %s on %s", d.Group, words.Count(d.Topics, "topic"))
 	case *event.WriteAdded:
-		return fmt.Sprintf("restored the write permission of %s on %s", d.Group, Count(d.Topics, "topic"))
+		return fmt.Sprintf("restored the write permission of %s on %s", d.Group, words.Count(d.Topics, "topic"))
 	case *event.Suspected:
 		return summarizeSuspicion(d)
 	case *event.Cleared:
@@ -62,24 +63,24 @@ func Summarize(e event.Event) string {
 	case *event.Contested:
 		return summarizeContest(d)
 	case *event.KeyPut:
-		return fmt.Sprintf("set %s/%s to %s", Clip(d.Namespace), Clip(d.Key), Clip(d.Value))
+		return fmt.Sprintf("set %s/%s to %s", words.Clip(d.Namespace), words.Clip(d.Key), words.Clip(d.Value))
 	case *event.KeyDeleted:
-		return fmt.Sprintf("deleted %s/%s", Clip(d.Namespace), Clip(d.Key))
+		return fmt.Sprintf("deleted %s/%s", words.Clip(d.Namespace), words.Clip(d.Key))
 	case *event.Configured:
 		var set []string
 		for _, p := range d.Set {
-			set = append(set, p.Key+"="+Clip(p.Value))
+			set = append(set, p.Key+"="+words.Clip(p.Value))
 		}
-		return "set " + cmp.Or(Some(set), "nothing")
+		return "set " + cmp.Or(words.Some(set), "nothing")
 	case *event.Started:
 		return fmt.Sprintf("node %s started with %s and %s",
-			d.Node, Count(d.Brokers, "broker"), Count(d.Topics, "topic"))
+			d.Node, words.Count(d.Brokers, "broker"), words.Count(d.Topics, "topic"))
 	case *event.Stopped:
 		return "node stopped"
 	case *event.Rebased:
 		text := fmt.Sprintf("tables replaced (%s): %s", d.Reason, d.Detail)
 		if d.Lost > 0 {
-			text += fmt.Sprintf("; %s lost", Count(d.Lost, "event"))
+			text += fmt.Sprintf("; %s lost", words.Count(d.Lost, "event"))
 		}
 		return text
 	case event.Note:
@@ -93,7 +94,7 @@ func summarizeRegistration(d *event.Registered) string {
 	if d.Joined {
 		verb = " joined with "
 	}
-	parts := []string{Broker(d.Broker) + verb + Count(d.Named, "topic")}
+	parts := []string{words.Broker(d.Broker) + verb + words.Count(d.Named, "topic")}
 	if d.Lease != nil && d.Lease.Lender != "" {
 		parts = append(parts, "borrowed from peer "+d.Lease.Lender)
 	}
@@ -101,7 +102,7 @@ func summarizeRegistration(d *event.Registered) string {
 		parts = append(parts, "heard first-hand, so its loan from peer "+d.EndsLoan+" ended")
 	}
 	for _, r := range d.Replaced {
-		parts = append(parts, "replaced "+Broker(r.Broker)+aftermath(r))
+		parts = append(parts, "replaced "+words.Broker(r.Broker)+aftermath(r))
 	}
 	if d.Shared {
 		parts = append(parts, "shares its address with a broker of another name, and both are kept")
@@ -110,16 +111,16 @@ func summarizeRegistration(d *event.Registered) string {
 		parts = append(parts, "name clash with cluster "+d.Clash)
 	}
 	if d.Topics.Lifted > 0 {
-		parts = append(parts, "lifted the wipe from "+Count(d.Topics.Lifted, "topic"))
+		parts = append(parts, "lifted the wipe from "+words.Count(d.Topics.Lifted, "topic"))
 	}
 	parts = append(parts, summarizeTopics(d.Topics)...)
 	for _, left := range d.LeftOut {
-		parts = append(parts, fmt.Sprintf("left out %d, such as %q: %s", left.Count, Clip(left.Topic), left.Reason))
+		parts = append(parts, fmt.Sprintf("left out %d, such as %q: %s", left.Count, words.Clip(left.Topic), left.Reason))
 	}
 	switch {
 	case len(parts) > 1 || d.Joined:
 	case d.Group != nil:
-		parts = append(parts, "its group is now "+DescribeGroup(*d.Group))
+		parts = append(parts, "its group is now "+words.DescribeGroup(*d.Group))
 	case d.Lease != nil:
 		parts = append(parts, fmt.Sprintf("data version %d", d.Lease.DataVersion.Counter))
 	default:
@@ -136,7 +137,7 @@ func summarizeTopics(change event.TopicChange) (parts []string) {
 			unnamed = append(unnamed, w.Topics...)
 		} else {
 			set = append(set, w.Topics...)
-			values = append(values, Served(w.Entry))
+			values = append(values, words.Served(w.Entry))
 		}
 	}
 	for _, m := range change.Mappings {
@@ -144,12 +145,12 @@ func summarizeTopics(change event.TopicChange) (parts []string) {
 	}
 	add := func(verb string, topics []string) {
 		if len(topics) > 0 {
-			parts = append(parts, verb+" "+Some(topics))
+			parts = append(parts, verb+" "+words.Some(topics))
 		}
 	}
 	add("set", set)
 	if len(values) == 1 && len(set) > 0 {
-		parts[0] += " (" + DescribeQueues(values[0]) + ")"
+		parts[0] += " (" + words.DescribeQueues(values[0]) + ")"
 	}
 	add("no longer names", unnamed)
 	add("dropped", change.Removed)
@@ -160,27 +161,27 @@ func summarizeTopics(change event.TopicChange) (parts []string) {
 func summarizeExpiry(d *event.Expired) string {
 	if d.Lender != "" {
 		return fmt.Sprintf("%s left when its loan from peer %s ended%s",
-			Broker(d.Broker), d.Lender, aftermath(d.Removal))
+			words.Broker(d.Broker), d.Lender, aftermath(d.Removal))
 	}
 	when := ""
 	if d.AtStart {
 		when = " at start,"
 	}
 	return fmt.Sprintf("%s expired%s after %s of silence%s",
-		Broker(d.Broker), when, Lasting(Millis(d.SilentMillis)), aftermath(d.Removal))
+		words.Broker(d.Broker), when, words.Lasting(words.Millis(d.SilentMillis)), aftermath(d.Removal))
 }
 
 func aftermath(r event.Removal) string {
 	switch {
 	case r.Last:
-		return fmt.Sprintf(", taking its group out of %s", Count(r.Topics, "topic"))
+		return fmt.Sprintf(", taking its group out of %s", words.Count(r.Topics, "topic"))
 	case r.ReadOnly:
-		return fmt.Sprintf(", leaving %s read-only", Count(r.Topics, "topic"))
+		return fmt.Sprintf(", leaving %s read-only", words.Count(r.Topics, "topic"))
 	}
 	return ""
 }
 
-func CloseVerb(reason event.CloseReason) string {
+func closeVerb(reason event.CloseReason) string {
 	switch reason {
 	case event.ReasonError:
 		return "failed"
@@ -194,17 +195,17 @@ func CloseVerb(reason event.CloseReason) string {
 func summarizeClose(d *event.Closed) string {
 	var gone, kept []string
 	for _, r := range d.Removed {
-		gone = append(gone, Broker(r.Broker)+" left"+aftermath(r))
+		gone = append(gone, words.Broker(r.Broker)+" left"+aftermath(r))
 	}
 	for _, b := range d.Kept {
-		kept = append(kept, Broker(b))
+		kept = append(kept, words.Broker(b))
 	}
-	text := "connection " + CloseVerb(d.Reason)
+	text := "connection " + closeVerb(d.Reason)
 	if len(gone) > 0 {
-		text += ": " + Some(gone)
+		text += ": " + words.Some(gone)
 	}
 	if len(kept) > 0 {
-		text += "; kept " + Some(kept) + ", because this node itself caused the close"
+		text += "; kept " + words.Some(kept) + ", because this node itself caused the close"
 	}
 	return text
 }
@@ -212,16 +213,16 @@ func summarizeClose(d *event.Closed) string {
 func summarizeRefusal(d *event.Refused) string {
 	text := "refused " + remoting.RequestName(remoting.Code(d.Code))
 	if d.Broker.Addr != "" && d.Broker.Name != "" {
-		text += " of " + Broker(d.Broker)
+		text += " of " + words.Broker(d.Broker)
 	} else if d.Broker.Name != "" {
-		text += " of " + Clip(d.Broker.Name)
+		text += " of " + words.Clip(d.Broker.Name)
 	}
 	if d.Topic != "" {
 		text += " for " + d.Topic
 	}
 	text += ": " + d.Reason
 	if d.Suppressed > 0 {
-		text += fmt.Sprintf(" (after %s not recorded)", Count(d.Suppressed, "refusal"))
+		text += fmt.Sprintf(" (after %s not recorded)", words.Count(d.Suppressed, "refusal"))
 	}
 	return text
 }

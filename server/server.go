@@ -189,7 +189,7 @@ func (s *Server) start(ctx context.Context) error {
 	}
 	s.serve()
 	s.run(s.health.Run)
-	s.runBriefly(s.history.KeepUp)
+	s.runBriefly(func(ctx context.Context) { s.history.KeepUp(ctx, s.log) })
 	return nil
 }
 

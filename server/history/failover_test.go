@@ -119,7 +119,7 @@ func checkExplanation(t *testing.T, why *history.Explanation, states []*projecti
 		_, isSuspect := s.Suspicion(entry.Group)
 		_, isDrained := s.Drain(entry.Group)
 		equal(t, fmt.Sprint(why.Topic, " on ", entry.Group, " at ", why.Seq),
-			[]bool{says(entry.Group+"/0", "is suspect"), says(entry.Group+"/0", "is withheld"), says(entry.Group, "was drained")},
+			[]bool{says(entry.Group+"/0", "is suspect"), says(entry.Group+"/0", "is taken out of writes"), says(entry.Group, "was drained")},
 			[]bool{isSuspect, entry.Withheld, isDrained})
 	}
 	for _, f := range why.Findings {
@@ -134,7 +134,7 @@ func checkExplanation(t *testing.T, why *history.Explanation, states []*projecti
 func checkDiff(t *testing.T, diff *history.Diff, before, after *projections.State) {
 	var got, want []string
 	for _, c := range diff.Changes {
-		if strings.HasSuffix(c.Before, "withheld") != strings.HasSuffix(c.After, "withheld") {
+		if strings.HasSuffix(c.Before, "out of writes") != strings.HasSuffix(c.After, "out of writes") {
 			for _, topic := range c.Topics {
 				got = append(got, topic+" on "+c.Subject)
 			}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -15,7 +16,7 @@ import (
 	"github.com/routelog/routelog/server/internal/query"
 )
 
-// account returns what doctor, brokers, incidents and explain say of a topic and its brokers, a minute and a half
+// account returns what doctor, brokers, the timeline, incidents and explain say, a minute and a half
 // after the last event. By then no broker is still expected back.
 func (w *incidentWorld) account(topic string) (lines []string) {
 	w.pass(90 * time.Second)
@@ -30,6 +31,11 @@ func (w *incidentWorld) account(topic string) (lines []string) {
 	for _, b := range must(h.Brokers(ctx, last))(w.tb).Lost {
 		lines = append(lines, "brokers: "+b.Name+" was last seen at "+w.second(b.LastSeen))
 	}
+	for _, lane := range must(h.Timeline(ctx, "", last))(w.tb).Lanes {
+		if span := lane.Spans[len(lane.Spans)-1]; lane.Name == masterB.Name && strings.Contains(span.Cause, "peer") {
+			lines = append(lines, "timeline: "+span.Cause)
+		}
+	}
 	for _, line := range w.lines(h, history.IncidentQuery{}) {
 		lines = append(lines, "incidents: "+line)
 	}
@@ -43,6 +49,11 @@ func (w *incidentWorld) account(topic string) (lines []string) {
 
 func loanEnds(b event.Broker, why event.LoanEnd) projections.Command {
 	return projections.Expire{Holder: projections.HolderOf(b), Silent: 23 * time.Second, LoanEnd: why}
+}
+
+func retire(w *incidentWorld, group string) projections.Command {
+	until := w.zero.Add(time.Minute).Format(time.RFC3339)
+	return projections.PutKV{Namespace: projections.RetiredNamespace, Key: group, Value: until}
 }
 
 func TestEveryAnswerTellsTheSameStory(t *testing.T) {
@@ -77,6 +88,7 @@ func TestEveryAnswerTellsTheSameStory(t *testing.T) {
 			want: []string{
 				lostB(crashed),
 				"brokers: broker-b was last seen at 7",
+				"timeline: " + b + " " + crashed + ", taking its group out of 2 topics",
 				"incidents: 30..- lost: broker-b disconnected without unregistering [orders]",
 				leftB(crashed),
 			},
@@ -89,6 +101,7 @@ func TestEveryAnswerTellsTheSameStory(t *testing.T) {
 			want: []string{
 				lostB(restarted),
 				"brokers: broker-b was last seen at 7",
+				"timeline: " + b + " " + restarted + ", taking its group out of 2 topics",
 				"incidents: 30..- loan_ended: the loan of broker-b ended []",
 				leftB(restarted),
 			},
@@ -139,8 +152,7 @@ func TestEveryAnswerTellsTheSameStory(t *testing.T) {
 		"a lost broker was retired": {
 			play: func(w *incidentWorld) {
 				w.at(10, dies(masterC))
-				until := w.zero.Add(time.Minute).Format(time.RFC3339)
-				w.at(60, projections.PutKV{Namespace: projections.RetiredNamespace, Key: "broker-c", Value: until})
+				w.at(60, retire(w, "broker-c"))
 			},
 			want: []string{
 				"incidents: 10..60 lost: broker-c disconnected without unregistering; 1 topic had no route [other]",
@@ -151,11 +163,51 @@ func TestEveryAnswerTellsTheSameStory(t *testing.T) {
 				w.at(10, projections.Drain{Group: "broker-c", Force: true})
 				w.at(40, projections.Unregister{Broker: masterC})
 				w.at(50, projections.Undrain{Group: "broker-c"})
-				until := w.zero.Add(time.Minute).Format(time.RFC3339)
-				w.at(60, projections.PutKV{Namespace: projections.RetiredNamespace, Key: "broker-c", Value: until})
+				w.at(60, retire(w, "broker-c"))
 			},
 			want: []string{
-				"incidents: 10..60 drained: an operator took broker-c out of writes; 1 topic had no route [other]",
+				"incidents: 10..40 drained: an operator took broker-c out of writes; 1 topic had no write queue [other]",
+				"incidents: 40..60 stopped: broker-c stopped; 1 topic had no route [other]",
+			},
+		},
+		"one of a topic's two lost brokers was retired": {
+			play: func(w *incidentWorld) {
+				w.at(10, dies(masterB))
+				w.at(30, dies(masterA))
+				w.at(60, retire(w, "broker-a"))
+			},
+			want: []string{
+				"doctor: orders has no route, because " + b + " lost its connection.",
+				lostB("lost its connection"),
+				"brokers: broker-b was last seen at -61",
+				"incidents: 10..- lost: broker-b disconnected without unregistering; 1 topic had no route [orders]",
+				"incidents: 30..60 lost: broker-a disconnected without unregistering; 2 topics had no route [orders solo]",
+				leftB("lost its connection"),
+				"explain: It lost broker-a when the last broker there, broker-a/0 (127.0.1.1:10911), lost its connection.",
+			},
+		},
+		"a retired master's slave stays": {
+			play: func(w *incidentWorld) {
+				w.at(5, registration(event.Broker{Cluster: "prod", Name: "broker-c", ID: 1, Addr: "127.0.3.2:1"}, 1, "other", "TBW102"))
+				w.at(10, dies(masterC))
+				w.at(11, retire(w, "broker-c"))
+				w.now = w.zero.Add(-30 * time.Second)
+			},
+			want: []string{
+				"doctor: other has no writable queue, because broker-c has no master.",
+				"doctor: broker-c has no master.",
+				"incidents: 10..- lost: broker-c disconnected without unregistering; 1 topic had no write queue [other]",
+			},
+		},
+		"a broker that had expired unregistered": {
+			play: func(w *incidentWorld) {
+				w.at(130, expires(masterB))
+				w.at(140, projections.Unregister{Broker: masterB})
+			},
+			want: []string{
+				"doctor: " + b + " unregistered, as at a clean shutdown. Its group left the routes of 2 topics.",
+				"incidents: 10..140 hung: broker-b hung [orders]",
+				leftB("expired after 2m of silence") + " Clients were sent to it for all that time.",
 			},
 		},
 	}
@@ -227,14 +279,27 @@ func TestNoRouteIsDatedFromWhenTheRouteWent(t *testing.T) {
 	}
 
 	equal(t, "deleted", topicLines(drainAndThen(projections.DeleteTopic{Topic: "other"})), []string{
-		"drained until 100: had no write queue until 100, when it was deleted",
-		"127.9.0.1 [other] from 20 held a route with no write queue until 100, when the topic was deleted",
+		"drained until 100: had no write queue until 100, when it lost its route",
+		"127.9.0.1 [other] from 20 held a route with no write queue until 100, when the topic lost its route",
 		"deleted until -: had no route from 100, and was not fixed",
 		"127.9.0.1 [other] from 110 was told that there is no route from 110, and was not seen to get a good one",
 	})
 	equal(t, "stopped", topicLines(drainAndThen(projections.Unregister{Broker: masterC})), []string{
-		"drained until -: had no route from 100, and was not fixed",
-		"127.9.0.1 [other] from 20 was told that there is no route from 110, and was not seen to get a good one",
+		"drained until 100: had no write queue until 100, when it lost its route",
+		"127.9.0.1 [other] from 20 held a route with no write queue until 100, when the topic lost its route",
+		"stopped until -: had no route from 100, and was not fixed",
+		"127.9.0.1 [other] from 110 was told that there is no route from 110, and was not seen to get a good one",
+	})
+
+	w := threeGroups(t)
+	client := w.client(1, "")
+	client.poll(0, "other")
+	w.at(10, hangs(masterC))
+	w.at(124, expires(masterC))
+	client.poll(130, "other")
+	equal(t, "hung", topicLines(w), []string{
+		"hung until -: had no route from 124, and was not fixed",
+		"127.9.0.1 [other] from 4 was told that there is no route from 130, and was not seen to get a good one",
 	})
 }
 

@@ -53,8 +53,8 @@ func (x builder) comesLater(again bool) error {
 	if again {
 		verb = "comes back"
 	}
-	for e, err := range x.Paced(x.Log.Narrow(x.Topic).Tagged(x.Seq+1, x.Head.Position.Seq, eventlog.TopicTag(x.Topic),
-		eventlog.NodeTag)) {
+	later := x.Log.Narrow(x.Topic).Tagged(x.Seq+1, x.Head.Position.Seq, eventlog.TopicTag(x.Topic), eventlog.NodeTag)
+	for e, err := range x.Paced(later) {
 		if err != nil {
 			return err
 		}

@@ -99,8 +99,8 @@ func (m *Memory) Observe(e event.Event) {
 		for _, gone := range departures {
 			m.depart(departure{Departure: gone})
 		}
-		if len(departures) == 0 && e.Kind() == event.BrokerUnregistered {
-			m.unregisteredAgain(e.Brokers()[0])
+		if b, late := lifecycle.StoppedLate(e); late {
+			m.stoppedLate(b, e.Time)
 		}
 	case *event.Refused:
 		m.refused(e, d)

@@ -27,14 +27,13 @@ func (d departure) due() time.Time {
 	return time.Time{}
 }
 
-// unregisteredAgain takes the unregistration of a broker that had already left the tables. It is alive, so it is not
-// lost.
-func (m *Memory) unregisteredAgain(b event.Broker) {
+func (m *Memory) stoppedLate(b event.Broker, at time.Time) {
 	g := m.peek(b.Name)
 	g.leave(b.Addr)
 	for i, gone := range g.departures {
 		if gone.Broker.Addr == b.Addr {
 			g.departures[i].Cause = lifecycle.Stopped
+			g.departures[i].At = at
 		}
 	}
 }

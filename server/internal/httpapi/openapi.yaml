@@ -453,7 +453,7 @@ components:
       allOf:
         - $ref: "#/components/schemas/BrokerIdentity"
         - type: object
-          description: A broker that went without unregistering, and has not returned.
+          description: A broker that left without unregistering, and has not returned.
           required: [role, topics, lastSeen, silentMillis, lostAt, cause]
           properties:
             role: {type: string, enum: [master, slave]}
@@ -875,7 +875,7 @@ components:
         until: {type: string, format: date-time, description: "Left out if the outcome is holding."}
         held: {type: string, description: "One of hung, lost, replaced, stopped, unwritable and no_route."}
         heldSince: {type: string, format: date-time, description: "When `held` began, if something else was wrong at first."}
-        outcome: {type: string, description: "One of good_route, broker_back, left, deleted and holding."}
+        outcome: {type: string, description: "One of good_route, broker_back, left, unrouted and holding."}
     HitApplication:
       allOf:
         - $ref: "#/components/schemas/Hit"

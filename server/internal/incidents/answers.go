@@ -69,7 +69,8 @@ type Hit struct {
 	// HeldSince is set if something else was wrong at first. It is when Held began.
 	HeldSince time.Time `json:"heldSince,omitzero"`
 	// Outcome is good_route (one was handed out at Until), broker_back (the old route worked again),
-	// left (it hung up or stopped polling), deleted (the topic was) or holding (none of these was seen).
+	// left (it hung up or stopped polling), unrouted (another fault took the route)
+	// or holding (none of these was seen).
 	Outcome string `json:"outcome"`
 }
 

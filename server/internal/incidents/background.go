@@ -3,7 +3,9 @@ package incidents
 import (
 	"cmp"
 	"context"
+	"log/slog"
 	"path/filepath"
+	"runtime/debug"
 	"time"
 
 	"github.com/routelog/routelog/server/wait"
@@ -21,7 +23,14 @@ const (
 )
 
 // KeepUp keeps a running node's scan and its cache up to date, until ctx ends. It may hang with the disk.
-func (h *Index) KeepUp(ctx context.Context) {
+func (h *Index) KeepUp(ctx context.Context, log *slog.Logger) {
+	// The same events would be read again at each start, so a bug here must not end the process.
+	defer func() {
+		if cause := recover(); cause != nil {
+			log.Error("incidents are no longer kept up to date; please report this bug",
+				"panic", cause, "stack", string(debug.Stack()))
+		}
+	}()
 	for ctx.Err() == nil {
 		began := time.Now()
 		done, err := h.CatchUp(ctx)

@@ -125,6 +125,23 @@ func (n *node) randomCommand(r *rand.Rand) projections.Command {
 	return others[r.IntN(len(others))]
 }
 
+// checkCounts fails unless the open incidents wait for just the faults and topics that are followed.
+func checkCounts(t *testing.T, followed *tracker, state *projections.State) {
+	t.Helper()
+	unresolved := 0
+	for _, in := range followed.Open {
+		unresolved += in.Unresolved
+	}
+	if want := len(followed.faulty) + len(followed.contested) + len(followed.hurt); unresolved != want {
+		t.Fatalf("the incidents wait for %d things, and %d are followed", unresolved, want)
+	}
+	for topic, outage := range followed.hurt {
+		if service := lifecycle.ServiceOf(state, topic); outage.Answer.Held != string(service) {
+			t.Fatalf("%s is %s, and is followed as %s", topic, service, outage.Answer.Held)
+		}
+	}
+}
+
 // The reference applies every event to the tables, and is never saved.
 func TestSkippingAndSavingChangeNoIncident(t *testing.T) {
 	t.Parallel()
@@ -154,6 +171,7 @@ func TestSkippingAndSavingChangeNoIncident(t *testing.T) {
 			step := lifecycle.NewStep(state, e)
 			reference.follow(step)
 			state = step.After
+			checkCounts(t, reference, state)
 		}
 		want := reference.records()
 		options := cmp.Options{cmpopts.IgnoreUnexported(record{}), cmpopts.EquateEmpty()}

@@ -152,9 +152,9 @@ func heldBadly(use *lookups.Use, answers []*badAnswer) (all badRouteHeld, found 
 				h.outcome = outcomeBrokerBack
 			}
 
-			if deleted := lookups.MillisOf(x.HandedOut.To.Time); x.Deleted && deleted < h.until {
-				h.until = deleted
-				h.outcome = outcomeDeleted
+			if end := lookups.MillisOf(x.HandedOut.To.Time); x.LostRoute && end < h.until {
+				h.until = end
+				h.outcome = outcomeUnrouted
 			}
 			h.heldSince = h.from
 			switch {

@@ -55,14 +55,19 @@ func (h *Index) withScan(c *query.Reader, use func(*scan) error) error {
 	case <-c.Ctx.Done():
 		return c.Ctx.Err()
 	}
-	if h.scan == nil {
-		h.scan = loadScan(c)
+	s := h.scan
+	if s == nil {
+		s = loadScan(c)
 	}
-	if h.scan == nil || h.scan.Next < c.First() {
-		h.scan = newScan(c.First(), 0)
+	if s == nil || s.Next < c.First() {
+		s = newScan(c.First(), 0)
 	}
-	h.scan.Tracker.ForgetAfter = cmp.Or(h.forgetAfter, h.scan.Tracker.ForgetAfter)
-	return use(h.scan)
+	s.Tracker.ForgetAfter = cmp.Or(h.forgetAfter, s.Tracker.ForgetAfter)
+
+	h.scan = nil // so that a panic leaves no half-changed scan
+	err := use(s)
+	h.scan = s
+	return err
 }
 
 // incidentsAround returns at least the incidents that overlap a period of events, and the time before which some may

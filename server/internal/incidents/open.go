@@ -59,6 +59,18 @@ func (f *openFault) isWritten(topic string) bool {
 	return slices.ContainsFunc(f.Written, func(o *topicOutage) bool { return o.Open.has(topic) })
 }
 
+// everWrote reports whether a topic's route wrote to the faulty master at some time.
+func (f *openFault) everWrote(topic string) bool {
+	for _, outage := range f.Written {
+		for _, answer := range outage.Recovered {
+			if _, found := slices.BinarySearch(answer.Topics, topic); found {
+				return true
+			}
+		}
+	}
+	return f.isWritten(topic)
+}
+
 // topicOutage is a set of topics whose routes became bad at one event. Each can recover at a different event.
 type topicOutage struct {
 	Answer    badAnswer // without topics, or an end
@@ -69,12 +81,12 @@ type topicOutage struct {
 }
 
 // recover ends a topic's outage. The topics of one event come in order.
-func (o *topicOutage) recover(topic string, at point, deleted bool) {
+func (o *topicOutage) recover(topic string, at point, lostRoute bool) {
 	o.Open.remove(topic)
-	if n := len(o.Recovered); n == 0 || o.Recovered[n-1].HandedOut.To != at || o.Recovered[n-1].Deleted != deleted {
+	if n := len(o.Recovered); n == 0 || o.Recovered[n-1].HandedOut.To != at || o.Recovered[n-1].LostRoute != lostRoute {
 		answer := o.Answer
 		answer.HandedOut.To = at
-		answer.Deleted = deleted
+		answer.LostRoute = lostRoute
 		o.Recovered = append(o.Recovered, answer)
 	}
 	last := &o.Recovered[len(o.Recovered)-1]

@@ -22,7 +22,7 @@ const (
 const (
 	outcomeGoodRoute  = "good_route"
 	outcomeBrokerBack = "broker_back"
-	outcomeDeleted    = "deleted"
+	outcomeUnrouted   = "unrouted"
 	outcomeLeft       = "left"
 	outcomeHolding    = "holding"
 )
@@ -60,7 +60,7 @@ type badAnswer struct {
 	// From and Back bound the time in which it was bad to hold that answer. Back is when the broker's address worked
 	// again, and is zero if it has not.
 	From, Back time.Time
-	Deleted    bool // it was handed out until the topics were deleted
+	LostRoute  bool // it was handed out until another fault took the whole route
 }
 
 // point is the place of an event. Its zero value is no event.
@@ -103,8 +103,8 @@ func (x *badAnswer) hit() Hit {
 		if hit.Until.Equal(x.Back) {
 			hit.Outcome = outcomeBrokerBack
 		}
-		if x.Deleted {
-			hit.Outcome = outcomeDeleted
+		if x.LostRoute {
+			hit.Outcome = outcomeUnrouted
 		}
 	}
 	return hit

@@ -28,8 +28,8 @@ type tracker struct {
 	Finished []*record         // in the order of their ends
 	Pauses   map[string][]span // by group: when it took no writes, oldest first
 
-	// Away holds, by group, the masters that have left while some incident was open, and have no successor.
-	Away map[string]lifecycle.Departure
+	// Away holds the groups that have lost their master while some incident was open, and have no other.
+	Away map[string]absence
 	// ForgetAfter is how long a master that has left is expected back. 0 means followedFor.
 	ForgetAfter time.Duration
 
@@ -53,7 +53,7 @@ func (t *tracker) link() {
 		t.Pauses = map[string][]span{}
 	}
 	if t.Away == nil {
-		t.Away = map[string]lifecycle.Departure{}
+		t.Away = map[string]absence{}
 	}
 	t.faulty = map[string]*openFault{}
 	t.contested = map[event.Broker]*openFault{}
@@ -223,7 +223,9 @@ func (t *tracker) abandon(f *openFault) {
 	for _, outage := range f.Hurt {
 		f.incident.Unresolved -= outage.Open.Size
 		for topic := range outage.Open.all() {
-			delete(t.hurt, topic)
+			if t.hurt[topic] == outage { // or else it was handed over
+				delete(t.hurt, topic)
+			}
 		}
 	}
 }

@@ -2,13 +2,11 @@ package incidents
 
 import (
 	"slices"
-	"time"
 
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/server/internal/lifecycle"
 	"github.com/routelog/routelog/server/internal/lookups"
-	"github.com/routelog/routelog/server/internal/query"
 )
 
 const (
@@ -99,62 +97,6 @@ func (f *openFault) followWritten(s *step, stillRouted bool) {
 		}
 		again.Open.add(topic)
 	}
-}
-
-// followAbsences keeps Away up to date, and stops waiting for the masters that an operator has retired.
-func (t *tracker) followAbsences(s *step) {
-	for _, gone := range s.Masters {
-		t.Away[gone.Broker.Name] = gone
-	}
-	for _, group := range s.Groups {
-		if s.After.Group(group).HasMaster() {
-			delete(t.Away, group)
-		}
-	}
-	if len(s.Masters) == 0 && s.Kind() != event.KVPut {
-		return
-	}
-	for group, gone := range t.Away {
-		if gone.Retired(s.After) {
-			for _, in := range t.abandonGroup(group) {
-				in.addStep(s.Event)
-			}
-		}
-	}
-}
-
-// forgetAbsences stops waiting for the masters that health no longer reports.
-func (t *tracker) forgetAbsences(now time.Time) {
-	var overdue []lifecycle.Departure
-	for _, gone := range t.Away {
-		if t.ForgetAfter > 0 && now.Sub(gone.At) > t.ForgetAfter {
-			overdue = append(overdue, gone)
-		}
-	}
-	slices.SortFunc(overdue, func(a, b lifecycle.Departure) int { return a.At.Compare(b.At) })
-	for _, gone := range overdue {
-		end := gone.At.UTC().Add(t.ForgetAfter)
-		for _, in := range t.abandonGroup(gone.Broker.Name) {
-			if in.Unresolved == 0 {
-				t.finish(in, query.EarlierOf(end, in.deadline()), true)
-			}
-		}
-	}
-}
-
-// abandonGroup stops waiting for a group that is away. It returns the incidents that had a fault of the group.
-func (t *tracker) abandonGroup(group string) []*openIncident {
-	delete(t.Away, group)
-	var incidents []*openIncident
-	for _, in := range t.Open {
-		for _, f := range in.Faults {
-			if f.Fault.Broker.Name == group && f.Fault.Cause != lifecycle.Namesake && !f.Abandoned {
-				t.abandon(f)
-				incidents = append(incidents, in)
-			}
-		}
-	}
-	return slices.Compact(incidents)
 }
 
 // followPauses keeps when each group took no writes. A client that is given a route then holds none that writes to it.

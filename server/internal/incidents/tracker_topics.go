@@ -1,6 +1,11 @@
 package incidents
 
-import "github.com/routelog/routelog/server/internal/lifecycle"
+import (
+	"maps"
+	"slices"
+
+	"github.com/routelog/routelog/server/internal/lifecycle"
+)
 
 // followTopics finds the topics that stopped taking writes at an event, and those that recovered.
 func (t *tracker) followTopics(s *step) {
@@ -22,7 +27,6 @@ func (t *tracker) followTopics(s *step) {
 		}
 		return last
 	}
-	isDeletion := lifecycle.EntryLossOf(s.Event).IsDeletion()
 
 	for topic, service := range s.Services(t.isHurt) {
 		earlier := t.hurt[topic]
@@ -32,13 +36,15 @@ func (t *tracker) followTopics(s *step) {
 			fault = blame(s.FaultsBehind(topic))
 		case earlier.Answer.Held == string(service):
 			continue
-		case isDeletion && service == lifecycle.Unrouted:
-			// The deletion is an incident of its own. It is not the fault of what came before.
-			t.endOutage(s, topic, true)
-			fault = blame(s.Faults[:1])
 		default:
-			t.endOutage(s, topic, false)
+			// A topic that had no write queue loses its route: that is not the fault of what came before.
+			own, hasOwn := s.FaultAmong(topic)
+			lostRoute := hasOwn && service == lifecycle.Unrouted
+			t.endOutage(s, topic, lostRoute)
 			fault = earlier.fault
+			if lostRoute {
+				fault = blame([]lifecycle.Fault{own})
+			}
 		}
 		if fault == nil || service == lifecycle.Served {
 			continue
@@ -58,10 +64,36 @@ func (t *tracker) followTopics(s *step) {
 
 func (t *tracker) isHurt(topic string) bool { return t.hurt[topic] != nil }
 
-func (t *tracker) endOutage(s *step, topic string, deleted bool) {
+func (t *tracker) endOutage(s *step, topic string, lostRoute bool) {
 	outage := t.hurt[topic]
-	outage.recover(topic, pointOf(s.Event), deleted)
+	outage.recover(topic, pointOf(s.Event), lostRoute)
 	delete(t.hurt, topic)
 	outage.fault.incident.Unresolved--
 	outage.fault.incident.addStep(s.Event)
+}
+
+// handOver gives the topics of a fault that is being abandoned to other groups that had them, and are away too.
+func (t *tracker) handOver(f *openFault) {
+	for _, outage := range f.Hurt {
+		for _, group := range slices.Sorted(maps.Keys(t.Away)) {
+			if heir := t.faulty[group]; heir != nil && heir != f && outage.Open.Size > 0 {
+				t.inherit(heir, outage)
+			}
+		}
+	}
+}
+
+func (t *tracker) inherit(heir *openFault, outage *topicOutage) {
+	inherited := &topicOutage{Answer: outage.Answer, fault: heir}
+	for topic := range outage.Open.all() {
+		if t.hurt[topic] != outage || !heir.everWrote(topic) {
+			continue
+		}
+		inherited.Open.add(topic)
+		heir.incident.Unresolved++
+		t.hurt[topic] = inherited
+	}
+	if inherited.Open.Size > 0 {
+		heir.Hurt = append(heir.Hurt, inherited)
+	}
 }

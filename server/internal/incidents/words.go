@@ -27,8 +27,8 @@ func (h Hit) Describe(format func(time.Time) string) string {
 		return what + " from " + format(cmp.Or(h.HeldSince, h.From)) + ", and was not seen to get a good one"
 	case outcomeBrokerBack:
 		return what + " until " + format(h.Until) + ", when the broker was back"
-	case outcomeDeleted:
-		return what + " until " + format(h.Until) + ", when the topic was deleted"
+	case outcomeUnrouted:
+		return what + " until " + format(h.Until) + ", when the topic lost its route"
 	case outcomeLeft:
 		return what + " until " + format(h.Until) + ", when it was last seen"
 	}
@@ -49,8 +49,8 @@ func (t HitTopic) Describe(format func(time.Time) string) string {
 	switch {
 	case t.Until.IsZero():
 		return what + " from " + format(cmp.Or(t.HeldSince, t.From)) + ", and was not fixed"
-	case t.Outcome == outcomeDeleted:
-		return what + " until " + format(t.Until) + ", when it was deleted"
+	case t.Outcome == outcomeUnrouted:
+		return what + " until " + format(t.Until) + ", when it lost its route"
 	case !t.HeldSince.IsZero():
 		return what + " from " + format(t.HeldSince) + " until " + format(t.Until)
 	}
@@ -109,7 +109,7 @@ func (r *record) timeline(clients []HitClient) []IncidentStep {
 		steps = append(steps, IncidentStep{Time: at, Text: fmt.Sprintf(format, args...)})
 	}
 	for _, f := range atMost(r.Faults, maxIncidentSteps) {
-		if f.Cause == lifecycle.Hung {
+		if f.Cause == lifecycle.Hung || f.Cause == lifecycle.Replaced && f.Began.Before(r.Steps[0].Time) {
 			add(f.Began, "%s gave its last sign of life", words.Broker(f.Broker))
 		}
 	}

@@ -31,7 +31,7 @@ func Departures(e event.Event) []Departure {
 		}
 		switch d := e.Data.(type) {
 		case *event.Unregistered:
-			if d.Unknown && !d.Last {
+			if _, late := StoppedLate(e); late {
 				continue
 			}
 			gone.Cause = Stopped
@@ -83,16 +83,17 @@ func (d *Departure) setSuccessor(successor event.Broker) {
 	}
 }
 
+// StoppedLate returns the broker that unregistered in an event, if it had left the tables before that.
+// It was alive, so its departure counts as a clean stop from then on.
+func StoppedLate(e event.Event) (event.Broker, bool) {
+	if d, ok := e.Data.(*event.Unregistered); ok && d.Unknown && !d.Last {
+		return d.Broker, true
+	}
+	return event.Broker{}, false
+}
+
 // Silence returns how long the broker had not been heard when it left.
 func (d Departure) Silence() time.Duration { return d.At.Sub(d.LastHeard) }
-
-// Began returns when the trouble began. A hung broker stopped working long before it was removed.
-func (d Departure) Began() time.Time {
-	if d.Cause == Hung {
-		return d.LastHeard
-	}
-	return d.At
-}
 
 // Expired reports whether the broker's own lease on this node ran out.
 func (d Departure) Expired() bool { return d.Cause == Hung && !d.Idle && d.LoanEnd == "" }

@@ -17,8 +17,7 @@ type Step struct {
 
 	// Groups and Topics are those that the event may have changed, sorted.
 	Groups, Topics []string
-	// Masters are the departures of brokers that were their group's master.
-	Masters []Departure
+	Departures     []Departure
 	// Faults are what the event is to blame for, if a topic stops taking writes. Each group has at most one.
 	Faults []Fault
 }
@@ -38,12 +37,11 @@ func NewStep(before *projections.State, e event.Event) *Step {
 		s.Groups = []string{e.Brokers()[0].Name} // even if no route changes
 	}
 
-	for _, gone := range Departures(e) {
+	s.Departures = Departures(e)
+	for _, gone := range s.Departures {
 		master, hadMaster := before.Group(gone.Broker.Name).Member(event.MasterID)
 		if hadMaster && master.Addr == gone.Broker.Addr {
-			gone.Broker = master
-			s.Masters = append(s.Masters, gone)
-			s.Faults = append(s.Faults, Fault{Cause: gone.Cause, Broker: master, Began: gone.Began().UTC()})
+			s.Faults = append(s.Faults, Fault{Cause: gone.Cause, Broker: master, Began: s.began(gone).UTC()})
 		}
 	}
 	if suspected, ok := e.Data.(*event.Suspected); ok && !suspected.Revised {
@@ -58,6 +56,16 @@ func NewStep(before *projections.State, e event.Event) *Step {
 		}
 	}
 	return s
+}
+
+// began returns when a master's trouble began. One that hung stopped working long before it was removed.
+func (s *Step) began(gone Departure) time.Time {
+	live, _ := s.Before.BrokerNamed(gone.Broker.Cluster, gone.Broker.Addr, gone.Broker.Name)
+	wasSilent := gone.Silence() > SilentAfter(projections.LeaseLength(live.Lease, AssumedTimeout))
+	if gone.Cause == Hung || gone.Cause == Replaced && wasSilent && !live.Recovered {
+		return gone.LastHeard
+	}
+	return gone.At
 }
 
 // groupCause returns how an event can take write queues from a group whose master stays.
@@ -90,6 +98,16 @@ func (s *Step) FaultOf(group string) (Fault, bool) {
 		return Fault{}, false
 	}
 	return s.Faults[i], true
+}
+
+// FaultAmong returns the event's fault in one of the groups that had a topic.
+func (s *Step) FaultAmong(topic string) (Fault, bool) {
+	for entry := range s.Before.Entries(topic).All() {
+		if fault, ok := s.FaultOf(entry.Group); ok {
+			return fault, true
+		}
+	}
+	return Fault{}, false
 }
 
 // FaultsBehind returns the faults that took a topic's write queues. It returns none if the topic had no write

@@ -26,7 +26,7 @@ func Summarize(e event.Event) string {
 		}
 		return words.Broker(d.Broker) + " unregistered" + aftermath(d.Removal)
 	case *event.Expired:
-		return summarizeExpiry(d)
+		return words.Broker(d.Broker) + " " + Departures(e)[0].Describe() + aftermath(d.Removal)
 	case *event.Closed:
 		return summarizeClose(d)
 	case *event.Refused:
@@ -156,19 +156,6 @@ func summarizeTopics(change event.TopicChange) (parts []string) {
 	add("dropped", change.Removed)
 	add("mapped", mapped)
 	return parts
-}
-
-func summarizeExpiry(d *event.Expired) string {
-	if d.Lender != "" {
-		return fmt.Sprintf("%s left when its loan from peer %s ended%s",
-			words.Broker(d.Broker), d.Lender, aftermath(d.Removal))
-	}
-	when := ""
-	if d.AtStart {
-		when = " at start,"
-	}
-	return fmt.Sprintf("%s expired%s after %s of silence%s",
-		words.Broker(d.Broker), when, words.Lasting(words.Millis(d.SilentMillis)), aftermath(d.Removal))
 }
 
 func aftermath(r event.Removal) string {

@@ -214,8 +214,8 @@ func (r Recall) readArrivals(ctx context.Context, memory *health.Memory) error {
 			continue
 		}
 		lookups++
-		for e, err := range r.paced(ctx, r.Store.Log().Narrow("").TaggedBackward(0, r.Seq,
-			eventlog.GroupTag(live.Name))) {
+		ofGroup := r.Store.Log().Narrow("").TaggedBackward(0, r.Seq, eventlog.GroupTag(live.Name))
+		for e, err := range r.paced(ctx, ofGroup) {
 			if err != nil {
 				return err
 			}

@@ -163,11 +163,11 @@ func (s *silenceScan) observe(e event.Event) {
 	}
 	switch d := e.Data.(type) {
 	case *event.Registered:
-		s.register(d, e.Time)
+		s.register(d, e)
 	case *event.Heartbeat:
 		s.hear(d.Broker, e.Time)
 	case *event.Unregistered, *event.Expired, *event.Closed:
-		s.remove(e.Removals(), e.Time)
+		s.remove(e)
 	case *event.Stopped:
 		s.interrupt(e.Time, time.Time{})
 	case *event.Started:
@@ -192,14 +192,14 @@ func (s *silenceScan) observe(e event.Event) {
 	}
 }
 
-func (s *silenceScan) register(d *event.Registered, at time.Time) {
-	s.hear(d.Broker, at)
+func (s *silenceScan) register(d *event.Registered, e event.Event) {
+	s.hear(d.Broker, e.Time)
 	lease := s.brokers[d.Broker].lease
 	if d.Lease != nil {
 		lease = *d.Lease
 	}
-	s.remove(d.Replaced, at)
-	s.brokers[d.Broker] = lastHeard{lease: lease, last: at}
+	s.remove(e)
+	s.brokers[d.Broker] = lastHeard{lease: lease, last: e.Time}
 }
 
 // hear ends a broker's quiet time, and keeps that time if it was a silence.
@@ -215,10 +215,14 @@ func (s *silenceScan) hear(b event.Broker, at time.Time) {
 	s.brokers[b] = h
 }
 
-func (s *silenceScan) remove(removals []event.Removal, at time.Time) {
-	for _, r := range removals {
-		s.hear(r.Broker, at)
-		delete(s.brokers, r.Broker)
+// remove ends the quiet time of the brokers that left. One that hung was silent, whatever its lease.
+func (s *silenceScan) remove(e event.Event) {
+	for _, gone := range lifecycle.Departures(e) {
+		h := s.brokers[gone.Broker]
+		if s.silentUntil(h, e.Time) || gone.Cause == lifecycle.Hung && !h.last.IsZero() {
+			s.ended = append(s.ended, silence{broker: gone.Broker, from: h.last, to: e.Time})
+		}
+		delete(s.brokers, gone.Broker)
 	}
 }
 

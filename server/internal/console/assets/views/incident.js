@@ -27,7 +27,7 @@ const heldWords = {no_route: 'had no route', unwritable: 'had no writable queue'
 const outcomeWords = {
   good_route: 'when it got a good route',
   broker_back: 'when the broker was back',
-  deleted: 'when the topic was deleted',
+  unrouted: 'when the topic lost its route',
   left: 'when it stopped asking',
 };
 

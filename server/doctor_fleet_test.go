@@ -74,7 +74,7 @@ func TestDoctorNamesEachPeerThatCannotLend(t *testing.T) {
 	older := startEmptyNameServer(t, remoting.NotSupported, "")
 	garbled := startEmptyNameServer(t, remoting.Success, "<html>")
 	node := servertest.Start(t, healingFrom(older.Addr, garbled.Addr))
-	awaitFinding(t, node, "peer_cannot_lend", "Peer "+older.Addr+" cannot lend brokers: it is Apache's NameServer or an older routelog.")
+	awaitFinding(t, node, "peer_cannot_lend", "Peer "+older.Addr+" cannot lend brokers: it is Apache's NameServer, or another that does not lend.")
 	awaitFinding(t, node, "peer_cannot_lend", "Peer "+garbled.Addr+" cannot lend brokers: its answer cannot be read")
 
 	older.Freeze()

@@ -5,6 +5,7 @@ import (
 	"io"
 
 	"github.com/routelog/routelog/server/internal/clients"
+	"github.com/routelog/routelog/server/internal/health"
 	"github.com/routelog/routelog/server/internal/incidents"
 	"github.com/routelog/routelog/server/internal/local"
 	"github.com/routelog/routelog/server/internal/query"
@@ -17,7 +18,7 @@ func Open(dataDir string) (History, error) {
 	if err != nil {
 		return nil, err
 	}
-	return local.New(events, clients.Open(events, dataDir), 0), nil
+	return local.New(events, clients.Open(events, dataDir), health.DefaultForgetAfter), nil
 }
 
 // VerifyBackup checks a backup as History.Verify checks a node.

@@ -14,6 +14,7 @@ import (
 	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/server/history"
 	"github.com/routelog/routelog/server/internal/clients"
+	"github.com/routelog/routelog/server/internal/health"
 	"github.com/routelog/routelog/server/internal/httpapi"
 	"github.com/routelog/routelog/server/internal/local"
 	"github.com/routelog/routelog/server/internal/query"
@@ -61,7 +62,7 @@ func (w *world) open(options snapshots.Options) {
 // fresh returns the history of the running node, with nothing cached.
 func (w *world) fresh() *local.History {
 	events := query.NewSource(w.store, func() history.Live { return *w.live.Load() })
-	return local.New(events, clients.New(events, nil, nil), 0)
+	return local.New(events, clients.New(events, nil, nil), health.DefaultForgetAfter)
 }
 
 // remote returns the same history, read over HTTP.

@@ -74,7 +74,6 @@ type class struct {
 
 func newChecker(v View) *checker {
 	v.Node.Timeout = cmp.Or(v.Node.Timeout, lifecycle.AssumedTimeout)
-	v.Node.ForgetAfter = cmp.Or(v.Node.ForgetAfter, DefaultForgetAfter)
 	c := &checker{View: v, counts: map[class]int{}}
 	if v.Topic == "" {
 		c.groups = slices.Collect(v.State.Groups())

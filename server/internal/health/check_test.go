@@ -94,7 +94,7 @@ func TestTheNodesOwnTroubles(t *testing.T) {
 		wantTallies(t, health.Check(s.View), c.want...)
 	}
 
-	s.Node = health.Node{}
+	s.Node = health.Node{ForgetAfter: health.DefaultForgetAfter}
 	s.Memory.Missed(s.Now, "input/output error")
 	wantTallies(t, health.Check(s.View), "warning history_unread 1")
 	s.run("pass 25h")

@@ -25,7 +25,7 @@ type Peer struct {
 }
 
 // PeerIsNotRoutelog is the NoLoans of a peer that does not know the exchange. That is normal during a migration.
-const PeerIsNotRoutelog = "it is Apache's NameServer or an older routelog"
+const PeerIsNotRoutelog = "it is Apache's NameServer, or another that does not lend"
 
 // PeerIsThisNode is the Error of the one Peer that stands for a --peers with no other node in it.
 const PeerIsThisNode = "it means no node but this one"

@@ -76,7 +76,7 @@ func newStory(t testing.TB) *story {
 		Now:    now,
 		State:  projections.Empty(),
 		Memory: health.NewMemory(),
-		Node:   health.Node{Started: now, Listening: now},
+		Node:   health.Node{Started: now, Listening: now, ForgetAfter: health.DefaultForgetAfter},
 	}}
 }
 

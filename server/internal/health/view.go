@@ -24,7 +24,7 @@ type View struct {
 type Node struct {
 	Started     time.Time     // zero if the start is no longer kept
 	Timeout     time.Duration // the lease of a broker that asks for none; 0: Apache's default
-	ForgetAfter time.Duration // 0: DefaultForgetAfter
+	ForgetAfter time.Duration // how long a broker that has left is reported; it must be set
 
 	// Listening is when the node last began to hear brokers by the present clock: at its start, after a
 	// pause, or when the clock jumped. Silence before then is no broker's fault.

@@ -381,6 +381,16 @@ components:
                     effect: {type: string}
                     harmless: {type: boolean, description: It costs producers and consumers nothing.}
                     repair: {type: string, description: The first line holds sentences. Each further line is a shell command.}
+                    sides:
+                      type: array
+                      description: Only `routelog compare --json` gives sides, groups and topics. Here the summary names a few.
+                      items:
+                        type: object
+                        properties:
+                          nodes: {type: array, items: {type: string}}
+                          value: {type: string}
+                    groups: {type: array, items: {type: string}}
+                    topics: {type: array, items: {type: string}}
     BrokerIdentity:
       type: object
       required: [cluster, name, id, addr]

@@ -56,7 +56,7 @@ func (n *node) do(c projections.Command) {
 // start returns an Index as a node has it after a start.
 func (n *node) start() *Index {
 	events := query.NewSource(n.store, func() query.Live { return query.Live{Recording: true} })
-	return New(events, clients.New(events, nil, nil), 0)
+	return New(events, clients.New(events, nil, nil), followedFor)
 }
 
 func (n *node) reader(h *Index) *query.Reader {
@@ -164,7 +164,7 @@ func TestSkippingAndSavingChangeNoIncident(t *testing.T) {
 		}
 		n.catchUp(h)
 
-		reference := newTracker()
+		reference := newTracker(followedFor)
 		state := projections.Empty()
 		for e, err := range n.store.Log().Changes(1, n.store.Head().Position.Seq) {
 			check(t, err)

@@ -2,7 +2,6 @@
 package incidents
 
 import (
-	"cmp"
 	"errors"
 	"math"
 	"slices"
@@ -19,18 +18,18 @@ type Index struct {
 	events  *query.Source
 	clients *clients.Record
 
-	forgetAfter time.Duration // the node's own setting; 0 for a data directory
+	forgetAfter time.Duration // how long health reports a broker that has left
 
 	turn chan struct{} // holds a token while scan is in use
 	scan *scan         // nil until it is first needed
 }
 
-// New returns an Index. A running node gives how long it reports a lost broker, and a data directory gives 0.
+// New returns an Index.
 func New(events *query.Source, record *clients.Record, forgetAfter time.Duration) *Index {
 	return &Index{
 		events:      events,
 		clients:     record,
-		forgetAfter: min(forgetAfter, followedFor),
+		forgetAfter: forgetAfter,
 		turn:        make(chan struct{}, 1),
 	}
 }
@@ -60,9 +59,9 @@ func (h *Index) withScan(c *query.Reader, use func(*scan) error) error {
 		s = loadScan(c)
 	}
 	if s == nil || s.Next < c.First() {
-		s = newScan(c.First(), 0)
+		s = newScan(c.First(), h.forgetAfter)
 	}
-	s.Tracker.ForgetAfter = cmp.Or(h.forgetAfter, s.Tracker.ForgetAfter)
+	s.Tracker.ForgetAfter = h.forgetAfter
 
 	h.scan = nil // so that a panic leaves no half-changed scan
 	err := use(s)

@@ -32,9 +32,7 @@ type scan struct {
 }
 
 func newScan(from uint64, forgetAfter time.Duration) *scan {
-	s := &scan{Tracker: newTracker(), Next: from}
-	s.Tracker.ForgetAfter = forgetAfter
-	return s
+	return &scan{Tracker: newTracker(forgetAfter), Next: from}
 }
 
 // advance reads the changes up to an event, or until it has done mostWork. After an error it can go on from

@@ -30,7 +30,7 @@ type tracker struct {
 
 	// Away holds the groups that have lost their master while some incident was open, and have no other.
 	Away map[string]absence
-	// ForgetAfter is how long a master that has left is expected back. 0 means followedFor.
+	// ForgetAfter is how long a master that has left is expected back.
 	ForgetAfter time.Duration
 
 	Grown    int // how much the open incidents may have grown since their size was last checked
@@ -41,8 +41,8 @@ type tracker struct {
 	hurt      map[string]*topicOutage     // by topic
 }
 
-func newTracker() *tracker {
-	t := new(tracker)
+func newTracker(forgetAfter time.Duration) *tracker {
+	t := &tracker{ForgetAfter: forgetAfter}
 	t.link()
 	return t
 }

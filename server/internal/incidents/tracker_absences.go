@@ -61,7 +61,7 @@ func (t *tracker) followAbsences(s *step) {
 func (t *tracker) forgetAbsences(now time.Time) {
 	var overdue []string
 	for group, away := range t.Away {
-		if t.ForgetAfter > 0 && away.Empty && now.Sub(away.since()) > t.ForgetAfter {
+		if away.Empty && now.Sub(away.since()) > t.ForgetAfter {
 			overdue = append(overdue, group)
 		}
 	}

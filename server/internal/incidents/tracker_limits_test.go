@@ -40,7 +40,7 @@ func (t *trackedTables) visit(group, prefix string, topics int) {
 }
 
 func withOneMasterAway() *trackedTables {
-	t := &trackedTables{tracker: newTracker(), state: projections.Empty()}
+	t := &trackedTables{tracker: newTracker(followedFor), state: projections.Empty()}
 	t.visit("away", "away", 2)
 	return t
 }

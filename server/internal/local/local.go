@@ -23,7 +23,7 @@ type History struct {
 }
 
 // New returns the History of an event log and a record of clients.
-// forgetAfter is how long a lost broker is reported. 0 means the default.
+// forgetAfter is how long a lost broker is reported.
 func New(events *query.Source, record *clients.Record, forgetAfter time.Duration) *History {
 	doctor := monitor.NewDoctor(events, forgetAfter)
 	return &History{

@@ -17,8 +17,8 @@ import (
 // Doctor answers what is wrong at any moment.
 type Doctor struct {
 	events      *query.Source
-	monitor     *Monitor      // judges the present; nil unless this is a whole server
-	forgetAfter time.Duration // 0: the default
+	monitor     *Monitor // judges the present; nil unless this is a whole server
+	forgetAfter time.Duration
 }
 
 // NewDoctor returns a Doctor that judges every moment from the event log.
@@ -122,7 +122,7 @@ func (h *Doctor) nodeAt(c *query.Reader, v query.View, present bool) (health.Nod
 	} else if v.Unrecorded {
 		node.NotRecording = recordingFailure(c.Live())
 	}
-	node.ForgetAfter = cmp.Or(h.forgetAfter, health.DefaultForgetAfter)
+	node.ForgetAfter = h.forgetAfter
 	node.ClockAhead = v.ID.Timestamp().Sub(v.AsOf)
 
 	started, err := c.LastStart(v.Seq)

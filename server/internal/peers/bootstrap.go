@@ -19,7 +19,7 @@ func Bootstrap(ctx context.Context, cfg Config) (projections.Adopt, error) {
 	// After one period the brokers would have brought everything themselves.
 	ctx, cancel := context.WithTimeout(ctx, DefaultPeriod)
 	defer cancel()
-	readers := surveyAll(ctx, cfg.others(ctx), cfg.Client, cfg.Timeout)
+	readers := surveyAll(ctx, cfg.others(ctx), cfg.Client, DefaultTimeout)
 	defer closeAll(readers...)
 	if len(readers) == 0 {
 		return projections.Adopt{}, errors.New("no peer but this node")

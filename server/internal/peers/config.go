@@ -1,7 +1,6 @@
 package peers
 
 import (
-	"cmp"
 	"context"
 	"log/slog"
 	"net"
@@ -21,13 +20,13 @@ const identifyWithin = time.Second
 
 // Config says who a node's peers are, and how to read them.
 type Config struct {
-	Addrs   []string         // may include this node, so that a whole fleet can share one list
-	Self    string           // the address that this node listens on
-	ID      string           // what this node answers to nodeaddr.AskID
-	Client  remoting.Options // TLS and signing
-	Timeout time.Duration    // for one request; 0: DefaultTimeout
-	Period  time.Duration    // a difference must last this long to be reported; 0: DefaultPeriod
-	Logger  *slog.Logger     // nil: silent
+	Addrs  []string         // may include this node, so that a whole fleet can share one list
+	Self   string           // the address that this node listens on
+	ID     string           // what this node answers to nodeaddr.AskID
+	Client remoting.Options // TLS and signing
+
+	Period time.Duration // a difference must last this long to be reported; 0: DefaultPeriod
+	Logger *slog.Logger  // nil: silent
 }
 
 // finder returns a Finder that never dials this node, whose port may be closed.
@@ -41,7 +40,7 @@ func (c Config) finder() *nodeaddr.Finder {
 		defer cancel()
 		return askID(ctx, n)
 	}
-	return &nodeaddr.Finder{Timeout: cmp.Or(c.Timeout, DefaultTimeout), Identify: identify}
+	return &nodeaddr.Finder{Timeout: DefaultTimeout, Identify: identify}
 }
 
 func (c Config) isSelf(n nodeaddr.Node) bool {

@@ -290,7 +290,7 @@ func TestPeerThatCannotLend(t *testing.T) {
 	}
 	guarded := servertest.Start(t, func(c *server.Config) { c.Access.Brokers = []string{"127.9.9.9"} })
 	for name, c := range map[string]struct{ addr, why string }{
-		"Apache's": {addr: likeApache(t, peer.Addr), why: "Apache's NameServer or an older routelog"},
+		"Apache's": {addr: likeApache(t, peer.Addr), why: "Apache's NameServer, or another that does not lend"},
 		"hung":     {addr: frozen(t), why: "it does not answer"},
 		"guarded":  {addr: guarded.Addr, why: "is not in --allow-brokers"},
 		"garbage":  {addr: answering("\x00<html>"), why: "its answer cannot be read"},

@@ -120,7 +120,7 @@ func (l *link) exchange(ctx context.Context) (a answer, again bool, err error) {
 		q.About, asked = l.borrower.ask(l.addr)
 	}
 	l.idle = len(q.About) == 0
-	reply, err := withTimeout(ctx, l.cfg.Timeout, func(ctx context.Context) (*remoting.Frame, error) {
+	reply, err := withTimeout(ctx, DefaultTimeout, func(ctx context.Context) (*remoting.Frame, error) {
 		return l.call(ctx, q)
 	})
 	if err != nil {

@@ -26,7 +26,6 @@ type Monitor struct {
 // NewMonitor returns a Monitor of a node. It gives observe the mark in each answer of a routelog peer.
 func NewMonitor(cfg Config, local *Local, borrower *Borrower, observe func(peer string, mark witness.Mark)) *Monitor {
 	cfg.Period = cmp.Or(cfg.Period, DefaultPeriod)
-	cfg.Timeout = cmp.Or(cfg.Timeout, DefaultTimeout)
 	cfg.Logger = cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))
 	return &Monitor{cfg: cfg, local: local, borrower: borrower, observe: observe}
 }

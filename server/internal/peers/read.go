@@ -1,7 +1,6 @@
 package peers
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,7 +35,7 @@ type reader struct {
 
 // connect returns a reader that has read nothing. Close it whatever its err.
 func connect(ctx context.Context, node nodeaddr.Node, options remoting.Options, timeout time.Duration) *reader {
-	r := &reader{view: view{node: node.Label}, timeout: cmp.Or(timeout, DefaultTimeout)}
+	r := &reader{view: view{node: node.Label}, timeout: timeout}
 	r.client, r.err = withTimeout(ctx, r.timeout, func(ctx context.Context) (*remoting.Client, error) {
 		return node.Dial(ctx, options)
 	})

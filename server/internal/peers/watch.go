@@ -179,7 +179,7 @@ func (w *watch) compare(ctx context.Context) (outcome, comparison, error) {
 
 // read takes a routelog peer's tables in one request. Any other peer is read as a client would read it.
 func (w *watch) read(ctx context.Context, exchangeErr error, p *parser) (*view, error) {
-	r := connect(ctx, w.node, w.cfg.Client, w.cfg.Timeout)
+	r := connect(ctx, w.node, w.cfg.Client, DefaultTimeout)
 	defer closeAll(r)
 	if r.err == nil && exchangeErr == nil {
 		if image, err := r.readImage(ctx, partTables); err == nil {

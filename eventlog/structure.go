@@ -37,6 +37,7 @@ func checkMeta(f *os.File) (meta, error) {
 	if uint64(info.Size()/pageSize) <= m.pages || info.Size()%pageSize != 0 {
 		return meta{}, cutShort(info.Size())
 	}
+	// A meta page's content lies within one sector, so only a disk that can write part of a sector tears it.
 	if m.valid < metaPages {
 		return meta{}, errOneMeta
 	}

@@ -19,6 +19,9 @@ import (
 
 // Check applies every rule. Its cost grows with the number of brokers. If the tables have changed since
 // the last Check with this Memory, it also walks the topic names, and the topics of each troubled group.
+//
+// No rule judges topicSysFlag, which only selects topics for three lists, or a slave's data version, which
+// normally differs from its master's.
 func Check(v View) Report {
 	c := newChecker(v)
 	c.checkNode()

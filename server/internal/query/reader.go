@@ -1,4 +1,4 @@
-// Package query reads one node's event log: positions, the tables at any moment, events, differences and the timeline.
+// Package query reads one node's event log: positions, the tables at any moment, events and differences.
 //
 // A Source is shared by all questions. Each question gets a Reader, and takes turns with the others.
 package query

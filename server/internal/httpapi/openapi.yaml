@@ -163,7 +163,7 @@ paths:
         - $ref: "#/components/parameters/since"
         - {name: topic, in: query, description: "Only this topic, routine or not.", schema: {type: string}}
         - {name: routine, in: query, description: "Also the topics that healthy clients miss.", schema: {type: boolean}}
-        - {name: limit, in: query, description: "The most topics to list. By default, 200.", schema: {type: integer}}
+        - {name: limit, in: query, description: "The most topics to list. By default, 50.", schema: {type: integer}}
       responses:
         "200": {description: The misses., content: {application/json: {schema: {$ref: "#/components/schemas/Misses"}}}}
         default: {$ref: "#/components/responses/Error"}

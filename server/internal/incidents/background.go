@@ -12,11 +12,18 @@ import (
 	"github.com/routelog/routelog/snapshots"
 )
 
+const (
+	// A running node reads new events once its tables have not changed for quietFor, so that it never adds to a storm.
+	// If they go on changing, it reads them after longestWait.
+	quietFor    = 15 * time.Second
+	longestWait = 2 * time.Minute
+	// stopPatience is how long it may go on reading when the node stops.
+	stopPatience = 800 * time.Millisecond
+)
+
 // Work is counted in names, as query.Effort counts it.
 const (
-	// catchUpEvery is how often a running node looks for new events.
-	catchUpEvery = time.Second
-	// workAtOnce is what it reads before it rests for as long again, so that brokers and clients come first.
+	// workAtOnce is what is read before a question gets its turn.
 	workAtOnce = 100_000
 	// leastSavedWork is what must have been read before a save is worth its cost. A larger scan waits for more.
 	leastSavedWork = 50_000
@@ -31,20 +38,36 @@ func (h *Index) KeepUp(ctx context.Context, log *slog.Logger) {
 				"panic", cause, "stack", string(debug.Stack()))
 		}
 	}()
-	for ctx.Err() == nil {
-		began := time.Now()
-		done, err := h.CatchUp(ctx)
-		// An error may be the context's own. After any other, a question tries again and reports it.
-		_ = wait.For(ctx, time.Since(began))
-		if done || err != nil {
-			_ = wait.ForBeat(ctx, catchUpEvery)
+	for h.awaitQuiet(ctx) == nil {
+		h.catchUp(ctx)
+	}
+	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopPatience)
+	defer cancel()
+	h.catchUp(last)
+}
+
+func (h *Index) awaitQuiet(ctx context.Context) error {
+	for range longestWait / quietFor {
+		revision := h.events.Store.Head().State.Revision()
+		if err := wait.For(ctx, quietFor); err != nil || h.events.Store.Head().State.Revision() == revision {
+			return err
+		}
+	}
+	return nil
+}
+
+// catchUp gives up at an error. A question then tries again, and reports it.
+func (h *Index) catchUp(ctx context.Context) {
+	for {
+		if done, err := h.readSome(ctx); done || err != nil {
+			return
 		}
 	}
 }
 
-// CatchUp reads some of the events that the scan has not seen, and saves the scan if that is worth it.
+// readSome reads some of the events that the scan has not seen, and saves the scan if that is worth it.
 // It reports whether there is nothing more to do for now.
-func (h *Index) CatchUp(ctx context.Context) (done bool, err error) {
+func (h *Index) readSome(ctx context.Context) (done bool, err error) {
 	c, err := h.events.NewReader(ctx)
 	if err != nil {
 		return false, err

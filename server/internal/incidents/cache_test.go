@@ -1,14 +1,18 @@
 package incidents
 
 import (
+	"context"
 	"fmt"
+	"log/slog"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
 	"testing"
+	"testing/synctest"
 	"time"
 
+	"github.com/cespare/xxhash/v2"
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
@@ -68,7 +72,7 @@ func (n *node) reader(h *Index) *query.Reader {
 func (n *node) catchUp(h *Index) {
 	for done := false; !done; {
 		var err error
-		done, err = h.CatchUp(n.tb.Context())
+		done, err = h.readSome(n.tb.Context())
 		check(n.tb, err)
 	}
 }
@@ -89,8 +93,10 @@ func broker(group, id, host int) event.Broker {
 
 func register(b event.Broker, topics int) projections.Register {
 	c := projections.Register{Broker: b}
+	r := rand.New(rand.NewPCG(xxhash.Sum64String(b.Name), 1))
 	for i := range topics {
-		queues := event.Queues{Read: 4, Write: 4, Perm: 6}
+		count := 4 + 4*r.Int32N(2)
+		queues := event.Queues{Read: count, Write: count, Perm: 6}
 		c.Topics = append(c.Topics, projections.TopicConfig{Name: fmt.Sprint("topic-", i), Queues: queues})
 	}
 	return c
@@ -181,7 +187,7 @@ func TestSkippingAndSavingChangeNoIncident(t *testing.T) {
 	}
 }
 
-// restartedFleet has groups of alike topics, whose masters have each left once and come back.
+// restartedFleet has groups that have the same topics with 4 or 8 queues each, and, whose masters have each left once and come back.
 func restartedFleet(tb testing.TB, groups, topics int, leave func(event.Broker) projections.Command) *node {
 	n := newNode(tb)
 	for group := range groups {
@@ -230,6 +236,32 @@ func TestAStartGoesOnFromTheCache(t *testing.T) {
 		if replayed := h.scan.work >= leastSavedWork; replayed != (name != "whole") {
 			t.Errorf("%s: the first question read %d names", name, h.scan.work)
 		}
+	}
+}
+
+func TestARunningNodeSavesOnceItIsQuietAndWhenItStops(t *testing.T) {
+	t.Parallel()
+	for _, stops := range []bool{false, true} {
+		n := restartedFleet(t, 5, 5000, crash)
+		saved := func() bool { return loadScan(n.reader(n.start())) != nil }
+		synctest.Test(t, func(t *testing.T) {
+			ctx, stop := context.WithCancel(t.Context())
+			defer stop()
+			go n.start().KeepUp(ctx, slog.Default())
+			time.Sleep(quietFor - time.Second)
+			if saved() {
+				t.Error("it did not wait for quiet")
+			}
+			if stops {
+				stop()
+			} else {
+				time.Sleep(time.Second)
+			}
+			synctest.Wait()
+			if !saved() {
+				t.Errorf("nothing is saved; the node stops: %v", stops)
+			}
+		})
 	}
 }
 

@@ -48,7 +48,7 @@ func NewStep(before *projections.State, e event.Event) *Step {
 		lastAnswer := e.Time.UTC().Add(-words.Millis(suspected.SilentMillis))
 		s.Faults = append(s.Faults, Fault{Cause: Hung, Broker: suspected.Broker, Began: lastAnswer})
 	}
-	if cause, ok := groupCause(e); ok {
+	if cause, ok := groupCause(e); ok && !Routine(e) {
 		for _, group := range s.Groups {
 			if _, known := s.FaultOf(group); !known {
 				s.Faults = append(s.Faults, Fault{Cause: cause, Broker: event.Broker{Name: group}, Began: e.Time.UTC()})

@@ -67,7 +67,7 @@ Exit status: 0 success; 1 failure, no route, or a difference found; 2 wrong usag
 		SilenceUsage:  true,
 	}
 	addCommands(root)
-	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), ".FlagUsages ", ".FlagUsagesWrapped 120 "))
+	// Set no help template: it would keep the linker from dropping unused methods, which adds 6 MB to the program.
 	return root
 }
 

@@ -112,7 +112,7 @@ func (n *node) randomCommand(r *rand.Rand) projections.Command {
 	registration := register(b, 2+r.IntN(4))
 	registration.Lease.DataVersion.Counter = r.Int64()
 	if r.IntN(4) == 0 {
-		registration.Topics[r.IntN(2)].Queues.Perm = event.PermRead
+		registration.Topics[r.IntN(2)].Perm = event.PermRead
 	}
 	others := []projections.Command{
 		crash(b),

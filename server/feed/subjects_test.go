@@ -101,6 +101,9 @@ func TestAStoppedBrokerReachesAPlainSubscriberWithTheCause(t *testing.T) {
 		if string(u.Cause.Kind) != kind || u.Cause.Broker != "goes" || u.Cause.Addr != broker("goes").Addr || u.Change != feed.Updated {
 			t.Errorf("got %+v, want %s", u, kind)
 		}
-		servertest.Check(t, Routes{"orders": u.Route}.Equal(Routes{"orders": Told(t, &n.Endpoint)["orders"]}))
+		// An event is published once it is durable, which is a moment before lookups see it.
+		servertest.Eventually(t, func() error {
+			return Routes{"orders": u.Route}.Equal(Routes{"orders": Told(t, &n.Endpoint)["orders"]})
+		})
 	}
 }

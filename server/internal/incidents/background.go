@@ -8,6 +8,7 @@ import (
 	"runtime/debug"
 	"time"
 
+	"github.com/routelog/routelog/server/internal/query"
 	"github.com/routelog/routelog/server/wait"
 	"github.com/routelog/routelog/snapshots"
 )
@@ -74,13 +75,11 @@ func (h *Index) readSome(ctx context.Context) (done bool, err error) {
 	}
 	defer c.Rest()
 
+	if !snapshots.FitsPastTables() {
+		return true, h.dropTables(c)
+	}
 	var cache []byte
 	err = h.withScan(c, func(s *scan) error {
-		if !snapshots.FitsPastTables() {
-			s.tables = nil
-			done = true
-			return nil
-		}
 		if err := s.advance(c, c.Head.Position.Seq, workAtOnce); err != nil {
 			return err
 		}
@@ -97,4 +96,17 @@ func (h *Index) readSome(ctx context.Context) (done bool, err error) {
 	}
 	c.Rest()
 	return done, snapshots.WriteFile(filepath.Join(c.Store.Dir(), CacheFile), cache)
+}
+
+// dropTables frees the tables that the scan keeps. It loads no scan, because memory is short.
+func (h *Index) dropTables(c *query.Reader) error {
+	if err := h.takeTurn(c); err != nil {
+		return err
+	}
+	defer h.endTurn()
+
+	if h.scan != nil {
+		h.scan.tables = nil
+	}
+	return nil
 }

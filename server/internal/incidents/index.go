@@ -45,15 +45,26 @@ func (h *Index) readerFor(r *query.Reader) *reader {
 	return &reader{Reader: r, index: h, clients: h.clients.For(r)}
 }
 
-// withScan runs use while nobody else has the scan.
-func (h *Index) withScan(c *query.Reader, use func(*scan) error) error {
+// takeTurn returns once nobody else has the scan. Unless it fails, the caller must call endTurn.
+func (h *Index) takeTurn(c *query.Reader) error {
 	c.Rest()
 	select {
 	case h.turn <- struct{}{}:
-		defer func() { <-h.turn }()
+		return nil
 	case <-c.Ctx.Done():
 		return c.Ctx.Err()
 	}
+}
+
+func (h *Index) endTurn() { <-h.turn }
+
+// withScan runs use in its turn, and loads the scan first if need be.
+func (h *Index) withScan(c *query.Reader, use func(*scan) error) error {
+	if err := h.takeTurn(c); err != nil {
+		return err
+	}
+	defer h.endTurn()
+
 	s := h.scan
 	if s == nil {
 		s = loadScan(c)

@@ -21,14 +21,13 @@ func (s *Server) startHealth() {
 	events := query.NewSource(s.store, s.live)
 	s.history = local.New(events, clients.New(events, s.clients.recorder, s.state), s.cfg.ForgetLostAfter)
 	s.health = s.history.Watch(monitor.Config{
-		Store:       s.store,
-		State:       s.state,
-		Node:        s.parts,
-		Misses:      &monitor.MissWatch{Recent: s.recentMisses, State: s.state, Explain: s.explainMiss},
-		Running:     s.clock.Now,
-		Timeout:     s.cfg.BrokerTimeout,
-		ForgetAfter: s.cfg.ForgetLostAfter,
-		Logger:      s.log,
+		Store:   s.store,
+		State:   s.state,
+		Node:    s.parts,
+		Misses:  &monitor.MissWatch{Recent: s.recentMisses, State: s.state, Explain: s.explainMiss},
+		Running: s.clock.Now,
+		Timeout: s.cfg.BrokerTimeout,
+		Logger:  s.log,
 	})
 	s.onClose(s.health.Close)
 }

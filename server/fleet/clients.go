@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/routelog/routelog/server/history"
+	"github.com/routelog/routelog/server/internal/query"
 )
 
 // Clients is who used several nodes.
@@ -61,7 +62,7 @@ func (f Fleet) askClients(ctx context.Context, query history.ClientQuery) ([]rep
 func (c *Clients) Labelled() *history.Clients {
 	labelled := &history.Clients{Tools: c.Tools, LeftOut: c.LeftOut, Uncovered: labelUncovered(c.Uncovered)}
 	for _, moment := range c.Moments {
-		labelled.AsOf = later(labelled.AsOf, moment.AsOf)
+		labelled.AsOf = query.LaterOf(labelled.AsOf, moment.AsOf)
 	}
 	for _, client := range c.Clients {
 		client.Host = via(client.Host, client.Nodes)
@@ -145,8 +146,8 @@ func (c *Client) add(node string, other history.Client) {
 	c.ConsumerGroups = union(c.ConsumerGroups, other.ConsumerGroups)
 	c.Topics = union(c.Topics, other.Topics)
 	c.TopicCount = max(c.TopicCount, other.TopicCount, len(c.Topics))
-	c.FirstPoll = earlier(c.FirstPoll, other.FirstPoll)
-	c.StaleSince = earlier(c.StaleSince, other.StaleSince)
+	c.FirstPoll = query.EarlierOf(c.FirstPoll, other.FirstPoll)
+	c.StaleSince = query.EarlierOf(c.StaleSince, other.StaleSince)
 	c.LastPoll = latestEnd(c.LastPoll, other.LastPoll)
 }
 
@@ -171,5 +172,5 @@ func latestEnd(a, b time.Time) time.Time {
 	if a.IsZero() || b.IsZero() {
 		return time.Time{}
 	}
-	return later(a, b)
+	return query.LaterOf(a, b)
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/routelog/routelog/server/history"
 	"github.com/routelog/routelog/server/internal/health"
+	"github.com/routelog/routelog/server/internal/query"
 )
 
 // Diagnosis is what is wrong on several nodes.
@@ -42,7 +43,7 @@ func (f Fleet) Diagnose(ctx context.Context, at history.Position) (*Diagnosis, e
 			if i == len(d.Findings) {
 				d.Findings = append(d.Findings, Finding{HealthFinding: finding})
 			}
-			d.Findings[i].Since = earlier(d.Findings[i].Since, finding.Since)
+			d.Findings[i].Since = query.EarlierOf(d.Findings[i].Since, finding.Since)
 		}
 		for _, o := range r.answer.Omitted {
 			d.omit(o)

@@ -11,7 +11,6 @@ import (
 	"errors"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/routelog/routelog/server/history"
 )
@@ -165,7 +164,3 @@ func union(lists ...[]string) []string {
 	slices.Sort(all)
 	return slices.Compact(all)
 }
-
-func earlier(a, b time.Time) time.Time { return slices.MinFunc([]time.Time{a, b}, time.Time.Compare) }
-
-func later(a, b time.Time) time.Time { return slices.MaxFunc([]time.Time{a, b}, time.Time.Compare) }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/routelog/routelog/server/history"
+	"github.com/routelog/routelog/server/internal/query"
 )
 
 // listedApplications is how many applications a list of incidents names for each.
@@ -78,7 +79,7 @@ func groupIncidents(replies []reply[*history.Incidents]) []*Incident {
 			}
 			group.parts = append(group.parts, reply[history.Incident]{member: r.member, answer: incident})
 			group.Nodes = union(group.Nodes, []string{r.member.Name})
-			group.Start = earlier(group.Start, incident.Start)
+			group.Start = query.EarlierOf(group.Start, incident.Start)
 		}
 	}
 	slices.SortStableFunc(groups, func(a, b *Incident) int { return b.Start.Compare(a.Start) })

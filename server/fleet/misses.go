@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/routelog/routelog/server/history"
+	"github.com/routelog/routelog/server/internal/query"
 )
 
 // Misses is what was asked of several nodes in vain. Each node gives its most missed topics.
@@ -96,7 +97,7 @@ func (m *Miss) add(node string, topic history.MissedTopic) {
 		m.MissCause = topic.MissCause
 		m.Last = topic.Last
 	}
-	m.First = earlier(m.First, topic.First)
+	m.First = query.EarlierOf(m.First, topic.First)
 	m.Count += topic.Count
 	m.Routed = m.Routed && topic.Routed
 
@@ -110,8 +111,8 @@ func (m *Miss) add(node string, topic history.MissedTopic) {
 		known.Nodes = append(known.Nodes, node)
 		known.Application = cmp.Or(known.Application, caller.Application)
 		known.Count += caller.Count
-		known.First = earlier(known.First, caller.First)
-		known.Last = later(known.Last, caller.Last)
+		known.First = query.EarlierOf(known.First, caller.First)
+		known.Last = query.LaterOf(known.Last, caller.Last)
 	}
 	m.CallerCount = max(m.CallerCount, topic.CallerCount, len(m.Callers))
 	slices.SortStableFunc(m.Callers, func(a, b Misser) int { return cmp.Compare(b.Count, a.Count) })

@@ -18,7 +18,6 @@ import (
 
 // The codes of the findings that only an explanation has; package health has the others. Scripts match on them.
 const (
-	codeLeft        = string(lifecycle.GroupLeft)
 	codeDeleted     = string(lifecycle.TopicDeleted)
 	codeSwept       = string(lifecycle.TopicSwept)
 	codeDropped     = string(lifecycle.TopicNotNamed)
@@ -64,11 +63,10 @@ type builder struct {
 }
 
 func (h *Explainer) Explain(ctx context.Context, topic string, at query.Position) (*Explanation, error) {
-	return query.AnswerAbout(ctx, h.events, topic, at, func(r *query.Reader, topic string,
-		m query.Moment) (*Explanation, error) {
-		c := h.readerFor(r)
-		return c.explainAt(m, topic, c.IsNow(at))
-	})
+	explain := func(r *query.Reader, topic string, m query.Moment) (*Explanation, error) {
+		return h.readerFor(r).explainAt(m, topic, r.IsNow(at))
+	}
+	return query.AnswerAbout(ctx, h.events, topic, at, explain)
 }
 
 func (c *reader) explainAt(m query.Moment, topic string, present bool) (*Explanation, error) {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/server/internal/clients"
+	"github.com/routelog/routelog/server/internal/lifecycle"
 	"github.com/routelog/routelog/server/internal/query"
 )
 
@@ -89,10 +90,10 @@ func (x builder) causeOfLoss(s *story) (clients.MissCause, error) {
 		return unknownMissCause, err
 	}
 	cause := clients.MissCause{Cause: missUnknown, Detail: detail}
-	switch x.Findings[len(x.Findings)-1].Code {
-	case codeDeleted, codeSwept, codeDropped:
+	switch loss := lifecycle.EntryLoss(x.Findings[len(x.Findings)-1].Code); {
+	case loss.IsDeletion():
 		cause.Cause = missDeleted
-	case codeLeft:
+	case loss == lifecycle.GroupLeft:
 		cause.Cause = missLostBroker
 	}
 	return cause, nil

@@ -27,10 +27,11 @@ func NewDoctor(events *query.Source, forgetAfter time.Duration) *Doctor {
 }
 
 // Watch returns a Monitor, which judges the present for the Doctor from now on. To what cfg.Node returns, it adds
-// the state of the disk, the feed and the peers.
+// the state of the disk, the feed and the peers. It sets cfg.ForgetAfter to the Doctor's own.
 func (h *Doctor) Watch(cfg Config) *Monitor {
 	parts := cfg.Node
 	cfg.Node = func() health.Node { return h.withPresent(parts()) }
+	cfg.ForgetAfter = h.forgetAfter
 	h.monitor = New(cfg)
 	return h.monitor
 }

@@ -33,7 +33,7 @@ func caseOf(code Code, name string) remedyCase {
 }
 
 // blankNames are the words of a command that a finding replaces.
-var blankNames = []string{"ADDRESS", "CLUSTER", "DIR", "KEY", "NAME", "QUEUES", "TIME", "TOPIC", "VALUE"}
+var blankNames = []string{"ADDRESS", "CLUSTER", "DIR", "KEY", "NAME", "TIME", "TOPIC", "VALUE"}
 
 var catalogIndex = indexCatalog()
 

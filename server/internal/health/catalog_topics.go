@@ -29,13 +29,8 @@ var topicCodes = []description{
 		Meaning: "A group has stopped registering a topic that is still routed to it, as when deleteTopic works on " +
 			"the brokers and is refused here.",
 		Cost: "Sends to that group fail, unless the broker creates the topic again by itself.",
-		Remedy: "If no broker of the cluster has the topic any more, delete it here too, as a caller that " +
-			"--allow-admin allows. If other groups still have it, create it on this group again, " +
-			"or wait for the sweep after the broker's next restart.",
-		Commands: []string{
-			`mqadmin deleteTopic -n "$NAMESRV_ADDR" -c CLUSTER -t TOPIC`,
-			`mqadmin updateTopic -n "$NAMESRV_ADDR" -b ADDRESS -t TOPIC -r QUEUES -w QUEUES -p 6`,
-		},
+		Remedy: "Create the topic on that group again. If it was removed there on purpose, it leaves the route " +
+			"after the broker's next restart.",
 	},
 	{
 		Code:       UnreadQueues,
@@ -43,17 +38,15 @@ var topicCodes = []description{
 		Meaning:    "A topic has more write queues than read queues on a group, or is write-only there.",
 		Cost:       "Sends succeed, and no consumer sees those messages.",
 		Remedy: "Make every write queue readable, on each group that the text counts. If the broker's " +
-			"brokerPermission is 2, set it to 6. For an ordered topic, add -o true to the command.",
-		Commands: []string{`mqadmin updateTopic -n "$NAMESRV_ADDR" -b ADDRESS -t TOPIC -r QUEUES -w QUEUES -p 6`},
+			"brokerPermission is 2, set it to 6.",
 	},
 	{
 		Code:       BadQueues,
 		Severities: []Severity{Warning, Info},
 		Meaning: "A topic has no queue on a group, a negative number of queues or over 65,536, " +
 			"or a perm outside 0 to 15.",
-		Cost:     "Clients find no usable queue there, or run out of memory.",
-		Remedy:   "Set the queues and the perm again.",
-		Commands: []string{`mqadmin updateTopic -n "$NAMESRV_ADDR" -b ADDRESS -t TOPIC -r QUEUES -w QUEUES -p 6`},
+		Cost:   "Clients find no usable queue there, or run out of memory.",
+		Remedy: "Set the queues and the perm again.",
 	},
 	{
 		Code:       BadTopicName,
@@ -97,6 +90,5 @@ var topicCodes = []description{
 		Cost:       "Producers skip that group. If every group is like this, sends fail.",
 		Remedy: "Nothing, if that is intended. Otherwise make the topic writable, and check that the broker's " +
 			"brokerPermission is 6.",
-		Commands: []string{`mqadmin updateTopic -n "$NAMESRV_ADDR" -b ADDRESS -t TOPIC -r QUEUES -w QUEUES -p 6`},
 	},
 }

@@ -94,7 +94,8 @@ func newChecker(v View) *checker {
 // draft is a finding before the catalog has given it a cost and a remedy, where it has none of its own.
 type draft struct {
 	Finding
-	blanks map[string]string // for the remedy's commands
+	blanks   map[string]string // for the catalog's commands
+	commands []string          // ready to paste; they come before the catalog's
 }
 
 func aboutNode(code Code, severity Severity) draft { return about(code, severity, "node") }
@@ -129,6 +130,12 @@ func (d draft) with(blank, value string) draft {
 	return d
 }
 
+// withCommand adds a command that is ready to paste. An empty one is left out.
+func (d draft) withCommand(command string) draft {
+	d.commands = append(slices.Clip(d.commands), command)
+	return d
+}
+
 func (d draft) since(t time.Time) draft {
 	d.Since = t
 	return d
@@ -157,8 +164,11 @@ func (c *checker) add(d draft, format string, args ...any) {
 	f.Cost = cmp.Or(f.Cost, entry.Cost)
 	f.Remedy = cmp.Or(f.Remedy, entry.Remedy)
 	for _, command := range entry.Commands {
-		if filled, ok := fill(command, d.blanks); ok {
-			f.Remedy += "\n" + filled
+		d = d.withCommand(fill(command, d.blanks))
+	}
+	for _, command := range d.commands {
+		if command != "" {
+			f.Remedy += "\n" + command
 		}
 	}
 	if f.Since.IsZero() || f.Since.After(c.Now) {
@@ -168,21 +178,21 @@ func (c *checker) add(d draft, format string, args ...any) {
 	c.findings = append(c.findings, f)
 }
 
-// fill puts values in a command's blanks, which are the words in capitals. It fails if a value is
-// missing, or could not be pasted as it is shown.
-func fill(command string, blanks map[string]string) (string, bool) {
+// fill puts values in a command's blanks, which are the words in capitals. It returns "" if a value is
+// missing, would be read as a flag, or could not be pasted as it is shown.
+func fill(command string, blanks map[string]string) string {
 	parts := strings.Fields(command)
 	for i, part := range parts {
 		if !slices.Contains(blankNames, part) {
 			continue
 		}
 		value := blanks[part]
-		if value == "" || strings.ContainsFunc(value, unprintable) {
-			return "", false
+		if value == "" || strings.HasPrefix(value, "-") || strings.ContainsFunc(value, unprintable) {
+			return ""
 		}
 		parts[i] = shellescape.Quote(value)
 	}
-	return strings.Join(parts, " "), true
+	return strings.Join(parts, " ")
 }
 
 func unprintable(r rune) bool { return !unicode.IsPrint(r) || r == unicode.ReplacementChar }

@@ -124,7 +124,7 @@ func (c *checker) addMissed(missed *missedTopic) {
 	// A caller chose the name, so it may be long, or not be text at all.
 	name := strings.ToValidUTF8(words.Clip(missed.Topic), "\uFFFD")
 	d := about(TopicMissed, severity, name).since(missed.First)
-	if name == missed.Topic && !strings.HasPrefix(name, "-") {
+	if name == missed.Topic {
 		d = d.with("TOPIC", name)
 	}
 	d.Remedy = why.Remedy

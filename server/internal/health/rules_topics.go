@@ -2,8 +2,6 @@ package health
 
 import (
 	"fmt"
-	"slices"
-	"strconv"
 
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/projections"
@@ -15,6 +13,8 @@ import (
 const (
 	// A client keeps an object for every queue. The largest stock topic has 1,024.
 	mostQueues = 65_536
+	// What mqadmin gives a topic, if it is not told.
+	defaultQueues = 8
 	// The bits of perm are inherit, write, read and priority.
 	highestPerm = 15
 )
@@ -117,18 +117,13 @@ func (c *checker) addOddEntry(code Code, topic string, o *oddEntry) {
 	}
 
 	q := o.Reported
-	queues := max(q.Read, q.Write)
-	if queues <= 0 || queues > mostQueues {
-		queues = 8 // mqadmin's own default
-	}
 	master, _ := g.Member(event.MasterID)
 	d := aboutTopic(code, severity, topic)
 	d.Group = g.Name
-	// The blanks choose the command. Deleting is offered only if no broker of the cluster has the topic any more.
-	if code == Unnamed && !c.namedInCluster(topic, g.Cluster) {
-		d = d.with("CLUSTER", g.Cluster)
+	if code == Unnamed {
+		d = d.withCommand(c.createTopicCommand(master.Addr, topic, o.Entry))
 	} else {
-		d = d.with("ADDRESS", master.Addr).with("QUEUES", strconv.Itoa(int(queues)))
+		d = d.withCommand(c.updateTopicCommand(master.Addr, topic, repaired(o.Entry)))
 	}
 
 	has := fmt.Sprintf("%s has %d read and %d write queues at perm %d on %s", topic, q.Read, q.Write, q.Perm, o.where())
@@ -146,14 +141,27 @@ func (c *checker) addOddEntry(code Code, topic string, o *oddEntry) {
 	}
 }
 
-// namedInCluster reports whether the registrations of any group of a cluster still name a topic.
-func (c *checker) namedInCluster(topic, cluster string) bool {
-	for g, e := range c.State.Parts(c.State.Entries(topic), false) {
-		if !e.Unnamed && slices.Contains(g.Clusters, cluster) {
-			return true
-		}
+// repaired returns an entry that clients can use, with every setting that was not at fault unchanged.
+func repaired(e event.Entry) event.Entry {
+	badQueues := queueFault(e.Reported) == BadQueues
+	q := &e.Reported
+	usable := func(queues int32) bool { return queues > 0 && queues <= mostQueues }
+	if !usable(q.Read) && !usable(q.Write) {
+		q.Read = defaultQueues
 	}
-	return false
+	if !usable(q.Write) {
+		q.Write = q.Read
+	}
+	if !usable(q.Read) || q.Read < q.Write {
+		q.Read = q.Write
+	}
+	if q.Perm < 0 || q.Perm > highestPerm {
+		q.Perm = 0
+	}
+	if !badQueues || q.Perm&event.PermRead == 0 { // bad queues are no reason to open a read-only topic
+		q.Perm |= event.PermRead | event.PermWrite
+	}
+	return e
 }
 
 func (c *checker) checkTopicNames() {

@@ -87,6 +87,7 @@ func (s *Server) live() history.Live {
 		live = history.Live{Reason: o.Cause.Error(), Since: o.Since.UTC()}
 	}
 	live.Version = version.Get().Version
+	live.NoClients = s.cfg.Clients.Off
 	if s.cfg.Failover.probes() {
 		live.Failover = string(s.cfg.Failover.Mode)
 	}

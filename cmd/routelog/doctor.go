@@ -22,7 +22,8 @@ func newDoctor() *cobra.Command {
 		Long: `Doctor lists what is wrong with a node, its brokers and their topics, most serious first. Each finding
 says what it costs and how to fix it. The commands in remedies expect NAMESRV_ADDR to name every NameServer.
 
-It exits 1 if any finding is a warning or critical. Exactly then, status does not say "All is well".`,
+It exits 1 if any finding is a warning or critical. The last line says "All is well" only if everything could
+be checked. For a past moment, a data directory or one node of several, it says what was not checked.`,
 		Example: `  routelog doctor
   routelog doctor --at 03:12 --data-dir /var/lib/routelog --json`,
 		Args: cobra.NoArgs,
@@ -68,20 +69,14 @@ func printDiagnosis(out *output.Printer, d *history.Diagnosis) {
 	}
 
 	out.Blank()
-	if d.Well {
-		out.Styledf(output.Green, "All is well.")
-		return
+	out.Styledf(headlineStyle(d.Well && len(d.Unchecked) == 0), "%s", d.Headline)
+}
+
+func headlineStyle(allIsWell bool) output.Style {
+	if allIsWell {
+		return output.Green
 	}
-	counts := map[history.Severity]int{}
-	for _, f := range d.Findings {
-		counts[f.Severity]++
-	}
-	for _, o := range d.Omitted {
-		counts[o.Severity] += o.Count
-	}
-	out.Linef("%s and %s.",
-		plural(counts[history.SeverityCritical], "critical finding"),
-		plural(counts[history.SeverityWarning], "warning"))
+	return output.Plain
 }
 
 // groupFindings splits findings into runs of one code and severity.

@@ -19,7 +19,8 @@ func newStatus() *cobra.Command {
 		Short: "Say whether a node is well",
 		Long: `Status shows a node's position, how far back its history goes, its version, whether it is recording, how
 far the feed lags, and a line for each finding. A warning or a critical finding is marked with "!". If
-there is none, status says "All is well". The doctor command gives each finding's cost and remedy.
+there is none, status says "All is well", or else what it could not check, such as the other nodes.
+The doctor command gives each finding's cost and remedy.
 
 It exits 0 whenever the node answers; a script reads "problems" in the JSON.`,
 		Example: `  routelog status
@@ -73,9 +74,8 @@ func printFindings(out *output.Printer, s *history.Status) {
 		}
 	}
 
-	if len(s.Problems) == 0 {
-		out.Styledf(output.Green, "All is well.")
-	} else {
+	out.Styledf(headlineStyle(len(s.Problems)+len(s.Unchecked) == 0), "%s", s.Headline)
+	if len(s.Problems) > 0 {
 		out.Linef("Run 'routelog doctor' for the costs and remedies.")
 	}
 }

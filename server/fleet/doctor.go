@@ -8,11 +8,13 @@ import (
 
 	"github.com/routelog/routelog/server/history"
 	"github.com/routelog/routelog/server/internal/health"
+	"github.com/routelog/routelog/server/internal/monitor"
 	"github.com/routelog/routelog/server/internal/query"
 )
 
 // Diagnosis is what is wrong on several nodes.
 type Diagnosis struct {
+	monitor.Conclusion
 	Well     bool               `json:"well"` // every node answered, and is well
 	Findings []Finding          `json:"findings"`
 	Omitted  []history.Omission `json:"omitted"` // of the node that leaves out most
@@ -35,8 +37,10 @@ func (f Fleet) Diagnose(ctx context.Context, at history.Position) (*Diagnosis, e
 	}
 	d := &Diagnosis{Well: f.Complete(), Findings: []Finding{}, Omitted: []history.Omission{}, Nodes: f.reports()}
 	var said sayings
+	var unchecked []monitor.Unchecked
 	for _, r := range replies {
 		d.Well = d.Well && r.answer.Well
+		unchecked = append(unchecked, r.answer.Unchecked...)
 		d.Moments = append(d.Moments, Moment{Node: r.member.Name, Moment: r.answer.Moment})
 		for _, finding := range r.answer.Findings {
 			i := said.add(r.member.Name, troubleOf(finding), finding.Text)
@@ -62,7 +66,38 @@ func (f Fleet) Diagnose(ctx context.Context, at history.Position) (*Diagnosis, e
 			a.Since.Compare(b.Since),
 		)
 	})
+	d.Conclusion = monitor.Conclude(d.Labelled().Findings, d.Omitted, f.stillUnchecked(unchecked)...)
 	return d, nil
+}
+
+// stillUnchecked takes what each node could not check alone, and returns what the nodes together could not.
+func (f Fleet) stillUnchecked(unchecked []monitor.Unchecked) []monitor.Unchecked {
+	if !f.Complete() {
+		unchecked = append(unchecked, monitor.UncheckedUnanswered)
+	}
+	if !f.includesPeers() {
+		return unchecked
+	}
+	return slices.DeleteFunc(unchecked, func(u monitor.Unchecked) bool { return u == monitor.UncheckedOtherNodes })
+}
+
+// includesPeers reports whether as many nodes were asked as any of them knows of. It can only count, since a node
+// knows its peers by another port than the one that is asked here.
+func (f Fleet) includesPeers() bool {
+	asked := map[string]bool{}
+	mostPeers := 0
+	for _, m := range f {
+		switch {
+		case !m.answers():
+			asked[m.Server] = true
+		case m.status == nil || m.status.Live == nil:
+			return false
+		default:
+			asked[m.status.Node+" "+m.status.Log.String()] = true // one node may have been named twice
+			mostPeers = max(mostPeers, m.status.Live.OtherNodes())
+		}
+	}
+	return len(asked) > mostPeers
 }
 
 // troubleOf returns a text that is the same for one trouble on every node.
@@ -87,7 +122,7 @@ func (d *Diagnosis) omit(o history.Omission) {
 
 // Labelled returns the answer in the form of one node's, with the nodes' names in its texts.
 func (d *Diagnosis) Labelled() *history.Diagnosis {
-	labelled := &history.Diagnosis{Well: d.Well, Omitted: d.Omitted}
+	labelled := &history.Diagnosis{Conclusion: d.Conclusion, Well: d.Well, Omitted: d.Omitted}
 	for _, f := range d.Findings {
 		f.Text = f.labelled
 		labelled.Findings = append(labelled.Findings, f.HealthFinding)

@@ -291,9 +291,19 @@ components:
           from: {type: string, format: date-time, description: Left out for the start of the period.}
           to: {type: string, format: date-time, description: Left out for the end of the period.}
           reason: {type: string, description: "A clause, such as `this node was stopped`."}
+    Conclusion:
+      type: object
+      required: [headline]
+      properties:
+        headline: {type: string, description: "One line for a person. It is `All is well.` only if there is no problem, and nothing is unchecked."}
+        unchecked:
+          type: array
+          description: Why some rules could not be applied. Stable; docs/troubleshooting.md lists the reasons.
+          items: {type: string}
     Status:
       allOf:
         - $ref: "#/components/schemas/Moment"
+        - $ref: "#/components/schemas/Conclusion"
         - type: object
           required: [node, log, first, bytes, brokers, groups, topics, wiped, silent, recovered, damaged, problems, findings, omitted]
           properties:
@@ -315,6 +325,7 @@ components:
     Diagnosis:
       allOf:
         - $ref: "#/components/schemas/Moment"
+        - $ref: "#/components/schemas/Conclusion"
         - type: object
           required: [well, findings, omitted]
           properties:
@@ -349,6 +360,7 @@ components:
         reason: {type: string}
         since: {$ref: "#/components/schemas/Time"}
         version: {type: string, description: Of the running server.}
+        noClients: {type: boolean, description: It keeps no record of clients.}
         failover: {type: string, enum: [observe, "on"], description: Left out when it is off.}
         feed:
           type: object

@@ -3,6 +3,8 @@ package monitor
 import (
 	"context"
 	"fmt"
+	"slices"
+	"time"
 
 	"github.com/oklog/ulid/v2"
 
@@ -16,12 +18,55 @@ func (h *Doctor) Diagnose(ctx context.Context, at query.Position) (*Diagnosis, e
 	if err != nil {
 		return nil, err
 	}
+	position, _ := at.Read(time.Now()) // judgeAt has read it
+	if !position.IsNow() && h.monitor != nil {
+		if err := h.addUnrecorded(ctx, j); err != nil {
+			return nil, err
+		}
+	}
 	return &Diagnosis{
-		Moment:   j.moment,
-		Well:     j.Well(),
-		Findings: append([]health.Finding{}, j.Findings...),
-		Omitted:  j.Omitted(),
+		Moment:     j.moment,
+		Conclusion: h.conclude(j, position.IsNow()),
+		Well:       j.Well(),
+		Findings:   append([]health.Finding{}, j.Findings...),
+		Omitted:    j.Omitted(),
 	}, nil
+}
+
+// addUnrecorded adds to a past judgement the findings that the event log cannot show, such as one about a peer,
+// if they had begun by then and still hold.
+func (h *Doctor) addUnrecorded(ctx context.Context, past *Judgement) error {
+	present := h.monitor.Check("")
+	lasting := slices.DeleteFunc(slices.Clone(present.Findings), func(f health.Finding) bool {
+		return f.Since.Truncate(time.Millisecond).After(past.moment.AsOf) || past.lists(f)
+	})
+	if len(lasting) == 0 {
+		return nil
+	}
+	recorded, err := query.AnswerAt(ctx, h.events, "", func(c *query.Reader, v query.View) (*Judgement, error) {
+		return h.Judge(c, v, Inquiry{}) // the present, from the event log alone
+	})
+	if err != nil {
+		return err
+	}
+	for _, f := range lasting {
+		if !recorded.lists(f) && recorded.Count(f.Code) < present.Count(f.Code) {
+			f.Text += " (This had begun by then, and is described as it is now.)"
+			past.Findings = append(past.Findings, f)
+			past.Tallies = append(past.Tallies, health.Tally{Code: f.Code, Severity: f.Severity, Count: 1})
+		}
+	}
+	slices.SortStableFunc(past.Findings, func(a, b health.Finding) int {
+		return slices.Index(health.Severities(), a.Severity) - slices.Index(health.Severities(), b.Severity)
+	})
+	return nil
+}
+
+// lists reports whether the judgement has a finding about the same trouble.
+func (j *Judgement) lists(f health.Finding) bool {
+	return slices.ContainsFunc(j.Findings, func(own health.Finding) bool {
+		return own.Code == f.Code && own.Subject == f.Subject
+	})
 }
 
 func (h *Doctor) Status(ctx context.Context) (*Status, error) {
@@ -31,20 +76,21 @@ func (h *Doctor) Status(ctx context.Context) (*Status, error) {
 	}
 	log := h.events.Store.Log()
 	s := &Status{
-		Moment:    j.moment,
-		Node:      h.events.Store.Node(),
-		Log:       log.ID(),
-		First:     query.MomentOf(log.First()),
-		Bytes:     log.Size(),
-		Brokers:   j.State.BrokerCount(),
-		Topics:    j.State.TopicCount(),
-		Wiped:     []Broker{},
-		Silent:    []Broker{},
-		Recovered: []Broker{},
-		Damaged:   append([]string{}, h.events.Store.Health().Damaged...),
-		Problems:  j.problems(),
-		Findings:  append([]health.Finding{}, j.Findings...),
-		Omitted:   j.Omitted(),
+		Moment:     j.moment,
+		Conclusion: h.conclude(j, true),
+		Node:       h.events.Store.Node(),
+		Log:        log.ID(),
+		First:      query.MomentOf(log.First()),
+		Bytes:      log.Size(),
+		Brokers:    j.State.BrokerCount(),
+		Topics:     j.State.TopicCount(),
+		Wiped:      []Broker{},
+		Silent:     []Broker{},
+		Recovered:  []Broker{},
+		Damaged:    append([]string{}, h.events.Store.Health().Damaged...),
+		Problems:   j.problems(),
+		Findings:   append([]health.Finding{}, j.Findings...),
+		Omitted:    j.Omitted(),
 	}
 	if h.events.Live != nil {
 		s.Live = new(h.events.Live())
@@ -96,6 +142,7 @@ func (j *Judgement) problems() []string {
 // Status is a node's health at its newest event.
 type Status struct {
 	query.Moment
+	Conclusion
 	Node      string       `json:"node"`
 	Log       ulid.ULID    `json:"log"`   // the event log's identity
 	First     query.Moment `json:"first"` // the oldest event kept

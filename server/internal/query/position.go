@@ -55,6 +55,9 @@ type ParsedPosition struct {
 	Time time.Time // also set for an age and a ULID
 }
 
+// IsNow reports whether the position is the present.
+func (p ParsedPosition) IsNow() bool { return p.Form == byNow }
+
 // The numbers that have ten digits, as seconds since 1970 have had since 2001.
 const (
 	leastTenDigits = 1_000_000_000

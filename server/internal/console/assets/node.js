@@ -22,6 +22,9 @@ export const versionOf = at => at ? `${node.status.log} ${node.status.unrecorded
 /** Returns a version for a timeline. A silence begins and ends with no event but heartbeats, and shows only in hindsight. */
 export const timelineVersion = until => JSON.stringify([versionOf(until), node.status.silent.map(b => [b.name, b.addr])]);
 
+/** Returns a version for the findings of the present. Those that still hold also show at a past moment. */
+export const findingsVersion = () => JSON.stringify(node.status.findings.map(f => [f.code, f.severity, f.subject]));
+
 /**
  * Returns a version for an explanation of a moment. That of a past moment tells what came later, so it changes
  * with the event log. That of the present also changes with the findings, and while a silence grows.
@@ -63,7 +66,7 @@ async function changed(before, after, signal) {
 
 /** Shows the node's name and version, and the most serious of its findings now. */
 export function showHealth() {
-  const {node: name, brokers, topics, findings, omitted, live} = node.status;
+  const {node: name, brokers, topics, findings, omitted, live, headline, unchecked} = node.status;
   render(byId('version'), live?.version);
   render(byId('node'), el('strong', {}, name), el('span.muted', {}, `now ${count(brokers, 'broker')}, ${count(topics, 'topic')}`));
 
@@ -73,8 +76,10 @@ export function showHealth() {
   const health = byId('health');
   health.hidden = false;
   health.href = href({view: 'findings', at: ''});
-  health.className = problems > 0 ? worst.severity : 'good';
+  health.className = problems > 0 ? worst.severity : unchecked ? 'partial' : 'good';
+  const calm = unchecked ? 'No problem found here' : 'All is well now';
+  const detail = problems === 0 && unchecked ? headline.replace(/^.*?\. /, '') : worst?.text;
   render(health,
-    el('strong', {}, problems > 0 ? `${count(problems, 'problem')} now` : 'All is well now'),
-    worst && el('span', {}, localTimes(worst.text)));
+    el('strong', {}, problems > 0 ? `${count(problems, 'problem')} now` : calm),
+    detail && el('span', {}, localTimes(detail)));
 }

@@ -3,16 +3,14 @@
 import {remembering} from '../api.js';
 import {chip, el, empty, render} from '../dom.js';
 import {count, dayAndClock, iso, lasting, localTimes} from '../format.js';
-import {node, versionOf} from '../node.js';
+import {findingsVersion, node, versionOf} from '../node.js';
 import {link} from '../place.js';
 
 const getDiagnosis = remembering('doctor');
 
 /** Returns the findings at a position. Those of the present come with the status. */
 export function diagnosisAt(at, signal) {
-  if (at) return getDiagnosis({at}, versionOf(at), signal);
-  const {problems, findings, omitted} = node.status;
-  return {well: problems.length === 0, findings, omitted};
+  return at ? getDiagnosis({at}, `${versionOf(at)} ${findingsVersion()}`, signal) : node.status;
 }
 
 const root = el('div.result');
@@ -56,11 +54,10 @@ function card(finding, asOf) {
 }
 
 async function show({here, moment, signal}) {
-  const {well, findings, omitted} = await diagnosisAt(here.at, signal);
+  const {headline, findings, omitted} = await diagnosisAt(here.at, signal);
   signal.throwIfAborted();
-  const verdict = here.at ? 'All was well at this moment.' : 'All is well.';
   render(root,
-    well && empty(verdict, findings.length > 0 && ' These are only worth knowing:'),
+    empty(headline),
     findings.length > 0 && el('ul.findings.diagnosis', {}, findings.map(finding => card(finding, moment.asOf))),
     omitted.map(o => el('p.notice', {}, `Not listed: ${count(o.count, `more ${o.severity} finding`)} with the code `, el('code', {}, o.code), '.')));
 }

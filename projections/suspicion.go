@@ -20,7 +20,7 @@ func (g *Group) WithheldTopics() int {
 }
 
 // Suspect reports a master that has stopped answering probes. If the master is suspect already, only its
-// restraint and its exempt topics can change.
+// restraint, its exempt topics and its SendFault can change. The cause changes with the SendFault.
 type Suspect struct {
 	event.Suspicion
 	Silent time.Duration
@@ -34,12 +34,16 @@ func (c Suspect) decide(s *State) []event.Payload {
 	e := &event.Suspected{Suspicion: c.Suspicion, SilentMillis: c.Silent.Milliseconds()}
 	e.Since = asRecorded(c.Since)
 	if old, ok := s.Suspicion(name); ok {
-		if old.Restraint == c.Restraint && slices.Equal(old.Exempt, c.Exempt) {
+		if old.Restraint == c.Restraint && old.SendFault == c.SendFault && slices.Equal(old.Exempt, c.Exempt) {
 			return nil
 		}
 		e = &event.Suspected{Suspicion: old, Revised: true}
 		e.Restraint = c.Restraint
 		e.Exempt = c.Exempt
+		if old.SendFault != c.SendFault {
+			e.SendFault = c.SendFault
+			e.Cause = c.Cause
+		}
 	}
 
 	after := s.draft()

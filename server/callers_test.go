@@ -157,7 +157,7 @@ func TestUpdateConfigTakesOnlySwitches(t *testing.T) {
 
 func TestUnusualNamesComeBackUnchanged(t *testing.T) {
 	t.Parallel()
-	n := st.Start(t, st.WithNATS)
+	n := st.Start(t, st.WithNATS, withFailover(server.FailoverOff)) // what listens at localhost is not this test's
 	next, c := subscribe(t, &n.Endpoint), n.Dial()
 	master, slave := st.Broker("mq-1.prod.local", 0, 1), st.Broker("mq-1.prod.local", 1, 2)
 	master.Addr, slave.Addr = "localhost:10911", "[::1]:10911"

@@ -42,7 +42,7 @@ const (
 
 // FailoverConfig says whether and how a node probes masters.
 type FailoverConfig struct {
-	Mode         FailoverMode  // empty: FailoverOff
+	Mode         FailoverMode  // empty: FailoverObserve
 	SuspectAfter time.Duration // how long a master may give no good answer
 	// Exempt lists the topics whose routes suspicion never changes, as patterns of path.Match.
 	Exempt []string
@@ -52,7 +52,7 @@ type FailoverConfig struct {
 }
 
 func (c *FailoverConfig) complete() error {
-	c.Mode = cmp.Or(FailoverMode(strings.ToLower(usertext.Trim(string(c.Mode)))), FailoverOff)
+	c.Mode = cmp.Or(FailoverMode(strings.ToLower(usertext.Trim(string(c.Mode)))), FailoverObserve)
 	c.SuspectAfter = cmp.Or(c.SuspectAfter, DefaultSuspectAfter)
 	c.Exempt = usertext.Fields(c.Exempt...)
 
@@ -83,10 +83,14 @@ func (c *FailoverConfig) probes() bool { return c.Mode == FailoverObserve || c.M
 
 // openFiles returns how many connections the probes may hold. They come out of the NameServer port's share.
 func (c *FailoverConfig) openFiles() int {
-	if !c.probes() {
+	switch c.Mode {
+	case FailoverOn:
+		return openfiles.Current().Probes()
+	case FailoverObserve:
+		return openfiles.Current().Probes() / 4 // nobody has asked to give up clients for probes
+	default:
 		return 0
 	}
-	return openfiles.Current().Probes()
 }
 
 type failoverPart struct {

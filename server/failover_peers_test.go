@@ -253,7 +253,7 @@ func TestMastersThatNeverAnsweredHaveNoVote(t *testing.T) {
 	defer a.Thaw()
 	awaitPermOfA(t, c, 4)
 	awaitDoctorSays(t, node, "a/0", "It is out of writes")
-	awaitDoctorSays(t, node, "Failover does not cover z/0", "it has not answered any probe well")
+	awaitDoctorSays(t, node, "Probes do not cover z/0", "it has not answered any probe well")
 }
 
 func TestMostMastersLeaveWritesIfThePeersSeeThemHangToo(t *testing.T) {

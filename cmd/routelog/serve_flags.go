@@ -104,7 +104,7 @@ func (f *serveFlags) addPeers(flags *pflag.FlagSet) {
 
 func (f *serveFlags) addFailover(flags *pflag.FlagSet) {
 	c := &f.Failover
-	flags.StringVar((*string)(&c.Mode), "failover", string(server.FailoverOff),
+	flags.StringVar((*string)(&c.Mode), "failover", string(server.FailoverObserve),
 		"the `MODE`: on takes a master that fails its probes out of writes, observe only reports it, off sends no probes")
 	flags.Var(flagvalue.Duration(&c.SuspectAfter, server.DefaultSuspectAfter), "suspect-after",
 		"suspect a master that gives no good answer for this long")

@@ -12,19 +12,30 @@ const (
 	RestraintMajority Restraint = "majority"
 )
 
-// Suspicion is a master that has stopped answering probes.
+// SendFault says why the sends to a master fail, though it answers.
+type SendFault string
+
+// The faults of sends.
+const (
+	FaultStore SendFault = "store" // it refuses to store messages, as on a full disk
+	FaultFlush SendFault = "flush" // a SYNC_FLUSH master's flush times out
+	FaultSlave SendFault = "slave" // a SYNC_MASTER's slave does not confirm messages
+)
+
+// Suspicion is a master that has stopped answering probes, or that answers and fails its sends.
 type Suspicion struct {
 	Broker    Broker    `json:"broker"`
 	Since     time.Time `json:"since"`
 	Cause     string    `json:"cause"` // what its probes met, such as "no answer"
 	Restraint Restraint `json:"restraint,omitempty"`
-	Exempt    []string  `json:"exempt,omitempty"` // topics to leave alone, as patterns of path.Match
+	Exempt    []string  `json:"exempt,omitempty"`    // topics to leave alone, as patterns of path.Match
+	SendFault SendFault `json:"sendFault,omitempty"` // empty if it gives no answer, or only says that it is busy
 }
 
 // Suspected begins a suspicion, or revises it. Cleared ends it, and so does the removal of its broker.
 type Suspected struct {
 	Suspicion
-	// It was suspect already, and its restraint or its topics change.
+	// It was suspect already, and its restraint, its SendFault or its topics change.
 	Revised      bool        `json:"revised,omitempty"`
 	SilentMillis int64       `json:"silentMillis,omitempty"` // since its last good answer; not set in a revision
 	Topics       TopicChange `json:"topics,omitzero"`        // the entries that lose the write bit, or get it back

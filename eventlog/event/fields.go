@@ -255,6 +255,7 @@ func (v *Suspicion) fields(c *codec) {
 	c.text(3, &v.Cause)
 	c.text(4, (*string)(&v.Restraint))
 	c.texts(5, &v.Exempt)
+	c.text(6, (*string)(&v.SendFault))
 }
 
 func (v *Suspected) fields(c *codec) {

@@ -68,7 +68,7 @@ func nodeWithABroker() (natsURL string, broker *remoting.Client, stop func()) {
 	check(err)
 	broker, err = remoting.Dial(ctx, node.Info().Addr, remoting.Options{})
 	check(err)
-	self := remoting.Broker{Cluster: "prod", Name: "broker-a", Addr: "127.0.0.1:10911"}
+	self := remoting.Broker{Cluster: "prod", Name: "broker-a", Addr: "127.0.0.2:10911"}
 	_, err = broker.Do(ctx, self.Register(&remoting.Registration{Topics: remoting.Topics(4, "orders", "refunds")}))
 	check(err)
 	return node.Info().NATSURL, broker, func() { check(errors.Join(node.Close(), os.RemoveAll(dir))) }

@@ -41,8 +41,8 @@ var failoverCodes = []description{
 	{
 		Code:       Unprobed,
 		Severities: []Severity{Warning, Info},
-		Meaning:    "Failover cannot protect a master. The text says why.",
-		Cost:       "If this master hangs, this node sends producers to it until its lease ends.",
+		Meaning:    "Probes do not cover a master. The text says why. It is a warning only with --failover on.",
+		Cost:       "If this master hangs or its disk fills, this node does not see it, and sends producers to it.",
 		Remedy:     "Correct the cause that the text names.",
 		Cases: []remedyCase{
 			{

@@ -118,7 +118,8 @@ func (c *checker) checkUnprobed() {
 			continue
 		}
 		severity := Warning
-		if u.Reason == probe.Borrowed || c.within(unprobedGrace, u.Since) { // a loan has a finding of its own
+		hasOwnFinding := u.Reason == probe.Borrowed
+		if c.Node.Probes.Mode == "observe" || hasOwnFinding || c.within(unprobedGrace, u.Since) {
 			severity = Info
 		}
 		why := caseOf(Unprobed, string(u.Reason))
@@ -128,14 +129,14 @@ func (c *checker) checkUnprobed() {
 		}
 		d := aboutBroker(Unprobed, severity, u.Broker).since(u.Since)
 		d.Remedy = why.Remedy
-		c.add(d, "Failover does not cover %s: %s%s.", words.Broker(u.Broker), why.Clause, detail)
+		c.add(d, "Probes do not cover %s: %s%s.", words.Broker(u.Broker), why.Clause, detail)
 	}
 	c.checkCompressed()
 }
 
 // checkCompressed reports the masters whose topics failover leaves alone, because it cannot tell which are ordered.
 func (c *checker) checkCompressed() {
-	if c.Node.Probes.Mode == "" {
+	if c.Node.Probes.Mode != "on" {
 		return
 	}
 	why := caseOf(Unprobed, caseCompressed)

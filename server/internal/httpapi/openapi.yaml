@@ -441,6 +441,7 @@ components:
         cause: {type: string, description: What its probes met.}
         restraint: {type: string, enum: [observe, majority], description: Why it changes no route. Left out if it takes the master out of writes.}
         exempt: {type: array, items: {type: string}, description: Patterns of the topics that are left alone.}
+        sendFault: {type: string, enum: [store, flush, slave], description: Why sends fail at a master that answers. Left out if it gives no answer.}
     Drain:
       type: object
       description: An operator's order to keep a group out of writes. It holds while the group is away.

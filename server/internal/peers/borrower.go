@@ -40,9 +40,10 @@ func NewBorrower(
 
 // AwaitRecoveredLoans returns once a running Monitor has had each loan of an earlier run confirmed by a peer, or has
 // ended it. The event log does not say when such a loan runs out, so clients must not see it before.
-// With failover it waits without loans too, so that the first lookup shows the peers' suspicions.
+// With failover on it waits without loans too, so that the first lookup shows the peers' suspicions.
 func (b *Borrower) AwaitRecoveredLoans(ctx context.Context) error {
-	if len(loansOf(b.local.State())) == 0 && (b.local.Prober == nil || b.local.State().BrokerCount() == 0) {
+	mayWithhold := b.local.Prober != nil && !b.local.Prober.Observes() && b.local.State().BrokerCount() > 0
+	if len(loansOf(b.local.State())) == 0 && !mayWithhold {
 		return nil
 	}
 	select {

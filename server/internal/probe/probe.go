@@ -80,6 +80,9 @@ func (p *Prober) now() time.Duration {
 	return now
 }
 
+// Observes reports whether its suspicions change no route.
+func (p *Prober) Observes() bool { return p.cfg.Observe }
+
 // Status may be called from any goroutine, like the four methods that follow it.
 func (p *Prober) Status() Status {
 	p.mu.Lock()
@@ -212,6 +215,7 @@ func (p *Prober) startWorker(ctx context.Context, b event.Broker, m *master) con
 		networks: p.cfg.Networks,
 		options:  p.cfg.Client,
 		interval: p.cfg.SuspectAfter / probesPerPeriod,
+		observe:  p.cfg.Observe,
 		report: func(o outcome) {
 			p.mu.Lock()
 			defer p.mu.Unlock()

@@ -59,3 +59,8 @@ func logsWarnings(reply *remoting.Frame) bool {
 func deniedByACL(reply *remoting.Frame) bool {
 	return reply.Code == remoting.SystemError && strings.Contains(reply.Remark, "AclException")
 }
+
+// lacksRight reports whether ACL 1.0 knows our key, and only refuses it the topic.
+func lacksRight(reply *remoting.Frame) bool {
+	return deniedByACL(reply) && strings.Contains(reply.Remark, "permission")
+}

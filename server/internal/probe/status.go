@@ -95,7 +95,7 @@ func (r *rules) status(now time.Duration, wall time.Time) Status {
 		}
 
 		majority := majorities[b.Cluster]
-		if r.clusters[b.Cluster] == nil && reason != "" {
+		if r.clusters[b.Cluster] == nil && reason != "" && !r.Observe {
 			majority = cmp.Or(majority, &Majority{Cluster: b.Cluster, NoneAnswered: true, Since: at(m.addedAt)})
 			majority.Failing++
 			majority.Masters++

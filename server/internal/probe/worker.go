@@ -23,7 +23,7 @@ const (
 
 const (
 	// A broker logs a stack trace for each probe that its ACL 1.0 refuses, and for each connection that lacks the TLS
-	// that it enforces. Such a broker is asked this rarely.
+	// that it enforces. With failover on, such a broker is asked this rarely.
 	longestRest = 10 * time.Minute
 	// A name that resolved to a forbidden host is resolved again after this.
 	forbiddenRest = time.Minute
@@ -45,6 +45,7 @@ type worker struct {
 	networks access.Networks
 	options  remoting.Options
 	interval time.Duration
+	observe  bool // nobody has asked for probes, so they end at the first error in the broker's log
 	report   func(outcome)
 
 	client *remoting.Client // nil while there is no connection
@@ -55,7 +56,7 @@ type worker struct {
 	everServed bool // on any connection
 	light      bool // its ACL refuses sendProbe
 	quietTurns int  // how many more probes are quietProbe, to spare the log of an old broker
-	hangUps    int
+	failures   int  // before its first answer; each makes the next rest longer
 }
 
 func (w *worker) run(ctx context.Context) {
@@ -66,7 +67,8 @@ func (w *worker) run(ctx context.Context) {
 			return
 		}
 		w.report(o)
-		if w.rest(ctx, o) != nil {
+		logged := o.reason == Denied || o.reason == HangsUp && !w.everServed
+		if logged && w.observe || w.rest(ctx, o) != nil {
 			return
 		}
 	}
@@ -79,8 +81,11 @@ func (w *worker) rest(ctx context.Context, o outcome) error {
 	case o.reason == Denied:
 		return wait.For(ctx, longestRest)
 	case o.reason == HangsUp && !w.everServed:
-		w.hangUps = min(w.hangUps+1, 5)
-		return wait.For(ctx, min(w.interval<<(2*w.hangUps), longestRest))
+		w.failures = min(w.failures+1, 5)
+		return wait.For(ctx, min(w.interval<<(2*w.failures), longestRest))
+	case w.observe && !w.everServed && o.cause != causeBusy:
+		w.failures = min(w.failures+1, 4)
+		return wait.ForBeat(ctx, w.interval<<w.failures)
 	case o.cause == causeBusy:
 		// A broker at its limit turns many sends away, so it gets more chances to show that it takes some.
 		return wait.ForBeat(ctx, w.interval/4)
@@ -101,7 +106,7 @@ func (w *worker) probe(ctx context.Context) outcome {
 		hangUp(&w.unanswered)
 	}
 	reply, err := w.ask(ctx)
-	if err == nil && deniedByACL(reply) && !w.light {
+	if err == nil && lacksRight(reply) && !w.light {
 		w.light = true
 		reply, err = w.ask(ctx)
 	}

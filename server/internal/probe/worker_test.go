@@ -75,7 +75,7 @@ func TestWhatEachAnswerMeans(t *testing.T) {
 			for _, code := range codes {
 				if req.Code == code {
 					reply.Code = remoting.SystemError
-					reply.Remark = "org.apache.rocketmq.acl.common.AclException: " + strings.Repeat("x", 1000)
+					reply.Remark = "org.apache.rocketmq.acl.common.AclException: No default permission " + strings.Repeat("x", 1000)
 				}
 			}
 			return reply

@@ -85,6 +85,8 @@ type Expire struct {
 	Silent  time.Duration
 	Name    string // as in Heartbeat
 	LoanEnd event.LoanEnd
+
+	Successor event.Broker // as in event.Expired
 }
 
 func (c Expire) decide(s *State) []event.Payload {
@@ -97,6 +99,7 @@ func (c Expire) decide(s *State) []event.Payload {
 		SilentMillis: c.Silent.Milliseconds(),
 		Lender:       live.Lender,
 		LoanEnd:      c.LoanEnd,
+		Successor:    c.Successor,
 	})
 }
 

@@ -164,6 +164,7 @@ func (v *Expired) fields(c *codec) {
 	c.flag(3, &v.AtStart)
 	c.text(4, &v.Lender)
 	c.text(5, (*string)(&v.LoanEnd))
+	c.nested(6, &v.Successor)
 }
 
 func (v *Closed) fields(c *codec) {

@@ -66,6 +66,8 @@ type Expired struct {
 	AtStart      bool    `json:"atStart,omitempty"` // recovered, but too old to be trusted
 	Lender       string  `json:"lender,omitempty"`  // it was borrowed from this peer, and the loan has ended
 	LoanEnd      LoanEnd `json:"loanEnd,omitempty"` // set if it was removed on what peers say
+	// Successor is the broker that its connection has carried in its place, since it was last heard.
+	Successor Broker `json:"successor,omitzero"`
 }
 
 // LoanEnd says why a node stopped routing a broker that it knew of only through a peer.

@@ -14,7 +14,7 @@ const (
 	Lost      Cause = "lost"       // its connection ended, and it had not unregistered
 	Hung      Cause = "hung"       // it was silent for too long, or it fails its probes
 	Replaced  Cause = "replaced"   // another address took its id, as in an election
-	Renamed   Cause = "masterless" // its address registered with another name or id
+	Renamed   Cause = "masterless" // its address, or its connection, registered with another name or id
 	LoanEnded Cause = "loan_ended" // it was borrowed, and no peer lends it now; it may be healthy
 	Dropped   Cause = "node"       // this node dropped it after a long stop, or replaced its tables
 )

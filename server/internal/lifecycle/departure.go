@@ -66,6 +66,9 @@ func (d *Departure) setExpired(expired *event.Expired) {
 		d.Cause = Lost
 	case d.LoanEnd == event.LoanSilent:
 		d.Cause = Hung
+	case expired.Successor.Name != "":
+		d.Cause = Renamed
+		d.Successor = expired.Successor
 	case expired.AtStart:
 		d.Cause = Dropped
 	case d.LoanEnd != "" || d.Lender != "":

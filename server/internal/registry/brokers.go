@@ -16,13 +16,17 @@ func (w *writer) register(req Request, c projections.Register) event.Payload {
 	c.Unnamed = w.sweeps.unnamed(w.head, c, req.readAt)
 	c.Share = w.sharesAddress(req.Conn, c.Broker)
 	first := w.decide(req.Caller, c)
-	if _, accepted := first.(*event.Registered); !accepted {
+	registered, accepted := first.(*event.Registered)
+	if !accepted {
 		return first
 	}
 
 	key := keyOf(c.Broker)
 	l := w.leases.held[key]
 	w.hear(l, req)
+	if registered.Joined {
+		l.joined = req.readAt
+	}
 	newcomer := !req.Conn.registeredAs(l) || !l.counts
 	l.counts = counts
 	req.Conn.registered[key] = l
@@ -127,9 +131,10 @@ func (w *writer) expire(now time.Duration) {
 	for _, l := range due {
 		conn := l.conn
 		w.decide(event.Caller{}, projections.Expire{
-			Holder: projections.HolderOf(l.broker),
-			Name:   l.broker.Name,
-			Silent: now - l.heard,
+			Holder:    projections.HolderOf(l.broker),
+			Name:      l.broker.Name,
+			Silent:    now - l.heard,
+			Successor: l.successor(),
 		})
 		if conn != nil && len(conn.bound) == 0 {
 			w.batch.hangups = append(w.batch.hangups, conn)

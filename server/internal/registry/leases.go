@@ -27,6 +27,7 @@ func keyOf(b event.Broker) BrokerKey {
 type lease struct {
 	broker  event.Broker
 	timeout time.Duration
+	joined  time.Duration
 	heard   time.Duration
 	conn    *Conn // the last-opened connection that it has spoken on
 	counts  bool  // its last registration's topics went into routes
@@ -44,6 +45,20 @@ func byBroker(a, b *lease) int {
 
 // silence returns for how long we have listened to the broker and heard nothing.
 func (l *lease) silence(now time.Duration) time.Duration { return now - l.heard - l.excused }
+
+// successor returns the only other broker on the lease's connection, if that joined after this one's last word.
+// The process has then changed its name, and does not hang.
+func (l *lease) successor() event.Broker {
+	if l.conn == nil || len(l.conn.bound) != 2 {
+		return event.Broker{}
+	}
+	for _, other := range l.conn.bound {
+		if other.broker.Name != l.broker.Name && other.joined >= l.heard && other.heard > l.heard {
+			return other.broker
+		}
+	}
+	return event.Broker{}
+}
 
 // excuse takes a time in which we were not reading out of the broker's silence.
 func (l *lease) excuse(from, until time.Duration) {

@@ -33,7 +33,7 @@ func caseOf(code Code, name string) remedyCase {
 }
 
 // blankNames are the words of a command that a finding replaces.
-var blankNames = []string{"ADDRESS", "CLUSTER", "DIR", "KEY", "NAME", "TIME", "TOPIC", "VALUE"}
+var blankNames = []string{"ADDRESS", "CLUSTER", "DIR", "NAME", "TOPIC", "VALUE"}
 
 var catalogIndex = indexCatalog()
 
@@ -47,4 +47,6 @@ func indexCatalog() map[Code]int {
 
 // catalog lists every code, in the order in which findings of one severity are shown: causes come before
 // their effects.
-var catalog = slices.Concat(awayCodes, failoverCodes, setupCodes, topicCodes, clientCodes, fleetCodes, nodeCodes)
+var catalog = slices.Concat(
+	awayCodes, flappingCodes, refusedCodes, failoverCodes, setupCodes, topicCodes, clientCodes, fleetCodes, nodeCodes,
+)

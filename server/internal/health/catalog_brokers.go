@@ -18,7 +18,7 @@ var awayCodes = []description{
 			"election, or if it was too old to recover.",
 		Cost:     "Its messages cannot be read unless another broker of its group has them.",
 		Remedy:   "Start the broker again. If it is gone for good, say so with this command.",
-		Commands: []string{`mqadmin updateKvConfig -n "$NAMESRV_ADDR" -s ROUTELOG_RETIRED -k KEY -v TIME`},
+		Commands: []string{`routelog retire NAME --nodes "$NAMESRV_ADDR"`},
 	},
 	{
 		Code:       TopicUnrouted,
@@ -54,24 +54,6 @@ var awayCodes = []description{
 		Remedy: "Check the broker's process and its network. To keep producers away from its group meanwhile, " +
 			"drain it.",
 		Commands: []string{drainCommand},
-	},
-	{
-		Code:       Flapping,
-		Severities: []Severity{Warning},
-		Meaning:    "A broker has expired three times in 10 min, and has not been given a longer lease since.",
-		Cost:       "Each time, routes change twice and consumers rebalance.",
-		Remedy: "Look for pauses of the broker or its network. Make the lease (brokerNotActiveTimeoutMillis, or this " +
-			"node's --broker-timeout) several times as long as the time between heartbeats.",
-		Commands: []string{"routelog events --last 10 --broker NAME"},
-	},
-	{
-		Code:       Refused,
-		Severities: []Severity{Warning, Info},
-		Meaning:    "A broker's latest registration, in the last 75 s, was refused.",
-		Cost:       "The broker's topics are missing from this node's routes, or will be when its lease ends.",
-		Remedy: "Correct what the reason names. If it is an access list, add the broker to --allow-brokers. If it is " +
-			"stateVersion, this broker is a former master and must rejoin as a slave.",
-		Commands: []string{"routelog events --last 10 --kind request.refused"},
 	},
 	{
 		Code:       BrokerStopped,

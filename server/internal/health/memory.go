@@ -30,6 +30,8 @@ type Memory struct {
 	refusals map[refusalKey]refusal
 
 	publicCallers []publicCaller // the latest last
+	vanished      []*flapRun     // the last few whose group left with them, the latest last
+	started       time.Time      // of the node, the last time
 	gap           gap
 
 	// These spare a join from looking at every group or broker.
@@ -59,8 +61,8 @@ type groupMemory struct {
 	setting         setting // as the last registration that changed it left it
 	settingConflict settingConflict
 	wiped           time.Time
-	lifted          time.Time   // when a registration undid that wipe; zero once an operator has acted again
-	expiries        []departure // the last few
+	lifted          time.Time // when a registration undid that wipe; zero once an operator has acted again
+	flaps           groupFlaps
 	leftOut         map[leftOutKey]recentLeftOut
 }
 
@@ -68,6 +70,7 @@ type groupMemory struct {
 type arrival struct {
 	at       time.Time // zero if the join is not remembered
 	host     string    // empty for a borrowed broker
+	conn     string    // the host and port that it last registered from
 	borrowed time.Time // when its loan began; zero if it has none
 }
 
@@ -92,6 +95,7 @@ func NewMemory() *Memory {
 // Observe takes the next event. It reads no topic of the event, and needs no quiet event.
 func (m *Memory) Observe(e event.Event) {
 	departures := lifecycle.Departures(e)
+	m.noteFlaps(e, departures)
 	switch d := e.Data.(type) {
 	case *event.Registered:
 		m.registered(e, d, departures)
@@ -175,6 +179,7 @@ func (m *Memory) registered(e event.Event, d *event.Registered, departures []lif
 	b := d.Broker
 	came := m.arrivals[b]
 	came.host = hostOf(e.Caller.Addr)
+	came.conn = e.Caller.Addr
 	if d.Lease != nil && d.Lease.Lender == "" {
 		came.borrowed = time.Time{}
 	} else if d.Lease != nil {
@@ -230,6 +235,9 @@ func (m *Memory) joined(at time.Time, d *event.Registered, departures []lifecycl
 		// An election: the winner took the id of a member that may have died.
 		m.depart(departure{Departure: *displaced})
 	case displaced != nil:
+		if b.Addr != g.idConflict.loser.Addr && displaced.Silence() > firstRegistrations {
+			g.idConflict = idConflict{} // one broker has moved to a new address
+		}
 		g.idConflict.swap(b, displaced.Broker, at)
 		m.conflictGroups[b.Addr] = b.Name
 		m.conflictGroups[displaced.Broker.Addr] = b.Name

@@ -45,10 +45,6 @@ func (m *Memory) depart(gone departure) {
 	g := m.group(b.Name)
 	g.leave(b.Addr)
 	g.departures = append(g.departures, gone)
-	if gone.Expired() {
-		g.expiries = append(g.expiries, gone)
-		g.expiries = g.expiries[max(0, len(g.expiries)-4*flapCount):]
-	}
 	if gone.Last && gone.Topics > 0 && g.hasLost() {
 		g.absence = &groupAbsence{seq: gone.Seq}
 	}

@@ -3,9 +3,7 @@ package health
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
-	"time"
 
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/projections"
@@ -14,12 +12,6 @@ import (
 )
 
 // The rules in this file are about brokers that are silent, gone or turned away.
-
-const (
-	// A broker flaps if it has expired this many times within flapWindow.
-	flapCount  = 3
-	flapWindow = 10 * time.Minute
-)
 
 func (c *checker) checkSilence(g *projections.Group) {
 	heardUntil := c.Now
@@ -86,16 +78,6 @@ func (c *checker) stillAway() map[string][]departure {
 	return away
 }
 
-// retireTime returns a value that excuses the loss on every NameServer. Each of them lost the broker at a
-// slightly different time, and the present is after them all.
-func (c *checker) retireTime(gone departure) string {
-	latest := c.Now
-	if gone.At.After(latest) {
-		latest = gone.At // the clock has been set back
-	}
-	return latest.UTC().Add(time.Second).Format(time.RFC3339)
-}
-
 // awayMaster returns the latest departure of a group's master.
 func (c *checker) awayMaster(group string) (departure, bool) {
 	for _, gone := range slices.Backward(c.away[group]) {
@@ -127,7 +109,6 @@ func (c *checker) checkDepartures() {
 				continue
 			}
 			d := aboutBroker(BrokerLost, c.severityOf(gone), b).since(gone.At)
-			d = d.with("KEY", projections.RetiredKey(b)).with("TIME", c.retireTime(gone))
 			c.add(d, "%s is gone, and did not unregister: it %s.%s",
 				words.Broker(b), gone.Describe(), c.describeGroupLeft(gone))
 			if d.Severity != Info {
@@ -161,29 +142,6 @@ func (c *checker) listLost(gone departure) {
 	})
 }
 
-func (c *checker) checkFlapping() {
-	for _, name := range sortedKeys(c.Memory.groups) {
-		byBroker := map[event.Broker][]departure{}
-		for _, e := range c.Memory.groups[name].expiries {
-			if c.within(flapWindow, e.At) {
-				byBroker[e.Broker] = append(byBroker[e.Broker], e)
-			}
-		}
-		for _, b := range slices.SortedFunc(maps.Keys(byBroker), compareBrokers) {
-			expiries := byBroker[b]
-			last := expiries[len(expiries)-1]
-			live, routed := c.State.BrokerNamed(b.Cluster, b.Addr, b.Name)
-			lengthened := routed && projections.LeaseLength(live.Lease,
-				c.Node.Timeout) > last.Silence()+time.Millisecond
-			if len(expiries) >= flapCount && !lengthened {
-				c.add(aboutBroker(Flapping, Warning, b).since(expiries[0].At),
-					"%s keeps expiring and coming back: %d times in the last %s, the last time after %s of silence.",
-					words.Broker(b), len(expiries), words.Lasting(flapWindow), words.Lasting(last.Silence()))
-			}
-		}
-	}
-}
-
 // stillRefused returns the refusals of brokers that have not been accepted since.
 func (c *checker) stillRefused() []refusal {
 	var refused []refusal
@@ -205,20 +163,6 @@ func (r refusal) who() string {
 		return "a broker at " + r.host
 	}
 	return words.Broker(r.broker)
-}
-
-func (c *checker) checkRefusals() {
-	for _, r := range c.stillRefused() {
-		severity := Warning
-		if r.reason == projections.ReasonOneTopic && r.last.Sub(r.first) < RecentFor {
-			severity = Info // a healthy broker's whole table follows within 30 s
-		}
-		d := aboutBroker(Refused, severity, r.broker)
-		if r.broker.Name == "" {
-			d = about(Refused, severity, r.host)
-		}
-		c.add(d.since(r.first), "The registration of %s is refused: %s.", r.who(), r.reason)
-	}
 }
 
 func (c *checker) checkNoBrokers() {

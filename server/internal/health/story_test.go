@@ -91,6 +91,7 @@ func (s *story) step(input string) string {
 	}
 
 	report := health.Check(s.View)
+	s.checkRemedies(report)
 	var lines []string
 	for _, f := range report.Findings {
 		if !health.MayHave(f.Code, f.Severity) {
@@ -217,7 +218,11 @@ func (s *story) command(verb string) projections.Command {
 	case "close":
 		return projections.Close{Reason: event.ReasonClosed, Brokers: []event.Broker{b}}
 	case "expire":
-		return projections.Expire{Holder: projections.HolderOf(b), Name: b.Name, Silent: s.duration(s.args["silent"])}
+		c := projections.Expire{Holder: projections.HolderOf(b), Name: b.Name, Silent: s.duration(s.args["silent"])}
+		if name, addr, renamed := strings.Cut(s.args["successor"], "@"); renamed {
+			c.Successor = event.Broker{Cluster: b.Cluster, Name: name, Addr: addr}
+		}
+		return c
 	case "unregister":
 		return projections.Unregister{Broker: b}
 	case "refuse":

@@ -24,7 +24,8 @@ func (s *State) Drain(group string) (event.Drain, bool) { return s.drains.Get(gr
 func (s *State) Drains() iter.Seq[event.Drain] { return values(&s.drains) }
 
 // Drain keeps a group out of writes until Undrain. Without Force it is refused if the name is unknown, or if the group
-// is the last healthy one that takes a topic's writes. A repeat keeps the first time, and the reason if it gives none.
+// is the last healthy one that takes a topic's writes. A repeat keeps the reason if it gives none. It keeps the time
+// only if it changes nothing, so that nobody is shown with the time of another person's drain.
 type Drain struct {
 	Group, Reason, By string
 	Force             bool
@@ -42,6 +43,9 @@ func (c Drain) decide(s *State) []event.Payload {
 	before := drain
 	drain.By = c.By
 	drain.Reason = cmp.Or(c.Reason, drain.Reason)
+	if drain != before {
+		drain.Since = asRecorded(c.Now)
+	}
 	return one(&event.Drained{
 		Drain:     drain,
 		Topics:    int32(s.Group(c.Group).TopicCount()),

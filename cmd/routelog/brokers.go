@@ -20,9 +20,10 @@ func newBrokers() *cobra.Command {
 		Use:   "brokers",
 		Short: "List the brokers, now or at a past moment",
 		Long: `Brokers shows each broker's role, topics and silence, and whether it is suspect, drained, wiped,
-borrowed from a peer, or recovered but not yet heard. It also lists two more kinds of broker:
+borrowed from a peer, or recovered but not yet heard. It also lists three more kinds of broker:
 
   lost      it disconnected or expired without unregistering, and has not returned
+  stopped   it unregistered, and has not returned
   namesake  it is kept out, because another broker has its name`,
 		Example: `  routelog brokers
   routelog brokers --at 03:12`,
@@ -43,8 +44,11 @@ func printBrokers(out *output.Printer, found *history.Brokers) {
 	if len(found.Brokers) == 0 {
 		out.Linef("No broker is registered.")
 	}
-	if len(found.Brokers)+len(found.Lost)+len(found.Contests) > 0 {
+	if len(found.Brokers)+len(found.Lost)+len(found.Stopped)+len(found.Contests) > 0 {
 		printBrokerTable(out, found)
+	}
+	if found.MoreStopped > 0 {
+		out.Linef("Not listed: %s that unregistered.", plural(found.MoreStopped, "more broker"))
 	}
 	for _, drain := range found.Drains {
 		if !slices.ContainsFunc(found.Brokers, func(b history.Broker) bool { return b.Name == drain.Group }) {
@@ -69,6 +73,10 @@ func printBrokerTable(out *output.Printer, found *history.Brokers) {
 		notes := fmt.Sprintf("lost at %s: it %s", output.Time(b.LostAt), b.Cause)
 		table.Styled(output.Red, b.Cluster, b.Name, fmt.Sprint(b.ID), b.Addr, string(b.Role), fmt.Sprint(b.Topics),
 			wholeSeconds(b.SilentMillis), notes)
+	}
+	for _, b := range found.Stopped {
+		table.Row(b.Cluster, b.Name, fmt.Sprint(b.ID), b.Addr, "stopped", "-", "-",
+			"unregistered at "+output.Time(b.StoppedAt))
 	}
 	for _, c := range found.Contests {
 		b := c.Namesake

@@ -103,12 +103,16 @@ func (c *clientsCommand) printTable(out *output.Printer, found *history.Clients)
 		if !client.LastPoll.IsZero() {
 			lastPoll = secondsBefore(found.AsOf, client.LastPoll) + " ago"
 		}
+		var topics []string
+		for _, topic := range client.Topics {
+			topics = append(topics, askedName(topic))
+		}
 		cells := []string{
 			cmp.Or(client.Application, "-"),
 			client.Host,
 			describeRelease(client.Caller),
 			firstFew(client.ConsumerGroups, len(client.ConsumerGroups)),
-			firstFew(client.Topics, client.TopicCount),
+			firstFew(topics, client.TopicCount),
 			lastPoll,
 		}
 		if c.query.Stale {

@@ -82,13 +82,9 @@ func (c *missesCommand) print(out *output.Printer, found *history.Misses) {
 }
 
 func (c *missesCommand) printTopic(out *output.Printer, topic history.MissedTopic) {
-	name := topic.Topic
-	if name == "" || name != strings.TrimSpace(name) {
-		name = `"` + name + `"`
-	}
 	cause := strings.ReplaceAll(topic.Cause, "_", " ")
 	out.Styledf(output.Bold, "%s: %s from %s. Likely cause: %s.",
-		name, countLarge(topic.Count, "miss", "misses"), plural(topic.CallerCount, "host"), cause)
+		askedName(topic.Topic), countLarge(topic.Count, "miss", "misses"), plural(topic.CallerCount, "host"), cause)
 	if topic.Routed {
 		out.Linef("  %s It has a route now.", topic.Detail)
 	} else {
@@ -109,4 +105,12 @@ func (c *missesCommand) printTopic(out *output.Printer, topic history.MissedTopi
 	if more := topic.CallerCount - len(callers); more > 0 {
 		out.Linef("  and %s", plural(more, "more host"))
 	}
+}
+
+// askedName puts a name that a client asked for in quotes, if its spaces would otherwise not show.
+func askedName(name string) string {
+	if name == "" || name != strings.TrimSpace(name) {
+		return `"` + name + `"`
+	}
+	return name
 }

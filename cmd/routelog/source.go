@@ -222,15 +222,27 @@ func describeMoment(m history.Moment) string {
 	if m.Unrecorded {
 		text += " (the server is not recording: its routes may have changed since)"
 	}
+	if w := m.Within; w.Count > 0 {
+		text += fmt.Sprintf(" (the start of that %s; it then has %s%s: see 'routelog events --since %s --until %s')",
+			w.Unit, textIf(w.More, "over "), plural(w.Count, "change"), output.Time(w.First), output.Time(w.Last))
+	}
 	return text
 }
 
+// momentStyle lets a moment stand out if it may not be the one that was meant.
+func momentStyle(m history.Moment) output.Style {
+	if m.Within.Count > 0 {
+		return output.Yellow
+	}
+	return output.Dim
+}
+
 func printMoment(out *output.Printer, m history.Moment) {
-	out.Styledf(output.Dim, "At %s", describeMoment(m))
+	out.Styledf(momentStyle(m), "At %s", describeMoment(m))
 }
 
 func printMoments(out *output.Printer, moments []fleet.Moment) {
 	for _, m := range moments {
-		out.Styledf(output.Dim, "%s at %s", m.Node, describeMoment(m.Moment))
+		out.Styledf(momentStyle(m.Moment), "%s at %s", m.Node, describeMoment(m.Moment))
 	}
 }

@@ -114,6 +114,10 @@ func peerStanding(peer history.Peer) (output.Style, string) {
 		return output.Red, "is unreachable"
 	case differs:
 		return output.Red, "differs"
+	case len(peer.Lent) > 0:
+		return output.Yellow, "lends " + plural(len(peer.Lent), "broker") + " that this node does not hear"
+	case len(peer.Borrowed) > 0:
+		return output.Yellow, "borrows " + plural(len(peer.Borrowed), "broker") + " that it does not hear"
 	case peer.Checking || peer.Checked.IsZero():
 		return output.Plain, "checking"
 	case len(peer.Differences) > 0:

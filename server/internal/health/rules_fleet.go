@@ -22,6 +22,7 @@ type Peer struct {
 
 	NoLoans  string         `json:"noLoans,omitempty"`  // with --peers-heal, why it cannot lend
 	Borrowed []event.Broker `json:"borrowed,omitempty"` // the brokers that it does not hear, and borrows
+	Lent     []event.Broker `json:"lent,omitempty"`     // in a status: those that this node borrows from it
 }
 
 // PeerIsNotRoutelog is the NoLoans of a peer that does not know the exchange. That is normal during a migration.

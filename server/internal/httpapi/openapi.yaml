@@ -280,6 +280,16 @@ components:
         asOf: {type: string, format: date-time, description: The time asked about; silence is measured up to it.}
         unrecorded: {type: boolean, description: "The server is not recording, so its routes may have changed since."}
         timeUnsure: {type: boolean, description: "The node's clock was set back, and showed this time more than once or not at all. `seq` may be the wrong event."}
+        within:
+          type: object
+          description: A time such as `03:12` means the start of that minute. These are the changes in the rest of it, if there are any.
+          required: [unit, count, first, last]
+          properties:
+            unit: {type: string, enum: [second, minute, hour, day]}
+            count: {type: integer, description: At most 100.}
+            more: {type: boolean, description: Others follow `last`.}
+            first: {$ref: "#/components/schemas/Time"}
+            last: {$ref: "#/components/schemas/Time"}
     Uncovered:
       type: array
       description: The parts of a period about which the answer can say nothing, oldest first. In a paged answer, each is on one page.
@@ -382,6 +392,7 @@ components:
               error: {type: string}
               noLoans: {type: string, description: "With `--peers-heal`, why it cannot lend."}
               borrowed: {type: array, items: {$ref: "#/components/schemas/BrokerIdentity"}, description: The brokers that it borrows.}
+              lent: {type: array, items: {$ref: "#/components/schemas/BrokerIdentity"}, description: The brokers that this node borrows from it.}
               differences:
                 type: array
                 items:
@@ -470,8 +481,18 @@ components:
           properties:
             brokers: {type: array, items: {$ref: "#/components/schemas/Broker"}, description: Those in routes.}
             lost: {type: array, items: {$ref: "#/components/schemas/LostBroker"}}
+            stopped: {type: array, items: {$ref: "#/components/schemas/StoppedBroker"}, description: At most 50.}
+            moreStopped: {type: integer, description: How many `stopped` leaves out.}
             drains: {type: array, items: {$ref: "#/components/schemas/Drain"}, description: Also those of groups that are away.}
             contests: {type: array, items: {$ref: "#/components/schemas/Contest"}}
+    StoppedBroker:
+      allOf:
+        - $ref: "#/components/schemas/BrokerIdentity"
+        - type: object
+          description: A broker that unregistered, and has not returned.
+          required: [stoppedAt]
+          properties:
+            stoppedAt: {$ref: "#/components/schemas/Time"}
     LostBroker:
       allOf:
         - $ref: "#/components/schemas/BrokerIdentity"
@@ -713,6 +734,8 @@ components:
                     suspect: {type: boolean, description: It is a master that has stopped answering probes.}
                     restraint: {type: string, enum: [observe, majority], description: Why that suspicion changes no route.}
                     drained: {type: boolean, description: It is the master of a drained group.}
+                    drain: {$ref: "#/components/schemas/Drain"}
+                    was: {type: string, enum: [master, slave, wiped], description: The role that a broker which is gone had.}
                     lender: {type: string, description: The peer that it is borrowed from.}
                     began: {$ref: "#/components/schemas/Time", description: "Before `from`, if the role began before the timeline."}
                     orEarlier: {type: boolean, description: "The beginning is too far back to read. The role was already held at `began`."}

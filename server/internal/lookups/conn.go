@@ -3,6 +3,7 @@ package lookups
 import (
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/server/internal/routes"
@@ -33,12 +34,18 @@ func (r *Recorder) Open(caller Caller, options routes.Options) *Conn {
 	return &Conn{recorder: r, key: clientKey{Caller: caller, options: options}}
 }
 
+// cutMark ends a text that was too long to keep.
+const cutMark = "…"
+
 func clip(text string) string {
 	if len(text) <= maxText {
 		return text
 	}
-	return strings.ToValidUTF8(text[:maxText], "")
+	return strings.ToValidUTF8(text[:maxText-len(cutMark)], "") + cutMark
 }
+
+// MayBeCut reports whether a recorded name may be only the start of the real one. Older records have no mark.
+func MayBeCut(name string) bool { return len(name) > maxText-utf8.UTFMax }
 
 // Answer is a reply to a lookup.
 type Answer struct {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/server/internal/health"
 	"github.com/routelog/routelog/server/internal/query"
 )
 
@@ -15,11 +16,13 @@ func (h *Doctor) Brokers(ctx context.Context, at query.Position) (*Brokers, erro
 		return nil, err
 	}
 	return &Brokers{
-		Moment:   j.moment,
-		Brokers:  j.Routed(),
-		Lost:     j.lost(),
-		Drains:   query.DrainsOf(j.State),
-		Contests: slices.Collect(j.State.Contests()),
+		Moment:      j.moment,
+		Brokers:     j.Routed(),
+		Lost:        j.lost(),
+		Stopped:     j.stopped(),
+		MoreStopped: max(0, j.Count(health.BrokerStopped)-health.MaxPerCode),
+		Drains:      query.DrainsOf(j.State),
+		Contests:    slices.Collect(j.State.Contests()),
 	}, nil
 }
 
@@ -79,11 +82,30 @@ func (j *Judgement) lost() []LostBroker {
 	return lost
 }
 
+func (j *Judgement) stopped() []StoppedBroker {
+	var stopped []StoppedBroker
+	for _, f := range j.Findings {
+		if f.Code == health.BrokerStopped {
+			stopped = append(stopped, StoppedBroker{Broker: f.Broker, StoppedAt: f.Since.UTC()})
+		}
+	}
+	return stopped
+}
+
+// StoppedBroker is a broker that unregistered, and has not returned.
+type StoppedBroker struct {
+	event.Broker
+	StoppedAt time.Time `json:"stoppedAt"`
+}
+
 // Brokers lists the brokers at a moment, by name and id.
 type Brokers struct {
 	query.Moment
 	Brokers []Broker     `json:"brokers"` // those in routes
 	Lost    []LostBroker `json:"lost"`
+	// Stopped holds at most 50 brokers, and MoreStopped counts the others.
+	Stopped     []StoppedBroker `json:"stopped,omitempty"`
+	MoreStopped int             `json:"moreStopped,omitempty"`
 	// Drains holds every drain, also those of groups that are away.
 	Drains []event.Drain `json:"drains,omitempty"`
 	// Contests holds the brokers that are kept out, because another has their name.

@@ -99,6 +99,9 @@ func (h *Doctor) Status(ctx context.Context) (*Status, error) {
 		s.Groups++
 	}
 	for _, b := range j.Routed() {
+		if b.Lender != "" && s.Live != nil {
+			noteLoan(s.Live.Peers, b)
+		}
 		if b.Wiped {
 			s.Wiped = append(s.Wiped, b)
 		}
@@ -110,6 +113,13 @@ func (h *Doctor) Status(ctx context.Context) (*Status, error) {
 		}
 	}
 	return s, nil
+}
+
+// noteLoan lists a borrowed broker under the peer that lends it.
+func noteLoan(peers []health.Peer, b Broker) {
+	if i := slices.IndexFunc(peers, func(p health.Peer) bool { return p.Addr == b.Lender }); i >= 0 {
+		peers[i].Lent = append(peers[i].Lent, b.Broker)
+	}
 }
 
 func (j *Judgement) Omitted() []Omission {

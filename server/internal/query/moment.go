@@ -88,6 +88,7 @@ func (c *Reader) Resolve(at Position) (Moment, error) {
 		live := c.Live()
 		m.Unrecorded = !live.Recording && !m.AsOf.Before(live.Since)
 	}
+	m.Within = c.changesWithin(p, m.Seq)
 	return m, nil
 }
 
@@ -171,6 +172,8 @@ type Moment struct {
 	// TimeUnsure says that the node's clock was set back near the time asked about, and showed that time
 	// more than once or not at all. Seq may then be the wrong event.
 	TimeUnsure bool `json:"timeUnsure,omitempty"`
+	// Within is set if a time such as 03:12 was asked about, and something changed later in that minute.
+	Within LaterChanges `json:"within,omitzero"`
 }
 
 func (c *Reader) IsNow(at Position) bool {

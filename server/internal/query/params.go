@@ -37,7 +37,7 @@ func (p Params) Encode(now time.Time) (string, error) {
 		if _, err := at.Read(now); errors.As(err, new(ZoneError)) {
 			return "", Invalid("position %q %v", words.Clip(string(*at)), err)
 		}
-		*at = Position(at.Portable(now))
+		*at = at.portableWithUnit(now)
 	}
 	values := url.Values{}
 	err := paramsEncoder.Encode(p, values)

@@ -15,7 +15,7 @@ func TestParamsCrossAQueryString(t *testing.T) {
 		At:     "15m",
 	}
 	text, err := sent.Encode(shanghai)
-	const want = "all=true&at=15m&kind=perm&kind=kv.put&limit=3&since=2026-12-25T02%3A00%3A00Z&topic=+a%2Cb%26c"
+	const want = "all=true&at=15m&kind=perm&kind=kv.put&limit=3&since=2026-12-25T10%3A00%2B08%3A00&topic=+a%2Cb%26c"
 	if err != nil || text != want {
 		t.Fatalf("got %s, %v", text, err)
 	}
@@ -26,7 +26,7 @@ func TestParamsCrossAQueryString(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	sent.Since = "2026-12-25T02:00:00Z"
+	sent.Since = "2026-12-25T10:00+08:00"
 	if !reflect.DeepEqual(got, sent) {
 		t.Errorf("got %+v, want %+v", got, sent)
 	}

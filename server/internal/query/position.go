@@ -53,6 +53,8 @@ type ParsedPosition struct {
 	seq  uint64
 	id   ulid.ULID
 	Time time.Time // also set for an age and a ULID
+	// unit is the second, minute, hour or day that begins at Time, if the text names no more than that.
+	unit time.Duration
 }
 
 // IsNow reports whether the position is the present.
@@ -108,7 +110,7 @@ func (p Position) Read(now time.Time) (ParsedPosition, error) {
 	}
 	t, err := parseTime(text, now)
 	if !errors.Is(err, errUnreadable) {
-		return ParsedPosition{Form: ByTime, Time: t}, err
+		return ParsedPosition{Form: ByTime, Time: t, unit: unitOf(text)}, err
 	}
 	seq, err := strconv.ParseUint(text, 10, 64)
 	if err != nil {

@@ -137,8 +137,8 @@ func FuzzPosition(f *testing.F) {
 			return // CheckZone keeps it from being sent
 		}
 		ok := err == nil
-		sent := Position(text).Portable(shanghai)
-		there, err := Position(sent).Read(shanghai.In(time.FixedZone("", -5*3600)))
+		sent := Position(text).portableWithUnit(shanghai)
+		there, err := sent.Read(shanghai.In(time.FixedZone("", -5*3600)))
 		okThere := err == nil
 		if ok != okThere || ok && (here.Form != there.Form || here.seq != there.seq || here.id != there.id || !here.Time.Equal(there.Time)) {
 			t.Errorf("%q is %+v, %v; sent as %q it is %+v, %v", text, here, ok, sent, there, okThere)

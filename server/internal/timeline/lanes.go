@@ -98,12 +98,12 @@ type standing struct {
 	role      query.Role
 	suspect   bool
 	restraint event.Restraint
-	drained   bool
+	drain     event.Drain
 	lender    string
 }
 
 func (s Span) standing() standing {
-	return standing{role: s.Role, suspect: s.Suspect, restraint: s.Restraint, drained: s.Drained, lender: s.Lender}
+	return standing{role: s.Role, suspect: s.Suspect, restraint: s.Restraint, drain: s.Drain, lender: s.Lender}
 }
 
 // update begins a span in each of the group's lanes whose standing has changed. Its beginning is that of start.
@@ -119,6 +119,7 @@ func (r *laneReplay) update(group string, start Span) {
 		if !routed {
 			next = start
 			next.Role = query.RoleGone
+			next.Was = lane.Spans[len(lane.Spans)-1].Role
 		}
 		if len(lane.Spans) == 0 || lane.Spans[len(lane.Spans)-1].standing() != next.standing() {
 			lane.Spans = append(lane.Spans, next)
@@ -141,7 +142,8 @@ func (r *laneReplay) spanOf(g *projections.Group, b event.Broker, span Span) Spa
 	suspicion, suspect := r.state.Suspicion(g.Name)
 	span.Suspect = suspect
 	span.Restraint = suspicion.Restraint
-	_, span.Drained = r.state.Drain(g.Name)
+	span.Drain, span.Drained = r.state.Drain(g.Name)
+	span.Drain.Since = span.Drain.Since.UTC()
 	return span
 }
 

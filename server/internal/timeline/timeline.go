@@ -61,6 +61,9 @@ type Span struct {
 	Restraint event.Restraint `json:"restraint,omitempty"` // why that suspicion changes no route
 	Drained   bool            `json:"drained,omitempty"`   // it is the master of a drained group, so its Role is RoleWiped
 	Lender    string          `json:"lender,omitempty"`    // the peer that it is borrowed from
+
+	Drain event.Drain `json:"drain,omitzero"` // who drained it, when and why
+	Was   query.Role  `json:"was,omitempty"`  // for RoleGone: the role that it had
 }
 
 // Drawer draws timelines. It keeps what the last one read.

@@ -19,9 +19,16 @@ export function el(selector, attributes, ...children) {
   for (const [name, value] of Object.entries(attributes ?? {})) {
     if (present(value)) setAttribute(element, name, value);
   }
-  for (const child of nodes(children)) element.append(child);
+  for (const child of nodes(children)) {
+    if (needsSpace(element, child)) element.append(' ');
+    element.append(child);
+  }
   return element;
 }
+
+/** Reports whether a child would run into the one before it when they are copied. A margin is not copied. */
+const needsSpace = (parent, child) =>
+  child instanceof Element && parent.lastChild instanceof Element && (parent.matches('.names') || child.matches('.chip'));
 
 function setAttribute(element, name, value) {
   if (name === 'style') element.style.cssText = value; // the content policy refuses the attribute
@@ -94,6 +101,9 @@ function cellOf(content) {
 }
 
 export const row = (key, ...cells) => el('tr', {'data-key': key}, cells.map(cellOf));
+
+/** Draws a name that a caller chose. One whose spaces a page would swallow is in quotes. */
+export const exact = name => /^$|^\s|\s$|\s\s/.test(name) ? el('span.exact', {}, `"${name}"`) : name;
 
 export const chip = (tone, text) => el(`span.chip.${tone}`, {}, text);
 

@@ -51,6 +51,9 @@ export const sentence = text => text.replace(/^./, first => first.toUpperCase())
 
 export const byName = new Intl.Collator('en', {numeric: true}).compare;
 
+export const drained = ({since, by, reason}) =>
+  `drained${by ? ` by ${by}` : ''} since ${dayAndClock(since)}${reason ? `: ${reason}` : ''}`;
+
 /** Names who sent the request behind an event, and says if their identity is only claimed. */
 export function sender({caller}) {
   if (!caller?.addr) return caller?.identity ?? 'this node';

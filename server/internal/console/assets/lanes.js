@@ -101,8 +101,17 @@ function standing({role, suspect, restraint, drained, lender}) {
   return [drained ? 'drained' : role, suspect && suspicion, lender && `borrowed from ${lender}`].filter(Boolean).join(', ');
 }
 
-/** Returns the attribute by which a click on a red stretch finds its incident. */
-const trouble = (lane, {from, to}) => JSON.stringify({group: lane.name, from, to});
+/** Returns the attribute by which a click on a red stretch finds its incident. The span is the one that it begins in. */
+function trouble(lane, {began, to}, {role, was, seq}) {
+  const gone = role === 'gone';
+  return JSON.stringify({group: lane.name, slave: (was ?? role) === 'slave', from: began, to: gone ? began : to, seq: gone && seq});
+}
+
+/** Says why a span began. A drain outlasts restarts, so it is not always the cause. */
+function reasons({cause, drain}) {
+  const order = drain && !cause?.startsWith('drained ') && format.drained(drain);
+  return [cause && `: ${cause}`, order && `; ${order}`].filter(Boolean).join('');
+}
 
 function drawSpan(scale, lane, span) {
   const {role, suspect, restraint, drained, lender} = span;
@@ -110,14 +119,14 @@ function drawSpan(scale, lane, span) {
   return el('i', {
     class: looks.filter(Boolean).join(' '),
     style: extent(scale, span.from, span.to),
-    'data-trouble': (suspect || role === 'gone') && trouble(lane, span),
-    'data-says': `${lane.name} ${standing(span)} from ${during(span)}${span.cause ? `: ${span.cause}` : ''}`,
+    'data-trouble': (suspect || role === 'gone') && trouble(lane, span, span),
+    'data-says': `${lane.name} ${standing(span)} from ${during(span)}${reasons(span)}`,
   });
 }
 
 const drawSilence = (scale, lane, silence) => el('i.silent', {
   style: extent(scale, silence.from, silence.to),
-  'data-trouble': trouble(lane, silence),
+  'data-trouble': trouble(lane, silence, lane.spans.find(span => span.to > silence.from) ?? {}),
   'data-says': `${lane.name} silent from ${during(silence)}: it was still in the routes, and this node did not hear it`,
 });
 

@@ -6,12 +6,13 @@
 
 import {Failure, hasToken, needsToken, setToken} from './api.js';
 import {byId, chip, el, render} from './dom.js';
-import {lasting, sentence, stamp} from './format.js';
+import {clock, lasting, sentence, stamp} from './format.js';
 import {listenForKeys} from './keys.js';
 import {brokersAt, pinned, positionText, serverIsBack, showMoment} from './moment.js';
 import {instant, node, now, readNode, showHealth} from './node.js';
 import {go, href, place} from './place.js';
 import {reveal} from './range.js';
+import {bringIntoSight} from './sight.js';
 import {showCursor, showTimeline} from './timeline.js';
 import brokers from './views/brokers.js';
 import clients from './views/clients.js';
@@ -87,6 +88,7 @@ async function show({quietly = false} = {}) {
   byId('view').classList.toggle('failed', Boolean(failure)); // what it holds is of another moment
   const alreadySaid = offline && failure?.status === 0;
   notify('failure', failure && !alreadySaid && sentence(failure.message));
+  bringIntoSight(here);
   if (failure && !(failure instanceof Failure)) reportError(failure);
 }
 
@@ -101,6 +103,7 @@ function askForToken(asking) {
 function showReach(error) {
   offline = error !== undefined;
   document.body.classList.toggle('offline', offline);
+  notify('outdated', offline && node.status && `The node does not answer, so its state is not known. This is from ${clock(now())}.`);
   if (!offline) {
     notify('offline');
     serverIsBack();
@@ -154,9 +157,6 @@ byId('login').addEventListener('submit', event => {
   }
   byId('login').hidden = true; // so that there is one watch at a time
   watch();
-});
-byId('view').addEventListener('click', event => {
-  if (event.target.matches('.pager a')) byId('tabs').scrollIntoView({block: 'nearest'});
 });
 addEventListener('hashchange', () => show());
 listenForKeys([...views.keys()]);

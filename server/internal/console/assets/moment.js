@@ -2,9 +2,9 @@
 
 import {firstEvent, get, remembering} from './api.js';
 import {byId, render} from './dom.js';
-import {iso, lasting, number, sentence, stamp} from './format.js';
+import {clock, count, iso, lasting, number, sentence, stamp} from './format.js';
 import {instant, node, now, versionOf} from './node.js';
-import {go, place} from './place.js';
+import {go, link, place} from './place.js';
 import {range} from './range.js';
 
 const brokers = remembering('brokers');
@@ -32,9 +32,13 @@ export function sayFailure(error) {
 
 const meansNow = text => /^(now|现在)?$/i.test(text);
 
+// What changed in the rest of each minute, or other unit, that was typed. The key is its start, as the place has it.
+const laterChanges = new Map();
+
 /** Returns a position that means the same later and in another zone, given what a text resolved to. */
 export function pinned(text, moment) {
   if (meansNow(text)) return '';
+  if (moment.within) laterChanges.set(iso(moment.asOf), moment.within);
   const plain = text.normalize('NFKC').replaceAll(',', '').toUpperCase();
   const namesEvent = plain === moment.id || (isEventNumber(plain) && Number(plain) === moment.seq);
   return namesEvent || !moment.asOf ? String(moment.seq) : iso(moment.asOf);
@@ -101,12 +105,23 @@ export async function positionText(at, moment, signal) {
   return stamp(moment.asOf);
 }
 
+function pointTo({unit, count: changes, more, first, last}) {
+  const at = time => link({at: iso(time)}, clock(time));
+  return [
+    `This is the start of that ${unit}. It then has ${more ? 'over ' : ''}${count(changes, 'change')}, `,
+    changes === 1 ? ['at ', at(first)] : ['from ', at(first), more ? ' on' : [' to ', at(last)]],
+    '. ',
+    link({view: 'events', at: iso(last), about: '', broker: '', kind: ''}, 'See the events'),
+  ];
+}
+
 /** Shows which moment this is. It is undefined if the place names one that the server refuses. */
 export function showMoment(at, moment, text) {
   document.body.classList.toggle('past', Boolean(at));
   byId('live').setAttribute('aria-pressed', following());
   byId('next').setAttribute('aria-disabled', !at);
   showAt(text);
+  render(byId('within'), laterChanges.has(at) && pointTo(laterChanges.get(at)));
   const past = at && moment?.asOf;
   render(byId('when'), moment && [
     past && isEventNumber(text) && `${stamp(moment.asOf)}, `,
@@ -138,17 +153,32 @@ export function step(forward) {
 
 export const goLive = () => go({at: ''});
 
+/** Stops the views and the timeline at this instant. */
+function pause() {
+  const at = iso(instant());
+  const {end = at, page} = place();
+  go({at, end, page});
+}
+
+// What a link to a moment cannot bring back, by view.
+const notRecorded = {
+  findings: ' Findings about misses, disks, probes, peers and the feed are not recorded: it shows those only while they last.',
+  peers: ' Comparisons are not recorded: it shows the peers as they are when it is opened.',
+};
+
 async function copyLink() {
-  if (!place().at) go({at: iso(instant())}); // a link to "live" would show its reader something else
+  if (!place().at) pause(); // a link to "live" would show its reader something else
+  const {view} = place();
+  const limit = Object.hasOwn(notRecorded, view) ? notRecorded[view] : '';
   try {
     await navigator.clipboard.writeText(location.href);
-    say('Copied a link to this view at this moment.');
+    say(`Copied a link to this view at this moment.${limit}`);
   } catch { // browsers keep the clipboard from plain HTTP
-    say('The address bar now holds a link to this view at this moment. Copy it from there.');
+    say(`The address bar now holds a link to this view at this moment. Copy it from there.${limit}`);
   }
 }
 
-byId('live').addEventListener('click', () => following() ? go({at: iso(instant())}) : goLive());
+byId('live').addEventListener('click', () => following() ? pause() : goLive());
 byId('previous').addEventListener('click', () => step(false));
 byId('next').addEventListener('click', () => step(true));
 byId('copy').addEventListener('click', copyLink);

@@ -2,9 +2,12 @@
 
 import {el} from './dom.js';
 
-const shortName = 12; // characters that fit even on a phone
-const context = 2; // characters that are kept before one that tells two names apart
-const ellipsis = 2; // characters that an ellipsis may cover
+const shortName = 12; // columns that fit even on a phone
+const context = 2; // columns that are kept before a character that tells two names apart
+const ellipsis = 2; // columns that an ellipsis may cover
+
+/** Counts the columns of some characters. Chinese ones, like most others from U+1100 on, take two. */
+const columns = characters => characters.reduce((sum, c) => sum + (c.codePointAt(0) < 0x1100 ? 1 : 2), 0);
 
 function sharedLength(a, b) {
   let length = 0;
@@ -27,27 +30,29 @@ function forksOf(sorted) {
   return forks.map(positions => [...positions].sort((a, b) => a - b));
 }
 
-/** Cuts a name into pieces that each begin with what must stay in sight. The rest of a piece may be hidden. */
+/** Cuts a name's characters into pieces that each begin with what must stay in sight. The rest of a piece may be hidden. */
 function piecesOf(name, forks) {
   const pieces = [{start: 0, keptUntil: 1}];
   for (const fork of forks) {
     const last = pieces.at(-1);
-    if (fork - context <= last.keptUntil + ellipsis) last.keptUntil = fork + 1;
-    else pieces.push({start: fork - context, keptUntil: fork + 1});
+    let start = fork;
+    while (start > 0 && columns(name.slice(start - 1, fork)) <= context) start--;
+    if (columns(name.slice(last.keptUntil, start)) <= ellipsis) last.keptUntil = fork + 1;
+    else pieces.push({start, keptUntil: fork + 1});
   }
   return pieces.map(({start, keptUntil}, i) => {
     const text = name.slice(start, pieces[i + 1]?.start);
-    const least = keptUntil - start + ellipsis;
-    return el('b', {style: text.length <= least ? 'flex: none;' : `min-width: ${least}ch;`}, text);
+    const least = columns(name.slice(start, keptUntil)) + ellipsis;
+    return el('b', {style: columns(text) <= least ? 'flex: none;' : `min-width: ${least}ch;`}, text.join(''));
   });
 }
 
 /** Returns a function that draws one of the names in an element with a given tag. */
 export function distinguishing(names) {
   const sorted = [...new Set(names)].sort();
-  const forks = new Map(forksOf(sorted).map((positions, i) => [sorted[i], positions]));
+  const forks = new Map(forksOf(sorted.map(name => [...name])).map((positions, i) => [sorted[i], positions]));
   return (tag, name) => {
-    const pieces = name.length > shortName ? piecesOf(name, forks.get(name)) : [];
+    const pieces = columns([...name]) > shortName ? piecesOf([...name], forks.get(name)) : [];
     return pieces.length > 1 ? el(`${tag}.parted`, {}, pieces) : el(tag, {}, name);
   };
 }

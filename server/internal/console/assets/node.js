@@ -27,13 +27,13 @@ export const findingsVersion = () => JSON.stringify(node.status.findings.map(f =
 
 /**
  * Returns a version for an explanation of a moment. That of a past moment tells what came later, so it changes
- * with the event log. That of the present also changes with the findings, and while a silence grows.
+ * with the event log. That of the present also changes with the findings and the clients, and while a silence grows.
  */
 export function explanationVersion(at) {
-  const {findings, silent, recovered, asOf} = node.status;
+  const {silent, recovered, asOf} = node.status;
   if (at) return node.version;
   if (silent.length + recovered.length > 0) return asOf;
-  return JSON.stringify([node.version, findings.map(f => [f.code, f.severity, f.subject])]);
+  return `${clientsVersion('')} ${findingsVersion()}`;
 }
 
 const clientsEvery = 10_000; // ms
@@ -68,7 +68,7 @@ async function changed(before, after, signal) {
 export function showHealth() {
   const {node: name, brokers, topics, findings, omitted, live, headline, unchecked} = node.status;
   render(byId('version'), live?.version);
-  render(byId('node'), el('strong', {}, name), el('span.muted', {}, `now ${count(brokers, 'broker')}, ${count(topics, 'topic')}`));
+  render(byId('node'), el('strong', {}, name), el('span.muted.current', {}, `now ${count(brokers, 'broker')}, ${count(topics, 'topic')}`));
 
   const isProblem = ({severity}) => severity !== 'info';
   const problems = omitted.filter(isProblem).reduce((sum, o) => sum + o.count, findings.filter(isProblem).length);
@@ -81,5 +81,5 @@ export function showHealth() {
   const detail = problems === 0 && unchecked ? headline.replace(/^.*?\. /, '') : worst?.text;
   render(health,
     el('strong', {}, problems > 0 ? `${count(problems, 'problem')} now` : calm),
-    detail && el('span', {}, localTimes(detail)));
+    detail && [' ', el('span', {}, localTimes(detail))]);
 }

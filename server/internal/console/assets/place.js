@@ -23,6 +23,9 @@ export function href(changes) {
 
 export const link = (changes, ...children) => el('a', {href: href(changes)}, children);
 
+/** Returns a topic from the place for a question, or nothing if it is blank. Only the server knows whether its spaces belong to it. */
+export const typedTopic = text => text?.trim() && text;
+
 /** Moves to another place. With replace, Back skips the one that is left. */
 export function go(changes, {replace = false} = {}) {
   const fragment = href(changes);

@@ -55,9 +55,9 @@ let last = {}; // what reveal saw
  * not if the reader has looked elsewhere. Reports whether it moved.
  */
 export function reveal(time) {
-  const {span, from, to} = range();
+  const {span, from, to, live} = range();
   const before = last;
-  last = {time, outside: time < from || time > to, hash: location.hash};
+  last = {time, outside: time < from || (time > to && !live), hash: location.hash};
   const due = time !== before.time || (!before.outside && before.hash === last.hash);
   if (!last.outside || !due) return false;
   const end = ending(time + span.length / 2, span.length);

@@ -1,11 +1,10 @@
 // The brokers at the moment, with those that were lost or had stopped by then. Trouble comes first.
 
 import {chip, el, empty, render, row, table} from '../dom.js';
-import {byName, count, dayAndClock, iso, lasting, number} from '../format.js';
+import {byName, count, dayAndClock, drained, iso, lasting, number} from '../format.js';
 import {matches, restrained} from '../lanes.js';
 import {brokersAt} from '../moment.js';
 import {link} from '../place.js';
-import {diagnosisAt} from './findings.js';
 
 const root = el('div.result');
 
@@ -16,8 +15,7 @@ function suspicionNote({suspicion, withheldTopics = 0, topics}) {
   return chip('bad', `suspect (${suspicion.cause}); ${effect}`);
 }
 
-const drainNote = ({since, by, reason}) =>
-  chip('warn', `drained${by ? ` by ${by}` : ''} since ${dayAndClock(since)}${reason ? `: ${reason}` : ''}`);
+const drainNote = drain => chip('warn', drained(drain));
 
 const notes = b => [
   b.suspicion && suspicionNote(b),
@@ -56,24 +54,16 @@ function lostRow(b, ago, asOf) {
     el('td.wide', {}, `It ${b.cause} at `, when, `, ${ago(asOf - Date.parse(b.lostAt))}.`));
 }
 
-/** Returns the brokers that have unregistered. The tables forget those, and a finding names each as name/id. */
-function stoppedBrokers({findings}) {
-  return findings.filter(finding => finding.code === 'broker_stopped').map(({subject, since, text}) => {
-    const [, name = subject, id] = /^(.*)\/(\d+)$/.exec(subject) ?? [];
-    return {cluster: '', name, id: Number(id), addr: text.match(/\((\S+:\d+)\)/)?.[1] ?? '', since};
-  });
-}
-
 function stoppedRow(b, ago, asOf) {
-  const when = link({at: iso(b.since)}, dayAndClock(b.since));
+  const when = link({at: iso(b.stoppedAt)}, dayAndClock(b.stoppedAt));
   return row(`stopped ${b.id} ${keyOf(b)}`,
-    link({view: 'events', broker: b.name, about: '', kind: ''}, b.name),
+    named(b),
     el('code', {}, b.addr),
-    '',
+    b.cluster,
     chip('plain', 'stopped'),
     '',
     '',
-    el('td.wide', {}, 'It unregistered at ', when, `, ${ago(asOf - Date.parse(b.since))}.`));
+    el('td.wide', {}, 'It unregistered at ', when, `, ${ago(asOf - Date.parse(b.stoppedAt))}.`));
 }
 
 /** A drain holds by name, so it may be all that is known of a group. */
@@ -96,7 +86,7 @@ const namesakeRow = b => row(`namesake ${keyOf(b)}`,
   el('td.wide', {}, `Kept out since ${dayAndClock(b.since)}: the name belongs to ${b.master.addr}.`));
 
 async function show({here, signal}) {
-  const [moment, diagnosis] = await Promise.all([brokersAt(here.at, signal), diagnosisAt(here.at, signal)]);
+  const moment = await brokersAt(here.at, signal);
   signal.throwIfAborted();
   const asOf = Date.parse(moment.asOf);
   const ago = millis => `${lasting(millis)} ${here.at ? 'before' : 'ago'}`;
@@ -104,9 +94,11 @@ async function show({here, signal}) {
   const calm = b => notes(b).length === 0;
   const shown = brokers => brokers.filter(b => matches(b, here.lanes)).sort(inOrder);
 
-  const stopped = stoppedBrokers(diagnosis);
+  const {stopped = [], moreStopped} = moment;
+  const clusterOf = name => [...moment.lost, ...stopped].find(b => b.name === name)?.cluster ?? '';
   const routed = new Set(moment.brokers.map(b => b.name));
-  const away = (moment.drains ?? []).filter(drain => !routed.has(drain.group)).map(drain => ({cluster: '', name: drain.group, addr: '', drain}));
+  const away = (moment.drains ?? []).filter(drain => !routed.has(drain.group))
+    .map(drain => ({cluster: clusterOf(drain.group), name: drain.group, addr: '', drain}));
   const namesakes = (moment.contests ?? []).map(({namesake, master, since}) => ({...namesake, master, since}));
   const rows = [
     ...shown(namesakes).map(namesakeRow),
@@ -116,12 +108,11 @@ async function show({here, signal}) {
     ...shown(moment.brokers).sort((a, b) => calm(a) - calm(b)).map(b => liveRow(b, ago)),
   ];
   const total = namesakes.length + moment.lost.length + stopped.length + away.length + moment.brokers.length;
-  const unlisted = diagnosis.omitted.find(omission => omission.code === 'broker_stopped');
   const filtered = Boolean(here.lanes?.trim());
   render(root,
     filtered && el('p.notice', {}, `The filter matches ${number(rows.length)} of ${count(total, 'broker')}. `, link({lanes: ''}, 'Show all')),
     rows.length > 0 && table(['Broker', 'Address', 'Cluster', 'Role', '#Topics', '#Last heard', 'Notes'], rows),
-    unlisted && el('p.notice', {}, `Not listed: ${count(unlisted.count, 'more broker')} that unregistered.`),
+    moreStopped && el('p.notice', {}, `Not listed: ${count(moreStopped, 'more broker')} that unregistered.`),
     total === 0 && empty('No broker is registered at this moment.'));
 }
 

@@ -1,6 +1,6 @@
 // Draws those who look routes up. All that a caller says of itself is its own choice, and stays text.
 
-import {el} from '../dom.js';
+import {el, exact} from '../dom.js';
 import {count, dayAndClock, iso, lasting} from '../format.js';
 import {link} from '../place.js';
 
@@ -26,7 +26,12 @@ export function some(names, total, most, draw = name => el('span', {}, name)) {
   return [names.slice(0, most).map(draw), others > 0 && el('span.muted', {}, `and ${count(others, 'other')}`)];
 }
 
-export const topicLink = topic => link({view: 'topics', topic}, topic);
+// The server would read a name with blanks round it as the name without them. One that was cut ends in "…".
+const meansAnother = /^$|^[\s\p{Cc}\p{Cf}]|[\s\p{Cc}\p{Cf}…]$/u;
+
+/** Draws a name that was asked for, with a link to its topic unless that would lead to another topic. */
+export const topicLink = topic =>
+  meansAnother.test(topic) ? el('span', {}, exact(topic)) : link({view: 'topics', topic}, exact(topic));
 
 export const momentLink = time => link({at: iso(time)}, dayAndClock(time));
 

@@ -5,15 +5,13 @@ import {leftOut, uncovered} from '../coverage.js';
 import {chip, el, empty, field, render, row, table} from '../dom.js';
 import {count, lasting, number} from '../format.js';
 import {clientsVersion} from '../node.js';
-import {bind, href, link} from '../place.js';
+import {bind, href, link, typedTopic} from '../place.js';
 import {callerCells, callerHeadings, callerKey, callerName, lastPoll, some, topicLink} from './callers.js';
 import {misses} from './misses.js';
 
 const mostClients = 200;
-const mostOnTopicPage = 10;
 const namesInRow = 4;
 const getClients = remembering('clients');
-const getUsers = remembering('clients');
 
 const lists = {'': 'All clients', stale: 'Stale', misses: 'Misses'};
 
@@ -51,7 +49,7 @@ async function clients(here, signal) {
   const question = {
     at: here.at,
     search: here.who?.trim(),
-    topic: here.uses?.trim(),
+    topic: typedTopic(here.uses),
     broker: here.on?.trim(),
     stale: stale || undefined,
     limit: mostClients,
@@ -69,22 +67,12 @@ async function clients(here, signal) {
   ];
 }
 
-/** Draws the part of a topic's page that says who uses it. The route is worth showing even if this fails. */
-export async function users({topic: typed, at}, signal) {
-  const topic = typed.trim();
-  const section = (...content) => el('section', {'data-key': 'clients'},
-    el('h3', {}, 'Who asks for it ', link({view: 'clients', list: '', uses: topic, who: '', on: ''}, 'See all')),
-    content);
-  let answer;
-  try {
-    answer = await getUsers({at, topic, limit: mostOnTopicPage}, clientsVersion(at), signal);
-  } catch (error) {
-    signal.throwIfAborted();
-    return section(el('p.bad', {}, `That cannot be shown: ${error.message}.`));
-  }
+/** Draws who uses a topic, from its explanation, so that this list and the sentence above it agree. */
+export function users({topic, clients: answer}, at) {
   const rows = answer.clients.map(c =>
     row(callerKey(c), ...callerCells(c), groupsCell(c), el('td.wide', {}, lastPoll(c, answer.asOf, at))));
-  return section(
+  return el('section', {'data-key': 'clients'},
+    el('h3', {}, 'Who asks for it ', link({view: 'clients', list: '', uses: topic, who: '', on: ''}, 'See all')),
     uncovered(answer.uncovered),
     leftOut(answer.leftOut),
     rows.length > 0

@@ -2,7 +2,7 @@
 
 import {remembering} from '../api.js';
 import {uncovered} from '../coverage.js';
-import {chip, el, empty, field, render, row, table} from '../dom.js';
+import {chip, el, empty, exact, field, render, row, table} from '../dom.js';
 import {count, number, stamp} from '../format.js';
 import {isEventNumber, positionField} from '../moment.js';
 import {node, versionOf} from '../node.js';
@@ -37,7 +37,7 @@ function changeRow(change) {
     change.before,
     change.after,
     el('td.wide.names', {},
-      topics.map(topic => link({view: 'topics', topic}, topic)),
+      topics.map(topic => link({view: 'topics', topic}, exact(topic))),
       others > 0 && el('span.muted', {}, `and ${count(others, 'other')}`)));
 }
 

@@ -5,7 +5,7 @@ import {uncovered} from '../coverage.js';
 import {chip, el, empty, field, render, row, table} from '../dom.js';
 import {clock, day, dayAndClock, number, sender, stamp} from '../format.js';
 import {node, now} from '../node.js';
-import {bind, link, pager} from '../place.js';
+import {bind, link, pager, typedTopic} from '../place.js';
 
 const pageSize = 100;
 const mostRequests = 10; // for one page: the server cuts a page short when its events are large
@@ -134,7 +134,7 @@ document.addEventListener('visibilitychange', hide);
 
 async function show({here, signal}) {
   const filter = {
-    topic: here.about?.trim(),
+    topic: typedTopic(here.about),
     broker: here.broker?.trim(),
     kind: here.kind,
     all: here.all || (here.kind === 'broker.heartbeat' ? 1 : ''),

@@ -1,7 +1,7 @@
 // The findings at the moment, as `routelog doctor` prints them. The server judges; this only shows.
 
 import {remembering} from '../api.js';
-import {chip, el, empty, render} from '../dom.js';
+import {chip, el, render} from '../dom.js';
 import {count, dayAndClock, iso, lasting, localTimes} from '../format.js';
 import {findingsVersion, node, versionOf} from '../node.js';
 import {link} from '../place.js';
@@ -9,7 +9,7 @@ import {link} from '../place.js';
 const getDiagnosis = remembering('doctor');
 
 /** Returns the findings at a position. Those of the present come with the status. */
-export function diagnosisAt(at, signal) {
+function diagnosisAt(at, signal) {
   return at ? getDiagnosis({at}, `${versionOf(at)} ${findingsVersion()}`, signal) : node.status;
 }
 
@@ -57,7 +57,7 @@ async function show({here, moment, signal}) {
   const {headline, findings, omitted} = await diagnosisAt(here.at, signal);
   signal.throwIfAborted();
   render(root,
-    empty(headline),
+    el(here.at ? 'p.empty' : 'p.empty.current', {}, headline),
     findings.length > 0 && el('ul.findings.diagnosis', {}, findings.map(finding => card(finding, moment.asOf))),
     omitted.map(o => el('p.notice', {}, `Not listed: ${count(o.count, `more ${o.severity} finding`)} with the code `, el('code', {}, o.code), '.')));
 }

@@ -2,7 +2,7 @@
 
 import {get, remembering} from '../api.js';
 import {leftOut, uncovered} from '../coverage.js';
-import {chip, el, row, table} from '../dom.js';
+import {chip, el, exact, row, table} from '../dom.js';
 import {clock, count, day, dayAndClock, lasting, localTimes, number} from '../format.js';
 import {sayFailure} from '../moment.js';
 import {clientsVersion, now} from '../node.js';
@@ -71,7 +71,7 @@ const stepRow = ({time, seq, text}) => row(undefined,
   el('td.wide', {}, localTimes(text)));
 
 const topicRow = hit => row(hit.topic,
-  link({view: 'topics', topic: hit.topic, at: hit.from}, hit.topic),
+  link({view: 'topics', topic: hit.topic, at: hit.from}, exact(hit.topic)),
   momentLink(hit.from),
   hitLength(hit),
   el('td.wide', {}, heldWords[hit.held] ?? `was routed to the ${hit.held} broker`,

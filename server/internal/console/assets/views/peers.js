@@ -14,7 +14,9 @@ const peers = () => node.status.live?.peers ?? [];
 
 const costly = peer => (peer.differences ?? []).filter(d => !d.harmless);
 
-const troubled = peer => Boolean(peer.error || costly(peer).length || peer.noLoans || peer.borrowed?.length);
+const hasLoans = peer => Boolean(peer.borrowed || peer.lent);
+
+const troubled = peer => Boolean(peer.error || costly(peer).length || peer.noLoans || hasLoans(peer));
 
 function verdict(peer) {
   const known = peer.differences?.length ?? 0;
@@ -23,7 +25,9 @@ function verdict(peer) {
     peer.error && chip('bad', 'unreachable'),
     known > 0 && chip(costly(peer).length > 0 ? 'warn' : 'plain', count(known, peer.error ? 'known difference' : 'difference')),
     checking && chip('plain', 'checking'),
-    !peer.error && !checking && known === 0 && chip('good', 'agrees'),
+    peer.lent && chip('warn', `lends ${count(peer.lent.length, 'broker')}`),
+    peer.borrowed && chip('warn', `borrows ${count(peer.borrowed.length, 'broker')}`),
+    !peer.error && !checking && known === 0 && !hasLoans(peer) && chip('good', 'agrees'),
   ];
 }
 
@@ -32,17 +36,18 @@ const difference = d => el(d.harmless ? 'li' : 'li.suspect', {},
   d.effect && el('p', {}, d.effect),
   remedy(d.repair, 'Repair'));
 
-const borrowed = brokers => el('li.suspect.names', {}, 'It does not hear these brokers, and borrows them: ',
+const loans = (text, brokers) => brokers && el('li.suspect.names', {}, text,
   some(brokers.map(b => `${b.name}/${b.id}`), brokers.length, mostBorrowed));
 
 const card = peer => el('article.peer', {'data-key': peer.addr},
-  el('h2', {}, el('code', {}, peer.addr), el('span', {}, verdict(peer)),
-    peer.checked && el('small.muted', {}, `checked ${lasting(now() - Date.parse(peer.checked))} ago`)),
+  el('h2', {}, el('code', {}, peer.addr), el('span.current', {}, verdict(peer)),
+    peer.checked && el('small.muted.current', {}, `checked ${lasting(now() - Date.parse(peer.checked))} ago`)),
   el('ul.findings', {},
     peer.error && el('li.suspect', {}, sentence(localTimes(peer.error)), peer.differences?.length > 0 && ' When it last answered, these differed:'),
     peer.differences?.map(difference),
     peer.noLoans && el('li.suspect', {}, `It lends no broker to this node: ${peer.noLoans}.`),
-    peer.borrowed?.length > 0 && borrowed(peer.borrowed)));
+    loans('This node does not hear these brokers, and borrows them from it: ', peer.lent),
+    loans('It does not hear these brokers, and borrows them: ', peer.borrowed)));
 
 function show({here}) {
   render(root,

@@ -2,7 +2,7 @@
 
 import {remembering} from '../api.js';
 import {uncovered} from '../coverage.js';
-import {chip, el, row, table} from '../dom.js';
+import {chip, el, exact, row, table} from '../dom.js';
 import {byName, dayAndClock, localTimes, number} from '../format.js';
 import {explanationVersion} from '../node.js';
 import {link} from '../place.js';
@@ -48,18 +48,15 @@ function finding({severity, suspect, text, event, remedy: advice}) {
 }
 
 export async function explanation(here, signal) {
-  const [why, askers] = await Promise.all([
-    getExplanation({topic: here.topic, at: here.at}, explanationVersion(here.at), signal),
-    users(here, signal),
-  ]);
+  const why = await getExplanation({topic: here.topic, at: here.at}, explanationVersion(here.at), signal);
   const {topic} = why; // without the spaces that pasting adds
   return el('article', {'data-key': topic},
-    el('h2', {}, topic, !why.found && chip('bad', 'no route')),
+    el('h2', {}, exact(topic), !why.found && chip('bad', 'no route')),
     el('p.summary', {}, localTimes(why.summary)),
     el('ul.findings', {}, why.findings.map(finding)),
-    why.near.length > 0 && el('p.names', {'data-key': 'near'}, 'Similar names: ', why.near.map(name => link({topic: name}, name))),
+    why.near.length > 0 && el('p.names', {'data-key': 'near'}, 'Similar names: ', why.near.map(name => link({topic: name}, exact(name)))),
     why.found && routeOf(why),
-    askers,
+    why.clients && users(why, here.at),
     why.events.length > 0 && el('section', {'data-key': 'events'},
       el('h3', {}, 'Events that made it so ', link({view: 'events', about: topic, broker: '', kind: ''}, 'See all')),
       uncovered(why.uncovered),

@@ -1,7 +1,7 @@
 // Topic search, one page at a time, beside the chosen topic's route.
 
 import {remembering} from '../api.js';
-import {chip, el, empty, field, render} from '../dom.js';
+import {chip, el, empty, exact, field, render} from '../dom.js';
 import {count, number} from '../format.js';
 import {versionOf} from '../node.js';
 import {bind, go, href, link, pager} from '../place.js';
@@ -30,9 +30,9 @@ root.firstChild.addEventListener('keydown', event => {
   event.preventDefault();
 });
 
-const item = (topic, here) => el('li', {'data-key': topic.name},
-  el('a', {href: href({topic: topic.name, page: here.page}), 'aria-current': topic.name === here.topic?.trim() && 'true'},
-    el('span.grow', {}, topic.name),
+const item = (topic, here, chosen) => el('li', {'data-key': topic.name},
+  el('a', {href: href({topic: topic.name, page: here.page}), 'aria-current': topic.name === chosen && 'true'},
+    el('span.grow', {}, exact(topic.name)),
     topic.writeQueues === 0 ? chip('warn', 'not writable') : el('small.muted', {}, count(topic.groups, 'group'))));
 
 async function showList(here, signal) {
@@ -40,9 +40,10 @@ async function showList(here, signal) {
   const search = here.search?.trim();
   const {topics, total, next} = await getTopics({at, search, after, limit: pageSize}, versionOf(at), signal);
   signal.throwIfAborted();
+  const chosen = topics.some(topic => topic.name === here.topic) ? here.topic : here.topic?.trim();
   render(list,
     el('p.muted.total', {role: 'status'}, search ? `${number(total)} matching` : count(total, 'topic')),
-    el('ul', {'data-key': JSON.stringify([search, after])}, topics.map(topic => item(topic, here))), // another list starts at its top
+    el('ul', {'data-key': JSON.stringify([search, after])}, topics.map(topic => item(topic, here, chosen))), // another list starts at its top
     total === 0 && Boolean(search) && empty(link({topic: search}, `Why has ${search} no route?`)),
     pager(next, '« First', 'Next ›'));
 }

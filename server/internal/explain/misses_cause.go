@@ -7,6 +7,7 @@ import (
 	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/server/internal/clients"
 	"github.com/routelog/routelog/server/internal/lifecycle"
+	"github.com/routelog/routelog/server/internal/lookups"
 	"github.com/routelog/routelog/server/internal/query"
 )
 
@@ -72,6 +73,10 @@ func (c *reader) missCause(m query.Moment, topic string) (clients.MissCause, err
 			Cause:  missCreatedLater,
 			Detail: "It was asked for before a broker had registered it.",
 		}, nil
+	}
+	if lookups.MayBeCut(topic) {
+		return clients.MissCause{Cause: missUnknown, Detail: "Only the start of this name is recorded. " +
+			"RocketMQ allows 127 characters in a topic's name."}, nil
 	}
 	x.neverSeen()
 	cause := clients.MissCause{Cause: missNeverCreated, Detail: x.Findings[0].Text, Near: x.Near}

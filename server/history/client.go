@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/server/internal/monitor"
 	"github.com/routelog/routelog/server/internal/query"
 )
 
@@ -147,7 +148,11 @@ func (c *client) Status(ctx context.Context) (*Status, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, promptTimeout,
 		fmt.Errorf("%w at %s within %s", ErrUnreachable, c.base.Redacted(), promptTimeout))
 	defer cancel()
-	return ask[Status](ctx, c, "status", params{})
+	s, err := ask[Status](ctx, c, "status", params{})
+	if err == nil && s.Headline == "" {
+		s.Conclusion = monitor.Conclude(s.Findings, s.Omitted, monitor.UncheckedOldRelease)
+	}
+	return s, err
 }
 
 func (c *client) Brokers(ctx context.Context, at Position) (*Brokers, error) {
@@ -280,5 +285,9 @@ func (c *client) Misses(ctx context.Context, q MissQuery) (*Misses, error) {
 }
 
 func (c *client) Diagnose(ctx context.Context, at Position) (*Diagnosis, error) {
-	return ask[Diagnosis](ctx, c, "doctor", params{At: at})
+	d, err := ask[Diagnosis](ctx, c, "doctor", params{At: at})
+	if err == nil && d.Headline == "" {
+		d.Conclusion = monitor.Conclude(d.Findings, d.Omitted, monitor.UncheckedOldRelease)
+	}
+	return d, err
 }

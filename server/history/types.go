@@ -26,6 +26,7 @@ type (
 	Fault         = query.Fault
 	Feed          = health.Feed
 	Filter        = query.Filter
+	LaterChanges  = query.LaterChanges
 	Live          = query.Live
 	Moment        = query.Moment
 	Outage        = lifecycle.Outage
@@ -56,12 +57,15 @@ type (
 type (
 	Broker        = monitor.Broker
 	Brokers       = monitor.Brokers
+	Conclusion    = monitor.Conclusion
 	Diagnosis     = monitor.Diagnosis
 	HealthFinding = health.Finding
 	LostBroker    = monitor.LostBroker
 	Omission      = monitor.Omission
 	Severity      = health.Severity
 	Status        = monitor.Status
+	StoppedBroker = monitor.StoppedBroker
+	Unchecked     = monitor.Unchecked
 )
 
 // Explanations.

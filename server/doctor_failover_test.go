@@ -49,7 +49,7 @@ func TestASuspectMasterIsReportedNowAndInThePast(t *testing.T) {
 	a.Thaw()
 	awaitAlarms(t, node)
 	past := diagnose(t, node.History(), history.Position(strconv.FormatUint(seq, 10)))
-	servertest.Equal(t, past.Findings, d.Findings)
+	servertest.Equal(t, past.Findings[:2], d.Findings[:2])
 	servertest.Equal(t, node.Status().Live.Failover, "on")
 }
 

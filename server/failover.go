@@ -44,6 +44,8 @@ const (
 type FailoverConfig struct {
 	Mode         FailoverMode  // empty: FailoverObserve
 	SuspectAfter time.Duration // how long a master may give no good answer
+	// Sends makes each probe a real send of one byte, to the topic that is named after the broker. FailoverOn implies it.
+	Sends bool
 	// Exempt lists the topics whose routes suspicion never changes, as patterns of path.Match.
 	Exempt []string
 	// Networks may be dialled even if a master's registration came from another host.
@@ -59,6 +61,8 @@ func (c *FailoverConfig) complete() error {
 	switch {
 	case c.Mode != FailoverOff && !c.probes():
 		return fmt.Errorf("--failover is off, observe or on, not %q", c.Mode)
+	case c.Mode == FailoverOff && c.Sends:
+		return errors.New("--probe-sends needs --failover observe or on")
 	case c.SuspectAfter < minSuspectAfter || c.SuspectAfter > maxSuspectAfter:
 		return fmt.Errorf("--suspect-after must be between 500ms and 1h, not %v", c.SuspectAfter)
 	case len(c.Exempt) > maxExempt:
@@ -114,6 +118,7 @@ func (s *Server) newProber() *probe.Prober {
 	return probe.New(probe.Config{
 		Settings: probe.Settings{
 			Observe:      c.Mode == FailoverObserve,
+			Sends:        c.Sends || c.Mode == FailoverOn,
 			SuspectAfter: c.SuspectAfter,
 			Exempt:       c.Exempt,
 			MaxProbed:    c.openFiles() / probe.ConnectionsPerMaster,

@@ -133,13 +133,14 @@ func TestWithoutFailoverNobodyIsDialled(t *testing.T) {
 func TestBadFailoverSettingsAreNamed(t *testing.T) {
 	t.Parallel()
 	for want, failover := range map[string]server.FailoverConfig{
-		"off, observe or on": {Mode: "true"},
-		"--suspect-after":    {SuspectAfter: time.Millisecond},
-		`"orders-[" is not`:  {Exempt: []string{"orders-["}},
-		`"orders.*" is not`:  {Exempt: []string{"orders.*"}},
-		"the limit is 100":   {Exempt: []string{strings.Repeat("t,", 101)}},
-		"--probe-networks":   {Networks: []string{"127.0.0.0/33"}},
-		"go together":        {Client: remoting.Options{AccessKey: "probe"}},
+		"off, observe or on":  {Mode: "true"},
+		"--suspect-after":     {SuspectAfter: time.Millisecond},
+		`"orders-[" is not`:   {Exempt: []string{"orders-["}},
+		`"orders.*" is not`:   {Exempt: []string{"orders.*"}},
+		"the limit is 100":    {Exempt: []string{strings.Repeat("t,", 101)}},
+		"--probe-networks":    {Networks: []string{"127.0.0.0/33"}},
+		"--probe-sends needs": {Mode: server.FailoverOff, Sends: true},
+		"go together":         {Client: remoting.Options{AccessKey: "probe"}},
 	} {
 		_, err := server.Start(t.Context(), server.Config{Listen: servertest.AnyPort(), DataDir: t.TempDir(), Failover: failover})
 		if !errors.Is(err, server.ErrConfig) || !strings.Contains(err.Error(), want) {

@@ -110,6 +110,8 @@ func (f *serveFlags) addFailover(flags *pflag.FlagSet) {
 		"suspect a master that gives no good answer for this long")
 	flags.StringArrayVar(&c.Exempt, "failover-exempt", nil,
 		"never change the routes of topics that match these `PATTERNS`, such as orders-*,payments")
+	flags.BoolVar(&c.Sends, "probe-sends", false,
+		"probe with real one-byte sends, which show a full disk or a stalled flush at once (implied by --failover on)")
 	flags.StringArrayVar(&c.Networks, "probe-networks", nil,
 		"also probe masters in these `NETWORKS` (default only the host that a master registers from)")
 	flags.BoolVar(&f.probeTLS.on, "probe-tls", false,

@@ -13,7 +13,7 @@ import (
 )
 
 func isSuspicion(f health.Finding) bool {
-	return f.Code == health.Suspect || f.Code == health.SuspectWritable
+	return f.Code == health.Suspect || f.Code == health.SuspectWritable || f.Code == health.SendsFailing
 }
 
 // suspicions gives each suspect master of the route one finding, which says what became of its entry, and why.

@@ -1,6 +1,9 @@
 package health
 
-import "github.com/routelog/routelog/server/internal/probe"
+import (
+	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/server/internal/probe"
+)
 
 const drainCommand = `routelog drain NAME --nodes "$NAMESRV_ADDR"`
 
@@ -8,8 +11,43 @@ const caseCompressed = "compressed"
 
 var failoverCodes = []description{
 	{
+		Code:       SendsFailing,
+		Heading:    "Probes, failover and drains",
+		Severities: []Severity{Critical, Warning},
+		Meaning: "A master answers, but its sends have failed for --suspect-after. " +
+			"It is only a warning while the group is drained or wiped.",
+		Cost:     "Each send that goes to this broker fails or times out. Only sends without a key are tried on another.",
+		Remedy:   "Correct the cause that the text names. The finding ends by itself.",
+		Commands: []string{drainCommand},
+		Cases: []remedyCase{
+			{
+				Name:   string(event.FaultStore),
+				Clause: "refuses sends",
+				Remedy: "Free space on the broker's disk until under 85% is used, or make the disk larger. " +
+					"If it is not full, read the broker's store.log.",
+			},
+			{
+				Name:   string(event.FaultFlush),
+				Clause: "cannot flush messages to its disk in time",
+				Remedy: "Check the broker's disk, and what else writes to it.",
+			},
+			{
+				Name:   string(event.FaultSlave),
+				Clause: "gets no confirmation of messages from its slave",
+				Remedy: "Start or repair the slave, and check the network between the two.",
+			},
+		},
+	},
+	{
+		Code:       DiskFilling,
+		Severities: []Severity{Warning},
+		Meaning: "A master's disk is at least 80% full, or within 10 points of a lower limit that the broker has. " +
+			"The node reads it once a minute.",
+		Cost:   "Above 85%, a broker deletes messages before their time, read or not. Above its limit, it refuses sends.",
+		Remedy: "Free space on the broker's disk, make the disk larger, or lower the broker's fileReservedTime.",
+	},
+	{
 		Code:       SuspectWritable,
-		Heading:    "Failover and drains",
 		Severities: []Severity{Critical},
 		Meaning: "A master is suspect, and some of its topics stay writable: they have no other broker, may be " +
 			"ordered, or are exempt.",
@@ -76,8 +114,19 @@ var failoverCodes = []description{
 			{
 				Name:   string(probe.Borrowed),
 				Clause: "this node knows it only from a peer, and no peer probes it",
-				Remedy: "Give every node --failover, or let the broker reach this node. " +
+				Remedy: "Give no node --failover off, or let the broker reach this node. " +
 					"Probes begin when it registers here.",
+			},
+			{
+				Name:   string(probe.NoSends),
+				Clause: "it takes no real sends from this node",
+				Remedy: "Keep the topic that is named after the broker writable (brokerTopicEnable=true). " +
+					"With ACL, give --probe-access-key an account that may publish to it.",
+			},
+			{
+				Name:   string(probe.NoDisk),
+				Clause: "it refuses to tell its disk use",
+				Remedy: "With ACL 2.0, give --probe-access-key an account that has the action Get on the cluster.",
 			},
 			{
 				Name:   caseCompressed,

@@ -44,6 +44,7 @@ func Check(v View) Report {
 	if c.Topic == "" {
 		c.checkNoBrokers()
 		c.checkUnprobed()
+		c.checkDisks()
 		c.checkMisses()
 		c.checkClientStore()
 		c.checkDepartures()

@@ -16,6 +16,8 @@ const (
 	BrokerStopped   Code = "broker_stopped"
 	Recovered       Code = "recovered"
 
+	SendsFailing    Code = "sends_failing"
+	DiskFilling     Code = "disk_filling"
 	SuspectWritable Code = "suspect_writable"
 	Suspect         Code = "suspect"
 	ProbesFailing   Code = "probes_failing"

@@ -13,7 +13,8 @@ import (
 	"github.com/routelog/routelog/server/internal/words"
 )
 
-// The rules in this file are about this node's probes: those that it cannot send, and those that nearly all fail.
+// The rules in this file are about this node's probes: those that it cannot send, those that nearly all fail, and
+// the disks that they read.
 
 // A master that cannot be probed is only info for this long after its first probe.
 const unprobedGrace = 5 * time.Second
@@ -131,7 +132,35 @@ func (c *checker) checkUnprobed() {
 		d.Remedy = why.Remedy
 		c.add(d, "Probes do not cover %s: %s%s.", words.Broker(u.Broker), why.Clause, detail)
 	}
+	c.checkPartlyProbed()
 	c.checkCompressed()
+}
+
+func (c *checker) checkPartlyProbed() {
+	for _, u := range c.Node.Probes.Partly {
+		g := c.State.Group(u.Broker.Name)
+		if !g.HasMaster() || g.Wiped {
+			continue
+		}
+		why := caseOf(Unprobed, string(u.Reason))
+		d := aboutBroker(Unprobed, Info, u.Broker).since(u.Since)
+		d.Part = why.Name
+		d.Cost = "This node sees whether the master hangs, but may not see that its sends fail."
+		d.Remedy = why.Remedy
+		c.add(d, "Probes cover %s only in part: %s.", words.Broker(u.Broker), why.Clause)
+	}
+}
+
+// checkDisks leaves out a master that refuses sends already.
+func (c *checker) checkDisks() {
+	for _, disk := range c.Node.Probes.Filling {
+		suspicion, _ := c.State.Suspicion(disk.Broker.Name)
+		if c.State.Group(disk.Broker.Name).HasMaster() && suspicion.SendFault != event.FaultStore {
+			c.add(aboutBroker(DiskFilling, Warning, disk.Broker).since(disk.Since),
+				"The disk of %s is %d%% full. Expect it to refuse sends above %d%%.",
+				words.Broker(disk.Broker), disk.Used, disk.Limit)
+		}
+	}
 }
 
 // checkCompressed reports the masters whose topics failover leaves alone, because it cannot tell which are ordered.

@@ -10,7 +10,7 @@ import (
 	"github.com/routelog/routelog/server/internal/words"
 )
 
-// The rules in this file are about masters that have stopped answering probes.
+// The rules in this file are about masters that have stopped answering probes, or that answer and fail their sends.
 
 // verdictsOf sorts the topics of a suspect group by what suspicion does to them. It leaves out RocketMQ's own topics.
 func (c *checker) verdictsOf(g *projections.Group) map[projections.Verdict][]string {
@@ -31,10 +31,34 @@ func (c *checker) checkSuspects() {
 	for _, g := range c.groups {
 		suspicion, isSuspect := c.State.Suspicion(g.Name)
 		blamesNode := suspicion.Restraint == event.RestraintMajority && c.majorities[suspicion.Broker.Cluster] != nil
-		if isSuspect && !blamesNode {
+		if suspicion.SendFault != "" {
+			c.addSendsFailing(g, suspicion)
+		} else if isSuspect && !blamesNode {
 			c.addSuspect(g, suspicion)
 		}
 	}
+}
+
+func (c *checker) addSendsFailing(g *projections.Group, suspicion event.Suspicion) {
+	why := caseOf(SendsFailing, string(suspicion.SendFault))
+	b := suspicion.Broker
+	text := fmt.Sprintf("%s %s (%s).", words.Broker(b), why.Clause, suspicion.Cause)
+	d := c.offerDrain(aboutBroker(SendsFailing, Critical, b).since(suspicion.Since))
+	d.Remedy = why.Remedy
+
+	topics := c.verdictsOf(g)
+	if g.Wiped {
+		d.Severity = Warning
+		d.Cost = "Producers skip the group now. Their sends will fail when it takes writes again."
+	} else if withheld := topics[projections.VerdictWithhold]; len(withheld) > 0 && suspicion.Restraint == "" {
+		text += " It is out of writes for " + c.countTopics(withheld) + "."
+	} else if len(withheld) > 0 {
+		text += " This node only observes, so producers are still sent to it for " + c.countTopics(withheld) + "."
+	}
+	if left := leftWritable(topics); left != "" {
+		text += " It stays writable for " + left + "."
+	}
+	c.add(d, "%s", text)
 }
 
 func (c *checker) addSuspect(g *projections.Group, suspicion event.Suspicion) {
@@ -53,13 +77,9 @@ func (c *checker) addSuspect(g *projections.Group, suspicion event.Suspicion) {
 	case suspicion.Restraint == event.RestraintMajority:
 		d.Cost = stillSent
 		c.add(d, "%s No other master of %s answers this node's probes, so no route changes.", fails, b.Cluster)
-	case suspicion.Restraint == event.RestraintObserve:
+	case suspicion.Restraint == event.RestraintObserve && len(topics[projections.VerdictWithhold]) > 0:
 		d.Cost = stillSent
-		text := fails + " This node only observes. With --failover on, it would be out of writes for " + withheld + "."
-		if left != "" {
-			text += " It would stay writable for " + left + "."
-		}
-		c.add(d, "%s", text)
+		c.add(d, "%s This node only observes. With --failover on, it would be out of writes for %s.", fails, withheld)
 	case len(topics[projections.VerdictWithhold]) == 0:
 		d.Cost = "Consumers cannot read its messages while it hangs."
 		c.add(d, "%s", fails)
@@ -67,7 +87,7 @@ func (c *checker) addSuspect(g *projections.Group, suspicion event.Suspicion) {
 		c.add(d, "%s It is out of writes for %s.", fails, withheld)
 	}
 
-	if left != "" && suspicion.Restraint == "" {
+	if left != "" {
 		d := c.offerDrain(aboutBroker(SuspectWritable, Critical, b).since(suspicion.Since))
 		c.add(d, "%s is suspect, and stays writable for %s.", words.Broker(b), left)
 	}

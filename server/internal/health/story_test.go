@@ -143,6 +143,12 @@ func (s *story) run(line string) {
 	case "unprobed":
 		u := probe.Unprobed{Broker: s.broker(), Reason: probe.Reason(s.args["reason"]), Detail: s.args["detail"], Since: s.Now}
 		s.Node.Probes.Unprobed = append(s.Node.Probes.Unprobed, u)
+	case "observe":
+		s.Node.Probes.Mode = "observe"
+	case "partly":
+		s.Node.Probes.Partly = append(s.Node.Probes.Partly, probe.Unprobed{Broker: s.broker(), Reason: probe.Reason(s.args["reason"])})
+	case "filling":
+		s.Node.Probes.Filling = []probe.Disk{{Broker: s.broker(), Used: int(s.number(s.args["used"])), Limit: 90}}
 	case "majority":
 		s.Node.Probes.Majorities = []probe.Majority{{Cluster: s.args["cluster"], Masters: int(s.number(s.args["of"]))}}
 		s.Node.Probes.Majorities[0].NoneAnswered = s.args["answered"] == "none"
@@ -234,6 +240,10 @@ func (s *story) command(verb string) projections.Command {
 	case "suspect":
 		suspicion := event.Suspicion{Broker: b, Since: s.Now, Cause: "no answer", Exempt: s.list("exempt")}
 		suspicion.Restraint = event.Restraint(s.args["restraint"])
+		suspicion.SendFault = event.SendFault(s.args["fault"])
+		if s.has("cause") {
+			suspicion.Cause = s.args["cause"]
+		}
 		return projections.Suspect{Suspicion: suspicion}
 	case "clear":
 		return projections.Clear{Broker: b, Reason: event.ClearAnswered}

@@ -3,16 +3,18 @@ package probe
 import (
 	"context"
 	"crypto/tls"
+	"errors"
 	"net"
 	"net/netip"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/routelog/routelog/server/internal/access"
 	"github.com/routelog/routelog/server/remoting"
 )
 
-const maxReply = 64 << 10
+const maxReply = 256 << 10
 
 // mayDial reports whether ip may be dialled for a broker whose registration came from the host from.
 func mayDial(ip netip.Addr, from string, networks access.Networks) bool {
@@ -40,7 +42,7 @@ func dial(
 
 	conn, err := new(net.Dialer).DialContext(ctx, "tcp", net.JoinHostPort(ips[allowed].Unmap().String(), port))
 	if err != nil {
-		return nil, outcome{cause: excerpt(err.Error())}
+		return nil, outcome{cause: excerpt(err.Error()), portClosed: errors.Is(err, syscall.ECONNREFUSED)}
 	}
 	options.MaxFrame = maxReply
 	if options.TLS != nil {

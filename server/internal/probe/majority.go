@@ -57,6 +57,9 @@ func (r *rules) countClusters(now time.Duration) {
 			r.clusters[b.Cluster] = c
 		}
 		c.voters++
+		if m.hasFault() {
+			continue
+		}
 		if r.isLate(m, now) {
 			c.late++
 		}
@@ -77,7 +80,7 @@ func (r *rules) countClusters(now time.Duration) {
 // that a peer's restart sends no producer back to a hung master.
 func (r *rules) weighEvidence(s *projections.State, b event.Broker, m *master, now time.Duration, wall time.Time) {
 	late := r.isLate(m, now)
-	m.speaks = late && m.probed() && (m.ping.answered || r.spokeWhileFailing(s, b, now-m.lastGood, wall))
+	m.speaks = late && m.probed() && (m.hasFault() || m.ping.answered || r.spokeWhileFailing(s, b, now-m.lastGood, wall))
 	switch {
 	case m.peers.answers || m.peers.speaks || m.speaks:
 		m.confirmed = false
@@ -101,7 +104,7 @@ func (r *rules) startPings(now time.Duration) []event.Broker {
 	for _, b := range r.order {
 		m := r.masters[b]
 		matters := m.judged() && r.isLate(m, now) && now < r.clusters[b.Cluster].doubtUntil && m.peers.fails
-		if matters && !m.ping.underWay && (!m.ping.done || now-m.ping.at >= pingEvery) {
+		if matters && !m.hasFault() && !m.ping.underWay && (!m.ping.done || now-m.ping.at >= pingEvery) {
 			m.ping.underWay = true
 			due = append(due, b)
 		}
@@ -127,7 +130,7 @@ func (r *rules) modeRestraint() event.Restraint {
 
 func (r *rules) newRestraint(b event.Broker, m *master, now time.Duration) event.Restraint {
 	provenHung := m.confirmed && m.ping.done && !m.ping.answered
-	if now < r.clusters[b.Cluster].doubtUntil && !provenHung {
+	if now < r.clusters[b.Cluster].doubtUntil && !provenHung && !m.hasFault() {
 		return event.RestraintMajority
 	}
 	return r.modeRestraint()
@@ -138,7 +141,7 @@ func (r *rules) newRestraint(b event.Broker, m *master, now time.Duration) event
 func (r *rules) revisedRestraint(suspicion event.Suspicion, m *master, now time.Duration) event.Restraint {
 	next := r.newRestraint(suspicion.Broker, m, now)
 	switch {
-	case r.clusters[suspicion.Broker.Cluster].majority() && !m.confirmed:
+	case r.clusters[suspicion.Broker.Cluster].majority() && !m.confirmed && suspicion.SendFault == "":
 		return event.RestraintMajority
 	case r.Observe && suspicion.Restraint == "":
 		return event.RestraintObserve

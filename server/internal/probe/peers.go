@@ -39,6 +39,8 @@ type Report struct {
 	Cause  string       `json:"cause,omitempty"`  // of a suspicion
 	Speaks bool         `json:"speaks,omitempty"` // it fails, but is alive on its registration connection
 
+	SendFault event.SendFault `json:"sendFault,omitempty"` // of a suspicion
+
 	Answered     bool  `json:"answered,omitempty"`     // it has answered the node before
 	SilentMillis int64 `json:"silentMillis,omitempty"` // since a suspect's last good answer
 }
@@ -69,6 +71,9 @@ func (r *rules) hear(peer string, reports []Report, now time.Duration) {
 	heard := peerReports{peer: peer, at: now, byBroker: map[event.Broker]Report{}}
 	for _, report := range reports[:min(len(reports), maxAsked)] {
 		report.Cause = excerpt(report.Cause)
+		if !slices.Contains([]event.SendFault{event.FaultFlush, event.FaultSlave, ""}, report.SendFault) {
+			report.SendFault = event.FaultStore // a later release may know more kinds
+		}
 		heard.byBroker[report.Broker] = report
 	}
 	r.peers = slices.DeleteFunc(r.peers, func(p peerReports) bool {
@@ -93,6 +98,9 @@ func (r *rules) viewOf(b event.Broker, now time.Duration) peerView {
 			view.suspectedBy = p.peer
 			view.suspicion = report
 		}
+	}
+	if view.suspicion.SendFault != "" {
+		view.answers = false // a peer whose probes store nothing does not see that fault
 	}
 	return view
 }
@@ -144,6 +152,7 @@ func (r *rules) reports(s *projections.State, asked []event.Broker, now time.Dur
 		case suspect && m.judged() && suspicion.Restraint != event.RestraintMajority && !m.fromPeer:
 			report.Result = ResultSuspect
 			report.Cause = suspicion.Cause
+			report.SendFault = suspicion.SendFault
 			report.SilentMillis = (now - m.lastGood).Milliseconds()
 		case !wanted[b] || !m.probed():
 			continue
@@ -166,6 +175,7 @@ func (r *rules) peersSuspicion(b event.Broker, view peerView, wall time.Time) pr
 			Broker:    b,
 			Since:     wall,
 			Cause:     cmp.Or(view.suspicion.Cause, causeSilent) + ", as the peer " + view.suspectedBy + " reports",
+			SendFault: view.suspicion.SendFault,
 			Restraint: r.modeRestraint(),
 			Exempt:    r.Exempt,
 		},

@@ -216,6 +216,13 @@ func (p *Prober) startWorker(ctx context.Context, b event.Broker, m *master) con
 		options:  p.cfg.Client,
 		interval: p.cfg.SuspectAfter / probesPerPeriod,
 		observe:  p.cfg.Observe,
+		realSend: func() *remoting.Frame {
+			if p.cfg.Sends && takesRealSends(p.cfg.State(), b.Name) {
+				return newSend(b.Name, 0)
+			}
+			return nil
+		},
+		settled: func(client *remoting.Client) { p.readDiskIfDue(ctx, m, client) },
 		report: func(o outcome) {
 			p.mu.Lock()
 			defer p.mu.Unlock()
@@ -224,4 +231,21 @@ func (p *Prober) startWorker(ctx context.Context, b event.Broker, m *master) con
 	}
 	p.running.Go(func() { w.run(ctx) })
 	return stop
+}
+
+// readDiskIfDue does not wait for the reading, so that a slow one delays no probe.
+func (p *Prober) readDiskIfDue(ctx context.Context, m *master, client *remoting.Client) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !m.disk.startReading(p.now()) {
+		return
+	}
+	p.running.Go(func() {
+		reading, err := readDisk(ctx, client)
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		if err == nil {
+			m.disk.take(reading, p.now())
+		}
+	})
 }

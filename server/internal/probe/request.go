@@ -11,25 +11,25 @@ import (
 // The probes. Without the bodies of the first two, brokers would log stack traces.
 var (
 	// sendProbe passes through the send path, where a stuck disk shows.
-	sendProbe = newSendProbe()
+	//
+	// No broker can store it. Brokers from 4.6.1 refuse its blank topic. An older one may have the blank topic already,
+	// so the queue is one that no topic can have.
+	sendProbe = newSend("", math.MaxInt32)
 	// lightProbe asks the broker to check an empty subscription. It needs no rights under ACL 1.0.
 	lightProbe = newProbe(46, "{}")
 	// quietProbe asks for the connections of a consumer group. It is for old brokers: 4.0.0 does not answer lightProbe.
 	quietProbe = newProbe(203, "", "consumerGroup", "routelog-probe")
 )
 
-// newSendProbe returns a send that no broker can store, and from which none can create a topic.
-//
-// Brokers from 4.6.1 refuse its blank topic. Older ones create an unknown topic from the template that the send names,
-// so the template has a name that no topic can have. An older one may also have the blank topic already, so the queue
-// is one that no topic can have.
-func newSendProbe() *remoting.Frame {
+// newSend returns a send of one byte. A broker creates an unknown topic from the template that a send names, so the
+// template has a name that no topic can have.
+func newSend(topic string, queue int) *remoting.Frame {
 	return newProbe(310, " ",
 		"a", "probe", // producer group
-		"b", "", // topic
+		"b", topic, // topic
 		"c", "(a probe of routelog, with no template)", // template topic
 		"d", "1", // queues of a new topic
-		"e", strconv.Itoa(math.MaxInt32), // queue id
+		"e", strconv.Itoa(queue), // queue id
 		"f", "0", // system flags
 		"g", "0", // time of birth
 		"h", "0", // flags

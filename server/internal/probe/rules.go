@@ -17,11 +17,15 @@ const (
 	longestProbation = time.Minute
 	// Brokers register every 30 s, or every 60 s at most.
 	registrationGrace = 90 * time.Second
+	// A master that takes seconds to name its fault is silent in between. So the fault stands this long, or until a
+	// good answer.
+	faultStandsFor = 15 * time.Second
 )
 
 // Settings are the operator's choices that the rules need.
 type Settings struct {
 	Observe      bool // change no route
+	Sends        bool // probe with real sends
 	SuspectAfter time.Duration
 	Exempt       []string
 	MaxProbed    int
@@ -29,8 +33,13 @@ type Settings struct {
 
 // outcome is how one probe ended. The zero value is a good answer.
 type outcome struct {
-	cause  string // for people; empty if the answer was good
-	reason Reason // set if the cause is how the broker or this node is set up
+	cause  string          // for people; empty if the answer was good
+	reason Reason          // set if the cause is how the broker or this node is set up
+	fault  event.SendFault // set if it answered, and the cause is its own
+
+	portClosed bool // as while it shuts down
+	stored     bool // it took a real send
+	noSlave    bool // it took it as a SYNC_MASTER without a slave
 }
 
 // master is what the rules know of one master. Times are readings of the clock that skips our own pauses.
@@ -41,6 +50,12 @@ type master struct {
 	addedAt  time.Duration
 	lastGood time.Duration // or addedAt
 	last     outcome
+
+	lastFault   outcome // the last with a fault, while that stands
+	lastFaultAt time.Duration
+	stores      bool // its last good answer was to a real send
+	disk        disk
+	recovered   bool // it has not registered since our start
 
 	answered        bool // it has answered well since our start
 	answeredEarlier bool // it did so before our start, or for a peer before we knew it
@@ -70,6 +85,17 @@ func (m *master) probed() bool {
 // settings for TLS have changed.
 func (m *master) judged() bool {
 	return m.probed() && (m.answered || m.answeredEarlier && m.last.reason != HangsUp)
+}
+
+// hasFault reports whether it says why its sends fail. Then the network to it is not in doubt.
+func (m *master) hasFault() bool { return m.lastFault.fault != "" }
+
+// cause says why it fails.
+func (m *master) cause() string {
+	if m.hasFault() {
+		return m.lastFault.cause
+	}
+	return cmp.Or(m.last.cause, causeSilent)
 }
 
 // rules decide who is suspect. They have no clock, I/O or goroutine.
@@ -108,11 +134,12 @@ func (r *rules) follow(s *projections.State, now time.Duration) {
 			continue
 		}
 		m := known[live.Broker]
-		if m == nil || m.from != live.From {
-			suspicion, suspect := s.Suspicion(live.Name)
-			m = &master{from: live.From, addedAt: now, lastGood: now, suspect: suspect}
-			m.confirmed = suspect && suspicion.Restraint == "" // our restart is no reason to doubt it
+		// One that was away at our start may have had a proxy hang up in its place, and gets another chance.
+		isBack := m != nil && m.recovered && !live.Recovered && m.answeredEarlier && m.last.reason == HangsUp
+		if m == nil || m.from != live.From || isBack {
+			m = newMaster(s, live, now)
 		}
+		m.recovered = live.Recovered
 		if m.dialled {
 			dialled++
 		}
@@ -144,6 +171,21 @@ func (r *rules) follow(s *projections.State, now time.Duration) {
 	}
 }
 
+// newMaster takes over what the tables say of a master: our restart is no reason to doubt it.
+func newMaster(s *projections.State, live event.Live, now time.Duration) *master {
+	suspicion, suspect := s.Suspicion(live.Name)
+	return &master{
+		from:        live.From,
+		addedAt:     now,
+		lastGood:    now,
+		suspect:     suspect,
+		confirmed:   suspect && suspicion.Restraint == "",
+		lastFault:   outcome{cause: suspicion.Cause, fault: suspicion.SendFault},
+		lastFaultAt: now,
+		disk:        disk{refuses: suspicion.SendFault == event.FaultStore, readAt: now},
+	}
+}
+
 func skipReason(live event.Live) Reason {
 	switch {
 	case live.Lender != "":
@@ -156,7 +198,20 @@ func skipReason(live event.Live) Reason {
 
 // report takes the outcome of a probe.
 func (r *rules) report(m *master, o outcome, now time.Duration) {
+	switch {
+	case o.cause == "" && !o.stored && m.disk.refuses && now-m.disk.readAt < diskPatience:
+		o = outcome{fault: event.FaultStore, cause: m.disk.cause()}
+	case o.noSlave && m.suspect && m.lastFault.fault == event.FaultSlave:
+		// A missing slave costs producers no time, so it begins no suspicion. But a master that has given up on its
+		// frozen slave is not well yet.
+		o = m.lastFault
+	}
 	m.last = o
+	if o.fault != "" {
+		m.answered = true
+		m.lastFault = o
+		m.lastFaultAt = now
+	}
 	if o.cause != "" {
 		r.failed++
 		m.streak = 0
@@ -168,6 +223,8 @@ func (r *rules) report(m *master, o outcome, now time.Duration) {
 	}
 	m.answered = true
 	m.lastGood = now
+	m.lastFault = outcome{}
+	m.stores = o.stored
 	m.streak++
 	m.ping = ping{}
 }
@@ -179,12 +236,17 @@ func (r *rules) judge(s *projections.State, now time.Duration, wall time.Time) [
 	var commands []projections.Command
 	for _, b := range r.order {
 		m := r.masters[b]
+		if now-m.lastFaultAt > max(faultStandsFor, r.SuspectAfter) {
+			m.lastFault = outcome{}
+		}
 		suspicion, suspect := s.Suspicion(b.Name)
 		r.noteSuspicion(m, suspect, now)
 		r.weighEvidence(s, b, m, now, wall)
 
 		var command projections.Command
 		switch {
+		case !suspect && m.last.portClosed && s.Group(b.Name).Wiped:
+			// It is being restarted. A 4.x broker closes its port long before it unregisters.
 		case !suspect:
 			command = r.judgeUnsuspected(b, m, now, wall)
 		case m.judged():
@@ -202,11 +264,14 @@ func (r *rules) judge(s *projections.State, now time.Duration, wall time.Time) [
 // judgeUnsuspected returns the command that begins a suspicion, or nil.
 func (r *rules) judgeUnsuspected(b event.Broker, m *master, now time.Duration, wall time.Time) projections.Command {
 	switch {
+	case m.stores && !m.hasFault() && now-m.lastGood < r.SuspectAfter+r.SuspectAfter/20:
+		// At default settings, the reply that names a stalled flush is due just now.
 	case m.judged() && r.isFailing(m, now):
 		suspicion := event.Suspicion{
 			Broker:    b,
 			Since:     wall,
-			Cause:     cmp.Or(m.last.cause, causeSilent),
+			Cause:     m.cause(),
+			SendFault: m.lastFault.fault,
 			Restraint: r.newRestraint(b, m, now),
 			Exempt:    r.Exempt,
 		}
@@ -225,6 +290,12 @@ func (r *rules) judgeSuspect(m *master, suspicion event.Suspicion, now time.Dura
 	}
 	if r.isFailing(m, now) {
 		m.fromPeer = false
+		if suspicion.SendFault != m.lastFault.fault {
+			suspicion.SendFault = m.lastFault.fault
+			suspicion.Cause = m.cause()
+			suspicion.Restraint = r.revisedRestraint(suspicion, m, now)
+			return projections.Suspect{Suspicion: suspicion}
+		}
 	}
 	return r.revision(suspicion, r.revisedRestraint(suspicion, m, now))
 }

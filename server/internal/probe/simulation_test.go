@@ -24,6 +24,8 @@ const (
 	frozen        // it answers what waits for it as soon as it wakes
 	cutOff        // it answers only a probe that is sent after the cut has ended
 	busy
+	full
+	closed
 )
 
 // simulated is a broker, with the part of a worker that decides when an outcome is reported.
@@ -159,11 +161,12 @@ func (s *simulation) probe(b *simulated) {
 	}
 	b.waiting = false
 	b.nextProbe = s.now + interval
-	if b.fault == busy {
-		s.rules.report(m, outcome{cause: causeBusy}, s.now)
-	} else {
-		s.rules.report(m, outcome{}, s.now)
+	outcomes := map[fault]outcome{
+		busy:   {cause: causeBusy},
+		full:   {cause: "its disk is full", fault: event.FaultStore},
+		closed: {cause: "connection refused", portClosed: true},
 	}
+	s.rules.report(m, outcomes[b.fault], s.now)
 }
 
 func (s *simulation) suspect(b *simulated) bool {
@@ -219,7 +222,7 @@ func TestSuspicionNeverLeavesATopicUnwritableNorOutlastsItsCause(t *testing.T) {
 					s.hurt(each, cutOff, length)
 				}
 			case 5, 6, 7:
-				s.hurt(b, fault(1+r.IntN(3)), upTo(r, time.Minute))
+				s.hurt(b, fault(1+r.IntN(5)), upTo(r, time.Minute))
 			}
 			s.run(upTo(r, 25*time.Second))
 
@@ -334,5 +337,38 @@ func TestTheLimitOnProbedMastersIsReported(t *testing.T) {
 	s.do(projections.Unregister{Broker: s.brokers[0].Broker})
 	if got := s.rules.status(s.now, time.Now()).Unprobed; len(got) != 0 {
 		t.Errorf("unprobed, with room for all: %+v", got)
+	}
+}
+
+func TestADrainedMasterMayCloseItsPortLongBeforeItLeaves(t *testing.T) {
+	s := newSimulation(t, rand.New(rand.NewPCG(1, 1)), 5)
+	drained, other := s.brokers[0], s.brokers[1]
+	spare := s.brokers[2]
+	s.do(projections.Register{
+		Broker: spare.Broker, Topics: drained.topics,
+		Lease: event.Lease{From: "127.0.0.1", DataVersion: event.DataVersion{Counter: 1}},
+	})
+	s.do(projections.Drain{Group: drained.Name, Force: true})
+	s.hurt(drained, closed, time.Hour)
+	s.hurt(other, closed, time.Hour)
+	s.run(20 * time.Second)
+	if s.suspect(drained) || !s.suspect(other) {
+		t.Errorf("suspect: the drained master %v, the other %v", s.suspect(drained), s.suspect(other))
+	}
+}
+
+func TestAMasterThatRefusedSendsAndThenHangsIsCalledSo(t *testing.T) {
+	s := newSimulation(t, rand.New(rand.NewPCG(1, 1)), 3)
+	b := s.brokers[0]
+	for _, c := range []struct {
+		fault fault
+		want  event.SendFault
+	}{{fault: full, want: event.FaultStore}, {fault: frozen}, {fault: full, want: event.FaultStore}} {
+		s.hurt(b, c.fault, time.Hour)
+		s.run(20 * time.Second)
+		got, _ := s.state.Suspicion(b.Name)
+		if got.SendFault != c.want || (got.Cause == causeSilent) != (c.want == "") || !s.withheld(b) {
+			t.Errorf("got %+v, want the fault %q", got, c.want)
+		}
 	}
 }

@@ -14,6 +14,8 @@ import (
 type Status struct {
 	Mode       string // "observe" or "on"; empty if failover is off
 	Unprobed   []Unprobed
+	Partly     []Unprobed // masters that are probed, but not in every way
+	Filling    []Disk
 	Majorities []Majority
 	Confirmed  map[event.Broker]bool // the suspects that a peer has seen fail too
 
@@ -38,6 +40,19 @@ const (
 	Unregistered  Reason = "unregistered"   // we do not know yet which host it registers from
 	TooMany       Reason = "too-many"       // the limit on probed masters is reached
 )
+
+// The reasons of Status.Partly.
+const (
+	NoSends Reason = "no-sends" // it takes no real sends from this node
+	NoDisk  Reason = "no-disk"  // it refuses to tell its disk use
+)
+
+// Disk is a master's disk that is near the limit above which it refuses sends, or over it.
+type Disk struct {
+	Broker      event.Broker
+	Used, Limit int // percent
+	Since       time.Time
+}
 
 // Unprobed is a master that cannot become suspect.
 type Unprobed struct {
@@ -90,6 +105,13 @@ func (r *rules) status(now time.Duration, wall time.Time) Status {
 			continue
 		}
 		status.Probed++
+		if reason := r.partlyReason(m); reason != "" {
+			status.Partly = append(status.Partly, Unprobed{Broker: b, Reason: reason, Since: at(m.addedAt)})
+		}
+		if d := &m.disk; d.filling() {
+			filling := Disk{Broker: b, Used: percent(d.used), Limit: percent(d.limit), Since: at(d.fillingSince)}
+			status.Filling = append(status.Filling, filling)
+		}
 		if r.isFailing(m, now) {
 			status.Failing++
 		}
@@ -124,6 +146,18 @@ func (r *rules) unprobedReason(m *master, now time.Duration) Reason {
 		return cmp.Or(m.skipped, m.last.reason)
 	case now-m.addedAt >= r.SuspectAfter:
 		return cmp.Or(m.last.reason, NeverAnswered)
+	}
+	return ""
+}
+
+func (r *rules) partlyReason(m *master) Reason {
+	switch {
+	case m.streak == 0:
+		return ""
+	case r.Sends && !m.stores:
+		return NoSends
+	case m.disk.refusal != nil:
+		return NoDisk
 	}
 	return ""
 }

@@ -29,8 +29,10 @@ const (
 	forbiddenRest = time.Minute
 	// A broker that logs warnings for sendProbe gets this many quietProbes between two of them.
 	quietTurnsPerSend = 60
+	// In its first second, a 4.x broker logs a stack trace if it is asked for its disk use.
+	startingFor = 4 * time.Second
 
-	maxDetail = 200
+	maxDetail = 250
 )
 
 const (
@@ -46,9 +48,15 @@ type worker struct {
 	options  remoting.Options
 	interval time.Duration
 	observe  bool // nobody has asked for probes, so they end at the first error in the broker's log
+	// realSend returns the send for the broker to store, or nil if it gets none now.
+	realSend func() *remoting.Frame
 	report   func(outcome)
+	// settled runs after each reply on a connection that is older than startingFor. It may use the connection from
+	// another goroutine.
+	settled func(*remoting.Client)
 
-	client *remoting.Client // nil while there is no connection
+	client      *remoting.Client // nil while there is no connection
+	connectedAt time.Time
 	// unanswered is an earlier connection. It stays open, because a broker that wakes logs an error for each reply that
 	// it cannot deliver.
 	unanswered *remoting.Client
@@ -67,6 +75,9 @@ func (w *worker) run(ctx context.Context) {
 			return
 		}
 		w.report(o)
+		if w.client != nil && time.Since(w.connectedAt) >= startingFor {
+			w.settled(w.client)
+		}
 		logged := o.reason == Denied || o.reason == HangsUp && !w.everServed
 		if logged && w.observe || w.rest(ctx, o) != nil {
 			return
@@ -105,10 +116,12 @@ func (w *worker) probe(ctx context.Context) outcome {
 	if w.replied {
 		hangUp(&w.unanswered)
 	}
-	reply, err := w.ask(ctx)
+	req, isReal := w.nextRequest()
+	reply, err := w.ask(ctx, req, isReal)
 	if err == nil && lacksRight(reply) && !w.light {
 		w.light = true
-		reply, err = w.ask(ctx)
+		isReal = false
+		reply, err = w.ask(ctx, lightProbe, isReal)
 	}
 	if errors.Is(err, context.DeadlineExceeded) {
 		hangUp(&w.unanswered)
@@ -132,25 +145,58 @@ func (w *worker) probe(ctx context.Context) outcome {
 		return outcome{cause: causeBusy}
 	case logsWarnings(reply):
 		w.quietTurns = quietTurnsPerSend
+	case isReal:
+		return outcomeOfRealSend(reply)
 	}
 	return outcome{}
 }
 
-func (w *worker) ask(ctx context.Context) (*remoting.Frame, error) {
+func (w *worker) nextRequest() (req *remoting.Frame, isReal bool) {
+	switch {
+	case w.light:
+		return lightProbe, false
+	case w.quietTurns > 0:
+		w.quietTurns--
+		return quietProbe, false
+	}
+	if req := w.realSend(); req != nil {
+		return req, true
+	}
+	return sendProbe, false
+}
+
+func (w *worker) ask(ctx context.Context, req *remoting.Frame, isReal bool) (*remoting.Frame, error) {
 	patience := answerIntervals * w.interval
 	if w.unanswered != nil {
 		patience = frozenIntervals * w.interval
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	waiting, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	switch {
-	case w.light:
-		return w.client.Call(ctx, lightProbe)
-	case w.quietTurns > 0:
-		w.quietTurns--
-		return w.client.Call(ctx, quietProbe)
+	if !isReal {
+		return w.client.Call(waiting, req)
 	}
-	return w.client.Call(ctx, sendProbe)
+
+	// A broker names a stalled flush only after 5 s. So the call outlasts our patience, until its connection is closed.
+	client := w.client
+	var reply *remoting.Frame
+	done := make(chan error)
+	go func() {
+		var err error
+		reply, err = client.Call(ctx, req)
+		select {
+		case done <- err:
+		case <-waiting.Done():
+			if err == nil && outcomeOfRealSend(reply).fault != "" {
+				w.report(outcomeOfRealSend(reply))
+			}
+		}
+	}()
+	select {
+	case err := <-done:
+		return reply, err
+	case <-waiting.Done():
+		return nil, waiting.Err()
+	}
 }
 
 func (w *worker) closed(err error) outcome {
@@ -167,6 +213,7 @@ func (w *worker) connect(ctx context.Context) (failure outcome) {
 	ctx, cancel := context.WithTimeout(ctx, dialIntervals*w.interval)
 	defer cancel()
 	w.client, failure = dial(ctx, w.addr, w.from, w.networks, w.options)
+	w.connectedAt = time.Now()
 	w.replied = false
 	return failure
 }

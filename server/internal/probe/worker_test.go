@@ -36,6 +36,8 @@ func listen(t *testing.T, answer func(*remoting.Frame) remoting.Frame) (port str
 	return port, connections
 }
 
+func noSend() *remoting.Frame { return nil }
+
 func replying(code remoting.Code) func(*remoting.Frame) remoting.Frame {
 	return func(req *remoting.Frame) remoting.Frame { return req.Reply(code) }
 }
@@ -59,7 +61,7 @@ func TestOnlyAllowedHostsAreDialled(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		w := &worker{addr: c.host + ":" + port, from: c.from, networks: networks, interval: time.Minute}
+		w := &worker{addr: c.host + ":" + port, from: c.from, networks: networks, interval: time.Minute, realSend: noSend}
 		o := w.probe(t.Context())
 		w.disconnect()
 		if c.allowed != (o == outcome{}) || !c.allowed && (o.reason != Forbidden || connections.Load() > 0) {
@@ -95,7 +97,7 @@ func TestWhatEachAnswerMeans(t *testing.T) {
 		"TLS that is enforced": {reason: HangsUp},
 	} {
 		port, _ := listen(t, c.answer)
-		w := &worker{addr: "127.0.0.1:" + port, from: "127.0.0.1", interval: time.Minute}
+		w := &worker{addr: "127.0.0.1:" + port, from: "127.0.0.1", interval: time.Minute, realSend: noSend}
 		o := w.probe(t.Context())
 		w.disconnect()
 		if (o.cause == "") != c.good || o.reason != c.reason || w.light != c.light || len(o.cause) > maxDetail {
@@ -106,7 +108,7 @@ func TestWhatEachAnswerMeans(t *testing.T) {
 
 func TestAHealthyMasterKeepsOneConnection(t *testing.T) {
 	port, connections := listen(t, replying(remoting.SystemError))
-	w := &worker{addr: "127.0.0.1:" + port, from: "127.0.0.1", interval: time.Minute}
+	w := &worker{addr: "127.0.0.1:" + port, from: "127.0.0.1", interval: time.Minute, realSend: noSend}
 	defer w.disconnect()
 	for range 20 {
 		if o := w.probe(context.Background()); o.cause != "" {
@@ -131,7 +133,7 @@ func TestAnOldBrokerGetsFewSendsUnlessItIsBusy(t *testing.T) {
 		}
 		return req.Reply(remoting.NoTopic)
 	})
-	w := &worker{addr: "127.0.0.1:" + port, from: "127.0.0.1", interval: time.Minute}
+	w := &worker{addr: "127.0.0.1:" + port, from: "127.0.0.1", interval: time.Minute, realSend: noSend}
 	defer w.disconnect()
 	for range 2 * (1 + quietTurnsPerSend) {
 		if o := w.probe(t.Context()); o.cause != "" {

@@ -130,6 +130,7 @@ func startApacheAt(t *testing.T, home string, port int, settings ...string) *jav
 func startBroker(t *testing.T, version, namesrv, name string, settings ...string) *javaServer {
 	t.Helper()
 	home, port := t.TempDir(), freePort()
+	moveStoreToMemory(t, home)
 	settings = append(brokerSettings(home, port, namesrv, name), settings...)
 	return launch(t, version, home, "broker", "org.apache.rocketmq.broker.BrokerStartup", port, settings)
 }

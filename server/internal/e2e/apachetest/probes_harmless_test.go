@@ -23,6 +23,11 @@ const (
 	newestBroker     = "5.5.1"
 )
 
+var oldBrokerSettings = []string{
+	"mapedFileSizeCommitLog=16777216", "mapedFileSizeConsumeQueue=200000", // as old releases spell them
+	"transactionCheckInterval=3600000", // the first check creates a topic
+}
+
 // must asks a broker, in a language that all releases know.
 func (s *javaServer) must(req *remoting.Frame) *remoting.Frame {
 	req.Language = "JAVA"
@@ -39,15 +44,17 @@ func (s *javaServer) contents() brokerContents {
 	const getAllTopicConfig = 21
 	var body struct{ TopicConfigTable map[string]json.RawMessage }
 	servertest.Check(s.t, json.Unmarshal(s.must(remoting.NewRequest(getAllTopicConfig)).Body, &body))
-	contents := brokerContents{Topics: slices.Sorted(maps.Keys(body.TopicConfigTable))}
+	return brokerContents{Topics: slices.Sorted(maps.Keys(body.TopicConfigTable)), Messages: s.storedMessages()}
+}
 
+func (s *javaServer) storedMessages() (count int) {
 	files, err := filepath.Glob(filepath.Join(s.home, "store", "commitlog", "*"))
 	servertest.Check(s.t, err)
 	messageMagic := []byte{0xda, 0xa3, 0x20, 0xa7}
 	for _, file := range files {
-		contents.Messages += bytes.Count([]byte(readFile(s.t, file)), messageMagic)
+		count += bytes.Count([]byte(readFile(s.t, file)), messageMagic)
 	}
-	return contents
+	return count
 }
 
 // createBlankTopic sends what makes a broker before 4.6.1 create the topic "", and store a message in it.
@@ -63,10 +70,7 @@ func TestProbesCreateAndStoreNothing(t *testing.T) {
 	for _, version := range []string{oldestBroker, "4.5.0", blankTopicBroker, newestBroker} {
 		t.Run(version, func(t *testing.T) {
 			node := startRoutelog(t, "--failover", "off")
-			broker := startBroker(t, version, node.addr, "broker-a",
-				"mapedFileSizeCommitLog=16777216", "mapedFileSizeConsumeQueue=200000", // as old releases spell them
-				"transactionCheckInterval=3600000", // the first check creates a topic
-			)
+			broker := startBroker(t, version, node.addr, "broker-a", oldBrokerSettings...)
 			node.awaitPerm("broker-a", "broker-a", 7)
 
 			probeAndCompare := func() {
@@ -74,7 +78,7 @@ func TestProbesCreateAndStoreNothing(t *testing.T) {
 				before := broker.contents()
 				troubles := broker.troublesDuring(func() {
 					node.Kill()
-					node.Flags = []string{"--failover", "observe", "--suspect-after", "1s"}
+					node.Flags = []string{"--suspect-after", "1s"}
 					node.Start()
 					node.awaitGoodProbes(12)
 				})

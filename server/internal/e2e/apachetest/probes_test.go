@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -101,24 +102,51 @@ const aclOne = `accounts:
   defaultTopicPerm: DENY
   defaultGroupPerm: DENY`
 
+var (
+	enforcedTLS    = []string{"-Dtls.server.mode=enforcing", "-Dtls.enable=true"}
+	aclTwoSettings = []string{
+		"authenticationEnabled=true",
+		"authenticationMetadataProvider=org.apache.rocketmq.auth.authentication.provider.LocalAuthenticationMetadataProvider",
+		"authorizationEnabled=true",
+		"authorizationMetadataProvider=org.apache.rocketmq.auth.authorization.provider.LocalAuthorizationMetadataProvider",
+	}
+)
+
+func aclOneSettings(t *testing.T) []string {
+	aclHome := t.TempDir()
+	writeFile(t, filepath.Join(aclHome, "acl.yml"), aclOne)
+	aclFile := "/../" + filepath.Base(aclHome) + "/acl.yml" // from the broker's home, which lies beside it
+	return []string{"aclEnable=true", "-Drocketmq.acl.plain.file=" + aclFile}
+}
+
+// countErrors counts the failures among troubles. One failure can make two ERROR lines, but has one stack trace.
+func countErrors(troubles []string) int {
+	firstLineOfTrace := regexp.MustCompile(`(?m)^[\w.$]+Exception\b`)
+	return len(firstLineOfTrace.FindAllString(strings.Join(troubles, "\n"), -1))
+}
+
 // TestProbesOfGuardedBrokers probes brokers that enforce TLS: one with ACL 1.0 and a key without rights, one with ACL 2.0
 // and no key that it knows, and one without ACL.
 func TestProbesOfGuardedBrokers(t *testing.T) {
 	t.Parallel()
 	node := startRoutelog(t)
-	tls := []string{"-Dtls.server.mode=enforcing", "-Dtls.enable=true"}
-	aclHome := t.TempDir()
-	writeFile(t, filepath.Join(aclHome, "acl.yml"), aclOne)
-	aclFile := "/../" + filepath.Base(aclHome) + "/acl.yml" // from the broker's home, which lies beside it
 	brokers := map[string]*javaServer{
-		"acl-one": startBroker(t, v4, node.addr, "acl-one", append(tls, "aclEnable=true", "-Drocketmq.acl.plain.file="+aclFile)...),
-		"acl-two": startBroker(t, v5, node.addr, "acl-two", append(tls, "authenticationEnabled=true",
-			"authenticationMetadataProvider=org.apache.rocketmq.auth.authentication.provider.LocalAuthenticationMetadataProvider")...),
-		"open": startBroker(t, v4, node.addr, "open", tls...),
+		"acl-one": startBroker(t, v4, node.addr, "acl-one", slices.Concat(enforcedTLS, aclOneSettings(t))...),
+		"acl-two": startBroker(t, v5, node.addr, "acl-two", slices.Concat(enforcedTLS, aclTwoSettings)...),
+		"open":    startBroker(t, v4, node.addr, "open", enforcedTLS...),
 	}
 	for name := range brokers {
 		node.awaitPerm("TBW102", name, 7)
 	}
+	// The default probes cost each one stack trace, and are no cause for alarm.
+	for name, broker := range brokers {
+		node.awaitDoctor("Probes do not cover " + name)
+		if troubles := broker.troubles(); countErrors(troubles) > 1 {
+			t.Errorf("%s logged:\n%s", name, strings.Join(troubles, "\n"))
+		}
+	}
+	node.cli("doctor")
+
 	restart := func(flags ...string) {
 		node.Kill()
 		node.Flags = append([]string{"--failover", "on", "--suspect-after", "3s"}, flags...)

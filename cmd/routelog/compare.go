@@ -45,6 +45,7 @@ Exit status is 1 if the nodes differ in a way that is not harmless, or if a node
 				return err
 			}
 			p := output.New(cmd.OutOrStdout())
+			p.Rewrite = withSource(cmd)
 			err = p.Answer(asJSON, report, func() { printComparison(p, report, options.Topics) })
 			return cmp.Or(err, failUnless(report.Agree()))
 		},

@@ -146,7 +146,7 @@ func printHeading(out *output.Printer, incident *history.Incident) {
 	out.Linef("  From:   %s %s", output.Time(incident.Start), end)
 	out.Linef("  Topics: %s", firstFew(incident.Topics, incident.TopicCount))
 	if incident.Impact == nil {
-		out.Linef("  Hit:    not read for this list; routelog incidents %s has the clients", incident.ID)
+		out.Linef("  Hit:    not read for this list; 'routelog incidents %s' has the clients", incident.ID)
 	} else {
 		out.Linef("  Hit:    %s", incident.Impact)
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
 
 	"github.com/routelog/routelog/cmd/routelog/internal/output"
@@ -34,8 +35,9 @@ received, as standard JSON. It exits 1 if there was no route.`,
 		case err != nil:
 			return err
 		case !route.Found:
+			hint := explainHint(cmd, route.Topic, at)
 			return fmt.Errorf("no route for %q at %s; %s",
-				route.Topic, describeMoment(route.Moment), cmp.Or(route.Refusal, "'routelog explain' says why"))
+				route.Topic, describeMoment(route.Moment), cmp.Or(route.Refusal, hint))
 		case !src.json:
 			out.Styledf(output.Dim, "%s at %s", route.Topic, describeMoment(route.Moment))
 			return printRoute(out, route)
@@ -45,6 +47,15 @@ received, as standard JSON. It exits 1 if there was no route.`,
 		out.JSONLine(route.Route)
 		return out.Err()
 	})
+}
+
+// explainHint gives the command that explains the same topic at the same moment, from the same source.
+func explainHint(cmd *cobra.Command, topic string, at history.Position) string {
+	command := "routelog explain " + shellescape.Quote(topic)
+	if at != "" {
+		command += " --at " + shellescape.Quote(string(at))
+	}
+	return "this says why: " + command + sourceFor(cmd, "explain", "")
 }
 
 func printRoute(out *output.Printer, answer *history.Route) error {

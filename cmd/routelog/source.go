@@ -59,6 +59,7 @@ func (s *source) addFlags(cmd *cobra.Command) {
 	if s.several != nil {
 		usage += "; for several, repeat it, or give a list or one name for all"
 		cmd.Long += severalHelp
+		cmd.Annotations = map[string]string{readsSeveral: "true"}
 	}
 	flags.StringArrayVar(&s.servers, "server", nil, usage+" (default "+defaultServer+")")
 	flags.StringVar(&s.ca, "server-ca", "", "trust the authorities in this PEM `FILE` for an https server")
@@ -186,6 +187,7 @@ func (s *source) asks(cmd *cobra.Command, ask question) *cobra.Command {
 	cmd.Flags().BoolVar(&s.json, "json", false, "print JSON")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		out := output.New(cmd.OutOrStdout())
+		out.Rewrite = withSource(cmd)
 		switch err := s.answer(cmd.Context(), ask, out, args); {
 		case errors.Is(err, history.ErrInvalid):
 			return usageError{err}

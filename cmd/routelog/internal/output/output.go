@@ -30,6 +30,9 @@ const (
 
 // Printer writes to one stream. After a failure it writes nothing more, and Err says why.
 type Printer struct {
+	// Rewrite, if it is set, changes each line of text before it is printed.
+	Rewrite func(line string) string
+
 	w      io.Writer
 	colour bool
 	err    error
@@ -53,7 +56,11 @@ func (p *Printer) Linef(format string, args ...any) { p.Styledf(Plain, format, a
 
 // Styledf is Linef in a style.
 func (p *Printer) Styledf(style Style, format string, args ...any) {
-	p.write(p.paint(style, Escape(fmt.Sprintf(format, args...))) + "\n")
+	line := fmt.Sprintf(format, args...)
+	if p.Rewrite != nil {
+		line = p.Rewrite(line)
+	}
+	p.write(p.paint(style, Escape(line)) + "\n")
 }
 
 // Blank prints an empty line.

@@ -178,7 +178,7 @@ func TestStatusListsEveryProblem(t *testing.T) {
 	status := must(w.remote().Status(t.Context()))(t)
 	equal(t, "problems", status.Problems, []string{
 		"Not recording: disk full.",
-		"broker-a has no master.",
+		"broker-a has never had a master, as far as this node remembers. A slave needs the brokerName of its master.",
 		"Peer 127.0.0.3:9876 differs: broker-b is missing.",
 		"Peer 127.0.0.2:9876 is unreachable: timed out.",
 		"The feed is 3 events behind: connection refused.",

@@ -40,7 +40,7 @@ func (w *incidentWorld) account(topic string) (lines []string) {
 		lines = append(lines, "incidents: "+line)
 	}
 	for _, f := range must(h.Explain(ctx, topic, last))(w.tb).Findings {
-		if f.Code != "asking" {
+		if f.Code != "asking" && f.Code != "not_on" {
 			lines = append(lines, "explain: "+f.Text)
 		}
 	}

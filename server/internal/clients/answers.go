@@ -103,7 +103,7 @@ type Misser struct {
 
 // MissCause is the likely reason why a topic had no route.
 type MissCause struct {
-	// Cause is typo, namespace, deleted, lost_broker, never_created, created_later, routine or unknown.
+	// Cause is typo, namespace, proxy, deleted, unnamed, lost_broker, never_created, created_later, routine or unknown.
 	Cause  string   `json:"cause"`
 	Detail string   `json:"detail"`         // sentences
 	Near   []string `json:"near,omitempty"` // for typo and namespace: the topics that were probably meant

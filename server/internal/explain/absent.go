@@ -24,6 +24,10 @@ func (x builder) neverSeen() {
 	}
 	state := x.view.State
 	origin := ownTopicOrigin(state, x.Topic)
+	if origin == "" && x.askedByProxy() {
+		x.find(codeProxy, true, nil, "%s", describeProxy(state, x.Topic))
+		return
+	}
 	fault := words.TopicNameFault(x.Topic)
 
 	sentences := []string{"No broker has registered it."}

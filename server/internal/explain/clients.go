@@ -5,6 +5,8 @@ import (
 	"errors"
 	"time"
 
+	"al.essio.dev/pkg/shellescape"
+
 	"github.com/routelog/routelog/server/internal/clients"
 	"github.com/routelog/routelog/server/internal/words"
 )
@@ -17,7 +19,7 @@ const (
 
 // whoAsks adds the topic's clients. Trouble with their record does not cost the rest of the explanation.
 func (x builder) whoAsks() error {
-	clients, err := x.askersInTime()
+	clients, err := x.askersInTime(x.Topic)
 	if errors.Is(err, context.DeadlineExceeded) {
 		err = errors.New("their record was not read within " + words.Lasting(clientsPatience))
 	}
@@ -41,18 +43,26 @@ func (x builder) whoAsks() error {
 		total = "At least " + total
 	}
 	x.find(codeAsking, false, nil, "%s asked this node for it in the three minutes before: %s. "+
-		"'routelog clients --topic' has the details.",
-		total, nameClients(clients))
+		"'routelog clients --topic %s' has the details.",
+		total, nameClients(clients), pasteable(x.Topic))
 	return nil
 }
 
-func (x builder) askersInTime() (*clients.Clients, error) {
+// pasteable returns a topic's name if a shell takes it as it is, and otherwise a word that stands for it.
+func pasteable(topic string) string {
+	if shellescape.Quote(topic) != topic {
+		return "TOPIC"
+	}
+	return topic
+}
+
+func (x builder) askersInTime(topic string) (*clients.Clients, error) {
 	whole := x.Ctx
 	limited, cancel := context.WithTimeout(whole, clientsPatience)
 	defer cancel()
 	x.Ctx = limited
 	defer func() { x.Ctx = whole }()
-	return x.clients.Askers(x.Moment, x.present, x.Topic, explainedClients)
+	return x.clients.Askers(x.Moment, x.present, topic, explainedClients)
 }
 
 // nameClients names the first few clients, and counts the rest.

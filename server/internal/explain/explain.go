@@ -25,6 +25,8 @@ const (
 	codeBroughtBack = "brought_back"
 	codeWipeLifted  = "wipe_lifted"
 	codeNeverSeen   = "never_seen"
+	codeProxy       = "proxy"
+	codeNotOn       = "not_on"
 	codeRefused     = "refused"
 	codeOnPeer      = "on_peer"
 	codeAsking      = "asking"
@@ -48,10 +50,12 @@ type reader struct {
 	*query.Reader
 	doctor  *monitor.Doctor
 	clients *clients.Reader
+
+	proxyHosts map[uint64][]string // by position; see stuckProxies
 }
 
 func (h *Explainer) readerFor(r *query.Reader) *reader {
-	return &reader{Reader: r, doctor: h.doctor, clients: h.clients.For(r)}
+	return &reader{Reader: r, doctor: h.doctor, clients: h.clients.For(r), proxyHosts: map[uint64][]string{}}
 }
 
 // builder builds an Explanation.
@@ -136,6 +140,7 @@ func (x builder) explain(s *story, j *monitor.Judgement) error {
 	}
 	if x.view.State.Entries(x.Topic).Len() > 0 {
 		x.Summary = x.describeRoute()
+		x.mastersWithout()
 		return x.suspects(j)
 	}
 

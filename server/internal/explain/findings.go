@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/server/internal/health"
@@ -165,6 +166,8 @@ func (x builder) retellMasterless(f health.Finding, j *monitor.Judgement) error 
 	text := f.Group + " has no master, so producers skip it."
 	if loss != nil {
 		text += " Its master, " + describeDepartures(*loss, isMaster) + "."
+	} else if _, advice, found := strings.Cut(f.Text, "has never had a master"); found {
+		text += " It has never had one" + advice
 	}
 	g := j.State.Group(f.Group)
 	entry, _ := j.State.Entries(x.Topic).Find(f.Group)

@@ -6,18 +6,14 @@ import (
 
 	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/server/internal/clients"
+	"github.com/routelog/routelog/server/internal/health"
 	"github.com/routelog/routelog/server/internal/lifecycle"
 	"github.com/routelog/routelog/server/internal/lookups"
 	"github.com/routelog/routelog/server/internal/query"
 )
 
-// The values of MissCause.Cause. Scripts match on them.
+// The values of MissCause.Cause, besides those in package health. Scripts match on them.
 const (
-	missTypo         = "typo"
-	missNamespace    = "namespace"
-	missDeleted      = "deleted"
-	missLostBroker   = "lost_broker"
-	missNeverCreated = "never_created"
 	missCreatedLater = "created_later"
 	missRoutine      = "routine"
 	missUnknown      = "unknown"
@@ -79,11 +75,14 @@ func (c *reader) missCause(m query.Moment, topic string) (clients.MissCause, err
 			"RocketMQ allows 127 characters in a topic's name."}, nil
 	}
 	x.neverSeen()
-	cause := clients.MissCause{Cause: missNeverCreated, Detail: x.Findings[0].Text, Near: x.Near}
+	cause := clients.MissCause{Cause: health.MissNeverCreated, Detail: x.Findings[0].Text, Near: x.Near}
+	if x.Findings[0].Code == codeProxy {
+		cause.Cause = health.MissProxy
+	}
 	if len(x.Near) > 0 {
-		cause.Cause = missTypo
+		cause.Cause = health.MissTypo
 		if len(inOtherNamespaces(state, topic)) > 0 {
-			cause.Cause = missNamespace
+			cause.Cause = health.MissNamespace
 		}
 	}
 	return cause, nil
@@ -95,11 +94,13 @@ func (x builder) causeOfLoss(s *story) (clients.MissCause, error) {
 		return unknownMissCause, err
 	}
 	cause := clients.MissCause{Cause: missUnknown, Detail: detail}
-	switch loss := lifecycle.EntryLoss(x.Findings[len(x.Findings)-1].Code); {
-	case loss.IsDeletion():
-		cause.Cause = missDeleted
-	case loss == lifecycle.GroupLeft:
-		cause.Cause = missLostBroker
+	switch x.Findings[len(x.Findings)-1].Code {
+	case codeDeleted:
+		cause.Cause = health.MissDeleted
+	case codeSwept, codeDropped:
+		cause.Cause = health.MissUnnamed
+	case string(lifecycle.GroupLeft):
+		cause.Cause = health.MissLostBroker
 	}
 	return cause, nil
 }

@@ -28,6 +28,17 @@ var clientCodes = []description{
 				Remedy: "Move the application off the topic, or create the topic again.",
 			},
 			{
+				Name:   MissUnnamed,
+				Clause: "its brokers no longer register it",
+				Remedy: "Check that those brokers run with their own store. If the topic is still wanted, create it again.",
+			},
+			{
+				Name:   MissProxy,
+				Clause: "this looks like a proxy with the wrong rocketMQClusterName",
+				Remedy: "Set rocketMQClusterName in the proxy's rmq-proxy.json to the brokers' brokerClusterName, " +
+					"and restart the proxy.",
+			},
+			{
 				Name:   MissLostBroker,
 				Clause: "its last broker has gone",
 				Remedy: "Start that broker again, or create the topic on another broker.",

@@ -31,6 +31,7 @@ var topicCodes = []description{
 		Cost: "Sends to that group fail, unless the broker creates the topic again by itself.",
 		Remedy: "Create the topic on that group again. If it was removed there on purpose, it leaves the route " +
 			"after the broker's next restart.",
+		Commands: []string{`mqadmin deleteTopic -n "$NAMESRV_ADDR" -c CLUSTER -t TOPIC`}, // only after a refused one
 	},
 	{
 		Code:       UnreadQueues,
@@ -60,9 +61,9 @@ var topicCodes = []description{
 		Severities: []Severity{Warning},
 		Meaning: "A broker registers a topic with an empty name. Brokers up to 4.6.0 create it when a send names " +
 			"no topic.",
-		Cost:     "No route is lost. But an earlier routelog release refuses the whole broker for it.",
-		Remedy:   "Delete the topic with the mqadmin of the broker's own release. The broker needs no restart.",
-		Commands: []string{`mqadmin deleteTopic -n "$NAMESRV_ADDR" -c CLUSTER -t ''`},
+		Cost: "No route is lost. But an earlier routelog release refuses the whole broker for it.",
+		Remedy: "No application can use the topic. To be rid of it, remove it with the mqadmin of the broker's own " +
+			"release. The broker needs no restart.",
 	},
 	{
 		Code:       TopicLeftOut,
@@ -70,7 +71,7 @@ var topicCodes = []description{
 		Meaning: "A registration in the last 75 s had a topic or a static mapping that the node cannot use, " +
 			"such as a name of over 1,024 bytes. The node took the rest.",
 		Cost: "Clients get no route to that broker for the topic, or get one without the mapping.",
-		Remedy: "Delete the topic, or correct what the text names. If mqadmin refuses the name, stop the broker, " +
+		Remedy: "Correct what the text names. If that is the topic's name and mqadmin refuses it, stop the broker, " +
 			"and edit config/topics.json in its store.",
 	},
 	{
@@ -90,5 +91,21 @@ var topicCodes = []description{
 		Cost:       "Producers skip that group. If every group is like this, sends fail.",
 		Remedy: "Nothing, if that is intended. Otherwise make the topic writable, and check that the broker's " +
 			"brokerPermission is 6.",
+	},
+	{
+		Code:       TopicSpansClusters,
+		Severities: []Severity{Info},
+		Meaning:    "An application's topic is on brokers of several clusters, as when a test cluster uses these NameServers.",
+		Cost:       "A route has no cluster boundary. Producers send to all of those clusters, and consumers read from all.",
+		Remedy: "Nothing, if that is intended, as during a migration. " +
+			"Otherwise give each cluster its own NameServers, or its own topic names.",
+		Commands: []string{"routelog explain TOPIC"},
+	},
+	{
+		Code:       Idle,
+		Severities: []Severity{Info},
+		Meaning:    "A master has no application's topic, though other groups of its cluster have.",
+		Cost:       "It takes none of the load, and does not help when another master fails.",
+		Remedy:     "A new broker is not given the topics that exist. Create on it those that it should serve.",
 	},
 }

@@ -164,6 +164,7 @@ func (c *checker) add(d draft, format string, args ...any) {
 	f.Text = fmt.Sprintf(format, args...)
 	f.Cost = cmp.Or(f.Cost, entry.Cost)
 	f.Remedy = cmp.Or(f.Remedy, entry.Remedy)
+	c.nameSuccessor(&f)
 	for _, command := range entry.Commands {
 		d = d.withCommand(fill(command, d.blanks))
 	}

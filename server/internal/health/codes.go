@@ -51,6 +51,9 @@ const (
 	OverLimit      Code = "over_limit"
 	Perm           Code = "perm"
 
+	TopicSpansClusters Code = "topic_spans_clusters"
+	Idle               Code = "idle"
+
 	TopicMissed       Code = "topic_missed"
 	ClientsUnrecorded Code = "clients_unrecorded"
 

@@ -48,7 +48,7 @@ func (c *checker) checkLeftOut(b event.Broker) {
 		who := words.Broker(b)
 		switch cause {
 		case event.LeftOutBlank:
-			c.add(aboutBroker(BlankTopic, Warning, b).with("CLUSTER", b.Cluster).since(left.first),
+			c.add(aboutBroker(BlankTopic, Warning, b).since(left.first),
 				"%s has a topic whose name is empty. This node leaves it out, and routes the other topics.", who)
 		case event.LeftOutTopic:
 			c.add(aboutBroker(TopicLeftOut, Warning, b).since(left.first),

@@ -29,10 +29,11 @@ type Memory struct {
 	arrivals map[event.Broker]arrival // of routed brokers
 	refusals map[refusalKey]refusal
 
-	publicCallers []publicCaller // the latest last
-	vanished      []*flapRun     // the last few whose group left with them, the latest last
-	started       time.Time      // of the node, the last time
-	gap           gap
+	refusedDeletions []refusedDeletion // the latest last
+	publicCallers    []publicCaller    // the latest last
+	vanished         []*flapRun        // the last few whose group left with them, the latest last
+	started          time.Time         // of the node, the last time
+	gap              gap
 
 	// These spare a join from looking at every group or broker.
 	holders        map[groupID]event.Broker // the keys of arrivals

@@ -53,6 +53,7 @@ type election struct {
 // groupFlaps is the part of a groupMemory that is about coming and going.
 type groupFlaps struct {
 	runs      []*flapRun
+	hadMaster bool
 	master    string     // the address of the latest master, unless that stopped cleanly
 	elections []election // oldest first; without those that a clean stop explains
 }
@@ -86,6 +87,7 @@ func (m *Memory) went(gone lifecycle.Departure) {
 		return
 	}
 	g := &m.group(gone.Broker.Name).flaps
+	g.hadMaster = g.hadMaster || gone.Broker.ID == event.MasterID
 	r := g.runAt(gone.Broker.Addr)
 	if r == nil {
 		r = new(flapRun)
@@ -215,6 +217,7 @@ func (g *groupFlaps) newMaster(b event.Broker, at time.Time, changedID bool) {
 		g.elections = append(g.elections[max(0, len(g.elections)+1-maxElections):], election{at: at, loser: g.master})
 	}
 	g.master = b.Addr
+	g.hadMaster = true
 }
 
 // stopped excuses the election that a clean stop causes. The election may come first: a broker hands over

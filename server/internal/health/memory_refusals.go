@@ -9,7 +9,7 @@ import (
 	"github.com/routelog/routelog/server/remoting"
 )
 
-// This file is what a Memory keeps of refused registrations.
+// This file is what a Memory keeps of refused registrations and deletions.
 
 type refusalKey struct {
 	broker event.Broker // as far as the request named it
@@ -22,8 +22,28 @@ type refusal struct {
 	first, last time.Time
 }
 
+// refusedDeletion is a deleteTopic that this node did not carry out. mqadmin goes to the brokers first.
+type refusedDeletion struct {
+	topic, host string
+	at          time.Time
+}
+
+// refusedDeletionOf returns the host that last tried to delete a topic here.
+func (c *checker) refusedDeletionOf(topic string) (host string, found bool) {
+	for _, r := range slices.Backward(c.Memory.refusedDeletions) {
+		if r.topic == topic && c.within(c.Node.ForgetAfter, r.at) {
+			return r.host, true
+		}
+	}
+	return "", false
+}
+
 func (m *Memory) refused(e event.Event, d *event.Refused) {
 	m.notePublicCaller(e, d)
+	if d.Code == int32(remoting.DeleteTopic) {
+		kept := m.refusedDeletions[max(0, len(m.refusedDeletions)+1-maxRefusals):]
+		m.refusedDeletions = append(kept, refusedDeletion{topic: d.Topic, host: hostOf(e.Caller.Addr), at: e.Time})
+	}
 	if d.Code != int32(remoting.RegisterBroker) || d.Sitting != "" {
 		return
 	}

@@ -19,8 +19,7 @@ func (s *story) checkRemedies(now health.Report) {
 				s.t.Errorf("the remedy of %s [%s] was %q, and a second later %q", f.Code, f.Subject, f.Remedy, g.Remedy)
 			}
 		}
-		// No command removes a topic with a blank name by any other way.
-		if strings.Contains(f.Remedy, "mqadmin deleteTopic") && f.Code != health.BlankTopic {
+		if strings.Contains(f.Remedy, "deleteTopic") && !strings.HasPrefix(f.Remedy, "It was deleted") {
 			s.t.Errorf("the remedy of %s [%s] deletes a topic: %q", f.Code, f.Subject, f.Remedy)
 		}
 	}

@@ -57,7 +57,7 @@ func (c *checker) checkMaster(g *projections.Group) {
 	}
 	master, known := c.awayMaster(g.Name)
 	if !known {
-		c.add(aboutGroup(Masterless, Warning, g.Name), "%s has no master.", g.Name)
+		c.addNeverHadMaster(g)
 		return
 	}
 	c.add(aboutGroup(Masterless, c.severityOf(master), g.Name).since(master.At),
@@ -147,7 +147,7 @@ func (c *checker) stillRefused() []refusal {
 	var refused []refusal
 	for _, r := range c.Memory.refusals {
 		live := c.lease(r.broker)
-		accepted := live.Lender == "" && live.LastSeen.After(r.last)
+		accepted := live.Lender == "" && live.LastSeen.After(r.last) && !c.speaksFromElsewhere(r)
 		if c.within(RecentFor, r.last) && !accepted {
 			refused = append(refused, r)
 		}

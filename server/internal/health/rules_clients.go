@@ -47,6 +47,8 @@ const (
 	MissTypo         = "typo"
 	MissNamespace    = "namespace"
 	MissDeleted      = "deleted"
+	MissUnnamed      = "unnamed"
+	MissProxy        = "proxy"
 	MissLostBroker   = "lost_broker"
 	MissNeverCreated = "never_created"
 )

@@ -124,5 +124,3 @@ func (c *checker) checkElections(group string, elections []election) {
 		c.add(d, "%s keeps electing a master: %d times in %s.", group, len(elections), words.Lasting(last.Sub(first)))
 	}
 }
-
-const fixedNameAdvice = "Give the broker a fixed brokerName: without one, it is named after its host or container."

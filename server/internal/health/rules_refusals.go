@@ -1,7 +1,11 @@
 package health
 
 import (
+	"strings"
+
+	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/projections"
+	"github.com/routelog/routelog/server/internal/words"
 )
 
 var refusedCodes = []description{
@@ -26,6 +30,38 @@ func (c *checker) checkRefusals() {
 		if r.broker.Name == "" {
 			d = about(Refused, severity, r.host)
 		}
-		c.add(d.since(r.first), "The registration of %s is refused: %s.", r.who(), r.reason)
+		d = d.since(r.first)
+		holder, taken := c.holderOfName(r)
+		if !taken {
+			c.add(d, "The registration of %s is refused: %s.", r.who(), r.reason)
+			continue
+		}
+		// The reason is left out, because it may say how to admit the caller.
+		d.Remedy = "Do not let it in: the name belongs to the broker at " + holder.Addr + ". Find out what runs on " +
+			r.host + ", and stop it or give it another brokerName."
+		c.add(d, "The registration of %s is refused: %s is not in --allow-brokers. "+
+			"That name belongs to the running broker %s.", r.who(), r.host, words.Broker(holder))
 	}
+}
+
+// holderOfName returns the running broker whose place a caller that the access list keeps out would take.
+func (c *checker) holderOfName(r refusal) (event.Broker, bool) {
+	if !strings.Contains(r.reason, "--allow-brokers") {
+		return event.Broker{}, false
+	}
+	holder, found := c.State.Group(r.broker.Name).Member(r.broker.ID)
+	if rival, isRival := c.State.Rival(r.broker); isRival {
+		holder = rival.Broker
+		found = true
+	}
+	if !found || c.lease(holder).Recovered { // it may have moved while this node was down
+		return event.Broker{}, false
+	}
+	return holder, holder.Addr != r.broker.Addr || c.speaksFromElsewhere(r)
+}
+
+// speaksFromElsewhere reports whether the broker that a refused caller claims to be registers from another host.
+func (c *checker) speaksFromElsewhere(r refusal) bool {
+	host := c.Memory.arrivals[r.broker].host
+	return host != "" && r.host != "" && host != r.host
 }

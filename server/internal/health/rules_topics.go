@@ -2,6 +2,7 @@ package health
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/projections"
@@ -120,9 +121,15 @@ func (c *checker) addOddEntry(code Code, topic string, o *oddEntry) {
 	master, _ := g.Member(event.MasterID)
 	d := aboutTopic(code, severity, topic)
 	d.Group = g.Name
-	if code == Unnamed {
+	deletedBy, deleted := c.refusedDeletionOf(topic)
+	switch {
+	case code == Unnamed && deleted && !c.namedInCluster(topic, g.Cluster):
+		d = d.with("CLUSTER", g.Cluster)
+		d.Remedy = "It was deleted on the brokers, and this node refused the same request from " + deletedBy +
+			". Repeat it as a caller that --allow-admin allows."
+	case code == Unnamed:
 		d = d.withCommand(c.createTopicCommand(master.Addr, topic, o.Entry))
-	} else {
+	default:
 		d = d.withCommand(c.updateTopicCommand(master.Addr, topic, repaired(o.Entry)))
 	}
 
@@ -139,6 +146,16 @@ func (c *checker) addOddEntry(code Code, topic string, o *oddEntry) {
 	default:
 		c.add(d, "%s, so producers do not send there.", has)
 	}
+}
+
+// namedInCluster reports whether the registrations of any group of a cluster still name a topic.
+func (c *checker) namedInCluster(topic, cluster string) bool {
+	for g, e := range c.State.Parts(c.State.Entries(topic), false) {
+		if !e.Unnamed && slices.Contains(g.Clusters, cluster) {
+			return true
+		}
+	}
+	return false
 }
 
 // repaired returns an entry that clients can use, with every setting that was not at fault unchanged.

@@ -232,6 +232,9 @@ func (s *story) command(verb string) projections.Command {
 	case "unregister":
 		return projections.Unregister{Broker: b}
 	case "refuse":
+		if s.has("topic") {
+			return projections.Refuse{Code: 216, Topic: s.args["topic"], Reason: s.args["reason"]}
+		}
 		return projections.Refuse{Code: 103, Broker: b, Reason: s.args["reason"]}
 	case "wipe":
 		return projections.WipeWrite{Group: b.Name}
@@ -286,6 +289,11 @@ func (s *story) registration(b event.Broker) projections.Register {
 		parts := append(strings.Split(topic, ":"), "4", "4", "6")
 		queues := event.Queues{Read: int32(s.number(parts[1])), Write: int32(s.number(parts[2])), Perm: int32(s.number(parts[3]))}
 		queues.Ordered = slices.Contains(s.list("ordered"), parts[0])
+		if queues.Ordered && s.has("attributes") {
+			queues.Order = event.OrderOn
+			queues.SysFlag = int32(s.number(s.args["flag"]))
+			queues.Attributes = s.args["attributes"]
+		}
 		c.Topics = append(c.Topics, projections.TopicConfig{Name: parts[0], Queues: queues})
 	}
 	for _, cause := range s.list("leftout") {

@@ -42,6 +42,8 @@ func (c *checker) walkTopics() {
 		walker.checkEntries()
 		walker.checkSuspects()
 		walker.checkTopicNames()
+		walker.checkSharedTopics()
+		walker.checkIdleMasters()
 		if c.Topic == "" {
 			walker.checkStrandedTopics()
 		}

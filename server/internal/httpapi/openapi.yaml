@@ -862,7 +862,7 @@ components:
       required: [topic, cause, detail, routed, count, first, last, callers, callerCount]
       properties:
         topic: {type: string}
-        cause: {type: string, description: "One of typo, namespace, deleted, lost_broker, never_created, created_later, routine and unknown."}
+        cause: {type: string, description: "One of typo, namespace, proxy, deleted, unnamed, lost_broker, never_created, created_later, routine and unknown."}
         detail: {type: string}
         near: {type: array, items: {type: string}, description: "The topics that were probably meant."}
         routed: {type: boolean, description: "It has a route now."}

@@ -59,9 +59,8 @@ var (
 		summary: "there is no route on {missing}",
 		effect: "New producers and consumers that ask there find no route. " +
 			"Running ones keep the last route they saw.",
-		repair: "If the topic was deleted, delete it on every node. If its brokers still have it, " +
-			"their next registration brings it back.",
-		commands: []string{"mqadmin deleteTopic -n {nodes} -c CLUSTER -t {topic}"},
+		repair: "If its brokers still have the topic, their next registration brings it back. " +
+			"If 'routelog explain' shows that somebody deleted it, repeat that on the nodes that still have it.",
 	}
 	queuesMissing = &kind{
 		name:    "queues",

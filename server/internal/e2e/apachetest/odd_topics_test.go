@@ -11,14 +11,14 @@ import (
 	"github.com/routelog/routelog/server/remoting"
 )
 
-// TestDoctorsRemedyRemovesTheBlankTopic runs the finding's own command, with the mqadmin of the broker's release.
+// TestDoctorsRemedyRemovesTheBlankTopic follows the finding's advice, with the mqadmin of the broker's release.
 func TestDoctorsRemedyRemovesTheBlankTopic(t *testing.T) {
 	t.Parallel()
 	node := startRoutelog(t)
 	broker := startBroker(t, blankTopicBroker, node.addr, "broker-a")
 	node.awaitPerm("broker-a", "broker-a", 7)
 	broker.createBlankTopic()
-	node.awaitDoctor("blank_topic", `mqadmin deleteTopic -n "$NAMESRV_ADDR" -c DefaultCluster -t ''`)
+	node.awaitDoctor("blank_topic", "remove it with the mqadmin of the broker's own release")
 	dial(t, node.addr).awaitRoute("broker-a", broker.addr)
 
 	mqadmin := start(t, java(t, blankTopicBroker, t.TempDir(), "tools", "org.apache.rocketmq.tools.command.MQAdminStartup",

@@ -25,7 +25,7 @@ func (c *checker) updateTopicCommand(addr, topic string, e event.Entry) string {
 	// A broker refuses these for a topic that exists, even with the values that they have.
 	delete(attributes, "queue.type")
 	delete(attributes, "cleanup.policy")
-	return c.topicCommand(addr, topic, e.Reported, attributes)
+	return c.topicCommand(addr, topic, e, attributes)
 }
 
 // createTopicCommand is like updateTopicCommand, for a master that does not have the topic.
@@ -34,7 +34,7 @@ func (c *checker) createTopicCommand(addr, topic string, e event.Entry) string {
 	if !known {
 		return ""
 	}
-	return c.topicCommand(addr, topic, e.Reported, attributes)
+	return c.topicCommand(addr, topic, e, attributes)
 }
 
 // attributesOf returns a topic's attributes. They are not known if only their digest was recorded,
@@ -49,7 +49,8 @@ func attributesOf(q event.Queues) (attributes map[string]string, known bool) {
 	return attributes, true
 }
 
-func (c *checker) topicCommand(addr, topic string, q event.Queues, attributes map[string]string) string {
+func (c *checker) topicCommand(addr, topic string, e event.Entry, attributes map[string]string) string {
+	q := e.Reported
 	if q.SysFlag&^(unitFlag|unitSubFlag) != 0 {
 		return ""
 	}
@@ -61,6 +62,9 @@ func (c *checker) topicCommand(addr, topic string, q event.Queues, attributes ma
 	// A compressed registration leaves the flag out. Brokers set it for the topics in ORDER_TOPIC_CONFIG.
 	_, inOrderConfig := c.State.Value(projections.OrderNamespace, topic)
 	if q.Order == event.OrderOn || q.Order == event.OrderNotKnown && inOrderConfig {
+		if c.joinsOrderConfig(topic, e.Group) {
+			return ""
+		}
 		command += " -o true"
 	}
 	if q.SysFlag&unitFlag != 0 {
@@ -81,4 +85,17 @@ func (c *checker) topicCommand(addr, topic string, q event.Queues, attributes ma
 		command += " -a VALUE"
 	}
 	return fill(command, map[string]string{"ADDRESS": addr, "TOPIC": topic, "VALUE": strings.Join(pairs, ",")})
+}
+
+// joinsOrderConfig reports whether "-o true" would move sharding keys. With it, mqadmin also adds the group to
+// the topic's ORDER_TOPIC_CONFIG, and Java producers send only to the groups that are named there.
+func (c *checker) joinsOrderConfig(topic, group string) bool {
+	if !c.State.Switches().OrderMessageEnable {
+		return false
+	}
+	value, _ := c.State.Value(projections.OrderNamespace, topic)
+	if value == "" {
+		return c.State.Entries(topic).Len() > 1
+	}
+	return !strings.Contains(";"+value, ";"+group+":")
 }

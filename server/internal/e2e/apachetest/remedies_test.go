@@ -22,8 +22,10 @@ func TestAPastedRemedyKeepsATopicsSettings(t *testing.T) {
 		return string(reply.Body)
 	}
 
-	admin.expect(node.addr, "updateTopic -b "+broker.addr+" -t orders -r 2 -w 4 -o true -u true -s true "+
-		"-a +message.type=FIFO,+queue.type=SimpleCQ,+reserve.time=48", "success")
+	// mqadmin prints an exception when it finds no earlier ORDER_TOPIC_CONFIG, and goes on.
+	created := admin.mqadmin(node.addr, "updateTopic -b "+broker.addr+" -t orders -r 2 -w 4 -o true -u true -s true "+
+		"-a +message.type=FIFO,+queue.type=SimpleCQ,+reserve.time=48")
+	servertest.Contains(t, created, "success")
 	before := settings()
 	servertest.Contains(t, before, `"order":true`, `"topicSysFlag":3`, "FIFO", "SimpleCQ", `"readQueueNums":2`)
 

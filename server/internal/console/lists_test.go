@@ -34,7 +34,7 @@ func TestTheFilterCountsEveryRowThatItShows(t *testing.T) {
 
 	p := open(t, n.HTTPURL+"/#lanes=broker-a")
 	p.sees("#view .notice", "^The filter matches 2 of 3 brokers")
-	p.sees("#view tbody tr", `^broker-a 127.0.1.1:10911 prod lost .* \| broker-a 127.0.1.2:10911 prod stopped It unregistered at`)
+	p.sees("#view tbody tr", `^broker-a 127.0.1.1:10911 prod lost .* \| broker-a 127.0.1.2:10911 prod stopped Slave 1 unregistered at`)
 }
 
 func TestAPastedNameFindsWhatACleanOneDoes(t *testing.T) {

@@ -44,6 +44,7 @@ const (
 	UncheckedOffline    Unchecked = "offline"
 	UncheckedUnread     Unchecked = "unread"
 	UncheckedClients    Unchecked = "no_clients"
+	UncheckedProbes     Unchecked = "no_probes"
 	UncheckedOtherNodes Unchecked = "other_nodes"
 	UncheckedUnanswered Unchecked = "unanswered"
 	UncheckedOldRelease Unchecked = "old_release"
@@ -55,6 +56,7 @@ var uncheckedWords = map[Unchecked]string{
 	UncheckedOffline:    "misses, disks, probes, peers and the feed, which need a running node",
 	UncheckedUnread:     "a part of the event log that is not read",
 	UncheckedClients:    "clients (--no-clients)",
+	UncheckedProbes:     "hung masters and their disks (--failover off)",
 	UncheckedOtherNodes: "the other nodes",
 	UncheckedUnanswered: "the nodes that did not answer",
 	UncheckedOldRelease: "what an older release does not check",
@@ -99,8 +101,8 @@ func (h *Doctor) conclude(j *Judgement, present bool) Conclusion {
 		unchecked = append(unchecked, UncheckedOffline)
 	case !present:
 		unchecked = append(unchecked, UncheckedPast)
-	case h.events.Live().NoClients:
-		unchecked = append(unchecked, UncheckedClients)
+	default:
+		unchecked = switchedOff(h.events.Live())
 	}
 	if j.Count(health.HistoryUnread) > 0 {
 		unchecked = append(unchecked, UncheckedUnread)
@@ -109,6 +111,17 @@ func (h *Doctor) conclude(j *Judgement, present bool) Conclusion {
 		unchecked = append(unchecked, UncheckedOtherNodes)
 	}
 	return Conclude(j.Findings, j.Omitted(), unchecked...)
+}
+
+func switchedOff(live query.Live) []Unchecked {
+	var off []Unchecked
+	if live.NoClients {
+		off = append(off, UncheckedClients)
+	}
+	if live.Failover == "" {
+		off = append(off, UncheckedProbes)
+	}
+	return off
 }
 
 // LostBroker is a broker that left without unregistering, and has not returned.

@@ -18,6 +18,8 @@ export function clock(time) {
   return `${pad(t.getHours())}:${pad(t.getMinutes())}:${pad(t.getSeconds())}`;
 }
 
+export const exactClock = time => `${clock(time)}.${pad(new Date(time).getMilliseconds(), 3)}`;
+
 export const dayAndClock = time => `${day(time)} ${clock(time)}`;
 
 export function offset(time) {
@@ -27,7 +29,7 @@ export function offset(time) {
 }
 
 /** Writes a time in full, in a form that the routelog command takes as a position. */
-export const stamp = time => `${day(time)} ${clock(time)}.${pad(new Date(time).getMilliseconds(), 3)} ${offset(time)}`;
+export const stamp = time => `${day(time)} ${exactClock(time)} ${offset(time)}`;
 
 const serverTime = /\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:\d\d)/g;
 

@@ -159,5 +159,6 @@ byId('login').addEventListener('submit', event => {
   watch();
 });
 addEventListener('hashchange', () => show());
+addEventListener('resize', () => loading || show({quietly: true})); // the axis has as many ticks as fit
 listenForKeys([...views.keys()]);
 watch();

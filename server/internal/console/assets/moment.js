@@ -2,7 +2,7 @@
 
 import {firstEvent, get, remembering} from './api.js';
 import {byId, render} from './dom.js';
-import {clock, count, iso, lasting, number, sentence, stamp} from './format.js';
+import {clock, count, exactClock, iso, lasting, number, sentence, stamp} from './format.js';
 import {instant, node, now, versionOf} from './node.js';
 import {go, link, place} from './place.js';
 import {range} from './range.js';
@@ -106,7 +106,7 @@ export async function positionText(at, moment, signal) {
 }
 
 function pointTo({unit, count: changes, more, first, last}) {
-  const at = time => link({at: iso(time)}, clock(time));
+  const at = time => link({at: iso(time)}, unit === 'second' ? exactClock(time) : clock(time));
   return [
     `This is the start of that ${unit}. It then has ${more ? 'over ' : ''}${count(changes, 'change')}, `,
     changes === 1 ? ['at ', at(first)] : ['from ', at(first), more ? ' on' : [' to ', at(last)]],

@@ -42,6 +42,8 @@ function liveRow(b, ago) {
     el('td.wide', {}, notes(b)));
 }
 
+const wasA = ({id}) => id === 0 ? 'The master' : `Slave ${id}`;
+
 function lostRow(b, ago, asOf) {
   const when = link({at: iso(b.lostAt)}, dayAndClock(b.lostAt));
   return row(`lost ${keyOf(b)}`,
@@ -51,7 +53,7 @@ function lostRow(b, ago, asOf) {
     chip('gone', 'lost'),
     el('td.number', {}, number(b.topics)),
     el('td.number', {}, ago(b.silentMillis)),
-    el('td.wide', {}, `It ${b.cause} at `, when, `, ${ago(asOf - Date.parse(b.lostAt))}.`));
+    el('td.wide', {}, `${wasA(b)} ${b.cause} at `, when, `, ${ago(asOf - Date.parse(b.lostAt))}.`));
 }
 
 function stoppedRow(b, ago, asOf) {
@@ -63,7 +65,7 @@ function stoppedRow(b, ago, asOf) {
     chip('plain', 'stopped'),
     '',
     '',
-    el('td.wide', {}, 'It unregistered at ', when, `, ${ago(asOf - Date.parse(b.stoppedAt))}.`));
+    el('td.wide', {}, `${wasA(b)} unregistered at `, when, `, ${ago(asOf - Date.parse(b.stoppedAt))}.`));
 }
 
 /** A drain holds by name, so it may be all that is known of a group. */

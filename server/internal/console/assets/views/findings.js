@@ -1,7 +1,7 @@
 // The findings at the moment, as `routelog doctor` prints them. The server judges; this only shows.
 
 import {remembering} from '../api.js';
-import {chip, el, render} from '../dom.js';
+import {chip, el, exact, render} from '../dom.js';
 import {count, dayAndClock, iso, lasting, localTimes} from '../format.js';
 import {findingsVersion, node, versionOf} from '../node.js';
 import {link} from '../place.js';
@@ -45,7 +45,7 @@ function card(finding, asOf) {
   return el('li', {class: severity},
     el('p.about', {},
       chip(severity, severity),
-      el('strong', {}, subject),
+      el('strong', {}, exact(subject)),
       el('code.muted', {}, code),
       known && el('small.muted', {}, 'since ', link({at: iso(since)}, dayAndClock(since)), `, for ${lasting(Date.parse(asOf) - Date.parse(since))}`)),
     el('p.text', {}, localTimes(text)),

@@ -126,7 +126,8 @@ func printIncidents(out *output.Printer, list *history.Incidents) {
 	if len(list.Incidents) == 0 {
 		out.Linef("No incident.")
 	} else {
-		out.Linef("%s. For a report: routelog incidents %s", plural(len(list.Incidents), "incident"), list.Incidents[0].ID)
+		out.Linef("%s. For a report, run 'routelog incidents %s'.",
+			plural(len(list.Incidents), "incident"), list.Incidents[0].ID)
 	}
 	printUncovered(out, list.Uncovered)
 }

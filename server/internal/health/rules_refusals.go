@@ -40,11 +40,11 @@ func (c *checker) checkRefusals() {
 		d.Remedy = "Do not let it in: the name belongs to the broker at " + holder.Addr + ". Find out what runs on " +
 			r.host + ", and stop it or give it another brokerName."
 		c.add(d, "The registration of %s is refused: %s is not in --allow-brokers. "+
-			"That name belongs to the running broker %s.", r.who(), r.host, words.Broker(holder))
+			"That name belongs to %s.", r.who(), r.host, words.Broker(holder))
 	}
 }
 
-// holderOfName returns the running broker whose place a caller that the access list keeps out would take.
+// holderOfName returns the routed broker whose place a caller that the access list keeps out would take.
 func (c *checker) holderOfName(r refusal) (event.Broker, bool) {
 	if !strings.Contains(r.reason, "--allow-brokers") {
 		return event.Broker{}, false
@@ -54,7 +54,7 @@ func (c *checker) holderOfName(r refusal) (event.Broker, bool) {
 		holder = rival.Broker
 		found = true
 	}
-	if !found || c.lease(holder).Recovered { // it may have moved while this node was down
+	if !found {
 		return event.Broker{}, false
 	}
 	return holder, holder.Addr != r.broker.Addr || c.speaksFromElsewhere(r)

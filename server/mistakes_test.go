@@ -42,7 +42,7 @@ func TestABrokerRenamedWhileItRunsIsNotSaidToHang(t *testing.T) {
 	list, err := n.History().Incidents(t.Context(), history.IncidentQuery{})
 	servertest.Check(t, err)
 	servertest.Equal(t, len(list.Incidents), 1)
-	servertest.Equal(t, string(list.Incidents[0].Cause), "masterless")
+	servertest.Equal(t, list.Incidents[0].Cause, "masterless")
 }
 
 func TestExplainSaysWhereATopicIsAndIsNot(t *testing.T) {

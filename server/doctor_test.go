@@ -2,15 +2,14 @@ package server_test
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/routelog/routelog/server"
+	"github.com/routelog/routelog/server/fleet"
 	"github.com/routelog/routelog/server/history"
 	"github.com/routelog/routelog/server/internal/servertest"
-	"github.com/routelog/routelog/server/remoting"
 )
 
 func diagnose(t *testing.T, h history.History, at history.Position) *history.Diagnosis {
@@ -69,9 +68,10 @@ func TestALostBrokerIsReportedEverywhereUntilItIsRetired(t *testing.T) {
 	servertest.Equal(t, fmt.Sprint(len(brokers.Brokers), brokers.Lost[0].Broker, brokers.Lost[0].Cause), "1 {prod b 0 127.0.1.2:10911}lost its connection")
 
 	// Do what the remedy's command does.
-	command := strings.Fields(after.Findings[1].Remedy)
-	option := func(name string) string { return command[slices.Index(command, name)+1] }
-	node.Dial().Must(remoting.NewRequest(remoting.PutKV, "namespace", option("-s"), "key", option("-k"), "value", option("-v")))
+	servertest.Contains(t, after.Findings[1].Remedy, "\nroutelog retire b ")
+	order := fleet.Order{Broker: "b", Nodes: []string{node.Addr}, Timeout: fleet.DefaultTimeout}
+	servertest.Check(t, order.Prepare(t.Context()))
+	servertest.Equal(t, fleet.Retire(t.Context(), order).Taken, true)
 	servertest.Equal(t, node.Status().Problems, []string{})
 	node.Restart()
 	servertest.Equal(t, node.Status().Problems, []string{})

@@ -109,6 +109,9 @@ func (c *checker) checkDepartures() {
 				continue
 			}
 			d := aboutBroker(BrokerLost, c.severityOf(gone), b).since(gone.At)
+			if _, masterAway := c.awayMaster(name); masterAway && b.ID != event.MasterID {
+				d = d.with("NAME", "") // retire goes by name, and would excuse the master too
+			}
 			c.add(d, "%s is gone, and did not unregister: it %s.%s",
 				words.Broker(b), gone.Describe(), c.describeGroupLeft(gone))
 			if d.Severity != Info {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/server/internal/words"
+	"github.com/routelog/routelog/server/usertext"
 )
 
 // The rules in this file are about the applications that look up routes.
@@ -126,7 +127,7 @@ func (c *checker) addMissed(missed *missedTopic) {
 	// A caller chose the name, so it may be long, or not be text at all.
 	name := strings.ToValidUTF8(words.Clip(missed.Topic), "\uFFFD")
 	d := about(TopicMissed, severity, name).since(missed.First)
-	if name == missed.Topic {
+	if usertext.Trim(name) == missed.Topic { // explain would trim the name, and show another topic
 		d = d.with("TOPIC", name)
 	}
 	d.Remedy = why.Remedy

@@ -17,7 +17,6 @@ import (
 	"time"
 
 	"github.com/routelog/routelog/eventlog/event"
-	"github.com/routelog/routelog/server/internal/monitor"
 	"github.com/routelog/routelog/server/internal/query"
 )
 
@@ -148,11 +147,7 @@ func (c *client) Status(ctx context.Context) (*Status, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, promptTimeout,
 		fmt.Errorf("%w at %s within %s", ErrUnreachable, c.base.Redacted(), promptTimeout))
 	defer cancel()
-	s, err := ask[Status](ctx, c, "status", params{})
-	if err == nil && s.Headline == "" {
-		s.Conclusion = monitor.Conclude(s.Findings, s.Omitted, monitor.UncheckedOldRelease)
-	}
-	return s, err
+	return ask[Status](ctx, c, "status", params{})
 }
 
 func (c *client) Brokers(ctx context.Context, at Position) (*Brokers, error) {
@@ -285,9 +280,5 @@ func (c *client) Misses(ctx context.Context, q MissQuery) (*Misses, error) {
 }
 
 func (c *client) Diagnose(ctx context.Context, at Position) (*Diagnosis, error) {
-	d, err := ask[Diagnosis](ctx, c, "doctor", params{At: at})
-	if err == nil && d.Headline == "" {
-		d.Conclusion = monitor.Conclude(d.Findings, d.Omitted, monitor.UncheckedOldRelease)
-	}
-	return d, err
+	return ask[Diagnosis](ctx, c, "doctor", params{At: at})
 }

@@ -47,7 +47,6 @@ const (
 	UncheckedProbes     Unchecked = "no_probes"
 	UncheckedOtherNodes Unchecked = "other_nodes"
 	UncheckedUnanswered Unchecked = "unanswered"
-	UncheckedOldRelease Unchecked = "old_release"
 )
 
 // uncheckedWords complete "Not checked: ".
@@ -59,7 +58,6 @@ var uncheckedWords = map[Unchecked]string{
 	UncheckedProbes:     "hung masters and their disks (--failover off)",
 	UncheckedOtherNodes: "the other nodes",
 	UncheckedUnanswered: "the nodes that did not answer",
-	UncheckedOldRelease: "what an older release does not check",
 }
 
 // Conclude sums up the findings of one answer.

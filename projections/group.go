@@ -5,6 +5,7 @@ import (
 	"iter"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/routelog/routelog/eventlog/event"
@@ -94,6 +95,47 @@ func (s *State) EntriesOf(group string) iter.Seq2[string, event.Entry] {
 			if !yield(names[topic].name, finder.symbols[id].entry) {
 				return
 			}
+		}
+	}
+}
+
+// mostCopiedNames is the size up to which a group's own copy of its names takes less memory than keeping all names
+// of its tables.
+const mostCopiedNames = 1000
+
+// CopyEntriesOf is like EntriesOf for a group that exists, but does not keep the tables in memory.
+func (s *State) CopyEntriesOf(group string) iter.Seq2[string, event.Entry] {
+	g := s.Group(group)
+	finder := newFinder(g)
+	distinct := map[entryID]*event.Entry{}
+	for id := range g.uses {
+		distinct[id] = new(finder.symbols[id].entry)
+	}
+	ids := make([]entryID, len(g.topics))
+	for i, topic := range g.topics {
+		ids[i] = finder.entry(s.row(topic))
+	}
+
+	topics := g.Topics()
+	if len(ids) <= mostCopiedNames {
+		var names []string
+		for topic := range topics {
+			names = append(names, strings.Clone(topic))
+		}
+		topics = slices.Values(names)
+	}
+
+	return func(yield func(string, event.Entry) bool) {
+		var entry *event.Entry
+		i := 0
+		for topic := range topics {
+			if i == 0 || ids[i] != ids[i-1] {
+				entry = distinct[ids[i]]
+			}
+			if !yield(topic, *entry) {
+				return
+			}
+			i++
 		}
 	}
 }

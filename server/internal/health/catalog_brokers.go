@@ -1,5 +1,14 @@
 package health
 
+import "github.com/routelog/routelog/server/internal/lifecycle"
+
+const (
+	undrainCommand      = `routelog undrain NAME --nodes "$NAMESRV_ADDR"`
+	addWritePermCommand = `mqadmin addWritePerm -n "$NAMESRV_ADDR" -b NAME`
+
+	ifMeant = " If the change was meant, accept it: run 'routelog retire' with the group's name."
+)
+
 var awayCodes = []description{
 	{
 		Code:       NoBrokers,
@@ -22,20 +31,53 @@ var awayCodes = []description{
 	},
 	{
 		Code:       TopicUnrouted,
-		Severities: []Severity{Critical, Info},
-		Meaning:    "A topic lost its last route with a lost broker.",
-		Cost:       "Producers cannot send to the topic, and consumers cannot read it.",
-		Remedy:     "Start the lost broker again, or create the topic on another broker.",
-		Commands:   []string{"routelog explain TOPIC"},
+		Severities: []Severity{Critical, Warning, Info},
+		Meaning: "Topics lost their last route, for one cause. It is critical while an application asks for one, " +
+			"but only for an hour after a deletion. Otherwise it is a warning, or info if an operator deleted, " +
+			"drained or retired them. The subject is the topic, or the group if there are several.",
+		Cost:     "Producers cannot send to the topic, and consumers cannot read it.",
+		Remedy:   "Start the broker again, or create the topic on another broker.",
+		Commands: []string{"routelog explain TOPIC"},
+		Cases: []remedyCase{
+			{
+				Name:   string(lifecycle.Missing),
+				Clause: "the group no longer has the topic",
+				Remedy: "Check that the broker uses the right disk, and restore its store if you can. " +
+					"Otherwise create the topics again: that does not bring back their messages." + ifMeant,
+			},
+			{
+				Name:   string(lifecycle.Deleted),
+				Clause: "somebody deleted the topic",
+				Remedy: "If the deletion was meant, move the applications off the topic. Otherwise create it again.",
+			},
+			{
+				Name:   string(lifecycle.ReadOnly),
+				Clause: "the broker has made the topic read-only",
+				Remedy: "Check that the broker's brokerPermission is 6. If it is, make the topics writable again." +
+					ifMeant,
+			},
+			{
+				Name:   string(lifecycle.Drained),
+				Clause: "the group is drained or wiped",
+				Remedy: "Let the group take writes again, or create the topic on another master.",
+			},
+		},
 	},
 	{
 		Code:       TopicUnwritable,
 		Severities: []Severity{Critical, Warning, Info},
-		Meaning: "A topic lost its last writable queue. It is critical after the loss of a master, and info after a " +
-			"drain, a wipe or a clean stop. It is a warning if the node does not know why the master is missing.",
+		Meaning: "Topics lost their last writable queue, for one cause. " +
+			"The severities, the subject and the remedies are those of topic_unrouted.",
 		Cost:     "Every send to the topic fails.",
-		Remedy:   "Start the master or give back its write permission, or create the topic on another master.",
+		Remedy:   "Start the master, or create the topic on another master.",
 		Commands: []string{"routelog explain TOPIC"},
+	},
+	{
+		Code:       TopicsMissing,
+		Severities: []Severity{Warning},
+		Meaning:    "A group has fewer topics than it had, and nobody deleted them. Other groups still serve them.",
+		Cost:       "The messages that it held for them cannot be read. The topics have fewer queues, so keys move.",
+		Remedy:     "As for topic_unrouted, when the group no longer has the topic.",
 	},
 	{
 		Code:       Masterless,

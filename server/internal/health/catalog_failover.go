@@ -146,7 +146,7 @@ var failoverCodes = []description{
 		Meaning:    "An operator drained a group.",
 		Cost:       "Producers skip the group. Consumers still read it.",
 		Remedy:     "When the work on the broker is done, end the drain.",
-		Commands:   []string{`routelog undrain NAME --nodes "$NAMESRV_ADDR"`},
+		Commands:   []string{undrainCommand},
 	},
 	{
 		Code:       Wiped,
@@ -155,7 +155,7 @@ var failoverCodes = []description{
 			"a wipe can end by itself.",
 		Cost:     "Producers skip the group. Consumers still read it.",
 		Remedy:   "When the work on the broker is done, give the permission back.",
-		Commands: []string{`mqadmin addWritePerm -n "$NAMESRV_ADDR" -b NAME`},
+		Commands: []string{addWritePermCommand},
 	},
 	{
 		Code:       WipeLifted,

@@ -63,6 +63,7 @@ type checker struct {
 	groups     []*projections.Group   // those to judge, by name
 	away       map[string][]departure // the brokers that have gone and are still reported, by group
 	majorities map[string]*majority   // by cluster
+	unserved   map[string]bool        // the topics of the findings topic_unrouted and topic_unwritable
 
 	findings []Finding
 	counts   map[class]int

@@ -9,6 +9,7 @@ const (
 	BrokerLost      Code = "broker_lost"
 	TopicUnrouted   Code = "topic_unrouted"
 	TopicUnwritable Code = "topic_unwritable"
+	TopicsMissing   Code = "topics_missing"
 	Masterless      Code = "masterless"
 	Silent          Code = "silent"
 	Flapping        Code = "flapping"

@@ -4,7 +4,7 @@
 // the process log and the console all show the same Report, so they cannot disagree.
 //
 // A false alarm is as much a fault as a missed one. What an operator chose, such as a drain or a clean
-// stop, is only Info.
+// stop, is only Info, as long as it costs no application its topic.
 package health
 
 import (
@@ -47,6 +47,10 @@ type Finding struct {
 	Cost     string    `json:"cost"`    // what that does to producers, consumers or history
 	Remedy   string    `json:"remedy"`  // sentences; each further line is a command to paste
 	Since    time.Time `json:"since"`   // the earliest time at which it is known to have held
+
+	// Topics holds the first 50 topics of a finding about topics that have lost queues. TopicCount counts them all.
+	Topics     []string `json:"topics,omitempty"`
+	TopicCount int      `json:"topicCount,omitempty"`
 
 	// These are for the node's own use, and are not sent over HTTP.
 	Part   string       `json:"-"` // tells apart several findings of one code and subject

@@ -19,12 +19,13 @@ const (
 	// Bounds on what callers can make a Memory hold.
 	maxDepartures = 10_000
 	maxRefusals   = 1_000
-	maxHeldTopics = 10_000_000
 )
 
 // Memory is what the rules need from past events, and the tables no longer show. It belongs to one
 // chain of States. It is not safe for concurrent use, not even by Check.
 type Memory struct {
+	losses lifecycle.Losses
+
 	groups   map[string]*groupMemory
 	arrivals map[event.Broker]arrival // of routed brokers
 	refusals map[refusalKey]refusal
@@ -42,7 +43,6 @@ type Memory struct {
 	peerLoans map[event.Broker]time.Time // since when Check has seen that some peer borrows a broker
 
 	departures    int // in all groups
-	heldAtMost    int // topics in lostTopics, and in those that have been dropped since they were last counted
 	lastDeparture time.Time
 	lastWalk      *topicWalk
 }
@@ -56,8 +56,7 @@ type groupID struct {
 func groupIDOf(b event.Broker) groupID { return groupID{group: b.Name, id: b.ID} }
 
 type groupMemory struct {
-	departures      []departure   // oldest first; one for each address at most
-	absence         *groupAbsence // nil unless it has left the tables with a lost broker, and no master has come since
+	departures      []departure // oldest first; one for each address at most
 	idConflict      idConflict
 	setting         setting // as the last registration that changed it left it
 	settingConflict settingConflict
@@ -128,6 +127,16 @@ func (m *Memory) Observe(e event.Event) {
 		// The tables show all that the rules need of the others.
 	}
 }
+
+// Lose takes what the next event took from topics.
+func (m *Memory) Lose(taken lifecycle.Taken) {
+	if dropped := m.losses.Add(taken); !dropped.IsZero() {
+		m.Missed(dropped, "groups have lost too many topics to remember")
+	}
+}
+
+// Settle frees the memory of the topics that groups have got back.
+func (m *Memory) Settle(s *projections.State) { m.losses.Settle(s) }
 
 // Missed says that the events before a time could not be read.
 func (m *Memory) Missed(before time.Time, reason string) {
@@ -208,9 +217,6 @@ func (m *Memory) registered(e event.Event, d *event.Registered, departures []lif
 func (m *Memory) joined(at time.Time, d *event.Registered, departures []lifecycle.Departure) {
 	b := d.Broker
 	g := m.group(b.Name)
-	if b.ID == event.MasterID {
-		g.absence = nil
-	}
 	var displaced *lifecycle.Departure
 	changedID := false
 	for _, r := range departures {
@@ -249,6 +255,7 @@ func (m *Memory) joined(at time.Time, d *event.Registered, departures []lifecycl
 
 // Prune frees what no rule will read again: departures before a time, and groups with nothing to remember.
 func (m *Memory) Prune(s *projections.State, before time.Time) {
+	m.losses.Forget(before)
 	for name, g := range m.groups {
 		m.forget(name, func(gone departure) bool { return gone.At.Before(before) })
 		if len(g.departures) == 0 && s.Group(name) == nil {

@@ -45,9 +45,6 @@ func (m *Memory) depart(gone departure) {
 	g := m.group(b.Name)
 	g.leave(b.Addr)
 	g.departures = append(g.departures, gone)
-	if gone.Last && gone.Topics > 0 && g.hasLost() {
-		g.absence = &groupAbsence{seq: gone.Seq}
-	}
 	m.lastDeparture = gone.At
 	m.departures++
 	if m.departures > maxDepartures {
@@ -61,14 +58,7 @@ func (m *Memory) forget(group string, matches func(departure) bool) bool {
 	before := len(g.departures)
 	g.departures = slices.DeleteFunc(g.departures, matches)
 	m.departures -= before - len(g.departures)
-	if !g.hasLost() {
-		g.absence = nil
-	}
 	return len(g.departures) < before
-}
-
-func (g *groupMemory) hasLost() bool {
-	return slices.ContainsFunc(g.departures, func(gone departure) bool { return !gone.clean() })
 }
 
 // dropOldest makes room for a tenth more departures.

@@ -128,7 +128,7 @@ func (c *checker) describeGroupLeft(gone departure) string {
 		return ""
 	}
 	text := fmt.Sprintf(" Its group left the routes of %s.", words.Count(gone.Topics, "topic"))
-	if !gone.clean() && c.Memory.peek(name).lostTopics() == nil {
+	if !gone.clean() && !c.Memory.losses.KnowsTopicsOf(name) {
 		text += " This node no longer knows which topics those were."
 	}
 	return text

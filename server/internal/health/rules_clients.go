@@ -79,7 +79,7 @@ func (c *checker) checkMisses() {
 	}
 	byTopic := map[string]*missedTopic{}
 	for _, m := range c.Node.Misses {
-		if !m.Lasting(c.Now, c.State) {
+		if !m.Lasting(c.Now, c.State) || c.unserved[m.Topic] {
 			continue
 		}
 		missed := byTopic[m.Topic]

@@ -3,6 +3,7 @@ package health_test
 import (
 	"flag"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -16,6 +17,7 @@ import (
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/server/internal/health"
+	"github.com/routelog/routelog/server/internal/lifecycle"
 	"github.com/routelog/routelog/server/internal/probe"
 )
 
@@ -65,6 +67,7 @@ type story struct {
 	t testing.TB
 	health.View
 	args     map[string]string
+	askers   map[string][]string // by topic
 	versions int64
 	remedies bool // show them in this step
 	advice   bool // show their sentences too
@@ -72,7 +75,9 @@ type story struct {
 
 func newStory(t testing.TB) *story {
 	now := time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC)
-	return &story{t: t, View: health.View{
+	askers := map[string][]string{}
+	return &story{t: t, askers: askers, View: health.View{
+		Askers: func(map[string]bool) map[string][]string { return maps.Clone(askers) },
 		Now:    now,
 		State:  projections.Empty(),
 		Memory: health.NewMemory(),
@@ -161,6 +166,10 @@ func (s *story) run(line string) {
 			Last:      s.Now,
 			MissCause: health.MissCause{Cause: s.args["cause"], Detail: s.args["detail"]},
 		})
+	case "poll": // with no application, nobody polls the topic any more
+		s.askers[s.args["topic"]] = s.list("by")
+	case "no-clients":
+		s.Askers = nil
 	case "peer":
 		s.setPeer()
 	case "outside":
@@ -202,8 +211,8 @@ func (s *story) do(c projections.Command) {
 		if !e.Quiet() {
 			s.Memory.Observe(e)
 		}
-		for _, group := range health.Emptied(e) {
-			s.Memory.KeepLostTopics(group, health.LostTopicsOf(before, group))
+		if lifecycle.MayTake(e) {
+			s.Memory.Lose(lifecycle.TakenBy(before, e))
 		}
 	}
 }
@@ -255,7 +264,9 @@ func (s *story) command(verb string) projections.Command {
 	case "undrain":
 		return projections.Undrain{Group: b.Name}
 	case "delete":
-		return projections.DeleteTopic{Topic: s.args["topic"]}
+		return projections.DeleteTopic{Topic: s.args["topic"], Cluster: s.args["in"]}
+	case "sweep":
+		return projections.Retract{Broker: b, Topics: s.list("topics")}
 	case "order":
 		return projections.PutKV{Namespace: projections.OrderNamespace, Key: "orders", Value: s.args["value"]}
 	case "retire":

@@ -16,6 +16,9 @@ type View struct {
 	Memory *Memory // of the events that led to State
 	Node   Node
 
+	// Askers returns the applications that poll each of some topics. It is nil if the node keeps no record of clients.
+	Askers func(topics map[string]bool) map[string][]string
+
 	// Topic, if it is set, limits the findings to those that bear on that topic's route.
 	Topic string
 }

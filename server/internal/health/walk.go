@@ -19,12 +19,15 @@ type topicWalk struct {
 
 	findings []Finding
 	counts   map[class]int
+
+	unserved, missing []lackingTopics // these are judged each time, since applications come and go
+	names             map[string]bool // of the unserved
 }
 
 // brokerCounts is what those rules depend on, and the revision of the tables does not show.
 type brokerCounts struct {
-	routed, away, lost, withLostTopics int
-	suspects, majorities               int
+	routed, away, lost, losses int
+	suspects, majorities       int
 }
 
 // walkTopics applies the rules that walk many topics, or repeats their last outcome if that still holds.
@@ -39,14 +42,16 @@ func (c *checker) walkTopics() {
 			majorities: c.majorities,
 			counts:     map[class]int{},
 		}
+		var unserved, missing []lackingTopics
+		if c.Topic == "" {
+			unserved, missing = walker.findUnserved()
+		}
+		walker.unserved = namesIn(unserved)
 		walker.checkEntries()
 		walker.checkSuspects()
 		walker.checkTopicNames()
 		walker.checkSharedTopics()
 		walker.checkIdleMasters()
-		if c.Topic == "" {
-			walker.checkStrandedTopics()
-		}
 		walk = &topicWalk{
 			revision: c.State.Revision(),
 			brokers:  brokers,
@@ -54,6 +59,9 @@ func (c *checker) walkTopics() {
 			work:     walker.work,
 			findings: walker.findings,
 			counts:   walker.counts,
+			unserved: unserved,
+			missing:  missing,
+			names:    walker.unserved,
 		}
 	}
 	if c.Topic == "" {
@@ -64,6 +72,10 @@ func (c *checker) walkTopics() {
 	for key, count := range walk.counts {
 		c.counts[key] += count
 	}
+
+	c.unserved = walk.names
+	c.checkUnserved(walk.unserved)
+	c.checkMissing(walk.missing)
 }
 
 func (c *checker) stillHolds(walk *topicWalk, brokers brokerCounts) bool {
@@ -75,13 +87,11 @@ func (c *checker) stillHolds(walk *topicWalk, brokers brokerCounts) bool {
 
 func (c *checker) countBrokers() brokerCounts {
 	counts := brokerCounts{routed: c.State.BrokerCount(), majorities: len(c.majorities)}
+	counts.losses = c.Memory.losses.CountSince(c.Now.Add(-c.Node.ForgetAfter))
 	for range c.State.Suspicions() {
 		counts.suspects++
 	}
-	for name, departures := range c.away {
-		if c.Memory.peek(name).lostTopics() != nil {
-			counts.withLostTopics++
-		}
+	for _, departures := range c.away {
 		for _, gone := range departures {
 			counts.away++
 			if c.severityOf(gone) != Info {

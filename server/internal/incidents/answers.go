@@ -31,8 +31,8 @@ type Incident struct {
 	// Unmended says that it had not ended after a day, or grew too large. End is then when it was no longer followed.
 	Unmended bool `json:"unmended,omitempty"`
 
-	// Cause is that of its first fault: hung, lost, replaced, loan_ended, stopped, drained, masterless,
-	// read_only, deleted, namesake or node.
+	// Cause is that of its first fault: hung, failing, lost, replaced, loan_ended, stopped, drained, masterless,
+	// read_only, missing, deleted, namesake or node.
 	Cause      string   `json:"cause"`
 	Summary    string   `json:"summary"` // one line
 	Groups     []string `json:"groups"`  // sorted
@@ -63,8 +63,8 @@ type HitApplication struct {
 type Hit struct {
 	From  time.Time `json:"from"`
 	Until time.Time `json:"until,omitzero"` // zero if Outcome is holding
-	// Held is what was wrong at the end: the route wrote to a broker that was hung, lost, replaced or stopped;
-	// or it was unwritable; or there was no_route.
+	// Held is what was wrong at the end: the route wrote to a broker that was hung, failing, lost, replaced or
+	// stopped; or it was unwritable; or there was no_route.
 	Held string `json:"held"`
 	// HeldSince is set if something else was wrong at first. It is when Held began.
 	HeldSince time.Time `json:"heldSince,omitzero"`

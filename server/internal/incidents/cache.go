@@ -18,7 +18,7 @@ import (
 const CacheFile = "incidents.cache"
 
 // cacheVersion must rise whenever the saved fields, or the rules that fill them, change.
-const cacheVersion = 1
+const cacheVersion = 2
 
 // cacheHeader says what a cache was made from.
 type cacheHeader struct {

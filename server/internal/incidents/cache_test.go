@@ -108,11 +108,15 @@ func crash(b event.Broker) projections.Command {
 
 func (n *node) randomCommand(r *rand.Rand) projections.Command {
 	b := broker(r.IntN(3), r.IntN(4)/3, r.IntN(5)/4)
-	until := n.now.Add(time.Minute).Format(time.RFC3339)
+	until := n.now.Add(5 * time.Second).Format(time.RFC3339)
+	topic := fmt.Sprint("topic-", r.IntN(5))
 	registration := register(b, 2+r.IntN(4))
 	registration.Lease.DataVersion.Counter = r.Int64()
 	if r.IntN(4) == 0 {
 		registration.Topics[r.IntN(2)].Perm = event.PermRead
+	}
+	if r.IntN(6) == 0 {
+		registration.Unnamed = registration.Missing(n.store.Head().State)
 	}
 	others := []projections.Command{
 		crash(b),
@@ -122,7 +126,9 @@ func (n *node) randomCommand(r *rand.Rand) projections.Command {
 		projections.Clear{Broker: b},
 		projections.Drain{Group: b.Name, Force: true},
 		projections.Undrain{Group: b.Name},
-		projections.DeleteTopic{Topic: fmt.Sprint("topic-", r.IntN(5))},
+		projections.DeleteTopic{Topic: topic},
+		projections.Retract{Broker: b, Topics: []string{topic}},
+		projections.WipeWrite{Group: b.Name},
 		projections.PutKV{Namespace: projections.RetiredNamespace, Key: b.Name, Value: until},
 	}
 	if r.IntN(3) > 0 {
@@ -134,11 +140,17 @@ func (n *node) randomCommand(r *rand.Rand) projections.Command {
 // checkCounts fails unless the open incidents wait for just the faults and topics that are followed.
 func checkCounts(t *testing.T, followed *tracker, state *projections.State) {
 	t.Helper()
+	failures := 0
+	for _, f := range followed.faulty {
+		if f.keepsOpen() {
+			failures++
+		}
+	}
 	unresolved := 0
 	for _, in := range followed.Open {
 		unresolved += in.Unresolved
 	}
-	if want := len(followed.faulty) + len(followed.contested) + len(followed.hurt); unresolved != want {
+	if want := failures + len(followed.contested) + len(followed.hurt); unresolved != want {
 		t.Fatalf("the incidents wait for %d things, and %d are followed", unresolved, want)
 	}
 	for topic, outage := range followed.hurt {

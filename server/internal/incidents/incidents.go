@@ -85,10 +85,15 @@ func (c *reader) incidentsIn(p query.Period) ([]*record, []query.Uncovered, erro
 	if err != nil {
 		return nil, nil, err
 	}
-	records = slices.DeleteFunc(records, func(r *record) bool {
+	outside := func(r *record) bool {
 		later := r.FirstSeq > p.To.Seq && r.Start.After(p.To.AsOf)
 		return later || !r.End.IsZero() && r.End.Before(since)
-	})
+	}
+	records, err = c.withoutHarmless(slices.DeleteFunc(records, outside))
+	if err != nil {
+		return nil, nil, err
+	}
+	records = slices.DeleteFunc(records, outside) // some have ended earlier than the event log shows
 	slices.SortFunc(records, func(a, b *record) int { return cmp.Compare(b.FirstSeq, a.FirstSeq) })
 
 	var unlisted []query.Uncovered
@@ -96,41 +101,7 @@ func (c *reader) incidentsIn(p query.Period) ([]*record, []query.Uncovered, erro
 		const reason = "there are too many incidents to list at once; ask for a period that ends earlier"
 		unlisted = []query.Uncovered{{Kind: query.UncoveredUnlisted, From: since.UTC(), To: forgotten, Reason: reason}}
 	}
-	records, err = c.withoutHarmlessDeletions(records)
-	return records, unlisted, err
-}
-
-// withoutHarmlessDeletions drops the deletions of topics for which nobody then asked in vain.
-func (c *reader) withoutHarmlessDeletions(records []*record) ([]*record, error) {
-	var earliest time.Time
-	for _, r := range records {
-		if r.isDeletion() {
-			earliest = r.Start
-		}
-	}
-	if earliest.IsZero() {
-		return records, nil
-	}
-	reading, err := c.clients.ReadMisses(earliest, time.Time{})
-	if err != nil {
-		return nil, err
-	}
-	misses := map[string][]lookups.Miss{}
-	for _, miss := range reading.Misses {
-		misses[miss.Topic] = append(misses[miss.Topic], miss)
-	}
-
-	return slices.DeleteFunc(records, func(r *record) bool {
-		if !r.isDeletion() {
-			return false
-		}
-		during := func(miss lookups.Miss) bool {
-			return !miss.Last.Time().Before(r.Start) && (r.End.IsZero() || !miss.First.Time().After(r.End))
-		}
-		missed := func(topic string) bool { return slices.ContainsFunc(misses[topic], during) }
-		harmful := func(x badAnswer) bool { return x.Held != heldNoRoute || slices.ContainsFunc(x.Topics, missed) }
-		return !slices.ContainsFunc(r.BadAnswers, harmful)
-	}), nil
+	return records, unlisted, nil
 }
 
 func (h *Index) Incident(ctx context.Context, id string, limit int) (*IncidentReport, error) {
@@ -180,7 +151,8 @@ func (c *reader) incidentNamed(id ulid.ULID) (*record, error) {
 		records, _, err = c.incidentsAround(m.Seq, m)
 	}
 	if i := slices.IndexFunc(records, func(r *record) bool { return r.FirstSeq == m.Seq }); i >= 0 {
-		return records[i], nil
+		r, _, err := c.asAsked(records[i], c.clients.AskersNow()(records[i].Rest.topics()))
+		return r, err
 	}
 	if err != nil && !errors.Is(err, query.ErrOutOfRange) {
 		return nil, err

@@ -47,6 +47,9 @@ type openFault struct {
 	incident *openIncident
 }
 
+// keepsOpen reports whether the fault holds its incident open by itself. A clean stop does so only by its topics.
+func (f *openFault) keepsOpen() bool { return f.Active && f.Fault.Cause != lifecycle.Stopped }
+
 func (f *openFault) addWritten(answer badAnswer) *topicOutage {
 	answer.Held = string(f.Fault.Cause)
 	answer.Group = f.Fault.Broker.Name
@@ -76,6 +79,8 @@ type topicOutage struct {
 	Answer    badAnswer // without topics, or an end
 	Open      topicSet
 	Recovered []badAnswer
+	Meant     bool // an operator chose it
+	ReadOnly  bool // the topics took no writes before either, so they recover with any route
 
 	fault *openFault // set for the fault's Hurt
 }
@@ -99,9 +104,6 @@ func (o *topicOutage) badAnswers() []badAnswer {
 		answer := o.Answer
 		answer.Topics = slices.AppendSeq(make([]string, 0, o.Open.Size), o.Open.all())
 		all = append(all, answer)
-	}
-	for i := range all {
-		all[i].Back = o.Answer.Back
 	}
 	return all
 }
@@ -142,6 +144,7 @@ func (in *openIncident) toRecord(end time.Time) *record {
 		for _, outage := range slices.Concat(f.Written, f.Hurt) {
 			r.BadAnswers = append(r.BadAnswers, outage.badAnswers()...)
 		}
+		r.Rest.add(f)
 	}
 	r.Groups = sortedOnce(r.Groups)
 	slices.SortStableFunc(r.BadAnswers, func(a, b badAnswer) int { return a.From.Compare(b.From) })

@@ -36,6 +36,7 @@ type record struct {
 	Steps      []IncidentStep
 	MoreSteps  int  // how many are not kept
 	Merged     bool // some answers stand for several, and cover the time between those too
+	Rest       remainder
 	TooLarge   bool // it was not followed to its end, for its size
 
 	settledImpact atomic.Pointer[Impact]

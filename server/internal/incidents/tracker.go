@@ -113,6 +113,7 @@ func (t *tracker) follow(next *lifecycle.Step) {
 	t.followTopics(s)
 	t.followMasters(s)
 	t.followAbsences(s)
+	t.followRetirement(s)
 	t.followContests(s)
 	t.followPauses(s)
 
@@ -173,7 +174,7 @@ func (t *tracker) addFault(s *step, f lifecycle.Fault) *openFault {
 	in := t.incidentFor(s, f)
 	in.addStep(s.Event)
 
-	awaitsMaster := f.Cause.IsFailure() || f.Cause == lifecycle.Stopped
+	awaitsMaster := f.Cause.FailsSends() || f.Cause.IsFailure()
 	if !awaitsMaster {
 		same := func(o *openFault) bool {
 			return o.Fault.Cause == f.Cause && o.Fault.Broker == f.Broker && !o.Abandoned
@@ -192,7 +193,7 @@ func (t *tracker) addFault(s *step, f lifecycle.Fault) *openFault {
 func (t *tracker) add(in *openIncident, f groupFault, active bool) *openFault {
 	added := &openFault{Fault: f, Active: active}
 	in.Faults = append(in.Faults, added)
-	if active {
+	if added.keepsOpen() {
 		in.Unresolved++
 	}
 	t.linkFault(in, added)
@@ -204,8 +205,10 @@ func (t *tracker) end(f *openFault) {
 	if !f.Active {
 		return
 	}
+	if f.keepsOpen() {
+		f.incident.Unresolved--
+	}
 	f.Active = false
-	f.incident.Unresolved--
 	if f.Fault.Cause == lifecycle.Namesake {
 		delete(t.contested, f.Fault.Namesake)
 	} else {
@@ -244,10 +247,10 @@ func (t *tracker) passTime(now time.Time) {
 func (in *openIncident) deadline() time.Time { return in.First.Time.Add(followedFor) }
 
 func (t *tracker) finish(in *openIncident, end time.Time, givenUp bool) {
+	r := in.toRecord(end)
 	for _, f := range in.Faults {
 		t.abandon(f)
 	}
-	r := in.toRecord(end)
 	r.Unmended = givenUp
 	t.Open = slices.DeleteFunc(t.Open, func(other *openIncident) bool { return other == in })
 	t.Finished = append(t.Finished, r)

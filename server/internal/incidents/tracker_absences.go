@@ -37,8 +37,10 @@ func (t *tracker) followAbsences(s *step) {
 			t.Away[group] = away
 		}
 	}
-	if b, late := lifecycle.StoppedLate(s.Event); late {
-		if f := t.faulty[b.Name]; f != nil && f.Fault.Broker.Addr == b.Addr {
+	// A broker that failed, and then unregisters, is no longer expected back.
+	if stopped, ok := s.Data.(*event.Unregistered); ok {
+		b := stopped.Broker
+		if f := t.faulty[b.Name]; f != nil && f.keepsOpen() && f.Fault.Broker.Addr == b.Addr {
 			f.incident.addStep(s.Event)
 			t.end(f)
 		}
@@ -47,9 +49,13 @@ func (t *tracker) followAbsences(s *step) {
 	if len(s.Departures) == 0 && s.Kind() != event.KVPut {
 		return
 	}
-	expected := func(gone lifecycle.Departure) bool { return !gone.Retired(s.After) }
+	retired := func(gone lifecycle.Departure) bool { return gone.Retired(s.After) }
+	expected := func(gone lifecycle.Departure) bool {
+		return !retired(gone) && (gone.Cause != lifecycle.Stopped || gone.Broker.ID == event.MasterID)
+	}
 	for _, group := range slices.Sorted(maps.Keys(t.Away)) {
-		if away := t.Away[group]; away.Empty && !slices.ContainsFunc(away.Departures, expected) {
+		away := t.Away[group]
+		if away.Empty && slices.ContainsFunc(away.Departures, retired) && !slices.ContainsFunc(away.Departures, expected) {
 			for _, in := range t.abandonGroup(group) {
 				in.addStep(s.Event)
 			}

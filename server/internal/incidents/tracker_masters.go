@@ -61,11 +61,32 @@ func (t *tracker) followMasters(s *step) {
 		}
 		if master.Addr == f.Fault.Broker.Addr {
 			for _, outage := range f.Written {
-				outage.Answer.Back = s.Time.UTC()
+				outage.noteBack(s)
 			}
 		}
 		t.end(f)
 	}
+}
+
+// noteBack notes that the faulty master works again, for the topics that it still has.
+func (o *topicOutage) noteBack(s *step) {
+	var answers []badAnswer
+	for _, answer := range o.Recovered {
+		back := answer
+		back.Back = s.Time.UTC()
+		back.Topics = nil
+		rest := answer
+		rest.Topics = nil
+		for _, topic := range answer.Topics {
+			if entry, _ := s.After.Entries(topic).Find(answer.Group); lifecycle.AcceptsSends(entry) {
+				back.Topics = append(back.Topics, topic)
+			} else {
+				rest.Topics = append(rest.Topics, topic)
+			}
+		}
+		answers = append(answers, back, rest)
+	}
+	o.Recovered = slices.DeleteFunc(answers, func(answer badAnswer) bool { return len(answer.Topics) == 0 })
 }
 
 // followWritten finds the routes that no longer write to the faulty master, and those that do so again.

@@ -13,8 +13,9 @@ func (t *tracker) followTopics(s *step) {
 		return
 	}
 	type beginning struct {
-		fault   *openFault
-		service lifecycle.Service
+		fault           *openFault
+		service         lifecycle.Service
+		meant, readOnly bool
 	}
 	begun := map[beginning]*topicOutage{}
 	added := map[string]*openFault{} // by group
@@ -30,30 +31,33 @@ func (t *tracker) followTopics(s *step) {
 
 	for topic, service := range s.Services(t.isHurt) {
 		earlier := t.hurt[topic]
-		var fault *openFault
+		key := beginning{service: service, meant: service != lifecycle.Served && s.IsMeant(topic)}
 		switch {
 		case earlier == nil:
-			fault = blame(s.FaultsBehind(topic))
-		case earlier.Answer.Held == string(service):
+			key.fault = blame(s.FaultsBehind(topic))
+			key.readOnly = key.fault != nil && lifecycle.ServiceOf(s.Before, topic) != lifecycle.Served
+		case earlier.Answer.Held == string(service) && (earlier.Meant || !key.meant):
 			continue
 		default:
 			// A topic that had no write queue loses its route: that is not the fault of what came before.
 			own, hasOwn := s.FaultAmong(topic)
 			lostRoute := hasOwn && service == lifecycle.Unrouted
 			t.endOutage(s, topic, lostRoute)
-			fault = earlier.fault
+			key.fault = earlier.fault
+			key.meant = key.meant || earlier.Meant && !lostRoute
+			key.readOnly = earlier.ReadOnly
 			if lostRoute {
-				fault = blame([]lifecycle.Fault{own})
+				key.fault = blame([]lifecycle.Fault{own})
 			}
 		}
-		if fault == nil || service == lifecycle.Served {
+		fault := key.fault
+		if fault == nil || service == lifecycle.Served || key.readOnly && service == lifecycle.Unwritable {
 			continue
 		}
 
-		key := beginning{fault: fault, service: service}
 		if begun[key] == nil {
 			answer := badAnswer{Held: string(service), HandedOut: span{From: pointOf(s.Event)}, From: s.Time.UTC()}
-			begun[key] = &topicOutage{Answer: answer, fault: fault}
+			begun[key] = &topicOutage{Answer: answer, Meant: key.meant, ReadOnly: key.readOnly, fault: fault}
 			fault.Hurt = append(fault.Hurt, begun[key])
 		}
 		begun[key].Open.add(topic)
@@ -84,7 +88,7 @@ func (t *tracker) handOver(f *openFault) {
 }
 
 func (t *tracker) inherit(heir *openFault, outage *topicOutage) {
-	inherited := &topicOutage{Answer: outage.Answer, fault: heir}
+	inherited := &topicOutage{Answer: outage.Answer, Meant: outage.Meant, ReadOnly: outage.ReadOnly, fault: heir}
 	for topic := range outage.Open.all() {
 		if t.hurt[topic] != outage || !heir.everWrote(topic) {
 			continue

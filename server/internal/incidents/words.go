@@ -67,6 +67,8 @@ var faultPhrases = map[lifecycle.Cause]string{
 	lifecycle.Drained:   "an operator took %s out of writes",
 	lifecycle.Renamed:   "a registration took the master of %s",
 	lifecycle.ReadOnly:  "write queues were taken from %s",
+	lifecycle.Failing:   "%s failed its sends",
+	lifecycle.Missing:   "%s stopped registering topics",
 	lifecycle.Deleted:   "topics were deleted from %s",
 	lifecycle.Dropped:   "this node dropped its old routes of %s",
 }
@@ -109,6 +111,9 @@ func (r *record) timeline(clients []HitClient) []IncidentStep {
 		steps = append(steps, IncidentStep{Time: at, Text: fmt.Sprintf(format, args...)})
 	}
 	for _, f := range atMost(r.Faults, maxIncidentSteps) {
+		if f.Cause == lifecycle.Failing {
+			add(f.Began, "%s last passed a probe", words.Broker(f.Broker))
+		}
 		if f.Cause == lifecycle.Hung || f.Cause == lifecycle.Replaced && f.Began.Before(r.Steps[0].Time) {
 			add(f.Began, "%s gave its last sign of life", words.Broker(f.Broker))
 		}

@@ -21,14 +21,20 @@ const (
 
 // The causes of a Fault in which no broker leaves.
 const (
+	Failing  Cause = "failing"   // the master answers, and its sends fail, as with a full disk
 	Drained  Cause = "drained"   // a drain or a wipe
 	ReadOnly Cause = "read_only" // a registration took a write queue away
-	Deleted  Cause = "deleted"   // deleteTopic, or the sweep
+	Missing  Cause = "missing"   // the group's registrations no longer name a topic
+	Deleted  Cause = "deleted"   // deleteTopic
 	Namesake Cause = "namesake"  // a second broker claimed a master's name, and was kept out
 )
 
 // IsFailure reports whether a master with this cause is an incident even if every topic still takes writes.
-func (c Cause) IsFailure() bool { return c == Lost || c == Hung || c == Replaced || c == LoanEnded }
+func (c Cause) IsFailure() bool {
+	return c == Lost || c == Hung || c == Failing || c == Replaced || c == LoanEnded
+}
 
 // FailsSends reports whether sends to a master with this cause are known to fail.
-func (c Cause) FailsSends() bool { return c == Lost || c == Hung || c == Replaced || c == Stopped }
+func (c Cause) FailsSends() bool {
+	return c == Lost || c == Hung || c == Failing || c == Replaced || c == Stopped
+}

@@ -138,10 +138,14 @@ var whyLoanEnded = map[event.LoanEnd]string{
 }
 
 // Retired reports whether an operator has said that the broker is not expected back.
-func (d Departure) Retired(s *projections.State) bool {
-	for _, value := range s.Retirements(d.Broker) {
+func (d Departure) Retired(s *projections.State) bool { return RetiredSince(s, d.Broker, d.At) }
+
+// RetiredSince reports whether an operator has accepted what happened to a broker at a time.
+// A Broker that has only a Name stands for its group.
+func RetiredSince(s *projections.State, b event.Broker, at time.Time) bool {
+	for _, value := range s.Retirements(b) {
 		until, err := time.Parse(time.RFC3339, value)
-		if err == nil && !d.At.After(until) {
+		if err == nil && !at.After(until) {
 			return true
 		}
 	}

@@ -37,6 +37,9 @@ func NewStep(before *projections.State, e event.Event) *Step {
 		s.Groups = []string{e.Brokers()[0].Name} // even if no route changes
 	}
 
+	if d, ok := e.Data.(*event.TopicRemoved); ok {
+		s.Topics = []string{d.Topic} // even if it had no route
+	}
 	s.Departures = Departures(e)
 	for _, gone := range s.Departures {
 		master, hadMaster := before.Group(gone.Broker.Name).Member(event.MasterID)
@@ -46,7 +49,11 @@ func NewStep(before *projections.State, e event.Event) *Step {
 	}
 	if suspected, ok := e.Data.(*event.Suspected); ok && !suspected.Revised {
 		lastAnswer := e.Time.UTC().Add(-words.Millis(suspected.SilentMillis))
-		s.Faults = append(s.Faults, Fault{Cause: Hung, Broker: suspected.Broker, Began: lastAnswer})
+		fault := Fault{Cause: Hung, Broker: suspected.Broker, Began: lastAnswer}
+		if suspected.SendFault != "" {
+			fault.Cause = Failing
+		}
+		s.Faults = append(s.Faults, fault)
 	}
 	if cause, ok := groupCause(e); ok && !Routine(e) {
 		for _, group := range s.Groups {
@@ -70,10 +77,16 @@ func (s *Step) began(gone Departure) time.Time {
 
 // groupCause returns how an event can take write queues from a group whose master stays.
 func groupCause(e event.Event) (Cause, bool) {
-	if EntryLossOf(e).IsDeletion() {
-		return Deleted, true
+	change := e.TopicChange()
+	unnamed := func(w event.Write) bool { return w.Entry.Unnamed }
+	if e.Kind() == event.BrokerRegistered && (len(change.Removed) > 0 || slices.ContainsFunc(change.Writes, unnamed)) {
+		return Missing, true
 	}
 	switch e.Data.(type) {
+	case *event.TopicRemoved:
+		return Deleted, true
+	case *event.Retracted:
+		return Missing, true
 	case *event.WriteWiped, *event.Drained:
 		return Drained, true
 	case *event.Registered, *event.TopicAdded, *event.Undrained:
@@ -82,8 +95,6 @@ func groupCause(e event.Event) (Cause, bool) {
 		return Dropped, true
 	case *event.Unregistered, *event.Expired, *event.Closed, *event.Suspected:
 		// Their fault is the master's.
-	case *event.TopicRemoved, *event.Retracted:
-		// They are deletions.
 	case *event.Cleared, *event.WriteAdded, *event.KeyPut, *event.KeyDeleted, *event.Configured, *event.Started,
 		*event.Stopped, *event.Heartbeat, *event.Refused, *event.Contested, event.Note:
 		// They take no write queue away.
@@ -110,12 +121,13 @@ func (s *Step) FaultAmong(topic string) (Fault, bool) {
 	return Fault{}, false
 }
 
-// FaultsBehind returns the faults that took a topic's write queues. It returns none if the topic had no write
-// queue before, or is one that RocketMQ makes for itself.
+// FaultsBehind returns the faults that took a topic's write queues, or its route. It returns none for a topic that
+// RocketMQ makes for itself.
 func (s *Step) FaultsBehind(topic string) []Fault {
 	var faults []Fault
+	lostRoute := s.After.Entries(topic).Len() == 0
 	for g, entry := range s.Before.Parts(s.Before.Entries(topic), false) {
-		if !TakesWrites(g, *entry) {
+		if !lostRoute && !TakesWrites(g, *entry) {
 			continue
 		}
 		if projections.OwnTopic(topic, &g.Group) {
@@ -126,6 +138,22 @@ func (s *Step) FaultsBehind(topic string) []Fault {
 		}
 	}
 	return faults
+}
+
+// IsMeant reports whether an operator chose that a topic is not served after the event: by deleting it,
+// or by draining a group that has it, or had it until now.
+func (s *Step) IsMeant(topic string) bool {
+	row := s.After.Entries(topic)
+	unrouted := row.Len() == 0
+	if unrouted {
+		row = s.Before.Entries(topic)
+	}
+	for entry := range row.All() {
+		if entry.Wiped && (unrouted || AcceptsSends(entry)) {
+			return true
+		}
+	}
+	return s.Kind() == event.TopicDeleted
 }
 
 // Routine reports whether an event has no fault and changes no existing group, whatever the tables hold.
@@ -150,7 +178,7 @@ func routineRegistration(d *event.Registered) bool {
 		// The group had no master, or else a slave joins. Either way no topic had a write queue to lose.
 		return d.Broker.ID != event.MasterID || d.Group != nil
 	}
-	unwritable := func(w event.Write) bool { return w.Entry.Perm&event.PermWrite == 0 || w.Entry.Reported.Write <= 0 }
+	unwritable := func(w event.Write) bool { return w.Entry.Perm&event.PermWrite == 0 || closes(w) }
 	return d.Group == nil && !slices.ContainsFunc(d.Topics.Writes, unwritable)
 }
 

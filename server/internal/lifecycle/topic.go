@@ -28,10 +28,15 @@ func ServiceOf(s *projections.State, topic string) Service {
 	return service
 }
 
-// TakesWrites reports whether producers send to a group's part of a topic.
+// TakesWrites reports whether producers send to a group's part of a topic, and the broker still has that part.
 func TakesWrites(g *projections.Group, entry event.Entry) bool {
 	_, writeQueues := routes.UsableQueues(g, entry)
-	return writeQueues > 0
+	return writeQueues > 0 && !entry.Unnamed
+}
+
+// AcceptsSends reports whether the broker itself takes sends for an entry, whatever this node tells producers.
+func AcceptsSends(e event.Entry) bool {
+	return e.Reported.Perm&event.PermWrite != 0 && e.Reported.Write > 0 && !e.Unnamed
 }
 
 // EntryLoss says how a topic lost a group's entry. The values are codes of an explanation's findings.
@@ -59,9 +64,4 @@ func EntryLossOf(e event.Event) EntryLoss {
 		return TopicNotNamed
 	}
 	return GroupLeft
-}
-
-// IsDeletion reports whether the topic was meant to go.
-func (l EntryLoss) IsDeletion() bool {
-	return l == TopicDeleted || l == TopicSwept || l == TopicNotNamed
 }

@@ -25,7 +25,7 @@ type History struct {
 // New returns the History of an event log and a record of clients.
 // forgetAfter is how long a lost broker is reported.
 func New(events *query.Source, record *clients.Record, forgetAfter time.Duration) *History {
-	doctor := monitor.NewDoctor(events, forgetAfter)
+	doctor := monitor.NewDoctor(events, record, forgetAfter)
 	return &History{
 		Source:    events,
 		Doctor:    doctor,

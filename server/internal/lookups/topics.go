@@ -48,6 +48,16 @@ func (t *topicNames) dropPoll(hash topicHash) {
 	}
 }
 
+// PollsAny reports whether some client has lately asked for one of the topics. It costs far less than Uses.
+func (r *Recorder) PollsAny(topics map[string]bool) bool {
+	for topic := range topics {
+		if r.topics.of(hashOf(topic)) != "" {
+			return true
+		}
+	}
+	return false
+}
+
 func (t *topicNames) of(hash topicHash) string {
 	t.mu.Lock()
 	defer t.mu.Unlock()

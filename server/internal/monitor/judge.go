@@ -7,6 +7,7 @@ import (
 
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/projections"
+	"github.com/routelog/routelog/server/internal/clients"
 	"github.com/routelog/routelog/server/internal/health"
 	"github.com/routelog/routelog/server/internal/query"
 	"github.com/routelog/routelog/server/internal/words"
@@ -17,20 +18,22 @@ import (
 // Doctor answers what is wrong at any moment.
 type Doctor struct {
 	events      *query.Source
+	clients     *clients.Record
 	monitor     *Monitor // judges the present; nil unless this is a whole server
 	forgetAfter time.Duration
 }
 
 // NewDoctor returns a Doctor that judges every moment from the event log.
-func NewDoctor(events *query.Source, forgetAfter time.Duration) *Doctor {
-	return &Doctor{events: events, forgetAfter: forgetAfter}
+func NewDoctor(events *query.Source, record *clients.Record, forgetAfter time.Duration) *Doctor {
+	return &Doctor{events: events, clients: record, forgetAfter: forgetAfter}
 }
 
 // Watch returns a Monitor, which judges the present for the Doctor from now on. To what cfg.Node returns, it adds
-// the state of the disk, the feed and the peers. It sets cfg.ForgetAfter to the Doctor's own.
+// the state of the disk, the feed and the peers. It sets cfg.Askers and cfg.ForgetAfter to the Doctor's own.
 func (h *Doctor) Watch(cfg Config) *Monitor {
 	parts := cfg.Node
 	cfg.Node = func() health.Node { return h.withPresent(parts()) }
+	cfg.Askers = h.clients.Askers()
 	cfg.ForgetAfter = h.forgetAfter
 	h.monitor = New(cfg)
 	return h.monitor
@@ -91,7 +94,14 @@ func (h *Doctor) Judge(c *query.Reader, v query.View, q Inquiry) (*Judgement, er
 	if err := cmp.Or(nodeErr, err); err != nil && (c.Ctx.Err() != nil || q.Topic != "" || q.brokersOnly) {
 		return nil, err
 	}
-	report := health.Check(health.View{Now: v.AsOf, State: v.State, Memory: memory, Node: node, Topic: q.Topic})
+	report := health.Check(health.View{
+		Now:    v.AsOf,
+		State:  v.State,
+		Memory: memory,
+		Node:   node,
+		Askers: h.clients.For(c).AskersAt(v.AsOf),
+		Topic:  q.Topic,
+	})
 	return &Judgement{Report: report, moment: v.Moment, State: v.State}, nil
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/server/internal/health"
+	"github.com/routelog/routelog/server/internal/lifecycle"
 	"github.com/routelog/routelog/server/wait"
 	"github.com/routelog/routelog/snapshots"
 )
@@ -39,14 +40,15 @@ const (
 	handoverPatience = 200 * time.Millisecond
 )
 
-// Config configures a Monitor. Every field is required.
+// Config configures a Monitor. Every field but Askers is required.
 type Config struct {
 	Store       *snapshots.Store
-	State       func() *projections.State // the tables that lookups see
-	Node        func() health.Node        // must not hang; the Monitor adds the times and the settings
-	Misses      *MissWatch                // the Monitor runs it, and adds its misses to the node
-	Running     func() time.Duration      // a clock that skips the process's pauses
-	Timeout     time.Duration             // the lease of a broker that asks for none
+	State       func() *projections.State                        // the tables that lookups see
+	Node        func() health.Node                               // must not hang; the Monitor adds the times and the settings
+	Misses      *MissWatch                                       // the Monitor runs it, and adds its misses to the node
+	Askers      func(topics map[string]bool) map[string][]string // as in a health.View; must not hang
+	Running     func() time.Duration                             // a clock that skips the process's pauses
+	Timeout     time.Duration                                    // the lease of a broker that asks for none
 	ForgetAfter time.Duration
 	Logger      *slog.Logger
 }
@@ -76,7 +78,7 @@ type Monitor struct {
 
 type change struct {
 	event  event.Event
-	before *projections.State // as the event's batch found the tables; nil unless a group left them
+	before *projections.State // as the event's batch found the tables; nil unless it may take from topics
 }
 
 // backlog is what has been observed since the start, to be observed again after what came before it.
@@ -129,7 +131,7 @@ func (m *Monitor) Observe(e event.Event) {
 		m.revision = m.before.Revision()
 	}
 	c := change{event: e}
-	if len(health.Emptied(e)) > 0 {
+	if lifecycle.MayTake(e) {
 		c.before = m.before
 	}
 	m.queue = append(m.queue, c)
@@ -235,7 +237,14 @@ func (m *Monitor) judge(node health.Node, topic string) Result {
 	node.ForgetAfter = m.cfg.ForgetAfter
 	m.clock.describe(&node, now)
 
-	report := health.Check(health.View{Now: now.Round(0), State: state, Memory: m.memory, Node: node, Topic: topic})
+	report := health.Check(health.View{
+		Now:    now.Round(0),
+		State:  state,
+		Memory: m.memory,
+		Node:   node,
+		Askers: m.cfg.Askers,
+		Topic:  topic,
+	})
 	result := Result{Report: report, State: state, At: now}
 	if topic == "" {
 		m.journal.update(report)

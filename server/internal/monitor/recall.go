@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"iter"
-	"maps"
 	"slices"
 	"time"
 
@@ -12,6 +11,7 @@ import (
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/server/internal/health"
+	"github.com/routelog/routelog/server/internal/lifecycle"
 	"github.com/routelog/routelog/server/internal/query"
 	"github.com/routelog/routelog/snapshots"
 )
@@ -25,7 +25,7 @@ const (
 	maxRecentNames  = 500_000 // topic names, among the recent changes
 	maxGroupEvents  = 200_000 // joins, removals and wipes
 	maxTopicLookups = 16      // of old joins, for one topic's route
-	maxStateReuse   = 2_000   // changes to read before it is cheaper to load a snapshot
+	maxStateReuse   = 20_000  // events to pass before it is cheaper to load a snapshot
 )
 
 // Recall reads from the event log what a Memory would hold if it had observed the events.
@@ -37,7 +37,7 @@ type Recall struct {
 	ForgetAfter time.Duration
 
 	Topic      string       // if it is set, read only what bears on this topic's route
-	SkipTopics bool         // do not find out which topics the lost groups had
+	SkipTopics bool         // do not find out which topics the groups have lost
 	Pace       func() error // called between events; may be nil
 }
 
@@ -57,7 +57,7 @@ func (r Recall) Read(ctx context.Context) (*health.Memory, error) {
 		memory.Missed(reached, "too many brokers have come and gone since")
 	}
 	if err == nil && r.Topic == "" && !r.SkipTopics {
-		err = r.readLostTopics(ctx, memory)
+		err = r.readLosses(ctx, memory)
 	}
 	if err == nil {
 		err = r.readArrivals(ctx, memory)
@@ -129,78 +129,72 @@ func (r Recall) tags() []eventlog.Tag {
 	return tags
 }
 
-// readLostTopics finds the topics of each lost group in the tables just before the group left them.
-func (r Recall) readLostTopics(ctx context.Context, memory *health.Memory) error {
-	leftAt := memory.WantedLostTopics()
+// readLosses reads what each event took from topics, in the tables just before it.
+func (r Recall) readLosses(ctx context.Context, memory *health.Memory) error {
+	log := r.Store.Log()
+	from, err := log.SeqAt(r.Now.Add(-r.ForgetAfter))
+	if errors.Is(err, eventlog.ErrTrimmed) {
+		from = log.First().Seq - 1
+	} else if err != nil {
+		return err
+	}
+
 	var past pastTables
-	for _, seq := range slices.Sorted(maps.Keys(leftAt)) {
-		for _, group := range leftAt[seq] {
-			before, err := past.showing(ctx, r, group, seq-1)
-			if errors.Is(err, eventlog.ErrTrimmed) || errors.Is(err, errNoRoom) {
-				continue // the broker is reported as lost, but its topics are not named
-			}
-			if err != nil {
-				return err
-			}
-			if before.Group(group) != nil {
-				memory.KeepLostTopics(group, health.LostTopicsOf(before, group))
-			}
+	for narrow, err := range r.paced(ctx, log.Narrow("").Changes(from+1, r.Seq)) {
+		if err != nil {
+			return err
 		}
+		if !lifecycle.MayTake(narrow) {
+			continue
+		}
+		e, err := log.Event(narrow.Seq)
+		if err == nil {
+			err = past.advance(ctx, r, e.Seq-1)
+		}
+		if errors.Is(err, eventlog.ErrTrimmed) || errors.Is(err, errNoRoom) {
+			continue // a broker is reported as lost, but its topics are not named
+		}
+		if err != nil {
+			return err
+		}
+
+		taken := lifecycle.TakenBy(past.state, e)
+		if len(taken.Losses) > 0 {
+			memory.Settle(past.state)
+		}
+		memory.Lose(taken)
 	}
 	return nil
 }
 
 var errNoRoom = errors.New("too little memory for the tables of an earlier position")
 
-// pastTables lets the groups that fail together share one reading of the tables.
+// pastTables moves forward through the event log. Its tables are not exact about when each broker was last heard.
 type pastTables struct {
-	state   *projections.State // nil before the first reading
-	through uint64             // the events from the reading up to this one have been looked at
-	changed map[string]bool    // the groups whose topics those events may have changed
+	state *projections.State // nil before the first reading
+	seq   uint64
 }
 
-// showing returns tables in which the group has the topics that it had at seq. Calls must come in rising order.
-func (p *pastTables) showing(ctx context.Context, r Recall, group string, seq uint64) (*projections.State, error) {
-	if p.state != nil && seq > p.through {
-		if err := p.advance(ctx, r, seq); err != nil {
-			return nil, err
+func (p *pastTables) advance(ctx context.Context, r Recall, seq uint64) error {
+	if p.state != nil && seq-p.seq <= maxStateReuse {
+		for e, err := range r.paced(ctx, r.Store.Log().Changes(p.seq+1, seq)) {
+			if err != nil {
+				return err
+			}
+			p.state = projections.Apply(p.state, e)
 		}
+		p.seq = seq
+		return nil
 	}
-	if p.state != nil && !p.changed[group] {
-		return p.state, nil
-	}
+
 	if !snapshots.FitsPastTables() {
-		return nil, errNoRoom
+		return errNoRoom
 	}
 	image, err := r.Store.At(ctx, seq)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	*p = pastTables{state: image.State, through: seq, changed: map[string]bool{}}
-	return p.state, nil
-}
-
-// keepTopics are kinds of events, besides removals, that change nothing of what a LostTopics records.
-var keepTopics = []event.Kind{event.RequestRefused, event.BrokerSuspected, event.BrokerCleared}
-
-func (p *pastTables) advance(ctx context.Context, r Recall, seq uint64) error {
-	read := 0
-	for e, err := range r.paced(ctx, r.Store.Log().Changes(p.through+1, seq)) {
-		if err != nil {
-			return err
-		}
-		read++
-		registered, isRegistration := e.Data.(*event.Registered)
-		harmless := len(e.Removals()) > 0 || slices.Contains(keepTopics, e.Kind())
-		switch {
-		case read > maxStateReuse || !isRegistration && !harmless:
-			p.state = nil
-			return nil
-		case isRegistration:
-			p.changed[registered.Broker.Name] = true
-		}
-	}
-	p.through = seq
+	*p = pastTables{state: image.State, seq: seq}
 	return nil
 }
 

@@ -1,0 +1,303 @@
+package health
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+	"unique"
+
+	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/projections"
+	"github.com/routelog/routelog/server/internal/lifecycle"
+	"github.com/routelog/routelog/server/internal/words"
+)
+
+// This file finds the topics that have stopped being served, and sorts them by cause. rules_unserved.go judges them.
+
+// cause is why topics may have stopped being served. Equal causes are one finding.
+type cause struct {
+	kind    lifecycle.Cause
+	group   string // empty for a deletion
+	who     string // the broker that left and how, or the caller that deleted
+	since   time.Time
+	meant   bool // an operator chose it, or has accepted it
+	rejoins bool // the group had left the tables, and is back
+}
+
+// outranks reports whether a topic with both causes should name this one: the one that nobody chose, or the later.
+func (c *cause) outranks(other *cause) bool {
+	if other == nil {
+		return true
+	}
+	if c.meant != other.meant {
+		return other.meant
+	}
+	return !c.since.Before(other.since)
+}
+
+// lackingTopic is a topic that some group no longer serves as it did.
+type lackingTopic struct {
+	name    string
+	service lifecycle.Service
+	cause   *cause                       // nil if no group's trouble has made it so
+	had     []unique.Handle[event.Entry] // what a remedy would put back
+}
+
+// lackingTopics is the topics that have one cause and one state, by name.
+type lackingTopics struct {
+	cause   cause // with the earliest time
+	service lifecycle.Service
+	topics  []*lackingTopic
+}
+
+// topicFinder looks each topic up once, since groups that fail together hold the same topics.
+type topicFinder struct {
+	*checker
+	topics  map[string]*lackingTopic            // nil for one that is served
+	missing map[string]map[string]*lackingTopic // by group and name: what a group with a master no longer has
+}
+
+// findUnserved looks only at the topics of troubled groups. It returns the topics that are not served, and by group
+// those that a group is missing.
+func (c *checker) findUnserved() (unserved, missing []lackingTopics) {
+	f := topicFinder{checker: c, topics: map[string]*lackingTopic{}, missing: map[string]map[string]*lackingTopic{}}
+	losses := &c.Memory.losses
+	losses.Settle(c.State)
+	for _, loss := range losses.All() {
+		if c.within(c.Node.ForgetAfter, loss.At) {
+			f.followLoss(loss)
+		}
+	}
+	for _, d := range losses.Deletions() {
+		if c.within(c.Node.ForgetAfter, d.At) {
+			f.followDeletion(d)
+		}
+	}
+	for _, g := range c.groups {
+		f.followClosedGroup(g)
+	}
+
+	for _, group := range sortedKeys(f.missing) {
+		missing = append(missing, byCause(f.missing[group])...)
+	}
+	return byCause(f.topics), missing
+}
+
+// unserved returns nil if the topic is served.
+func (f topicFinder) unserved(topic string) *lackingTopic {
+	found, known := f.topics[topic]
+	if known {
+		return found
+	}
+	if service := lifecycle.ServiceOf(f.State, topic); service != lifecycle.Served {
+		found = &lackingTopic{name: topic, service: service}
+	}
+	f.topics[topic] = found
+	return found
+}
+
+func (t *lackingTopic) blame(why *cause, had ...unique.Handle[event.Entry]) {
+	if why.outranks(t.cause) {
+		t.cause = why
+		t.had = had
+	}
+}
+
+func (f topicFinder) followLoss(loss lifecycle.Loss) {
+	f.work += loss.Size
+	g := f.State.Group(loss.Group.Name)
+	away := f.causeOfAbsence(loss.Group.Name, loss.Departure, loss.At)
+	retired := lifecycle.RetiredSince(f.State, event.Broker{Name: loss.Group.Name}, loss.At)
+	lacks := map[lifecycle.Cause]*cause{}
+	for _, kind := range []lifecycle.Cause{lifecycle.Missing, lifecycle.ReadOnly} {
+		lacks[kind] = &cause{
+			kind:    kind,
+			group:   loss.Group.Name,
+			since:   loss.At,
+			meant:   retired,
+			rejoins: loss.Departure != nil,
+		}
+	}
+	byWipe := f.causeOfWipe(loss.Group.Name)
+	drainedFirst := *away
+	drainedFirst.meant = away.meant || away.kind == lifecycle.Stopped
+
+	for topic, old := range loss.Entries {
+		t := f.unserved(topic)
+		if t == nil && !g.HasMaster() || projections.OwnTopic(topic, &loss.Group) {
+			continue
+		}
+		lack := lifecycle.Missing
+		if g != nil {
+			lack = lifecycle.LackOf(f.State, g.Name, topic, old)
+		}
+		if lack == "" {
+			continue
+		}
+
+		why := lacks[lack]
+		deletion := f.Memory.losses.DeletionAfter(loss, topic)
+		switch {
+		case deletion != nil:
+			why = causeOfDeletion(deletion)
+		case !g.HasMaster() && old.Wiped && t.service == lifecycle.Unwritable:
+			why = byWipe
+		case !g.HasMaster() && old.Wiped:
+			why = &drainedFirst
+		case !g.HasMaster():
+			why = away
+		case lack == lifecycle.Missing && !retired && t == nil:
+			f.noteMissing(topic, why, old)
+		}
+		// A topic that took no writes there has lost nothing, as long as it can be read.
+		hurts := t != nil && (t.service == lifecycle.Unrouted || lifecycle.AcceptsSends(old) || old.Unnamed)
+		if hurts && (g.HasMaster() || deletion != nil) {
+			t.blame(why, unique.Make(old))
+		} else if hurts {
+			t.blame(why)
+		}
+	}
+}
+
+func (f topicFinder) noteMissing(topic string, why *cause, old event.Entry) {
+	if _, stillRouted := f.State.Entries(topic).Find(why.group); stillRouted {
+		return // that is the finding unnamed
+	}
+	if f.missing[why.group] == nil {
+		f.missing[why.group] = map[string]*lackingTopic{}
+	}
+	missing := &lackingTopic{name: topic}
+	missing.blame(why, unique.Make(old))
+	f.missing[why.group][topic] = missing
+}
+
+// causeOfAbsence says why a group has no master. last is the departure that took it out of the tables, if any did.
+func (c *checker) causeOfAbsence(group string, last *lifecycle.Departure, at time.Time) *cause {
+	gone, expected := c.awayMaster(group)
+	if lost, anyLost := c.lastLoss(group); anyLost && (!expected || c.State.Group(group) == nil && gone.clean()) {
+		gone = lost
+		expected = true
+	}
+	if expected {
+		last = &gone.Departure
+	}
+	if last == nil {
+		return &cause{kind: lifecycle.Dropped, group: group, since: at}
+	}
+	return &cause{
+		kind:  last.Cause,
+		group: group,
+		who:   words.Broker(last.Broker) + " " + last.Describe(),
+		since: last.At,
+		meant: last.Retired(c.State),
+	}
+}
+
+func (c *checker) causeOfWipe(group string) *cause {
+	why := &cause{
+		kind:  lifecycle.Drained,
+		group: group,
+		who:   group + " is wiped",
+		since: c.Memory.peek(group).wiped,
+		meant: true,
+	}
+	if drain, drained := c.State.Drain(group); drained {
+		why.who = group + " is drained"
+		why.since = drain.Since
+	}
+	return why
+}
+
+// lastLoss returns the group's latest departure that was not clean.
+func (c *checker) lastLoss(group string) (departure, bool) {
+	for _, gone := range slices.Backward(c.away[group]) {
+		if !gone.clean() {
+			return gone, true
+		}
+	}
+	return departure{}, false
+}
+
+func causeOfDeletion(d *lifecycle.Deletion) *cause {
+	return &cause{kind: lifecycle.Deleted, who: d.By, since: d.At, meant: true}
+}
+
+func (f topicFinder) followDeletion(d *lifecycle.Deletion) {
+	f.work += len(d.Removed)
+	t := f.unserved(d.Topic)
+	if t == nil {
+		return
+	}
+
+	took := false
+	for _, removed := range d.Removed {
+		old := removed.Value()
+		if _, back := f.State.Entries(d.Topic).Find(old.Group); back {
+			return
+		}
+		took = took || t.service == lifecycle.Unrouted || lifecycle.AcceptsSends(old)
+	}
+	if took {
+		t.blame(causeOfDeletion(d), d.Removed...)
+	}
+}
+
+// followClosedGroup finds the topics that a routed group would take sends for, if it had a master and no wipe.
+func (f topicFinder) followClosedGroup(g *projections.Group) {
+	masterless := !g.HasMaster()
+	if !masterless && g.WipedTopics() == 0 {
+		return
+	}
+	f.work += g.TopicCount()
+
+	byWipe := f.causeOfWipe(g.Name)
+	byMaster := f.causeOfAbsence(g.Name, nil, time.Time{})
+	byMaster.meant = false // its slaves are still there
+	if byMaster.who == "" {
+		byMaster.who = g.Name + " has no master"
+	} else if masterless && byWipe.since.After(byMaster.since) {
+		byWipe = byMaster
+	}
+
+	for topic, e := range f.State.EntriesOf(g.Name) {
+		if !lifecycle.AcceptsSends(e) || !masterless && !e.Wiped {
+			continue
+		}
+		why := byMaster
+		if e.Wiped {
+			why = byWipe
+		}
+		if t := f.unserved(topic); t != nil && !projections.OwnTopic(topic, &g.Group) {
+			t.blame(why)
+		}
+	}
+}
+
+// byCause gathers the topics that have a cause.
+func byCause(topics map[string]*lackingTopic) []lackingTopics {
+	maps.DeleteFunc(topics, func(_ string, t *lackingTopic) bool { return t == nil || t.cause == nil })
+
+	type key struct {
+		cause   cause
+		service lifecycle.Service
+	}
+	var lists []lackingTopics
+	places := map[key]int{}
+	for _, name := range sortedKeys(topics) {
+		t := topics[name]
+		k := key{cause: *t.cause, service: t.service}
+		k.cause.since = time.Time{}
+		if _, known := places[k]; !known {
+			places[k] = len(lists)
+			lists = append(lists, lackingTopics{cause: *t.cause, service: t.service})
+		}
+		list := &lists[places[k]]
+		list.topics = append(list.topics, t)
+		if t.cause.since.Before(list.cause.since) {
+			list.cause.since = t.cause.since
+		}
+	}
+	slices.SortStableFunc(lists, func(a, b lackingTopics) int { return cmp.Compare(a.cause.group, b.cause.group) })
+	return lists
+}

@@ -11,6 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/routelog/routelog/server"
+	"github.com/routelog/routelog/server/history"
 	"github.com/routelog/routelog/server/internal/servertest"
 	"github.com/routelog/routelog/server/remoting"
 )
@@ -26,8 +27,8 @@ func TestDoctorTellsTheCausesOfMissesApart(t *testing.T) {
 	want := map[string]string{
 		"ordres":   "the name looks misspelt",
 		"invoices": "the namespace differs",
-		"retired":  "the topic was deleted",
-		"audit":    "its last broker has gone",
+		"retired":  "127.0.0.1 deleted it",
+		"audit":    "b/0 (127.0.1.2:10911) lost its connection",
 		"zzzzzz":   "this node has never seen it",
 	}
 	routine := []string{"TBW102", "%RETRY%billing", "RMQ_SYS_TRACE_TOPIC"}
@@ -48,6 +49,10 @@ func TestDoctorTellsTheCausesOfMissesApart(t *testing.T) {
 			if f.Code == "topic_missed" {
 				_, why, _ := strings.Cut(f.Text, "): ")
 				got[f.Subject], _, _ = strings.Cut(why, ".")
+			}
+			if f.Code == "topic_unrouted" && f.Severity == history.SeverityCritical {
+				_, why, _ := strings.Cut(f.Text, "because ")
+				got[f.Subject], _, _ = strings.Cut(why, ". ")
 			}
 		}
 		if diff := cmp.Diff(want, got); diff != "" {

@@ -43,7 +43,7 @@ func loseBroker(t *testing.T, node *servertest.Node) {
 
 func TestALostBrokerIsReportedEverywhereUntilItIsRetired(t *testing.T) {
 	t.Parallel()
-	want := []string{"topic_unrouted audit", "broker_lost b/0"}
+	want := []string{"broker_lost b/0", "topic_unrouted audit"}
 	node := servertest.Start(t)
 	loseBroker(t, node)
 	before := diagnose(t, node.History(), "")
@@ -60,7 +60,7 @@ func TestALostBrokerIsReportedEverywhereUntilItIsRetired(t *testing.T) {
 	h := node.History()
 	after := diagnose(t, h, "")
 	servertest.Equal(t, alarms(after), want)
-	servertest.Equal(t, after.Findings[1].Since, before.Findings[1].Since)
+	servertest.Equal(t, after.Findings[0].Since, before.Findings[0].Since)
 	servertest.Equal(t, alarms(diagnose(t, h, history.Position(fmt.Sprint(before.Seq)))), want)
 	servertest.Equal(t, alarms(diagnose(t, h, history.Position(fmt.Sprint(before.Seq-1)))), []string{})
 	brokers, err := h.Brokers(t.Context(), "")
@@ -68,7 +68,7 @@ func TestALostBrokerIsReportedEverywhereUntilItIsRetired(t *testing.T) {
 	servertest.Equal(t, fmt.Sprint(len(brokers.Brokers), brokers.Lost[0].Broker, brokers.Lost[0].Cause), "1 {prod b 0 127.0.1.2:10911}lost its connection")
 
 	// Do what the remedy's command does.
-	servertest.Contains(t, after.Findings[1].Remedy, "\nroutelog retire b ")
+	servertest.Contains(t, after.Findings[0].Remedy, "\nroutelog retire b ")
 	order := fleet.Order{Broker: "b", Nodes: []string{node.Addr}, Timeout: fleet.DefaultTimeout}
 	servertest.Check(t, order.Prepare(t.Context()))
 	servertest.Equal(t, fleet.Retire(t.Context(), order).Taken, true)

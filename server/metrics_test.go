@@ -73,6 +73,7 @@ func TestMetricsNameALostBrokerUntilItReturns(t *testing.T) {
 	c.Register(masterA, 1, "T", "U")
 	n.AwaitMetric("routelog_broker_up"+labels, 1)
 
+	n.Dial().Lookup("T")
 	st.Check(t, c.Close())
 	n.AwaitMetric("routelog_broker_up"+labels, 0)
 	n.AwaitMetric(`routelog_findings{code="broker_lost",severity="warning"}`, 1)

@@ -25,6 +25,9 @@ const (
 	suspectA     = "broker-a/0 (127.0.1.1:10911) is suspect: it fails its probes (no answer). "
 )
 
+const cameBack = "It lost broker-a when the last broker there, broker-a/0 (127.0.1.1:10911), lost its connection. " +
+	"broker-a came back without it."
+
 // Each story begins with event 1, the start, and event 2, broker-a joining with orders and refunds.
 // It wants the summary, then each finding as code@event.
 var stories = map[string]struct {
@@ -58,6 +61,18 @@ var stories = map[string]struct {
 		return w.register(masterA, 1, "orders", "refunds")
 	}, []string{routed,
 		"brought_back@4 It was deleted by " + ops + " in event 3, and brought back on broker-a by a registration of broker-a/0 (127.0.1.1:10911), which still has it."}},
+	"created anew": {func(w *world) history.Position {
+		w.do(projections.DeleteTopic{Topic: "orders"})
+		return w.register(masterA, 2, "orders", "refunds")
+	}, []string{routed,
+		"brought_back@4 It was deleted by " + ops + " in event 3, and created anew on broker-a/0 (127.0.1.1:10911): " +
+			"by a producer's send through TBW102, as autoCreateTopicEnable allows, or by updateTopic."}},
+	"came back without it": {func(w *world) history.Position {
+		w.close(masterA)
+		return w.register(masterA, 1, "audit", "refunds")
+	}, []string{
+		"orders has no route. " + cameBack,
+		"left@3 " + cameBack}},
 	"wiped": {func(w *world) history.Position { return w.do(projections.WipeWrite{Group: "broker-a"}) }, []string{unsent,
 		"wiped@3 The write permission of broker-a was wiped by " + ops + ", so producers skip it. A change to the broker's topics can undo that."}},
 	"wipe lifted by a registration": {func(w *world) history.Position {

@@ -26,7 +26,7 @@ func (w *incidentWorld) account(topic string) (lines []string) {
 	last := seq(must(h.Status(ctx))(w.tb).Seq - 1)
 
 	for _, f := range must(h.Diagnose(ctx, last))(w.tb).Findings {
-		lines = append(lines, "doctor: "+f.Text)
+		lines = append(lines, "doctor: "+strings.TrimSuffix(f.Text, " No application is known to ask this node for it."))
 	}
 	for _, b := range must(h.Brokers(ctx, last))(w.tb).Lost {
 		lines = append(lines, "brokers: "+b.Name+" was last seen at "+w.second(b.LastSeen))
@@ -155,6 +155,7 @@ func TestEveryAnswerTellsTheSameStory(t *testing.T) {
 				w.at(60, retire(w, "broker-c"))
 			},
 			want: []string{
+				"doctor: other has no route, because broker-c/0 (127.0.3.1:10911) lost its connection.",
 				"incidents: 10..60 lost: broker-c disconnected without unregistering; 1 topic had no route [other]",
 			},
 		},
@@ -166,6 +167,7 @@ func TestEveryAnswerTellsTheSameStory(t *testing.T) {
 				w.at(60, retire(w, "broker-c"))
 			},
 			want: []string{
+				"doctor: other has no route, because broker-c/0 (127.0.3.1:10911) unregistered.",
 				"incidents: 10..40 drained: an operator took broker-c out of writes; 1 topic had no write queue [other]",
 				"incidents: 40..60 stopped: broker-c stopped; 1 topic had no route [other]",
 			},
@@ -177,8 +179,9 @@ func TestEveryAnswerTellsTheSameStory(t *testing.T) {
 				w.at(60, retire(w, "broker-a"))
 			},
 			want: []string{
-				"doctor: orders has no route, because " + b + " lost its connection.",
 				lostB("lost its connection"),
+				"doctor: orders has no route, because " + b + " lost its connection.",
+				"doctor: solo has no route, because broker-a/0 (127.0.1.1:10911) lost its connection.",
 				"brokers: broker-b was last seen at -61",
 				"incidents: 10..- lost: broker-b disconnected without unregistering; 1 topic had no route [orders]",
 				"incidents: 30..60 lost: broker-a disconnected without unregistering; 2 topics had no route [orders solo]",

@@ -33,14 +33,19 @@ func (x builder) reportEntryChanges(s *story) (last string, err error) {
 	for i, key := range causes {
 		groups := groupsOf[key]
 		change := s.lastChanges[groups[0]]
-		if change.code == codeWipeLifted {
-			inDetail := len(causes)-i <= detailedChanges
+		inDetail := len(causes)-i <= detailedChanges
+		switch change.code {
+		case codeWipeLifted:
 			last, err = x.describeLift(change.event, groups, inDetail)
-			if err != nil {
-				return "", err
-			}
-		} else {
+		case codeBroughtBack:
+			last, err = x.describeReturn(change, groups, inDetail)
+		case string(lifecycle.GroupLeft):
+			last = change.describe(groups) + x.describeReturnWithout(groups)
+		default:
 			last = change.describe(groups)
+		}
+		if err != nil {
+			return "", err
 		}
 		x.find(change.code, true, &change.event, "%s", last)
 	}
@@ -74,12 +79,6 @@ func (change entryChange) describe(groups []string) string {
 	case codeRebased:
 		return fmt.Sprintf("It lost %s when the tables were replaced whole: %s.",
 			names, change.event.Data.(*event.Rebased).Detail)
-	case codeBroughtBack:
-		if change.event.Kind() == event.BrokerRegistered {
-			by += ", which still has it"
-		}
-		return fmt.Sprintf("It was deleted by %s in event %d, and brought back on %s by %s.",
-			words.Sender(change.undoes), change.undoes.Seq, names, by)
 	}
 	wasLast := func(d lifecycle.Departure) bool { return d.Last && slices.Contains(groups, d.Broker.Name) }
 	text := fmt.Sprintf("It lost %s when the last broker there, %s.", names, describeDepartures(change.event, wasLast))
@@ -91,6 +90,58 @@ func (change entryChange) describe(groups []string) string {
 		return text + " Clients were sent to it for all that time."
 	}
 	return text
+}
+
+// describeReturn says what undid a deletion. In detail, it tells a broker that kept the topic from one that made
+// it again.
+func (x builder) describeReturn(change entryChange, groups []string, detail bool) (string, error) {
+	deleted := fmt.Sprintf("It was deleted by %s in event %d, and ", words.Sender(change.undoes), change.undoes.Seq)
+	broughtBack := fmt.Sprintf("%sbrought back on %s by %s", deleted, words.Some(groups), agentOf(change.event))
+	d, isRegistration := change.event.Data.(*event.Registered)
+	if !isRegistration || !detail {
+		return broughtBack + ".", nil
+	}
+
+	then, err := x.TopicStateAt(change.undoes.Seq, "")
+	if err != nil {
+		return "", err
+	}
+	whole, err := x.Log.Event(change.event.Seq)
+	if err != nil {
+		return "", err
+	}
+	before, _ := then.BrokerNamed(d.Broker.Cluster, d.Broker.Addr, d.Broker.Name)
+	switch {
+	case d.Joined || d.Lease == nil || d.Lease.DataVersion == before.DataVersion:
+		return broughtBack + ", which still has it.", nil
+	case changesOthers(whole, x.Topic): // they may be all that made the data version new
+		return broughtBack + ".", nil
+	}
+	return fmt.Sprintf("%screated anew on %s: by a producer's send through %s, as autoCreateTopicEnable allows, "+
+		"or by updateTopic.", deleted, words.Broker(d.Broker), projections.TemplateTopic), nil
+}
+
+// changesOthers reports whether an event names another topic than the given one.
+func changesOthers(e event.Event, topic string) bool {
+	for other := range e.Topics() {
+		if other != topic {
+			return true
+		}
+	}
+	return false
+}
+
+const cameBackWithout = " came back without it."
+
+// describeReturnWithout names those of the groups that have a master again, though the topic is not on them.
+func (x builder) describeReturnWithout(groups []string) string {
+	back := slices.DeleteFunc(slices.Clone(groups), func(name string) bool {
+		return !x.view.State.Group(name).HasMaster()
+	})
+	if len(back) == 0 {
+		return ""
+	}
+	return " " + words.Some(back) + cameBackWithout
 }
 
 // describeLift says what undid a wipe and, in detail, what made the broker do that.

@@ -2,6 +2,7 @@ package explain
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"github.com/routelog/routelog/projections"
@@ -101,6 +102,9 @@ func (x builder) causeOfLoss(s *story) (clients.MissCause, error) {
 		cause.Cause = health.MissUnnamed
 	case string(lifecycle.GroupLeft):
 		cause.Cause = health.MissLostBroker
+		if strings.HasSuffix(detail, cameBackWithout) {
+			cause.Cause = health.MissUnnamed
+		}
 	}
 	return cause, nil
 }

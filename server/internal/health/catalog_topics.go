@@ -31,7 +31,6 @@ var topicCodes = []description{
 		Cost: "Sends to that group fail, unless the broker creates the topic again by itself.",
 		Remedy: "Create the topic on that group again. If it was removed there on purpose, it leaves the route " +
 			"after the broker's next restart.",
-		Commands: []string{`mqadmin deleteTopic -n "$NAMESRV_ADDR" -c CLUSTER -t TOPIC`}, // only after a refused one
 	},
 	{
 		Code:       UnreadQueues,
@@ -45,7 +44,7 @@ var topicCodes = []description{
 		Code:       BadQueues,
 		Severities: []Severity{Warning, Info},
 		Meaning: "A topic has no queue on a group, a negative number of queues or over 65,536, " +
-			"or a perm outside 0 to 15.",
+			"or a perm outside 0 to 15. No queue is info while another group serves the topic.",
 		Cost:   "Clients find no usable queue there, or run out of memory.",
 		Remedy: "Set the queues and the perm again.",
 	},
@@ -88,7 +87,7 @@ var topicCodes = []description{
 		Code:       Perm,
 		Severities: []Severity{Info},
 		Meaning:    "A broker itself has a topic without the write permission, or without write queues.",
-		Cost:       "Producers skip that group. If every group is like this, sends fail.",
+		Cost:       "Producers skip that group.",
 		Remedy: "Nothing, if that is intended. Otherwise make the topic writable, and check that the broker's " +
 			"brokerPermission is 6.",
 	},

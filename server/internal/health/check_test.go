@@ -188,13 +188,21 @@ func TestACostlyWalkIsRepeatedEveryFewSeconds(t *testing.T) {
 		s.do(projections.Register{Broker: b, Topics: topics})
 		s.do(projections.Close{Brokers: []event.Broker{b}})
 	}
-	wantTallies(t, health.Check(s.View), "critical topic_unrouted 2000", "warning broker_lost 101")
+	wantUnrouted := func(want int) {
+		t.Helper()
+		report := health.Check(s.View)
+		wantTallies(t, report, "warning broker_lost 101", "warning topic_unrouted 1")
+		if got := report.Findings[health.MaxPerCode].TopicCount; got != want {
+			t.Errorf("%d topics have no route, want %d", got, want)
+		}
+	}
+	wantUnrouted(2000)
 	s.run("register name=spare topics=t0,t1")
-	wantTallies(t, health.Check(s.View), "critical topic_unrouted 2000", "warning broker_lost 101")
+	wantUnrouted(2000)
 	s.run("pass 6s")
-	wantTallies(t, health.Check(s.View), "critical topic_unrouted 1998", "warning broker_lost 101")
+	wantUnrouted(1998)
 	s.run("register name=another topics=t2,t3")
-	wantTallies(t, health.Check(s.View), "critical topic_unrouted 1996", "warning broker_lost 101")
+	wantUnrouted(1996)
 }
 
 // BenchmarkCheck judges 1,000 groups and 100,000 topics, each topic on 2 to 30 random groups.

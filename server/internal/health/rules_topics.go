@@ -1,11 +1,13 @@
 package health
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/projections"
+	"github.com/routelog/routelog/server/internal/lifecycle"
 	"github.com/routelog/routelog/server/internal/words"
 )
 
@@ -19,6 +21,9 @@ const (
 	// The bits of perm are inherit, write, read and priority.
 	highestPerm = 15
 )
+
+// deleteTopicCommand is offered only after this node has refused that very request.
+const deleteTopicCommand = `mqadmin deleteTopic -n "$NAMESRV_ADDR" -c CLUSTER -t TOPIC`
 
 // Each 5.x broker has a topic for its group's members, with this entry. It is of no use to clients.
 var memberTopicQueues = event.Queues{Read: 1, Write: 1, Perm: 1}
@@ -91,10 +96,54 @@ func (c *checker) checkEntries() {
 	}
 
 	for code, entries := range found {
-		for _, topic := range sortedKeys(entries) {
-			c.addOddEntry(code, topic, entries[topic])
+		for _, set := range c.sortOddEntries(code, entries) {
+			c.addOddEntries(set, entries)
 		}
 	}
+}
+
+// oddTopics is the topics that have the same fault on the same groups. They are one finding.
+type oddTopics struct {
+	oddKind
+	topics []string // sorted
+}
+
+type oddKind struct {
+	code      Code
+	severity  Severity
+	group     string
+	where     string
+	deletedBy string // the caller whose deleteTopic this node refused
+}
+
+func (c *checker) sortOddEntries(code Code, entries oddEntries) []oddTopics {
+	var sets []oddTopics
+	places := map[oddKind]int{}
+	for _, topic := range sortedKeys(entries) {
+		o := entries[topic]
+		g := c.State.Group(o.Group)
+		kind := oddKind{code: code, severity: Warning, group: g.Name, where: o.where()}
+		if by, deleted := c.refusedDeletionOf(topic); code == Unnamed && deleted && !c.namedInCluster(topic, g.Cluster) {
+			kind.deletedBy = by
+		}
+		if c.unserved[topic] && !lifecycle.AcceptsSends(o.Entry) && kind.deletedBy == "" {
+			continue // its outcome is the finding
+		}
+
+		// An operator may take a topic's queues from one group, to move it to the others.
+		movedAway := code == BadQueues && o.Reported.Read == 0 && o.Reported.Write == 0 &&
+			lifecycle.ServiceOf(c.State, topic) == lifecycle.Served
+		if code == Perm || movedAway || projections.OwnTopic(topic, &g.Group) {
+			kind.severity = Info
+		}
+
+		if _, known := places[kind]; !known {
+			places[kind] = len(sets)
+			sets = append(sets, oddTopics{oddKind: kind})
+		}
+		sets[places[kind]].topics = append(sets[places[kind]].topics, topic)
+	}
+	return sets
 }
 
 // hasOddEntry looks only at the group's distinct entries, which are few.
@@ -107,44 +156,52 @@ func hasOddEntry(g *projections.Group) bool {
 	return false
 }
 
-func (c *checker) addOddEntry(code Code, topic string, o *oddEntry) {
-	g := c.State.Group(o.Group)
-	severity := Warning
-	if code == Perm || projections.OwnTopic(topic, &g.Group) {
-		severity = Info
-	}
-	if c.overflows(code, severity) {
-		return
-	}
-
-	q := o.Reported
+func (c *checker) addOddEntries(set oddTopics, entries oddEntries) {
+	g := c.State.Group(set.group)
 	master, _ := g.Member(event.MasterID)
-	d := aboutTopic(code, severity, topic)
+	d := aboutTopics(set.code, set.severity, set.topics, g.Name)
 	d.Group = g.Name
-	deletedBy, deleted := c.refusedDeletionOf(topic)
-	switch {
-	case code == Unnamed && deleted && !c.namedInCluster(topic, g.Cluster):
-		d = d.with("CLUSTER", g.Cluster)
-		d.Remedy = "It was deleted on the brokers, and this node refused the same request from " + deletedBy +
+	d.Part = set.where
+
+	if set.deletedBy != "" {
+		d.Remedy = "It was deleted on the brokers, and this node refused the same request from " + set.deletedBy +
 			". Repeat it as a caller that --allow-admin allows."
-	case code == Unnamed:
-		d = d.withCommand(c.createTopicCommand(master.Addr, topic, o.Entry))
-	default:
-		d = d.withCommand(c.updateTopicCommand(master.Addr, topic, repaired(o.Entry)))
+	}
+	for _, topic := range set.topics[:min(len(set.topics), mostRestoreCommands)] {
+		switch {
+		case set.deletedBy != "":
+			d = d.withCommand(fill(deleteTopicCommand, map[string]string{"CLUSTER": g.Cluster, "TOPIC": topic}))
+		case set.code == Unnamed:
+			d = d.withCommand(c.createTopicCommand(master.Addr, topic, entries[topic].Entry))
+		default:
+			d = d.withCommand(c.updateTopicCommand(master.Addr, topic, repaired(entries[topic].Entry)))
+		}
 	}
 
+	text := describeOddEntry(set.code, set.topics[0], entries[set.topics[0]])
+	if others := set.topics[1:]; len(others) > 0 {
+		text += fmt.Sprintf(" Also affected there: %s.", words.Some(others))
+	}
+	if len(set.topics) > mostRestoreCommands {
+		d.Remedy = cmp.Or(d.Remedy, catalog[catalogIndex[set.code]].Remedy) + firstCommandsOnly
+	}
+	c.add(d, "%s", text)
+}
+
+func describeOddEntry(code Code, topic string, o *oddEntry) string {
+	q := o.Reported
 	has := fmt.Sprintf("%s has %d read and %d write queues at perm %d on %s", topic, q.Read, q.Write, q.Perm, o.where())
 	switch {
 	case code == Unnamed:
-		c.add(d, "%s is still routed to %s, whose registrations no longer name it.", topic, o.where())
+		return fmt.Sprintf("%s is still routed to %s, whose registrations no longer name it.", topic, o.where())
 	case code == BadQueues:
-		c.add(d, "%s, which clients cannot use.", has)
+		return fmt.Sprintf("%s, which clients cannot use.", has)
 	case code == UnreadQueues && q.Perm&event.PermRead == 0:
-		c.add(d, "%s, so it can be written there but not read.", has)
+		return fmt.Sprintf("%s, so it can be written there but not read.", has)
 	case code == UnreadQueues:
-		c.add(d, "%s, so no consumer reads the last %s.", has, words.Count(q.Write-q.Read, "queue"))
+		return fmt.Sprintf("%s, so no consumer reads the last %s.", has, words.Count(q.Write-q.Read, "queue"))
 	default:
-		c.add(d, "%s, so producers do not send there.", has)
+		return fmt.Sprintf("%s, so producers do not send there.", has)
 	}
 }
 

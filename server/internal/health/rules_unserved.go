@@ -18,6 +18,7 @@ const (
 
 	// A remedy takes up no further topic once it has this many commands.
 	mostRestoreCommands = 20
+	firstCommandsOnly   = " These commands are for the first topics: ask again for the next."
 
 	// A large table may be registered in pieces of at least leastPiece topics, which all come within piecesWithin.
 	leastPiece   = 100
@@ -157,7 +158,7 @@ func (c *checker) withRestoreCommands(d draft, list lackingTopics) draft {
 	offered := 0
 	for _, t := range list.topics {
 		if offered >= mostRestoreCommands {
-			d.Remedy += " These commands are for the first topics: ask again for the next."
+			d.Remedy += firstCommandsOnly
 			return d
 		}
 		offered += len(t.had)

@@ -354,6 +354,8 @@ components:
         cost: {type: string, description: "What that does to producers, consumers or history."}
         remedy: {type: string, description: The first line holds sentences. Each further line is a shell command.}
         since: {type: string, format: date-time, description: The earliest time at which it is known to have held.}
+        topics: {type: array, items: {type: string}, description: "The first 50 topics of a finding about topics' queues."}
+        topicCount: {type: integer, description: How many such topics it is about.}
     Omission:
       type: object
       description: Counts the findings of one code and severity that were too many to list.
@@ -897,7 +899,7 @@ components:
         start: {$ref: "#/components/schemas/Time"}
         end: {type: string, format: date-time, description: "Left out while it goes on."}
         unmended: {type: boolean, description: "It had not ended after a day, and was no longer followed."}
-        cause: {type: string, description: "One of hung, lost, replaced, loan_ended, stopped, drained, masterless, read_only, deleted, namesake and node."}
+        cause: {type: string, description: "One of hung, failing, lost, replaced, loan_ended, stopped, drained, masterless, read_only, missing, deleted, namesake and node."}
         summary: {type: string}
         groups: {$ref: "#/components/schemas/Strings"}
         topics: {type: array, items: {type: string}, description: "The first 5 by name."}
@@ -919,7 +921,7 @@ components:
       properties:
         from: {$ref: "#/components/schemas/Time"}
         until: {type: string, format: date-time, description: "Left out if the outcome is holding."}
-        held: {type: string, description: "One of hung, lost, replaced, stopped, unwritable and no_route."}
+        held: {type: string, description: "One of hung, failing, lost, replaced, stopped, unwritable and no_route."}
         heldSince: {type: string, format: date-time, description: "When `held` began, if something else was wrong at first."}
         outcome: {type: string, description: "One of good_route, broker_back, left, unrouted and holding."}
     HitApplication:

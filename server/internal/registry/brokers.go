@@ -14,6 +14,9 @@ const apacheIdleTimeout = 2 * time.Minute
 func (w *writer) register(req Request, c projections.Register) event.Payload {
 	counts := c.Counts(w.head)
 	c.Unnamed = w.sweeps.unnamed(w.head, c, req.readAt)
+	if counts && isWholeTableOfNewStart(w.head, c) {
+		c.Unnamed = c.Missing(w.head)
+	}
 	c.Share = w.sharesAddress(req.Conn, c.Broker)
 	first := w.decide(req.Caller, c)
 	registered, accepted := first.(*event.Registered)

@@ -78,3 +78,21 @@ func (o *missingTopics) next(head *projections.State, c projections.Register) *m
 	}
 	return o
 }
+
+// splitSize is how many topics a broker puts in each piece of a split registration.
+const splitSize = 800
+
+// isWholeTableOfNewStart reports whether one registration is enough to show which topics a broker has lost, as when
+// it starts with an empty store while its group stays in the tables. Only a whole table, or a piece of one, names
+// the topic that has the broker's name, and a first piece is never this small.
+func isWholeTableOfNewStart(head *projections.State, c projections.Register) bool {
+	b := c.Broker
+	if c.TopicCount() <= 1 || c.TopicCount() >= min(splitSize, head.Group(b.Name).TopicCount()) {
+		return false
+	}
+	last, known := head.BrokerNamed(b.Cluster, b.Addr, b.Name)
+	if known && last.DataVersion.Counter <= c.Lease.DataVersion.Counter { // a new store counts from the beginning
+		return false
+	}
+	return slices.ContainsFunc(c.AllTopics(), func(t projections.TopicConfig) bool { return t.Name == b.Name })
+}

@@ -55,7 +55,7 @@ func (c *checker) checkIdleMasters() {
 	for _, g := range c.groups {
 		if c.hasApplicationTopic(g) {
 			busyClusters[g.Cluster] = true
-		} else if g.HasMaster() {
+		} else if g.HasMaster() && !c.Memory.losses.KnowsTopicsOf(g.Name) { // or else it has lost them
 			idle = append(idle, g)
 		}
 	}

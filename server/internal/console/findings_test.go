@@ -72,13 +72,16 @@ func TestALostBrokerIsNoLongerAProblemOnceItReturns(t *testing.T) {
 	conn := n.Dial()
 	conn.Register(masterA, 1, "orders", "refunds")
 	p := open(t, n.HTTPURL+"/#view=findings")
-	p.sees("#health.good, #view", `^All is well now \| All is well\.$`)
+	p.sees("#health.good, #view .empty", `^All is well now \| All is well\.$`)
 
 	_ = conn.Close()
 	p.sees("#health.critical", `^\d problems now.*refunds`)
 	p.sees(".diagnosis .about", "broker-a/0 broker_lost")
 	p.showsDiagnosis(n, "")
+	p.click(".diagnosis .names a", "refunds")
+	p.sees(".summary", "^refunds has no route")
+	p.click("#tabs a", "Findings")
 
 	n.Dial().Register(masterA, 1, "orders", "refunds")
-	p.sees("#health.good, #view", `^All is well now \| All is well\.$`)
+	p.sees("#health.good, #view .empty", `^All is well now \| All is well\.$`)
 }

@@ -5,7 +5,9 @@ import {chip, el, exact, render} from '../dom.js';
 import {count, dayAndClock, iso, lasting, localTimes} from '../format.js';
 import {findingsVersion, node, versionOf} from '../node.js';
 import {link} from '../place.js';
+import {some} from './callers.js';
 
+const topicsInCard = 10;
 const getDiagnosis = remembering('doctor');
 
 /** Returns the findings at a position. Those of the present come with the status. */
@@ -40,7 +42,7 @@ addEventListener('click', event => {
 });
 
 function card(finding, asOf) {
-  const {code, severity, subject, text, cost, since} = finding;
+  const {code, severity, subject, text, cost, since, topics, topicCount} = finding;
   const known = Date.parse(since) > 0;
   return el('li', {class: severity},
     el('p.about', {},
@@ -49,6 +51,8 @@ function card(finding, asOf) {
       el('code.muted', {}, code),
       known && el('small.muted', {}, 'since ', link({at: iso(since)}, dayAndClock(since)), `, for ${lasting(Date.parse(asOf) - Date.parse(since))}`)),
     el('p.text', {}, localTimes(text)),
+    topics && el('p.names', {}, el('strong', {}, 'Topics:'),
+      some(topics, topicCount, topicsInCard, topic => link({view: 'topics', topic}, exact(topic)))),
     Boolean(cost) && el('p.cost', {}, el('strong', {}, 'Cost: '), localTimes(cost)),
     remedy(finding.remedy));
 }

@@ -37,6 +37,7 @@ type outcome struct {
 	reason Reason          // set if the cause is how the broker or this node is set up
 	fault  event.SendFault // set if it answered, and the cause is its own
 
+	busy       bool
 	portClosed bool // as while it shuts down
 	stored     bool // it took a real send
 	noSlave    bool // it took it as a SYNC_MASTER without a slave

@@ -36,22 +36,25 @@ func outcomeOfRealSend(reply *remoting.Frame) outcome {
 		return outcome{fault: event.FaultFlush, cause: "it answers FLUSH_DISK_TIMEOUT"}
 	case flushSlaveTimeout:
 		return outcome{fault: event.FaultSlave, cause: "it answers FLUSH_SLAVE_TIMEOUT"}
-	case serviceNotAvailable, remoting.SystemError:
-		return outcomeOfRefusal(reply)
+	case serviceNotAvailable:
+		return outcome{fault: event.FaultStore, cause: "it answers: " + excerpt(reply.Remark)}
+	case remoting.SystemError:
+		return outcomeOfSystemError(reply)
 	default:
 		return outcome{} // it lives, and does not let this node send
 	}
 }
 
-func outcomeOfRefusal(reply *remoting.Frame) outcome {
-	o := outcome{fault: event.FaultStore, cause: "it answers: " + excerpt(reply.Remark)}
+// outcomeOfSystemError knows the store's errors by their words. Any other may come from a hook that refuses only us.
+func outcomeOfSystemError(reply *remoting.Frame) outcome {
+	cause := "it answers: " + excerpt(reply.Remark)
 	switch {
-	case deniedByACL(reply), logsWarnings(reply):
-		return outcome{}
-	case strings.Contains(reply.Remark, "broker busy"): // 4.x has no code for a slow page cache
-		return outcome{cause: causeBusy}
+	case strings.Contains(reply.Remark, "file failed"): // it cannot create the next file of its commit log
+		return outcome{fault: event.FaultStore, cause: cause}
 	case strings.Contains(reply.Remark, "in-sync replicas"):
-		o.fault = event.FaultSlave
+		return outcome{fault: event.FaultSlave, cause: cause}
+	case strings.Contains(reply.Remark, "broker busy"): // 4.x has no code for a slow page cache
+		return busyOutcome(reply)
 	}
-	return o
+	return outcome{}
 }

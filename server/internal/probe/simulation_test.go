@@ -162,7 +162,7 @@ func (s *simulation) probe(b *simulated) {
 	b.waiting = false
 	b.nextProbe = s.now + interval
 	outcomes := map[fault]outcome{
-		busy:   {cause: causeBusy},
+		busy:   {cause: "busy", busy: true},
 		full:   {cause: "its disk is full", fault: event.FaultStore},
 		closed: {cause: "connection refused", portClosed: true},
 	}

@@ -1,6 +1,7 @@
 package probe
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -19,6 +20,8 @@ const (
 	answerIntervals = 4
 	// A master that takes a second connection and answers on neither is frozen, and will answer when it wakes.
 	frozenIntervals = 60
+	// Between the default probes of a master that has long failed to give its first answer.
+	unreachableIntervals = 15
 )
 
 const (
@@ -35,10 +38,7 @@ const (
 	maxDetail = 250
 )
 
-const (
-	causeSilent = "no answer"
-	causeBusy   = "it answers that it is too busy"
-)
+const causeSilent = "no answer"
 
 // worker probes one master over one kept connection.
 type worker struct {
@@ -64,7 +64,7 @@ type worker struct {
 	everServed bool // on any connection
 	light      bool // its ACL refuses sendProbe
 	quietTurns int  // how many more probes are quietProbe, to spare the log of an old broker
-	failures   int  // before its first answer; each makes the next rest longer
+	failures   int  // before its first answer
 }
 
 func (w *worker) run(ctx context.Context) {
@@ -75,6 +75,9 @@ func (w *worker) run(ctx context.Context) {
 			return
 		}
 		w.report(o)
+		if !w.everServed {
+			w.failures++
+		}
 		if w.client != nil && time.Since(w.connectedAt) >= startingFor {
 			w.settled(w.client)
 		}
@@ -92,14 +95,12 @@ func (w *worker) rest(ctx context.Context, o outcome) error {
 	case o.reason == Denied:
 		return wait.For(ctx, longestRest)
 	case o.reason == HangsUp && !w.everServed:
-		w.failures = min(w.failures+1, 5)
-		return wait.For(ctx, min(w.interval<<(2*w.failures), longestRest))
-	case w.observe && !w.everServed && o.cause != causeBusy:
-		w.failures = min(w.failures+1, 4)
-		return wait.ForBeat(ctx, w.interval<<w.failures)
-	case o.cause == causeBusy:
+		return wait.For(ctx, min(w.interval<<(2*min(w.failures, 5)), longestRest))
+	case o.busy:
 		// A broker at its limit turns many sends away, so it gets more chances to show that it takes some.
 		return wait.ForBeat(ctx, w.interval/4)
+	case w.observe && !w.everServed && w.failures >= 2*probesPerPeriod:
+		return wait.ForBeat(ctx, unreachableIntervals*w.interval)
 	case o.cause == causeSilent:
 		return nil // the wait for the answer was the rest
 	}
@@ -142,13 +143,17 @@ func (w *worker) probe(ctx context.Context) outcome {
 		w.disconnect()
 		return outcome{cause: excerpt(reply.Remark), reason: Denied}
 	case reply.Code == remoting.Busy:
-		return outcome{cause: causeBusy}
+		return busyOutcome(reply)
 	case logsWarnings(reply):
 		w.quietTurns = quietTurnsPerSend
 	case isReal:
 		return outcomeOfRealSend(reply)
 	}
 	return outcome{}
+}
+
+func busyOutcome(reply *remoting.Frame) outcome {
+	return outcome{busy: true, cause: "it answers: " + cmp.Or(excerpt(reply.Remark), "busy")}
 }
 
 func (w *worker) nextRequest() (req *remoting.Frame, isReal bool) {

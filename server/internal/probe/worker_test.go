@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/server/internal/access"
 	"github.com/routelog/routelog/server/remoting"
 )
@@ -146,8 +147,38 @@ func TestAnOldBrokerGetsFewSendsUnlessItIsBusy(t *testing.T) {
 
 	stuck.Store(true)
 	for range 5 {
-		if o := w.probe(t.Context()); o.cause != causeBusy {
+		if o := w.probe(t.Context()); !o.busy {
 			t.Fatalf("a stuck disk gave %+v", o)
+		}
+	}
+}
+
+func TestWhatEachAnswerToARealSendMeans(t *testing.T) {
+	for _, c := range []struct {
+		code   remoting.Code
+		remark string
+		fails  bool
+		fault  event.SendFault
+	}{
+		{code: remoting.NoPermission},
+		{code: remoting.NoTopic},
+		{code: slaveNotAvailable},
+		{code: remoting.SystemError, remark: "a hook does not know this producer"},
+		{code: remoting.SystemError, remark: "[PC_SYNCHRONIZED]broker busy", fails: true},
+		{code: remoting.SystemError, remark: "create mapped file failed", fails: true, fault: event.FaultStore},
+		{code: remoting.SystemError, remark: "in-sync replicas not enough", fails: true, fault: event.FaultSlave},
+	} {
+		port, _ := listen(t, func(req *remoting.Frame) remoting.Frame {
+			reply := req.Reply(c.code)
+			reply.Remark = c.remark
+			return reply
+		})
+		w := &worker{addr: "127.0.0.1:" + port, from: "127.0.0.1", interval: time.Minute}
+		w.realSend = func() *remoting.Frame { return newSend("a", 0) }
+		o := w.probe(t.Context())
+		w.disconnect()
+		if (o.cause != "") != c.fails || o.fault != c.fault || c.fails && !strings.Contains(o.cause, c.remark) {
+			t.Errorf("%+v: got %+v", c, o)
 		}
 	}
 }

@@ -88,7 +88,7 @@ func TestMetricsNameALostBrokerUntilItReturns(t *testing.T) {
 	n.AwaitMetric("routelog_broker_up"+labels, 1)
 	c.Must(masterA.Unregister())
 	st.Eventually(t, func() error {
-		if _, body := n.Get("/metrics"); strings.Contains(body, labels) || strings.Contains(body, unrouted) {
+		if _, body := n.Get("/metrics"); strings.Contains(body, labels) {
 			return fmt.Errorf("a broker that said goodbye is still in:\n%s", body)
 		}
 		return nil

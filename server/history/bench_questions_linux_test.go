@@ -146,6 +146,7 @@ func benchQuestions(b *testing.B, w *world, s shape) {
 	run("explain", func(h history.History) bool { return must(h.Explain(ctx, topic, ""))(b).Found })
 	run("explain-at", func(h history.History) bool { return must(h.Explain(ctx, topic, past))(b).Found })
 	run("explain-misspelt", func(h history.History) bool { return len(must(h.Explain(ctx, "topci-00007", ""))(b).Near) > 0 })
+	run("doctor-at", func(h history.History) bool { return !must(h.Diagnose(ctx, past))(b).Well })
 	run("timeline", func(h history.History) bool { return len(must(h.Timeline(ctx, "", ""))(b).Lanes) == s.groups })
 	if !s.sparse {
 		return

@@ -104,8 +104,8 @@ var stories = map[string]struct {
 		w.register(masterB, 1, "orders", "refunds")
 		w.do(projections.PutKV{Namespace: projections.OrderNamespace, Key: "orders", Value: "broker-a:4"})
 		return w.suspect(masterA, event.RestraintObserve)
-	}, []string{routedToBoth, "suspect@5 " + suspectA + "This node only observes, so the route is unchanged. With --failover on, " +
-		"it would stay writable too, because the topic is ordered or static, and a shorter list of queues would move its sharding keys."}},
+	}, []string{routedToBoth, "suspect_writable@5 " + suspectA + "This node only observes, so the route is unchanged. " +
+		"With --failover on, it would stay writable too, because the topic is ordered or static, and a shorter list of queues would move its sharding keys."}},
 	"suspect, and then expired": {func(w *world) history.Position {
 		w.register(masterB, 1, "orders", "refunds")
 		w.suspect(masterB, "")

@@ -77,8 +77,8 @@ func TestDefaultProbesAgainstTwins(t *testing.T) {
 	for _, k := range kinds {
 		probed = append(probed, startBroker(t, k.version, probing.addr, k.name, k.settings...))
 		twins = append(twins, startBroker(t, k.version, silent.addr, k.name, k.settings...))
-		probing.awaitPerm(k.name, k.name, 7)
-		silent.awaitPerm(k.name, k.name, 7)
+		probing.awaitPerm("TBW102", k.name, 7) // lookups of a topic that is not there yet would be a finding
+		silent.awaitPerm("TBW102", k.name, 7)
 	}
 
 	before := map[*javaServer]time.Duration{}

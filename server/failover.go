@@ -44,7 +44,7 @@ const (
 type FailoverConfig struct {
 	Mode         FailoverMode  // empty: FailoverObserve
 	SuspectAfter time.Duration // how long a master may give no good answer
-	// Sends makes each probe a real send of one byte, to the topic that is named after the broker. FailoverOn implies it.
+	// Sends makes each probe a real one-byte send to the topic named after the broker. FailoverOn implies it.
 	Sends bool
 	// Exempt lists the topics whose routes suspicion never changes, as patterns of path.Match.
 	Exempt []string

@@ -16,7 +16,7 @@ var failoverCodes = []description{
 		Severities: []Severity{Critical, Warning},
 		Meaning: "A master answers, but its sends have failed for --suspect-after. " +
 			"It is only a warning while the group is drained or wiped.",
-		Cost:     "Each send that goes to this broker fails or times out. Only sends without a key are tried on another.",
+		Cost:     "Each send to this broker fails or times out. Only sends without a key may be tried on another.",
 		Remedy:   "Correct the cause that the text names. The finding ends by itself.",
 		Commands: []string{drainCommand},
 		Cases: []remedyCase{
@@ -43,7 +43,7 @@ var failoverCodes = []description{
 		Severities: []Severity{Warning},
 		Meaning: "A master's disk is at least 80% full, or within 10 points of a lower limit that the broker has. " +
 			"The node reads it once a minute.",
-		Cost:   "Above 85%, a broker deletes messages before their time, read or not. Above its limit, it refuses sends.",
+		Cost:   "Above 85%, a broker deletes messages early, read or not. Above its limit, it refuses sends.",
 		Remedy: "Free space on the broker's disk, make the disk larger, or lower the broker's fileReservedTime.",
 	},
 	{
@@ -126,7 +126,7 @@ var failoverCodes = []description{
 			{
 				Name:   string(probe.NoDisk),
 				Clause: "it refuses to tell its disk use",
-				Remedy: "With ACL 2.0, give --probe-access-key an account that has the action Get on the cluster.",
+				Remedy: "With ACL 2.0, give --probe-access-key an account that may run mqadmin brokerStatus.",
 			},
 			{
 				Name:   caseCompressed,

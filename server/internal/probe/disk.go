@@ -61,12 +61,18 @@ func readDisk(ctx context.Context, client *remoting.Client) (diskReading, error)
 	}
 
 	reading, hasSettings := parseStats(reply.Body)
-	if hasSettings && reading.used >= lowestLimit-warningMargin {
-		if reply, err = client.Call(ctx, configRequest); err == nil {
-			reading.parseLimits(string(reply.Body))
-		}
+	if !hasSettings || reading.used < lowestLimit-warningMargin {
+		return reading, nil
 	}
-	return reading, err
+	reply, err = client.Call(ctx, configRequest)
+	if err != nil {
+		return diskReading{}, err
+	}
+	if reply.Code == remoting.SystemError {
+		return diskReading{refusal: reply}, nil
+	}
+	reading.parseLimits(string(reply.Body))
+	return reading, nil
 }
 
 // parseStats also reports whether the broker has its limits among its settings. 4.x has them only as JVM properties.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/server/history"
 	"github.com/routelog/routelog/server/internal/clients"
@@ -25,11 +26,18 @@ func (s *Server) startHealth() {
 		State:   s.state,
 		Node:    s.parts,
 		Misses:  &monitor.MissWatch{Recent: s.recentMisses, State: s.state, Explain: s.explainMiss},
+		Record:  s.recordFinding,
 		Running: s.clock.Now,
 		Timeout: s.cfg.BrokerTimeout,
 		Logger:  s.log,
 	})
 	s.onClose(s.health.Close)
+}
+
+func (s *Server) recordFinding(ctx context.Context, note *event.NodeFound) {
+	if r := s.registry.Load(); r != nil && r.Outage() == nil {
+		_ = r.Do(ctx, projections.Note{Data: note}) // the monitor sees whether it was recorded
+	}
 }
 
 // parts returns what health judges, and status does not show.

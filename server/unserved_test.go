@@ -130,3 +130,23 @@ func TestWhatAnOperatorTookAwayIsATroubleWhileItIsAskedFor(t *testing.T) {
 		})
 	}
 }
+
+func TestACriticalMistakeOfSetupHasItsIncident(t *testing.T) {
+	s := openShop(t)
+	order := func(value string) *remoting.Frame {
+		return remoting.NewRequest(remoting.PutKV, "namespace", "ORDER_TOPIC_CONFIG", "key", "orders", "value", value)
+	}
+	turnOn := remoting.NewRequest(remoting.UpdateConfig)
+	turnOn.Body = []byte("orderMessageEnable=true")
+	s.Dial().Must(turnOn)
+	s.Dial().Must(order("a:4;nobody:4"))
+	s.awaitAlarms(1, "critical bad_order_config orders")
+
+	s.Restart()
+	s.Dial().Must(order("a:4;b:4"))
+	s.awaitAlarms(0)
+	incidents := s.incidents()
+	st.Equal(t, len(incidents), 1)
+	st.Equal(t, incidents[0].Cause, "setup")
+	st.Contains(t, incidents[0].Summary, "bad_order_config", "nobody")
+}

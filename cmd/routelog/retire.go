@@ -14,6 +14,7 @@ func newRetire() *cobra.Command {
 		Short: "Say that a broker which has gone will not return",
 		Long: `Retire ends the findings about the lost brokers of a name. If the name was kept for such a broker, the
 namesake that was kept out gets it at once. A broker that still runs keeps its place.
+It also accepts that the group has lost topics, or has made them read-only.
 
 Exit status is 1 unless every node took it.`,
 		Example: `  routelog retire broker-a --nodes "$NAMESRV_ADDR"`,
@@ -29,7 +30,7 @@ Exit status is 1 unless every node took it.`,
 func printRetire(out *output.Printer, report *fleet.OrderReport) {
 	for _, n := range report.Nodes {
 		if n.Error == "" {
-			out.Linef("%s no longer waits for a lost broker named %s.", n.Node, report.Broker)
+			out.Linef("%s no longer waits for the lost brokers or topics of %s.", n.Node, report.Broker)
 		} else {
 			out.Styledf(output.Red, "%s: %s", n.Node, n.Error)
 		}

@@ -29,7 +29,7 @@ func (e Event) AdminWrite() bool {
 // ByOperator reports whether an operator caused the event: an admin write, a restore, an import or new settings.
 func (e Event) ByOperator() bool {
 	_, isNote := e.Data.(Note)
-	return e.AdminWrite() || isNote && e.Kind() != KindNodePaused
+	return e.AdminWrite() || isNote && e.Kind() != KindNodePaused && e.Kind() != KindNodeFound
 }
 
 // ChangedNothing reports whether the event is a write that left the tables as they were.

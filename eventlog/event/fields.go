@@ -311,6 +311,15 @@ func (v *NodeImported) fields(c *codec) { c.texts(1, &v.Files) }
 
 func (v *NodeConfigured) fields(c *codec) { repeated(c, 1, &v.Settings) }
 
+func (v *NodeFound) fields(c *codec) {
+	c.text(1, &v.Code)
+	c.text(2, &v.Subject)
+	c.text(3, &v.Group)
+	c.text(4, &v.Text)
+	c.time(5, &v.Since)
+	c.flag(6, &v.Ended)
+}
+
 func (v *Setting) fields(c *codec) {
 	c.text(1, &v.Name)
 	c.text(2, &v.Value)

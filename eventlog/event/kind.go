@@ -38,6 +38,7 @@ const (
 	KindNodeRestored   Kind = "node.restored"
 	KindNodeImported   Kind = "node.imported"
 	KindNodeConfigured Kind = "node.configured"
+	KindNodeFound      Kind = "node.found"
 )
 
 // ErrUnknownKind marks an event of a kind that only a newer routelog knows.
@@ -84,6 +85,7 @@ var kinds = []knownKind{
 	{KindNodeRestored, func() Payload { return new(NodeRestored) }},
 	{KindNodeImported, func() Payload { return new(NodeImported) }},
 	{KindNodeConfigured, func() Payload { return new(NodeConfigured) }},
+	{KindNodeFound, func() Payload { return new(NodeFound) }},
 }
 
 // indexOf returns -1 for a kind that is not in kinds.

@@ -49,6 +49,30 @@ type Setting struct {
 // ListSeparator stands between the entries of a Setting that is a list.
 const ListSeparator = ", "
 
+// NodeFound is the beginning or the end of a critical finding about how brokers or topics are set up.
+type NodeFound struct {
+	Code    string    `json:"code"`
+	Subject string    `json:"subject"`
+	Group   string    `json:"group,omitempty"`
+	Text    string    `json:"text"`
+	Since   time.Time `json:"since"`
+	Ended   bool      `json:"ended,omitempty"`
+}
+
+// Key is the same for the beginning and the end of one finding.
+func (v *NodeFound) Key() string { return v.Code + " " + v.Subject }
+
+// Kind returns KindNodeFound.
+func (*NodeFound) Kind() Kind { return KindNodeFound }
+
+// Summary names the finding.
+func (v *NodeFound) Summary() string {
+	if v.Ended {
+		return "no longer found " + v.Code + " for " + v.Subject
+	}
+	return "found " + v.Code + ": " + v.Text
+}
+
 // Kind returns KindNodePaused.
 func (*NodePaused) Kind() Kind { return KindNodePaused }
 

@@ -121,6 +121,8 @@ func overlap(a, b history.Incident) bool {
 	switch {
 	case endsBefore(a, b) || endsBefore(b, a):
 		return false
+	case a.Cause == "setup" || b.Cause == "setup":
+		return a.Summary == b.Summary
 	case len(a.Groups) == 0 || len(b.Groups) == 0:
 		return sharesName(a.Topics, b.Topics)
 	default:

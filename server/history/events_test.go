@@ -76,6 +76,7 @@ func TestEveryKindHasASummary(t *testing.T) {
 	}
 	equal(t, "kinds left out", missing, []event.Kind{ // a note gives its own summary
 		event.KindNodePaused, event.KindNodeRestored, event.KindNodeImported, event.KindNodeConfigured,
+		event.KindNodeFound,
 	})
 	equal(t, "summaries", got, []string{
 		"node n1 started with 0 brokers and 0 topics",

@@ -25,6 +25,7 @@ const (
 // chain of States. It is not safe for concurrent use, not even by Check.
 type Memory struct {
 	losses lifecycle.Losses
+	found  map[string]event.NodeFound // the findings whose beginning is recorded, and whose end is not
 
 	groups   map[string]*groupMemory
 	arrivals map[event.Broker]arrival // of routed brokers
@@ -83,6 +84,7 @@ type gap struct {
 // NewMemory returns the memory of a node that has seen nothing.
 func NewMemory() *Memory {
 	return &Memory{
+		found:    map[string]event.NodeFound{},
 		groups:   map[string]*groupMemory{},
 		arrivals: map[event.Broker]arrival{},
 		refusals: map[refusalKey]refusal{},
@@ -119,6 +121,11 @@ func (m *Memory) Observe(e event.Event) {
 		m.peek(d.Group).lifted = time.Time{}
 	case *event.Contested:
 		m.peek(d.Namesake.Name).idConflict = idConflict{} // the tables show it from now on
+	case *event.NodeFound:
+		m.found[d.Key()] = *d
+		if d.Ended {
+			delete(m.found, d.Key())
+		}
 	case *event.Rebased:
 		for _, live := range d.Tables.Brokers {
 			m.forget(live.Name, func(gone departure) bool { return gone.Broker.Addr == live.Addr })

@@ -520,7 +520,7 @@ components:
           enum: [broker.registered, broker.heartbeat, broker.unregistered, broker.expired, channel.closed, request.refused,
             topic.registered, topic.deleted, topics.retracted, perm.wiped, perm.added, kv.put, kv.deleted, config.updated,
             node.started, node.stopped, node.rebased, broker.suspected, broker.cleared, broker.drained, broker.undrained,
-            broker.contested, node.paused, node.restored, node.imported, node.configured]
+            broker.contested, node.paused, node.restored, node.imported, node.configured, node.found]
         caller:
           type: object
           properties:
@@ -899,7 +899,7 @@ components:
         start: {$ref: "#/components/schemas/Time"}
         end: {type: string, format: date-time, description: "Left out while it goes on."}
         unmended: {type: boolean, description: "It had not ended after a day, and was no longer followed."}
-        cause: {type: string, description: "One of hung, failing, lost, replaced, loan_ended, stopped, drained, masterless, read_only, missing, deleted, namesake and node."}
+        cause: {type: string, description: "One of hung, failing, lost, replaced, loan_ended, stopped, drained, masterless, read_only, missing, deleted, setup, namesake and node."}
         summary: {type: string}
         groups: {$ref: "#/components/schemas/Strings"}
         topics: {type: array, items: {type: string}, description: "The first 5 by name."}

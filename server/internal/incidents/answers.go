@@ -32,7 +32,7 @@ type Incident struct {
 	Unmended bool `json:"unmended,omitempty"`
 
 	// Cause is that of its first fault: hung, failing, lost, replaced, loan_ended, stopped, drained, masterless,
-	// read_only, missing, deleted, namesake or node.
+	// read_only, missing, deleted, setup, namesake or node.
 	Cause      string   `json:"cause"`
 	Summary    string   `json:"summary"` // one line
 	Groups     []string `json:"groups"`  // sorted
@@ -48,7 +48,7 @@ type Impact struct {
 	ClientCount      int              `json:"clientCount"`
 	ApplicationCount int              `json:"applicationCount"`
 	Applications     []HitApplication `json:"applications"` // the last to recover first; a list of incidents has 5
-	// Incomplete says that the record of clients has gaps at that time, so that more may have been hit.
+	// Incomplete says that more may have been hit, as when the record of clients has gaps at that time.
 	Incomplete bool `json:"incomplete,omitempty"`
 }
 

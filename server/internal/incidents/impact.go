@@ -6,22 +6,25 @@ import (
 	"time"
 
 	"github.com/routelog/routelog/server/internal/clients"
+	"github.com/routelog/routelog/server/internal/lifecycle"
 	"github.com/routelog/routelog/server/internal/lookups"
 	"github.com/routelog/routelog/server/internal/query"
 )
 
 // hitClients is an incident joined with the record of clients.
 type hitClients struct {
-	clients []HitClient // the last to recover first
-	leftOut []clients.LeftOut
-	gaps    []query.Uncovered
-	unread  bool // a later try may find more
+	clients     []HitClient // the last to recover first
+	leftOut     []clients.LeftOut
+	gaps        []query.Uncovered
+	notFollowed bool // the incident does not say which answers were bad
+	unread      bool // a later try may find more
 }
 
 // hitClientsOf finds the clients that held one of an incident's bad answers.
 func (c *reader) hitClientsOf(r *record) (hitClients, error) {
 	found := hitClients{clients: []HitClient{}, leftOut: []clients.LeftOut{}}
 	if len(r.BadAnswers) == 0 {
+		found.notFollowed = r.Faults[0].Cause == lifecycle.Setup
 		return found, nil
 	}
 	topics := r.topicsThat()
@@ -218,7 +221,7 @@ func (h hitClients) impact(limit int) *Impact {
 		ClientCount:      len(h.clients),
 		ApplicationCount: len(applications),
 		Applications:     slices.Clone(atMost(applications, limit)),
-		Incomplete:       len(h.gaps) > 0 || len(h.leftOut) > 0,
+		Incomplete:       h.notFollowed || len(h.gaps) > 0 || len(h.leftOut) > 0,
 	}
 }
 

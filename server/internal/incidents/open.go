@@ -146,7 +146,7 @@ func (in *openIncident) toRecord(end time.Time) *record {
 		}
 		r.Rest.add(f)
 	}
-	r.Groups = sortedOnce(r.Groups)
+	r.Groups = slices.DeleteFunc(sortedOnce(r.Groups), func(group string) bool { return group == "" })
 	slices.SortStableFunc(r.BadAnswers, func(a, b badAnswer) int { return a.From.Compare(b.From) })
 	if !end.IsZero() {
 		r.End = query.LaterOf(end, r.Start) // the clock may have been set back

@@ -47,7 +47,8 @@ type groupFault struct {
 	Cause    lifecycle.Cause
 	Broker   event.Broker // only its Name, unless a master left or hung
 	Began    time.Time
-	Namesake event.Broker // the one that was kept out, for lifecycle.Namesake
+	Namesake event.Broker    // the one that was kept out, for lifecycle.Namesake
+	Finding  event.NodeFound // for lifecycle.Setup
 }
 
 // badAnswer says which answers about some topics were bad.

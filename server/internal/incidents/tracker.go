@@ -38,6 +38,7 @@ type tracker struct {
 
 	faulty    map[string]*openFault       // the active faults of masters, by group
 	contested map[event.Broker]*openFault // the active contests, by namesake
+	found     map[string]*openFault       // the findings about set-up that hold, by their Key
 	hurt      map[string]*topicOutage     // by topic
 }
 
@@ -57,6 +58,7 @@ func (t *tracker) link() {
 	}
 	t.faulty = map[string]*openFault{}
 	t.contested = map[event.Broker]*openFault{}
+	t.found = map[string]*openFault{}
 	t.hurt = map[string]*topicOutage{}
 	for _, in := range t.Open {
 		for _, f := range in.Faults {
@@ -67,9 +69,13 @@ func (t *tracker) link() {
 
 func (t *tracker) linkFault(in *openIncident, f *openFault) {
 	f.incident = in
-	if f.Active && f.Fault.Cause == lifecycle.Namesake {
+	switch {
+	case !f.Active:
+	case f.Fault.Cause == lifecycle.Namesake:
 		t.contested[f.Fault.Namesake] = f
-	} else if f.Active {
+	case f.Fault.Cause == lifecycle.Setup:
+		t.found[f.Fault.Finding.Key()] = f
+	default:
 		t.faulty[f.Fault.Broker.Name] = f
 	}
 	if f.Abandoned {
@@ -115,6 +121,7 @@ func (t *tracker) follow(next *lifecycle.Step) {
 	t.followAbsences(s)
 	t.followRetirement(s)
 	t.followContests(s)
+	t.followFindings(s)
 	t.followPauses(s)
 
 	for _, in := range slices.Clone(t.Open) {
@@ -156,7 +163,7 @@ func (t *tracker) begin(e event.Event) *openIncident {
 func (in *openIncident) takes(e event.Event, f lifecycle.Fault) bool {
 	first := in.Faults[0].Fault.Cause
 	// Most deletions are meant, and their topics never return. They must not keep another incident open.
-	if first == lifecycle.Namesake || (f.Cause == lifecycle.Deleted) != (first == lifecycle.Deleted) {
+	if standsAlone(first) || (f.Cause == lifecycle.Deleted) != (first == lifecycle.Deleted) {
 		return false
 	}
 	within := joinWithin
@@ -209,9 +216,12 @@ func (t *tracker) end(f *openFault) {
 		f.incident.Unresolved--
 	}
 	f.Active = false
-	if f.Fault.Cause == lifecycle.Namesake {
+	switch f.Fault.Cause {
+	case lifecycle.Namesake:
 		delete(t.contested, f.Fault.Namesake)
-	} else {
+	case lifecycle.Setup:
+		delete(t.found, f.Fault.Finding.Key())
+	default:
 		delete(t.faulty, f.Fault.Broker.Name)
 	}
 }

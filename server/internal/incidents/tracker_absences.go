@@ -90,7 +90,7 @@ func (t *tracker) abandonGroup(group string) []*openIncident {
 	var incidents []*openIncident
 	for _, in := range t.Open {
 		for _, f := range in.Faults {
-			if f.Fault.Broker.Name == group && f.Fault.Cause != lifecycle.Namesake && !f.Abandoned {
+			if f.Fault.Broker.Name == group && !standsAlone(f.Fault.Cause) && !f.Abandoned {
 				t.handOver(f)
 				t.abandon(f)
 				incidents = append(incidents, in)

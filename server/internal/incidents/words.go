@@ -65,7 +65,7 @@ var faultPhrases = map[lifecycle.Cause]string{
 	lifecycle.LoanEnded: "the loan of %s ended",
 	lifecycle.Stopped:   "%s stopped",
 	lifecycle.Drained:   "an operator took %s out of writes",
-	lifecycle.Renamed:   "a registration took the master of %s",
+	lifecycle.Renamed:   "the master of %s registered under another name or id",
 	lifecycle.ReadOnly:  "write queues were taken from %s",
 	lifecycle.Failing:   "%s failed its sends",
 	lifecycle.Missing:   "%s stopped registering topics",
@@ -81,6 +81,10 @@ func (r *record) summary() string {
 		if f.Cause == lifecycle.Namesake {
 			clauses = append(clauses, fmt.Sprintf("%s claimed the name of %s, and was kept out",
 				f.Namesake.Addr, words.Broker(f.Broker)))
+			continue
+		}
+		if f.Cause == lifecycle.Setup {
+			clauses = append(clauses, f.Finding.Code+": "+strings.TrimSuffix(f.Finding.Text, "."))
 			continue
 		}
 		if groups[f.Cause] == nil {
@@ -155,6 +159,9 @@ func (r *record) notKnown() []string {
 	if slices.ContainsFunc(r.Faults, func(f groupFault) bool { return f.Cause == lifecycle.Hung }) {
 		notes = append(notes, "Exactly when a broker hung, and why. The start is its last sign of life. "+
 			"A broken network to this node looks the same.")
+	}
+	if r.Faults[0].Cause == lifecycle.Setup {
+		notes = append(notes, "Which topics and clients were hit. That is not followed for a fault of set-up.")
 	}
 	if r.Merged {
 		notes = append(notes, "Whether each listed client was hit. The same topics failed so often that their "+

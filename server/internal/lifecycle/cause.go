@@ -26,6 +26,7 @@ const (
 	ReadOnly Cause = "read_only" // a registration took a write queue away
 	Missing  Cause = "missing"   // the group's registrations no longer name a topic
 	Deleted  Cause = "deleted"   // deleteTopic
+	Setup    Cause = "setup"     // a critical finding about how a broker or a topic is set up
 	Namesake Cause = "namesake"  // a second broker claimed a master's name, and was kept out
 )
 

@@ -162,6 +162,8 @@ func Routine(e event.Event) bool {
 	switch d := e.Data.(type) {
 	case *event.Registered:
 		return routineRegistration(d)
+	case *event.NodeFound:
+		return false
 	case *event.Started, *event.Stopped, *event.Heartbeat, *event.Refused, *event.KeyPut, *event.KeyDeleted,
 		*event.Configured, event.Note:
 		return true

@@ -40,13 +40,14 @@ const (
 	handoverPatience = 200 * time.Millisecond
 )
 
-// Config configures a Monitor. Every field but Askers is required.
+// Config configures a Monitor. Every field but Askers and Record is required.
 type Config struct {
 	Store       *snapshots.Store
 	State       func() *projections.State                        // the tables that lookups see
 	Node        func() health.Node                               // must not hang; the Monitor adds the times and the settings
 	Misses      *MissWatch                                       // the Monitor runs it, and adds its misses to the node
 	Askers      func(topics map[string]bool) map[string][]string // as in a health.View; must not hang
+	Record      func(context.Context, *event.NodeFound)          // adds a note to the event log
 	Running     func() time.Duration                             // a clock that skips the process's pauses
 	Timeout     time.Duration                                    // the lease of a broker that asks for none
 	ForgetAfter time.Duration
@@ -169,7 +170,9 @@ func (m *Monitor) Run(ctx context.Context) {
 				rest = busyRest * cost
 			}
 			if m.watchClock() && time.Since(looked) >= min(rest, longestRest) {
-				cost = m.look()
+				var notes []*event.NodeFound
+				cost, notes = m.look()
+				m.record(ctx, notes)
 				looked = time.Now()
 				changed = false
 			}
@@ -200,8 +203,8 @@ func (m *Monitor) readClocks() time.Time {
 	return now
 }
 
-// look judges the node for the process log's sake, and returns what that cost.
-func (m *Monitor) look() time.Duration {
+// look judges the node for the process log's sake. It returns what that cost, and what the event log should record.
+func (m *Monitor) look() (time.Duration, []*event.NodeFound) {
 	node := m.cfg.Node()
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -211,7 +214,21 @@ func (m *Monitor) look() time.Duration {
 	if m.clock.steadyFor(time.Hour) {
 		m.memory.Prune(result.State, result.At.Add(-m.cfg.ForgetAfter))
 	}
-	return time.Since(began)
+	if m.backlog != nil { // it does not know yet what is recorded
+		return time.Since(began), nil
+	}
+	return time.Since(began), m.memory.Unrecorded(result.Report, result.State, result.At)
+}
+
+// record gives up if the disk is slow. The next look finds what is still unrecorded.
+func (m *Monitor) record(ctx context.Context, notes []*event.NodeFound) {
+	ctx, cancel := context.WithTimeout(ctx, tick)
+	defer cancel()
+	for _, note := range notes {
+		if m.cfg.Record != nil && ctx.Err() == nil {
+			m.cfg.Record(ctx, note)
+		}
+	}
 }
 
 // Check judges the node as it is now. A topic, if one is given, limits the findings to those that bear on it.

@@ -16,7 +16,7 @@ const kinds = [
   'topic.registered', 'topic.deleted', 'topics.retracted', 'perm.wiped', 'perm.added', 'kv.put', 'kv.deleted',
   'config.updated', 'node.started', 'node.stopped', 'node.rebased',
   'broker.suspected', 'broker.cleared', 'broker.drained', 'broker.undrained', 'broker.contested',
-  'node.paused', 'node.restored', 'node.imported', 'node.configured',
+  'node.paused', 'node.restored', 'node.imported', 'node.configured', 'node.found',
 ];
 const tones = {
   'broker.expired': 'bad',

@@ -40,3 +40,30 @@ func (t *tracker) beginContest(s *step, contest event.Contest) {
 	}
 	t.add(t.Open[len(t.Open)-1], fault, true)
 }
+
+// followFindings gives each recorded finding about set-up an incident of its own.
+func (t *tracker) followFindings(s *step) {
+	note, ok := s.Data.(*event.NodeFound)
+	if !ok {
+		return
+	}
+	f := t.found[note.Key()]
+	switch {
+	case f == nil && !note.Ended:
+		fault := groupFault{
+			Cause:   lifecycle.Setup,
+			Broker:  event.Broker{Name: note.Group},
+			Began:   note.Since.UTC(),
+			Finding: *note,
+		}
+		t.add(t.begin(s.Event), fault, true).incident.addStep(s.Event)
+	case f != nil && note.Ended:
+		f.incident.addStep(s.Event)
+		t.end(f)
+	}
+}
+
+// standsAlone reports whether a fault has an incident of its own, which does not depend on its group's master.
+func standsAlone(cause lifecycle.Cause) bool {
+	return cause == lifecycle.Namesake || cause == lifecycle.Setup
+}

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/chromedp/chromedp"
+
 	"github.com/routelog/routelog/server/history"
 	"github.com/routelog/routelog/server/internal/servertest"
 )
@@ -41,6 +43,7 @@ func (p *page) showsDiagnosis(n *servertest.Node, at history.Position) *history.
 		p.sees(card+".text", "^"+like(f.Text)+"$")
 		p.sees(card+".cost", like(f.Cost)+"$")
 		p.sees(card+".remedy", like(advice)+"$")
+		eval[chromedp.Void](p, "document.querySelectorAll('.diagnosis details').forEach(d => d.open = true)")
 		p.sees(card+".command code", "^"+commandTime.ReplaceAllString(regexp.QuoteMeta(strings.ReplaceAll(commands, "\n", " | ")), `\S+Z`)+"$")
 	}
 	p.counts(".diagnosis li", len(diagnosis.Findings))
@@ -54,7 +57,7 @@ func TestFindingsAreThoseOfTheDoctor(t *testing.T) {
 	if past.Well || len(past.Findings) < 3 {
 		t.Fatalf("the incident gave only %+v", past)
 	}
-	p.sees(".diagnosis li:first-child .chip", "^critical$")
+	p.sees(".diagnosis li:first-child .chip", "^warning$") // no application is known to ask
 	p.keep("findings")
 
 	p.click(".command button", "")
@@ -71,8 +74,9 @@ func TestALostBrokerIsNoLongerAProblemOnceItReturns(t *testing.T) {
 	n.Dial().Register(masterB, 1, "orders", "payments")
 	conn := n.Dial()
 	conn.Register(masterA, 1, "orders", "refunds")
+	connectFrom(t, n, "127.0.2.1").lookUp("refunds")
 	p := open(t, n.HTTPURL+"/#view=findings")
-	p.sees("#health.good, #view .empty", `^All is well now \| All is well\.$`)
+	p.sees("#health.good, #view .empty", `^All is well now( \d notes?)? \| All is well\.$`)
 
 	_ = conn.Close()
 	p.sees("#health.critical", `^\d problems now.*refunds`)
@@ -83,5 +87,21 @@ func TestALostBrokerIsNoLongerAProblemOnceItReturns(t *testing.T) {
 	p.click("#tabs a", "Findings")
 
 	n.Dial().Register(masterA, 1, "orders", "refunds")
-	p.sees("#health.good, #view .empty", `^All is well now \| All is well\.$`)
+	p.sees("#health.good, #view .empty", `^All is well now( \d notes?)? \| All is well\.$`)
+}
+
+func TestABrokerThatReturnsEmptyDoesNotLookCalm(t *testing.T) {
+	n := servertest.Start(t)
+	n.Dial().Register(masterB, 1, "orders", "payments")
+	conn := n.Dial()
+	conn.Register(masterA, 1, "t1", "t2", "t3", "t4", "t5", "t6")
+	_ = conn.Close()
+	n.Dial().AwaitRoute("t1", "")
+	n.Dial().Register(masterA, 1, masterA.Name, "TBW102")
+
+	p := open(t, n.HTTPURL)
+	p.click("#view tbody tr:first-child a.chip", "topic_unrouted")
+	p.sees(".diagnosis li:first-child .command code", `^(mqadmin [^|]*\| ){3}mqadmin [^|]*$`)
+	p.click(".diagnosis summary", "more commands")
+	p.sees(".diagnosis li:first-child .command code", "-t t6 ")
 }

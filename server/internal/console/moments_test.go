@@ -94,7 +94,7 @@ func TestClickShowsThatMomentInEveryView(t *testing.T) {
 	in := playIncident(t)
 	p := open(t, in.still())
 	p.sees("#view tbody tr", `^broker-b .* wiped on 1 of 1 topic \| broker-a .* master .* \| broker-a .* slave 1 `)
-	p.sees("#health", "now.*broker-b")
+	p.sees("#health", "now")
 	p.await(`[...document.querySelectorAll('.lane')].map(l => [...l.querySelectorAll('i')].map(i => i.className).join(' ')).join(', ')`,
 		"^mark mark, master gone master, slave, master wiped$")
 

@@ -43,7 +43,7 @@ func TestDemoLink(t *testing.T) {
 		}
 		return nil
 	})
-	p.do(chromedp.EmulateViewport(1280, 782))
+	p.do(chromedp.EmulateViewport(1280, 820))
 	_, err := chromedp.Call(p.ctx, emulation.SetScrollbarsHidden, emulation.SetScrollbarsHiddenParams{Hidden: true})
 	p.must(err)
 	p.visit(link)

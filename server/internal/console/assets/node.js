@@ -72,14 +72,14 @@ export function showHealth() {
 
   const isProblem = ({severity}) => severity !== 'info';
   const problems = omitted.filter(isProblem).reduce((sum, o) => sum + o.count, findings.filter(isProblem).length);
-  const [worst] = findings;
   const health = byId('health');
+  const show = (tone, verdict, detail) => {
+    health.className = tone;
+    render(health, el('strong', {}, verdict), detail && [' ', el('span', {}, detail)]);
+  };
   health.hidden = false;
   health.href = href({view: 'findings', at: ''});
-  health.className = problems > 0 ? worst.severity : unchecked ? 'partial' : 'good';
-  const calm = unchecked ? 'No problem found here' : 'All is well now';
-  const detail = problems === 0 && unchecked ? headline.replace(/^.*?\. /, '') : worst?.text;
-  render(health,
-    el('strong', {}, problems > 0 ? `${count(problems, 'problem')} now` : calm),
-    detail && [' ', el('span', {}, localTimes(detail))]);
+  if (problems > 0) show(findings[0].severity, `${count(problems, 'problem')} now`, localTimes(findings[0].text));
+  else if (unchecked) show('partial', 'No problem found here', headline.slice(headline.indexOf('Not checked')));
+  else show('good', 'All is well now', findings.length > 0 && count(findings.length, 'note'));
 }

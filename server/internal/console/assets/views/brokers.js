@@ -4,7 +4,8 @@ import {chip, el, empty, render, row, table} from '../dom.js';
 import {byName, count, dayAndClock, drained, iso, lasting, number} from '../format.js';
 import {matches, restrained} from '../lanes.js';
 import {brokersAt} from '../moment.js';
-import {link} from '../place.js';
+import {node} from '../node.js';
+import {href, link, place} from '../place.js';
 
 const root = el('div.result');
 
@@ -17,7 +18,12 @@ function suspicionNote({suspicion, withheldTopics = 0, topics}) {
 
 const drainNote = drain => chip('warn', drained(drain));
 
-const notes = b => [
+/** Points to the problems of the present that only a finding tells, such as a disk that fills. */
+const problemNotes = b => node.status.findings
+  .filter(({severity, subject}) => severity !== 'info' && [b.name, `${b.name}/${b.id}`].includes(subject))
+  .map(({severity, code}) => el(`a.chip.${severity}`, {href: href({view: 'findings'})}, code));
+
+const stateNotes = b => [
   b.suspicion && suspicionNote(b),
   b.silent && chip('bad', `silent for ${lasting(b.silentMillis)}`),
   b.masterless && chip('bad', 'group has no master'),
@@ -26,6 +32,8 @@ const notes = b => [
   b.wiped && !b.drain && chip('warn', `write permission wiped on ${number(b.wipedTopics)} of ${count(b.topics, 'topic')}`),
   b.recovered && chip('warn', 'recovered, not heard from yet'),
 ].filter(Boolean);
+
+const notes = b => stateNotes(b).length > 0 || place().at ? stateNotes(b) : problemNotes(b);
 
 const named = b => link({view: 'events', broker: b.addr, about: '', kind: ''}, b.name);
 

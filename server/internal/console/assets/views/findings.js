@@ -8,6 +8,7 @@ import {link} from '../place.js';
 import {some} from './callers.js';
 
 const topicsInCard = 10;
+const commandsInSight = 4; // more would push the next finding off the screen
 const getDiagnosis = remembering('doctor');
 
 /** Returns the findings at a position. Those of the present come with the status. */
@@ -19,10 +20,13 @@ const root = el('div.result');
 
 /** Draws a remedy. Its first line is advice, and each further line is a command. */
 export function remedy(text = '', label = 'Remedy') {
-  const [advice, ...commands] = text.split('\n');
+  const [advice, ...lines] = text.split('\n');
+  const commands = lines.map(line => el('div.command', {}, el('code', {}, line), el('button', {}, 'Copy')));
+  const folded = commands.splice(commandsInSight);
   return [
     advice !== '' && el('p.remedy', {}, el('strong', {}, `${label}: `), localTimes(advice)),
-    commands.map(command => el('div.command', {}, el('code', {}, command), el('button', {}, 'Copy'))),
+    commands,
+    folded.length > 0 && el('details', {}, el('summary', {}, count(folded.length, 'more command')), folded),
   ];
 }
 

@@ -60,7 +60,7 @@ function impactSection({impact, clients}) {
       table(['Application', '#Clients', 'Hit from', '#For', 'The last of them to recover'], applicationRows),
       rest(applications, applicationCount, 'application'),
       el('details', {},
-        el('summary', {}, `Each of the ${count(clientCount, 'client')}`),
+        el('summary', {}, clientCount === 1 ? 'The client' : `Each of the ${count(clientCount, 'client')}`),
         table([...callerHeadings, 'Topics', 'Hit from', 'At the end, it'], clientRows),
         rest(clients, clientCount, 'client')),
     ]);

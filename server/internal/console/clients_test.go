@@ -212,7 +212,7 @@ func TestTenThousandClients(t *testing.T) {
 	p.sees("#view tbody tr", `^unnamed 127.1.39.250 [^|]*$`)
 
 	p.visit(n.HTTPURL + "/#view=topics&topic=orders")
-	p.sees("[data-key=clients]", "And 9,980 more clients")
+	p.sees("[data-key=clients]", "And 9,990 more clients")
 	p.visit(n.HTTPURL + "/#view=incidents")
 	p.click("#view tbody a", "")
 	p.sees("[data-key=impact]", "And 9,900 more applications.*Each of the 10,000 clients")

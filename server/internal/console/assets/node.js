@@ -27,13 +27,13 @@ export const findingsVersion = () => JSON.stringify(node.status.findings.map(f =
 
 /**
  * Returns a version for an explanation of a moment. That of a past moment tells what came later, so it changes
- * with the event log. That of the present also changes with the findings and the clients, and while a silence grows.
+ * with the event log. That of the present also changes with the findings, and while a silence grows.
  */
 export function explanationVersion(at) {
   const {silent, recovered, asOf} = node.status;
   if (at) return node.version;
   if (silent.length + recovered.length > 0) return asOf;
-  return `${clientsVersion('')} ${findingsVersion()}`;
+  return `${node.version} ${findingsVersion()}`;
 }
 
 const clientsEvery = 10_000; // ms

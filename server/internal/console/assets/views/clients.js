@@ -10,8 +10,10 @@ import {callerCells, callerHeadings, callerKey, callerName, lastPoll, some, topi
 import {misses} from './misses.js';
 
 const mostClients = 200;
+const mostOnTopicPage = 10;
 const namesInRow = 4;
 const getClients = remembering('clients');
+const getUsers = remembering('clients');
 
 const lists = {'': 'All clients', stale: 'Stale', misses: 'Misses'};
 
@@ -67,8 +69,16 @@ async function clients(here, signal) {
   ];
 }
 
-/** Draws who uses a topic, from its explanation, so that this list and the sentence above it agree. */
-export function users({topic, clients: answer}, at) {
+/** Returns who uses a topic, or nothing. The route is worth showing even if this fails, and its explanation says why. */
+export const usersOf = ({topic, at}, signal) =>
+  getUsers({at, topic, limit: mostOnTopicPage}, clientsVersion(at), signal).catch(() => signal.throwIfAborted());
+
+/** Returns a version of that answer which does not move with each poll. */
+export const usersVersion = answer =>
+  answer && JSON.stringify([answer.clients.map(callerKey), answer.omitted, answer.uncovered?.length, answer.leftOut.length]);
+
+/** Draws the part of a topic's page that says who uses it. */
+export function users(topic, answer, at) {
   const rows = answer.clients.map(c =>
     row(callerKey(c), ...callerCells(c), groupsCell(c), el('td.wide', {}, lastPoll(c, answer.asOf, at))));
   return el('section', {'data-key': 'clients'},

@@ -6,7 +6,7 @@ import {chip, el, exact, row, table} from '../dom.js';
 import {byName, dayAndClock, localTimes, number} from '../format.js';
 import {explanationVersion} from '../node.js';
 import {link} from '../place.js';
-import {users} from './clients.js';
+import {users, usersOf, usersVersion} from './clients.js';
 import {eventTable} from './events.js';
 import {remedy} from './findings.js';
 
@@ -48,7 +48,9 @@ function finding({severity, suspect, text, event, remedy: advice}) {
 }
 
 export async function explanation(here, signal) {
-  const why = await getExplanation({topic: here.topic, at: here.at}, explanationVersion(here.at), signal);
+  const askers = await usersOf(here, signal);
+  const version = `${explanationVersion(here.at)} ${usersVersion(askers)}`; // the explanation counts them too
+  const why = await getExplanation({topic: here.topic, at: here.at}, version, signal);
   const {topic} = why; // without the spaces that pasting adds
   return el('article', {'data-key': topic},
     el('h2', {}, exact(topic), !why.found && chip('bad', 'no route')),
@@ -56,7 +58,7 @@ export async function explanation(here, signal) {
     el('ul.findings', {}, why.findings.map(finding)),
     why.near.length > 0 && el('p.names', {'data-key': 'near'}, 'Similar names: ', why.near.map(name => link({topic: name}, exact(name)))),
     why.found && routeOf(why),
-    why.clients && users(why, here.at),
+    askers && users(topic, askers, here.at),
     why.events.length > 0 && el('section', {'data-key': 'events'},
       el('h3', {}, 'Events that made it so ', link({view: 'events', about: topic, broker: '', kind: ''}, 'See all')),
       uncovered(why.uncovered),

@@ -104,58 +104,76 @@ func (t *lackingTopic) blame(why *cause, had ...unique.Handle[event.Entry]) {
 	}
 }
 
+// lossCauses is the causes that the topics of one loss can have.
+type lossCauses struct {
+	missing, readOnly *cause // if the group has a master
+	away              *cause
+	drainedAway       *cause // it was drained before it left
+	wipe              *cause
+}
+
+func (c *checker) causesOf(loss lifecycle.Loss) lossCauses {
+	group := loss.Group.Name
+	missing := cause{
+		kind:    lifecycle.Missing,
+		group:   group,
+		since:   loss.At,
+		meant:   lifecycle.RetiredSince(c.State, event.Broker{Name: group}, loss.At),
+		rejoins: loss.Departure != nil,
+	}
+	readOnly := missing
+	readOnly.kind = lifecycle.ReadOnly
+
+	away := c.causeOfAbsence(group, loss.Departure, loss.At)
+	drainedAway := *away
+	drainedAway.meant = away.meant || away.kind == lifecycle.Stopped
+
+	return lossCauses{
+		missing:     &missing,
+		readOnly:    &readOnly,
+		away:        away,
+		drainedAway: &drainedAway,
+		wipe:        c.causeOfWipe(group),
+	}
+}
+
 func (f topicFinder) followLoss(loss lifecycle.Loss) {
 	f.work += loss.Size
 	g := f.State.Group(loss.Group.Name)
-	away := f.causeOfAbsence(loss.Group.Name, loss.Departure, loss.At)
-	retired := lifecycle.RetiredSince(f.State, event.Broker{Name: loss.Group.Name}, loss.At)
-	lacks := map[lifecycle.Cause]*cause{}
-	for _, kind := range []lifecycle.Cause{lifecycle.Missing, lifecycle.ReadOnly} {
-		lacks[kind] = &cause{
-			kind:    kind,
-			group:   loss.Group.Name,
-			since:   loss.At,
-			meant:   retired,
-			rejoins: loss.Departure != nil,
-		}
-	}
-	byWipe := f.causeOfWipe(loss.Group.Name)
-	drainedFirst := *away
-	drainedFirst.meant = away.meant || away.kind == lifecycle.Stopped
+	hasMaster := g.HasMaster()
+	causes := f.causesOf(loss)
 
 	for topic, old := range loss.Entries {
 		t := f.unserved(topic)
-		if t == nil && !g.HasMaster() || projections.OwnTopic(topic, &loss.Group) {
+		if t == nil && !hasMaster || projections.OwnTopic(topic, &loss.Group) {
 			continue
 		}
 		lack := lifecycle.Missing
 		if g != nil {
 			lack = lifecycle.LackOf(f.State, g.Name, topic, old)
 		}
-		if lack == "" {
-			continue
-		}
-
-		why := lacks[lack]
 		deletion := f.Memory.losses.DeletionAfter(loss, topic)
+
 		switch {
+		case lack == "":
+		case t == nil:
+			if lack == lifecycle.Missing && deletion == nil && !causes.missing.meant {
+				f.noteMissing(topic, causes.missing, old)
+			}
+		case t.service == lifecycle.Unwritable && !lifecycle.AcceptsSends(old) && !old.Unnamed:
+			// It took no writes there, and it can still be read.
 		case deletion != nil:
-			why = causeOfDeletion(deletion)
-		case !g.HasMaster() && old.Wiped && t.service == lifecycle.Unwritable:
-			why = byWipe
-		case !g.HasMaster() && old.Wiped:
-			why = &drainedFirst
-		case !g.HasMaster():
-			why = away
-		case lack == lifecycle.Missing && !retired && t == nil:
-			f.noteMissing(topic, why, old)
-		}
-		// A topic that took no writes there has lost nothing, as long as it can be read.
-		hurts := t != nil && (t.service == lifecycle.Unrouted || lifecycle.AcceptsSends(old) || old.Unnamed)
-		if hurts && (g.HasMaster() || deletion != nil) {
-			t.blame(why, unique.Make(old))
-		} else if hurts {
-			t.blame(why)
+			t.blame(causeOfDeletion(deletion), unique.Make(old))
+		case hasMaster && lack == lifecycle.Missing:
+			t.blame(causes.missing, unique.Make(old))
+		case hasMaster:
+			t.blame(causes.readOnly, unique.Make(old))
+		case !old.Wiped:
+			t.blame(causes.away)
+		case t.service == lifecycle.Unrouted:
+			t.blame(causes.drainedAway)
+		default:
+			t.blame(causes.wipe)
 		}
 	}
 }

@@ -18,6 +18,8 @@ const (
 
 	// An entry that was copied by itself takes this many times the room of one in a whole group's list.
 	singleEntrySize = 40
+	// So few entries are always worth a copy.
+	fewEntries = 1000
 )
 
 // Losses is what groups have lost, and may not have got back. The zero value is empty.
@@ -143,7 +145,7 @@ func (loss *Loss) settle(s *projections.State, g *projections.Group) {
 			continue
 		}
 		rest[strings.Clone(topic)] = old
-		if singleEntrySize*len(rest) > loss.room() {
+		if len(rest) > fewEntries && singleEntrySize*len(rest) > loss.room() {
 			return // it is smaller as it is
 		}
 	}

@@ -69,7 +69,9 @@ func (m *Memory) noteFlaps(e event.Event, departures []lifecycle.Departure) {
 	case *event.Started:
 		m.started = e.Time
 	case *event.Suspected:
-		if !d.Revised {
+		// A peer may still suspect a broker that has just joined. That is the trouble that it came back from.
+		silentSince := e.Time.Add(-time.Duration(d.SilentMillis) * time.Millisecond)
+		if !d.Revised && !silentSince.Before(m.arrivals[d.Broker].at) {
 			m.went(lifecycle.Departure{Removal: event.Removal{Broker: d.Broker}, Cause: suspected, At: e.Time})
 		}
 	case *event.Cleared:

@@ -256,7 +256,11 @@ func (s *story) command(verb string) projections.Command {
 		if s.has("cause") {
 			suspicion.Cause = s.args["cause"]
 		}
-		return projections.Suspect{Suspicion: suspicion}
+		c := projections.Suspect{Suspicion: suspicion}
+		if s.has("silent") {
+			c.Silent = s.duration(s.args["silent"])
+		}
+		return c
 	case "clear":
 		return projections.Clear{Broker: b, Reason: event.ClearAnswered}
 	case "drain":

@@ -21,7 +21,7 @@ import (
 	"github.com/routelog/routelog/server/remoting"
 )
 
-// site is two nodes, three real brokers, and a producer and a consumer of each release.
+// site is three nodes, three real brokers, and a producer and a consumer of each release.
 type site struct {
 	t                *testing.T
 	nodes            []*node
@@ -55,6 +55,7 @@ func TestDoctorAndAlertsBesideRealBrokers(t *testing.T) {
 	s.awaitTraffic()
 	prometheus.wantFired(20 * time.Minute)
 
+	s.awaitRoute("only-on-b", s.old) // its loss is critical only if somebody asks for it
 	s.old.Kill()
 	for _, n := range s.nodes {
 		servertest.Contains(t, n.awaitFinding("broker_lost", "broker-b/0").Text, s.old.addr)
@@ -76,8 +77,8 @@ func TestDoctorAndAlertsBesideRealBrokers(t *testing.T) {
 }
 
 func startSite(t *testing.T) *site {
-	s := &site{t: t, nodes: []*node{newNode(t), newNode(t)}}
-	addrs := []string{s.nodes[0].addr, s.nodes[1].addr}
+	s := &site{t: t, nodes: []*node{newNode(t), newNode(t), newNode(t)}}
+	addrs := []string{s.nodes[0].addr, s.nodes[1].addr, s.nodes[2].addr}
 	s.namesrv = strings.Join(addrs, ";")
 	keys := writeFile(t, filepath.Join(t.TempDir(), "keys"), "operator=example-secret")
 	for _, n := range s.nodes {

@@ -21,14 +21,25 @@ func newChaos() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "chaos",
 		Short: "Check three nodes against the truth, under seeded faults of brokers, links and nodes",
-		Long: `Chaos runs three routelog nodes with failover and healing, and seven made-up masters. Each round
-takes about half a minute. It crashes, stops, hangs and drains masters, starts a second broker of one name,
-breaks links, and kills, empties or pauses a node. Then it undoes all that, and checks four things:
+		Long: `Chaos runs three routelog nodes with failover and healing, seven made-up masters, and an application.
+Each round starts them anew, and takes about 40 s. It does some of these:
+
+  - crashes, stops, hangs or drains a master, also a topic's only one, or starts a second broker of its name
+  - fills its disk, stalls its flush, or freezes its slave
+  - brings it back with an empty store, takes its write bits off, or deletes a busy topic
+  - breaks links, and kills, empties or pauses a node
+
+Then it undoes all that, and checks these things:
 
   - no master that was down stayed writable, or became so again; nor did a drained one or a namesake
   - the nodes end equal
   - each route that a node told is the one that its history replays
-  - no incident is missing or invented
+  - no incident is missing or invented, and none is open while doctor is content
+  - whenever a topic has taken no writes for 10 s, each node's doctor warns of that topic or of its broker
+  - 10 s after the last repair, each node's doctor is content
+
+One thing is excused. A node that was emptied need not warn of a topic that had lost its route or its write
+bit before the node came back, because peers hand on their tables and not their past.
 
 Each round has its own seed, so --seed N --rounds 1 repeats its faults.`,
 		Example: "  routelog-bench chaos --seed 100 --rounds 60",
@@ -47,16 +58,12 @@ Each round has its own seed, so --seed N --rounds 1 repeats its faults.`,
 }
 
 func (c *chaosRun) run(cmd *cobra.Command) error {
-	return chaos.WithFleet(cmd.Context(), c.binary, func(fleet *chaos.Fleet) error { return c.play(cmd, fleet) })
-}
-
-func (c *chaosRun) play(cmd *cobra.Command, fleet *chaos.Fleet) error {
 	out := cmd.OutOrStdout()
 	failed := 0
 	for seed := c.seed; seed-c.seed < c.rounds; seed++ {
 		round := chaos.Plan(seed)
 		progress(cmd, "seed %d: %v", seed, round.Faults)
-		outcome, err := fleet.Play(cmd.Context(), round)
+		outcome, err := chaos.Play(cmd.Context(), c.binary, round)
 		if err != nil {
 			return fmt.Errorf("seed %d: %w", seed, err)
 		}
@@ -64,6 +71,10 @@ func (c *chaosRun) play(cmd *cobra.Command, fleet *chaos.Fleet) error {
 		fmt.Fprintf(out, "seed %d: out of writes within %v; checked %d lookups, %d past routes and %d incidents\n",
 			seed,
 			outcome.SlowestOut.Round(100*time.Millisecond), outcome.Sightings, outcome.Replayed, outcome.Incidents)
+		fmt.Fprintf(out, "  doctor told within %v, and was content %v after the repairs; "+
+			"checked %d of its answers, and %d topics without writes\n",
+			outcome.SlowestTold.Round(100*time.Millisecond), outcome.SlowestContent.Round(100*time.Millisecond),
+			outcome.Checkups, outcome.Starved)
 		for _, wrong := range outcome.Wrong {
 			fmt.Fprintln(out, "  WRONG:", wrong)
 		}

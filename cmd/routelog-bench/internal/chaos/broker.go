@@ -3,13 +3,30 @@ package chaos
 import (
 	"context"
 	"net"
+	"slices"
 	"sync/atomic"
 	"time"
 
 	"github.com/routelog/routelog/cmd/routelog-bench/internal/subject"
+	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/server/remoting"
 	"github.com/routelog/routelog/server/wait"
 )
+
+const sendMessage remoting.Code = 310
+
+// sendFailure is how a real broker answers a send under a fault, and how long it takes to.
+type sendFailure struct {
+	code   remoting.Code
+	remark string
+	after  time.Duration
+}
+
+var sendFailures = map[Kind]sendFailure{
+	FullDisk:     {code: 14, remark: "service not available now. It may be that the broker's disk is full"},
+	StalledFlush: {code: 10, after: 5 * time.Second},
+	FrozenSlave:  {code: 12, after: 3 * time.Second},
+}
 
 // condition is what a broker or a link is doing: the kind of its fault, or none.
 type condition struct{ kind atomic.Pointer[Kind] }
@@ -28,6 +45,8 @@ type broker struct {
 	remoting.Broker
 	condition
 	links [nodeCount]link
+	sole  string // the topic that only it has; empty if there is none
+	table atomic.Pointer[remoting.Registration]
 
 	hangUp func() // closes its port, and the connections to it
 }
@@ -38,30 +57,75 @@ type link struct {
 	reset atomic.Bool
 }
 
-func newBroker(name string) (*broker, error) {
+func newBroker(i int) (*broker, error) {
 	addr, err := subject.FreeAddr()
-	b := &broker{Broker: remoting.Broker{Cluster: "chaos", Name: name, Addr: addr}}
+	b := &broker{Broker: remoting.Broker{Cluster: "chaos", Name: brokerName(i), Addr: addr}}
+	if i < soleCount {
+		b.sole = soleTopic(i)
+	}
 	b.set(Crash)
+	b.setTable(none)
 	return b, err
 }
 
-// start lets a broker that is down or hung work again.
-func (b *broker) start(ctx context.Context) error {
-	if b.get() == Hang {
-		b.set(none)
-		return nil
+// setTable gives the broker the topics that it has under one of topicFaults, or under none.
+func (b *broker) setTable(fault Kind) {
+	names := []string{b.Name, b.Cluster}
+	if fault != EmptyStore {
+		names = append(names, sharedTopic)
 	}
+	if b.sole != "" && fault != EmptyStore && fault != Deletion {
+		names = append(names, b.sole)
+	}
+	table := &remoting.Registration{Topics: remoting.Topics(4, names...)}
+	table.DataVersion.Timestamp = time.Now().UnixNano()
+	if fault == ReadOnly {
+		for i := range table.Topics {
+			table.Topics[i].Perm = event.PermRead
+		}
+	}
+	b.table.Store(table)
+}
+
+// takes reports whether the broker would now acknowledge a send to the topic.
+func (b *broker) takes(topic string) bool {
+	writable := func(t remoting.TopicConfig) bool { return t.Name == topic && t.Perm&event.PermWrite != 0 }
+	return b.get() == none && slices.ContainsFunc(b.table.Load().Topics, writable)
+}
+
+// start opens the port of a broker that is down.
+func (b *broker) start(ctx context.Context) error {
 	port, err := net.Listen("tcp", b.Addr)
 	if err != nil {
 		return err
 	}
 	b.set(none)
-	b.hangUp = subject.AnswerProbes(ctx, port, func(ctx context.Context) {
-		for b.get() == Hang && ctx.Err() == nil {
-			time.Sleep(tick)
-		}
-	})
+	b.hangUp = subject.Serve(ctx, port, b.answer)
 	return nil
+}
+
+func (b *broker) answer(ctx context.Context, req *remoting.Frame) remoting.Frame {
+	isRealSend := req.Code == sendMessage && req.Fields.Get("b") == b.Name
+	for began := time.Now(); ctx.Err() == nil; time.Sleep(tick) {
+		state := b.get()
+		failure, fails := sendFailures[state]
+		switch {
+		case state == Hang:
+		case req.Code != sendMessage:
+			return req.Reply(remoting.NotSupported)
+		case !isRealSend:
+			return subject.RefuseBlankTopic(req)
+		case !fails && b.takes(b.Name):
+			return req.Reply(remoting.Success)
+		case !fails:
+			return req.Reply(remoting.NoPermission)
+		case time.Since(began) >= failure.after:
+			reply := req.Reply(failure.code)
+			reply.Remark = failure.remark
+			return reply
+		}
+	}
+	return remoting.Frame{}
 }
 
 // end is a Crash or a Stop.
@@ -75,6 +139,7 @@ func (b *broker) keepLink(ctx context.Context, l *link, nodeAddr string) {
 	conn := &connection{addr: nodeAddr}
 	defer conn.close()
 	var registered time.Time
+	var table *remoting.Registration // the last that it sent
 	for wait.For(ctx, tick) == nil {
 		if l.reset.Swap(false) {
 			conn.close()
@@ -90,9 +155,9 @@ func (b *broker) keepLink(ctx context.Context, l *link, nodeAddr string) {
 			}
 			conn.close()
 			registered = time.Time{}
-		case time.Since(registered) >= registerEvery:
+		case time.Since(registered) >= registerEvery, table != b.table.Load():
 			registered = time.Now()
-			table := &remoting.Registration{Topics: remoting.Topics(4, sharedTopic, b.Name)}
+			table = b.table.Load()
 			_, _ = conn.call(ctx, b.Register(table)) // as a real broker does, it tries again at its next turn
 		}
 	}

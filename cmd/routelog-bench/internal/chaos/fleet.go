@@ -8,12 +8,15 @@ import (
 	"strings"
 	"sync"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/routelog/routelog/cmd/routelog-bench/internal/subject"
 	"github.com/routelog/routelog/server/history"
+	"github.com/routelog/routelog/server/remoting"
 )
 
-// Fleet is the nodes and their brokers.
-type Fleet struct {
+// fleet is the nodes and their brokers.
+type fleet struct {
 	binary    string
 	servers   *subject.Fleet
 	nodes     []*node
@@ -22,8 +25,8 @@ type Fleet struct {
 	running   sync.WaitGroup
 }
 
-// WithFleet calls use once every node routes every broker, and then removes the nodes.
-func WithFleet(ctx context.Context, binary string, use func(*Fleet) error) error {
+// withFleet calls use once every node routes and probes every broker, and then removes the nodes.
+func withFleet(ctx context.Context, binary string, use func(context.Context, *fleet) error) error {
 	options := subject.FleetOptions{
 		Size:    nodeCount,
 		Relayed: true,
@@ -32,18 +35,18 @@ func WithFleet(ctx context.Context, binary string, use func(*Fleet) error) error
 		},
 	}
 	return subject.WithFleet(ctx, binary, options, func(servers *subject.Fleet) error {
-		f := &Fleet{binary: binary, servers: servers}
+		f := &fleet{binary: binary, servers: servers}
 		ctx, stop := context.WithCancel(ctx)
 		defer f.running.Wait()
 		defer stop()
 		if err := f.start(ctx); err != nil {
 			return err
 		}
-		return use(f)
+		return use(ctx, f)
 	})
 }
 
-func (f *Fleet) start(ctx context.Context) error {
+func (f *fleet) start(ctx context.Context) error {
 	for _, server := range f.servers.Nodes {
 		h, err := history.Dial(server.HTTPURL(), history.DialOptions{})
 		if err != nil {
@@ -54,22 +57,39 @@ func (f *Fleet) start(ctx context.Context) error {
 		f.running.Go(func() { n.watch(ctx) })
 	}
 	for i := range brokerCount {
-		master, err := f.addBroker(ctx, brokerName(i))
+		master, err := f.addBroker(ctx, i)
 		if err != nil {
 			return err
 		}
-		namesake, err := f.addBroker(ctx, brokerName(i))
+		namesake, err := f.addBroker(ctx, i)
 		if err := errors.Join(err, master.start(ctx)); err != nil {
 			return err
 		}
 		f.brokers = append(f.brokers, master)
 		f.namesakes = append(f.namesakes, namesake)
 	}
-	return f.awaitEqual(ctx)
+	if err := f.awaitEqual(ctx); err != nil {
+		return err
+	}
+
+	for _, n := range f.nodes {
+		f.running.Go(func() { n.consultDoctor(ctx, f.brokers) })
+	}
+	for _, n := range f.nodes {
+		// A master that has never answered cannot become suspect.
+		err := subject.Await(ctx, n.Addr+" to probe", tick, func() (bool, error) {
+			good, err := n.Metric(ctx, `routelog_probes_total{result="good"}`)
+			return good >= 3*brokerCount, err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-func (f *Fleet) addBroker(ctx context.Context, name string) (*broker, error) {
-	b, err := newBroker(name)
+func (f *fleet) addBroker(ctx context.Context, i int) (*broker, error) {
+	b, err := newBroker(i)
 	if err != nil {
 		return nil, err
 	}
@@ -79,8 +99,24 @@ func (f *Fleet) addBroker(ctx context.Context, name string) (*broker, error) {
 	return b, nil
 }
 
+// deleteTopic does the NameServers' part of mqadmin deleteTopic. Like an operator, it repeats what a node has missed.
+func (f *fleet) deleteTopic(ctx context.Context, topic string) error {
+	var nodes errgroup.Group
+	for _, n := range f.nodes {
+		nodes.Go(func() error {
+			conn := &connection{addr: n.Addr}
+			defer conn.close()
+			return subject.Await(ctx, n.Addr+" to delete "+topic, 10*tick, func() (bool, error) {
+				reply, err := conn.call(ctx, remoting.NewRequest(remoting.DeleteTopic, "topic", topic))
+				return err == nil && reply.Code == remoting.Success, nil
+			})
+		})
+	}
+	return nodes.Wait()
+}
+
 // command runs routelog with the addresses of all nodes as its last argument.
-func (f *Fleet) command(ctx context.Context, args ...string) error {
+func (f *fleet) command(ctx context.Context, args ...string) error {
 	var addrs []string
 	for _, n := range f.nodes {
 		addrs = append(addrs, n.Addr)

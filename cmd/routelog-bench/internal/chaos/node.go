@@ -20,7 +20,8 @@ type node struct {
 
 	mu        sync.Mutex // guards the rest
 	upSince   time.Time  // its last start, or the end of its last pause
-	sightings []sighting // of this round
+	sightings []sighting
+	checkups  []checkup
 	told      map[uint64]string
 }
 
@@ -93,12 +94,11 @@ func writableIn(body []byte) map[string]string {
 	return writable
 }
 
-func (n *node) takeSightings() []sighting {
+// seen returns what the node has answered so far.
+func (n *node) seen() ([]sighting, []checkup) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	taken := n.sightings
-	n.sightings = nil
-	return taken
+	return n.sightings, n.checkups
 }
 
 // replay asks the node's history for each route that it has told, and returns how many those were.

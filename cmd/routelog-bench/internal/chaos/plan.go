@@ -12,6 +12,7 @@ const (
 	nodeCount   = 3
 	brokerCount = 7
 	sharedTopic = "orders" // every broker has it, so none is ever its last writable broker
+	soleCount   = 5        // this many brokers also have a topic that no other has
 
 	// These are shorter than the defaults, so that a round passes through a suspicion and an expiry.
 	suspectAfter  = 3 * time.Second
@@ -20,7 +21,8 @@ const (
 
 	// outWithin leaves as much room above suspectAfter as 10 s leaves above the default.
 	outWithin   = suspectAfter + 4*time.Second
-	equalWithin = 90 * time.Second // a master that keeps relapsing must answer for a minute
+	equalWithin = 30 * time.Second
+	toldWithin  = 10 * time.Second // for doctor to tell of a topic without writes, and of its repair
 	callTimeout = 3 * time.Second
 	tick        = 50 * time.Millisecond
 )
@@ -35,8 +37,16 @@ const (
 	Crash    Kind = "crash"
 	Stop     Kind = "stop"
 	Hang     Kind = "hang"
-	Drain    Kind = "drain"
+	Drain    Kind = "drain"    // with --force
 	Namesake Kind = "namesake" // a second broker of that name starts
+
+	FullDisk     Kind = "full disk"
+	StalledFlush Kind = "stalled flush"
+	FrozenSlave  Kind = "frozen slave"
+
+	EmptyStore Kind = "empty store" // a crash, and after its Length a start without the applications' topics
+	Deletion   Kind = "deleteTopic" // of the topic that only this broker has
+	ReadOnly   Kind = "read-only"   // it registers every topic without the write bit
 
 	LinkReset Kind = "link reset" // once
 	LinkDown  Kind = "link down"  // the connection ends, and no other can be made
@@ -49,7 +59,8 @@ const (
 )
 
 var (
-	masterFaults = []Kind{Hang, Hang, Hang, Crash, Crash, Stop}
+	masterFaults = []Kind{Hang, Hang, Crash, Crash, Stop, FullDisk, StalledFlush, FrozenSlave}
+	topicFaults  = []Kind{EmptyStore, Deletion, ReadOnly}
 	linkFaults   = []Kind{LinkReset, LinkDown, LinkDrop}
 	nodeFaults   = []Kind{PeerCut, NodeRestart, NodeEmptied, NodePause}
 )
@@ -64,6 +75,9 @@ type Fault struct {
 }
 
 func brokerName(i int) string { return fmt.Sprint("broker-", i) }
+
+// soleTopic names the topic that only that broker has, if it is one of the first soleCount.
+func soleTopic(broker int) string { return fmt.Sprint("only-on-", broker) }
 
 func (f Fault) String() string {
 	subject := brokerName(f.Broker)
@@ -81,7 +95,7 @@ type Round struct {
 	Length time.Duration
 }
 
-// Plan returns the round that a seed stands for. At most two masters fail, which is never most of them.
+// Plan returns the round that a seed stands for. At most three masters fail, which is never most of them.
 func Plan(seed uint64) Round {
 	r := rand.New(rand.NewPCG(seed, 0))
 	between := func(from, to time.Duration) time.Duration {
@@ -118,8 +132,14 @@ func Plan(seed uint64) Round {
 	if r.IntN(2) == 0 {
 		add(Namesake, brokers[3], 5*time.Second)
 	}
+	if r.IntN(4) > 0 {
+		kind := pick(topicFaults)
+		if kind != Deletion || brokers[4] < soleCount {
+			add(kind, brokers[4], 5*time.Second)
+		}
+	}
 
 	slices.SortStableFunc(round.Faults, func(a, b Fault) int { return int(a.At - b.At) })
-	round.Length = between(18*time.Second, 30*time.Second)
+	round.Length = between(20*time.Second, 30*time.Second)
 	return round
 }

@@ -9,7 +9,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/oklog/ulid/v2"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/routelog/routelog/server/history"
@@ -21,12 +20,26 @@ type Outcome struct {
 	Wrong      []string      // each is a sentence
 	SlowestOut time.Duration // the longest that a node wrote to a master that was down
 	Sightings  int           // the lookups that were checked
-	Replayed   int           // the past routes that were checked, those of earlier rounds included
+	Replayed   int           // the past routes that were checked
 	Incidents  int
+
+	Checkups       int           // the answers of doctor that were checked
+	Starved        int           // the topics that took no writes for toldWithin, counted for each node
+	SlowestTold    time.Duration // the longest that doctor was silent about a topic without writes
+	SlowestContent time.Duration // the longest that it complained after the last repair
 }
 
-// Play does a round's faults, undoes them, and checks the nodes. ctx must last as long as the Fleet.
-func (f *Fleet) Play(ctx context.Context, round Round) (Outcome, error) {
+// Play does a round's faults, undoes them, and checks the nodes. Each round has new nodes and brokers: old ones would
+// rightly be reported as flapping.
+func Play(ctx context.Context, binary string, round Round) (outcome Outcome, err error) {
+	err = withFleet(ctx, binary, func(ctx context.Context, f *fleet) error {
+		outcome, err = f.play(ctx, round)
+		return err
+	})
+	return outcome, err
+}
+
+func (f *fleet) play(ctx context.Context, round Round) (Outcome, error) {
 	t := &truth{began: time.Now(), addrs: f.masters()}
 	var mu sync.Mutex // guards t.faults
 	var faults errgroup.Group
@@ -57,6 +70,11 @@ func (f *Fleet) Play(ctx context.Context, round Round) (Outcome, error) {
 			return Outcome{}, err
 		}
 	}
+	t.repaired = time.Now()
+	if err := wait.For(ctx, toldWithin+3*checkupEvery); err != nil {
+		return Outcome{}, err
+	}
+
 	var outcome Outcome
 	if err := f.awaitEqual(ctx); err != nil {
 		outcome.Wrong = append(outcome.Wrong, "The nodes did not end equal: "+err.Error())
@@ -70,7 +88,7 @@ func (f *Fleet) Play(ctx context.Context, round Round) (Outcome, error) {
 }
 
 // inflict returns how to undo the fault. A node's absence is over when it returns.
-func (f *Fleet) inflict(ctx context.Context, fault Fault) (undo func() error, tookEffect bool, err error) {
+func (f *fleet) inflict(ctx context.Context, fault Fault) (undo func() error, tookEffect bool, err error) {
 	b := f.brokers[fault.Broker]
 	n := f.nodes[fault.Node]
 	l := &b.links[fault.Node]
@@ -80,12 +98,15 @@ func (f *Fleet) inflict(ctx context.Context, fault Fault) (undo func() error, to
 	case Crash, Stop:
 		b.end(fault.Kind)
 		undo = func() error { return b.start(ctx) }
-	case Hang:
-		b.set(Hang)
-		undo = func() error { return b.start(ctx) }
+	case Hang, FullDisk, StalledFlush, FrozenSlave:
+		b.set(fault.Kind)
+		undo = func() error { b.set(none); return nil }
+	case EmptyStore, Deletion, ReadOnly:
+		err = f.takeTopics(ctx, b, fault)
+		undo = func() error { b.setTable(none); return nil }
 	case Drain:
 		// A drain that missed a node is undone like any other, and promises nothing meanwhile.
-		missed := f.command(ctx, "drain", b.Name, "--nodes")
+		missed := f.command(ctx, "drain", b.Name, "--force", "--nodes")
 		return func() error { return f.command(ctx, "undrain", b.Name, "--nodes") }, missed == nil, nil
 	case Namesake:
 		namesake := f.namesakes[fault.Broker]
@@ -115,6 +136,19 @@ func (f *Fleet) inflict(ctx context.Context, fault Fault) (undo func() error, to
 	return undo, true, err
 }
 
+func (f *fleet) takeTopics(ctx context.Context, b *broker, fault Fault) error {
+	if fault.Kind == EmptyStore {
+		b.end(Crash)
+		b.setTable(EmptyStore)
+		return errors.Join(wait.For(ctx, fault.Length), b.start(ctx))
+	}
+	b.setTable(fault.Kind)
+	if fault.Kind == Deletion {
+		return errors.Join(wait.For(ctx, 4*tick), f.deleteTopic(ctx, b.sole))
+	}
+	return nil
+}
+
 func (n *node) restart(ctx context.Context, fault Fault) error {
 	n.Kill()
 	if err := wait.For(ctx, fault.Length); err != nil {
@@ -129,7 +163,7 @@ func (n *node) restart(ctx context.Context, fault Fault) error {
 	return n.Start(ctx)
 }
 
-func (f *Fleet) masters() map[string]string {
+func (f *fleet) masters() map[string]string {
 	addrs := map[string]string{}
 	for _, b := range f.brokers {
 		addrs[b.Name] = b.Addr
@@ -138,7 +172,7 @@ func (f *Fleet) masters() map[string]string {
 }
 
 // awaitEqual waits until every node hears every broker itself and writes to it, and compare finds no difference.
-func (f *Fleet) awaitEqual(ctx context.Context) error {
+func (f *fleet) awaitEqual(ctx context.Context) error {
 	deadline := time.Now().Add(equalWithin)
 	for {
 		err := f.whole(ctx)
@@ -154,7 +188,7 @@ func (f *Fleet) awaitEqual(ctx context.Context) error {
 	}
 }
 
-func (f *Fleet) whole(ctx context.Context) error {
+func (f *fleet) whole(ctx context.Context) error {
 	for i, n := range f.nodes {
 		route, err := n.history.Route(ctx, sharedTopic, "")
 		if err != nil {
@@ -175,9 +209,9 @@ func (f *Fleet) whole(ctx context.Context) error {
 	return nil
 }
 
-func (f *Fleet) check(ctx context.Context, i int, t *truth, outcome *Outcome) error {
+func (f *fleet) check(ctx context.Context, i int, t *truth, outcome *Outcome) error {
 	n := f.nodes[i]
-	sightings := n.takeSightings()
+	sightings, checkups := n.seen()
 	wrong, slowest := t.wrongRoutes(sightings)
 	if len(sightings) == 0 {
 		wrong = append(wrong, "answered no lookup")
@@ -191,17 +225,18 @@ func (f *Fleet) check(ctx context.Context, i int, t *truth, outcome *Outcome) er
 	if err != nil {
 		return err
 	}
-	// An incident's id has the time of its first event. Its start may be earlier.
-	incidents := slices.DeleteFunc(listed.Incidents, func(in history.Incident) bool {
-		return ulid.MustParse(in.ID).Timestamp().Before(t.began.Truncate(time.Millisecond))
-	})
+	doctor := t.judgeDoctor(i, checkups)
 
-	for _, text := range slices.Concat(wrong, wrongPast, t.wrongIncidents(i, incidents)) {
+	for _, text := range slices.Concat(wrong, wrongPast, t.wrongIncidents(i, listed.Incidents), doctor.wrong) {
 		outcome.Wrong = append(outcome.Wrong, fmt.Sprintf("Node %d %s.", i, text))
 	}
 	outcome.SlowestOut = max(outcome.SlowestOut, slowest)
 	outcome.Sightings += len(sightings)
 	outcome.Replayed += replayed
-	outcome.Incidents += len(incidents)
+	outcome.Incidents += len(listed.Incidents)
+	outcome.Checkups += len(checkups)
+	outcome.Starved += len(doctor.starved)
+	outcome.SlowestTold = max(outcome.SlowestTold, doctor.slowestTold)
+	outcome.SlowestContent = max(outcome.SlowestContent, doctor.slowestContent)
 	return nil
 }

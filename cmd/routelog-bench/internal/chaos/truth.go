@@ -11,6 +11,7 @@ import (
 // truth is what was done in one round. Its methods return what a node got wrong.
 type truth struct {
 	began, undone time.Time
+	repaired      time.Time // when the last fault had been undone
 	faults        []done
 	addrs         map[string]string // of the real masters, by name
 }
@@ -60,7 +61,6 @@ func (t *truth) wrongRoutes(sightings []sighting) (wrong []string, slowest time.
 	return wrong, slowest
 }
 
-// wrongIncidents takes the incidents that began in the round.
 func (t *truth) wrongIncidents(node int, incidents []history.Incident) (wrong []string) {
 	for _, in := range incidents {
 		for _, group := range in.Groups {
@@ -81,12 +81,19 @@ func (t *truth) wrongIncidents(node int, incidents []history.Incident) (wrong []
 		reports := func(in history.Incident) bool {
 			return slices.Contains(in.Groups, brokerName(f.Broker)) && (in.Cause == "namesake") == (f.Kind == Namesake)
 		}
-		isIncident := f.Kind == Crash || f.Kind == Hang || f.Kind == Namesake
-		if isIncident && !slices.ContainsFunc(incidents, reports) {
+		if needsIncident(f.Fault) && !slices.ContainsFunc(incidents, reports) {
 			wrong = append(wrong, fmt.Sprintf("has no incident for the %v", f.Fault))
 		}
 	}
 	return wrong
+}
+
+// needsIncident reports whether a fault is one that nobody chose, or one that costs the application a topic.
+func needsIncident(f Fault) bool {
+	if f.Kind == Stop || f.Kind == Drain || f.Kind == ReadOnly || f.Kind == Deletion {
+		return f.Broker < soleCount
+	}
+	return slices.Contains(masterFaults, f.Kind) || f.Kind == EmptyStore || f.Kind == Namesake
 }
 
 func isAbsence(kind Kind) bool {
@@ -102,5 +109,8 @@ func explains(f Fault, group, cause string) bool {
 	if cause == "namesake" {
 		return f.Kind == Namesake
 	}
-	return slices.Contains(masterFaults, f.Kind) || slices.Contains(linkFaults, f.Kind)
+	if f.Kind == Drain {
+		return needsIncident(f)
+	}
+	return slices.Contains(slices.Concat(masterFaults, topicFaults, linkFaults), f.Kind)
 }

@@ -70,6 +70,8 @@ func TestWrongIncidentsAreFound(t *testing.T) {
 		"away":       {faults: []Fault{{Kind: Hang}, {Kind: NodePause}}},
 		"missing":    {faults: []Fault{{Kind: Hang}}, want: "has no incident"},
 		"invented":   {faults: []Fault{{Kind: NodeRestart}}, incidents: []history.Incident{hung}, want: "invented"},
+		"sole topic": {faults: []Fault{{Kind: Drain}}, want: "has no incident"},
+		"harmless":   {faults: []Fault{{Kind: Stop, Broker: soleCount}}},
 		"never ends": {faults: []Fault{{Kind: Hang}}, incidents: []history.Incident{open}, want: "open"},
 	} {
 		wantWrong(t, name, truthOf(c.faults...).wrongIncidents(0, c.incidents), c.want)
@@ -87,7 +89,7 @@ func TestSeedsRepeatAndReachEveryKind(t *testing.T) {
 			kinds[f.Kind] = true
 		}
 	}
-	if len(kinds) != 12 {
+	if len(kinds) != 18 {
 		t.Errorf("only these kinds were planned: %v", kinds)
 	}
 }

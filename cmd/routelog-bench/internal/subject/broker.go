@@ -67,6 +67,24 @@ func (s *Server) runsJava(jvm []string, mainClass string, settings ...string) (*
 
 // AnswerProbes plays a master's port until ctx ends or stop is called. It calls hold before each answer.
 func AnswerProbes(ctx context.Context, port net.Listener, hold func(context.Context)) (stop func()) {
+	return Serve(ctx, port, func(ctx context.Context, req *remoting.Frame) remoting.Frame {
+		hold(ctx)
+		return RefuseBlankTopic(req)
+	})
+}
+
+// RefuseBlankTopic is a healthy master's reply to the probe that it cannot store.
+func RefuseBlankTopic(req *remoting.Frame) remoting.Frame {
+	reply := req.Reply(remoting.SystemError)
+	reply.Remark = "the topic is blank"
+	return reply
+}
+
+// Handler answers a request. It must return when ctx ends.
+type Handler func(ctx context.Context, req *remoting.Frame) remoting.Frame
+
+// Serve answers the requests that come to a port, until ctx ends or stop is called.
+func Serve(ctx context.Context, port net.Listener, handle Handler) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	context.AfterFunc(ctx, func() { _ = port.Close() })
 	answer := func(conn net.Conn) {
@@ -78,11 +96,10 @@ func AnswerProbes(ctx context.Context, port net.Listener, hold func(context.Cont
 			if err != nil {
 				return
 			}
-			if hold(ctx); ctx.Err() != nil {
+			reply := handle(ctx, req)
+			if ctx.Err() != nil {
 				return
 			}
-			reply := req.Reply(remoting.SystemError)
-			reply.Remark = "the topic is blank"
 			_, _ = conn.Write(reply.Append(nil)) // the next read fails too
 		}
 	}

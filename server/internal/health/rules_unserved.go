@@ -114,23 +114,6 @@ func (l lackingTopics) group() string {
 	return l.cause.group
 }
 
-// clause completes "because ...".
-func (c cause) clause(pronoun string) string {
-	switch {
-	case c.kind == lifecycle.Deleted:
-		return c.who + " deleted " + pronoun
-	case c.kind == lifecycle.Missing && c.rejoins:
-		return c.group + " came back without " + pronoun
-	case c.kind == lifecycle.Missing:
-		return c.group + " no longer registers " + pronoun
-	case c.kind == lifecycle.ReadOnly:
-		return c.group + " now registers " + pronoun + " without write permission, or without write queues"
-	case c.who == "":
-		return c.group + " left while this node was not recording"
-	}
-	return c.who
-}
-
 // withRemedyFor gives a finding the remedy of its cause.
 func (c *checker) withRemedyFor(d draft, list lackingTopics) draft {
 	why := list.cause

@@ -96,6 +96,15 @@ func startSite(t *testing.T) *site {
 	return s
 }
 
+// servers names every node, for --server.
+func (s *site) servers() string {
+	var urls []string
+	for _, n := range s.nodes {
+		urls = append(urls, n.HTTPURL)
+	}
+	return strings.Join(urls, ",")
+}
+
 func (s *site) identity() string { return filepath.Join(s.admin.home, "conf", "tools.yml") }
 
 func (s *site) sign() {
@@ -186,14 +195,15 @@ func (s *site) deleteUnsigned(topic string) {
 	servertest.Check(s.t, os.Remove(s.identity()))
 	servertest.Contains(s.t, s.admin.mqadmin(s.namesrv, "deleteTopic -c DefaultCluster -t "+topic), "CODE: 16")
 	var remedy string
-	for _, n := range s.nodes {
-		// Deleting is offered once both groups have stopped naming the topic.
-		eventually(s.t, func() error {
-			remedy = n.awaitFinding("unnamed", topic).Remedy
-			return contains(remedy, "\nmqadmin deleteTopic")
-		})
-	}
-	_, command, _ := strings.Cut(remedy, "\nmqadmin ")
+	// mqadmin gives up at the first node that refuses it. That node offers to delete the topic, once both groups have
+	// stopped naming it.
+	eventually(s.t, func() error {
+		time.Sleep(time.Second)
+		_, remedy = servertest.Command(s.t, "doctor", "--server", s.servers())
+		return contains(remedy, " mqadmin deleteTopic")
+	})
+	_, command, _ := strings.Cut(remedy, " mqadmin deleteTopic")
+	command, _, _ = strings.Cut("deleteTopic"+command, "\n")
 	s.sign()
 	s.admin.expect(s.namesrv, strings.Replace(command, ` -n "$NAMESRV_ADDR"`, "", 1), "from NameServer success")
 	for _, n := range s.nodes {

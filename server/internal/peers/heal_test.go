@@ -235,6 +235,33 @@ func TestOnlyWhatTheBrokerReportedIsLent(t *testing.T) {
 	ours.WantRoute("orders", "broker-b q4 p4 0=127.0.1.3")
 }
 
+func TestBorrowerLearnsThatATopicIsLost(t *testing.T) {
+	t.Parallel()
+	_, borrower, broker := startLoan(t)
+	h, err := history.Dial(borrower.HTTPURL, history.DialOptions{})
+	servertest.Check(t, err)
+	awaitLost := func(want bool) {
+		servertest.Eventually(t, func() error {
+			d, err := h.Diagnose(t.Context(), "")
+			servertest.Check(t, err)
+			isLoss := func(f history.HealthFinding) bool { return f.Code == "topic_unwritable" && f.Subject == "refunds" }
+			if slices.ContainsFunc(d.Findings, isLoss) != want {
+				return fmt.Errorf("the findings are %+v", d.Findings)
+			}
+			return nil
+		})
+	}
+
+	broker.Register(masterB, 2, "orders", "audit")
+	borrower.Dial().AwaitRoute("audit", groupB)
+	broker.Register(masterB, 2, "orders", "audit")
+	awaitLost(true)
+	borrower.Dial().WantRoute("refunds", groupB)
+
+	broker.Register(masterB, 2, "orders", "audit", "refunds")
+	awaitLost(false)
+}
+
 func TestLoanAndRestarts(t *testing.T) {
 	t.Parallel()
 	lender, borrower, _ := startLoan(t)

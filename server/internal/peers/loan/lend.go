@@ -47,10 +47,19 @@ func (n Node) report(b event.Broker, digest func(*projections.Group) uint64) Pee
 	fmt.Fprint(sum, live.Lease, g.Zone, g.ActingMaster)
 	if g.Members[0] == b {
 		r.Topics = g.TopicCount()
-		fmt.Fprint(sum, digest(g))
+		fmt.Fprint(sum, digest(g), countUnnamed(g))
 	}
 	r.Digest = sum.Sum64()
 	return r
+}
+
+func countUnnamed(g *projections.Group) (count int) {
+	for entry, topics := range g.Entries() {
+		if entry.Unnamed {
+			count += topics
+		}
+	}
+	return count
 }
 
 func (n Node) offer(b event.Broker) *Offer {
@@ -62,13 +71,14 @@ func (n Node) offer(b event.Broker) *Offer {
 		return offer
 	}
 
-	indexes := map[event.Queues]int{}
+	indexes := map[event.Entry]int{}
 	for topic, entry := range n.State.EntriesOf(b.Name) {
-		i, known := indexes[entry.Reported]
+		lent := event.Entry{Reported: entry.Reported, Unnamed: entry.Unnamed}
+		i, known := indexes[lent]
 		if !known {
 			i = len(offer.Topics)
-			indexes[entry.Reported] = i
-			offer.Topics = append(offer.Topics, TopicSet{Queues: entry.Reported})
+			indexes[lent] = i
+			offer.Topics = append(offer.Topics, TopicSet{Queues: lent.Reported, Unnamed: lent.Unnamed})
 		}
 		offer.Topics[i].Names = append(offer.Topics[i].Names, topic)
 	}

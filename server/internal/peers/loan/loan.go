@@ -135,6 +135,7 @@ type Offer struct {
 
 // TopicSet is topics that have the same queues.
 type TopicSet struct {
-	Queues event.Queues `json:"queues"`
-	Names  []string     `json:"names"`
+	Queues  event.Queues `json:"queues"`
+	Names   []string     `json:"names"`
+	Unnamed bool         `json:"unnamed,omitempty"` // they are still routed, but the broker has stopped naming them
 }

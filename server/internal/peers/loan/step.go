@@ -72,11 +72,20 @@ func (s Step) Commands(head *projections.State) []projections.Command {
 	stillMapped := func(topic string) bool {
 		return slices.ContainsFunc(register.Mappings, func(m event.Mapping) bool { return m.Topic == topic })
 	}
+	marks := register
+	register.Unnamed = nil
 	commands := []projections.Command{register, projections.Retract{
 		Broker:   s.broker,
 		Topics:   register.Missing(head),
 		Mappings: slices.DeleteFunc(head.Mapped(s.broker.Name), stillMapped),
 	}}
+	if len(marks.Unnamed) > 0 { // only an entry that is held can be marked, so this comes second
+		marks.Topics = slices.DeleteFunc(slices.Clone(marks.Topics), func(t projections.TopicConfig) bool {
+			_, unnamed := slices.BinarySearch(marks.Unnamed, t.Name)
+			return unnamed
+		})
+		commands = append(commands, marks)
+	}
 	if s.suspect != nil {
 		commands = append(commands, s.suspect)
 	}
@@ -102,10 +111,14 @@ func borrow(b event.Broker, lender string, offer *Offer, options Options) projec
 	c.Lease.Lender = lender
 	c.Lease.FilterServers = append([]string{}, offer.Lease.FilterServers...) // nil would keep the last list
 	for _, alike := range offer.Topics {
+		if alike.Unnamed {
+			c.Unnamed = append(c.Unnamed, alike.Names...)
+		}
 		for _, name := range alike.Names {
 			c.Topics = append(c.Topics, projections.TopicConfig{Name: name, Queues: alike.Queues})
 		}
 	}
+	slices.Sort(c.Unnamed)
 	return c
 }
 

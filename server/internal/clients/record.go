@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"path/filepath"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/routelog/routelog/projections"
@@ -26,6 +27,8 @@ type Record struct {
 	// These are nil for a data directory.
 	recorder *lookups.Recorder
 	tables   func() *projections.State // those that lookups see, which a failed disk leaves ahead of the event log
+
+	askersAtStop func() map[string][]string // by topic; it reads the disk once
 }
 
 // Open returns the record in a data directory.
@@ -38,7 +41,9 @@ func New(events *query.Source, recorder *lookups.Recorder, tables func() *projec
 	if recorder == nil {
 		return &Record{events: events}
 	}
-	return &Record{events: events, lookups: recorder, recorder: recorder, tables: tables}
+	h := &Record{events: events, lookups: recorder, recorder: recorder, tables: tables}
+	h.askersAtStop = sync.OnceValue(h.readAskersAtStop)
+	return h
 }
 
 // Reader reads the record of clients for one question.

@@ -45,6 +45,7 @@ const (
 	UncheckedUnread     Unchecked = "unread"
 	UncheckedClients    Unchecked = "no_clients"
 	UncheckedProbes     Unchecked = "no_probes"
+	UncheckedUnprobed   Unchecked = "unprobed"
 	UncheckedOtherNodes Unchecked = "other_nodes"
 	UncheckedUnanswered Unchecked = "unanswered"
 )
@@ -56,6 +57,7 @@ var uncheckedWords = map[Unchecked]string{
 	UncheckedUnread:     "a part of the event log that is not read",
 	UncheckedClients:    "clients (--no-clients)",
 	UncheckedProbes:     "hung masters and their disks (--failover off)",
+	UncheckedUnprobed:   "masters that probes do not cover",
 	UncheckedOtherNodes: "the other nodes",
 	UncheckedUnanswered: "the nodes that did not answer",
 }
@@ -82,6 +84,8 @@ func Conclude(findings []health.Finding, omitted []Omission, unchecked ...Unchec
 	case counts[health.Critical]+counts[health.Warning] > 0:
 		c.Headline = fmt.Sprintf("%s and %s.",
 			words.Count(counts[health.Critical], "critical finding"), words.Count(counts[health.Warning], "warning"))
+	case slices.Equal(c.Unchecked, []Unchecked{UncheckedUnprobed}): // every rule ran, and a finding names the masters
+		c.Headline = "All is well, as far as can be seen."
 	case len(lacks) > 0:
 		c.Headline = "No problem found."
 	}
@@ -101,6 +105,9 @@ func (h *Doctor) conclude(j *Judgement, present bool) Conclusion {
 		unchecked = append(unchecked, UncheckedPast)
 	default:
 		unchecked = switchedOff(h.events.Live())
+		if j.Count(health.Unprobed) > 0 {
+			unchecked = append(unchecked, UncheckedUnprobed)
+		}
 	}
 	if j.Count(health.HistoryUnread) > 0 {
 		unchecked = append(unchecked, UncheckedUnread)

@@ -77,9 +77,10 @@ export function showHealth() {
     health.className = tone;
     render(health, el('strong', {}, verdict), detail && [' ', el('span', {}, detail)]);
   };
+  const partialVerdict = headline.startsWith('All is well') ? 'All is well, as far as can be seen' : 'No problem found here';
   health.hidden = false;
   health.href = href({view: 'findings', at: ''});
   if (problems > 0) show(findings[0].severity, `${count(problems, 'problem')} now`, localTimes(findings[0].text));
-  else if (unchecked) show('partial', 'No problem found here', headline.slice(headline.indexOf('Not checked')));
+  else if (unchecked) show('partial', partialVerdict, headline.slice(headline.indexOf('Not checked')));
   else show('good', 'All is well now', findings.length > 0 && count(findings.length, 'note'));
 }

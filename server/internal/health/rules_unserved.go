@@ -20,6 +20,8 @@ const (
 	mostRestoreCommands = 20
 	firstCommandsOnly   = " These commands are for the first topics: ask again for the next."
 
+	brokerPermissionCommand = `mqadmin updateBrokerConfig -n "$NAMESRV_ADDR" -b ADDRESS -k brokerPermission -v 6`
+
 	// A large table may be registered in pieces of at least leastPiece topics, which all come within piecesWithin.
 	leastPiece   = 100
 	piecesWithin = 5 * time.Second
@@ -129,11 +131,31 @@ func (c *checker) withRemedyFor(d draft, list lackingTopics) draft {
 			undo = undrainCommand
 		}
 		return d.withCommand(fill(undo, map[string]string{"NAME": why.group}))
-	case lifecycle.Deleted, lifecycle.Missing, lifecycle.ReadOnly:
+	case lifecycle.ReadOnly:
+		if master, found := c.readOnlyMaster(why.group); found {
+			return d.withCommand(fill(brokerPermissionCommand, map[string]string{"ADDRESS": master.Addr}))
+		}
+		return c.withRestoreCommands(d, list)
+	case lifecycle.Deleted, lifecycle.Missing:
 		return c.withRestoreCommands(d, list)
 	default:
 		return d
 	}
+}
+
+// readOnlyMaster finds a master that has taken the write bit even from its own topics. Only brokerPermission does that,
+// and no updateTopic undoes it.
+func (c *checker) readOnlyMaster(group string) (event.Broker, bool) {
+	g := c.State.Group(group)
+	if _, hasOwnTopic := c.State.Entries(group).Find(group); !hasOwnTopic {
+		return event.Broker{}, false
+	}
+	for e := range g.Entries() {
+		if e.Reported.Perm&event.PermWrite != 0 && !e.Unnamed {
+			return event.Broker{}, false
+		}
+	}
+	return g.Member(event.MasterID)
 }
 
 // withRestoreCommands offers to give the first topics the entries that they had.

@@ -40,7 +40,7 @@ func TestTheLiveTablesAreJudgedWhileTheDiskHangs(t *testing.T) {
 	defer mend()
 	p.Dial().Register(masterA, 1, "T", "U") // the event log knows nothing of this broker
 	servertest.Check(t, lost.Close())
-	awaitAlarms(t, p, "topic_unrouted audit", "not_recording node", "broker_lost b/0")
+	awaitAlarms(t, p, "not_recording node", "broker_lost b/0", "topic_unrouted audit")
 	brokers, err := p.History().Brokers(t.Context(), "")
 	servertest.Check(t, err)
 	servertest.Equal(t, []string{brokers.Brokers[0].Name, brokers.Lost[0].Name}, []string{"a", "b"})

@@ -41,7 +41,7 @@ func Play(ctx context.Context, binary string, round Round) (outcome Outcome, err
 
 func (f *fleet) play(ctx context.Context, round Round) (Outcome, error) {
 	t := &truth{began: time.Now(), addrs: f.masters()}
-	var mu sync.Mutex // guards t.faults
+	var mu sync.Mutex // guards t.faults and t.partial
 	var faults errgroup.Group
 	undos := make([]func() error, len(round.Faults))
 	for i, fault := range round.Faults {
@@ -51,10 +51,12 @@ func (f *fleet) play(ctx context.Context, round Round) (Outcome, error) {
 			}
 			var tookEffect bool
 			undos[i], tookEffect, err = f.inflict(ctx, fault)
+			mu.Lock()
+			defer mu.Unlock()
 			if tookEffect {
-				mu.Lock()
-				defer mu.Unlock()
 				t.faults = append(t.faults, done{Fault: fault, at: time.Now()})
+			} else {
+				t.partial = append(t.partial, done{Fault: fault})
 			}
 			return err
 		})

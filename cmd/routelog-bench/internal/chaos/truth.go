@@ -13,6 +13,7 @@ type truth struct {
 	began, undone time.Time
 	repaired      time.Time // when the last fault had been undone
 	faults        []done
+	partial       []done            // drains that missed a node: they may cause an incident, and need not
 	addrs         map[string]string // of the real masters, by name
 }
 
@@ -64,7 +65,8 @@ func (t *truth) wrongRoutes(sightings []sighting) (wrong []string, slowest time.
 func (t *truth) wrongIncidents(node int, incidents []history.Incident) (wrong []string) {
 	for _, in := range incidents {
 		for _, group := range in.Groups {
-			if !slices.ContainsFunc(t.faults, func(f done) bool { return explains(f.Fault, group, in.Cause) }) {
+			isCause := func(f done) bool { return explains(f.Fault, group, in.Cause) }
+			if !slices.ContainsFunc(t.faults, isCause) && !slices.ContainsFunc(t.partial, isCause) {
 				wrong = append(wrong, fmt.Sprintf("invented an incident of %s: %s", group, in.Summary))
 			}
 		}

@@ -183,7 +183,10 @@ func (j *decision) isMissing(r timedReport, c *candidate) bool {
 	if j.answer.Asked < d.at+settle {
 		return false
 	}
-	if r.heard > d.at {
+	// A peer that wakes from a pause reads old requests, and they look new. So a broker that we saw end must also
+	// have an open connection there.
+	sawItEnd := d.cause == Closed || d.cause == Unregistered
+	if r.heard > d.at && (r.Connected || !sawItEnd) {
 		return j.hasMissed(c, r.heard)
 	}
 

@@ -98,6 +98,10 @@ func TestAnEmptyStoreIsSeenAtOnceThoughASlaveKeepsTheGroup(t *testing.T) {
 	s.a.Must(masterA.Unregister())
 	s.Dial().Register(masterA, 1, "a", "TBW102")
 	s.awaitAlarms(1, "critical topic_unwritable refunds", "warning unnamed orders")
+
+	explanation, err := s.History().Explain(t.Context(), "refunds", "")
+	st.Check(t, err)
+	st.Contains(t, explanation.Summary, "so sends fail")
 }
 
 func TestTheOnlyBrokerOfATopicStops(t *testing.T) {
@@ -149,4 +153,18 @@ func TestACriticalMistakeOfSetupHasItsIncident(t *testing.T) {
 	st.Equal(t, len(incidents), 1)
 	st.Equal(t, incidents[0].Cause, "setup")
 	st.Contains(t, incidents[0].Summary, "bad_order_config", "nobody")
+}
+
+func TestAClientThatNeverSawATopicReturnIsHitAgain(t *testing.T) {
+	s := openShop(t)
+	s.a.Must(masterA.Unregister())
+	s.app.Lookup("refunds")
+	s.a.Register(masterA, 5, "orders", "refunds", "a", "TBW102")
+	s.Dial().Must(remoting.NewRequest(remoting.DeleteTopic, "topic", "refunds"))
+	s.app.Lookup("refunds")
+
+	s.awaitAlarms(1, "critical topic_unrouted refunds")
+	deletion := s.incidents()[0]
+	st.Equal(t, deletion.Cause, "deleted")
+	st.Equal(t, deletion.Impact.ClientCount, 1)
 }

@@ -200,6 +200,8 @@ func (x builder) describeRoute() string {
 		x.Topic, words.Some(groups), words.Count(t.ReadQueues, "queue"), t.WriteQueues)
 	if t.WriteQueues == 0 {
 		text += " Producers cannot send to it."
+	} else if lifecycle.ServiceOf(x.view.State, x.Topic) != lifecycle.Served {
+		text += " But those brokers no longer register it, so sends fail."
 	}
 	if t.ReadQueues == 0 {
 		text += " Consumers cannot read it."

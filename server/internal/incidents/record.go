@@ -93,6 +93,9 @@ func (s span) has(told lookups.Told) bool {
 
 // covers reports whether an answer about one of the topics was the bad one.
 func (x *badAnswer) covers(told lookups.Told) bool {
+	if x.Held == heldNoRoute && told.Route == lookups.NoRoute && !x.HandedOut.From.precedes(told) {
+		return true // it is from an earlier loss, and a repeated answer is not recorded
+	}
 	return x.HandedOut.has(told) && !slices.ContainsFunc(x.Except, func(s span) bool { return s.has(told) })
 }
 

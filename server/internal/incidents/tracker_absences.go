@@ -55,7 +55,8 @@ func (t *tracker) followAbsences(s *step) {
 	}
 	for _, group := range slices.Sorted(maps.Keys(t.Away)) {
 		away := t.Away[group]
-		if away.Empty && slices.ContainsFunc(away.Departures, retired) && !slices.ContainsFunc(away.Departures, expected) {
+		anyRetired := slices.ContainsFunc(away.Departures, retired)
+		if away.Empty && anyRetired && !slices.ContainsFunc(away.Departures, expected) {
 			for _, in := range t.abandonGroup(group) {
 				in.addStep(s.Event)
 			}

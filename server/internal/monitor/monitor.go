@@ -13,6 +13,7 @@ import (
 
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/projections"
+	"github.com/routelog/routelog/server/internal/clients"
 	"github.com/routelog/routelog/server/internal/health"
 	"github.com/routelog/routelog/server/internal/lifecycle"
 	"github.com/routelog/routelog/server/wait"
@@ -43,13 +44,13 @@ const (
 // Config configures a Monitor. Every field but Askers and Record is required.
 type Config struct {
 	Store       *snapshots.Store
-	State       func() *projections.State                        // the tables that lookups see
-	Node        func() health.Node                               // must not hang; the Monitor adds the times and the settings
-	Misses      *MissWatch                                       // the Monitor runs it, and adds its misses to the node
-	Askers      func(topics map[string]bool) map[string][]string // as in a health.View; must not hang
-	Record      func(context.Context, *event.NodeFound)          // adds a note to the event log
-	Running     func() time.Duration                             // a clock that skips the process's pauses
-	Timeout     time.Duration                                    // the lease of a broker that asks for none
+	State       func() *projections.State               // the tables that lookups see
+	Node        func() health.Node                      // must not hang; the Monitor adds times and settings
+	Misses      *MissWatch                              // the Monitor runs it, and adds its misses to the node
+	Askers      clients.AskersFunc                      // as in a health.View; must not hang
+	Record      func(context.Context, *event.NodeFound) // adds to the event log
+	Running     func() time.Duration                    // a clock that skips the process's pauses
+	Timeout     time.Duration                           // the lease of a broker that asks for none
 	ForgetAfter time.Duration
 	Logger      *slog.Logger
 }

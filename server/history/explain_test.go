@@ -189,7 +189,7 @@ var stories = map[string]struct {
 		r := registration(masterA, 2, "refunds", "other")
 		r.Unnamed = []string{"orders"}
 		return w.do(r)
-	}, []string{routed,
+	}, []string{routed + " But those brokers no longer register it, so sends fail.",
 		"unnamed@0 orders is still routed to broker-a, whose registrations no longer name it."}},
 	"swept": {func(w *world) history.Position {
 		return w.do(projections.Retract{Broker: masterA, Topics: []string{"orders"}})

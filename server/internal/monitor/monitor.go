@@ -23,6 +23,8 @@ import (
 const (
 	// Run first looks this long after the start, so that it does not compete with the first callers.
 	tick = time.Second
+	// Changes wait this long, so that copying the topics of a rack that fails does not slow its removal.
+	drainAfter = 150 * time.Millisecond
 	// While nothing changes, only silence and the node's own state need a look.
 	idleTick = 5 * time.Second
 	// Run rests this many times as long as its last look took, but no longer than longestRest.
@@ -156,6 +158,7 @@ func (m *Monitor) Run(ctx context.Context) {
 	defer ticker.Stop()
 	var looked time.Time
 	var cost time.Duration
+	var drainDue <-chan time.Time
 	changed := true
 	for {
 		select {
@@ -163,6 +166,11 @@ func (m *Monitor) Run(ctx context.Context) {
 			return
 		case <-m.wake:
 			changed = true
+			if drainDue == nil {
+				drainDue = time.After(drainAfter)
+			}
+		case <-drainDue:
+			drainDue = nil
 			m.drain()
 		case <-ticker.C:
 			m.beginRecall()
@@ -181,7 +189,7 @@ func (m *Monitor) Run(ctx context.Context) {
 	}
 }
 
-// drain is prompt because a queued change may keep a whole State alive.
+// drain does not wait for the next look, because a queued change may keep a whole State alive.
 func (m *Monitor) drain() {
 	m.mu.Lock()
 	defer m.mu.Unlock()

@@ -129,26 +129,53 @@ func laterEvents() []event.Payload {
 	}
 }
 
-func TestNotesAndAttributesStillOpen(t *testing.T) {
-	if to := filepath.Join("testdata", newNoteFixture.name); *newFixture && !exists(to) {
+// openWith opens a fixture that must hold just these events. With -new-fixture it first writes one that is missing.
+func (f fixture) openWith(t *testing.T, events func() []event.Payload) []*node {
+	if to := filepath.Join("testdata", f.name); *newFixture && !exists(to) {
 		n := open(t, t.TempDir(), Options{Node: "ns-1"})
-		n.record(laterEvents()...)
+		n.record(events()...)
 		n.settle()
 		must(t, os.CopyFS(filepath.Join(to, "data"), os.DirFS(string(n.dir))))
 		must(t, os.WriteFile(filepath.Join(to, "backup"), n.backup(), 0o644))
 	}
-	for _, n := range newNoteFixture.open(t) {
+	nodes := f.open(t)
+	for _, n := range nodes {
 		var got []event.Payload
 		for e, err := range n.log.Events(0, n.log.Last().Seq) {
 			must(t, err)
 			got = append(got, e.Data)
 		}
-		if diff := cmp.Diff(laterEvents(), got); diff != "" {
+		if diff := cmp.Diff(events(), got); diff != "" {
 			t.Errorf("the events differ:\n%s", diff)
 		}
+	}
+	return nodes
+}
+
+func TestNotesAndAttributesStillOpen(t *testing.T) {
+	for _, n := range newNoteFixture.openWith(t, laterEvents) {
 		hasAttributes := func(e event.Entry) bool { return e.Reported.Attributes != "" }
 		if !slices.ContainsFunc(n.Head().State.Tables().Entries, hasAttributes) {
 			t.Error("the tables have no attributes")
 		}
 	}
+}
+
+func TestFindingsAndFailingSendsStillOpen(t *testing.T) {
+	f := fixture{
+		name:   "format3-findings",
+		hash:   "7bd984abf50f786f5ac123f28f9a4db1e507409852458ee6b8edbd9a58353468",
+		digest: "bade4bc79261ee8cb2d9a321c53d4d33a5a673050b295b721dc54261aef91f56",
+	}
+	f.openWith(t, func() []event.Payload {
+		at := time.UnixMilli(1_700_000_000_000).UTC()
+		fullDisk := event.Suspicion{Broker: broker(0), Since: at, Cause: "its disk is full", SendFault: event.FaultStore}
+		return []event.Payload{
+			joined(0, 2),
+			joined(1, 2),
+			&event.Suspected{Suspicion: fullDisk},
+			&event.Expired{Removal: event.Removal{Broker: broker(1), Last: true}, Successor: broker(2)},
+			&event.NodeFound{Code: "bad_address", Subject: "a/0", Group: "a", Text: "text", Since: at, Ended: true},
+		}
+	})
 }

@@ -58,10 +58,9 @@ func (f Fleet) Diagnose(ctx context.Context, at history.Position) (*Diagnosis, e
 		d.Findings[i].labelled = line
 	}
 
-	order := []history.Severity{history.SeverityCritical, history.SeverityWarning, history.SeverityInfo}
 	slices.SortStableFunc(d.Findings, func(a, b Finding) int {
 		return cmp.Or(
-			slices.Index(order, a.Severity)-slices.Index(order, b.Severity),
+			health.CompareSeverities(a.Severity, b.Severity),
 			cmp.Compare(a.Code, b.Code),
 			a.Since.Compare(b.Since),
 		)

@@ -203,7 +203,7 @@ func unprintable(r rune) bool { return !unicode.IsPrint(r) || r == unicode.Repla
 func (c *checker) report() Report {
 	mostSeriousFirst := func(a, b class) int {
 		return cmp.Or(
-			compareSeverities(a.severity, b.severity),
+			CompareSeverities(a.severity, b.severity),
 			cmp.Compare(catalogIndex[a.code], catalogIndex[b.code]),
 		)
 	}

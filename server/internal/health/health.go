@@ -30,8 +30,8 @@ const (
 // Severities returns every severity, most serious first.
 func Severities() []Severity { return []Severity{Critical, Warning, Info} }
 
-// compareSeverities puts the more serious first.
-func compareSeverities(a, b Severity) int {
+// CompareSeverities puts the more serious first.
+func CompareSeverities(a, b Severity) int {
 	if a == b {
 		return 0
 	}

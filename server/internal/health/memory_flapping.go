@@ -7,6 +7,7 @@ import (
 
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/server/internal/lifecycle"
+	"github.com/routelog/routelog/server/internal/words"
 )
 
 // This file is what a Memory keeps of brokers that keep coming and going.
@@ -70,7 +71,7 @@ func (m *Memory) noteFlaps(e event.Event, departures []lifecycle.Departure) {
 		m.started = e.Time
 	case *event.Suspected:
 		// A peer may still suspect a broker that has just joined. That is the trouble that it came back from.
-		silentSince := e.Time.Add(-time.Duration(d.SilentMillis) * time.Millisecond)
+		silentSince := e.Time.Add(-words.Millis(d.SilentMillis))
 		if !d.Revised && !silentSince.Before(m.arrivals[d.Broker].at) {
 			m.went(lifecycle.Departure{Removal: event.Removal{Broker: d.Broker}, Cause: suspected, At: e.Time})
 		}

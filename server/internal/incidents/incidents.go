@@ -151,6 +151,9 @@ func (c *reader) incidentNamed(id ulid.ULID) (*record, error) {
 		records, _, err = c.incidentsAround(m.Seq, m)
 	}
 	if i := slices.IndexFunc(records, func(r *record) bool { return r.FirstSeq == m.Seq }); i >= 0 {
+		if !c.needsAskers(records[i]) {
+			return records[i], nil
+		}
 		r, _, err := c.asAsked(records[i], c.clients.AskersNow()(records[i].Rest.topics()))
 		return r, err
 	}

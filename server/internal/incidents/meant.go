@@ -66,6 +66,11 @@ func (r *remainder) topics() map[string]bool {
 	return topics
 }
 
+// isAskedFor reports whether an application asks for one of the topics that an operator took away.
+func (r *remainder) isAskedFor(askers map[string][]string) bool {
+	return slices.ContainsFunc(r.Meant, func(topic string) bool { return len(askers[topic]) > 0 })
+}
+
 // needsAskers reports whether only an application that asks can keep the incident open.
 func (c *reader) needsAskers(r *record) bool {
 	if r.Rest.Faults || r.TooLarge {
@@ -80,8 +85,7 @@ func (c *reader) needsAskers(r *record) bool {
 // asAsked ends an incident when the last application stopped asking for the topics that an operator took away.
 // It also reports whether there is anything to tell.
 func (c *reader) asAsked(r *record, askers map[string][]string) (ended *record, harmful bool, err error) {
-	asked := slices.ContainsFunc(r.Rest.Meant, func(topic string) bool { return len(askers[topic]) > 0 })
-	if !c.needsAskers(r) || asked {
+	if !c.needsAskers(r) || r.Rest.isAskedFor(askers) {
 		return r, true, nil
 	}
 	hit, err := c.hitClientsOf(r)
@@ -143,7 +147,7 @@ func (c *reader) withoutHarmless(records []*record) ([]*record, error) {
 
 	var kept []*record
 	for _, r := range records {
-		asked := r.End.IsZero() && slices.ContainsFunc(r.Rest.Meant, func(t string) bool { return len(askers[t]) > 0 })
+		asked := r.End.IsZero() && r.Rest.isAskedFor(askers)
 		if r.isDeletion() && !asked && !r.wasMissed(misses) {
 			continue
 		}

@@ -57,7 +57,7 @@ func (h *Doctor) addUnrecorded(ctx context.Context, past *Judgement) error {
 		}
 	}
 	slices.SortStableFunc(past.Findings, func(a, b health.Finding) int {
-		return slices.Index(health.Severities(), a.Severity) - slices.Index(health.Severities(), b.Severity)
+		return health.CompareSeverities(a.Severity, b.Severity)
 	})
 	return nil
 }

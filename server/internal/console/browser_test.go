@@ -154,45 +154,6 @@ func (p *page) press(keys ...string) {
 	}
 }
 
-type point struct{ X, Y float64 }
-
-// middle waits for the first visible match of a selector that holds a text, and returns its centre.
-func (p *page) middle(selector, text string) (at point) {
-	p.t.Helper()
-	p.must(json.Unmarshal([]byte(p.await(`(() => {
-		const e = [...document.querySelectorAll(`+quote(selector)+`)].find(e => e.checkVisibility() && e.textContent.includes(`+quote(text)+`));
-		e?.scrollIntoView({block: 'nearest'});
-		const box = e?.getBoundingClientRect();
-		return box && JSON.stringify({X: box.x + box.width / 2, Y: box.y + box.height / 2});
-	})()`, `^\{`)), &at))
-	return at
-}
-
-func (p *page) click(selector, text string, options ...chromedp.MouseOption) {
-	p.t.Helper()
-	at := p.middle(selector, text)
-	p.do(chromedp.MouseClickXY(at.X, at.Y, options...))
-}
-
-// hover rests the pointer on the first match of a selector. The timeline moves, so it looks again if it misses.
-func (p *page) hover(selector string) {
-	p.t.Helper()
-	servertest.Eventually(p.t, func() error {
-		at := p.middle(selector, "")
-		p.do(chromedp.MouseEvent(input.DispatchMouseEventTypeMouseMoved, at.X, at.Y))
-		if !eval[bool](p, `readout.textContent === document.querySelector(`+quote(selector)+`).dataset.says`) {
-			return fmt.Errorf("the pointer is not on %s", selector)
-		}
-		return nil
-	})
-}
-
-// mouse presses, moves or releases with the left button down.
-func (p *page) mouse(action input.DispatchMouseEventType, at point) {
-	p.t.Helper()
-	p.do(chromedp.MouseEvent(action, at.X, at.Y, chromedp.ButtonLeft, chromedp.ClickCount(1)))
-}
-
 func (p *page) screenshot() []byte {
 	p.t.Helper()
 	p.counts("[aria-busy]", 0)

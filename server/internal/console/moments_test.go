@@ -154,6 +154,7 @@ func TestKeyboardAlone(t *testing.T) {
 	in := playIncident(t)
 	p := open(t, in.url(""))
 	p.sees("#view tbody tr", "broker-a")
+	p.sees("#lanes", "broker-a") // the timeline takes keys once it is drawn
 	p.press("[")
 	p.place("at", `^\d+$`)
 	p.press("g", fmt.Sprint(in.back.Seq), kb.Enter)

@@ -30,6 +30,7 @@ func TestASilentBrokerIsPaintedSilentWithoutFailover(t *testing.T) {
 	p.await(looks, "^master silent, master$") // though no event has been recorded
 	conn.Register(masterA, 1, "orders", "refunds")
 	p.sees("#health", "All is well")
+	p.await(`document.querySelector('#lanes .silent').dataset.says`, `, for \d`) // the timeline is read after the health
 	p.hover("#lanes .silent")
 	p.sees("#readout", `^broker-a silent from [\d-]+ [\d:]+, for \d`)
 }

@@ -5,8 +5,9 @@ var fleetCodes = []description{
 		Code:       Borrowed,
 		Heading:    "The fleet",
 		Severities: []Severity{Warning, Info},
-		Meaning:    "A broker does not reach some nodes, which borrow it from a peer.",
-		Cost:       "Routes are right for now. If the nodes that hear the broker stop, the other nodes lose it too.",
+		Meaning: "A broker does not reach some nodes, which borrow it from a peer. It is info for 75 s after the " +
+			"broker joins or the node starts, because the broker's next registration may still come.",
+		Cost: "Routes are right for now. If the nodes that hear the broker stop, the other nodes lose it too.",
 		Remedy: "Check that the broker's namesrvAddr names every node, that the network lets it connect to each, " +
 			"and that each node's --allow-brokers admits it.",
 	},

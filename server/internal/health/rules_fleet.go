@@ -112,14 +112,16 @@ func (c *checker) checkLoans() {
 	}
 }
 
-// addOwnLoan allows for our own start or pause, after which a healthy broker takes a while to reach us.
+// addOwnLoan gives a healthy broker time for its next registration: after our own start or pause, and after it has
+// joined. A 5.x broker that starts registers only with the nodes that it has connected to by then.
 func (c *checker) addOwnLoan(b event.Broker, lender string, otherBorrowers []string) {
+	came := c.Memory.arrivals[b]
 	severity := Warning
-	if c.within(RecentFor, c.Node.Listening) {
+	if c.within(RecentFor, c.Node.Listening) || c.within(RecentFor, came.at) {
 		severity = Info
 	}
 	missed := append([]string{"this node"}, otherBorrowers...)
-	c.add(aboutBroker(Borrowed, severity, b).since(c.Memory.arrivals[b].borrowed),
+	c.add(aboutBroker(Borrowed, severity, b).since(came.borrowed),
 		"%s does not reach %s. This node borrows it from %s.", words.Broker(b), strings.Join(missed, " or "), lender)
 }
 

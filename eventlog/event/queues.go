@@ -26,6 +26,9 @@ func (q Queues) Numbers() Queues {
 	return Queues{Read: q.Read, Write: q.Write, Perm: q.Perm, SysFlag: q.SysFlag}
 }
 
+// Writable reports whether there is a write queue, and the permission to use it.
+func (q Queues) Writable() bool { return q.Perm&PermWrite != 0 && q.Write > 0 }
+
 // Comparable returns both configurations without what either does not know. If they then differ, the topic does.
 func Comparable(a, b Queues) (Queues, Queues) {
 	known := func(q Queues) Queues {

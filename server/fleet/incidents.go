@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/routelog/routelog/server/history"
+	"github.com/routelog/routelog/server/internal/lifecycle"
 	"github.com/routelog/routelog/server/internal/query"
 )
 
@@ -121,7 +122,7 @@ func overlap(a, b history.Incident) bool {
 	switch {
 	case endsBefore(a, b) || endsBefore(b, a):
 		return false
-	case a.Cause == "setup" || b.Cause == "setup":
+	case a.Cause == string(lifecycle.Setup) || b.Cause == string(lifecycle.Setup):
 		return a.Summary == b.Summary
 	case len(a.Groups) == 0 || len(b.Groups) == 0:
 		return sharesName(a.Topics, b.Topics)

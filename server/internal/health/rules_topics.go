@@ -31,7 +31,7 @@ var memberTopicQueues = event.Queues{Read: 1, Write: 1, Perm: 1}
 // queueFault returns the code of what is wrong with a topic's queues, or "".
 func queueFault(q event.Queues) Code {
 	readable := q.Perm&event.PermRead != 0
-	writable := q.Perm&event.PermWrite != 0 && q.Write > 0
+	writable := q.Writable()
 	switch {
 	case min(q.Read, q.Write) < 0, max(q.Read, q.Write) == 0, max(q.Read, q.Write) > mostQueues:
 		return BadQueues

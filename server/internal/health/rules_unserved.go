@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/server/internal/lifecycle"
 	"github.com/routelog/routelog/server/internal/words"
@@ -80,15 +82,16 @@ func (c *checker) addUnserved(list lackingTopics, askers map[string][]string) {
 	d.Part = string(why.kind)
 	d = c.withRemedyFor(d, list)
 
-	text := fmt.Sprintf("%s %s no %s, because %s.", words.Some(names), ifOne(names, "has", "have"), lack,
-		why.clause(ifOne(names, "it", "them")))
+	has := english.PluralWord(len(names), "has", "have")
+	it := english.PluralWord(len(names), "it", "them")
+	text := fmt.Sprintf("%s %s no %s, because %s.", words.Some(names), has, lack, why.clause(it))
 	if len(asked) > 0 {
 		slices.Sort(applications)
 		applications = slices.Compact(applications)
-		text += fmt.Sprintf(" %s still %s for %s.", words.Some(applications), ifOne(applications, "asks", "ask"),
-			words.Some(namesOf(asked)))
+		asks := english.PluralWord(len(applications), "asks", "ask")
+		text += fmt.Sprintf(" %s still %s for %s.", words.Some(applications), asks, words.Some(namesOf(asked)))
 	} else if c.Askers != nil {
-		text += " No application is known to ask this node for " + ifOne(names, "it.", "them.")
+		text += " No application is known to ask this node for " + it + "."
 	}
 	c.add(d, "%s", text)
 }
@@ -207,7 +210,7 @@ func (c *checker) checkMissing(missing []lackingTopics) {
 		d.Part = list.cause.clause("")
 		d.Remedy = caseOf(TopicUnrouted, string(lifecycle.Missing)).Remedy
 		c.add(c.withRestoreCommands(d, list), "%s. Other groups still serve %s.",
-			list.cause.clause(words.Some(names)), ifOne(names, "it", "them"))
+			list.cause.clause(words.Some(names)), english.PluralWord(len(names), "it", "them"))
 	}
 }
 
@@ -217,14 +220,6 @@ func namesOf(topics []*lackingTopic) []string {
 		names[i] = t.name
 	}
 	return names
-}
-
-// ifOne chooses the word that fits a list.
-func ifOne(list []string, one, several string) string {
-	if len(list) == 1 {
-		return one
-	}
-	return several
 }
 
 // aboutTopics returns a finding whose subject is the topic if there is one, and the group if there are several.

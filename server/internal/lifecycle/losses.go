@@ -100,10 +100,11 @@ func (l *Losses) dropOldest() time.Time {
 
 func (l *Losses) drop(group string, matches func(Loss) bool) {
 	l.byGroup[group] = slices.DeleteFunc(l.byGroup[group], func(loss Loss) bool {
-		if matches(loss) {
-			l.room -= loss.room()
+		if !matches(loss) {
+			return false
 		}
-		return matches(loss)
+		l.room -= loss.room()
+		return true
 	})
 	if len(l.byGroup[group]) == 0 {
 		delete(l.byGroup, group)

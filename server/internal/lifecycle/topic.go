@@ -35,9 +35,7 @@ func TakesWrites(g *projections.Group, entry event.Entry) bool {
 }
 
 // AcceptsSends reports whether the broker itself takes sends for an entry, whatever this node tells producers.
-func AcceptsSends(e event.Entry) bool {
-	return e.Reported.Perm&event.PermWrite != 0 && e.Reported.Write > 0 && !e.Unnamed
-}
+func AcceptsSends(e event.Entry) bool { return e.Reported.Writable() && !e.Unnamed }
 
 // EntryLoss says how a topic lost a group's entry. The values are codes of an explanation's findings.
 type EntryLoss string

@@ -43,7 +43,7 @@ const (
 	handoverPatience = 200 * time.Millisecond
 )
 
-// Config configures a Monitor. Every field but Askers and Record is required.
+// Config configures a Monitor. Every field but Askers is required.
 type Config struct {
 	Store       *snapshots.Store
 	State       func() *projections.State               // the tables that lookups see
@@ -234,7 +234,7 @@ func (m *Monitor) record(ctx context.Context, notes []*event.NodeFound) {
 	ctx, cancel := context.WithTimeout(ctx, tick)
 	defer cancel()
 	for _, note := range notes {
-		if m.cfg.Record != nil && ctx.Err() == nil {
+		if ctx.Err() == nil {
 			m.cfg.Record(ctx, note)
 		}
 	}

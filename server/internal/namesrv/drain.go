@@ -62,7 +62,7 @@ func (s *session) nameTopics(state *projections.State, group string, answer *dra
 		switch {
 		case fixesQueues(state, topic, group):
 			answer.Fixed = append(answer.Fixed, topic)
-		case entry.Reported.Perm&event.PermWrite == 0 || entry.Reported.Write <= 0:
+		case !entry.Reported.Writable():
 		case projections.OwnTopic(topic, &state.Group(group).Group):
 		case state.MayBeOrdered(topic) || projections.IsExempt(s.Exempt, topic):
 			answer.KeysMove = append(answer.KeysMove, topic)

@@ -191,8 +191,11 @@ func (w *worker) ask(ctx context.Context, req *remoting.Frame, isReal bool) (*re
 		select {
 		case done <- err:
 		case <-waiting.Done():
-			if err == nil && outcomeOfRealSend(reply).fault != "" {
-				w.report(outcomeOfRealSend(reply))
+			if err != nil {
+				return
+			}
+			if late := outcomeOfRealSend(reply); late.fault != "" {
+				w.report(late)
 			}
 		}
 	}()

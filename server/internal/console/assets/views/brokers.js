@@ -33,7 +33,10 @@ const stateNotes = b => [
   b.recovered && chip('warn', 'recovered, not heard from yet'),
 ].filter(Boolean);
 
-const notes = b => stateNotes(b).length > 0 || place().at ? stateNotes(b) : problemNotes(b);
+function notes(b) {
+  const ofState = stateNotes(b);
+  return ofState.length > 0 || place().at ? ofState : problemNotes(b);
+}
 
 const named = b => link({view: 'events', broker: b.addr, about: '', kind: ''}, b.name);
 

@@ -7,7 +7,8 @@ import (
 )
 
 // Affected returns the groups and topics that an event may have changed in routes, sorted. No other
-// route differs between before and after, and some of these may not.
+// route differs between before and after, and some of these may not. If before and after lie around several events,
+// that holds for the answers of all those events together.
 func Affected(before, after *State, e event.Event) (groups, topics []string) {
 	a := affected{before: before, after: after}
 	a.removals(e.Removals())
@@ -72,7 +73,7 @@ func (a *affected) group(name string, entries bool) {
 
 func (a *affected) removals(removals []event.Removal) {
 	for _, r := range removals {
-		a.group(r.Broker.Name, r.ReadOnly || a.before.isSuspect(r.Broker))
+		a.group(r.Broker.Name, r.Last || r.ReadOnly || a.before.isSuspect(r.Broker))
 		if r.Last {
 			a.add(r.Broker.Name, a.before.Mapped(r.Broker.Name)...)
 		}

@@ -7,8 +7,11 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/server/internal/access"
+	"github.com/routelog/routelog/server/internal/agents"
 	"github.com/routelog/routelog/server/internal/lookups"
+	"github.com/routelog/routelog/server/internal/registry"
 )
 
 // Defaults for ClientsConfig.
@@ -40,8 +43,10 @@ func (c *ClientsConfig) complete() error {
 	return nil
 }
 
+// clientsPart is empty with --no-clients.
 type clientsPart struct {
-	recorder *lookups.Recorder // nil with --no-clients
+	recorder *lookups.Recorder
+	agents   *agents.Hub
 }
 
 func (s *Server) startClients() error {
@@ -62,6 +67,21 @@ func (s *Server) startClients() error {
 	}
 	s.run(s.clients.recorder.Run)
 	return nil
+}
+
+// startAgents starts to tell Java agents of route changes. It returns the registry's OnVisible.
+func (s *Server) startAgents(recovered *projections.State) func([]registry.Change, *projections.State) {
+	if s.cfg.Clients.Off {
+		return nil
+	}
+	config := agents.Config{
+		Lookups:     s.clients.recorder,
+		State:       func() *projections.State { return s.registry.Load().State() },
+		IdleTimeout: cmp.Or(s.cfg.IdleTimeout, DefaultIdleTimeout),
+	}
+	s.clients.agents = agents.New(config, recovered)
+	s.run(s.clients.agents.Run)
+	return s.clients.agents.Observe
 }
 
 // seqOf returns the last event, if the tables after it have this revision, or else 0.

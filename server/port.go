@@ -74,6 +74,7 @@ func (s *Server) serve() {
 		ReachedPeers: func() int { return s.fleet.comparer.Load().ReachedPeers() },
 		Exchange:     s.fleet.local.Answer,
 		Lookups:      s.clients.recorder,
+		Agents:       s.clients.agents,
 		Logger:       s.log,
 		Observe:      s.metrics.Request,
 	}

@@ -253,6 +253,7 @@ func (s *Server) startRegistry(ctx context.Context) error {
 		SweepAfter:    s.cfg.SweepAfter,
 		Probe:         s.cfg.Failover.probeOnce,
 		OnCommit:      s.metrics.Commit,
+		OnVisible:     s.startAgents(recovered),
 		OnChange: func(c registry.Change) {
 			s.health.Observe(c.Event)
 			s.audit.observe(c.Event)

@@ -9,8 +9,12 @@ import (
 	"github.com/routelog/routelog/server/wait"
 )
 
-// askEvery is the pause between two rounds of questions.
-const askEvery = 500 * time.Millisecond
+// The pause between two rounds of questions doubles from the first to the longest. Clients with the Java agent have
+// the new route within moments.
+const (
+	firstPause   = 25 * time.Millisecond
+	longestPause = 500 * time.Millisecond
+)
 
 // The values of a Holder's Why, beside the usual one: that it has yet to be given the new route.
 const (
@@ -58,7 +62,7 @@ func Wait(ctx context.Context, o Order, blindWait time.Duration, progress func(*
 
 	last := &Waited{Holders: []Holder{}, Unknown: []Doubt{}}
 	question := new(drainwire.Question)
-	for {
+	for pause := firstPause; ; pause = min(2*pause, longestPause) {
 		round := askAboutClients(ctx, nodes, question)
 		for addProxies(question, nodes) { // the other nodes have answered without knowing of them
 			round = askAboutClients(ctx, nodes, question)
@@ -78,7 +82,7 @@ func Wait(ctx context.Context, o Order, blindWait time.Duration, progress func(*
 			}
 		}
 		progress(last)
-		_ = wait.For(ctx, askEvery) // the next round notices the end
+		_ = wait.For(ctx, pause) // the next round notices the end
 	}
 }
 

@@ -34,6 +34,9 @@ const (
 // PeerExchange is what one routelog node asks of another. Apache's NameServer answers it with NotSupported.
 const PeerExchange Code = 29876
 
+// AwaitChange is the request of routelog's Java agent. Its reply comes when a route of that connection has changed.
+const AwaitChange Code = 29105
+
 // Reply codes.
 const (
 	Success      Code = 0

@@ -27,6 +27,7 @@ var requestNames = map[Code]string{
 	GetMemberGroup:    "get group members",
 	BrokerHeartbeat:   "heartbeat",
 	NotifyMinBrokerID: "notify lowest broker id",
+	AwaitChange:       "wait for a route change",
 	29205:             "ask about a drain",
 	PeerExchange:      "exchange between peers",
 }

@@ -137,7 +137,8 @@ func (p *Policy) Identify(remote string, certNames []string, req *remoting.Frame
 func (p *Policy) Check(remote string, certNames []string, req *remoting.Frame) (Identity, error) {
 	r := p.inForce.Load()
 	class := classOf(req.Code)
-	if class == clients && r.lists[clients] == nil && (req.Code == remoting.GetRoute || p.clientsOnly) {
+	asksForRoutes := req.Code == remoting.GetRoute || req.Code == remoting.AwaitChange
+	if class == clients && r.lists[clients] == nil && (asksForRoutes || p.clientsOnly) {
 		return Identity{}, nil
 	}
 	c := p.callerOf(remote, certNames, req)

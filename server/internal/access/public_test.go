@@ -53,7 +53,8 @@ func TestWhichAddressesArePublic(t *testing.T) {
 func TestPublicCallerMayMakeNoOtherRequest(t *testing.T) {
 	p := isolated(t, Config{})
 	for code := range remoting.Code(1 << 15) {
-		if _, err := p.Check(public+":1", nil, signed(code, "ops", "hunter2")); (err == nil) != (code == remoting.GetRoute) {
+		allowed := code == remoting.GetRoute || code == remoting.AwaitChange
+		if _, err := p.Check(public+":1", nil, signed(code, "ops", "hunter2")); (err == nil) != allowed {
 			t.Errorf("request %d: %v", code, err)
 		}
 	}

@@ -2,6 +2,7 @@ package lookups
 
 import (
 	"math/bits"
+	"slices"
 	"sync"
 	"time"
 )
@@ -20,13 +21,14 @@ type client struct {
 	opened      instant // when the latest connection began
 	closed      instant // when a connection last ended
 	leftOut     uint64
-	changed     bool // one of the four above has changed since it was saved
+	agent       bool // the latest connection has the Java agent
+	changed     bool // one of the five above has changed since it was saved
 
 	revision     uint64  // of the tables, at the latest lookup
 	revisionSeen instant // when it first asked under that revision
 
 	polls    []poll   // one for each topic, in the order of first asking
-	unsaved  []bool   // for each poll: its answer has changed since it was saved
+	marks    []marks  // for each poll
 	replaced []poll   // answers that were replaced before they were saved
 	index    []uint16 // open addressing by the topic's hash: a position in polls, plus 1
 	next     int      // the poll after the latest one
@@ -41,6 +43,13 @@ type poll struct {
 	seq   uint64
 	route Fingerprint
 	first uint32 // an instant, in seconds
+}
+
+// marks would make a poll eight bytes larger.
+type marks struct {
+	unsaved   bool // the answer has changed since it was saved
+	routed    bool // some answer was a route
+	inherited bool // only an earlier connection has asked
 }
 
 func (p *poll) firstInstant() instant { return instant(p.first) * millisPerSecond }
@@ -70,6 +79,7 @@ func (c *client) told(r *Recorder, a *Answer, now instant) {
 	p := &c.polls[i]
 	if p.last <= c.revisionSeen { // the tables may have changed since its last poll
 		c.compare(r, i, r.fingerprints.of(a), now)
+		c.marks[i].inherited = false
 	}
 	p.last = now
 }
@@ -79,7 +89,7 @@ func (c *client) compare(r *Recorder, i int, route Fingerprint, now instant) {
 	if route == p.route {
 		return
 	}
-	if c.unsaved[i] {
+	if c.marks[i].unsaved {
 		c.keepReplaced(*p)
 	}
 	if p.route == NoRoute {
@@ -91,7 +101,8 @@ func (c *client) compare(r *Recorder, i int, route Fingerprint, now instant) {
 	p.route = route
 	p.told = now
 	p.seq = r.config.SeqOf(c.revision)
-	c.unsaved[i] = true
+	c.marks[i].unsaved = true
+	c.marks[i].routed = true // this answer, or the one before
 }
 
 func (c *client) keepReplaced(p poll) {
@@ -131,7 +142,7 @@ func (c *client) add(r *Recorder, a *Answer, hash topicHash, now instant) {
 		route: r.fingerprints.of(a),
 		first: uint32(now / millisPerSecond),
 	})
-	c.unsaved = append(c.unsaved, true)
+	c.marks = append(c.marks, marks{unsaved: true, routed: len(a.Body) > 0})
 	if 2*len(c.polls) > len(c.index) {
 		c.reindex()
 	} else {
@@ -186,8 +197,10 @@ func (c *client) until(p *poll, now instant) instant {
 // forgetLapsed drops the polls that have lapsed, and takes the rest for saved.
 func (c *client) forgetLapsed(r *Recorder, now instant) {
 	kept := c.polls[:0]
-	for _, p := range c.polls {
+	for i, p := range c.polls {
 		if now.since(p.last) < Lapse {
+			c.marks[i].unsaved = false
+			c.marks[len(kept)] = c.marks[i]
 			kept = append(kept, p)
 			continue
 		}
@@ -198,7 +211,6 @@ func (c *client) forgetLapsed(r *Recorder, now instant) {
 	}
 	c.changed = false
 	c.replaced = nil
-	clear(c.unsaved)
 
 	dropped := int64(len(c.polls) - len(kept))
 	if dropped == 0 {
@@ -207,6 +219,6 @@ func (c *client) forgetLapsed(r *Recorder, now instant) {
 	r.polls.Add(-dropped)
 	c.host.polls.Add(-dropped)
 	c.polls = append([]poll(nil), kept...)
-	c.unsaved = make([]bool, len(kept))
+	c.marks = slices.Clone(c.marks[:len(kept)])
 	c.reindex()
 }

@@ -121,13 +121,16 @@ const (
 	flagTool = 1 << iota
 	flagBareKeys
 	flagQuoteEpoch
+	flagAgent
 )
 
 // endClient lists the client whose records were just added.
 func (w *usesWriter) endClient(id uint64, c Client) {
 	b := appendCaller(w.scratch[:0], c.Caller, c.Application)
 	b = appendBytes(b, c.Options.Zone)
-	b = binary.AppendUvarint(b, flagIf(c.Tool, flagTool)|flagIf(c.Options.BareKeys, flagBareKeys)|flagIf(c.Options.QuoteEpoch, flagQuoteEpoch))
+	flags := flagIf(c.Tool, flagTool) | flagIf(c.Agent, flagAgent)
+	flags |= flagIf(c.Options.BareKeys, flagBareKeys) | flagIf(c.Options.QuoteEpoch, flagQuoteEpoch)
+	b = binary.AppendUvarint(b, flags)
 	b = binary.AppendUvarint(b, c.LeftOut)
 	b = binary.AppendVarint(b, int64(c.First))
 	b = binary.AppendVarint(b, int64(c.Closed))
@@ -142,6 +145,7 @@ func decodeClient(b []byte) (c Client) {
 	c.Options.Zone = string(d.bytes())
 	flags := d.number()
 	c.Tool = flags&flagTool != 0
+	c.Agent = flags&flagAgent != 0
 	c.Options.BareKeys = flags&flagBareKeys != 0
 	c.Options.QuoteEpoch = flags&flagQuoteEpoch != 0
 	c.LeftOut = d.number()

@@ -35,7 +35,7 @@ func (r *Recorder) collectClient(w *usesWriter, c *client, s scope, now instant)
 	for i := range c.polls {
 		p := &c.polls[i]
 		last := s >= everything || now.since(p.last) >= Lapse // no later record will follow
-		if !last && s == changes && !c.unsaved[i] {
+		if !last && s == changes && !c.marks[i].unsaved {
 			continue
 		}
 		record := r.recordOf(p)
@@ -67,6 +67,7 @@ func (r *Recorder) describe(c *client) Client {
 		Application: r.NameOf(c.key.Host),
 		Options:     c.key.options,
 		Tool:        c.key.tool,
+		Agent:       c.agent,
 		LeftOut:     c.leftOut,
 		First:       r.millisOf(c.first),
 	}

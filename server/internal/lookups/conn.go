@@ -2,6 +2,7 @@ package lookups
 
 import (
 	"strings"
+	"sync/atomic"
 	"time"
 	"unicode/utf8"
 
@@ -9,12 +10,13 @@ import (
 	"github.com/routelog/routelog/server/internal/routes"
 )
 
-// Conn records one connection's lookups. Its methods belong to the connection's goroutine.
+// Conn records one connection's lookups. The methods in this file belong to the connection's goroutine.
 type Conn struct {
 	recorder *Recorder
 	key      clientKey
-	client   *client // nil until the first lookup
-	joined   instant // when it got that client
+	client   atomic.Pointer[client] // nil until the first lookup
+	joined   instant                // when it got that client
+	agent    bool
 }
 
 // clientKey is what two connections must have in common for one to take the other's place.
@@ -62,18 +64,34 @@ func (c *Conn) Told(a Answer, at time.Time) {
 	if len(a.Body) == 0 {
 		a.Topic = clip(a.Topic)
 	}
-	if c.client == nil || c.client.overflow && now.since(c.joined) > PollInterval {
+	client := c.client.Load()
+	if client == nil || client.overflow && now.since(c.joined) > PollInterval {
 		c.leave(now)
-		c.client = r.join(c.key, a.Topic, now)
+		client = r.join(c.key, a.Topic, now)
+		c.client.Store(client)
 		c.joined = now
+		if c.agent {
+			c.MarkAgent()
+		}
 	}
 	if c.key.tool {
 		return
 	}
 
-	c.client.told(r, &a, now)
+	client.told(r, &a, now)
 	if len(a.Body) == 0 {
-		c.client.host.missed(r, c.key.Caller, a.Topic, now)
+		client.host.missed(r, c.key.Caller, a.Topic, now)
+	}
+}
+
+// MarkAgent says that the connection has the Java agent.
+func (c *Conn) MarkAgent() {
+	c.agent = true
+	if client := c.client.Load(); client != nil && !client.overflow {
+		client.mu.Lock()
+		defer client.mu.Unlock()
+		client.agent = true
+		client.changed = true
 	}
 }
 
@@ -97,8 +115,7 @@ func (c *Conn) CloseByUs(at time.Time) {
 }
 
 func (c *Conn) leave(now instant) {
-	if c.client != nil {
-		c.recorder.leave(c.client, now)
-		c.client = nil
+	if client := c.client.Swap(nil); client != nil {
+		c.recorder.leave(client, now)
 	}
 }

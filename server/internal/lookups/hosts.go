@@ -46,7 +46,13 @@ func (r *Recorder) join(key clientKey, topic string, now instant) *client {
 	defer c.mu.Unlock()
 	c.connections++
 	c.opened = now
+	c.agent = false
 	c.changed = true
+
+	c.revisionSeen = now // so that the next poll of each topic is looked at
+	for i := range c.marks {
+		c.marks[i].inherited = true
+	}
 	return c
 }
 

@@ -46,6 +46,8 @@ type Client struct {
 	// Tool marks a connection that listed the topics, or spoke as a broker or a peer. Its lookups are not
 	// kept from then on.
 	Tool bool
+	// Agent says that its latest connection has the Java agent, and so is told of route changes.
+	Agent bool
 	// LeftOut counts its lookups that a limit kept out of the record.
 	LeftOut uint64
 	// First is when it first connected. Closed is when it last hung up, or 0 while it is connected.

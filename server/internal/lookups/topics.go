@@ -48,10 +48,13 @@ func (t *topicNames) dropPoll(hash topicHash) {
 	}
 }
 
+// Polls reports whether some client has lately asked for a topic.
+func (r *Recorder) Polls(topic string) bool { return r.topics.of(hashOf(topic)) != "" }
+
 // PollsAny reports whether some client has lately asked for one of the topics. It costs far less than Uses.
 func (r *Recorder) PollsAny(topics map[string]bool) bool {
 	for topic := range topics {
-		if r.topics.of(hashOf(topic)) != "" {
+		if r.Polls(topic) {
 			return true
 		}
 	}

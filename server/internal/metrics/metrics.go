@@ -24,7 +24,7 @@ var requestCodes = []remoting.Code{
 	remoting.RegisterTopic, remoting.GetKVList, remoting.GetClusterTopics, remoting.GetSystemTopics,
 	remoting.GetUnitTopics, remoting.GetUnitSubTopics, remoting.GetUnitSubOnly, remoting.UpdateConfig,
 	remoting.GetConfig, remoting.QueryDataVersion, remoting.AddWritePerm, remoting.GetMemberGroup,
-	remoting.BrokerHeartbeat,
+	remoting.BrokerHeartbeat, remoting.AwaitChange,
 }
 
 var secondsBuckets = []float64{.0001, .001, .005, .025, .1, .5, 1, 3}

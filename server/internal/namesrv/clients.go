@@ -25,6 +25,9 @@ func (s *session) recordOf(req *remoting.Frame, options routes.Options, start ti
 		Namespace: req.Fields.Get("ns"),
 	}
 	s.record = s.Lookups.Open(caller, options)
+	if s.agent != nil {
+		s.record.MarkAgent()
+	}
 	if s.isTool {
 		s.record.MarkTool(s.started.Add(start))
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/server/internal/access"
+	"github.com/routelog/routelog/server/internal/agents"
 	"github.com/routelog/routelog/server/internal/lookups"
 	"github.com/routelog/routelog/server/internal/nodeaddr"
 	"github.com/routelog/routelog/server/internal/registry"
@@ -34,6 +35,7 @@ type Config struct {
 	ID       string            // the answer to nodeaddr.AskID
 	Outside  *routes.Outside   // the addresses that this port tells; nil: those that brokers registered
 	Lookups  *lookups.Recorder // nil: keep no record of clients
+	Agents   *agents.Hub       // nil if Lookups is
 	Logger   *slog.Logger      // nil: silent
 	// ReachedPeers counts the other routelog nodes that are known to run. It may be nil.
 	ReachedPeers func() int
@@ -76,6 +78,7 @@ type session struct {
 	policy *access.Policy // Access, as it applies to this connection
 
 	record *lookups.Conn // set by the first lookup
+	agent  *agents.Agent // set by the first request of the Java agent
 	isTool bool          // it has done what no application does
 
 	// Set by the first write: connections that only read never reach the registry.
@@ -110,6 +113,8 @@ func (s *session) Handle(req *remoting.Frame) {
 		reply := req.Reply(remoting.Success)
 		reply.Fields.Set(nodeaddr.FieldID, s.ID)
 		s.respond(req, &reply, start)
+	case req.Code == remoting.AwaitChange:
+		s.await(req, start)
 	case parse == nil:
 		s.read(req, start)
 	case s.Registry == nil:
@@ -147,6 +152,9 @@ func (s *session) senderOf(header *remoting.Frame) (registry.BrokerKey, bool) {
 }
 
 func (s *session) Closed(reason event.CloseReason, byUs bool) {
+	if s.agent != nil {
+		s.agent.Close()
+	}
 	if s.record != nil && byUs {
 		s.record.CloseByUs(time.Now())
 	} else if s.record != nil {

@@ -121,6 +121,9 @@ func (s *session) route(
 	if s.Lookups != nil && f.err == nil {
 		answer := lookups.Answer{Topic: topic, Options: options, State: state, Body: reply.Body}
 		s.recordOf(req, options, start).Told(answer, s.started.Add(start))
+		if s.agent != nil {
+			s.agent.LookedUp(s.record, state)
+		}
 	}
 }
 

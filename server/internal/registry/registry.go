@@ -35,7 +35,7 @@ type Clock interface {
 // never is later than any reading of a Clock.
 const never time.Duration = math.MaxInt64
 
-// Config configures a Registry. Every field is required.
+// Config configures a Registry. Every field is required, unless it says otherwise.
 type Config struct {
 	Store         Store
 	State         *projections.State // as recovered
@@ -46,8 +46,10 @@ type Config struct {
 	SweepAfter    time.Duration
 	// Probe asks a broker once whether it lives, and returns by the end of the context.
 	Probe    func(context.Context, event.Live) probe.Liveness
-	OnChange func(Change)        // runs in the writer: it must not block
-	OnCommit func(time.Duration) // how long a successful commit took
+	OnChange func(Change) // runs in the writer: it must not block
+	// OnVisible runs in the writer too, once for each batch that has changes. It may be nil.
+	OnVisible func(changes []Change, after *projections.State)
+	OnCommit  func(time.Duration) // how long a successful commit took
 }
 
 // Request is a command and who sent it.

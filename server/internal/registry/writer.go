@@ -18,14 +18,15 @@ const (
 
 // writer is the state of the one goroutine that changes the tables.
 type writer struct {
-	registry *Registry
-	onChange func(Change)
-	head     *projections.State
-	leases   *leases
-	sweeps   *sweeps
-	refusals *throttle.Limiter[refusalSource]
-	recorder *recorder
-	started  bool // it has recorded the node's start
+	registry  *Registry
+	onChange  func(Change)
+	onVisible func([]Change, *projections.State)
+	head      *projections.State
+	leases    *leases
+	sweeps    *sweeps
+	refusals  *throttle.Limiter[refusalSource]
+	recorder  *recorder
+	started   bool // it has recorded the node's start
 
 	*places
 
@@ -66,15 +67,16 @@ type checkpoint struct {
 
 func newWriter(r *Registry, cfg Config) *writer {
 	return &writer{
-		registry: r,
-		onChange: cfg.OnChange,
-		head:     cfg.State,
-		leases:   newLeases(cfg.BrokerTimeout, cfg.ScanInterval),
-		sweeps:   &sweeps{after: cfg.SweepAfter, windows: map[string]*window{}},
-		refusals: throttle.New[refusalSource](refusalsPerSource, refusalsInAll),
-		recorder: newRecorder(cfg, &r.outage),
-		batch:    batch{oldestCall: never},
-		places:   newPlaces(cfg.Probe),
+		registry:  r,
+		onChange:  cfg.OnChange,
+		onVisible: cfg.OnVisible,
+		head:      cfg.State,
+		leases:    newLeases(cfg.BrokerTimeout, cfg.ScanInterval),
+		sweeps:    &sweeps{after: cfg.SweepAfter, windows: map[string]*window{}},
+		refusals:  throttle.New[refusalSource](refusalsPerSource, refusalsInAll),
+		recorder:  newRecorder(cfg, &r.outage),
+		batch:     batch{oldestCall: never},
+		places:    newPlaces(cfg.Probe),
 	}
 }
 
@@ -283,6 +285,9 @@ func (w *writer) flush() {
 	}
 
 	w.registry.visible.Store(w.head)
+	if w.onVisible != nil && len(b.changes) > 0 {
+		w.onVisible(b.changes, w.head)
+	}
 	w.sendAnswers()
 	for _, c := range b.changes {
 		w.onChange(c)

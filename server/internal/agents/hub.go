@@ -1,0 +1,234 @@
+package agents
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/routelog/routelog/projections"
+	"github.com/routelog/routelog/server/internal/lookups"
+	"github.com/routelog/routelog/server/internal/registry"
+	"github.com/routelog/routelog/server/wait"
+)
+
+const (
+	// longestWait is how long a request waits for a change. The agent gives up after 75 s.
+	longestWait = 58 * time.Second
+	// roundGap is the pause before each round of notices. Changes that come within it are told together.
+	roundGap = 5 * time.Millisecond
+
+	// Only maxTurns agents work on a notice at once, so that other callers' lookups stay quick. A turn ends with the
+	// agent's next request, after turnSilence without a lookup, or after longestTurn.
+	maxTurns    = 512
+	turnSilence = 50 * time.Millisecond
+	longestTurn = time.Second
+
+	// maxBatches bounds the writer's batches that wait for a round. Beyond it, every agent is checked.
+	maxBatches = 256
+)
+
+// Config configures a Hub. Every field is required.
+type Config struct {
+	Lookups *lookups.Recorder
+	// State returns the tables that lookups see.
+	State func() *projections.State
+	// IdleTimeout is when the node closes a silent connection. A request is answered well before that.
+	IdleTimeout time.Duration
+}
+
+// Hub holds the waiting requests of a node.
+type Hub struct {
+	config Config
+	wake   chan struct{}
+
+	mu      sync.Mutex // guards these, and a part of each Agent
+	agents  map[*Agent]struct{}
+	queue   []*Agent           // those that wait and are unchecked, the oldest first
+	tables  *projections.State // after the writer's latest batch
+	batches []batch
+	dropped bool // some batches did not fit
+
+	// Run owns these.
+	flaps   flaps
+	turns   []turn
+	expired time.Time // when it last looked for requests that have waited long enough
+}
+
+// turn is an agent that has been sent a notice, with its counters as they were last seen.
+type turn struct {
+	agent             *Agent
+	requests, lookups uint32
+	began, active     time.Time
+}
+
+// New returns a Hub for a node that starts with these tables.
+func New(config Config, tables *projections.State) *Hub {
+	return &Hub{
+		config: config,
+		wake:   make(chan struct{}, 1),
+		agents: map[*Agent]struct{}{},
+		tables: tables,
+		flaps:  newFlaps(),
+	}
+}
+
+// Observe takes the changes of one batch, and the tables after it. It runs in the writer, and does not block.
+func (h *Hub) Observe(changes []registry.Change, after *projections.State) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	before := h.tables
+	h.tables = after
+	if len(h.agents) == 0 || before.Revision() == after.Revision() {
+		return
+	}
+
+	if len(h.batches) < maxBatches {
+		h.batches = append(h.batches, batch{before: before, after: after, changes: slices.Clone(changes)})
+	} else {
+		h.dropped = true
+	}
+	h.signal()
+}
+
+func (h *Hub) signal() {
+	select {
+	case h.wake <- struct{}{}:
+	default:
+	}
+}
+
+// enqueue gives an agent a place in the queue, if it needs one. The caller holds h.mu.
+func (h *Hub) enqueue(a *Agent) {
+	if a.reply != nil && a.unchecked && !a.queued {
+		a.queued = true
+		h.queue = append(h.queue, a)
+		h.signal()
+	}
+}
+
+// Run sends notices until the context ends.
+func (h *Hub) Run(ctx context.Context) {
+	var beat <-chan time.Time
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-beat:
+		case <-h.wake:
+			time.Sleep(roundGap)
+		}
+
+		beat = nil
+		if hasAgents := h.round(time.Now()); hasAgents {
+			beat = time.After(wait.ToBeat(time.Second))
+		}
+	}
+}
+
+func (h *Hub) round(now time.Time) (hasAgents bool) {
+	h.mu.Lock()
+	tables := h.tables
+	batches := h.batches
+	dropped := h.dropped
+	h.batches = nil
+	h.dropped = false
+	h.mu.Unlock()
+
+	changed := h.changedTopics(batches, now)
+	if dropped || len(changed.topics) > 0 {
+		h.markUnchecked(changed, dropped)
+	}
+	h.endTurns(now)
+	h.giveTurns(tables, now)
+
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.expire(now)
+	if len(h.queue) > 0 {
+		h.signal()
+	}
+	return len(h.agents) > 0
+}
+
+// markUnchecked marks the agents that have looked up a changed topic, or else all of them.
+func (h *Hub) markUnchecked(changed changeSet, all bool) {
+	h.mu.Lock()
+	agents := slices.Collect(maps.Keys(h.agents))
+	h.mu.Unlock()
+
+	topics := lookups.NewTopicSet(maps.Keys(changed.topics))
+	for _, a := range agents {
+		if all || a.record.Load().AskedAny(topics) {
+			h.mu.Lock()
+			a.unchecked = true
+			a.gained = a.gained || changed.gained || all
+			h.enqueue(a)
+			h.mu.Unlock()
+		}
+	}
+}
+
+func (h *Hub) endTurns(now time.Time) {
+	for i := range h.turns {
+		t := &h.turns[i]
+		if count := t.agent.lookups.Load(); count != t.lookups {
+			t.lookups = count
+			t.active = now
+		}
+	}
+	h.turns = slices.DeleteFunc(h.turns, func(t turn) bool {
+		return t.agent.requests.Load() != t.requests || now.Sub(t.active) >= turnSilence || now.Sub(t.began) >= longestTurn
+	})
+}
+
+// giveTurns checks the agents of the queue, and tells those that hold an old route.
+func (h *Hub) giveTurns(tables *projections.State, now time.Time) {
+	writer := noticeWriter{recorder: h.config.Lookups, tables: tables, flaps: &h.flaps}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for n := len(h.queue); n > 0 && len(h.turns) < maxTurns; n-- {
+		a := h.queue[0]
+		h.queue[0] = nil
+		h.queue = h.queue[1:]
+		a.queued = false
+		if a.reply == nil { // it is queued again when it asks again
+			continue
+		}
+		a.unchecked = false
+		all := a.all
+		gained := a.gained
+		a.all = false
+		a.gained = false
+
+		h.mu.Unlock() // this builds routes, and the writer must not wait for that
+		notice := writer.notice(a.record.Load(), all, gained)
+		h.mu.Lock()
+
+		if len(notice) > 0 {
+			h.turns = append(h.turns, turn{
+				agent:    a,
+				requests: a.requests.Load(),
+				lookups:  a.lookups.Load(),
+				began:    now,
+				active:   now,
+			})
+			a.answer(notice)
+		}
+	}
+}
+
+// expire ends the requests that have waited long enough. The caller holds h.mu.
+func (h *Hub) expire(now time.Time) {
+	if now.Sub(h.expired) < time.Second/2 {
+		return
+	}
+	h.expired = now
+	limit := min(longestWait, h.config.IdleTimeout/2)
+	for a := range h.agents {
+		if now.Sub(a.since) >= limit {
+			a.answer(nil)
+		}
+	}
+}

@@ -16,13 +16,13 @@ type client struct {
 	overflow bool
 	first    instant
 
-	mu          sync.Mutex // guards the rest; only the collector ever competes with the connection for it
-	connections int
-	opened      instant // when the latest connection began
-	closed      instant // when a connection last ended
-	leftOut     uint64
-	agent       bool // the latest connection has the Java agent
-	changed     bool // one of the five above has changed since it was saved
+	mu                    sync.Mutex // guards the rest; only the collector ever competes with the connection for it
+	connections           int
+	opened                instant // when the latest connection began
+	closed                instant // when a connection last ended
+	leftOut               uint64
+	agentFrom, agentUntil instant // see Client
+	changed               bool    // one of those above has changed since it was saved
 
 	revision     uint64  // of the tables, at the latest lookup
 	revisionSeen instant // when it first asked under that revision

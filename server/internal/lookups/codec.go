@@ -128,12 +128,16 @@ const (
 func (w *usesWriter) endClient(id uint64, c Client) {
 	b := appendCaller(w.scratch[:0], c.Caller, c.Application)
 	b = appendBytes(b, c.Options.Zone)
-	flags := flagIf(c.Tool, flagTool) | flagIf(c.Agent, flagAgent)
+	flags := flagIf(c.Tool, flagTool) | flagIf(c.agentFrom != 0, flagAgent)
 	flags |= flagIf(c.Options.BareKeys, flagBareKeys) | flagIf(c.Options.QuoteEpoch, flagQuoteEpoch)
 	b = binary.AppendUvarint(b, flags)
 	b = binary.AppendUvarint(b, c.LeftOut)
 	b = binary.AppendVarint(b, int64(c.First))
 	b = binary.AppendVarint(b, int64(c.Closed))
+	if flags&flagAgent != 0 {
+		b = binary.AppendVarint(b, int64(c.agentFrom))
+		b = binary.AppendVarint(b, int64(c.agentUntil))
+	}
 	w.scratch = b
 	w.clients = appendBytes(binary.AppendUvarint(w.clients, id), b)
 	w.client++
@@ -145,12 +149,15 @@ func decodeClient(b []byte) (c Client) {
 	c.Options.Zone = string(d.bytes())
 	flags := d.number()
 	c.Tool = flags&flagTool != 0
-	c.Agent = flags&flagAgent != 0
 	c.Options.BareKeys = flags&flagBareKeys != 0
 	c.Options.QuoteEpoch = flags&flagQuoteEpoch != 0
 	c.LeftOut = d.number()
 	c.First = d.millis()
 	c.Closed = d.millis()
+	if flags&flagAgent != 0 {
+		c.agentFrom = d.millis()
+		c.agentUntil = d.millis()
+	}
 	return c
 }
 

@@ -67,7 +67,8 @@ func (r *Recorder) describe(c *client) Client {
 		Application: r.NameOf(c.key.Host),
 		Options:     c.key.options,
 		Tool:        c.key.tool,
-		Agent:       c.agent,
+		agentFrom:   r.millisOf(c.agentFrom),
+		agentUntil:  r.millisOf(c.agentUntil),
 		LeftOut:     c.leftOut,
 		First:       r.millisOf(c.first),
 	}

@@ -90,7 +90,10 @@ func (c *Conn) MarkAgent() {
 	if client := c.client.Load(); client != nil && !client.overflow {
 		client.mu.Lock()
 		defer client.mu.Unlock()
-		client.agent = true
+		if client.agentFrom == 0 || client.agentUntil < client.closed { // the connection before had none
+			client.agentFrom = client.opened
+		}
+		client.agentUntil = 0
 		client.changed = true
 	}
 }

@@ -46,7 +46,9 @@ func (r *Recorder) join(key clientKey, topic string, now instant) *client {
 	defer c.mu.Unlock()
 	c.connections++
 	c.opened = now
-	c.agent = false
+	if c.agentFrom != 0 && c.agentUntil == 0 {
+		c.agentUntil = c.closed
+	}
 	c.changed = true
 
 	c.revisionSeen = now // so that the next poll of each topic is looked at

@@ -46,12 +46,18 @@ type Client struct {
 	// Tool marks a connection that listed the topics, or spoke as a broker or a peer. Its lookups are not
 	// kept from then on.
 	Tool bool
-	// Agent says that its latest connection has the Java agent, and so is told of route changes.
-	Agent bool
 	// LeftOut counts its lookups that a limit kept out of the record.
 	LeftOut uint64
 	// First is when it first connected. Closed is when it last hung up, or 0 while it is connected.
 	First, Closed Millis
+
+	// These bound its latest run of connections that had the Java agent. They are 0 for never, and for no end.
+	agentFrom, agentUntil Millis
+}
+
+// HadAgent reports whether the client had the Java agent at a time, and so was told of route changes.
+func (c *Client) HadAgent(at Millis) bool {
+	return c.agentFrom != 0 && c.agentFrom <= at && (c.agentUntil == 0 || at < c.agentUntil)
 }
 
 // Use is an unbroken run of one client's polls of one topic. A restart of the node ends every Use.

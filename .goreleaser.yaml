@@ -3,6 +3,10 @@
 version: 2
 project_name: routelog
 
+before:
+  hooks:
+    - mvn --batch-mode --quiet --file cmd/routelog-agent/pom.xml package
+
 builds:
   - &build
     id: linux-amd64
@@ -25,6 +29,10 @@ archives:
       - README*.md
       - docs/**/*
       - docs/*
+      - src: cmd/routelog-agent/target/routelog-agent.jar
+        strip_parent: true
+        info:
+          mode: 0644
 
 checksum:
   name_template: checksums.txt
@@ -53,6 +61,10 @@ nfpms:
         dst: /usr/share/routelog/alerts.yaml
       - src: docs/deploy/dashboard.json
         dst: /usr/share/routelog/dashboard.json
+      - src: cmd/routelog-agent/target/routelog-agent.jar
+        dst: /usr/share/routelog/routelog-agent.jar
+        file_info:
+          mode: 0644
     scripts:
       postinstall: docs/deploy/package/postinstall.sh
       preremove: docs/deploy/package/preremove.sh

@@ -1,11 +1,17 @@
 # Build from the root of the repository: docker build -f docs/deploy/Dockerfile -t routelog .
+FROM maven:3-eclipse-temurin-17 AS agent
+COPY cmd/routelog-agent /src
+RUN mvn --batch-mode --quiet --file /src/pom.xml package
+
 FROM golang:1.26 AS build
 RUN apt-get update && apt-get install -y --no-install-recommends busybox-static
 WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
-RUN CGO_ENABLED=0 go build -trimpath -o /routelog ./cmd/routelog && sh docs/deploy/image/assemble.sh /routelog /out
+RUN CGO_ENABLED=0 go build -trimpath -o /routelog ./cmd/routelog
+COPY --from=agent /src/target/routelog-agent.jar /
+RUN sh docs/deploy/image/assemble.sh /routelog /routelog-agent.jar /out
 
 FROM scratch
 COPY --from=build /out/ /

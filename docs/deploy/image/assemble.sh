@@ -1,18 +1,20 @@
 #!/bin/sh
-# assemble.sh ROUTELOG ROOT lays out the image's files in ROOT. It needs Debian's busybox-static.
+# assemble.sh ROUTELOG JAR ROOT lays out the image's files in ROOT. It needs Debian's busybox-static.
 set -eu
 program=$1
-root=$2
+jar=$2
+root=$3
 here=$(dirname "$0")
 
 install -D -m 755 "$program" "$root/usr/local/bin/routelog"
 install -D -m 755 "$here/entrypoint" "$root/usr/local/bin/entrypoint"
+install -D -m 644 "$jar" "$root/usr/share/routelog/routelog-agent.jar"
 install -D -m 644 /etc/ssl/certs/ca-certificates.crt "$root/etc/ssl/certs/ca-certificates.crt"
 ln -s routelog "$root/usr/local/bin/mqnamesrv"
 
-# Apache's launch lines need a shell.
+# Apache's launch lines need a shell. An init container takes the agent with cp.
 install -D -m 755 /bin/busybox "$root/bin/busybox"
-for tool in sh sleep cat ls mv rm; do
+for tool in sh sleep cat cp ls mv rm; do
   ln -s busybox "$root/bin/$tool"
 done
 

@@ -22,12 +22,15 @@ type podman struct {
 	flags []string
 }
 
-// buildImage builds the Dockerfile. Its first stage needs a base image from a registry, so that stage's script runs here instead.
+// buildImage builds the Dockerfile. Its earlier stages need base images from a registry,
+// so their script runs here instead, on the files of the release.
 func buildImage(t *testing.T) *podman {
 	store := t.TempDir()
 	stage := t.TempDir()
 	deploy := filepath.Join(repository, "docs/deploy")
-	mustRun(t, exec.Command("sh", deploy+"/image/assemble.sh", released(t, "linux-amd64_*/routelog"), stage+"/out"))
+	unpacked := unpackArchive(t)
+	mustRun(t, exec.Command("sh", deploy+"/image/assemble.sh",
+		unpacked+"/routelog", unpacked+"/routelog-agent.jar", stage+"/out"))
 	_, lastStage, _ := strings.Cut(readFile(t, deploy+"/Dockerfile"), "FROM scratch")
 	dockerfile := writeFile(t, stage+"/Dockerfile", "FROM scratch AS build", "COPY out /out", "FROM scratch"+lastStage)
 
@@ -130,6 +133,13 @@ func TestImage(t *testing.T) {
 		p.serving(defaultPort, withVolume(volume, "routelog"), recovered)
 		p.serving(defaultPort, withVolume(volume, "--entrypoint", "routelog", "routelog", "serve"), recovered)
 	}
+
+	// An init container of any user copies the agent into a volume that it shares with an application.
+	shared := t.TempDir()
+	servertest.Check(t, os.Chmod(shared, 0o777))
+	mustRun(t, p.run("--volume", shared+":/agent", "--user", "3000:3000", "--read-only", "--entrypoint", "cp",
+		"routelog", installedAgent, "/agent/"))
+	wantAgentJar(t, shared+"/routelog-agent.jar")
 
 	var compose []string
 	command := readDeployed(t, "compose.yaml").Services["routelog"].Command

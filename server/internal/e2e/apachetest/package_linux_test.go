@@ -21,6 +21,8 @@ import (
 const (
 	repository  = "../../../.."
 	defaultPort = "127.0.0.1:9876"
+
+	installedAgent = "/usr/share/routelog/routelog-agent.jar"
 )
 
 // enterOwnNetwork frees the default ports for a test, and for every process that it starts.
@@ -39,6 +41,27 @@ func released(t *testing.T, pattern string) string {
 		t.Fatalf("want one %s in %s, found %q; run: ONLY_LINUX_AMD64=1 goreleaser release --snapshot --clean", pattern, dist, found)
 	}
 	return found[0]
+}
+
+// unpackArchive returns a directory with the files of the release's archive.
+func unpackArchive(t *testing.T) string {
+	dir := t.TempDir()
+	mustRun(t, exec.Command("tar", "-xpzf", released(t, "*_linux_amd64.tar.gz"), "-C", dir))
+	return dir
+}
+
+// wantAgentJar checks that any user may read a jar, and that a JVM takes it as an agent. It refuses to start otherwise.
+func wantAgentJar(t *testing.T, jar string) {
+	t.Helper()
+	info, err := os.Stat(jar)
+	servertest.Check(t, err)
+	servertest.Equal(t, info.Mode().Perm(), 0o644)
+	mustRun(t, exec.Command("java", "-javaagent:"+jar, "-version"))
+}
+
+func TestArchiveHasTheAgent(t *testing.T) {
+	t.Parallel()
+	wantAgentJar(t, unpackArchive(t)+"/routelog-agent.jar")
 }
 
 // machine is a real systemd, booted on a copy-on-write view of this machine's files.
@@ -129,6 +152,12 @@ func (m *machine) await(line string, parts ...string) {
 	})
 }
 
+// wantAgent starts a JVM with the installed agent, as a user who is neither root nor routelog.
+func (m *machine) wantAgent() {
+	m.t.Helper()
+	m.expect("runuser --user nobody -- java -javaagent:" + installedAgent + " -version")
+}
+
 // TestPackageUnderSystemd installs the .deb, and takes the README's first walk with it.
 func TestPackageUnderSystemd(t *testing.T) {
 	t.Parallel()
@@ -138,6 +167,7 @@ func TestPackageUnderSystemd(t *testing.T) {
 	m.await("systemctl is-active routelog", "inactive")
 	m.expect("systemctl enable --now routelog.socket routelog.service && routelog status --json", `"recording": true`)
 	m.expect("routelog version", "linux/amd64")
+	m.wantAgent()
 
 	broker, admin := startBroker(t, v5, defaultPort, "broker-a"), startDriver(t, v5)
 	createTopic(t, admin, defaultPort, "orders", broker)
@@ -185,6 +215,7 @@ func TestRPMUnderSystemd(t *testing.T) {
 	newNetwork(t)
 	m := boot(t, released(t, "*_amd64.rpm"))
 	m.expect("rpm --upgrade --nodeps /routelog.rpm") // rpm does not know Debian's own packages
+	m.wantAgent()
 	m.await("systemctl is-active routelog", "inactive")
 	m.expect("echo ROUTELOG_NODE=edited >>/etc/routelog/routelog.env && systemctl enable --now routelog.socket routelog.service")
 	before := m.expect("systemctl show --property MainPID routelog")

@@ -93,7 +93,8 @@ func printDrain(out *output.Printer, report *fleet.OrderReport) {
 	printKeysMove(out, report)
 	switch {
 	case report.Taken:
-		out.Styledf(output.Green, "%s is drained on %s. Producers stop sending to it at their next poll.",
+		out.Styledf(output.Green,
+			"%s is drained on %s. Producers stop sending to it at their next poll, or at once if they have the agent.",
 			report.Broker, plural(took, "node"))
 	case took == 0 && report.Has(fleet.Skipped):
 		out.Styledf(output.Red, "Nothing was changed.")

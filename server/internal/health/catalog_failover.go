@@ -61,7 +61,7 @@ var failoverCodes = []description{
 		Code:       Suspect,
 		Severities: []Severity{Warning},
 		Meaning:    "A master that answered probes has given no good answer for --suspect-after.",
-		Cost: "Producers skip the group after their next poll. " +
+		Cost: "Producers skip the group after their next poll, or at once if they have the agent. " +
 			"Consumers cannot read its messages while it hangs.",
 		Remedy: "Check the broker's process, its disk and its network. Suspicion ends by itself when the broker " +
 			"answers again. To keep the broker out of writes until you have checked it, drain it.",

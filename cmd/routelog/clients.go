@@ -27,11 +27,13 @@ func newClients() *cobra.Command {
 		Short: "List who looks up routes, and who holds an old route",
 		Long: `Clients lists the callers that looked up a route in the last three minutes, with their topics and consumer
 groups. With --stale it lists those that still hold a route that has since changed, and for how long.
+AGENT says which Java clients have routelog's agent, and so learn of a change at once. No other client can have it.
 
 A node sees the routes that it hands out, and no sends. It knows only the clients that ask it.`,
 		Example: `  routelog clients --topic orders
   routelog clients --broker broker-a --at 03:12
-  routelog clients --stale`,
+  routelog clients --stale
+  routelog clients --without-agent`,
 		Args: cobra.NoArgs,
 	}
 	atFlag(cmd, &c.query.At)
@@ -39,6 +41,7 @@ A node sees the routes that it hands out, and no sends. It knows only the client
 	flags.StringVar(&c.query.Topic, "topic", "", "only the clients of this `TOPIC`")
 	flags.StringVar(&c.query.Broker, "broker", "", "only the clients of the topics of the broker with this `NAME`")
 	flags.BoolVar(&c.query.Stale, "stale", false, "only the clients that hold a route that has since changed")
+	flags.BoolVar(&c.query.WithoutAgent, "without-agent", false, "only the connected Java clients that lack the agent")
 	flags.StringVar(&c.query.Search, "search", "",
 		"only the clients with this `TEXT` in their application, address, identity, namespace or consumer group")
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("topic", c.completes(topicNames)))
@@ -75,7 +78,7 @@ func (c *clientsCommand) print(out *output.Printer, found *history.Clients) {
 	switch {
 	case len(found.Clients) > 0:
 		c.printTable(out, found)
-	case c.query.Stale:
+	case c.query.Stale && !c.query.WithoutAgent:
 		out.Linef("No client is known to hold a route that has since changed.")
 	default:
 		out.Linef("No such client is known to have asked in the three minutes before.")
@@ -93,7 +96,7 @@ func (c *clientsCommand) print(out *output.Printer, found *history.Clients) {
 }
 
 func (c *clientsCommand) printTable(out *output.Printer, found *history.Clients) {
-	header := []string{"APPLICATION", "ADDRESS", "CLIENT", "CONSUMER GROUPS", "TOPICS", "LAST POLL"}
+	header := []string{"APPLICATION", "ADDRESS", "CLIENT", "AGENT", "CONSUMER GROUPS", "TOPICS", "LAST POLL"}
 	if c.query.Stale {
 		header = append(header, "STALE FOR")
 	}
@@ -111,6 +114,7 @@ func (c *clientsCommand) printTable(out *output.Printer, found *history.Clients)
 			cmp.Or(client.Application, "-"),
 			client.Host,
 			describeRelease(client.Caller),
+			client.AgentCount().String(),
 			firstFew(client.ConsumerGroups, len(client.ConsumerGroups)),
 			firstFew(topics, client.TopicCount),
 			lastPoll,

@@ -120,6 +120,7 @@ func printIncidents(out *output.Printer, list *history.Incidents) {
 				out.Linef("    and %s, which recovered no later", plural(more, "more application"))
 			}
 		}
+		printAgent(out, incident.Impact)
 		out.Blank()
 	}
 
@@ -153,6 +154,12 @@ func printHeading(out *output.Printer, incident *history.Incident) {
 	}
 }
 
+func printAgent(out *output.Printer, impact *history.Impact) {
+	if impact != nil && impact.Agent.Agents > 0 {
+		out.Linef("  Agent:  %s", impact.Agent.Summary())
+	}
+}
+
 // clockOn returns a format of local times that leaves out one day's date.
 func clockOn(day time.Time) func(time.Time) string {
 	date := day.Local().Format(time.DateOnly) + " "
@@ -172,6 +179,7 @@ func printIncident(out *output.Printer, report *history.IncidentReport) {
 		}
 	}
 	printHeading(out, &report.Incident)
+	printAgent(out, report.Impact)
 
 	steps := section("TIME", "EVENT", "WHAT HAPPENED")
 	for _, step := range report.Timeline {
@@ -192,16 +200,17 @@ func printIncident(out *output.Printer, report *history.IncidentReport) {
 	}
 	if impact := report.Impact; impact != nil && len(report.Clients) > 0 {
 		if impact.ApplicationCount < impact.ClientCount {
-			applications := section("APPLICATION", "CLIENTS", "THE LAST OF ITS CLIENTS")
+			applications := section("APPLICATION", "CLIENTS", "AGENT", "THE LAST OF ITS CLIENTS")
 			for _, a := range impact.Applications {
-				applications.Row(a.Name, fmt.Sprint(a.Clients), a.Describe(clock))
+				applications.Row(a.Name, fmt.Sprint(a.Clients), a.Agent.String(), a.Describe(clock))
 			}
 			end(applications, impact.ApplicationCount-len(impact.Applications), "application")
 		}
-		clients := section("APPLICATION", "HOST", "CLIENT", "TOPICS", "IMPACT")
+		clients := section("APPLICATION", "HOST", "CLIENT", "AGENT", "TOPICS", "FOR", "IMPACT")
 		for _, c := range report.Clients {
 			who := strings.Join(strings.Fields(describeRelease(c.Caller)+" "+c.Identity+" "+c.Zone+" "+c.Namespace), " ")
-			clients.Row(cmp.Or(c.Application, "-"), c.Host, who, firstFew(c.Topics, c.TopicCount), c.Describe(clock))
+			clients.Row(cmp.Or(c.Application, "-"), c.Host, who, c.Agent.String(),
+				firstFew(c.Topics, c.TopicCount), c.Length(), c.Describe(clock))
 		}
 		end(clients, impact.ClientCount-len(report.Clients), "client")
 	}

@@ -42,6 +42,8 @@ func via(host string, nodes []string) string { return host + " via " + strings.J
 
 // Clients merges the nodes' clients by host.
 func (f Fleet) Clients(ctx context.Context, query history.ClientQuery) (*Clients, error) {
+	withoutAgent := query.WithoutAgent
+	query.WithoutAgent = false // a host's connections that have it may all be on another node, and must be counted
 	replies, err := f.askClients(ctx, query)
 	if err != nil {
 		return nil, err
@@ -49,6 +51,9 @@ func (f Fleet) Clients(ctx context.Context, query history.ClientQuery) (*Clients
 	merged := mergeClients(replies)
 	if query.Stale {
 		merged.Clients = f.stillStale(ctx, query, merged.Clients)
+	}
+	if withoutAgent {
+		merged.Clients = slices.DeleteFunc(merged.Clients, func(c Client) bool { return !c.AgentCount().Lacking() })
 	}
 	merged.Nodes = f.reports()
 	return merged, nil
@@ -142,6 +147,7 @@ func (c *Client) add(node string, other history.Client) {
 		c.Connections = max(c.Connections, other.Connections)
 	} else {
 		c.Connections += other.Connections
+		c.Agents += other.Agents
 	}
 	c.ConsumerGroups = union(c.ConsumerGroups, other.ConsumerGroups)
 	c.Topics = union(c.Topics, other.Topics)

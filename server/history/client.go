@@ -270,6 +270,8 @@ func (c *client) Clients(ctx context.Context, q ClientQuery) (*Clients, error) {
 		Search: q.Search,
 		Stale:  q.Stale,
 		Page:   Page{Limit: q.Limit},
+
+		WithoutAgent: q.WithoutAgent,
 	}
 	return ask[Clients](ctx, c, "clients", asked)
 }

@@ -76,6 +76,7 @@ type (
 
 // Clients.
 type (
+	AgentCount  = clients.AgentCount
 	Caller      = clients.Caller
 	Client      = clients.Client
 	ClientQuery = clients.ClientQuery
@@ -90,6 +91,7 @@ type (
 
 // Incidents.
 type (
+	AgentEffect    = incidents.AgentEffect
 	Hit            = incidents.Hit
 	HitApplication = incidents.HitApplication
 	HitClient      = incidents.HitClient

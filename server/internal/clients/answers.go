@@ -14,6 +14,8 @@ type ClientQuery struct {
 	Stale  bool   // only the topics of which a client holds a route that has since changed
 	Search string // only the clients with this in their application, host, identity, namespace or a consumer group, in any case
 	Limit  int    // the most clients to list; 0: all
+
+	WithoutAgent bool // only the Java clients with an open connection that lacks the agent
 }
 
 // Clients is who used a node at a moment.
@@ -44,6 +46,7 @@ type Caller struct {
 type Client struct {
 	Caller
 	Connections    int       `json:"connections"` // about one for each process; 0: it has hung up
+	Agents         int       `json:"agents"`      // how many of those have the agent
 	ConsumerGroups []string  `json:"consumerGroups"`
 	Topics         []string  `json:"topics"` // the first 20 by name
 	TopicCount     int       `json:"topicCount"`

@@ -243,6 +243,9 @@ func (s *clientCount) row(client *lookups.Client) *clientRow {
 	}
 	if client.Closed == 0 || client.Closed > s.at {
 		row.Connections++
+		if client.HadAgent(s.at) {
+			row.Agents++
+		}
 	}
 	s.rowOf[client] = row
 	return row
@@ -278,7 +281,7 @@ func (s *clientCount) list() []Client {
 	search := strings.ToLower(usertext.Trim(s.query.Search))
 	var rows []*clientRow
 	for _, row := range s.rows {
-		if row.selected && row.matches(search) {
+		if row.selected && row.matches(search) && (!s.query.WithoutAgent || row.AgentCount().Lacking()) {
 			rows = append(rows, row)
 		}
 	}

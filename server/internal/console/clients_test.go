@@ -67,7 +67,7 @@ func TestClientsStaleOnesAndMisses(t *testing.T) {
 	connectFrom(t, n, "127.0.2.3").lookUp("ordrs", "ordrs")
 
 	p := open(t, n.HTTPURL+"/#view=clients")
-	p.sees("#view tbody tr", `^billing 127.0.2.2 JAVA 5.5.0 invoices \S+ ago .*refunds \| checkout 127.0.2.1 .*orders.* \| unnamed 127.0.2.3 `)
+	p.sees("#view tbody tr", `^billing 127.0.2.2 JAVA 5.5.0 no invoices \S+ ago .*refunds \| checkout 127.0.2.1 .*orders.* \| unnamed 127.0.2.3 `)
 	p.sees(".footnote", "node")
 	p.click("#view input", "")
 	p.press("CHECK", kb.Escape)
@@ -120,7 +120,7 @@ func TestOneClickLeadsFromARedStretchToItsIncident(t *testing.T) {
 	p.visit(n.HTTPURL)
 	p.clickStretch("#lanes .master + .gone")
 	p.sees("#tabs [aria-current], .summary", `^Incidents \| .*broker-a`)
-	p.sees("[data-key=impact] tbody tr", `^checkout 1 [\d-]+ [\d:]+ held a route to the lost broker no recovery seen$`)
+	p.sees("[data-key=impact] tbody tr", `^checkout 1 no [\d-]+ [\d:]+ held a route to the lost broker no recovery seen$`)
 	checkout.lookUp("orders")
 	p.sees("[data-key=impact] tbody tr", `^checkout 1 [^|]*s held a route to the lost broker until [\d:]+, when it got a good route$`)
 	p.sees("[data-key=topics] tbody tr", "refunds .* had no route")

@@ -150,6 +150,7 @@ paths:
         - {name: topic, in: query, description: "Only this topic.", schema: {type: string}}
         - {name: broker, in: query, description: "Only the topics of this broker group.", schema: {type: string}}
         - {name: stale, in: query, description: "Only the topics of which a client holds a route that has since changed.", schema: {type: boolean}}
+        - {name: withoutAgent, in: query, description: "Only the Java clients with an open connection that lacks the agent.", schema: {type: boolean}}
         - {name: search, in: query, description: "Only the clients whose description holds this text.", schema: {type: string}}
         - {name: limit, in: query, description: "The most clients to list. By default, all.", schema: {type: integer}}
       responses:
@@ -836,9 +837,10 @@ components:
       allOf:
         - $ref: "#/components/schemas/Caller"
         - type: object
-          required: [connections, consumerGroups, topics, topicCount, firstPoll]
+          required: [connections, agents, consumerGroups, topics, topicCount, firstPoll]
           properties:
             connections: {type: integer, description: "About one for each process. 0 if it has hung up."}
+            agents: {type: integer, description: "How many of those connections have the agent. Only a Java client can."}
             consumerGroups: {$ref: "#/components/schemas/Strings"}
             topics: {type: array, items: {type: string}, description: "The first 20 by name."}
             topicCount: {type: integer}
@@ -908,12 +910,22 @@ components:
     Impact:
       type: object
       description: Who held a bad route. A list that had too many clients to read leaves it out.
-      required: [clientCount, applicationCount, applications]
+      required: [clientCount, applicationCount, applications, agent]
       properties:
         clientCount: {type: integer}
         applicationCount: {type: integer}
         applications: {type: array, items: {$ref: "#/components/schemas/HitApplication"}, description: "The last to recover first."}
+        agent: {$ref: "#/components/schemas/AgentEffect"}
         incomplete: {type: boolean, description: "The record of clients has gaps, so more may have been hit."}
+    AgentEffect:
+      type: object
+      description: Which of the connections that were hit had the agent, and what it saved them.
+      required: [javaConnections, agents, helped, estimatedSavedMs]
+      properties:
+        javaConnections: {type: integer}
+        agents: {type: integer, description: "How many of those had the agent."}
+        helped: {type: integer, description: "How many agents fetched a route that wrote to another broker, before the faulty one was back."}
+        estimatedSavedMs: {type: integer, description: "The sum over those: how much longer each would have waited, on average, for a poll every 30 s."}
     Hit:
       type: object
       description: The time for which a bad route was held. It says nothing about sends.
@@ -928,10 +940,11 @@ components:
       allOf:
         - $ref: "#/components/schemas/Hit"
         - type: object
-          required: [name, clients]
+          required: [name, clients, agent]
           properties:
             name: {type: string, description: "From `--client-names`, or else the host."}
             clients: {type: integer}
+            agent: {$ref: "#/components/schemas/AgentEffect"}
     HitTopic:
       allOf:
         - $ref: "#/components/schemas/Hit"
@@ -944,8 +957,9 @@ components:
         - $ref: "#/components/schemas/Caller"
         - $ref: "#/components/schemas/Hit"
         - type: object
-          required: [topics, topicCount]
+          required: [topics, topicCount, agent]
           properties:
+            agent: {$ref: "#/components/schemas/AgentEffect"}
             topics: {type: array, items: {type: string}, description: "The first 5 by name."}
             topicCount: {type: integer}
     IncidentStep:

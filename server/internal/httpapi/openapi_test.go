@@ -155,7 +155,7 @@ func TestRealAnswersKeepTheContract(t *testing.T) {
 		"clients": 200, "clients?topic=ordres": 200, "clients?at=4&broker=a&stale=true": 200, "misses": 200, "misses?routine=true&limit=1": 200,
 		"explain?topic=ordres": 200, "incidents": 200, "incidents?until=1": 200, "incident?markdown=true&id=" + incidents.Incidents[0].ID: 200,
 
-		"clients?stale=perhaps": 400, "events?admin=perhaps": 400,
+		"clients?withoutAgent=true": 200, "clients?stale=perhaps": 400, "events?admin=perhaps": 400,
 		"route": 400, "route?topic=a&topic=b": 400, "route?topic=a&when=1": 400, "route?topic=%zz": 400, "brokers?at=teatime": 400,
 		"events?limit=-1": 400, "events?limit=x": 400, "events?after=x": 400, "events?since=3&until=2": 400, "events?all=perhaps": 400,
 		"events/stream?kind=x": 400, "diff": 400, "diff?from=1&after=-1": 400, "verify?hash=ab": 400,

@@ -21,6 +21,7 @@ func (a *api) newRoutes() map[string]route {
 
 	takes := strings.Fields
 	const filter = "since until topic broker caller kind all admin "
+	const clientFilter = "topic broker stale withoutAgent search "
 	return map[string]route{
 		"/v1/status":        {slots: statuses, serve: answer(a.status)},
 		"/v1/doctor":        {params: takes("at"), slots: diagnoses, serve: answer(a.doctor)},
@@ -32,7 +33,7 @@ func (a *api) newRoutes() map[string]route {
 		"/v1/explain":       {params: takes("topic at"), slots: queries, serve: answer(a.explain)},
 		"/v1/diff":          {params: takes("from to after limit"), slots: queries, serve: answer(a.diff)},
 		"/v1/timeline":      {params: takes("since until"), slots: queries, serve: answer(a.timeline)},
-		"/v1/clients":       {params: takes("at topic broker stale search limit"), slots: queries, serve: answer(a.clients)},
+		"/v1/clients":       {params: takes(clientFilter + "at limit"), slots: queries, serve: answer(a.clients)},
 		"/v1/misses":        {params: takes("since topic routine limit"), slots: queries, serve: answer(a.misses)},
 		"/v1/incidents":     {params: takes("since until limit"), slots: queries, serve: answer(a.incidents)},
 		"/v1/incident":      {params: takes("id limit markdown"), slots: queries, serve: answer(a.incident)},
@@ -92,6 +93,8 @@ func (a *api) clients(ctx context.Context, r *request) (*history.Clients, error)
 		Stale:  r.Stale,
 		Search: r.Search,
 		Limit:  r.Limit,
+
+		WithoutAgent: r.WithoutAgent,
 	})
 }
 

@@ -48,14 +48,16 @@ type Impact struct {
 	ClientCount      int              `json:"clientCount"`
 	ApplicationCount int              `json:"applicationCount"`
 	Applications     []HitApplication `json:"applications"` // the last to recover first; a list of incidents has 5
+	Agent            AgentEffect      `json:"agent"`
 	// Incomplete says that more may have been hit, as when the record of clients has gaps at that time.
 	Incomplete bool `json:"incomplete,omitempty"`
 }
 
 // HitApplication is the clients of one application, and the Hit of the last of them to recover.
 type HitApplication struct {
-	Name    string `json:"name"` // from --client-names, or else the host
-	Clients int    `json:"clients"`
+	Name    string      `json:"name"` // from --client-names, or else the host
+	Clients int         `json:"clients"`
+	Agent   AgentEffect `json:"agent"`
 	Hit
 }
 
@@ -105,6 +107,7 @@ type HitTopic struct {
 type HitClient struct {
 	clients.Caller
 	Hit
-	Topics     []string `json:"topics"` // the first 5 by name
-	TopicCount int      `json:"topicCount"`
+	Topics     []string    `json:"topics"` // the first 5 by name
+	TopicCount int         `json:"topicCount"`
+	Agent      AgentEffect `json:"agent"`
 }

@@ -39,13 +39,14 @@ func (c *reader) hitClientsOf(r *record) (hitClients, error) {
 	// Several connections may be one Caller.
 	byCaller := map[clients.Caller]*callerHits{}
 	byClient := map[*lookups.Client]*callerHits{}
+	agents := map[*lookups.Client]agentHelp{}
 	for topic, uses := range reading.Topics() {
 		if err := c.Pace(); err != nil {
 			return found, err
 		}
 		answers := r.badAnswersOf(topic)
 		for i := range uses {
-			held, ok := heldBadly(&uses[i], answers)
+			held, ok := heldBadly(&uses[i], answers, lookups.MillisOf(c.Now))
 			if !ok {
 				continue
 			}
@@ -59,6 +60,12 @@ func (c *reader) hitClientsOf(r *record) (hitClients, error) {
 				byClient[uses[i].Client] = t
 			}
 			t.add(topic, held)
+			agents[uses[i].Client] = agents[uses[i].Client].joined(held.help)
+		}
+	}
+	for client, t := range byClient {
+		if c.clients.CallerOf(client).MayHaveAgent() {
+			t.agent.add(agents[client].effect())
 		}
 	}
 
@@ -68,6 +75,7 @@ func (c *reader) hitClientsOf(r *record) (hitClients, error) {
 			Hit:        t.hit(),
 			Topics:     t.topics,
 			TopicCount: t.topicCount,
+			Agent:      t.agent,
 		})
 	}
 	slices.SortFunc(found.clients, func(a, b HitClient) int {
@@ -105,6 +113,7 @@ type badRouteHeld struct {
 	heldSince   lookups.Millis // when an answer of this kind began
 	answer      *badAnswer
 	outcome     string
+	help        agentHelp
 }
 
 func (h *badRouteHeld) join(other badRouteHeld) {
@@ -115,6 +124,7 @@ func (h *badRouteHeld) join(other badRouteHeld) {
 		h.heldSince = min(h.heldSince, other.heldSince)
 	}
 	h.from = min(h.from, other.from)
+	h.help = h.help.joined(other.help)
 }
 
 func (h *badRouteHeld) hit() Hit {
@@ -129,7 +139,7 @@ func (h *badRouteHeld) hit() Hit {
 }
 
 // heldBadly returns from when to when one use of a topic held a bad answer, if it did.
-func heldBadly(use *lookups.Use, answers []*badAnswer) (all badRouteHeld, found bool) {
+func heldBadly(use *lookups.Use, answers []*badAnswer, now lookups.Millis) (all badRouteHeld, found bool) {
 	// The end of a use is recorded minutes after the end of its connection, and a crash may come between the two.
 	left := min(cmp.Or(use.Until, never), cmp.Or(use.Client.Closed, never))
 	for i, told := range use.Told {
@@ -143,9 +153,14 @@ func heldBadly(use *lookups.Use, answers []*badAnswer) (all badRouteHeld, found 
 				answer:  x,
 				outcome: outcomeHolding,
 			}
+			h.help.had = use.Client.HadAgent(h.from)
 			if i+1 < len(use.Told) {
-				h.until = use.Told[i+1].At
+				next := x.afterChange(use.Told[i+1])
+				h.until = next.At
 				h.outcome = outcomeGoodRoute
+				if h.help.had {
+					h.help.saved = x.savedBy(next, answers, min(left, now))
+				}
 			} else if left != never {
 				h.until = left
 				h.outcome = outcomeLeft
@@ -179,6 +194,7 @@ type callerHits struct {
 	topics     []string
 	topicCount int
 	lastTopic  string
+	agent      AgentEffect
 }
 
 func (t *callerHits) add(topic string, held badRouteHeld) {
@@ -207,6 +223,7 @@ func latestFirst(a, b Hit) int {
 func (h hitClients) impact(limit int) *Impact {
 	applications := []HitApplication{}
 	places := map[string]int{}
+	var agent AgentEffect
 	for _, client := range h.clients {
 		name := cmp.Or(client.Application, client.Host)
 		if _, known := places[name]; !known {
@@ -216,11 +233,14 @@ func (h hitClients) impact(limit int) *Impact {
 		application := &applications[places[name]]
 		application.Clients++
 		application.Hit = application.joined(client.Hit)
+		application.Agent.add(client.Agent)
+		agent.add(client.Agent)
 	}
 	return &Impact{
 		ClientCount:      len(h.clients),
 		ApplicationCount: len(applications),
 		Applications:     slices.Clone(atMost(applications, limit)),
+		Agent:            agent,
 		Incomplete:       h.notFollowed || len(h.gaps) > 0 || len(h.leftOut) > 0,
 	}
 }

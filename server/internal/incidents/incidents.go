@@ -135,6 +135,9 @@ func (h *Index) Incident(ctx context.Context, id string, limit int) (*IncidentRe
 			LeftOut:   atMost(hit.leftOut, limit),
 		}
 		report.Impact = hit.impact(limit)
+		if report.Impact.Agent.Agents > 0 {
+			report.NotKnown = append(report.NotKnown, agentNotKnown)
+		}
 		uncovered, err := c.uncoveredDuring(r)
 		report.Uncovered = append(uncovered, hit.gaps...)
 		return report, err

@@ -122,6 +122,7 @@ func (c *HitClient) join(other HitClient, onAnotherNode bool) {
 		}
 	}
 	c.Hit = hit
+	c.Agent.add(other.Agent)
 	c.Application = cmp.Or(c.Application, other.Application)
 	topics := sortedOnce(slices.Concat(c.Topics, other.Topics))
 	c.Topics = atMost(topics, joinedNames)

@@ -82,6 +82,9 @@ func (m *markdown) summary(r *IncidentReport) {
 	m.linef("- Topics: %d", r.TopicCount)
 	if r.Impact != nil {
 		m.linef("- Hit: %s", r.Impact)
+		if r.Impact.Agent.Agents > 0 {
+			m.linef("- Agent: %s", r.Impact.Agent.Summary())
+		}
 	}
 	m.linef("- Seen by: %s", codeSpan(r.Node))
 }
@@ -103,21 +106,22 @@ func (i *Impact) String() string {
 func (m *markdown) impact(r *IncidentReport) {
 	if len(r.Clients) > 0 && r.Impact != nil {
 		m.linef("\n### Applications\n")
-		m.header("Application", "Clients", "First affected", "The last of its clients")
+		m.header("Application", "Clients", "Agent", "First affected", "The last of its clients")
 		for _, a := range r.Impact.Applications {
-			m.row(codeSpan(a.Name), fmt.Sprint(a.Clients), m.clock(a.From), a.Describe(m.clock))
+			m.row(codeSpan(a.Name), fmt.Sprint(a.Clients), a.Agent.String(), m.clock(a.From), a.Describe(m.clock))
 		}
 		m.more(r.Impact.ApplicationCount-len(r.Impact.Applications), "application")
 
 		m.linef("\n### Clients\n")
-		m.header("Application", "Host", "Client", "Topics", "Impact")
+		m.header("Application", "Host", "Client", "Agent", "Topics", "For", "Impact")
 		for _, c := range r.Clients {
 			who := strings.Join(strings.Fields(c.Language+" "+c.Version+" "+c.Identity+" "+c.Zone+" "+c.Namespace), " ")
 			topics := codeSpan(strings.Join(c.Topics, ", "))
 			if c.TopicCount > len(c.Topics) {
 				topics += fmt.Sprintf(" and %d more", c.TopicCount-len(c.Topics))
 			}
-			m.row(codeSpan(c.Application), codeSpan(c.Host), codeSpan(who), topics, c.Describe(m.clock))
+			m.row(codeSpan(c.Application), codeSpan(c.Host), codeSpan(who), c.Agent.String(),
+				topics, c.Length(), c.Describe(m.clock))
 		}
 		m.more(r.Impact.ClientCount-len(r.Clients), "client")
 	} else {

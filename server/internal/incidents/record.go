@@ -99,6 +99,15 @@ func (x *badAnswer) covers(told lookups.Told) bool {
 	return x.HandedOut.has(told) && !slices.ContainsFunc(x.Except, func(s span) bool { return s.has(told) })
 }
 
+// afterChange moves an answer that followed the end of the bad one to no earlier than that end. The record's clock
+// may be some milliseconds behind the event log's, and an agent asks within that time.
+func (x *badAnswer) afterChange(told lookups.Told) lookups.Told {
+	if x.HandedOut.ended() && x.HandedOut.To.precedes(told) {
+		told.At = max(told.At, lookups.MillisOf(x.HandedOut.To.Time))
+	}
+	return told
+}
+
 // hit is the time for which the node itself handed out the bad answer.
 func (x *badAnswer) hit() Hit {
 	hit := Hit{From: x.From, Held: x.Held, Outcome: outcomeHolding}

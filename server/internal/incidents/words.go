@@ -35,6 +35,14 @@ func (h Hit) Describe(format func(time.Time) string) string {
 	return what + " until " + format(h.Until)
 }
 
+// Length says for how long a bad route was held, or "-" if no end was seen.
+func (h Hit) Length() string {
+	if h.Until.IsZero() {
+		return "-"
+	}
+	return words.Lasting(h.Until.Sub(h.From))
+}
+
 // Describe completes a sentence about the topic: "had no route until 16:07:36".
 func (t HitTopic) Describe(format func(time.Time) string) string {
 	var what string

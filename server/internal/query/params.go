@@ -23,6 +23,8 @@ type Params struct {
 	Stale    bool     `schema:"stale,omitempty"`
 	Routine  bool     `schema:"routine,omitempty"`
 	Markdown bool     `schema:"markdown,omitempty"`
+
+	WithoutAgent bool `schema:"withoutAgent,omitempty"`
 }
 
 var (

@@ -1,7 +1,7 @@
 // Draws those who look routes up. All that a caller says of itself is its own choice, and stays text.
 
 import {el, exact} from '../dom.js';
-import {count, dayAndClock, iso, lasting} from '../format.js';
+import {count, dayAndClock, iso, lasting, number} from '../format.js';
 import {link} from '../place.js';
 
 export const callerHeadings = ['Application', 'Host', 'Client'];
@@ -16,6 +16,13 @@ export function callerCells({application, host, language, version, identity, zon
     el('code', {}, host),
     [`${language} ${version}`, claims.length > 0 && el('span.muted', {}, `, ${claims.join(', ')}`)],
   ];
+}
+
+/** Says how many of some Java connections have the agent. No other client can have it. */
+export function agentShare(agents, javaConnections) {
+  if (javaConnections === 0) return '';
+  if (agents === 0) return 'no';
+  return agents < javaConnections ? `${number(agents)} of ${number(javaConnections)}` : 'yes';
 }
 
 export const callerName = ({application, host}) => application ? `${application} (${host})` : host;

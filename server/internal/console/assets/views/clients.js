@@ -6,7 +6,7 @@ import {chip, el, empty, field, render, row, table} from '../dom.js';
 import {count, lasting, number} from '../format.js';
 import {clientsVersion} from '../node.js';
 import {bind, href, link, typedTopic} from '../place.js';
-import {callerCells, callerHeadings, callerKey, callerName, lastPoll, some, topicLink} from './callers.js';
+import {agentShare, callerCells, callerHeadings, callerKey, callerName, lastPoll, some, topicLink} from './callers.js';
 import {misses} from './misses.js';
 
 const mostClients = 200;
@@ -15,7 +15,7 @@ const namesInRow = 4;
 const getClients = remembering('clients');
 const getUsers = remembering('clients');
 
-const lists = {'': 'All clients', stale: 'Stale', misses: 'Misses'};
+const lists = {'': 'All clients', stale: 'Stale', agentless: 'No agent', misses: 'Misses'};
 
 const switcher = el('nav.joined.switcher', {'aria-label': 'Lists'});
 const search = bind(field('Application, host or group'), 'who');
@@ -26,11 +26,14 @@ const root = el('div', {}, el('div.bar', {}, switcher, search, bind(field('Topic
 
 const groupsCell = ({consumerGroups: groups}) => el('td.names', {}, some(groups, groups.length, namesInRow));
 
+const agentCell = ({language, agents, connections}) => agentShare(agents, language === 'JAVA' ? connections : 0);
+
 function clientTable({clients, asOf}, {at, list}) {
   const stale = list === 'stale';
-  const headings = [...callerHeadings, 'Consumer groups', stale && '#Stale for', '#Last poll', stale ? 'Stale topics' : 'Topics'];
+  const headings = [...callerHeadings, 'Agent', 'Consumer groups', stale && '#Stale for', '#Last poll', stale ? 'Stale topics' : 'Topics'];
   return table(headings.filter(Boolean), clients.map(c => row(callerKey(c),
     ...callerCells(c),
+    agentCell(c),
     groupsCell(c),
     ...(stale ? [el('td.number', {}, chip('warn', lasting(Date.parse(asOf) - Date.parse(c.staleSince))))] : []),
     el('td.number', {}, lastPoll(c, asOf, at)),
@@ -41,6 +44,7 @@ function clientTable({clients, asOf}, {at, list}) {
 function nobody(answer, {list, who, uses, on}) {
   const matching = who || uses || on ? ' that matches' : '';
   const subject = answer.uncovered?.length || answer.leftOut.length ? 'No recorded client' : 'No client';
+  if (list === 'agentless') return empty(`${subject}${matching} is connected, uses Java and lacks the agent.`);
   return empty(list === 'stale'
     ? `${subject}${matching} holds a route that has since changed.`
     : `${subject}${matching} looked up a route on this node in the three minutes before this moment.`);
@@ -54,6 +58,7 @@ async function clients(here, signal) {
     topic: typedTopic(here.uses),
     broker: here.on?.trim(),
     stale: stale || undefined,
+    withoutAgent: here.list === 'agentless' || undefined,
     limit: mostClients,
   };
   const answer = await getClients(question, clientsVersion(here.at, {urgent: stale}), signal);
@@ -75,18 +80,18 @@ export const usersOf = ({topic, at}, signal) =>
 
 /** Returns a version of that answer which does not move with each poll. */
 export const usersVersion = answer =>
-  answer && JSON.stringify([answer.clients.map(callerKey), answer.omitted, answer.uncovered?.length, answer.leftOut.length]);
+  answer && JSON.stringify([answer.clients.map(c => [callerKey(c), agentCell(c)]), answer.omitted, answer.uncovered?.length, answer.leftOut.length]);
 
 /** Draws the part of a topic's page that says who uses it. */
 export function users(topic, answer, at) {
   const rows = answer.clients.map(c =>
-    row(callerKey(c), ...callerCells(c), groupsCell(c), el('td.wide', {}, lastPoll(c, answer.asOf, at))));
+    row(callerKey(c), ...callerCells(c), agentCell(c), groupsCell(c), el('td.wide', {}, lastPoll(c, answer.asOf, at))));
   return el('section', {'data-key': 'clients'},
     el('h3', {}, 'Who asks for it ', link({view: 'clients', list: '', uses: topic, who: '', on: ''}, 'See all')),
     uncovered(answer.uncovered),
     leftOut(answer.leftOut),
     rows.length > 0
-      ? table([...callerHeadings, 'Consumer groups', 'Last poll'], rows)
+      ? table([...callerHeadings, 'Agent', 'Consumer groups', 'Last poll'], rows)
       : el('p.muted', {}, 'This node has recorded no lookup of it in the three minutes before this moment.'),
     answer.omitted > 0 && el('p.muted', {}, `And ${count(answer.omitted, 'more client')}.`));
 }

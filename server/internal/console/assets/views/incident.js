@@ -7,7 +7,7 @@ import {clock, count, day, dayAndClock, lasting, localTimes, number} from '../fo
 import {sayFailure} from '../moment.js';
 import {clientsVersion, now} from '../node.js';
 import {link} from '../place.js';
-import {callerCells, callerHeadings, callerKey, momentLink, some, topicLink} from './callers.js';
+import {agentShare, callerCells, callerHeadings, callerKey, momentLink, some, topicLink} from './callers.js';
 
 const mostListed = 100; // in each of the report's lists
 const topicsInRow = 3;
@@ -39,7 +39,23 @@ function describeHit({from, until, held, outcome}) {
   return `${what} until ${end}, ${outcomeWords[outcome] ?? outcome}`;
 }
 
-const hitLength = ({from, until}) => el('td.number', {}, until && lasting(Date.parse(until) - Date.parse(from)));
+// A client with the agent may hold a bad route for only milliseconds.
+const exactly = ms => ms < 1000 ? `${Math.round(ms)}ms` : lasting(ms);
+
+const hitLength = ({from, until}) => el('td.number', {}, until && exactly(Date.parse(until) - Date.parse(from)));
+
+// The server rounds, where lasting() cuts off.
+const savedEach = ({estimatedSavedMs: ms, helped}) => exactly(ms / helped < 10_000 ? ms / helped : ms / helped + 500);
+
+const agentCell = ({agent}) =>
+  agentShare(agent.agents, agent.javaConnections) + (agent.helped > 0 ? `, saved about ${savedEach(agent)}` : '');
+
+function agentSummary({agent}) {
+  const saved = agent.helped > 0
+    ? `By estimate, it saved ${number(agent.helped)} of them about ${savedEach(agent)} on a bad route.`
+    : 'It is not known to have saved them any time.';
+  return el('p', {}, `${number(agent.agents)} of ${count(agent.javaConnections, 'Java connection')} had the agent. ${saved}`);
+}
 
 const rest = (listed, total, noun) => total > listed.length && el('p.muted', {}, `And ${count(total - listed.length, `more ${noun}`)}.`);
 
@@ -48,20 +64,24 @@ const section = (key, heading, ...content) => el('section', {'data-key': key}, e
 function impactSection({impact, clients}) {
   const {applications, applicationCount, clientCount, incomplete} = impact;
   const applicationRows = applications.map(a =>
-    row(a.name, a.name, el('td.number', {}, number(a.clients)), momentLink(a.from), hitLength(a), el('td.wide', {}, describeHit(a))));
+    row(a.name, a.name, el('td.number', {}, number(a.clients)), agentCell(a), momentLink(a.from), hitLength(a),
+      el('td.wide', {}, describeHit(a))));
   const clientRows = clients.map(c => row(callerKey(c),
     ...callerCells(c),
+    agentCell(c),
     el('td.names', {}, some(c.topics, c.topicCount, topicsInRow, topicLink)),
     momentLink(c.from),
+    hitLength(c),
     el('td.wide', {}, describeHit(c))));
   return section('impact', 'Applications hit',
     incomplete && el('p.warn', {}, 'The record of clients has gaps at that time, so more may have been hit.'),
+    impact.agent.agents > 0 && agentSummary(impact),
     clientCount === 0 ? el('p.muted', {}, 'This node saw no client hold a bad route.') : [
-      table(['Application', '#Clients', 'Hit from', '#For', 'The last of them to recover'], applicationRows),
+      table(['Application', '#Clients', 'Agent', 'Hit from', '#For', 'The last of them to recover'], applicationRows),
       rest(applications, applicationCount, 'application'),
       el('details', {},
         el('summary', {}, clientCount === 1 ? 'The client' : `Each of the ${count(clientCount, 'client')}`),
-        table([...callerHeadings, 'Topics', 'Hit from', 'At the end, it'], clientRows),
+        table([...callerHeadings, 'Agent', 'Topics', 'Hit from', '#For', 'At the end, it'], clientRows),
         rest(clients, clientCount, 'client')),
     ]);
 }

@@ -1,8 +1,8 @@
 package agents
 
 import (
+	"cmp"
 	"maps"
-	"slices"
 	"time"
 
 	"github.com/routelog/routelog/eventlog/event"
@@ -84,23 +84,18 @@ func (h *Hub) addBatch(changed *changeSet, b batch, now time.Time) {
 			}
 		}
 
-		var settles time.Time
-		if len(groups) == 1 {
-			settles = h.flaps.groups[groups[0]].settles
-		}
-		topics = slices.DeleteFunc(topics, func(topic string) bool {
-			return urgent[topic] || !h.config.Lookups.Polls(topic)
-		})
+		settling := len(groups) == 1 && h.flaps.groups[groups[0]].settles.After(now)
 		for _, topic := range topics {
+			if !changed.topics[topic] && !h.config.Lookups.Polls(topic) {
+				continue
+			}
 			changed.topics[topic] = true
-			if settles.After(now) {
-				h.flaps.delay(topic, b.before, settles)
-			} else {
+			changed.gained = changed.gained || addsQueues(c.Event)
+			if !settling || urgent[topic] || !h.flaps.delay(topic, groups[0], b.before) {
 				urgent[topic] = true
 				delete(h.flaps.delays, topic)
 			}
 		}
-		changed.gained = changed.gained || len(topics) > 0 && addsQueues(c.Event)
 	}
 }
 
@@ -127,17 +122,17 @@ func (f *flaps) note(name string, b batch, now time.Time) {
 	}
 }
 
-// delay puts off a topic's notice, unless producers have no other queue to send to.
-func (f *flaps) delay(topic string, before *projections.State, until time.Time) {
-	d, known := f.delays[topic]
-	if !known {
-		if _, write := routes.TopicQueues(before, topic); write == 0 {
-			return
-		}
-		d.earlier = before
+// delay puts off the notice of a change of a settling group, and reports whether it could. It cannot if clients
+// already send to that group, or have no other queue to send to.
+func (f *flaps) delay(topic, group string, before *projections.State) bool {
+	d := f.delays[topic]
+	d.earlier = cmp.Or(d.earlier, before)
+	if _, write := routes.TopicQueues(d.earlier, topic); write == 0 || d.earlier.Group(group) != nil {
+		return false
 	}
-	if until.After(d.until) {
-		d.until = until
+	if settles := f.groups[group].settles; settles.After(d.until) {
+		d.until = settles
 	}
 	f.delays[topic] = d
+	return true
 }

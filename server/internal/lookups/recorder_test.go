@@ -266,3 +266,29 @@ func BenchmarkRepeatedPoll(b *testing.B) {
 		})
 	}
 }
+
+func TestTheRecordKnowsWhenAClientHadTheAgent(t *testing.T) {
+	r := newRig(t)
+	r.set("orders", "a")
+	// One application runs four times, for 10 s each. All runs share one record.
+	for _, hasAgent := range []bool{false, true, true, false} {
+		c := r.connect(1)
+		r.ask(c, "orders")
+		r.wait(time.Second)
+		if hasAgent {
+			c.MarkAgent()
+		}
+		r.wait(9 * time.Second)
+		c.Close(r.time())
+		r.Save()
+	}
+	r.stop()
+
+	clients := r.read(r.dir(), Period{From: after(0), To: after(40 * time.Second)}).Clients
+	equal(t, len(clients), 1)
+	var had []bool
+	for _, second := range []time.Duration{5, 15, 25, 35} {
+		had = append(had, clients[0].HadAgent(after(second*time.Second)))
+	}
+	equal(t, had, []bool{false, true, true, false})
+}

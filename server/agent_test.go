@@ -31,6 +31,9 @@ func awaitChange(t *testing.T, c *servertest.Conn, body string) <-chan string {
 	return notice
 }
 
+// topicsIn drops the line that a node adds whenever it is not sure.
+func topicsIn(notice string) string { return strings.TrimPrefix(notice, "gained\n") }
+
 // startWithTwoBrokers returns the connection of broker a. It has orders, refunds and audit, and b has the first two.
 func startWithTwoBrokers(t *testing.T, edits ...func(*server.Config)) (*servertest.Node, *servertest.Conn) {
 	node := servertest.Start(t, edits...)
@@ -52,9 +55,9 @@ func TestAnAgentIsToldOfItsOwnTopicsOnly(t *testing.T) {
 	outsideNotice := awaitChange(t, outside, "")
 
 	_ = a.Close()
-	servertest.Equal(t, <-insideNotice, "topic orders\n") // for audit it would only be told to keep what it has
-	servertest.Equal(t, <-oldNotice, "topic refunds\n")
-	servertest.Equal(t, <-outsideNotice, "topic orders\n")
+	servertest.Equal(t, topicsIn(<-insideNotice), "topic orders\n") // for audit it would only be told to keep what it has
+	servertest.Equal(t, topicsIn(<-oldNotice), "topic refunds\n")
+	servertest.Equal(t, topicsIn(<-outsideNotice), "topic orders\n")
 }
 
 func TestAChangeBetweenTwoRequestsIsNotLost(t *testing.T) {
@@ -62,7 +65,7 @@ func TestAChangeBetweenTwoRequestsIsNotLost(t *testing.T) {
 	node, a := startWithTwoBrokers(t)
 	app := application(t, node, "shop", 513, "orders", "later")
 	a.Must(remoting.NewRequest(remoting.WipeWritePerm, "brokerName", "a"))
-	servertest.Equal(t, <-awaitChange(t, app, ""), "topic orders\n")
+	servertest.Equal(t, topicsIn(<-awaitChange(t, app, "")), "topic orders\n")
 
 	app.Lookup("orders")
 	node.Dial().Register(servertest.Broker("c", 0, 3), 1, "later", "other")
@@ -84,7 +87,7 @@ func TestAStopHangsUpOnAgentsAndTheyResume(t *testing.T) {
 	servertest.Equal(t, <-awaitChange(t, app, "resumed"), "all\ngained\n")
 	app.Lookup("orders")
 	node.Dial().Must(remoting.NewRequest(remoting.WipeWritePerm, "brokerName", "a"))
-	servertest.Equal(t, <-awaitChange(t, app, "resumed"), "topic orders\n")
+	servertest.Equal(t, topicsIn(<-awaitChange(t, app, "resumed")), "topic orders\n")
 }
 
 func TestOnlyOneRequestWaitsOnAConnection(t *testing.T) {
@@ -96,7 +99,7 @@ func TestOnlyOneRequestWaitsOnAConnection(t *testing.T) {
 	second := awaitChange(t, app, "resumed")
 	servertest.Equal(t, <-first, "")
 	_ = a.Close()
-	servertest.Equal(t, <-second, "topic orders\n")
+	servertest.Equal(t, topicsIn(<-second), "topic orders\n")
 }
 
 func TestAWaitingRequestIsAnsweredBeforeItsConnectionIsIdle(t *testing.T) {

@@ -56,6 +56,9 @@ func (s *Server) serve() {
 	l := s.listener.Load()
 	s.info.Brokers = r.State().BrokerCount()
 	s.info.Topics = r.State().TopicCount()
+	if s.clients.agents != nil && (s.info.Brokers == 0 || s.info.Expired > 0) {
+		s.clients.agents.AwaitBrokers()
+	}
 	if s.policy.Open() {
 		s.log.Warn("any caller at a private address can change routes; see --allow-brokers and --allow-admin",
 			"addr", s.info.Addr)

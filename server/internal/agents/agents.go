@@ -42,8 +42,9 @@ type Agent struct {
 
 // Open registers the agent of a connection. record is nil if the connection has looked nothing up. send must not block.
 func (h *Hub) Open(record *lookups.Conn, send func(*remoting.Frame)) *Agent {
-	a := &Agent{hub: h, send: send, unchecked: true}
+	a := &Agent{hub: h, send: send, unchecked: true, gained: true}
 	a.record.Store(record)
+	record.Doubt(nil)
 
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -70,7 +71,7 @@ func (a *Agent) Await(req *remoting.Frame) {
 }
 
 // LookedUp follows each lookup of the connection, after the record has it. state gave the answer.
-func (a *Agent) LookedUp(record *lookups.Conn, state *projections.State) {
+func (a *Agent) LookedUp(record *lookups.Conn, topic string, state *projections.State) {
 	a.record.Store(record)
 	a.lookups.Add(1)
 
@@ -79,6 +80,7 @@ func (a *Agent) LookedUp(record *lookups.Conn, state *projections.State) {
 		return
 	}
 	// The Hub may have dealt with the newer tables before the record had this answer.
+	record.Doubt(lookups.NewTopicSet(topic))
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	a.unchecked = true

@@ -25,7 +25,10 @@ const (
 	turnSilence = 50 * time.Millisecond
 	longestTurn = time.Second
 
-	// maxBatches bounds the writer's batches that wait for a round. Beyond it, every agent is checked.
+	// registerTime is the time in which a broker with the stock setting registers once.
+	registerTime = 35 * time.Second
+
+	// maxBatches bounds the writer's batches that wait for a round.
 	maxBatches = 256
 )
 
@@ -48,7 +51,8 @@ type Hub struct {
 	queue   []*Agent           // those that wait and are unchecked, the oldest first
 	tables  *projections.State // after the writer's latest batch
 	batches []batch
-	dropped bool // some batches did not fit
+	dropped bool      // some batches were not kept, so the next round checks every topic
+	wholeAt time.Time // see AwaitBrokers
 
 	// Run owns these.
 	flaps   flaps
@@ -74,22 +78,28 @@ func New(config Config, tables *projections.State) *Hub {
 	}
 }
 
+// AwaitBrokers says that the node has started without some of its brokers. Until each has had time to register,
+// the routes that clients bring with them are better than the node's, so no agent is told to look them all up.
+func (h *Hub) AwaitBrokers() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.wholeAt = time.Now().Add(registerTime)
+}
+
 // Observe takes the changes of one batch, and the tables after it. It runs in the writer, and does not block.
 func (h *Hub) Observe(changes []registry.Change, after *projections.State) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	before := h.tables
 	h.tables = after
-	if len(h.agents) == 0 || before.Revision() == after.Revision() {
-		return
-	}
-
-	if len(h.batches) < maxBatches {
-		h.batches = append(h.batches, batch{before: before, after: after, changes: slices.Clone(changes)})
-	} else {
+	switch {
+	case before.Revision() == after.Revision():
+	case len(h.agents) == 0 || len(h.batches) == maxBatches:
 		h.dropped = true
+	default:
+		h.batches = append(h.batches, batch{before: before, after: after, changes: slices.Clone(changes)})
+		h.signal()
 	}
-	h.signal()
 }
 
 func (h *Hub) signal() {
@@ -158,9 +168,12 @@ func (h *Hub) markUnchecked(changed changeSet, all bool) {
 	agents := slices.Collect(maps.Keys(h.agents))
 	h.mu.Unlock()
 
-	topics := lookups.NewTopicSet(maps.Keys(changed.topics))
+	var topics lookups.TopicSet
+	if !all {
+		topics = lookups.NewTopicSet(slices.Collect(maps.Keys(changed.topics))...)
+	}
 	for _, a := range agents {
-		if all || a.record.Load().AskedAny(topics) {
+		if a.record.Load().Doubt(topics) {
 			h.mu.Lock()
 			a.unchecked = true
 			a.gained = a.gained || changed.gained || all
@@ -197,14 +210,17 @@ func (h *Hub) giveTurns(tables *projections.State, now time.Time) {
 			continue
 		}
 		a.unchecked = false
-		all := a.all
 		gained := a.gained
-		a.all = false
 		a.gained = false
 
-		h.mu.Unlock() // this builds routes, and the writer must not wait for that
-		notice := writer.notice(a.record.Load(), all, gained)
-		h.mu.Lock()
+		notice := noticeOfAll
+		if h.isDueAll(a, now) {
+			a.all = false
+		} else {
+			h.mu.Unlock() // this builds routes, and the writer must not wait for that
+			notice = writer.notice(a.record.Load(), gained)
+			h.mu.Lock()
+		}
 
 		if len(notice) > 0 {
 			h.turns = append(h.turns, turn{
@@ -219,7 +235,10 @@ func (h *Hub) giveTurns(tables *projections.State, now time.Time) {
 	}
 }
 
-// expire ends the requests that have waited long enough. The caller holds h.mu.
+// isDueAll reports whether an agent should now look up all its topics. The caller holds h.mu.
+func (h *Hub) isDueAll(a *Agent, now time.Time) bool { return a.all && !now.Before(h.wholeAt) }
+
+// expire ends the waits that have lasted long enough. The caller holds h.mu.
 func (h *Hub) expire(now time.Time) {
 	if now.Sub(h.expired) < time.Second/2 {
 		return
@@ -227,7 +246,10 @@ func (h *Hub) expire(now time.Time) {
 	h.expired = now
 	limit := min(longestWait, h.config.IdleTimeout/2)
 	for a := range h.agents {
-		if now.Sub(a.since) >= limit {
+		if h.isDueAll(a, now) {
+			a.unchecked = true
+			h.enqueue(a)
+		} else if now.Sub(a.since) >= limit {
 			a.answer(nil)
 		}
 	}

@@ -86,7 +86,7 @@ type app struct {
 
 func (w *world) newApp(topics ...string) *app {
 	a := &app{world: w, routes: map[string]string{}, record: w.hub.config.Lookups.Open(lookups.Caller{}, routes.Options{})}
-	a.agent = w.hub.Open(nil, func(reply *remoting.Frame) {
+	a.agent = w.hub.Open(a.record, func(reply *remoting.Frame) {
 		a.waiting = false
 		a.notice = strings.FieldsFunc(string(reply.Body), func(r rune) bool { return r == '\n' })
 	})
@@ -94,6 +94,7 @@ func (w *world) newApp(topics ...string) *app {
 		a.lookUp(topic)
 	}
 	a.follow()
+	a.want(0, "")
 	return a
 }
 
@@ -105,7 +106,7 @@ func (a *app) lookUpIn(tables *projections.State, topic string) {
 		a.routes[topic] = string(body)
 	}
 	a.record.Told(lookups.Answer{Topic: topic, State: tables, Body: body}, a.now)
-	a.agent.LookedUp(a.record, tables)
+	a.agent.LookedUp(a.record, topic, tables)
 }
 
 // follow looks up what the last notice says to, asks again, and returns that notice.
@@ -229,6 +230,22 @@ func TestAnAgentLearnsNothingOfTheConnectionBeforeIt(t *testing.T) {
 	a := w.newApp("orders", "refunds") // it takes over the record
 	a.commit(leaves("b", 0))
 	a.want(time.Second, "topic orders, topic refunds")
+}
+
+func TestAnEmptyNodeDoesNotHurryClientsIntoItsFirstRoutes(t *testing.T) {
+	w := newWorld(t)
+	w.hub.AwaitBrokers()
+	fresh := w.newApp("orders")
+	moved := w.newApp()
+	moved.agent.all = true
+
+	w.commit(joins("a", 0, "orders"))
+	fresh.want(time.Second, "topic orders, gained")
+	moved.want(registerTime/2, "")
+	w.commit(joins("b", 0, "orders"))
+	moved.want(time.Second, "")
+	w.pass(registerTime)
+	moved.want(roundGap, "all, gained")
 }
 
 func TestAgentsTakeTurns(t *testing.T) {

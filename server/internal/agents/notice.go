@@ -9,6 +9,9 @@ import (
 	"github.com/routelog/routelog/server/internal/lookups"
 )
 
+// noticeOfAll is for an agent that has moved here from another connection.
+var noticeOfAll = []byte("all\ngained\n")
+
 // noticeWriter compares what connections hold with one version of the tables.
 type noticeWriter struct {
 	recorder *lookups.Recorder
@@ -17,13 +20,9 @@ type noticeWriter struct {
 }
 
 // notice returns the body of a reply, or nil if there is nothing to tell.
-func (w *noticeWriter) notice(record *lookups.Conn, all, gained bool) []byte {
-	if all {
-		return []byte("all\ngained\n")
-	}
-
+func (w *noticeWriter) notice(record *lookups.Conn, gained bool) []byte {
 	var body []byte
-	for _, held := range record.Held() {
+	for _, held := range record.TakeDoubted() {
 		// A line break would make two names of one. No broker accepts such a topic.
 		if !w.isOld(held) || strings.ContainsAny(held.Topic, "\r\n") {
 			continue

@@ -50,6 +50,7 @@ type marks struct {
 	unsaved   bool // the answer has changed since it was saved
 	routed    bool // some answer was a route
 	inherited bool // only an earlier connection has asked
+	doubted   bool // see Conn.Doubt
 }
 
 func (p *poll) firstInstant() instant { return instant(p.first) * millisPerSecond }

@@ -1,8 +1,6 @@
 package lookups
 
 import (
-	"iter"
-
 	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/server/internal/routes"
 )
@@ -18,8 +16,38 @@ type Held struct {
 	options     routes.Options
 }
 
-// Held returns the answers that the connection got within the last Lapse.
-func (c *Conn) Held() []Held {
+// TopicSet is a set of topics, for Doubt. The nil set stands for every topic.
+type TopicSet map[topicHash]struct{}
+
+// NewTopicSet returns the set of some topics.
+func NewTopicSet(topics ...string) TopicSet {
+	set := make(TopicSet, len(topics))
+	for _, topic := range topics {
+		set[hashOf(topic)] = struct{}{}
+	}
+	return set
+}
+
+// Doubt marks the connection's answers for some topics as perhaps old. It reports whether there were any.
+func (c *Conn) Doubt(topics TopicSet) (found bool) {
+	client := c.current()
+	if client == nil {
+		return false
+	}
+	client.mu.Lock()
+	defer client.mu.Unlock()
+
+	for i := range client.polls {
+		if _, named := topics[client.polls[i].hash]; (named || topics == nil) && !client.marks[i].inherited {
+			client.marks[i].doubted = true
+			found = true
+		}
+	}
+	return found
+}
+
+// TakeDoubted returns the answers that Doubt has marked, and clears the marks.
+func (c *Conn) TakeDoubted() []Held {
 	client := c.current()
 	if client == nil {
 		return nil
@@ -27,10 +55,10 @@ func (c *Conn) Held() []Held {
 	client.mu.Lock()
 	defer client.mu.Unlock()
 
-	held := make([]Held, 0, len(client.polls))
-	for i := range client.polls {
-		p := &client.polls[i]
-		if marks := client.marks[i]; !marks.inherited {
+	var held []Held
+	for i, p := range client.polls {
+		if marks := &client.marks[i]; marks.doubted {
+			marks.doubted = false
 			held = append(held, Held{
 				Topic:       c.recorder.topics.of(p.hash),
 				Route:       p.route,
@@ -48,34 +76,6 @@ func (r *Recorder) RouteIn(state *projections.State, held Held) Fingerprint {
 		return NoRoute
 	}
 	return r.fingerprints.find(state, held.Topic, held.options, nil)
-}
-
-// TopicSet is a set of topics, for AskedAny.
-type TopicSet map[topicHash]struct{}
-
-// NewTopicSet returns the set of some topics.
-func NewTopicSet(topics iter.Seq[string]) TopicSet {
-	set := TopicSet{}
-	for topic := range topics {
-		set[hashOf(topic)] = struct{}{}
-	}
-	return set
-}
-
-// AskedAny reports whether the connection may hold an answer for one of the topics. It costs far less than Held.
-func (c *Conn) AskedAny(topics TopicSet) bool {
-	client := c.current()
-	if client == nil {
-		return false
-	}
-	client.mu.Lock()
-	defer client.mu.Unlock()
-	for i := range client.polls {
-		if _, found := topics[client.polls[i].hash]; found {
-			return true
-		}
-	}
-	return false
 }
 
 func (c *Conn) current() *client {

@@ -54,6 +54,7 @@ func (r *Recorder) join(key clientKey, topic string, now instant) *client {
 	c.revisionSeen = now // so that the next poll of each topic is looked at
 	for i := range c.marks {
 		c.marks[i].inherited = true
+		c.marks[i].doubted = false
 	}
 	return c
 }

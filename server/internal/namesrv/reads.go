@@ -122,7 +122,7 @@ func (s *session) route(
 		answer := lookups.Answer{Topic: topic, Options: options, State: state, Body: reply.Body}
 		s.recordOf(req, options, start).Told(answer, s.started.Add(start))
 		if s.agent != nil {
-			s.agent.LookedUp(s.record, state)
+			s.agent.LookedUp(s.record, topic, state)
 		}
 	}
 }

@@ -22,6 +22,7 @@ type failoverCase struct {
 	name    string
 	root    bool
 	madeUp  bool // its brokers are made up, so it needs no Java
+	agent   bool // it needs the Java agent
 	measure func(f *failover, cmd *cobra.Command) ([]result, error)
 }
 
@@ -34,6 +35,15 @@ var failoverCases = []failoverCase{
 	{name: "rack", madeUp: true, measure: (*failover).rack},
 	{name: "rack3", madeUp: true, measure: (*failover).rackOfFleet},
 	{name: "soak", measure: (*failover).soak},
+	{name: "agent-routes", agent: true, measure: (*failover).agentRoutes},
+	{name: "agent-kill", agent: true, measure: (*failover).agentKill},
+	{name: "agent-term", agent: true, measure: (*failover).agentTerm},
+	{name: "agent-stop", agent: true, measure: (*failover).agentStop},
+	{name: "agent-flap", agent: true, measure: (*failover).agentFlap},
+	{name: "agent-node", agent: true, measure: (*failover).agentNode},
+	{name: "agent-refused", agent: true, measure: (*failover).agentRefused},
+	{name: "agent-idle", madeUp: true, measure: (*failover).agentIdle},
+	{name: "agent-rack", madeUp: true, measure: (*failover).agentRack},
 }
 
 type failover struct {
@@ -42,6 +52,7 @@ type failover struct {
 	points int
 	length time.Duration // of the soak
 	jars   string
+	agent  string
 }
 
 func newFailover() *cobra.Command {
@@ -60,8 +71,22 @@ func newFailover() *cobra.Command {
   rack3    the same with three nodes that are peers
   soak     brokers at their limit, with short pauses of brokers and of routelog
 
+In these cases the clients have the Java agent. The name "agent" stands for all of them:
+
+  agent-routes   a route changes, drain --wait, and a topic appears
+  agent-kill     kill -9 of one broker, on Apache's NameServer and then on routelog
+  agent-term     the same with SIGTERM
+  agent-stop     SIGSTOP of one broker, on routelog alone
+  agent-flap     a broker loses its connection to the node each second
+  agent-node     the node is killed, stopped, paused and restarted
+  agent-refused  the node is Apache's, or has --no-clients
+  agent-idle     what 10,000 made-up agents cost while nothing changes
+  agent-rack     50 made-up masters fail under those agents
+
+With --doc, the rows of the cases that did not run stay in the table.
 The cases for root run in namespaces of their own, and need unshare, ip, nft and fsfreeze.`,
 		Example: `  routelog-bench failover
+  routelog-bench failover --cases agent --doc docs/performance.md
   sudo routelog-bench failover --cases stop,drop,disk,cut,masters,rack,rack3,soak`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
@@ -72,6 +97,7 @@ The cases for root run in namespaces of their own, and need unshare, ip, nft and
 		"at how many points of the 30 s cycle each fault is applied, and how often the rack hangs")
 	cmd.Flags().DurationVar(&f.length, "soak", 30*time.Minute, "how long the soak lasts")
 	cmd.Flags().StringVar(&f.jars, "jars", "", "the `folder` of Apache's jars (default: fetched with Maven)")
+	cmd.Flags().StringVar(&f.agent, "agent", "", "the Java agent's `jar` (default: built from this clone with Maven)")
 	return cmd
 }
 
@@ -81,14 +107,17 @@ func (f *failover) pick() ([]failoverCase, error) {
 	}
 	var picked []failoverCase
 	for _, name := range f.cases {
-		i := slices.IndexFunc(failoverCases, func(c failoverCase) bool { return c.name == strings.TrimSpace(name) })
-		if i < 0 {
+		name = strings.TrimSpace(name)
+		named := slices.DeleteFunc(slices.Clone(failoverCases), func(c failoverCase) bool {
+			return c.name != name && !strings.HasPrefix(c.name, name+"-")
+		})
+		if len(named) == 0 {
 			return nil, fmt.Errorf("there is no case %q; --help lists them", name)
 		}
-		if failoverCases[i].root && os.Geteuid() != 0 {
+		if named[0].root && os.Geteuid() != 0 {
 			return nil, fmt.Errorf("the case %s needs root", name)
 		}
-		picked = append(picked, failoverCases[i])
+		picked = append(picked, named...)
 	}
 	return picked, nil
 }
@@ -108,6 +137,11 @@ func (f *failover) measure(cmd *cobra.Command, picked []failoverCase) (err error
 			return err
 		}
 	}
+	if slices.ContainsFunc(picked, func(c failoverCase) bool { return c.agent }) {
+		if f.agent, err = subject.AgentJar(cmd.Context(), f.agent); err != nil {
+			return err
+		}
+	}
 	if slices.ContainsFunc(picked, func(c failoverCase) bool { return c.root }) {
 		isolated, err := outage.Isolated()
 		if err != nil {
@@ -119,10 +153,12 @@ func (f *failover) measure(cmd *cobra.Command, picked []failoverCase) (err error
 	}
 
 	var all []result
+	var failures error
 	for _, c := range picked {
 		results, err := c.measure(f, cmd)
-		if err != nil {
-			return fmt.Errorf("%s: %w", c.name, err)
+		if err != nil { // the other cases take too long to be lost with it
+			failures = errors.Join(failures, fmt.Errorf("%s: %w", c.name, err))
+			continue
 		}
 		for _, r := range results {
 			progress(cmd, "%s", strings.Join(r.cells(), " | "))
@@ -130,10 +166,15 @@ func (f *failover) measure(cmd *cobra.Command, picked []failoverCase) (err error
 		all = append(all, results...)
 	}
 	note := "Measured on " + subject.Machine()
-	if needsJava {
+	if needsJava || f.doc != "" { // the rows that stay in the table needed it
 		note += fmt.Sprintf(", with Apache %s on %s", subject.ApacheVersion, subject.JavaVersion(cmd.Context()))
 	}
-	return resultReport(all, all, "Apache", note+".").publish(cmd, f.common)
+	if len(all) == 0 {
+		return failures
+	}
+	table := resultReport(all, all, "Apache", note+".")
+	table.partial = true
+	return errors.Join(failures, table.publish(cmd, f.common))
 }
 
 // runInNamespaces runs this command again, where its packet filters and mounts touch nothing else.
@@ -143,7 +184,7 @@ func (f *failover) runInNamespaces(ctx context.Context) error {
 		return err
 	}
 	args := slices.Concat([]string{"--net", "--mount", self}, os.Args[1:],
-		[]string{"--routelog", f.binary, "--jars", f.jars})
+		[]string{"--routelog", f.binary, "--jars", f.jars, "--agent", f.agent})
 	again := exec.CommandContext(ctx, "unshare", args...)
 	again.Stdout = os.Stdout
 	again.Stderr = os.Stderr
@@ -161,10 +202,11 @@ func (f *failover) apache() (*subject.Server, error) {
 }
 
 func (f *failover) withRig(
-	ctx context.Context, prepare preparer, ownDisk bool, use func(*outage.Rig, *subject.Server) error,
+	ctx context.Context, prepare preparer, options outage.Options, use func(*outage.Rig, *subject.Server) error,
 ) error {
+	options.Jars = f.jars
 	return withServer(ctx, prepare, func(s *subject.Server) error {
-		rig, err := outage.Start(ctx, f.jars, s, ownDisk)
+		rig, err := outage.Start(ctx, s, options)
 		if err == nil {
 			err = use(rig, s)
 		}

@@ -102,7 +102,8 @@ func (f *failover) compare(cmd *cobra.Command, r faultRows, fault outage.Fault) 
 func (f *failover) rounds(
 	cmd *cobra.Command, r faultRows, prepare preparer, fault outage.Fault, ownDisk bool,
 ) (runs []figures, err error) {
-	err = f.withRig(cmd.Context(), prepare, ownDisk, func(rig *outage.Rig, _ *subject.Server) error {
+	options := outage.Options{OwnDisk: ownDisk}
+	err = f.withRig(cmd.Context(), prepare, options, func(rig *outage.Rig, _ *subject.Server) error {
 		for point := range f.points {
 			// The extra second over all points spreads them over the probes' cycle too.
 			round, err := rig.Round(cmd.Context(), fault, float64(point)/float64(f.points)*31/30)
@@ -126,7 +127,7 @@ func (f *failover) cut(cmd *cobra.Command) ([]result, error) {
 	told := &row{Work: "the same: `doctor` blames the node's own network", Unit: "findings",
 		Limit: new(1.0), More: true}
 	out := figures{}
-	err := f.withRig(cmd.Context(), f.routelog, false, func(rig *outage.Rig, s *subject.Server) error {
+	err := f.withRig(cmd.Context(), f.routelog, outage.Options{}, func(rig *outage.Rig, s *subject.Server) error {
 		count, err := rig.CutOff(cmd.Context(), func() error {
 			said, err := s.Get(cmd.Context(), "/v1/doctor")
 			out[told] = float64(strings.Count(string(said), `"probes_failing"`))
@@ -141,7 +142,7 @@ func (f *failover) cut(cmd *cobra.Command) ([]result, error) {
 func (f *failover) soak(cmd *cobra.Command) ([]result, error) {
 	suspicions := &row{Unit: "count", Limit: new(0.0)}
 	out := figures{}
-	err := f.withRig(cmd.Context(), f.routelog, false, func(rig *outage.Rig, s *subject.Server) error {
+	err := f.withRig(cmd.Context(), f.routelog, outage.Options{}, func(rig *outage.Rig, s *subject.Server) error {
 		soak, err := rig.Soak(cmd.Context(), f.length)
 		if err != nil {
 			return err

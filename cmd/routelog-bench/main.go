@@ -62,7 +62,7 @@ func (c *common) addFlags(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&c.json, "json", false, "print JSON")
 	cmd.PreRunE = func(cmd *cobra.Command, _ []string) (err error) {
 		if c.doc != "" { // now, and not after a long run
-			_, _, err = readSection(c.doc, cmd.Name())
+			_, _, _, err = readSection(c.doc, cmd.Name())
 		}
 		return err
 	}

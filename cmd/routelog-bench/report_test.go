@@ -122,6 +122,35 @@ func TestMissIsWrittenToTheManualWithItsChart(t *testing.T) {
 	}
 }
 
+func TestPartialReportKeepsTheOtherRowsOfTheManual(t *testing.T) {
+	doc := filepath.Join(t.TempDir(), "page.md")
+	must(t, os.WriteFile(doc, []byte("<!-- failover --><!-- /failover -->"), 0o600))
+	for _, lines := range [][][]string{
+		{{"Work", "s"}, {"stop", "1"}, {"soak (5 sends)", "2"}, {"rack", "-"}},
+		{{"Work", "s"}, {"flap", "4"}, {"soak (7 sends)", "5"}},
+	} {
+		must(t, report[int]{lines: lines, note: "Measured.", partial: true}.writeSection(doc, "failover"))
+	}
+
+	const want = `<!-- failover -->
+
+| Work           | s |
+| -------------- | - |
+| stop           | 1 |
+| soak (7 sends) | 5 |
+| rack           | - |
+| flap           | 4 |
+
+Measured.
+
+<!-- /failover -->`
+	page, err := os.ReadFile(doc)
+	must(t, err)
+	if diff := cmp.Diff(want, string(page)); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func TestBadUsageFailsBeforeAnyServerStarts(t *testing.T) {
 	page := filepath.Join(t.TempDir(), "page.md")
 	must(t, os.WriteFile(page, []byte("<!-- versus --><!-- /versus -->"), 0o600))
@@ -133,6 +162,7 @@ func TestBadUsageFailsBeforeAnyServerStarts(t *testing.T) {
 		"versus --sides routelog --doc " + page: "the whole table",
 		"growth --doc " + page:                  "has no <!-- growth -->",
 		"growth --topics 0":                     "above zero",
+		"failover --cases agent-":               `no case "agent-"`,
 		"churn --rate 0":                        "--rate",
 		"churn --routelog " + page + ".none":    "no such file",
 	} {
@@ -147,7 +177,7 @@ func TestBadUsageFailsBeforeAnyServerStarts(t *testing.T) {
 
 func TestManualHasEverySection(t *testing.T) {
 	for _, name := range []string{"versus", "growth", "churn", "failover", "clients", "fleet"} {
-		_, _, err := readSection("../../docs/performance.md", name)
+		_, _, _, err := readSection("../../docs/performance.md", name)
 		must(t, err)
 	}
 }

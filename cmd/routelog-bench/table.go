@@ -72,7 +72,7 @@ func judge(r *row, routelog, apache []figures) result {
 		res.Met = new(slices.Max(res.Routelog.Runs) == 0)
 	case r.Limit != nil:
 		res.Met = new(res.Routelog.Median <= *r.Limit)
-	case res.Apache != nil:
+	case res.Apache != nil && r.Factor > 0:
 		res.Ratio = res.Apache.Median / res.Routelog.Median
 		if r.More {
 			res.Ratio = res.Routelog.Median / res.Apache.Median
@@ -135,4 +135,36 @@ func writeTable(w io.Writer, lines [][]string) {
 		}
 		fmt.Fprintln(w, "|")
 	}
+}
+
+// readTable returns the lines that writeTable was given, from a text that holds its table.
+func readTable(text string) (lines [][]string) {
+	for line := range strings.Lines(text) {
+		if !strings.HasPrefix(line, "| ") || strings.HasPrefix(line, "| --") {
+			continue
+		}
+		cells := strings.Split(strings.Trim(line, "|\r\n"), "|")
+		for i, cell := range cells {
+			cells[i] = strings.TrimSpace(cell)
+		}
+		lines = append(lines, cells)
+	}
+	return lines
+}
+
+// mergeLines puts each new line in the place of the old line about the same work, or else at the end.
+// What follows the work in brackets may differ between runs.
+func mergeLines(old, lines [][]string) [][]string {
+	work := func(line []string) string {
+		name, _, _ := strings.Cut(line[0], " (")
+		return name
+	}
+	for _, line := range lines {
+		if i := slices.IndexFunc(old, func(o []string) bool { return work(o) == work(line) }); i >= 0 {
+			old[i] = line
+		} else {
+			old = append(old, line)
+		}
+	}
+	return old
 }

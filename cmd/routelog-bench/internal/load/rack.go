@@ -18,6 +18,23 @@ func (c *Cluster) Rack(n int) Rack {
 	return Rack{cluster: c, brokers: c.randomMasters(n)}
 }
 
+// groupsLeft returns, for each topic, how many groups its route has without the rack.
+func (r Rack) groupsLeft() []int {
+	inRack := map[*group]bool{}
+	for _, b := range r.brokers {
+		inRack[b.group] = true
+	}
+	left := make([]int, len(r.cluster.topics))
+	for i, t := range r.cluster.topics {
+		for _, e := range t.entries {
+			if !inRack[r.cluster.groups[e.group]] {
+				left[i]++
+			}
+		}
+	}
+	return left
+}
+
 // Drop closes the rack's connections at once. It returns the time until routes show that.
 func (r Rack) Drop(ctx context.Context) (time.Duration, error) {
 	// Several topics are watched, because a server need not change all routes at one moment.

@@ -11,19 +11,20 @@ import org.apache.rocketmq.client.consumer.listener.ConsumeConcurrentlyStatus;
 import org.apache.rocketmq.client.consumer.listener.MessageListenerConcurrently;
 import org.apache.rocketmq.client.consumer.rebalance.AllocateMessageQueueAveragely;
 import org.apache.rocketmq.client.producer.DefaultMQProducer;
+import org.apache.rocketmq.client.producer.MessageQueueSelector;
 import org.apache.rocketmq.client.producer.selector.SelectMessageQueueByHash;
 import org.apache.rocketmq.common.consumer.ConsumeFromWhere;
 import org.apache.rocketmq.common.message.Message;
 import org.apache.rocketmq.common.message.MessageQueue;
 
 /**
- * Steady producers and one consumer of a topic. Its arguments are a NameServer, the topic, and how many producers of each
- * poll interval to run. It prints a line for each send, each message received and each change of the consumer's queues.
+ * Steady producers and one consumer of a topic. Its arguments are a NameServer, the topic, how many producers of each
+ * poll interval to run, and the milliseconds between sends. It prints a line for each send, each choice of a queue by
+ * key, each message received and each change of the consumer's queues.
  */
 public class Traffic {
     private static final int STOCK_POLL_MILLIS = 30_000;
     private static final int FAST_POLL_MILLIS = 1_000;
-    private static final int SEND_EVERY_MILLIS = 200;
 
     private static final AtomicInteger lastMessage = new AtomicInteger();
     private static final ScheduledExecutorService ticks = Executors.newSingleThreadScheduledExecutor();
@@ -34,17 +35,18 @@ public class Traffic {
         String topic = args[1];
         int stock = Integer.parseInt(args[2]);
         int fast = Integer.parseInt(args[3]);
+        int sendMillis = Integer.parseInt(args[4]);
 
-        warmUp(namesrv, topic);
+        warmUp(namesrv);
         consume(namesrv, topic);
         // Each producer polls at another point of its cycle.
         for (int i = 0; i < fast; i++) {
-            produce(namesrv, topic, "fast-" + i, FAST_POLL_MILLIS);
+            produce(namesrv, topic, "fast-" + i, FAST_POLL_MILLIS, sendMillis);
             Thread.sleep(FAST_POLL_MILLIS / fast);
         }
         for (int i = 0; i < stock; i++) {
-            produce(namesrv, topic, "stock-" + i, STOCK_POLL_MILLIS);
-            Thread.sleep(STOCK_POLL_MILLIS / stock);
+            Thread.sleep(i == 0 ? 0 : STOCK_POLL_MILLIS / stock);
+            produce(namesrv, topic, "stock-" + i, STOCK_POLL_MILLIS, sendMillis);
         }
         System.out.println("ready");
 
@@ -53,14 +55,14 @@ public class Traffic {
     }
 
     /** A new JVM can spend a call's whole timeout loading classes. */
-    private static void warmUp(String namesrv, String topic) throws Exception {
+    private static void warmUp(String namesrv) throws Exception {
         DefaultMQProducer producer = new DefaultMQProducer("warm-up");
         producer.setInstanceName("warm-up");
         producer.setNamesrvAddr(namesrv);
         producer.start();
         for (int tries = 1; ; tries++) {
             try {
-                producer.fetchPublishMessageQueues(topic);
+                producer.fetchPublishMessageQueues("DefaultCluster"); // every broker has this topic
                 break;
             } catch (Exception e) {
                 if (tries == 10) {
@@ -72,7 +74,7 @@ public class Traffic {
     }
 
     private static void consume(String namesrv, String topic) throws Exception {
-        DefaultMQPushConsumer consumer = new DefaultMQPushConsumer("readers");
+        DefaultMQPushConsumer consumer = new DefaultMQPushConsumer("readers-" + topic);
         consumer.setNamesrvAddr(namesrv);
         consumer.setConsumeFromWhere(ConsumeFromWhere.CONSUME_FROM_FIRST_OFFSET);
         consumer.subscribe(topic, "*");
@@ -96,7 +98,8 @@ public class Traffic {
         consumer.start();
     }
 
-    private static void produce(String namesrv, String topic, String name, int pollMillis) throws Exception {
+    private static void produce(String namesrv, String topic, String name, int pollMillis, int sendMillis)
+            throws Exception {
         DefaultMQProducer producer = new DefaultMQProducer(name);
         producer.setInstanceName(name);
         producer.setNamesrvAddr(namesrv);
@@ -105,7 +108,7 @@ public class Traffic {
         ticks.scheduleAtFixedRate(() -> {
             senders.execute(() -> send(producer, topic, name, true));
             senders.execute(() -> send(producer, topic, name, false));
-        }, 0, SEND_EVERY_MILLIS, TimeUnit.MILLISECONDS);
+        }, 0, sendMillis, TimeUnit.MILLISECONDS);
     }
 
     private static void send(DefaultMQProducer producer, String topic, String name, boolean keyed) {
@@ -115,7 +118,11 @@ public class Traffic {
         boolean sent = true;
         try {
             if (keyed) {
-                producer.send(message, new SelectMessageQueueByHash(), (number * 0x9E3779B9) >>> 16);
+                MessageQueueSelector byHash = (queues, m, key) -> {
+                    System.out.println("queues " + name + " " + queues.size() + " " + System.currentTimeMillis());
+                    return new SelectMessageQueueByHash().select(queues, m, key);
+                };
+                producer.send(message, byHash, (number * 0x9E3779B9) >>> 16);
             } else {
                 producer.send(message);
             }

@@ -19,7 +19,7 @@ type Fault func(r *Rig) (undo func() error, err error)
 func Stop(r *Rig) (func() error, error) { return pause(r.brokers[0].PID) }
 
 // Drop drops every packet to and from the first broker.
-func Drop(r *Rig) (func() error, error) { return dropPorts(r.brokers[0].Addr, r.relay) }
+func Drop(r *Rig) (func() error, error) { return dropPorts(r.brokers[0].Addr, r.relay.Addr) }
 
 // cut drops the packets of every broker's port. The brokers can still register.
 func cut(r *Rig) (func() error, error) { return dropPorts(r.brokers[0].Addr, r.brokers[1].Addr) }

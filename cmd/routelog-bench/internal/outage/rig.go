@@ -16,9 +16,15 @@ import (
 )
 
 const (
+	// FirstBroker is the one that faults befall.
+	FirstBroker = "broker-a"
+
 	plainTopic   = "orders"
 	orderedTopic = "ledger"
 	floodTopic   = "flood"
+	controlTopic = "refunds"
+
+	queuesOfBroker = 4 // in each topic
 
 	// Of Java clients:
 	stockPoll   = 30 * time.Second
@@ -27,55 +33,79 @@ const (
 	createTopic remoting.Code = 17
 )
 
+// Options say which Rig to start.
+type Options struct {
+	Jars    string // the folder of Apache's jars
+	OwnDisk bool   // the first broker gets a file system of its own
+	Agent   string // the agent's jar, for the clients; empty: they have none
+	Control bool   // the same clients run a second time, without the agent, on a topic of their own
+}
+
 // Rig is a NameServer with two brokers and steady clients. Faults befall the first broker.
 type Rig struct {
+	Options
+	home    string
 	namesrv *subject.Server
 	brokers []*subject.Server
-	relay   string // the NameServer's address for the first broker, so that its packets can be told apart
-	disk    string // where the first broker's own file system is mounted, if it has one
+	relay   *subject.Relay // the first broker's way to the NameServer, so that its packets can be told apart
+	disk    string         // where the first broker's own file system is mounted, if it has one
 	traffic *traffic
+	control *traffic // nil without Options.Control
 	began   time.Time
 
 	stops []func() error // last first
 }
 
 // Start starts the brokers and the clients, on a NameServer that runs. Close the Rig even after an error.
-func Start(ctx context.Context, jars string, namesrv *subject.Server, ownDisk bool) (*Rig, error) {
-	r := &Rig{namesrv: namesrv, traffic: newTraffic()}
+func Start(ctx context.Context, namesrv *subject.Server, options Options) (*Rig, error) {
+	r := &Rig{Options: options, namesrv: namesrv}
 	home, err := os.MkdirTemp("", "routelog-bench-")
 	if err != nil {
 		return r, err
 	}
+	r.home = home
 	r.stops = append(r.stops, func() error { return os.RemoveAll(home) })
-	if ownDisk {
+	if r.OwnDisk {
 		if err := r.mountDisk(home); err != nil {
 			return r, err
 		}
 	}
-	relay, err := subject.NewRelay(namesrv.Addr)
+	r.relay, err = subject.NewRelay(namesrv.Addr)
 	if err != nil {
 		return r, err
 	}
-	r.relay = relay.Addr
-	r.stops = append(r.stops, relay.Close)
-	if err := r.startBroker(ctx, jars, "broker-a", r.relay, r.disk); err != nil {
+	r.stops = append(r.stops, r.relay.Close)
+	if err := r.startBroker(ctx, FirstBroker, r.relay.Addr, r.disk); err != nil {
 		return r, err
 	}
-	if err := r.startBroker(ctx, jars, "broker-b", namesrv.Addr, ""); err != nil {
+	if err := r.startBroker(ctx, "broker-b", namesrv.Addr, ""); err != nil {
 		return r, err
 	}
 	if err := r.awaitWriters(ctx, 2); err != nil {
 		return r, err
 	}
-
-	stop, err := r.traffic.start(ctx, jars, home, namesrv.Addr)
-	if err != nil {
-		return r, err
-	}
-	r.stops = append(r.stops, stop)
-	err = await(ctx, "the clients to start", r.traffic.isReady)
+	err = r.startClients(ctx)
 	r.began = time.Now()
 	return r, err
+}
+
+func (r *Rig) startClients(ctx context.Context) (err error) {
+	c := clients{topic: plainTopic, stock: StockProducers, fast: FastProducers, sendEvery: 200 * time.Millisecond}
+	if r.Agent != "" {
+		c = clients{topic: plainTopic, stock: agentProducers, sendEvery: agentSendEvery, agent: r.Agent}
+	}
+	if r.traffic, err = r.startTraffic(ctx, c); err != nil {
+		return err
+	}
+	if r.Control {
+		c.topic = controlTopic
+		c.agent = ""
+		if r.control, err = r.startTraffic(ctx, c); err != nil {
+			return err
+		}
+	}
+	t := r.traffic
+	return t.await(ctx, "the clients to start", func() bool { return t.ready && len(t.rebalances) > 0 })
 }
 
 // Close stops what Start started.
@@ -87,8 +117,8 @@ func (r *Rig) Close() error {
 	return errors.Join(errs...)
 }
 
-func (r *Rig) startBroker(ctx context.Context, jars, name, namesrv, store string) error {
-	b, err := subject.Broker(jars, name, namesrv, store)
+func (r *Rig) startBroker(ctx context.Context, name, namesrv, store string) error {
+	b, err := subject.Broker(r.Jars, name, namesrv, store)
 	if err != nil {
 		return err
 	}
@@ -97,9 +127,14 @@ func (r *Rig) startBroker(ctx context.Context, jars, name, namesrv, store string
 	if err := b.Start(ctx); err != nil {
 		return err
 	}
-	for _, topic := range []string{plainTopic, orderedTopic, floodTopic} {
+	return createTopics(ctx, b, plainTopic, orderedTopic, floodTopic, controlTopic)
+}
+
+func createTopics(ctx context.Context, b *subject.Server, topics ...string) error {
+	queues := strconv.Itoa(queuesOfBroker)
+	for _, topic := range topics {
 		req := remoting.NewRequest(createTopic, "topic", topic, "order", strconv.FormatBool(topic == orderedTopic),
-			"defaultTopic", "TBW102", "readQueueNums", "4", "writeQueueNums", "4", "perm", "6",
+			"defaultTopic", "TBW102", "readQueueNums", queues, "writeQueueNums", queues, "perm", "6",
 			"topicFilterType", "SINGLE_TAG", "topicSysFlag", "0")
 		if _, err := call(ctx, b.Addr, req); err != nil {
 			return err

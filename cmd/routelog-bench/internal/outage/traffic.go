@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"context"
 	_ "embed"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -27,6 +28,20 @@ const (
 	FastProducers  = 2
 )
 
+// clients says what one JVM runs.
+type clients struct {
+	topic       string
+	stock, fast int // producers
+	sendEvery   time.Duration
+	agent       string // the agent's jar; empty: none
+}
+
+// routeInUse is the route from which a producer last chose a queue.
+type routeInUse struct {
+	queues int
+	since  time.Time
+}
+
 type failedSend struct {
 	producer string
 	began    time.Time
@@ -35,6 +50,9 @@ type failedSend struct {
 
 // traffic is what the Java clients have printed.
 type traffic struct {
+	clients
+	stop func() error
+
 	mu         sync.Mutex // guards the rest
 	ready      bool
 	ended      bool
@@ -43,18 +61,27 @@ type traffic struct {
 	sent       map[int]time.Time // acknowledged messages, until the consumer has them
 	early      map[int]bool      // messages that were received before their acknowledgement
 	rebalances []string
+	routes     map[string]routeInUse // by producer
+	firstRead  time.Time             // when the consumer got its first message
 }
 
-func newTraffic() *traffic { return &traffic{sent: map[int]time.Time{}, early: map[int]bool{}} }
-
-// start runs the clients until stop.
-func (t *traffic) start(ctx context.Context, jars, home, namesrv string) (stop func() error, err error) {
+// startTraffic runs clients until their stop, or until the Rig closes.
+func (r *Rig) startTraffic(ctx context.Context, c clients) (*traffic, error) {
+	t := &traffic{clients: c, sent: map[int]time.Time{}, early: map[int]bool{}, routes: map[string]routeInUse{}}
+	home, err := os.MkdirTemp(r.home, c.topic)
+	if err != nil {
+		return nil, err
+	}
 	source := filepath.Join(home, "Traffic.java")
 	if err := os.WriteFile(source, trafficSource, 0o600); err != nil {
 		return nil, err
 	}
-	args := slices.Concat(subject.SmallJVM, subject.JavaArgs(jars, home, "client"))
-	args = append(args, source, namesrv, plainTopic, fmt.Sprint(StockProducers), fmt.Sprint(FastProducers))
+	args := slices.Concat(subject.SmallJVM, subject.JavaArgs(r.Jars, home, "client"))
+	if c.agent != "" {
+		args = append(args, "-javaagent:"+c.agent)
+	}
+	args = append(args, source, r.namesrv.Addr, c.topic,
+		fmt.Sprint(c.stock), fmt.Sprint(c.fast), fmt.Sprint(c.sendEvery.Milliseconds()))
 	cmd := exec.CommandContext(ctx, "java", args...)
 	if _, err := cmd.StdinPipe(); err != nil {
 		return nil, err
@@ -68,11 +95,13 @@ func (t *traffic) start(ctx context.Context, jars, home, namesrv string) (stop f
 		return nil, err
 	}
 	go t.read(out)
-	return func() error {
+	t.stop = func() error {
 		_ = cmd.Process.Kill() // it may have ended
 		_ = cmd.Wait()
 		return nil
-	}, nil
+	}
+	r.stops = append(r.stops, t.stop)
+	return t, nil
 }
 
 func (t *traffic) read(out io.Reader) {
@@ -94,12 +123,17 @@ func (t *traffic) take(line string) {
 	_, sendErr := fmt.Sscanf(line, "send %d %s %d %t %t", &number, &send.producer, &began, &send.keyed, &acknowledged)
 	send.began = time.UnixMilli(began)
 	_, receiveErr := fmt.Sscanf(line, "received %d", &number)
+	if receiveErr == nil && t.firstRead.IsZero() {
+		t.firstRead = time.Now()
+	}
 
 	switch {
 	case line == "ready":
 		t.ready = true
 	case strings.HasPrefix(line, "rebalanced"):
 		t.rebalances = append(t.rebalances, line)
+	case strings.HasPrefix(line, "queues"):
+		t.takeQueues(line)
 	case sendErr == nil && !acknowledged:
 		t.failed = append(t.failed, send)
 	case sendErr == nil && t.early[number]:
@@ -115,13 +149,43 @@ func (t *traffic) take(line string) {
 	}
 }
 
-func (t *traffic) isReady() (bool, error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.ended {
-		return false, fmt.Errorf("the Java clients ended: %s", strings.Join(t.other, "\n"))
+func (t *traffic) takeQueues(line string) {
+	var producer string
+	var queues int
+	var at int64
+	_, err := fmt.Sscanf(line, "queues %s %d %d", &producer, &queues, &at)
+	if err == nil && t.routes[producer].queues != queues {
+		t.routes[producer] = routeInUse{queues: queues, since: time.UnixMilli(at)}
 	}
-	return t.ready && len(t.rebalances) > 0, nil
+}
+
+// await waits for a condition, which it calls with the mutex held.
+func (t *traffic) await(ctx context.Context, what string, done func() bool) error {
+	return await(ctx, what, func() (bool, error) {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		if t.ended {
+			return false, fmt.Errorf("the Java clients ended: %s", strings.Join(t.other, "\n"))
+		}
+		return done(), nil
+	})
+}
+
+// awaitRoute waits until every producer uses a route of that many brokers. It returns when the last one began to.
+func (t *traffic) awaitRoute(ctx context.Context, brokers int) (last time.Time, err error) {
+	err = t.await(ctx, fmt.Sprint("the producers to use ", brokers, " brokers"), func() bool {
+		using := 0
+		for _, route := range t.routes {
+			if route.queues == brokers*queuesOfBroker {
+				using++
+			}
+			if route.since.After(last) {
+				last = route.since
+			}
+		}
+		return using == t.stock+t.fast
+	})
+	return last, err
 }
 
 func (t *traffic) allRebalances() []string {
@@ -130,17 +194,21 @@ func (t *traffic) allRebalances() []string {
 	return slices.Clone(t.rebalances)
 }
 
-// unreceived counts the acknowledged messages from before a time that the consumer does not have.
-func (t *traffic) unreceived(before time.Time) int {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	count := 0
-	for _, began := range t.sent {
-		if began.Before(before) {
-			count++
+// lost counts the acknowledged messages from before a time that the consumer does not get, however long it is given.
+func (t *traffic) lost(ctx context.Context, before time.Time) (count int, err error) {
+	err = t.await(ctx, "the consumer", func() bool {
+		count = 0
+		for _, began := range t.sent {
+			if began.Before(before) {
+				count++
+			}
 		}
+		return count == 0
+	})
+	if errors.Is(err, subject.ErrImpatient) {
+		return count, nil
 	}
-	return count
+	return count, err
 }
 
 // Harm is what a fault did to one producer.

@@ -69,14 +69,8 @@ func (r *Rig) Round(ctx context.Context, fault Fault, point float64) (round Roun
 	if err := wait.For(ctx, stockPoll+time.Second); err != nil {
 		return round, err
 	}
-	err = await(ctx, "the consumer", func() (bool, error) {
-		round.Lost = r.traffic.unreceived(undone)
-		return round.Lost == 0, nil
-	})
+	round.Lost, err = r.traffic.lost(ctx, undone)
 	round.Rebalances = r.traffic.allRebalances()[rebalances:]
-	if errors.Is(err, subject.ErrImpatient) {
-		return round, nil
-	}
 	return round, err
 }
 

@@ -48,6 +48,7 @@ func Broker(jars, name, namesrv, store string) (*Server, error) {
 		"brokerName="+name, "namesrvAddr="+namesrv, "listenPort="+portText, fmt.Sprint("haListenPort=", port+1),
 		"bindAddress=127.0.0.1", "brokerIP1=127.0.0.1", "brokerIP2=127.0.0.1",
 		"storePathRootDir="+store, "storePathCommitLog="+store+"/commitlog",
+		"autoCreateTopicEnable=false", // so that a producer can ask for a topic that does not exist
 		// The default files take gigabytes, and a disk that is 75% full loses messages.
 		"mappedFileSizeCommitLog=67108864", "mappedFileSizeTimerLog=1048576", "diskMaxUsedSpaceRatio=95",
 		"maxHashSlotNum=10000", "maxIndexNum=40000")

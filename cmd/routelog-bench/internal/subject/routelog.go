@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -25,6 +26,26 @@ func BuildRoutelog(ctx context.Context, dir string) (binary string, err error) {
 			err, said)
 	}
 	return binary, nil
+}
+
+// AgentJar returns the path of the Java agent: the one given, or else one that Maven builds in the clone that holds
+// the working directory.
+func AgentJar(ctx context.Context, given string) (string, error) {
+	if given != "" {
+		if _, err := os.Stat(given); err != nil {
+			return "", err
+		}
+		return filepath.Abs(given)
+	}
+	clone, err := exec.CommandContext(ctx, "go", "list", "-m", "-f", "{{.Dir}}", "github.com/routelog/routelog").Output()
+	if err != nil {
+		return "", fmt.Errorf("find the agent's source: %w; run this in a clone, or name a jar with --agent", err)
+	}
+	project := filepath.Join(strings.TrimSpace(string(clone)), "cmd", "routelog-agent")
+	if said, err := exec.CommandContext(ctx, "mvn", "-B", "-q", "-f", project, "package").CombinedOutput(); err != nil {
+		return "", fmt.Errorf("build the agent with Maven: %w: %s", err, said)
+	}
+	return filepath.Join(project, "target", "routelog-agent.jar"), nil
 }
 
 // Routelog prepares a routelog that has its defaults, apart from its ports, its directory, Silence and flags.

@@ -15,6 +15,7 @@ import (
 	"runtime"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/routelog/routelog/server/wait"
@@ -71,6 +72,7 @@ type Server struct {
 	args        []string
 	env         []string
 	process     *os.Process
+	started     time.Time
 	exited      chan struct{}
 }
 
@@ -142,6 +144,7 @@ func (s *Server) Start(ctx context.Context) error {
 	exited := make(chan struct{})
 	s.PID = PID(cmd.Process.Pid)
 	s.process = cmd.Process
+	s.started = time.Now()
 	s.exited = exited
 	go func() {
 		_ = cmd.Wait() // it ends by our kill, or its output says why
@@ -162,6 +165,22 @@ func (s *Server) Start(ctx context.Context) error {
 		case <-time.After(2 * time.Millisecond):
 		}
 	}
+}
+
+// Uptime is the time since the last Start.
+func (s *Server) Uptime() time.Duration { return time.Since(s.started) }
+
+// Wait returns when the process has ended.
+func (s *Server) Wait() { <-s.exited }
+
+// Terminate sends SIGTERM, and returns how long the process took to end.
+func (s *Server) Terminate() (time.Duration, error) {
+	began := time.Now()
+	if err := s.process.Signal(syscall.SIGTERM); err != nil {
+		return 0, err
+	}
+	s.Wait()
+	return time.Since(began), nil
 }
 
 // Kill is kill -9. It returns when the process has gone.

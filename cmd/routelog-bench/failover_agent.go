@@ -50,18 +50,20 @@ func (f *failover) agentRoutes(cmd *cobra.Command) ([]result, error) {
 	return judgeAll([]*row{change, drain, topic}, runs, nil), err
 }
 
-func (f *failover) timeDrain(ctx context.Context, rig *outage.Rig, s *subject.Server) (took time.Duration, err error) {
-	err = rig.OutOfWrites(ctx, func() error {
-		began := time.Now()
-		drain := exec.CommandContext(ctx, f.binary, "drain", outage.FirstBroker, "--nodes", s.Addr, "--wait")
-		said, err := drain.CombinedOutput()
-		took = time.Since(began)
-		if err != nil {
-			return fmt.Errorf("drain: %w: %s", err, said)
+// timeDrain times the drain of a broker that the producers use, and then ends it.
+func (f *failover) timeDrain(ctx context.Context, rig *outage.Rig, s *subject.Server) (time.Duration, error) {
+	run := func(args ...string) error {
+		args = append(args, outage.FirstBroker, "--nodes", s.Addr)
+		if said, err := exec.CommandContext(ctx, f.binary, args...).CombinedOutput(); err != nil {
+			return fmt.Errorf("%s: %w: %s", args[0], err, said)
 		}
 		return nil
-	})
-	return took, err
+	}
+	if err := rig.AwaitProducers(ctx); err != nil {
+		return 0, err
+	}
+	took, err := wallMeter(func() error { return run("drain", "--wait") })
+	return took, errors.Join(err, run("undrain"))
 }
 
 // signalRows are the rows of one signal to a broker.

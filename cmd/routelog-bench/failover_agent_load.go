@@ -118,12 +118,16 @@ func (f *failover) failRack(cmd *cobra.Command, name string, shape load.Shape) (
 	told := agentRow(name+"all 10,000 clients are told", "s", new(2.0))
 	lookedUp := agentRow(name+"all have their new routes", "s", nil)
 	lookup := agentRow(name+"p99 of their lookups", "ms", new(50.0))
-	shape.Timeout = subject.Silence
+	cpu := agentRow(name+"CPU of the node", "s", nil)
 	var runs []figures
 	for run := range f.points {
 		progress(cmd, "%srun %d of %d", name, run+1, f.points)
-		err := f.withAgents(ctx, shape, true, func(_ *subject.Server, c *load.Cluster, a *load.Agents) error {
-			r, err := a.Fail(ctx, c.Rack(agentsRack))
+		err := f.withAgents(ctx, shape, true, func(s *subject.Server, c *load.Cluster, a *load.Agents) error {
+			var r load.Recovery
+			used, err := cpuOf(s.PID, func() (err error) {
+				r, err = a.Fail(ctx, c.Rack(agentsRack))
+				return err
+			})
 			if err != nil {
 				return err
 			}
@@ -132,6 +136,7 @@ func (f *failover) failRack(cmd *cobra.Command, name string, shape load.Shape) (
 				told:     r.Told.Seconds(),
 				lookedUp: r.LookedUp.Seconds(),
 				lookup:   millis(p99(r.Lookups)),
+				cpu:      used.Seconds(),
 			})
 			return nil
 		})
@@ -139,5 +144,5 @@ func (f *failover) failRack(cmd *cobra.Command, name string, shape load.Shape) (
 			return nil, err
 		}
 	}
-	return judgeAll([]*row{changed, told, lookedUp, lookup}, runs, nil), nil
+	return judgeAll([]*row{changed, told, lookedUp, lookup, cpu}, runs, nil), nil
 }

@@ -17,34 +17,24 @@ const (
 
 const updateBrokerConfig remoting.Code = 25
 
+// AwaitProducers waits until every producer writes to both brokers.
+func (r *Rig) AwaitProducers(ctx context.Context) error {
+	_, err := r.traffic.awaitRoute(ctx, 2)
+	return err
+}
+
 // Change takes the first broker out of writes, and gives them back. It returns the time from the first request until
 // the last producer used its route.
 func (r *Rig) Change(ctx context.Context) (time.Duration, error) {
-	var took time.Duration
-	err := r.OutOfWrites(ctx, func() error {
-		began := time.Now()
-		if err := r.admin(ctx, remoting.WipeWritePerm); err != nil {
-			return err
-		}
-		used, err := r.traffic.awaitRoute(ctx, 1)
-		took = used.Sub(began)
-		return err
-	})
-	return took, err
-}
-
-// OutOfWrites calls takeOut once the producers use both brokers. It then gives the first broker its writes back.
-func (r *Rig) OutOfWrites(ctx context.Context, takeOut func() error) error {
-	if _, err := r.traffic.awaitRoute(ctx, 2); err != nil {
-		return err
+	if err := r.AwaitProducers(ctx); err != nil {
+		return 0, err
 	}
-	if err := takeOut(); err != nil {
-		return err
+	began := time.Now()
+	if err := r.admin(ctx, remoting.WipeWritePerm); err != nil {
+		return 0, err
 	}
-	if _, err := r.traffic.awaitRoute(ctx, 1); err != nil {
-		return err
-	}
-	return r.admin(ctx, remoting.AddWritePerm)
+	used, err := r.traffic.awaitRoute(ctx, 1)
+	return used.Sub(began), errors.Join(err, r.admin(ctx, remoting.AddWritePerm))
 }
 
 func (r *Rig) admin(ctx context.Context, code remoting.Code) error {
@@ -79,7 +69,7 @@ func (r *Rig) NewTopic(ctx context.Context, topic string) (time.Duration, error)
 // SignalBroker sends "KILL", "TERM" or "STOP" to the first broker, once the producers use it. It returns a Harm for
 // each producer, when all have left the broker and their sends have ended. Revive undoes it.
 func (r *Rig) SignalBroker(ctx context.Context, signal string) ([]Harm, error) {
-	if _, err := r.traffic.awaitRoute(ctx, 2); err != nil {
+	if err := r.AwaitProducers(ctx); err != nil {
 		return nil, err
 	}
 
@@ -130,8 +120,7 @@ func (r *Rig) Flap(ctx context.Context, times int) error {
 			return err
 		}
 	}
-	_, err := r.traffic.awaitRoute(ctx, 2)
-	return err
+	return r.AwaitProducers(ctx)
 }
 
 // Trouble is what befell the clients of one JVM.

@@ -2,12 +2,11 @@ package routelog.agent;
 
 import java.lang.instrument.ClassFileTransformer;
 import java.lang.instrument.Instrumentation;
-import java.lang.ref.WeakReference;
 import java.security.ProtectionDomain;
+import java.util.Collection;
+import java.util.IdentityHashMap;
 import java.util.Map;
 import java.util.Queue;
-import java.util.Set;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
@@ -22,21 +21,11 @@ public final class Agent implements ClassFileTransformer, Runnable {
     /** How often the agent looks for a new client, and a Watcher for a new connection. */
     static final long CHECK_MILLIS = 250;
 
-    // The client loads the first of these when it makes an instance. Shading changes only the start of their names.
-    private static final String SIGN = "/impl/ClientRemotingProcessor";
-    private static final String MANAGER = ".impl.MQClientManager";
-
     private static boolean started;
 
     private final Queue<Library> libraries = new ConcurrentLinkedQueue<>();
-    private final Set<Object> watched = ConcurrentHashMap.newKeySet();
     private final Thread finder = daemon(this, "routelog-agent");
-
-    /** One copy of RocketMQ's client classes. */
-    private static final class Library {
-        WeakReference<ClassLoader> loader;
-        String manager;
-    }
+    private final Map<Object, Thread> watchers = new IdentityHashMap<>(); // only the finder uses it
 
     private Agent() {}
 
@@ -60,11 +49,8 @@ public final class Agent implements ClassFileTransformer, Runnable {
 
     @Override
     public byte[] transform(ClassLoader loader, String name, Class<?> old, ProtectionDomain domain, byte[] bytes) {
-        if (name != null && name.endsWith(SIGN)) {
-            Library library = new Library();
-            library.loader = new WeakReference<>(loader);
-            library.manager = name.substring(0, name.length() - SIGN.length()).replace('/', '.').concat(MANAGER);
-            libraries.add(library);
+        if (name != null && (name.endsWith(Library.CLIENT_SIGN) || name.endsWith(Library.PROXY_SIGN))) {
+            libraries.add(new Library(loader, name));
             LockSupport.unpark(finder);
         }
         return null;
@@ -75,47 +61,45 @@ public final class Agent implements ClassFileTransformer, Runnable {
         while (!Thread.currentThread().isInterrupted()) {
             if (libraries.isEmpty()) {
                 LockSupport.park();
-            } else {
-                LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(CHECK_MILLIS));
-                libraries.removeIf(library -> !watchInstances(library));
+                continue;
             }
-        }
-    }
-
-    /** Returns false if the library is gone, or is not one that the agent knows. */
-    private boolean watchInstances(Library library) {
-        ClassLoader loader = library.loader.get();
-        if (loader == null) {
-            return false;
-        }
-        try {
-            Object manager = Class.forName(library.manager, true, loader).getMethod("getInstance").invoke(null);
-            Map<?, ?> instances = (Map<?, ?>) Reflect.field(manager, "factoryTable");
-            for (Object instance : instances.values()) {
-                if (!watched.contains(instance)) {
-                    watch(instance, new Client(instance, instances));
-                }
-            }
-            return true;
-        } catch (ReflectiveOperationException | RuntimeException | LinkageError unknownLibrary) {
-            return false;
-        } catch (OutOfMemoryError passing) {
-            return true;
-        }
-    }
-
-    private void watch(Object instance, Client client) {
-        Thread thread = daemon(() -> {
+            LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(CHECK_MILLIS));
             try {
-                new Watcher(client).run();
-            } catch (Throwable ignored) {
-                // The client goes on with its own polls. The application's handler must not see this.
-            } finally {
-                watched.remove(instance);
+                findClients();
+            } catch (OutOfMemoryError passing) {
+                // The next round tries again.
             }
-        }, "routelog-agent-watcher");
-        thread.setContextClassLoader(instance.getClass().getClassLoader());
-        watched.add(instance);
-        thread.start();
+        }
+    }
+
+    private void findClients() {
+        watchers.values().removeIf(thread -> !thread.isAlive());
+        for (Library library : libraries) {
+            Collection<?> parts = library.parts();
+            if (parts == null) {
+                libraries.remove(library);
+                continue;
+            }
+            for (Object part : parts) {
+                watchers.computeIfAbsent(part, Agent::watch);
+            }
+        }
+    }
+
+    /** Starts a thread for a part of a library. It returns null unless that part is a client with a connection. */
+    private static Thread watch(Object part) {
+        try {
+            // The agent never makes a client's first connection. The client's threads would take after ours.
+            Client client = Client.of(part);
+            if (client == null || !client.isRunning() || client.nameServer().connection() == null) {
+                return null;
+            }
+            Thread thread = daemon(new Watcher(client), "routelog-agent-watcher");
+            thread.setContextClassLoader(part.getClass().getClassLoader());
+            thread.start();
+            return thread;
+        } catch (ReflectiveOperationException | RuntimeException | LinkageError unknownOrStarting) {
+            return null;
+        }
     }
 }

@@ -8,6 +8,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicReference;
 
 /** A client's own connection to its NameServer, with its TLS and its access key. */
@@ -23,20 +24,24 @@ final class NameServer {
     private final Method invokeAsync;
     private boolean hasAsked;
 
-    NameServer(Object remoting) throws ReflectiveOperationException {
-        this.remoting = remoting;
+    /** Takes the client's MQClientAPIImpl. */
+    NameServer(Object api) throws ReflectiveOperationException {
+        remoting = Reflect.call(api, "getRemotingClient");
         chosen = (AtomicReference<?>) Reflect.field(remoting, "namesrvAddrChoosed");
         connections = (Map<?, ?>) Reflect.field(remoting, "channelTables");
-        invokeAsync = Arrays.stream(remoting.getClass().getMethods())
-                .filter(method -> method.getName().equals("invokeAsync") && method.getParameterCount() == 4)
-                .findFirst()
-                .orElseThrow(NoSuchMethodException::new);
+        invokeAsync = Reflect.method(remoting, "invokeAsync", 4);
     }
 
     /** Returns an object that stands for the present connection, or null if there is none. */
-    Object connection() {
+    Object connection() throws ReflectiveOperationException {
         Object address = chosen.get();
-        return address == null ? null : connections.get(address);
+        Object connection = address == null ? null : connections.get(address);
+        if (connection == null) {
+            return null;
+        }
+        // A 4.x client keeps a closed connection in its table until the next call.
+        boolean isConnecting = !((Future<?>) Reflect.call(connection, "getChannelFuture")).isDone();
+        return isConnecting || (Boolean) Reflect.call(connection, "isOK") ? connection : null;
     }
 
     /**
@@ -73,8 +78,8 @@ final class NameServer {
         return reply;
     }
 
-    static boolean isSuccess(Object reply) throws ReflectiveOperationException {
-        return Reflect.call(reply, "getCode").equals(0);
+    static int code(Object reply) throws ReflectiveOperationException {
+        return (Integer) Reflect.call(reply, "getCode");
     }
 
     static List<String> lines(Object reply) throws ReflectiveOperationException {

@@ -119,9 +119,14 @@ func startApache(t *testing.T, settings ...string) *javaServer {
 
 func startApacheAt(t *testing.T, home string, port int, settings ...string) *javaServer {
 	t.Helper()
+	return startApacheRelease(t, v5, home, port, settings...)
+}
+
+func startApacheRelease(t *testing.T, version, home string, port int, settings ...string) *javaServer {
+	t.Helper()
 	// Left on, the scan dials the machine's outside address every 3 s.
 	settings = append([]string{"scanAvailableNameSrv=false"}, settings...)
-	s := launch(t, v5, home, "namesrv", "org.apache.rocketmq.namesrv.NamesrvStartup", port, settings)
+	s := launch(t, version, home, "namesrv", "org.apache.rocketmq.namesrv.NamesrvStartup", port, settings)
 	s.awaitOutput("boot success")
 	return s
 }

@@ -62,14 +62,18 @@ func TestContainerProxyAndOldClient(t *testing.T) {
 	node.verify()
 }
 
-func startProxy(t *testing.T, namesrv string) *javaServer {
+func startProxy(t *testing.T, namesrv string) *javaServer { return startProxyWith(t, namesrv, "") }
+
+// startProxyWith takes more members of the JSON config, each followed by a comma, and flags for the JVM.
+func startProxyWith(t *testing.T, namesrv, settings string, flags ...string) *javaServer {
 	home := t.TempDir()
 	port := freePort()
 	config := writeFile(t, filepath.Join(home, "conf", "rmq-proxy.json"), fmt.Sprintf(
-		`{"rocketMQClusterName": "DefaultCluster", "proxyMode": "CLUSTER", "namesrvAddr": %q, "localServeAddr": "127.0.0.1",
+		`{%s"rocketMQClusterName": "DefaultCluster", "proxyMode": "CLUSTER", "namesrvAddr": %q, "localServeAddr": "127.0.0.1",
 		"remotingAccessAddr": "127.0.0.1", "grpcServerPort": %d, "remotingListenPort": %d, "useEndpointPortFromRequest": true}`,
-		namesrv, port, port+1))
-	cmd := java(t, proxyJars, home, "proxy", "-Drocketmq.namesrv.addr="+namesrv, "org.apache.rocketmq.proxy.ProxyStartup", "-pc", config)
+		settings, namesrv, port, port+1))
+	flags = append(flags, "-Drocketmq.namesrv.addr="+namesrv, "org.apache.rocketmq.proxy.ProxyStartup", "-pc", config)
+	cmd := java(t, proxyJars, home, "proxy", flags...)
 	cmd.Env = append(cmd.Env, "RMQ_PROXY_HOME="+home)
 	return &javaServer{process: start(t, cmd), addr: loopback(port), home: home}
 }

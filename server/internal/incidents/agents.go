@@ -92,9 +92,10 @@ func (e AgentEffect) String() string {
 func (e AgentEffect) Summary() string {
 	had := fmt.Sprintf("%d of %s had it.", e.Agents, words.Count(e.JavaConnections, "Java connection"))
 	if e.Helped == 0 {
-		return had + " It is not known to have saved them any time."
+		return had + " It is not known to have saved any time."
 	}
-	return fmt.Sprintf("%s By estimate, it saved %d of them about %s on a bad route.", had, e.Helped, e.savedEach())
+	return fmt.Sprintf("%s By estimate, it saved %s about %s on a bad route.",
+		had, words.Count(e.Helped, "connection"), e.savedEach())
 }
 
 const agentNotKnown = "Exactly what the agent saved. The estimate is the average wait for a stock client's poll, " +

@@ -52,8 +52,8 @@ const agentCell = ({agent}) =>
 
 function agentSummary({agent}) {
   const saved = agent.helped > 0
-    ? `By estimate, it saved ${number(agent.helped)} of them about ${savedEach(agent)} on a bad route.`
-    : 'It is not known to have saved them any time.';
+    ? `By estimate, it saved ${count(agent.helped, 'connection')} about ${savedEach(agent)} on a bad route.`
+    : 'It is not known to have saved any time.';
   return el('p', {}, `${number(agent.agents)} of ${count(agent.javaConnections, 'Java connection')} had the agent. ${saved}`);
 }
 

@@ -102,10 +102,6 @@ func (c *clientsCommand) printTable(out *output.Printer, found *history.Clients)
 	}
 	table := out.Table(append(header, "NOTES")...)
 	for _, client := range found.Clients {
-		lastPoll := "polling"
-		if !client.LastPoll.IsZero() {
-			lastPoll = secondsBefore(found.AsOf, client.LastPoll) + " ago"
-		}
 		var topics []string
 		for _, topic := range client.Topics {
 			topics = append(topics, askedName(topic))
@@ -117,7 +113,7 @@ func (c *clientsCommand) printTable(out *output.Printer, found *history.Clients)
 			client.AgentCount().String(),
 			firstFew(client.ConsumerGroups, len(client.ConsumerGroups)),
 			firstFew(topics, client.TopicCount),
-			lastPoll,
+			describeLastPoll(found.AsOf, client),
 		}
 		if c.query.Stale {
 			cells = append(cells, secondsBefore(found.AsOf, client.StaleSince))
@@ -125,6 +121,17 @@ func (c *clientsCommand) printTable(out *output.Printer, found *history.Clients)
 		table.Row(append(cells, clientNotes(client))...)
 	}
 	table.Flush()
+}
+
+// describeLastPoll may not know the time: single polls are not kept, and a crash of the node loses the last one.
+func describeLastPoll(asOf time.Time, client history.Client) string {
+	switch {
+	case !client.LastPoll.IsZero():
+		return secondsBefore(asOf, client.LastPoll) + " ago"
+	case client.Connections == 0:
+		return "not known"
+	}
+	return "polling"
 }
 
 func secondsBefore(asOf, t time.Time) string { return wholeSeconds(max(0, asOf.Sub(t).Milliseconds())) }

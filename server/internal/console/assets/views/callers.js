@@ -44,7 +44,7 @@ export const momentLink = time => link({at: iso(time)}, dayAndClock(time));
 
 /** Says when a client last polled. Single polls are not kept, so for a past moment that may be unknown. */
 export function lastPoll({lastPoll: time, connections}, asOf, past) {
-  if (!time) return 'polling';
+  if (!time) return connections === 0 ? 'not known, hung up' : 'polling';
   const age = `${lasting(Date.parse(asOf) - Date.parse(time))} ${past ? 'before' : 'ago'}`;
   return connections === 0 ? `${age}, hung up` : age;
 }

@@ -136,7 +136,8 @@ func TestAnIncidentCountsAgentsByConnectionAndNode(t *testing.T) {
 	stock.poll(30, "orders")
 
 	report := w.newest(w.endLater())
-	equal(t, "clients", agentsOf(report), []string{"127.9.0.1 for 10s: 2 of 3, saved about 15s", "127.9.0.2 for 20s: no"})
+	equal(t, "clients", agentsOf(report),
+		[]string{"127.9.0.1 for 10s: 2 of 3, saved about 15s", "127.9.0.2 for 20s: no"})
 	servertest.Contains(t, report.PostMortem(time.UTC),
 		"- Agent: 2 of 4 Java connections had it. By estimate, it saved 2 connections about 15s on a bad route.",
 		"| 2 of 3, saved about 15s | `orders` | 10s |", "- Exactly what the agent saved.")

@@ -37,9 +37,11 @@ func TestWhoHasTheAgentAndWhatItSaved(t *testing.T) {
 	_ = a.Close()
 	p.click("#tabs a", "Incidents")
 	p.click("#view tbody a", "")
-	p.sees("[data-key=impact] p", `2 of 3 Java connections had the agent. By estimate, it saved 2 connections about [\d.]+m?s `)
+	p.sees("[data-key=impact] p",
+		`2 of 3 Java connections had the agent. By estimate, it saved 2 connections about [\d.]+m?s `)
 	stock.Poll()
 	p.click("#view summary", "")
-	p.sees("[data-key=impact] details tbody tr", `key:halfway 1 of 2, saved about .*good route \| .*key:done yes, saved about `)
+	p.sees("[data-key=impact] details tbody tr",
+		`key:halfway 1 of 2, saved about .*good route \| .*key:done yes, saved about `)
 	look("incident")
 }

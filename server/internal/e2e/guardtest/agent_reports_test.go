@@ -59,7 +59,8 @@ func TestAClientThatWasToldAtOnceIsInTheIncident(t *testing.T) {
 	awaitOutput(t, []string{"clients", "--server", n.HTTPURL}, ` yes .*key:told`)
 
 	servertest.Check(t, a.Close())
-	list := awaitOutput(t, []string{"incidents", "--server", n.HTTPURL}, `^  Agent:  1 of 2 .* it saved 1 connection about`)
+	list := awaitOutput(t, []string{"incidents", "--server", n.HTTPURL},
+		`^  Agent:  1 of 2 .* it saved 1 connection about`)
 	id, _, _ := strings.Cut(list, " ")
 	stock.Poll()
 	check := func(source ...string) {

@@ -158,7 +158,7 @@ func printWaited(out *output.Printer, broker string, w *fleet.Waited) {
 		return
 	}
 	if w.Done {
-		out.Styledf(output.Green, "After %.0f s, no polling client holds a route that writes to %s.", w.Seconds, broker)
+		out.Styledf(output.Green, "After %.1f s, no polling client holds a route that writes to %s.", w.Seconds, broker)
 		return
 	}
 

@@ -17,7 +17,8 @@ import (
 const (
 	// wholePoll is long enough for every stock client to poll.
 	wholePoll = 31 * time.Second
-	// drainableAfter is how long a node must have run before drain --wait believes that it knows every client.
+	// drainableAfter is how long drain --wait waits for a node that has just started, and for a client that has hung up.
+	// The start of a rig has both.
 	drainableAfter = 35 * time.Second
 	flaps          = 40
 )
@@ -30,24 +31,31 @@ func (f *failover) agentRoutes(cmd *cobra.Command) ([]result, error) {
 	ctx := cmd.Context()
 	change := agentRow("a route changes: until every producer uses it", "ms", new(100.0))
 	drain := agentRow("`drain --wait`: the whole command", "ms", new(1000.0))
-	topic := agentRow("a new topic: until a message is consumed", "ms", new(500.0))
+	taken := agentRow("a new topic: until the consumer has taken its queues", "ms", new(500.0))
+	consumed := agentRow("a new topic: until a message is consumed", "ms", new(500.0))
 	var runs []figures
 	err := f.withRig(ctx, f.routelog, outage.Options{Agent: f.agent}, func(rig *outage.Rig, s *subject.Server) error {
-		if err := wait.For(ctx, drainableAfter-s.Uptime()); err != nil {
+		if err := wait.For(ctx, drainableAfter); err != nil {
 			return err
 		}
-		for point := range f.points {
+		for range f.points {
 			changed, changeErr := rig.Change(ctx)
 			drained, drainErr := f.timeDrain(ctx, rig, s)
-			consumed, topicErr := rig.NewTopic(ctx, fmt.Sprint("new-", point))
-			if err := errors.Join(changeErr, drainErr, topicErr); err != nil {
+			if err := errors.Join(changeErr, drainErr); err != nil {
 				return err
 			}
-			runs = append(runs, figures{change: millis(changed), drain: millis(drained), topic: millis(consumed)})
+			runs = append(runs, figures{change: millis(changed), drain: millis(drained)})
+		}
+		for point := range f.points {
+			toQueues, toMessage, err := rig.NewTopic(ctx, fmt.Sprint("new-", point))
+			if err != nil {
+				return err
+			}
+			runs = append(runs, figures{taken: millis(toQueues), consumed: millis(toMessage)})
 		}
 		return nil
 	})
-	return judgeAll([]*row{change, drain, topic}, runs, nil), err
+	return judgeAll([]*row{change, drain, taken, consumed}, runs, nil), err
 }
 
 // timeDrain times the drain of a broker that the producers use, and then ends it.

@@ -43,27 +43,27 @@ func (r *Rig) admin(ctx context.Context, code remoting.Code) error {
 }
 
 // NewTopic starts a producer and a consumer of a topic that does not exist, and then creates it on both brokers. It
-// returns the time from the first request until the consumer has a message.
-func (r *Rig) NewTopic(ctx context.Context, topic string) (time.Duration, error) {
+// returns the times from the first request until the consumer has taken queues, and until it has a message.
+func (r *Rig) NewTopic(ctx context.Context, topic string) (toQueues, toMessage time.Duration, err error) {
 	t, err := r.startTraffic(ctx, clients{topic: topic, stock: 1, sendEvery: agentSendEvery, agent: r.Agent})
 	if err != nil {
-		return 0, err
+		return 0, 0, err
 	}
 	const fiveSeconds = int(2 * 5 * time.Second / agentSendEvery) // of keyed and plain sends
 	if err := t.await(ctx, "sends to fail", func() bool { return len(t.failed) >= fiveSeconds }); err != nil {
-		return 0, err
+		return 0, 0, err
 	}
 
 	began := time.Now()
 	for _, b := range r.brokers {
 		if err := createTopics(ctx, b, topic); err != nil {
-			return 0, err
+			return 0, 0, err
 		}
 	}
 	if err := t.await(ctx, "a message of "+topic, func() bool { return !t.firstRead.IsZero() }); err != nil {
-		return 0, err
+		return 0, 0, err
 	}
-	return t.firstRead.Sub(began), t.stop()
+	return t.firstTaken.Sub(began), t.firstRead.Sub(began), t.stop()
 }
 
 // SignalBroker sends "KILL", "TERM" or "STOP" to the first broker, once the producers use it. It returns a Harm for

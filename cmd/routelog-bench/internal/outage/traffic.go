@@ -2,6 +2,7 @@ package outage
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	_ "embed"
 	"errors"
@@ -62,6 +63,7 @@ type traffic struct {
 	early      map[int]bool      // messages that were received before their acknowledgement
 	rebalances []string
 	routes     map[string]routeInUse // by producer
+	firstTaken time.Time             // when the consumer first took queues
 	firstRead  time.Time             // when the consumer got its first message
 }
 
@@ -123,8 +125,8 @@ func (t *traffic) take(line string) {
 	_, sendErr := fmt.Sscanf(line, "send %d %s %d %t %t", &number, &send.producer, &began, &send.keyed, &acknowledged)
 	send.began = time.UnixMilli(began)
 	_, receiveErr := fmt.Sscanf(line, "received %d", &number)
-	if receiveErr == nil && t.firstRead.IsZero() {
-		t.firstRead = time.Now()
+	if receiveErr == nil {
+		t.firstRead = cmp.Or(t.firstRead, time.Now())
 	}
 
 	switch {
@@ -132,6 +134,7 @@ func (t *traffic) take(line string) {
 		t.ready = true
 	case strings.HasPrefix(line, "rebalanced"):
 		t.rebalances = append(t.rebalances, line)
+		t.firstTaken = cmp.Or(t.firstTaken, time.Now())
 	case strings.HasPrefix(line, "queues"):
 		t.takeQueues(line)
 	case sendErr == nil && !acknowledged:

@@ -72,7 +72,6 @@ type Server struct {
 	args        []string
 	env         []string
 	process     *os.Process
-	started     time.Time
 	exited      chan struct{}
 }
 
@@ -144,7 +143,6 @@ func (s *Server) Start(ctx context.Context) error {
 	exited := make(chan struct{})
 	s.PID = PID(cmd.Process.Pid)
 	s.process = cmd.Process
-	s.started = time.Now()
 	s.exited = exited
 	go func() {
 		_ = cmd.Wait() // it ends by our kill, or its output says why
@@ -166,9 +164,6 @@ func (s *Server) Start(ctx context.Context) error {
 		}
 	}
 }
-
-// Uptime is the time since the last Start.
-func (s *Server) Uptime() time.Duration { return time.Since(s.started) }
 
 // Wait returns when the process has ended.
 func (s *Server) Wait() { <-s.exited }

@@ -54,7 +54,9 @@ func TestAgentWithRealBrokers(t *testing.T) {
 			// The consumer takes the queues of a broker that is new to it.
 			servertest.Equal(t, app.ask("send", awaited, "second"), "broker-b")
 			app.awaitAnswer("first,second", "received")
-			servertest.Equal(t, app.ask("callback", created), "daemon=false loader=true")
+			if version != "5.0.0" { // which connects from a daemon thread of its own
+				servertest.Equal(t, app.ask("callback", created), "daemon=false loader=true")
+			}
 		})
 	}
 

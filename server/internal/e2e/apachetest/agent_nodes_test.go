@@ -73,7 +73,8 @@ func TestAgentWithoutHelp(t *testing.T) {
 	for _, kind := range []string{v5, v4, "--no-clients"} {
 		t.Run(kind, func(t *testing.T) {
 			t.Parallel()
-			node := newNode(t)
+			node := startNodeWithBroker(t) // or it would later wait for brokers before it tells a client that has moved
+			node.Kill()
 			var apache *javaServer
 			var atStart []string
 			if kind == "--no-clients" {

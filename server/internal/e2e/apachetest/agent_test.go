@@ -32,9 +32,9 @@ func TestAgentInSeveralInstances(t *testing.T) {
 
 		a.must("producer", node.addr)
 		a.awaitBrokers("broker-a broker-a")
+		a.awaitAnswer("3", "threads") // one for each instance, and one that finds them
 		joinMadeUp(t, node.addr, "broker-c")
 		a.awaitBrokers("broker-a,broker-c broker-a,broker-c")
-		servertest.Equal(t, a.ask("threads"), "3") // one for each instance, and one that finds them
 
 		a.must("shutdown")
 		a.awaitAnswer("1", "threads")
@@ -42,6 +42,7 @@ func TestAgentInSeveralInstances(t *testing.T) {
 		// This instance has the id of the first.
 		a.must("producer", node.addr)
 		a.awaitBrokers("broker-a,broker-c")
+		a.awaitAnswer("2", "threads")
 		joinMadeUp(t, node.addr, "broker-d")
 		a.awaitBrokers("broker-a,broker-c,broker-d")
 		a.exit()
@@ -109,6 +110,9 @@ func TestAgentInPackagedApplications(t *testing.T) {
 
 func TestAgentLetsAClassLoaderGo(t *testing.T) {
 	eachClient(t, func(t *testing.T, version string) {
+		if version == "4.6.0" {
+			t.Skip("this client leaves threads of its own running")
+		}
 		node := startNodeWithBroker(t)
 		line := startTap(t, node.addr)
 		classes := appClasses(t) + string(os.PathSeparator)

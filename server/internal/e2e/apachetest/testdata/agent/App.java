@@ -77,6 +77,7 @@ public class App {
     private String startProducer(String namesrv) throws Exception {
         DefaultMQProducer producer = new DefaultMQProducer("producers", hook());
         configure(producer, namesrv, "producer-" + producers.size());
+        producer.setCreateTopicKey("TBW102"); // 4.3.0 has another
         producer.setSendMsgTimeout(60_000);
         producer.start();
         producers.add(producer);

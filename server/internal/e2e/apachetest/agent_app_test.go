@@ -22,7 +22,7 @@ import (
 const newestClient = "5.5.1"
 
 var (
-	agentClients = flag.String("agent-clients", oldClientJars+","+v4+","+newestClient, "the clients that run with the agent")
+	agentClients = flag.String("agent-clients", oldClientJars+","+v4+","+newestClient, "releases of the Java client")
 	agentJava    = flag.String("agent-java", "java", "the JVM that runs them")
 )
 
@@ -46,7 +46,9 @@ func build(program string, args ...string) error {
 
 const agentProject = "../../../../cmd/routelog-agent"
 
-var buildAgent = sync.OnceValue(func() error { return build("mvn", "-B", "-q", "-f", agentProject+"/pom.xml", "package") })
+var buildAgent = sync.OnceValue(func() error {
+	return build("mvn", "-B", "-q", "-f", agentProject+"/pom.xml", "package")
+})
 
 // withAgent returns the JVM's flag for the agent, which it builds the first time.
 func withAgent(t *testing.T) string {
@@ -63,7 +65,8 @@ func appClasses(t *testing.T) string {
 	t.Helper()
 	dir := filepath.Join(filepath.Dir(servertest.Binary(t)), "classes")
 	compileApp.Do(func() {
-		servertest.Check(t, build("javac", "--release", "8", "-proc:none", "-cp", filepath.Join(jars(t, v4), "*"), "-d", dir,
+		classPath := filepath.Join(jars(t, v4), "*")
+		servertest.Check(t, build("javac", "--release", "8", "-proc:none", "-cp", classPath, "-d", dir,
 			"testdata/agent/App.java", "testdata/agent/Container.java"))
 	})
 	return dir

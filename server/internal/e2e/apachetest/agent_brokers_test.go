@@ -66,7 +66,8 @@ func TestAgentWithRealBrokers(t *testing.T) {
 			tool.awaitRoute(topic, a.addr, b.addr)
 		}
 		create("orders")
-		const neverRefresh = `"topicRouteServiceCacheRefreshSeconds": 3600, "topicRouteServiceCacheExpiredSeconds": 3600,`
+		const neverRefresh = `"topicRouteServiceCacheRefreshSeconds": 3600,
+			"topicRouteServiceCacheExpiredSeconds": 3600,`
 		proxy := startProxyWith(t, node.addr, neverRefresh, withAgent(t))
 		proxy.awaitOutput("startup successfully")
 		cmd := java(t, grpcClientJars, t.TempDir(), "client", "testdata/agent/GrpcSender.java", proxy.addr, "orders")

@@ -41,7 +41,10 @@ func TestAgentOutlivesItsNode(t *testing.T) {
 // TestAgentMovesToAnotherNode gives each node another route, to see which one the client uses.
 func TestAgentMovesToAnotherNode(t *testing.T) {
 	eachClient(t, func(t *testing.T, version string) {
-		nodes := map[string]*node{"broker-a,broker-x": startNodeWithBroker(t), "broker-a,broker-y": startNodeWithBroker(t)}
+		nodes := map[string]*node{
+			"broker-a,broker-x": startNodeWithBroker(t),
+			"broker-a,broker-y": startNodeWithBroker(t),
+		}
 		var addrs []string
 		for route, n := range nodes {
 			joinMadeUp(t, n.addr, strings.TrimPrefix(route, "broker-a,"))
@@ -132,7 +135,9 @@ func TestAgentAfterATimeout(t *testing.T) {
 	node.Freeze()
 
 	for _, a := range []*app{older, newer, paused} {
-		eventually(t, func() error { return contains(strings.Join(complaints(t, a.home), ""), "remove timeout request") })
+		eventually(t, func() error {
+			return contains(strings.Join(complaints(t, a.home), ""), "remove timeout request")
+		})
 	}
 	node.Thaw()
 	joinMadeUp(t, node.addr, "broker-c")

@@ -90,7 +90,8 @@ func TestAgentInPackagedApplications(t *testing.T) {
 		t.Run(project, func(t *testing.T) {
 			t.Parallel()
 			out := t.TempDir()
-			servertest.Check(t, build("mvn", "-B", "-q", "-f", "testdata/agent/"+project+".xml", "-Dout="+out, "package"))
+			pom := "testdata/agent/" + project + ".xml"
+			servertest.Check(t, build("mvn", "-B", "-q", "-f", pom, "-Dout="+out, "package"))
 			node := startNodeWithBroker(t)
 			args := []string{"-Drocketmq.name-server=" + node.addr, "-Drocketmq.producer.group=producers"}
 			for word := range strings.FieldsSeq(main) {

@@ -118,7 +118,7 @@ public class App {
         return new Message(topic, body.getBytes(StandardCharsets.UTF_8));
     }
 
-    /** Returns the brokers that each producer would send to. A producer that holds a route looks nothing up for this. */
+    /** Returns the brokers that each producer would send to. One that holds a route looks nothing up for this. */
     private String brokers(String topic) {
         List<String> all = new ArrayList<>();
         for (DefaultMQProducer producer : producers) {
@@ -136,7 +136,7 @@ public class App {
         return String.join(" ", all);
     }
 
-    /** Describes the thread that runs a send's callback. The client's threads take after the one that first connects. */
+    /** Describes the thread of a send's callback. The client's threads take after the one that first connects. */
     private String callbackThread(String topic) throws Exception {
         CompletableFuture<Thread> ran = new CompletableFuture<>();
         producers.get(0).send(message(topic, "async"), new SendCallback() {
@@ -156,7 +156,8 @@ public class App {
     }
 
     private static String agentThreads() {
-        return "" + Thread.getAllStackTraces().keySet().stream().filter(t -> t.getName().startsWith("routelog")).count();
+        Set<Thread> threads = Thread.getAllStackTraces().keySet();
+        return "" + threads.stream().filter(t -> t.getName().startsWith("routelog")).count();
     }
 
     private String shutdown() {

@@ -7,8 +7,8 @@ import java.util.ArrayList;
 import java.util.List;
 
 /**
- * Deploys App in a class loader of its own and undeploys it, as a servlet container does. Its arguments are a NameServer,
- * the folder of App, and a folder of jars. It prints "collected" once the loader is gone.
+ * Deploys App in a class loader of its own and undeploys it, as a servlet container does. Its arguments are a
+ * NameServer, the folder of App, and a folder of jars. It prints "collected" once the loader is gone.
  */
 public class Container {
     public static void main(String[] args) throws Exception {
@@ -33,7 +33,8 @@ public class Container {
     }
 
     private static WeakReference<ClassLoader> deploy(List<URL> urls, String namesrv) {
-        URLClassLoader loader = new URLClassLoader(urls.toArray(new URL[0]), ClassLoader.getSystemClassLoader().getParent());
+        ClassLoader jdk = ClassLoader.getSystemClassLoader().getParent();
+        URLClassLoader loader = new URLClassLoader(urls.toArray(new URL[0]), jdk);
         Thread.currentThread().setContextClassLoader(loader);
         try {
             Object app = loader.loadClass("App").getConstructor().newInstance();

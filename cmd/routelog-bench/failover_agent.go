@@ -31,7 +31,7 @@ func (f *failover) agentRoutes(cmd *cobra.Command) ([]result, error) {
 	ctx := cmd.Context()
 	change := agentRow("a route changes: until every producer uses it", "ms", new(100.0))
 	drain := agentRow("`drain --wait`: the whole command", "ms", new(1000.0))
-	taken := agentRow("a new topic: until the consumer has taken its queues", "ms", new(500.0))
+	taken := agentRow("a new topic: until the consumer rebalances", "ms", new(500.0))
 	consumed := agentRow("a new topic: until a message is consumed", "ms", new(500.0))
 	var runs []figures
 	err := f.withRig(ctx, f.routelog, outage.Options{Agent: f.agent}, func(rig *outage.Rig, s *subject.Server) error {

@@ -33,8 +33,6 @@ type Agents struct {
 	lookups []request      // by topic
 	byName  map[string]int // an index of the cluster's topics
 	failure atomic.Pointer[rackFailure]
-
-	running *errgroup.Group
 	ended   context.Context // its cause is the first error of an agent
 }
 
@@ -68,7 +66,8 @@ func (a *Applications) Run(ctx context.Context, of *Cluster, withAgent bool) (*A
 		agents.lookups = append(agents.lookups, request{lookup(t.name, i)})
 		agents.byName[t.name] = i
 	}
-	agents.running, agents.ended = errgroup.WithContext(ctx)
+	running, ended := errgroup.WithContext(ctx)
+	agents.ended = ended
 	for i, client := range a.conns {
 		one := &agent{conn: client, of: agents, topics: a.topics[i]}
 		agents.all = append(agents.all, one)
@@ -78,7 +77,7 @@ func (a *Applications) Run(ctx context.Context, of *Cluster, withAgent bool) (*A
 			}
 		}
 		firstPoll := time.Now().Add(stockPoll * time.Duration(i) / time.Duration(len(a.conns)))
-		agents.running.Go(func() error { return one.run(firstPoll) })
+		running.Go(func() error { return one.run(firstPoll) })
 	}
 	return agents, nil
 }

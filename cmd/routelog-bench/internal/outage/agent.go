@@ -43,7 +43,7 @@ func (r *Rig) admin(ctx context.Context, code remoting.Code) error {
 }
 
 // NewTopic starts a producer and a consumer of a topic that does not exist, and then creates it on both brokers. It
-// returns the times from the first request until the consumer has taken queues, and until it has a message.
+// returns the times from the first request until the consumer rebalances, and until it has a message.
 func (r *Rig) NewTopic(ctx context.Context, topic string) (toQueues, toMessage time.Duration, err error) {
 	t, err := r.startTraffic(ctx, clients{topic: topic, stock: 1, sendEvery: agentSendEvery, agent: r.Agent})
 	if err != nil {

@@ -63,7 +63,7 @@ type traffic struct {
 	early      map[int]bool      // messages that were received before their acknowledgement
 	rebalances []string
 	routes     map[string]routeInUse // by producer
-	firstTaken time.Time             // when the consumer first took queues
+	firstTaken time.Time             // when the consumer first rebalanced
 	firstRead  time.Time             // when the consumer got its first message
 }
 

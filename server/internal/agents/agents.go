@@ -89,6 +89,8 @@ func (a *Agent) LookedUp(record *lookups.Conn, topic string, state *projections.
 
 // Close says that the connection has ended.
 func (a *Agent) Close() {
+	a.requests.Add(1) // this ends its turn
+
 	a.hub.mu.Lock()
 	defer a.hub.mu.Unlock()
 	a.reply = nil

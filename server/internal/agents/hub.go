@@ -21,9 +21,10 @@ const (
 
 	// Only maxTurns agents work on a notice at once, so that other callers' lookups stay quick. A turn ends with the
 	// agent's next request, after turnSilence without a lookup, or after longestTurn.
-	maxTurns    = 512
-	turnSilence = 50 * time.Millisecond
-	longestTurn = time.Second
+	// Shorter times would end the turns of agents that a busy machine has only slowed, and so slow them further.
+	maxTurns    = 256
+	turnSilence = 500 * time.Millisecond
+	longestTurn = 5 * time.Second
 
 	// registerTime is the time in which a broker with the stock setting registers once.
 	registerTime = 35 * time.Second

@@ -270,6 +270,9 @@ func TestAgentsTakeTurns(t *testing.T) {
 	first := wantTold(roundGap, maxTurns)
 	first[0].follow()
 	wantTold(roundGap, maxTurns)
+	first[1].agent.Close()
+	first[1].waiting = true // it is no longer counted
+	wantTold(roundGap, maxTurns)
 
 	// Those that are silent lose their turns. Those that go on looking up keep them, but not for ever.
 	second := wantTold(turnSilence, 2*maxTurns)
@@ -279,7 +282,7 @@ func TestAgentsTakeTurns(t *testing.T) {
 		}
 		wantTold(turnSilence/2, 2*maxTurns)
 	}
-	wantTold(turnSilence/2, len(apps)-1)
+	wantTold(turnSilence/2, len(apps)-2)
 }
 
 func TestNoChangeIsLost(t *testing.T) {

@@ -17,8 +17,8 @@ import (
 const (
 	// wholePoll is long enough for every stock client to poll.
 	wholePoll = 31 * time.Second
-	// drainableAfter is how long drain --wait waits for a node that has just started, and for a client that has hung up.
-	// The start of a rig has both.
+	// drainableAfter is how long drain --wait waits for a node that has just started, and for a client that has
+	// hung up. The start of a rig has both.
 	drainableAfter = 35 * time.Second
 	flaps          = 40
 )

@@ -56,7 +56,7 @@ func (f *failover) agentIdle(cmd *cobra.Command) (results []result, err error) {
 
 	costs := map[bool]figures{}
 	for withAgent, quietWindow := range map[bool]time.Duration{false: 15 * time.Second, true: overOneHold} {
-		err := f.withAgents(ctx, polledShape, withAgent, func(s *subject.Server, _ *load.Cluster, a *load.Agents) error {
+		measure := func(s *subject.Server, _ *load.Cluster, a *load.Agents) error {
 			whilePolling, pollingErr := meanCost(ctx, s, overOneHold)
 			a.Quiet.Store(true)
 			whileQuiet, quietErr := meanCost(ctx, s, quietWindow)
@@ -74,8 +74,8 @@ func (f *failover) agentIdle(cmd *cobra.Command) (results []result, err error) {
 				stop:    took.Seconds(),
 			}
 			return err
-		})
-		if err != nil {
+		}
+		if err := f.withAgents(ctx, polledShape, withAgent, measure); err != nil {
 			return nil, err
 		}
 	}
@@ -86,7 +86,7 @@ func (f *failover) agentIdle(cmd *cobra.Command) (results []result, err error) {
 	return results, nil
 }
 
-// meanCost watches a server for a while. It reads the memory each second, since that rises and falls with the collector.
+// meanCost watches a server for a while. It reads the memory each second, since the collector makes it vary.
 func meanCost(ctx context.Context, s *subject.Server, window time.Duration) (cost idleCost, err error) {
 	used, err := cpuOf(s.PID, func() error {
 		for range window / time.Second {

@@ -150,6 +150,9 @@ func (t *traffic) countTrouble() func() Trouble {
 	before := total()
 	return func() Trouble {
 		now := total()
-		return Trouble{FailedSends: now.FailedSends - before.FailedSends, Rebalances: now.Rebalances - before.Rebalances}
+		return Trouble{
+			FailedSends: now.FailedSends - before.FailedSends,
+			Rebalances:  now.Rebalances - before.Rebalances,
+		}
 	}
 }

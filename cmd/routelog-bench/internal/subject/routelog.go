@@ -37,7 +37,8 @@ func AgentJar(ctx context.Context, given string) (string, error) {
 		}
 		return filepath.Abs(given)
 	}
-	clone, err := exec.CommandContext(ctx, "go", "list", "-m", "-f", "{{.Dir}}", "github.com/routelog/routelog").Output()
+	list := exec.CommandContext(ctx, "go", "list", "-m", "-f", "{{.Dir}}", "github.com/routelog/routelog")
+	clone, err := list.Output()
 	if err != nil {
 		return "", fmt.Errorf("find the agent's source: %w; run this in a clone, or name a jar with --agent", err)
 	}

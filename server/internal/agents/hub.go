@@ -148,6 +148,9 @@ func (h *Hub) round(now time.Time) (hasAgents bool) {
 	h.mu.Unlock()
 
 	changed := h.changedTopics(batches, now)
+	if dropped {
+		clear(h.flaps.delays) // a batch that was not kept may hold a loss
+	}
 	if dropped || len(changed.topics) > 0 {
 		h.markUnchecked(changed, dropped)
 	}

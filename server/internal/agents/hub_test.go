@@ -191,6 +191,17 @@ func TestAFlapDelaysNoLoss(t *testing.T) {
 	}
 }
 
+func TestAFlapDelaysNoLossInAStorm(t *testing.T) {
+	a := flapOnce(t)
+	a.commit(joins("b", 0, "orders"))
+	for range maxBatches {
+		a.commit(joins("d", 0))
+		a.commit(leaves("d", 0))
+	}
+	a.commit(leaves("c", 0)) // the Hub does not keep this batch
+	a.want(time.Second, "topic orders, gained")
+}
+
 func TestAFlappingGroupIsToldOfAtOnceIfNoOtherTakesWrites(t *testing.T) {
 	a := flapOnce(t)
 	a.commit(projections.WipeWrite{Group: "a"}, projections.WipeWrite{Group: "c"})

@@ -49,6 +49,29 @@ func TestAgentInSeveralInstances(t *testing.T) {
 	})
 }
 
+// TestAgentMovesNoKeyOfAnOrderTopicConf follows the manual's advice for producers that send by key.
+func TestAgentMovesNoKeyOfAnOrderTopicConf(t *testing.T) {
+	eachClient(t, func(t *testing.T, version string) {
+		node := startNodeWithBroker(t)
+		brokerB := joinMadeUp(t, node.addr, "broker-b")
+		admin := dial(t, node.addr)
+		servertest.Check(t, admin.configure("orderMessageEnable=true").Err())
+		admin.ask(remoting.PutKV, "namespace", "ORDER_TOPIC_CONFIG", "key", "orders", "value", "broker-a:4;broker-b:4")
+
+		const unordered = "shop%orders"
+		a := startApp(t, version)
+		a.must("producer", node.addr)
+		a.awaitBrokers("broker-a,broker-b")
+		a.awaitAnswer("broker-a,broker-b", "brokers", unordered)
+
+		brokerB.Close()
+		a.awaitAnswer("broker-a", "brokers", unordered)
+		joinMadeUp(t, node.addr, "broker-c") // the agent ends its work on one notice before it takes the next
+		a.awaitAnswer("broker-a,broker-c", "brokers", unordered)
+		servertest.Equal(t, a.ask("brokers", "orders"), "broker-a,broker-b")
+	})
+}
+
 // TestAgentWithEveryGuard has TLS, an access key, a namespace and the port for outside clients, all at once.
 func TestAgentWithEveryGuard(t *testing.T) {
 	eachClient(t, func(t *testing.T, version string) {

@@ -5,10 +5,15 @@ import (
 	"fmt"
 	"net"
 	"syscall"
+	"time"
 
 	"github.com/routelog/routelog/server/internal/transport"
 	"github.com/routelog/routelog/snapshots"
 )
+
+// releaseTime is how long a node waits for ports that are in use. A port that this process has just closed stays
+// open in each child process that it was starting at that moment, until the child runs its own program.
+const releaseTime = time.Second
 
 // Sockets are ports that are already open, such as those of systemd's socket activation. Each takes the place of
 // the address of the same name. The node closes them when it stops, or if its start fails.
@@ -47,17 +52,18 @@ func (s *Server) claim() error {
 	if storeErr != nil && !errors.Is(storeErr, snapshots.ErrInUse) {
 		return storeErr
 	}
-	return errors.Join(storeErr, s.bind(), s.tryNATSPort())
+	deadline := time.Now().Add(releaseTime)
+	return errors.Join(storeErr, s.bind(deadline), s.tryNATSPort(deadline))
 }
 
 // bind opens each port that has an address and no socket.
-func (s *Server) bind() error {
+func (s *Server) bind(deadline time.Time) error {
 	var errs []error
 	for _, p := range s.cfg.ports(&s.sockets) {
 		if *p.addr == "" || *p.socket != nil {
 			continue
 		}
-		socket, err := transport.Bind(*p.addr)
+		socket, err := bindWhenFree(*p.addr, deadline)
 		if err != nil {
 			errs = append(errs, listenError(err, p.flag, *p.addr))
 		}
@@ -66,13 +72,23 @@ func (s *Server) bind() error {
 	return errors.Join(errs...)
 }
 
+func bindWhenFree(addr string, deadline time.Time) (*net.TCPListener, error) {
+	for {
+		socket, err := transport.Bind(addr)
+		if !errors.Is(err, syscall.EADDRINUSE) || time.Now().After(deadline) {
+			return socket, err
+		}
+		time.Sleep(10 * time.Millisecond)
+	}
+}
+
 // tryNATSPort is needed because the embedded server binds its own port, and only once it has the data directory.
-func (s *Server) tryNATSPort() error {
+func (s *Server) tryNATSPort(deadline time.Time) error {
 	addr := s.cfg.NATS.Listen
 	if addr == "" {
 		return nil
 	}
-	socket, err := transport.Bind(addr)
+	socket, err := bindWhenFree(addr, deadline)
 	switch {
 	case err == nil:
 		return socket.Close()
@@ -96,7 +112,7 @@ func (s *Server) withPortsClosed(work func()) error {
 		s.sockets.OutsideListen = nil
 	}
 	work()
-	return s.bind()
+	return s.bind(time.Now().Add(releaseTime))
 }
 
 func listenError(err error, flag, addr string) error {

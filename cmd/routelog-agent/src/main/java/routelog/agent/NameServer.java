@@ -34,14 +34,26 @@ final class NameServer {
 
     /** Returns an object that stands for the present connection, or null if there is none. */
     Object connection() throws ReflectiveOperationException {
-        Object address = chosen.get();
-        Object connection = address == null ? null : connections.get(address);
+        Object connection = chosenConnection();
         if (connection == null) {
             return null;
         }
         // A 4.x client keeps a closed connection in its table until the next call.
-        boolean isConnecting = !((Future<?>) Reflect.call(connection, "getChannelFuture")).isDone();
-        return isConnecting || (Boolean) Reflect.call(connection, "isOK") ? connection : null;
+        return isOpening(connection) || (Boolean) Reflect.call(connection, "isOK") ? connection : null;
+    }
+
+    boolean isConnecting() throws ReflectiveOperationException {
+        Object connection = chosenConnection();
+        return connection != null && isOpening(connection);
+    }
+
+    private Object chosenConnection() {
+        Object address = chosen.get();
+        return address == null ? null : connections.get(address);
+    }
+
+    private static boolean isOpening(Object connection) throws ReflectiveOperationException {
+        return !((Future<?>) Reflect.call(connection, "getChannelFuture")).isDone();
     }
 
     /**

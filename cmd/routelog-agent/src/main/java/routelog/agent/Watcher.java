@@ -29,7 +29,10 @@ final class Watcher implements Runnable {
     public void run() {
         try {
             while (client.isRunning()) {
-                if (followNextNotice()) {
+                if (nameServer.isConnecting()) {
+                    // A request would now turn a 5.x client to its next node, which has not seen its lookups.
+                    Thread.sleep(FIRST_PAUSE_MILLIS);
+                } else if (followNextNotice()) {
                     pauseMillis = FIRST_PAUSE_MILLIS;
                 } else {
                     pause();

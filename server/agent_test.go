@@ -72,6 +72,17 @@ func TestAChangeBetweenTwoRequestsIsNotLost(t *testing.T) {
 	servertest.Equal(t, <-awaitChange(t, app, "resumed"), "gained\ntopic later\n")
 }
 
+func TestANoticeThatCameTooLateIsMadeUpFor(t *testing.T) {
+	t.Parallel()
+	node, _ := startWithTwoBrokers(t)
+	node.Restart() // a node that has started without brokers would first wait for them
+	app := application(t, node, "shop", 513, "orders")
+	givenUp := awaitChange(t, app, "")
+	node.Dial().Must(remoting.NewRequest(remoting.WipeWritePerm, "brokerName", "a"))
+	servertest.Equal(t, topicsIn(<-givenUp), "topic orders\n")
+	servertest.Equal(t, <-awaitChange(t, app, "failed"), "all\ngained\n")
+}
+
 func TestAStopHangsUpOnAgentsAndTheyResume(t *testing.T) {
 	t.Parallel()
 	node, _ := startWithTwoBrokers(t)

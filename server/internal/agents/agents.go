@@ -4,8 +4,9 @@
 // notice: it names the topics whose routes have changed since that connection looked them up. It holds no route, so a
 // lost notice costs only time. The record of clients knows what each connection holds.
 //
-// The request's body is empty the first time that an agent asks, and "resumed" after that. It has no fields, because
-// old clients do not sign them. The reply's body has these lines, and none after a minute without a change:
+// The request's body is empty the first time that an agent asks. After that it is "resumed", or "failed" if the agent
+// did not get or follow the last reply. The request has no fields, because old clients do not sign them. The reply's
+// body has these lines, and none after a minute without a change:
 //
 //	topic NAME   look this topic up
 //	new NAME     look it up, unless the client already has a route for it
@@ -57,6 +58,8 @@ func (h *Hub) Open(record *lookups.Conn, send func(*remoting.Frame)) *Agent {
 func (a *Agent) Await(req *remoting.Frame) {
 	reply := req.Reply(remoting.Success)
 	isFirst := a.requests.Add(1) == 1
+	hasMoved := isFirst && len(req.Body) > 0 // it looked its topics up on another connection
+	hasFailed := string(req.Body) == "failed"
 
 	h := a.hub
 	h.mu.Lock()
@@ -64,7 +67,7 @@ func (a *Agent) Await(req *remoting.Frame) {
 	a.answer(nil)
 	a.reply = &reply
 	a.since = time.Now()
-	if isFirst && len(req.Body) > 0 { // it looked its topics up on another connection
+	if hasMoved || hasFailed {
 		a.all = true
 	}
 	h.enqueue(a)

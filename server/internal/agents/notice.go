@@ -9,7 +9,7 @@ import (
 	"github.com/routelog/routelog/server/internal/lookups"
 )
 
-// noticeOfAll is for an agent that has moved here from another connection.
+// noticeOfAll is for an agent that has moved here from another connection, or may have lost a notice.
 var noticeOfAll = []byte("all\ngained\n")
 
 // noticeWriter compares what connections hold with one version of the tables.

@@ -140,7 +140,7 @@ func TestAgentAfterATimeout(t *testing.T) {
 		})
 	}
 	node.Thaw()
-	joinMadeUp(t, node.addr, "broker-c")
+	joinMadeUp(t, node.addr, "broker-c") // its notice may answer the request that the client has given up
 	paused.awaitBrokers("broker-a,broker-b,broker-c")
 	for a, line := range map[*app]*tap{older: olderLine, newer: newerLine} {
 		servertest.Equal(t, a.ask("brokers", "filler"), "broker-a")

@@ -22,7 +22,6 @@ final class NameServer {
     private final AtomicReference<?> chosen;
     private final Map<?, ?> connections;
     private final Method invokeAsync;
-    private boolean hasAsked;
 
     /** Takes the client's MQClientAPIImpl. */
     NameServer(Object api) throws ReflectiveOperationException {
@@ -61,16 +60,13 @@ final class NameServer {
      *
      * <p>Apache's NameServer 4.x never answers. The timeout of invokeSync would then close the connection.
      */
-    CompletableFuture<Object> ask() throws ReflectiveOperationException {
+    CompletableFuture<Object> ask(String body) throws ReflectiveOperationException {
         Class<?> commandType = invokeAsync.getParameterTypes()[1];
         Class<?> callbackType = invokeAsync.getParameterTypes()[3];
         Class<?> headerType = commandType.getMethod("readCustomHeader").getReturnType();
         Object request = commandType.getMethod("createRequestCommand", int.class, headerType)
                 .invoke(null, AWAIT_CHANGE, null);
-        if (hasAsked) {
-            commandType.getMethod("setBody", byte[].class).invoke(request, "resumed".getBytes(StandardCharsets.UTF_8));
-        }
-        hasAsked = true;
+        commandType.getMethod("setBody", byte[].class).invoke(request, body.getBytes(StandardCharsets.UTF_8));
 
         CompletableFuture<Object> reply = new CompletableFuture<>();
         InvocationHandler handler = (proxy, method, arguments) -> {

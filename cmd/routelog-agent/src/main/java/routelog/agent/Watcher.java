@@ -19,6 +19,7 @@ final class Watcher implements Runnable {
     private final NameServer nameServer;
     private long pauseMillis = FIRST_PAUSE_MILLIS;
     private Object answeringConnection; // the last one that brought a notice
+    private String requestBody = ""; // how the last wait ended. The Go package agents describes it
 
     Watcher(Client client) {
         this.client = client;
@@ -33,8 +34,10 @@ final class Watcher implements Runnable {
                     // A request would now turn a 5.x client to its next node, which has not seen its lookups.
                     Thread.sleep(FIRST_PAUSE_MILLIS);
                 } else if (followNextNotice()) {
+                    requestBody = "resumed";
                     pauseMillis = FIRST_PAUSE_MILLIS;
                 } else {
+                    requestBody = "failed";
                     pause();
                 }
             }
@@ -46,7 +49,7 @@ final class Watcher implements Runnable {
     private boolean followNextNotice() throws ReflectiveOperationException, InterruptedException, ExecutionException {
         try {
             long asked = System.nanoTime();
-            CompletableFuture<Object> request = nameServer.ask();
+            CompletableFuture<Object> request = nameServer.ask(requestBody);
             Object connection = nameServer.connection();
             Object reply = await(request, connection);
             if (reply != null && NameServer.code(reply) == SUCCESS) {

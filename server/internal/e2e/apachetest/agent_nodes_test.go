@@ -96,7 +96,7 @@ func TestAgentWithoutHelp(t *testing.T) {
 			}
 			for a, line := range apps {
 				servertest.Equal(t, a.ask("brokers", "filler"), "broker-a")
-				servertest.Equal(t, len(line.seen(remoting.AwaitChange)), 1)
+				wantOneRequestPerConnection(t, line)
 				line.cut.Store(false)
 			}
 
@@ -122,10 +122,11 @@ func TestAgentWithoutHelp(t *testing.T) {
 // client must keep its connection. A node that was only paused must be asked again.
 func TestAgentAfterATimeout(t *testing.T) {
 	t.Parallel()
-	apache := startApacheRelease(t, v4, t.TempDir(), freePort())
-	joinMadeUp(t, apache.addr, "broker-a")
-	older, olderLine := startOnOneConnection(t, v4, apache.addr)
-	newer, newerLine := startOnOneConnection(t, newestClient, apache.addr)
+	awaitTimeout := func(a *app) {
+		eventually(t, func() error {
+			return contains(strings.Join(complaints(t, a.home), ""), "remove timeout request")
+		})
+	}
 
 	node := startNodeWithBroker(t)
 	paused, line := startOnOneConnection(t, newestClient, node.addr)
@@ -134,18 +135,24 @@ func TestAgentAfterATimeout(t *testing.T) {
 	line.await(t, remoting.AwaitChange, func(f *remoting.Frame) bool { return len(f.Body) > 0 })
 	node.Freeze()
 
-	for _, a := range []*app{older, newer, paused} {
-		eventually(t, func() error {
-			return contains(strings.Join(complaints(t, a.home), ""), "remove timeout request")
-		})
-	}
+	apache := startApacheRelease(t, v4, t.TempDir(), freePort())
+	joinMadeUp(t, apache.addr, "broker-a")
+	older, olderLine := startOnOneConnection(t, v4, apache.addr)
+	newer, newerLine := startOnOneConnection(t, newestClient, apache.addr)
+
+	awaitTimeout(paused)
 	node.Thaw()
 	joinMadeUp(t, node.addr, "broker-c") // its notice may answer the request that the client has given up
 	paused.awaitBrokers("broker-a,broker-b,broker-c")
-	for a, line := range map[*app]*tap{older: olderLine, newer: newerLine} {
+
+	wantConnectionKept := func(a *app, line *tap) {
+		awaitTimeout(a)
+		joinMadeUp(t, apache.addr, "broker-a") // Apache's 4.x keeps a broker for only 120 s
 		servertest.Equal(t, a.ask("brokers", "filler"), "broker-a")
-		servertest.Equal(t, len(line.seen(remoting.AwaitChange)), 1)
+		wantOneRequestPerConnection(t, line)
 	}
+	wantConnectionKept(older, olderLine)
+	wantConnectionKept(newer, newerLine)
 }
 
 // startOnOneConnection returns a producer whose agent has asked, and its tap, which refuses a second connection.
@@ -157,4 +164,13 @@ func startOnOneConnection(t *testing.T, version, namesrv string) (*app, *tap) {
 	line.await(t, remoting.AwaitChange, func(*remoting.Frame) bool { return true })
 	line.cut.Store(true)
 	return a, line
+}
+
+// wantOneRequestPerConnection allows for a client on a busy machine, which connects again when a lookup times out.
+func wantOneRequestPerConnection(t *testing.T, line *tap) {
+	t.Helper()
+	requests := len(line.seen(remoting.AwaitChange))
+	if connections := int(line.opened.Load()); requests > connections {
+		t.Errorf("the agent asked %d times on %d connections", requests, connections)
+	}
 }

@@ -86,8 +86,9 @@ func (c *caller) awaitRoute(topic string, addrs ...string) {
 // tap listens on loopback, and keeps the frames that it is sent.
 type tap struct {
 	addr   string
-	cut    atomic.Bool // refuse new connections
-	mu     sync.Mutex  // guards frames
+	cut    atomic.Bool  // refuse new connections
+	opened atomic.Int32 // how many connections it has taken
+	mu     sync.Mutex   // guards frames
 	frames []*remoting.Frame
 }
 
@@ -103,6 +104,7 @@ func (p *tap) serve(conn net.Conn, target string) {
 	if p.cut.Load() {
 		return
 	}
+	p.opened.Add(1)
 	var from io.Reader = conn
 	if target != "" {
 		onward, err := net.Dial("tcp", target)

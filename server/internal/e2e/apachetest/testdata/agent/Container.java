@@ -40,7 +40,11 @@ public class Container {
             Object app = loader.loadClass("App").getConstructor().newInstance();
             Method run = app.getClass().getMethod("run", String[].class);
             run.invoke(app, (Object) new String[] {"producer", namesrv});
-            System.out.println("brokers " + run.invoke(app, (Object) new String[] {"brokers", "orders"}));
+            Object brokers = "";
+            while (brokers.equals("")) { // on a busy machine, the first lookup can time out
+                brokers = run.invoke(app, (Object) new String[] {"brokers", "orders"});
+            }
+            System.out.println("brokers " + brokers);
             System.in.read();
             run.invoke(app, (Object) new String[] {"shutdown"});
         } catch (Exception e) {

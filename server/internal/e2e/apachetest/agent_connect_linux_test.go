@@ -42,13 +42,10 @@ func startStalledPort(t *testing.T, target string) (addr string, open func()) {
 // A 5.x client turns to its next node if it gets a request while it is still connecting.
 func TestAgentWaitsWhileItsClientConnects(t *testing.T) {
 	eachClient(t, func(t *testing.T, version string) {
-		nodes := map[string]*node{} // by the brokers of their routes
+		nodes := startTwoNodes(t)
 		var addrs []string
 		var opens []func()
-		for _, name := range []string{"broker-x", "broker-y"} {
-			n := startNodeWithBroker(t)
-			joinMadeUp(t, n.addr, name)
-			nodes["broker-a,"+name] = n
+		for _, n := range nodes {
 			addr, open := startStalledPort(t, n.addr)
 			addrs = append(addrs, addr)
 			opens = append(opens, open)
@@ -59,13 +56,6 @@ func TestAgentWaitsWhileItsClientConnects(t *testing.T) {
 		for _, open := range opens {
 			time.AfterFunc(time.Second/2, open)
 		}
-		var route string
-		servertest.Eventually(t, func() error {
-			route = a.ask("brokers", "orders")
-			return contains(route, "broker-a")
-		})
-
-		joinMadeUp(t, nodes[route].addr, "broker-z")
-		a.awaitBrokers(route + ",broker-z")
+		a.followsOneOf(nodes)
 	})
 }

@@ -38,27 +38,40 @@ func TestAgentOutlivesItsNode(t *testing.T) {
 	})
 }
 
-// TestAgentMovesToAnotherNode gives each node another route, to see which one the client uses.
+// startTwoNodes gives each node another route, to see which one a client uses. The keys are the routes' brokers.
+func startTwoNodes(t *testing.T) map[string]*node {
+	t.Helper()
+	nodes := map[string]*node{}
+	for _, name := range []string{"broker-x", "broker-y"} {
+		n := startNodeWithBroker(t)
+		joinMadeUp(t, n.addr, name)
+		nodes["broker-a,"+name] = n
+	}
+	return nodes
+}
+
+// followsOneOf checks that the producer sees a broker join at the node that it has chosen, and returns that node's key.
+func (a *app) followsOneOf(nodes map[string]*node) (route string) {
+	a.t.Helper()
+	servertest.Eventually(a.t, func() error {
+		route = a.ask("brokers", "orders")
+		return contains(route, "broker-a")
+	})
+	joinMadeUp(a.t, nodes[route].addr, "broker-z")
+	a.awaitBrokers(route + ",broker-z")
+	return route
+}
+
 func TestAgentMovesToAnotherNode(t *testing.T) {
 	eachClient(t, func(t *testing.T, version string) {
-		nodes := map[string]*node{
-			"broker-a,broker-x": startNodeWithBroker(t),
-			"broker-a,broker-y": startNodeWithBroker(t),
-		}
+		nodes := startTwoNodes(t)
 		var addrs []string
-		for route, n := range nodes {
-			joinMadeUp(t, n.addr, strings.TrimPrefix(route, "broker-a,"))
+		for _, n := range nodes {
 			addrs = append(addrs, n.addr)
 		}
 		a := startApp(t, version)
 		a.must("producer", strings.Join(addrs, ";"))
-		var first string
-		servertest.Eventually(t, func() error {
-			first = a.ask("brokers", "orders")
-			return contains(first, "broker-a")
-		})
-		joinMadeUp(t, nodes[first].addr, "broker-z")
-		a.awaitBrokers(first + ",broker-z")
+		first := a.followsOneOf(nodes)
 
 		nodes[first].Kill()
 		delete(nodes, first)

@@ -57,6 +57,19 @@ func TestAgentWithRealBrokers(t *testing.T) {
 			if version != "5.0.0" { // which connects from a daemon thread of its own
 				servertest.Equal(t, app.ask("callback", created), "daemon=false loader=true")
 			}
+
+			// The client skips its own heartbeat while the agent's waits, and the master refuses the pulls of a
+			// subscription that is newer than it knows. Each of the four queues still has one older pull.
+			release := holdHeartbeat(t, node.addr, "broker-b")
+			app.must("resubscribe", awaited)
+			release()
+			received := "first,second"
+			for i := range 5 {
+				message := fmt.Sprint("third", i)
+				received += "," + message
+				servertest.Equal(t, app.ask("send", awaited, message), "broker-b")
+				app.awaitAnswer(received, "received")
+			}
 		})
 	}
 

@@ -1,6 +1,7 @@
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStreamReader;
+import java.lang.reflect.Field;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.List;
@@ -8,6 +9,8 @@ import java.util.Set;
 import java.util.TreeSet;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentSkipListSet;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.TimeUnit;
 import org.apache.rocketmq.acl.common.AclClientRPCHook;
 import org.apache.rocketmq.acl.common.SessionCredentials;
 import org.apache.rocketmq.client.ClientConfig;
@@ -63,6 +66,9 @@ public class App {
                 return producers.get(0).send(message(words[1], words[2])).getMessageQueue().getBrokerName();
             case "callback":
                 return callbackThread(words[1]);
+            case "resubscribe":
+                consumers.get(0).subscribe(words[1], "*"); // which raises its version, as a rebalance does
+                return "ok";
             case "received":
                 return String.join(",", received);
             case "threads":
@@ -95,7 +101,16 @@ public class App {
         });
         consumer.start();
         consumers.add(consumer);
+        awaitFirstHeartbeat(consumer);
         return "ok";
+    }
+
+    /** The client's timer sends one heartbeat a second after the start. It would hide a fault of the agent's. */
+    private static void awaitFirstHeartbeat(DefaultMQPushConsumer consumer) throws Exception {
+        Object instance = consumer.getDefaultMQPushConsumerImpl().getmQClientFactory();
+        Field timer = instance.getClass().getDeclaredField("scheduledExecutorService");
+        timer.setAccessible(true);
+        ((ScheduledExecutorService) timer.get(instance)).schedule(() -> {}, 1, TimeUnit.SECONDS).get();
     }
 
     private static void configure(ClientConfig client, String namesrv, String instance) {

@@ -67,7 +67,7 @@ final class Instance implements Client {
     /** A broker serves a consumer only after its heartbeat. */
     private void greetBrokersAndRebalance() {
         try {
-            Reflect.call(instance, "sendHeartbeatToAllBrokerWithLock");
+            new Heartbeat(instance).send();
             Reflect.call(instance, "rebalanceImmediately");
         } catch (Throwable ignored) {
             // The client does both by itself within 30 s.

@@ -86,6 +86,7 @@ func (c *eventsCommand) read(ctx context.Context, nodes fleet.Asker, out *output
 	if c.cmd.Flags().Changed("last") {
 		c.query.Last = &c.last
 	}
+	c.query.Filter.Brief = !c.json
 	table := newEventTable(out, several)
 	matched := false
 	var uncovered []history.Uncovered

@@ -277,3 +277,17 @@ func numbered(n int) []string {
 	}
 	return topics
 }
+
+func TestBriefEventsLackOnlyTheTopicsOfTheirWrites(t *testing.T) {
+	w := newWorld(t)
+	incident(w)
+	hangAndDrain(w)
+	want := must(w.Events(t.Context(), history.Filter{}, history.Page{}))(t).Events
+	for _, e := range want {
+		for i := range e.TopicChange().Writes {
+			e.TopicChange().Writes[i].Topics = []string{}
+		}
+	}
+	got := must(w.Events(t.Context(), history.Filter{Brief: true}, history.Page{}))(t).Events
+	equal(t, "brief events", got, want)
+}

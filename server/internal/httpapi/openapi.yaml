@@ -52,6 +52,7 @@ paths:
         - $ref: "#/components/parameters/all"
         - $ref: "#/components/parameters/admin"
         - $ref: "#/components/parameters/caller"
+        - $ref: "#/components/parameters/brief"
         - {name: newest, in: query, description: Newest first., schema: {type: boolean}}
         - $ref: "#/components/parameters/after"
         - $ref: "#/components/parameters/limit"
@@ -80,6 +81,7 @@ paths:
         - $ref: "#/components/parameters/all"
         - $ref: "#/components/parameters/admin"
         - $ref: "#/components/parameters/caller"
+        - $ref: "#/components/parameters/brief"
         - {name: after, in: query, description: "Start after this sequence number, such as a page's `head`.", schema: {type: string}}
         - $ref: "#/components/parameters/fleet"
         - {name: last, in: query, description: "With `fleet`: begin with the last so many rows.", schema: {type: integer, minimum: 0, maximum: 10000}}
@@ -306,6 +308,7 @@ components:
     all: {name: all, in: query, description: Include heartbeats and registrations that changed nothing., schema: {type: boolean}}
     admin: {name: admin, in: query, description: "Only what people did, refused attempts included.", schema: {type: boolean}}
     caller: {name: caller, in: query, description: "An IP address, with or without a port, or an identity.", schema: {type: string}}
+    brief: {name: brief, in: query, description: "Leave `topics` empty in each of an event's `writes`. Its `summary` stays the same.", schema: {type: boolean}}
     after: {name: after, in: query, description: The `next` of the page before., schema: {type: string}}
     limit: {name: limit, in: query, description: "1,000 by default, and at most 10,000.", schema: {type: integer, minimum: 0}}
   responses:

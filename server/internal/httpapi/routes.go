@@ -22,7 +22,7 @@ func (a *api) newRoutes() map[string]route {
 	jobs := make(chan struct{}, maxJobs)
 
 	takes := strings.Fields
-	const filter = "since until topic broker caller kind all admin "
+	const filter = "since until topic broker caller kind all admin brief "
 	const clientFilter = "topic broker stale withoutAgent search application after "
 	routes := map[string]route{
 		"/v1/status":        {slots: statuses, serve: answer(a.status)},

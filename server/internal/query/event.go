@@ -27,6 +27,9 @@ type Filter struct {
 	Admin bool `schema:"admin,omitempty"`
 	// Caller is an IP address, with or without a port, or an identity, with or without its "key:" or "cert:".
 	Caller string `schema:"caller,omitempty"`
+	// Brief selects nothing. It empties the list of topics in each event.Write, which is nearly all of a large
+	// event. The Summary is still that of the whole event.
+	Brief bool `schema:"brief,omitempty"`
 }
 
 // Events is one page of events.

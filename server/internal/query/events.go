@@ -24,6 +24,7 @@ const (
 type search struct {
 	matcher
 	topic        string
+	brief        bool
 	period       Period // as asked
 	from, to     uint64
 	topicHistory *TopicHistory // as it stands before from; made when first needed
@@ -45,7 +46,7 @@ func (c *Reader) newSearch(f Filter, after string) (*search, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &search{matcher: m, topic: topic, period: p, from: p.From, to: p.To.Seq}
+	s := &search{matcher: m, topic: topic, brief: f.Brief, period: p, from: p.From, to: p.To.Seq}
 	if after == "" {
 		return s, nil
 	}
@@ -176,8 +177,12 @@ func (page *eventPage) take(s *search, e event.Event, matches bool) bool {
 		if s.topic != "" {
 			e = Narrow(e, s.topic)
 		}
-		page.weight += Weigh(e)
-		page.events = append(page.events, Summarized(e))
+		listed := Summarized(e)
+		if s.brief {
+			listed.Event = WithWritesCut(listed.Event, func(event.Write) []string { return []string{} })
+		}
+		page.weight += Weigh(listed.Event)
+		page.events = append(page.events, listed)
 	}
 	return len(page.events) < page.limit && page.weight < MaxPageWeight && page.work < maxPageWork
 }

@@ -30,16 +30,6 @@ func Narrow(e event.Event, topic string) event.Event {
 		return left
 	}
 	switch d := e.Data.(type) {
-	case *event.Registered:
-		narrowed := *d
-		narrowed.Topics = cut(d.Topics)
-		e.Data = &narrowed
-	case *event.Suspected:
-		narrowed := *d
-		narrowed.Topics = cut(d.Topics)
-		e.Data = &narrowed
-	case *event.TopicAdded:
-		e.Data = &event.TopicAdded{Topic: d.Topic, Groups: d.Groups, Topics: cut(d.Topics)}
 	case *event.TopicRemoved:
 		if d.Topic != topic {
 			e.Data = &event.TopicRemoved{Topic: d.Topic, Cluster: d.Cluster}
@@ -47,7 +37,38 @@ func Narrow(e event.Event, topic string) event.Event {
 	case *event.Retracted:
 		e.Data = &event.Retracted{Broker: d.Broker, Topics: only(d.Topics), Mappings: only(d.Mappings)}
 	default:
-		// The others have no list of topics, or one that is never printed.
+		e = withTopicChange(e, cut(e.TopicChange()))
+	}
+	return e
+}
+
+// WithWritesCut returns the event with each write's topics replaced by those that keep returns. It does not change e.
+func WithWritesCut(e event.Event, keep func(event.Write) []string) event.Event {
+	change := e.TopicChange()
+	change.Writes = slices.Clone(change.Writes)
+	for i, w := range change.Writes {
+		change.Writes[i].Topics = keep(w)
+	}
+	return withTopicChange(e, change)
+}
+
+// withTopicChange returns the event with another TopicChange, if its kind has one. It does not change e.
+func withTopicChange(e event.Event, change event.TopicChange) event.Event {
+	switch d := e.Data.(type) {
+	case *event.Registered:
+		changed := *d
+		changed.Topics = change
+		e.Data = &changed
+	case *event.Suspected:
+		changed := *d
+		changed.Topics = change
+		e.Data = &changed
+	case *event.TopicAdded:
+		changed := *d
+		changed.Topics = change
+		e.Data = &changed
+	default:
+		// The others have none.
 	}
 	return e
 }
@@ -123,15 +144,8 @@ func NarrowedEffort(e event.Event) int {
 
 // WithoutTopics returns a copy that is cheap to keep, and is the same to a Memory.
 func WithoutTopics(e event.Event) event.Event {
-	if d, ok := e.Data.(*event.Registered); ok {
-		slim := *d
-		slim.Topics = event.TopicChange{Lifted: d.Topics.Lifted}
-		e.Data = &slim
-	}
-	if d, ok := e.Data.(*event.Suspected); ok {
-		slim := *d
-		slim.Topics = event.TopicChange{}
-		e.Data = &slim
+	if e.Kind() != event.TopicRegistered { // which names only one
+		e = withTopicChange(e, event.TopicChange{Lifted: e.TopicChange().Lifted})
 	}
 	if d, ok := e.Data.(*event.Rebased); ok {
 		t := d.Tables

@@ -63,14 +63,13 @@ export const eventTable = events =>
 let list; // what load returned, with the key of its question
 let tail; // the controller of the stream that feeds it
 
-const withoutData = ({data, ...event}) => event; // one registration can name 100,000 topics
-
 async function load(filter, {at, page}, signal) {
   const found = {filter, events: [], uncovered: [], next: page, live: !at && !page, past: Boolean(at), older: Boolean(page)};
   for (let i = 0; i < mostRequests && found.events.length < pageSize && (i === 0 || found.next); i++) {
-    const question = {...filter, until: at, newest: true, after: found.next, limit: pageSize - found.events.length};
+    const limit = pageSize - found.events.length;
+    const question = {...filter, until: at, newest: true, brief: true, after: found.next, limit};
     const answer = await getOfFleet('events', question, signal);
-    found.events.push(...answer.events.map(withoutData));
+    found.events.push(...answer.events);
     found.uncovered.unshift(...answer.uncovered ?? []);
     found.next = answer.next;
     found.head ??= answer.head;
@@ -124,10 +123,10 @@ async function startTail() {
   tail = new AbortController();
   const {signal} = tail;
   try {
-    for await (const events of follow({...list.filter, after: list.head}, signal)) {
+    for await (const events of follow({...list.filter, brief: true, after: list.head}, signal)) {
       if (signal.aborted || !events.length) continue;
       list.head = events.at(-1).seq;
-      list.events.unshift(...events.slice(-mostKept - 1).map(withoutData).reverse());
+      list.events.unshift(...events.slice(-mostKept - 1).reverse());
       const dropped = list.events.splice(mostKept);
       if (dropped.length > 0) list.next = list.events.at(-1).seq;
       drawSoon();

@@ -10,10 +10,10 @@ import (
 // chart draws a pair of bars for each row that both sides ran. Units differ, so each pair has its own scale.
 func chart(results []result) []byte {
 	const (
-		width   = 840
+		width   = 940
 		top     = 52 // of the first pair
 		pitch   = 50 // from one pair to the next
-		barsAt  = 330
+		barsAt  = 430
 		longest = 340
 	)
 	results = slices.DeleteFunc(slices.Clone(results), func(r result) bool { return r.Ratio == 0 })

@@ -6,10 +6,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/routelog/routelog/cmd/routelog-bench/internal/load"
 	"github.com/routelog/routelog/cmd/routelog-bench/internal/subject"
 )
 
 func newLoad() *cobra.Command {
+	anyServerRows := servingRows.compared()
 	var (
 		s      serving
 		names  []string
@@ -27,14 +29,16 @@ With --pid it counts that process's CPU time. Without, it counts elapsed time.`,
   routelog-bench load 127.0.0.1:9876 --rows lookups --duration 1m`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			picked, err := servingRows.pick(names)
+			picked, err := anyServerRows.pick(names)
 			if err != nil {
 				return err
 			}
 			if s.duration <= 0 {
 				return errors.New("--duration must be above zero")
 			}
-			s.addr = args[0]
+			addr := args[0]
+			s.light = load.NewCluster(addr, "light", lookupShape)
+			s.heavy = load.NewCluster(addr, "heavy", heavyShape)
 			s.meter = wallMeter
 			if pid != 0 {
 				s.meter = cpuMeter(subject.PID(pid))
@@ -49,7 +53,7 @@ With --pid it counts that process's CPU time. Without, it counts elapsed time.`,
 				Value float64 `json:"value"`
 			}
 			var list []figure
-			lines := [][]string{{"Work", "Unit", s.addr}}
+			lines := [][]string{{"Work", "Unit", addr}}
 			words := strings.NewReplacer()
 			if pid == 0 {
 				words = strings.NewReplacer("CPU-s", "s", "CPU for", "Time for")
@@ -62,7 +66,7 @@ With --pid it counts that process's CPU time. Without, it counts elapsed time.`,
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringSliceVar(&names, "rows", servingRows.names(), "the `rows` to measure")
+	flags.StringSliceVar(&names, "rows", anyServerRows.names(), "the `rows` to measure")
 	flags.IntVar(&pid, "pid", 0, "the server's process, if it is on this machine (Linux)")
 	flags.DurationVar(&s.duration, "duration", defaultDuration, "about how long a row is measured")
 	flags.DurationVar(&s.warm, "warm", 0, "run the same work for this long first; a JVM needs 25s")

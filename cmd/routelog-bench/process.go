@@ -19,7 +19,7 @@ var settle = 5 * time.Second
 func (t trial) process(ctx context.Context) error {
 	s := t.server
 	took, err := wallMeter(func() error {
-		if err := s.Start(ctx); err != nil {
+		if err := t.start(ctx); err != nil {
 			return err
 		}
 		return load.Answer(ctx, s.Addr)
@@ -39,7 +39,10 @@ func (t trial) process(ctx context.Context) error {
 	if !t.picked.hasAny(rowFull, rowRecovery) {
 		return nil
 	}
-	c := load.NewCluster(s.Addr, "full", fullShape)
+	c, err := t.cluster(ctx, "full", fullShape)
+	if err != nil {
+		return err
+	}
 	defer c.Close()
 	if err := c.Register(ctx); err != nil {
 		return err
@@ -68,7 +71,7 @@ func settledMiB(s *subject.Server) (float64, error) {
 func recovery(ctx context.Context, s *subject.Server, c *load.Cluster, help bool) (time.Duration, error) {
 	return wallMeter(func() error {
 		s.Kill()
-		c.Close()
+		c.Disconnect()
 		if err := s.Start(ctx); err != nil {
 			return err
 		}

@@ -16,10 +16,10 @@ var heartbeatShape = load.Shape{Groups: 1000, Topics: 8}
 func (t trial) recording(ctx context.Context) error {
 	s := t.server
 	d := t.duration
-	if err := s.Start(ctx); err != nil {
+	c, err := t.cluster(ctx, "pulse", heartbeatShape)
+	if err := errors.Join(err, t.start(ctx)); err != nil {
 		return err
 	}
-	c := load.NewCluster(s.Addr, "pulse", heartbeatShape)
 	defer c.Close()
 	if err := c.Register(ctx); err != nil {
 		return err

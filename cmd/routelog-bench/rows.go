@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -14,6 +15,8 @@ type row struct {
 	More   bool     `json:"moreIsBetter"`
 	Factor float64  `json:"targetFactor,omitempty"` // how many times better than Apache routelog should be
 	Limit  *float64 `json:"targetLimit,omitempty"`  // for work that only routelog is given
+
+	unsubscribed *row // for a row with a subscriber: the same work without one, which is what Apache is given
 }
 
 // The rows of versus. "Until idle" means until the server has used under 5 ms of CPU in 250 ms, so that the feed and
@@ -60,15 +63,17 @@ type row struct {
 //     brokers for good; the watch ends at 40 s.
 //   - device-bytes: write_bytes of /proc/PID/io for 200 one-way heartbeats a second, over 8 s and until all are
 //     in the event log, scaled to a day.
+//   - rows that end in -feed: the same work, while feed.Watch follows the node in the generator's process. The CPU
+//     counts until the subscriber has the change. sparse-load-feed has a process of its own.
 var (
 	rowLookups   = &row{Name: "lookups", Work: "Lookups, one at a time", Unit: "per CPU-s", More: true, Factor: 3}
 	rowPipelined = &row{Name: "pipelined", Work: "Lookups, 16 a write", Unit: "per CPU-s", More: true, Factor: 8}
 	rowUnchanged = &row{Name: "unchanged", Work: "CPU for an unchanged registration", Unit: "ms", Factor: 8}
-	rowNewTopic  = &row{Name: "new-topic", Work: "CPU for a registration with a new topic", Unit: "ms", Factor: 2}
+	rowNewTopic  = &row{Name: "new-topic", Work: "CPU for a registration with a new topic", Unit: "ms", Factor: 5}
 	rowLatency   = &row{Name: "p99", Work: "p99 of lookups during registrations", Unit: "ms", Factor: 2}
 
 	rowStart    = &row{Name: "start", Work: "Start to first answer", Unit: "ms", Factor: 20}
-	rowIdle     = &row{Name: "idle-memory", Work: "Resident memory, idle", Unit: "MiB", Factor: 4}
+	rowIdle     = &row{Name: "idle-memory", Work: "Resident memory, idle", Unit: "MiB", Factor: 6}
 	rowFull     = &row{Name: "full-memory", Work: "Resident memory, a million entries", Unit: "MiB", Factor: 3}
 	rowRecovery = &row{Name: "recovery", Work: "kill -9 to whole routes", Unit: "ms", Factor: 10}
 
@@ -79,14 +84,14 @@ var (
 	rowUnlikeMemory   = &row{Name: "unlike-memory", Work: "Unlike: resident memory", Unit: "MiB", Factor: 3}
 	rowUnlikeRecovery = &row{Name: "unlike-recovery", Work: "Unlike: kill -9 to whole routes", Unit: "ms", Factor: 10}
 	rowRackDrop       = &row{Name: "rack-drop", Work: "Unlike: 50 brokers fail, until routes show it", Unit: "ms",
-		Factor: 2}
-	rowRackReturn  = &row{Name: "rack-return", Work: "Unlike: those 50 register at once", Unit: "ms", Factor: 2}
-	rowRackCPU     = &row{Name: "rack-cpu", Work: "Unlike: CPU for both", Unit: "ms", Factor: 2}
+		Factor: 3}
+	rowRackReturn  = &row{Name: "rack-return", Work: "Unlike: those 50 register at once", Unit: "ms", Factor: 4}
+	rowRackCPU     = &row{Name: "rack-cpu", Work: "Unlike: CPU for both", Unit: "ms", Factor: 4}
 	rowRackPeak    = &row{Name: "rack-peak", Work: "Unlike: peak memory in both", Unit: "MiB", Factor: 3}
 	rowRackLimited = &row{Name: "rack-limited", Work: "Unlike: both under a data limit of 400 MiB",
 		Unit: "crashes", Limit: new(0.0)}
 
-	rowSparseLoad      = &row{Name: "sparse-load", Work: "Sparse: CPU to load an empty node", Unit: "ms", Factor: 2}
+	rowSparseLoad      = &row{Name: "sparse-load", Work: "Sparse: CPU to load an empty node", Unit: "ms", Factor: 4}
 	rowSparsePipelined = &row{Name: "sparse-pipelined", Work: "Sparse: lookups, 16 a write", Unit: "per CPU-s",
 		More: true, Factor: 5}
 	rowSparsePeak = &row{Name: "sparse-peak", Work: "Sparse: peak memory", Unit: "MiB", Factor: 3}
@@ -109,24 +114,43 @@ var (
 		Unit: "bytes", Limit: new(200.0)}
 	rowDeviceBytes = &row{Name: "device-bytes", Work: "Disk writes for 200 heartbeats a second",
 		Unit: "GB a day", Limit: new(20.0)}
+
+	rowRackDropFeed   = rowRackDrop.withSubscriber()
+	rowRackReturnFeed = rowRackReturn.withSubscriber()
+	rowRackCPUFeed    = rowRackCPU.withSubscriber()
+	rowSparseLoadFeed = rowSparseLoad.withSubscriber()
+	rowNewTopicFeed   = rowNewTopic.withSubscriber()
 )
+
+func (r *row) withSubscriber() *row {
+	subscribed := *r
+	subscribed.Name += "-feed"
+	subscribed.Work += ", with a subscriber"
+	subscribed.unsubscribed = r
+	return &subscribed
+}
+
+// onApache returns the row whose figure of Apache's this one is compared with.
+func (r *row) onApache() *row { return cmp.Or(r.unsubscribed, r) }
 
 // The rows of a family share one process.
 var (
-	servingRows = rows{rowLookups, rowPipelined, rowUnchanged, rowNewTopic, rowLatency}
+	servingRows = rows{rowLookups, rowPipelined, rowUnchanged, rowNewTopic, rowNewTopicFeed, rowLatency}
 	processRows = rows{rowStart, rowIdle, rowFull, rowRecovery}
 	unlikeRows  = rows{
 		rowUnlikeLookups, rowUnlikePipelined, rowUnlikeMemory, rowUnlikeRecovery,
 		rowRackDrop, rowRackReturn, rowRackCPU, rowRackPeak,
+		rowRackDropFeed, rowRackReturnFeed, rowRackCPUFeed,
 	}
-	limitedRows = rows{rowRackLimited}
-	sparseRows  = rows{
+	limitedRows    = rows{rowRackLimited}
+	sparseFeedRows = rows{rowSparseLoadFeed}
+	sparseRows     = rows{
 		rowSparseLoad, rowSparsePipelined, rowSparsePeak, rowTemplate,
 		rowTopicsMissed, rowTopicsLatency, rowStormExpired, rowStormRouted,
 	}
 	logRows = rows{rowHeartbeats, rowHeartbeatBytes, rowRegistrationBytes, rowDeviceBytes}
 
-	allRows = slices.Concat(unlikeRows, limitedRows, sparseRows, servingRows, processRows, logRows)
+	allRows = slices.Concat(unlikeRows, limitedRows, sparseFeedRows, sparseRows, servingRows, processRows, logRows)
 )
 
 type rows []*row
@@ -149,9 +173,14 @@ func (rs rows) pick(names []string) (rows, error) {
 	return slices.DeleteFunc(slices.Clone(rs), func(r *row) bool { return !slices.Contains(names, r.Name) }), nil
 }
 
-// compared returns the rows whose target is a factor.
-func (rs rows) compared() rows {
-	return slices.DeleteFunc(slices.Clone(rs), func(r *row) bool { return r.Limit != nil })
+// compared returns what Apache is given for the rows whose target is a factor.
+func (rs rows) compared() (given rows) {
+	for _, r := range rs {
+		if r.Limit == nil && !given.hasAny(r.onApache()) {
+			given = append(given, r.onApache())
+		}
+	}
+	return given
 }
 
 func (rs rows) hasAny(of ...*row) bool {

@@ -28,18 +28,15 @@ const (
 
 // serving measures the rows that need only a running server.
 type serving struct {
-	addr           string
+	light, heavy   *load.Cluster
+	feedURL        string // for the row with a subscriber
 	meter          meter
 	warm, duration time.Duration
 	profiler       *profiler
-
-	light, heavy *load.Cluster
 }
 
 func (s serving) run(ctx context.Context, picked rows, out figures) error {
 	picked = slices.DeleteFunc(slices.Clone(picked), func(r *row) bool { return !servingRows.hasAny(r) })
-	s.light = load.NewCluster(s.addr, "light", lookupShape)
-	s.heavy = load.NewCluster(s.addr, "heavy", heavyShape)
 	defer s.light.Close()
 	defer s.heavy.Close()
 	for began := time.Now(); time.Since(began) < s.warm && len(picked) > 0; {
@@ -82,13 +79,29 @@ func (s serving) work(ctx context.Context, r *row, m meter, d time.Duration) (fl
 		return lookupRate(ctx, s.light, m, 1, d)
 	case rowPipelined:
 		return lookupRate(ctx, s.light, m, pipelineDepth, d)
-	case rowUnchanged, rowNewTopic:
-		n := max(1, int(d.Seconds()*registrationsPerSecond))
-		cost, err := m(func() error { return s.heavy.Reregister(n, r == rowNewTopic) })
-		return millis(cost) / float64(n), errors.Join(err, s.heavy.Verify(ctx, 100))
+	case rowUnchanged, rowNewTopic, rowNewTopicFeed:
+		return s.registrationCost(ctx, r, m, d)
 	default:
 		return s.latency(ctx, d)
 	}
+}
+
+func (s serving) registrationCost(ctx context.Context, r *row, m meter, d time.Duration) (_ float64, err error) {
+	var subscriber *load.Subscriber
+	if r == rowNewTopicFeed {
+		if subscriber, err = s.heavy.Subscribe(ctx, s.feedURL); err != nil {
+			return 0, err
+		}
+		defer subscriber.Close()
+	}
+	n := max(1, int(d.Seconds()*registrationsPerSecond))
+	cost, err := m(func() error {
+		if err := s.heavy.Reregister(n, r != rowUnchanged); err != nil {
+			return err
+		}
+		return subscriber.Await(ctx)
+	})
+	return millis(cost) / float64(n), errors.Join(err, s.heavy.Verify(ctx, 100))
 }
 
 func lookupRate(ctx context.Context, c *load.Cluster, m meter, depth int, d time.Duration) (float64, error) {

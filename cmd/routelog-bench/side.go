@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/routelog/routelog/cmd/routelog-bench/internal/load"
 	"github.com/routelog/routelog/cmd/routelog-bench/internal/subject"
 )
 
@@ -20,7 +21,8 @@ type side struct {
 }
 
 func (v *versus) routelog() *side {
-	var flags []string
+	// The made-up brokers register from 127.0.0.1, and each has an address of its own.
+	flags := []string{"--probe-networks", "127.0.0.0/8"}
 	if v.noClients {
 		flags = append(flags, "--no-clients")
 	}
@@ -44,6 +46,7 @@ func (v *versus) apache() *side {
 type trial struct {
 	side     *side
 	server   *subject.Server
+	peer     *subject.Server // of routelog; it runs already
 	profiler *profiler
 	duration time.Duration
 	picked   rows
@@ -58,6 +61,7 @@ var families = []struct {
 }{
 	{rows: unlikeRows, heap: []string{"-Xmx1g"}, measure: trial.unlike},
 	{rows: limitedRows, measure: trial.limited},
+	{rows: sparseFeedRows, measure: trial.sparseWithSubscriber},
 	{rows: sparseRows, heap: []string{"-Xmx2g"}, measure: trial.sparse},
 	{rows: servingRows, heap: []string{"-Xms4g", "-Xmx4g"}, measure: trial.serving},
 	{rows: processRows, heap: []string{"-Xmx512m"}, measure: trial.process},
@@ -82,7 +86,7 @@ func (s *side) measure(ctx context.Context, picked rows, d time.Duration) (figur
 		if s.profiles != "" {
 			t.profiler = &profiler{server: server, dir: s.profiles}
 		}
-		err = family.measure(t, ctx)
+		err = t.run(ctx, family.measure)
 		if err := errors.Join(err, server.Close()); err != nil {
 			return out, err
 		}
@@ -90,12 +94,68 @@ func (s *side) measure(ctx context.Context, picked rows, d time.Duration) (figur
 	return out, nil
 }
 
+// run measures a family of rows. routelog gets a peer for them.
+func (t trial) run(ctx context.Context, measure func(trial, context.Context) error) (err error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	if t.side.java {
+		return measure(t, ctx)
+	}
+
+	t.peer, err = t.side.prepare()
+	if err != nil {
+		return err
+	}
+	t.server.SetPeers("measured", t.peer.Addr)
+	t.peer.SetPeers("peer", t.server.Addr)
+	err = t.peer.StartReady(ctx)
+	if err == nil {
+		err = measure(t, ctx)
+	}
+	return errors.Join(err, t.peer.Close())
+}
+
+func (t trial) start(ctx context.Context) error {
+	if t.side.java {
+		return t.server.Start(ctx)
+	}
+	return t.server.StartReady(ctx)
+}
+
+// cluster prepares brokers for the server. Those of routelog also register with its peer, and answer probes.
+func (t trial) cluster(ctx context.Context, name string, shape load.Shape) (*load.Cluster, error) {
+	c := load.NewCluster(t.server.Addr, name, shape)
+	if t.side.java {
+		return c, nil
+	}
+	c.AddPeer(t.peer.Addr)
+	return c, c.AnswerProbes(ctx)
+}
+
+// awaitFleet waits until routelog has had answers to its probes, and checks that its peer has a cluster's routes. The
+// limit on open files may keep routelog from probing every master.
+func (t trial) awaitFleet(ctx context.Context, c *load.Cluster) error {
+	if t.side.java {
+		return nil
+	}
+	err := subject.Await(ctx, "answers to probes", afterwork, func() (bool, error) {
+		probed, probedErr := t.server.Metric(ctx, "routelog_masters_probed")
+		answers, answersErr := t.server.Metric(ctx, `routelog_probes_total{result="good"}`)
+		return probed > 0 && answers >= probed, errors.Join(probedErr, answersErr)
+	})
+	return errors.Join(err, c.Mirror(t.peer.Addr).Verify(ctx, sample))
+}
+
 func (t trial) serving(ctx context.Context) error {
-	if err := t.server.Start(ctx); err != nil {
+	light, lightErr := t.cluster(ctx, "light", lookupShape)
+	heavy, heavyErr := t.cluster(ctx, "heavy", heavyShape)
+	if err := errors.Join(lightErr, heavyErr, t.start(ctx)); err != nil {
 		return err
 	}
 	s := serving{
-		addr:     t.server.Addr,
+		light:    light,
+		heavy:    heavy,
+		feedURL:  t.server.NATSURL(),
 		meter:    cpuMeter(t.server.PID),
 		warm:     t.side.warm,
 		duration: t.duration,

@@ -23,12 +23,12 @@ const (
 
 // sparse measures the rows of a large cluster in which each topic is on a few groups.
 func (t trial) sparse(ctx context.Context) error {
-	c := load.NewCluster(t.server.Addr, "sparse", sparseShape)
-	defer c.Close()
-	if err := t.server.Start(ctx); err != nil {
+	c, err := t.cluster(ctx, "sparse", sparseShape)
+	if err := errors.Join(err, t.start(ctx)); err != nil {
 		return err
 	}
-	if err := t.loadSparse(ctx, c); err != nil {
+	defer c.Close()
+	if err := t.loadSparse(ctx, c, rowSparseLoad, nil); err != nil {
 		return fmt.Errorf("%s: %w", rowSparseLoad.Name, err)
 	}
 	if err := t.lookups(ctx, c, rowSparsePipelined, pipelineDepth); err != nil {
@@ -60,20 +60,46 @@ func (t trial) sparse(ctx context.Context) error {
 	return nil
 }
 
-func (t trial) loadSparse(ctx context.Context, c *load.Cluster) error {
-	work := func() error {
-		cost, err := settledCPU(t.server.PID, func() error { return c.RegisterAtOnce(ctx, sparseAtOnce) })
-		t.out[rowSparseLoad] = millis(cost)
+// sparseWithSubscriber measures the load of that cluster while a subscriber follows it.
+func (t trial) sparseWithSubscriber(ctx context.Context) error {
+	c, err := t.cluster(ctx, "sparse", sparseShape)
+	if err := errors.Join(err, t.start(ctx)); err != nil {
 		return err
+	}
+	defer c.Close()
+	subscriber, err := c.Subscribe(ctx, t.server.NATSURL())
+	if err != nil {
+		return err
+	}
+	defer subscriber.Close()
+	if err := t.loadSparse(ctx, c, rowSparseLoadFeed, subscriber); err != nil {
+		return fmt.Errorf("%s: %w", rowSparseLoadFeed.Name, err)
+	}
+	return c.Verify(ctx, sample)
+}
+
+func (t trial) loadSparse(ctx context.Context, c *load.Cluster, r *row, subscriber *load.Subscriber) error {
+	work := func() error {
+		cost, err := settledCPU(t.server.PID, func() error {
+			if err := c.RegisterAtOnce(ctx, sparseAtOnce); err != nil {
+				return err
+			}
+			return subscriber.Await(ctx)
+		})
+		if err != nil {
+			return err
+		}
+		t.out[r] = millis(cost)
+		return t.awaitFleet(ctx, c)
 	}
 	// A JVM is still busy with its start when it begins to listen.
 	if err := errors.Join(load.Answer(ctx, t.server.Addr), awaitIdle(t.server.PID)); err != nil {
 		return err
 	}
-	if !t.picked.hasAny(rowSparseLoad) {
+	if !t.picked.hasAny(r) {
 		return work()
 	}
-	return t.profiler.during(ctx, rowSparseLoad, t.duration, work)
+	return t.profiler.during(ctx, r, t.duration, work)
 }
 
 // template compares the CPU for a byte of TBW102's route with that of other routes, asked 16 a write.

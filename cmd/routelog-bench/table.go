@@ -63,7 +63,7 @@ type result struct {
 }
 
 func judge(r *row, routelog, apache []figures) result {
-	res := result{row: r, Routelog: newSeries(r, routelog), Apache: newSeries(r, apache)}
+	res := result{row: r, Routelog: newSeries(r, routelog), Apache: newSeries(r.onApache(), apache)}
 	switch {
 	case res.Routelog == nil:
 	case r.Limit != nil && r.More:

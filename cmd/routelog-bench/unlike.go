@@ -20,12 +20,15 @@ const (
 // unlike measures the rows of a cluster in which no two routes are alike. Memory comes before
 // lookups, whose garbage would fill Java's heap.
 func (t trial) unlike(ctx context.Context) error {
-	c := load.NewCluster(t.server.Addr, "unlike", unlikeShape)
-	defer c.Close()
-	if err := t.server.Start(ctx); err != nil {
+	c, err := t.cluster(ctx, "unlike", unlikeShape)
+	if err := errors.Join(err, t.start(ctx)); err != nil {
 		return err
 	}
+	defer c.Close()
 	if err := c.Register(ctx); err != nil {
+		return err
+	}
+	if err := t.awaitFleet(ctx, c); err != nil {
 		return err
 	}
 	if t.picked.hasAny(rowUnlikeMemory) {
@@ -36,8 +39,16 @@ func (t trial) unlike(ctx context.Context) error {
 		t.out[rowUnlikeMemory] = resident
 	}
 	if t.picked.hasAny(rowRackDrop, rowRackReturn, rowRackCPU, rowRackPeak) {
-		if err := t.racks(ctx, c); err != nil {
+		if err := t.racks(ctx, c, plainRack); err != nil {
 			return fmt.Errorf("the rack drop: %w", err)
+		}
+		if err := t.peak(ctx, rowRackPeak); err != nil {
+			return err
+		}
+	}
+	if t.picked.hasAny(rowRackDropFeed, rowRackReturnFeed, rowRackCPUFeed) {
+		if err := t.racksWithSubscriber(ctx, c); err != nil {
+			return fmt.Errorf("the rack drop with a subscriber: %w", err)
 		}
 	}
 	if err := t.lookups(ctx, c, rowUnlikePipelined, pipelineDepth); err != nil {
@@ -82,16 +93,34 @@ func (t trial) lookups(ctx context.Context, c *load.Cluster, r *row, depth int) 
 	return t.profiler.cpu(ctx, r, d, work)
 }
 
+// rackPlay says which rows the rounds of a rack fill, and who follows them.
+type rackPlay struct {
+	drop, back, cpu *row
+	subscriber      *load.Subscriber // may be nil
+}
+
+var plainRack = rackPlay{drop: rowRackDrop, back: rowRackReturn, cpu: rowRackCPU}
+
+func (t trial) racksWithSubscriber(ctx context.Context, c *load.Cluster) error {
+	subscriber, err := c.Subscribe(ctx, t.server.NATSURL())
+	if err != nil {
+		return err
+	}
+	defer subscriber.Close()
+	play := rackPlay{drop: rowRackDropFeed, back: rowRackReturnFeed, cpu: rowRackCPUFeed, subscriber: subscriber}
+	return t.racks(ctx, c, play)
+}
+
 // racks drops half the groups and brings them back, three times at the default duration.
-func (t trial) racks(ctx context.Context, c *load.Cluster) error {
+func (t trial) racks(ctx context.Context, c *load.Cluster, play rackPlay) error {
 	if t.side.java {
-		if _, err := t.rack(ctx, c); err != nil {
+		if _, err := t.rack(ctx, c, play); err != nil {
 			return err
 		}
 	}
 	var rounds []figures
 	for range max(1, int(3*t.duration/defaultDuration)) {
-		round, err := t.rack(ctx, c)
+		round, err := t.rack(ctx, c, play)
 		if err != nil {
 			return err
 		}
@@ -100,11 +129,8 @@ func (t trial) racks(ctx context.Context, c *load.Cluster) error {
 	for r := range rounds[0] {
 		t.out[r] = newSeries(r, rounds).Median
 	}
-	if err := t.peak(ctx, rowRackPeak); err != nil {
-		return err
-	}
 	rack := c.Rack(unlikeShape.Groups / 2)
-	return t.profiler.cpu(ctx, rowRackCPU, t.duration, func() error {
+	return t.profiler.cpu(ctx, play.cpu, t.duration, func() error {
 		_, dropErr := rack.Drop(ctx)
 		idleErr := awaitIdle(t.server.PID)
 		_, returnErr := rack.Return(ctx)
@@ -114,7 +140,7 @@ func (t trial) racks(ctx context.Context, c *load.Cluster) error {
 
 // rack is one round of racks. Each step starts on an idle server, and its CPU is counted until the server is idle
 // again.
-func (t trial) rack(ctx context.Context, c *load.Cluster) (figures, error) {
+func (t trial) rack(ctx context.Context, c *load.Cluster, play rackPlay) (figures, error) {
 	if !t.side.java {
 		// For a second after an answer that was late, routelog takes a close for its own fault.
 		time.Sleep(settle / 4)
@@ -127,19 +153,22 @@ func (t trial) rack(ctx context.Context, c *load.Cluster) (figures, error) {
 	step := func(r *row, work func(context.Context) (time.Duration, error)) error {
 		cost, err := settledCPU(t.server.PID, func() error {
 			took, err := work(ctx)
+			if err != nil {
+				return err
+			}
 			round[r] = millis(took)
-			return err
+			return play.subscriber.Await(ctx)
 		})
 		if err != nil {
 			return err
 		}
-		round[rowRackCPU] += millis(cost)
+		round[play.cpu] += millis(cost)
 		return c.Verify(ctx, sample)
 	}
-	if err := step(rowRackDrop, rack.Drop); err != nil {
+	if err := step(play.drop, rack.Drop); err != nil {
 		return nil, err
 	}
-	return round, step(rowRackReturn, rack.Return)
+	return round, step(play.back, rack.Return)
 }
 
 // peak reads the most memory that the process has had.
@@ -154,15 +183,15 @@ func (t trial) peak(ctx context.Context, r *row) error {
 
 // limited plays one rack drop on a process whose data segment is limited.
 func (t trial) limited(ctx context.Context) error {
-	c := load.NewCluster(t.server.Addr, "unlike", unlikeShape)
-	defer c.Close()
 	t.server.LimitData(dataLimit)
-	if err := t.server.Start(ctx); err != nil {
+	c, err := t.cluster(ctx, "unlike", unlikeShape)
+	if err := errors.Join(err, t.start(ctx)); err != nil {
 		return err
 	}
-	err := c.Register(ctx)
+	defer c.Close()
+	err = c.Register(ctx)
 	if err == nil {
-		_, err = t.rack(ctx, c)
+		_, err = t.rack(ctx, c, plainRack)
 	}
 	if err == nil {
 		t.out[rowRackLimited] = 0

@@ -34,6 +34,9 @@ func newVersus() *cobra.Command {
 		Long: `Versus starts each server on loopback, in a temporary directory, and measures it. It needs Linux,
 Java 17, 5 GiB of memory and, the first time, Maven. The whole table takes about 20 minutes.
 
+routelog probes the brokers, and has a peer with which they register too. Only the first node is
+measured. Rows that end in -feed have a subscriber, and are compared with Apache's figure without one.
+
 With --doc FILE.md it also draws the chart, in FILE.svg.`,
 		Example: `  routelog-bench versus --doc docs/performance.md
   routelog-bench versus --sides routelog --rows lookups,pipelined --runs 1 --profiles /tmp/profiles`,

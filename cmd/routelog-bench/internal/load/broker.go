@@ -2,6 +2,7 @@ package load
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"hash/crc32"
 	"math"
@@ -17,10 +18,44 @@ type broker struct {
 	remoting.Broker
 	group   *group
 	conn    *conn
+	peer    peerLink
 	version remoting.DataVersion
 	sent    int64 // the timestamp of its last body
 	table   table
 	added   []string // the topics that it has gained, and that must have routes
+}
+
+// peerLink is a broker's way to a second NameServer.
+type peerLink struct {
+	addr string // empty: there is none
+	conn *conn
+}
+
+func (p *peerLink) connect(ctx context.Context) (err error) {
+	if p.addr != "" && p.conn == nil {
+		p.conn, err = dial(ctx, p.addr)
+	}
+	return err
+}
+
+func (p *peerLink) send(req request) error {
+	if p.conn == nil {
+		return nil
+	}
+	return p.conn.send(req...)
+}
+
+// awaitSuccess reads the reply to what was sent.
+func (p *peerLink) awaitSuccess() error {
+	if p.conn == nil {
+		return nil
+	}
+	return p.conn.awaitSuccess()
+}
+
+func (p *peerLink) disconnect() {
+	p.conn.close()
+	p.conn = nil
 }
 
 // addedQueues is the queue count of every topic that a broker gains.
@@ -51,9 +86,18 @@ func (b *broker) registration() request {
 	return newRequest(req, body...)
 }
 
-// register sends a registration, and waits for its answer.
+// send gives a request to the NameServer, and then to its peer.
+func (b *broker) send(req request) error {
+	return errors.Join(b.conn.send(req...), b.peer.send(req))
+}
+
+// register sends a registration, and waits for the answers.
 func (b *broker) register(req request) error {
-	if err := b.conn.do(req); err != nil {
+	err := b.send(req)
+	if err == nil {
+		err = errors.Join(b.conn.awaitSuccess(), b.peer.awaitSuccess())
+	}
+	if err != nil {
 		return fmt.Errorf("register %s: %w", b.Name, err)
 	}
 	return nil
@@ -61,7 +105,7 @@ func (b *broker) register(req request) error {
 
 // join connects if need be, and registers.
 func (b *broker) join(ctx context.Context, addr string) error {
-	if err := b.connect(ctx, addr); err != nil {
+	if err := errors.Join(b.connect(ctx, addr), b.peer.connect(ctx)); err != nil {
 		return err
 	}
 	return b.register(b.registration())

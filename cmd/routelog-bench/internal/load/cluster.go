@@ -3,12 +3,15 @@ package load
 import (
 	"context"
 	"fmt"
+	"math/rand/v2"
+	"net"
 	"slices"
 	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/routelog/routelog/cmd/routelog-bench/internal/subject"
 	"github.com/routelog/routelog/server/remoting"
 )
 
@@ -39,6 +42,9 @@ type group struct {
 
 // clusters gives each cluster loopback addresses of its own.
 var clusters atomic.Uint32
+
+// firstPortBlock lets several benchmarks on one machine listen on their brokers' addresses.
+var firstPortBlock = rand.Uint32N(1000)
 
 // NewCluster prepares a cluster for the NameServer at addr. Its names start with "bench-" and name,
 // apart from TBW102.
@@ -75,7 +81,7 @@ func (c *Cluster) addGroups(name string, tables []table) {
 		g := &group{name: fmt.Sprintf("%s-%d", cluster, i), addrs: map[int64]string{}}
 		host := fmt.Sprintf("127.%d.%d.%d", serial%100+100, i/250, i%250+1)
 		for id := range int64(c.shape.Slaves + 1) {
-			g.addrs[id] = fmt.Sprintf("%s:%d", host, 10000+int64(serial/100%5000)*10+id)
+			g.addrs[id] = fmt.Sprintf("%s:%d", host, 10000+int64((firstPortBlock+serial/100)%5000)*10+id)
 			c.brokers = append(c.brokers, &broker{
 				Broker: remoting.Broker{
 					Cluster: cluster,
@@ -116,7 +122,32 @@ func (c *Cluster) Unregister() error {
 func (c *Cluster) Close() {
 	for _, b := range c.brokers {
 		b.disconnect()
+		b.peer.disconnect()
 	}
+}
+
+// Disconnect is Close, but for the connections to a peer.
+func (c *Cluster) Disconnect() {
+	for _, b := range c.brokers {
+		b.disconnect()
+	}
+}
+
+// AnswerProbes has every broker answer probes on its address, until ctx ends.
+func (c *Cluster) AnswerProbes(ctx context.Context) error {
+	return c.answerProbes(ctx, func(*broker) {})
+}
+
+// answerProbes calls hold before each answer.
+func (c *Cluster) answerProbes(ctx context.Context, hold func(*broker)) error {
+	for _, b := range c.brokers {
+		port, err := net.Listen("tcp", b.Addr)
+		if err != nil {
+			return err
+		}
+		subject.AnswerProbes(ctx, port, func(context.Context) { hold(b) })
+	}
+	return nil
 }
 
 // randomMasters returns the masters of n groups, the same in every run.

@@ -48,6 +48,9 @@ func (c *conn) close() {
 
 // reset ends the connection as a failed network device does, with a TCP reset.
 func (c *conn) reset() {
+	if c == nil {
+		return
+	}
 	if tcp, ok := c.Conn.(*net.TCPConn); ok {
 		_ = tcp.SetLinger(0) // it fails only on a connection that has ended
 	}
@@ -103,7 +106,15 @@ func (c *conn) call(req request) (*remoting.Frame, error) {
 
 // do is call for a request that must succeed.
 func (c *conn) do(req request) error {
-	reply, err := c.call(req)
+	if err := c.send(req...); err != nil {
+		return err
+	}
+	return c.awaitSuccess()
+}
+
+// awaitSuccess reads the next reply, and returns its error.
+func (c *conn) awaitSuccess() error {
+	reply, err := c.read()
 	if err != nil {
 		return err
 	}

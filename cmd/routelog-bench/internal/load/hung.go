@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"slices"
 	"strconv"
 	"sync"
@@ -44,16 +43,15 @@ func NewHungRack(ctx context.Context, nodes []*Cluster, count int) (*HungRack, e
 		if !r.hung[b.group] {
 			r.healthy = append(r.healthy, i)
 		}
-		l, err := net.Listen("tcp", b.Addr)
-		if err != nil {
-			return nil, err
+	}
+	err := nodes[0].answerProbes(ctx, func(b *broker) {
+		if r.hung[b.group] {
+			r.frozen.RLock()
+			defer r.frozen.RUnlock()
 		}
-		subject.AnswerProbes(ctx, l, func(context.Context) {
-			if r.hung[b.group] {
-				r.frozen.RLock()
-				defer r.frozen.RUnlock()
-			}
-		})
+	})
+	if err != nil {
+		return nil, err
 	}
 	for i := range nodes[0].brokers { // each with all nodes at once, as a real broker does
 		join := func(node *Cluster, b *broker) error { return b.join(ctx, node.addr) }

@@ -14,9 +14,17 @@ func (c *Cluster) Mirror(addr string) *Cluster {
 	for _, b := range c.brokers {
 		twin := *b
 		twin.conn = nil
+		twin.peer = peerLink{}
 		mirror.brokers = append(mirror.brokers, &twin)
 	}
 	return mirror
+}
+
+// AddPeer has the brokers register with a second NameServer too. Only the first is checked and timed.
+func (c *Cluster) AddPeer(addr string) {
+	for _, b := range c.brokers {
+		b.peer.addr = addr
+	}
 }
 
 // GainTopic has the first broker register again, with one more topic.

@@ -35,7 +35,8 @@ func (r Rack) groupsLeft() []int {
 	return left
 }
 
-// Drop closes the rack's connections at once. It returns the time until routes show that.
+// Drop closes the rack's connections at once. It returns the time until routes show that. A peer shares the
+// cores, so its connections are closed only then.
 func (r Rack) Drop(ctx context.Context) (time.Duration, error) {
 	// Several topics are watched, because a server need not change all routes at one moment.
 	const watched = 8
@@ -57,7 +58,12 @@ func (r Rack) Drop(ctx context.Context) (time.Duration, error) {
 			return 0, err
 		}
 	}
-	return time.Since(began), nil
+	took := time.Since(began)
+
+	for _, b := range r.brokers {
+		b.peer.disconnect()
+	}
+	return took, nil
 }
 
 // awaitRoute asks for a topic until its route has no more groups than it should, and checks that route.
@@ -78,7 +84,8 @@ func awaitRoute(client *conn, k *checker, t topic) error {
 	return fmt.Errorf("%w: %s still has brokers %v after they left", ErrWrong, t.name, patience)
 }
 
-// Return has the rack's brokers register at once. It returns the time until all are answered.
+// Return has the rack's brokers register at once. It returns the time until all are answered. Then they
+// register with a peer.
 func (r Rack) Return(ctx context.Context) (time.Duration, error) {
 	requests := map[*broker]request{}
 	for _, b := range r.brokers {
@@ -92,5 +99,18 @@ func (r Rack) Return(ctx context.Context) (time.Duration, error) {
 		}
 		return b.register(requests[b])
 	})
-	return time.Since(began), err
+	took := time.Since(began)
+	if err != nil {
+		return 0, err
+	}
+
+	return took, each(r.brokers, len(r.brokers), func(b *broker) error {
+		if err := b.peer.connect(ctx); err != nil {
+			return err
+		}
+		if err := b.peer.send(requests[b]); err != nil {
+			return err
+		}
+		return b.peer.awaitSuccess()
+	})
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -16,7 +17,7 @@ import (
 
 // Storm is a sparse cluster on short leases, some of whose connections are reset at one moment.
 // Every broker is healthy throughout: it sends ten one-way heartbeats in each lease, and a
-// registration in every third lease, on one connection.
+// registration in every third lease, on one connection. A peer gets the same, and its few replies stay unread.
 type Storm struct {
 	Lease  time.Duration
 	Resets int
@@ -144,7 +145,7 @@ func (b *stormBroker) play(ctx context.Context, done <-chan struct{}, addr strin
 
 	// The first registration starts the short lease.
 	time.Sleep(time.Duration(phase * float64(b.lease) / 5))
-	err := b.conn.send(registration...)
+	err := b.send(registration)
 	go b.countAnswers(b.conn) // only now, because the deadline of the connection's last use may have passed
 	beats := time.Tick(b.lease / 10)
 	turn := time.After(time.Duration(phase * float64(period)))
@@ -159,13 +160,14 @@ func (b *stormBroker) play(ctx context.Context, done <-chan struct{}, addr strin
 		case <-done:
 			return nil
 		case <-beats:
-			err = b.conn.send(heartbeat...)
+			err = b.send(heartbeat)
 		case <-turn:
 			turn = time.After(period)
-			err = b.conn.send(b.registration()...)
+			err = b.send(b.registration())
 		case <-b.reset:
 			b.reset = nil
 			b.conn.reset()
+			b.peer.conn.reset()
 			registration = b.registration()
 			// The server has time to see the reset. Else this would be an unchanged registration.
 			time.Sleep(b.lease / 40)
@@ -173,14 +175,15 @@ func (b *stormBroker) play(ctx context.Context, done <-chan struct{}, addr strin
 			if err := b.redial(ctx, addr); err != nil {
 				return err
 			}
-			err = b.conn.send(registration...)
+			err = b.send(registration)
 		}
 	}
 }
 
 func (b *stormBroker) redial(ctx context.Context, addr string) error {
 	b.disconnect()
-	if err := b.connect(ctx, addr); err != nil {
+	b.peer.disconnect()
+	if err := errors.Join(b.connect(ctx, addr), b.peer.connect(ctx)); err != nil {
 		return err
 	}
 	go b.countAnswers(b.conn)

@@ -2,6 +2,7 @@ package load
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -72,15 +73,18 @@ func (c *Cluster) NewTopics(n, perSecond int) ([]time.Duration, error) {
 	err := each(masters, len(masters), func(b *broker) error {
 		for _, t := range turns[b] {
 			sleepUntil(began.Add(t.due))
-			reply, err := b.conn.call(t.req)
-			if err != nil {
+			if err := b.send(t.req); err != nil {
+				return fmt.Errorf("register %s: %w", b.Name, err)
+			}
+			reply, err := b.conn.read()
+			late := time.Since(began) - t.due
+			if err := errors.Join(err, b.peer.awaitSuccess()); err != nil {
 				return fmt.Errorf("register %s: %w", b.Name, err)
 			}
 			if reply.Code != remoting.Success {
 				b.added = slices.DeleteFunc(b.added, func(name string) bool { return name == t.topic })
 				continue
 			}
-			late := time.Since(began) - t.due
 			mu.Lock()
 			took = append(took, late)
 			mu.Unlock()
@@ -91,6 +95,7 @@ func (c *Cluster) NewTopics(n, perSecond int) ([]time.Duration, error) {
 }
 
 // Heartbeats sends n heartbeats from all brokers at once. Each waits for one answer before it sends the next.
+// A peer gets none.
 func (c *Cluster) Heartbeats(n int64) error {
 	return c.flood(n, func(b *broker) func() error {
 		req := newRequest(b.Heartbeat())
@@ -104,7 +109,7 @@ func (c *Cluster) OneWayHeartbeats(n int64, perSecond int) error {
 	for i := range n {
 		b := c.brokers[int(i)%len(c.brokers)]
 		sleepUntil(began.Add(time.Duration(i) * time.Second / time.Duration(perSecond)))
-		if err := b.conn.send(b.oneWayHeartbeat()...); err != nil {
+		if err := b.send(b.oneWayHeartbeat()); err != nil {
 			return fmt.Errorf("%s: %w", b.Name, err)
 		}
 	}

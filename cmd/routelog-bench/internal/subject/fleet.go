@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
-	"time"
 )
 
 // Fleet is routelog nodes that are each other's peers.
@@ -56,18 +54,9 @@ func (f *Fleet) start(ctx context.Context, binary string, options FleetOptions) 
 			return err
 		}
 		if len(peers) > 0 {
-			node.args = append(node.args, "--node", fmt.Sprint("node-", i), "--peers", strings.Join(peers, ","))
+			node.SetPeers(fmt.Sprint("node-", i), peers...)
 		}
-		if err := node.Start(ctx); err != nil {
-			return err
-		}
-
-		// An empty node closes its port again while it asks its peers for routes.
-		err = Await(ctx, node.Addr+" to be ready", 10*time.Millisecond, func() (bool, error) {
-			_, notReady := node.Get(ctx, "/readyz")
-			return notReady == nil, nil
-		})
-		if err != nil {
+		if err := node.StartReady(ctx); err != nil {
 			return err
 		}
 	}

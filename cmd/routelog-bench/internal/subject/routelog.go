@@ -62,6 +62,7 @@ func Routelog(binary string, flags ...string) (*Server, error) {
 	}
 	s.program = binary
 	s.http = "http://" + httpAddr
+	s.nats = "nats://" + natsAddr
 	s.args = append([]string{
 		"serve", "--listen", s.Addr, "--http", httpAddr, "--nats-listen", natsAddr, "--data-dir", "data",
 		"--idle-timeout", Silence.String(),
@@ -95,6 +96,25 @@ func (s *Server) Get(ctx context.Context, path string) ([]byte, error) { return 
 
 // HTTPURL is where routelog answers questions.
 func (s *Server) HTTPURL() string { return s.http }
+
+// NATSURL is where routelog publishes its feed.
+func (s *Server) NATSURL() string { return s.nats }
+
+// SetPeers names a routelog, and gives it peers. Call it before Start.
+func (s *Server) SetPeers(name string, addrs ...string) {
+	s.args = append(s.args, "--node", name, "--peers", strings.Join(addrs, ","))
+}
+
+// StartReady is Start for a routelog with peers. An empty one closes its port again while it asks them for routes.
+func (s *Server) StartReady(ctx context.Context) error {
+	if err := s.Start(ctx); err != nil {
+		return err
+	}
+	return Await(ctx, s.Addr+" to be ready", 2*time.Millisecond, func() (bool, error) {
+		_, notReady := s.Get(ctx, "/readyz")
+		return notReady == nil, nil
+	})
+}
 
 // RemoveData removes the data directory of a routelog that is not running.
 func (s *Server) RemoveData() error { return os.RemoveAll(filepath.Join(s.dir, "data")) }

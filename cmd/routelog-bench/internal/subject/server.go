@@ -66,13 +66,13 @@ type Server struct {
 	PID
 	Addr string
 
-	http, pprof string // routelog only
-	dir         string
-	program     string
-	args        []string
-	env         []string
-	process     *os.Process
-	exited      chan struct{}
+	http, nats, pprof string // routelog only
+	dir               string
+	program           string
+	args              []string
+	env               []string
+	process           *os.Process
+	exited            chan struct{}
 }
 
 func newServer() (*Server, error) {

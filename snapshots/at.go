@@ -30,6 +30,30 @@ func (st *Store) At(ctx context.Context, seq uint64) (Image, error) {
 	}
 }
 
+// TablesUpTo returns the tables after event seq, or after an earlier event if those cost less, and that event's
+// number. It is for a caller that replays the rest in its own way. The caller may set the fields of the result.
+func (st *Store) TablesUpTo(ctx context.Context, seq uint64) (*event.Tables, uint64, error) {
+	if s, ok := st.loadLatest(seq, event.DecodeTables); ok {
+		return s.tables, s.Position.Seq, nil
+	}
+	im, err := st.At(ctx, seq)
+	if err != nil {
+		return nil, 0, err
+	}
+	return im.State.Tables(), seq, nil
+}
+
+// loadLatest loads the last snapshot at or before event seq. It reports false if anything is amiss.
+func (st *Store) loadLatest(seq uint64, decode tablesDecoder) (snapshot, bool) {
+	files, err := st.dir.snapshots().list()
+	files = upTo(files, seq)
+	if err != nil || len(files) == 0 {
+		return snapshot{}, false
+	}
+	s, err := st.loadWith(files[len(files)-1], decode)
+	return s, err == nil
+}
+
 func (st *Store) rebuild(ctx context.Context, seq uint64) (Image, error) {
 	start := st.start()
 	if seq < start || seq > st.log.Last().Seq {

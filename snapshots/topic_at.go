@@ -65,18 +65,12 @@ func (st *Store) topicAt(ctx context.Context, seq uint64, topic string, read nar
 func (st *Store) rebuildTopic(
 	ctx context.Context, seq uint64, topic string, read narrowRead,
 ) (*projections.State, bool) {
-	files, err := st.dir.snapshots().list()
-	files = upTo(files, seq)
-	if err != nil || len(files) == 0 {
-		return nil, false
-	}
-	nearest := files[len(files)-1]
-	s, err := st.loadWith(nearest, func(b []byte) (*event.Tables, error) { return event.DecodeTablesNarrow(b, topic) })
-	if err != nil {
+	s, ok := st.loadLatest(seq, func(b []byte) (*event.Tables, error) { return event.DecodeTablesNarrow(b, topic) })
+	if !ok {
 		return nil, false
 	}
 	r := replayerFrom(s.image())
-	for e, err := range read(st.log.Narrow(topic), nearest.seq+1, seq) {
+	for e, err := range read(st.log.Narrow(topic), s.Position.Seq+1, seq) {
 		if err != nil || ctx.Err() != nil {
 			return nil, false
 		}

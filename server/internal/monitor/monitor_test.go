@@ -22,7 +22,7 @@ func randomCommand(random *rand.Rand) projections.Command {
 	name := fmt.Sprint("broker-", random.IntN(4))
 	id := random.Int64N(2)
 	b := event.Broker{Cluster: "prod", Name: name, ID: id, Addr: fmt.Sprintf("127.0.0.%d:1%s", id+1, name[len(name)-1:])}
-	switch random.IntN(13) {
+	switch random.IntN(15) {
 	case 0, 1:
 		return projections.Close{Reason: event.ReasonClosed, Brokers: []event.Broker{b}}
 	case 2:
@@ -38,6 +38,10 @@ func randomCommand(random *rand.Rand) projections.Command {
 			return projections.Drain{Group: name, Force: true}
 		}
 		return projections.Undrain{Group: name}
+	case 7:
+		return projections.DeleteTopic{Topic: fmt.Sprint("topic-", random.IntN(12))}
+	case 8:
+		return projections.Retract{Broker: b, Topics: []string{fmt.Sprint("topic-", random.IntN(12))}}
 	}
 	c := projections.Register{Broker: b, Modern: true, Lease: event.Lease{DataVersion: event.DataVersion{Counter: random.Int64()}}}
 	for _, i := range random.Perm(12)[:1+random.IntN(3)] {
@@ -73,6 +77,7 @@ func TestRecallGivesTheFindingsOfAMemoryThatSawEverything(t *testing.T) {
 			seen.Now = seen.Now.Add(time.Duration(random.IntN(40)) * time.Second)
 			for _, data := range projections.Decide(seen.State, randomCommand(random)) {
 				o := observe(event.Event{Time: seen.Now, Caller: event.Caller{Addr: "192.0.2.1:1"}, Data: data}, seen.State)
+				seen.Memory.Settle(seen.State)
 				o.into(seen.Memory)
 				e := o.event
 				e.Data = data

@@ -11,7 +11,6 @@ import (
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/server/internal/health"
-	"github.com/routelog/routelog/server/internal/lifecycle"
 	"github.com/routelog/routelog/server/internal/query"
 	"github.com/routelog/routelog/snapshots"
 )
@@ -25,7 +24,6 @@ const (
 	maxRecentNames  = 500_000 // topic names, among the recent changes
 	maxGroupEvents  = 200_000 // joins, removals and wipes
 	maxTopicLookups = 16      // of old joins, for one topic's route
-	maxStateReuse   = 20_000  // events to pass before it is cheaper to load a snapshot
 )
 
 // Recall reads from the event log what a Memory would hold if it had observed the events.
@@ -83,7 +81,7 @@ func (r Recall) events(ctx context.Context) ([]event.Event, error) {
 		if r.Now.Sub(e.ID.Timestamp()) > recentChanges || names > maxRecentNames {
 			break
 		}
-		names += weight(e)
+		names += query.Effort(e)
 		events = append(events, r.forMemory(ctx, e))
 		next = e.Seq - 1
 	}
@@ -127,75 +125,6 @@ func (r Recall) tags() []eventlog.Tag {
 		return all
 	}
 	return tags
-}
-
-// readLosses reads what each event took from topics, in the tables just before it.
-func (r Recall) readLosses(ctx context.Context, memory *health.Memory) error {
-	log := r.Store.Log()
-	from, err := log.SeqAt(r.Now.Add(-r.ForgetAfter))
-	if errors.Is(err, eventlog.ErrTrimmed) {
-		from = log.First().Seq - 1
-	} else if err != nil {
-		return err
-	}
-
-	var past pastTables
-	for narrow, err := range r.paced(ctx, log.Narrow("").Changes(from+1, r.Seq)) {
-		if err != nil {
-			return err
-		}
-		if !lifecycle.MayTake(narrow) {
-			continue
-		}
-		e, err := log.Event(narrow.Seq)
-		if err == nil {
-			err = past.advance(ctx, r, e.Seq-1)
-		}
-		if errors.Is(err, eventlog.ErrTrimmed) || errors.Is(err, errNoRoom) {
-			continue // a broker is reported as lost, but its topics are not named
-		}
-		if err != nil {
-			return err
-		}
-
-		taken := lifecycle.TakenBy(past.state, e)
-		if len(taken.Losses) > 0 {
-			memory.Settle(past.state)
-		}
-		memory.Lose(taken)
-	}
-	return nil
-}
-
-var errNoRoom = errors.New("too little memory for the tables of an earlier position")
-
-// pastTables moves forward through the event log. Its tables are not exact about when each broker was last heard.
-type pastTables struct {
-	state *projections.State // nil before the first reading
-	seq   uint64
-}
-
-func (p *pastTables) advance(ctx context.Context, r Recall, seq uint64) error {
-	if p.state != nil && seq-p.seq <= maxStateReuse {
-		for e, err := range r.paced(ctx, r.Store.Log().Changes(p.seq+1, seq)) {
-			if err != nil {
-				return err
-			}
-			p.state = projections.Apply(p.state, e)
-		}
-		p.seq = seq
-		return nil
-	}
-
-	if !snapshots.FitsPastTables() {
-		return errNoRoom
-	}
-	image, err := r.Store.At(ctx, seq)
-	if err != nil {
-		return err
-	}
-	*p = pastTables{state: image.State, seq: seq}
-	return nil
 }
 
 // readArrivals looks further back for the joins that a rule depends on.
@@ -243,16 +172,4 @@ func (r Recall) paced(ctx context.Context, events iter.Seq2[event.Event, error])
 			}
 		}
 	}
-}
-
-// weight returns what it cost to read an event, in topic names.
-func weight(e event.Event) int {
-	const record = 20
-	total := record
-	if d, ok := e.Data.(*event.Registered); ok {
-		for _, w := range d.Topics.Writes {
-			total += len(w.Topics)
-		}
-	}
-	return total
 }

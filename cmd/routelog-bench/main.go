@@ -45,7 +45,7 @@ a missed target.`,
 		SilenceUsage:      true,
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
 	}
-	root.AddCommand(newChaos())
+	root.AddCommand(newChaos(), newQuestions())
 	root.AddCommand(newVersus(), newLoad(), newGrowth(), newChurn(), newClients(), newFailover(), newFleet())
 	return root
 }

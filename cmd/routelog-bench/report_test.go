@@ -176,7 +176,7 @@ func TestBadUsageFailsBeforeAnyServerStarts(t *testing.T) {
 }
 
 func TestManualHasEverySection(t *testing.T) {
-	for _, name := range []string{"versus", "growth", "churn", "failover", "clients", "fleet"} {
+	for _, name := range []string{"versus", "growth", "churn", "failover", "clients", "fleet", "questions"} {
 		_, _, _, err := readSection("../../docs/performance.md", name)
 		must(t, err)
 	}

@@ -21,6 +21,8 @@ type Shape struct {
 	Mix            Mix
 	Slaves         int           // in each group
 	Timeout        time.Duration // of each broker's lease; 0: the server's own
+	// Network, from 1 to 99, gives the brokers the same addresses in every run. 0: addresses that no other cluster has.
+	Network uint32
 }
 
 // Cluster is made-up brokers, a connection each, and what a NameServer must say about them.
@@ -75,7 +77,10 @@ func (c *Cluster) Guest(name string, topics int) *Cluster {
 
 // addGroups makes a group for each table.
 func (c *Cluster) addGroups(name string, tables []table) {
-	serial := clusters.Add(1)
+	serial := c.shape.Network
+	if serial == 0 {
+		serial = clusters.Add(1)
+	}
 	cluster := "bench-" + name
 	for i, table := range tables {
 		g := &group{name: fmt.Sprintf("%s-%d", cluster, i), addrs: map[int64]string{}}

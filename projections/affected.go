@@ -8,7 +8,7 @@ import (
 
 // Affected returns the groups and topics that an event may have changed in routes, sorted. No other
 // route differs between before and after, and some of these may not. If before and after lie around several events,
-// that holds for the answers of all those events together.
+// that holds for the answers of all those events together. The topics may be a list of the event's own.
 func Affected(before, after *State, e event.Event) (groups, topics []string) {
 	a := affected{before: before, after: after}
 	a.removals(e.Removals())
@@ -33,7 +33,7 @@ func Affected(before, after *State, e event.Event) (groups, topics []string) {
 	case *event.Cleared:
 		a.group(d.Broker.Name, d.Topics > 0)
 	case *event.KeyPut, *event.KeyDeleted:
-		a.topics = slices.Collect(e.Topics())
+		a.topics = append(a.topics, slices.Collect(e.Topics()))
 	case *event.Configured, *event.Started:
 		x := before.switches
 		y := after.switches
@@ -47,18 +47,19 @@ func Affected(before, after *State, e event.Event) (groups, topics []string) {
 	case *event.Heartbeat, *event.Refused, *event.Stopped, *event.Contested, event.Note:
 		// They change no route.
 	}
-	return sortedSet(a.groups), sortedSet(a.topics)
+	return sortedSet(a.groups), Union(a.topics...)
 }
 
 type affected struct {
-	before, after  *State
-	groups, topics []string
+	before, after *State
+	groups        []string
+	topics        [][]string
 }
 
 func (a *affected) add(group string, topics ...string) {
 	if len(topics) > 0 {
 		a.groups = append(a.groups, group)
-		a.topics = append(a.topics, topics...)
+		a.topics = append(a.topics, topics)
 	}
 }
 
@@ -67,7 +68,8 @@ func (a *affected) add(group string, topics ...string) {
 func (a *affected) group(name string, entries bool) {
 	if entries || !sameBrokers(a.before, a.after, name) {
 		a.groups = append(a.groups, name)
-		a.topics = slices.AppendSeq(a.topics, a.before.Group(name).Topics())
+		g := a.before.Group(name)
+		a.topics = append(a.topics, slices.AppendSeq(make([]string, 0, g.TopicCount()), g.Topics()))
 	}
 }
 
@@ -93,6 +95,6 @@ func (a *affected) change(group string, change event.TopicChange) {
 func (a *affected) everything() {
 	for _, s := range []*State{a.before, a.after} {
 		a.groups = append(a.groups, s.groups.Keys()...)
-		a.topics = append(a.topics, s.topics.Keys()...)
+		a.topics = append(a.topics, s.topics.Keys())
 	}
 }

@@ -71,6 +71,10 @@ type finder struct {
 	briefs  []entryBrief
 	group   groupKey
 	last    int
+
+	// The page that entry read last: a filled page, and the group's own patches to that.
+	page, base *page
+	patches    []patch
 }
 
 // groupKey is what rows need to know of a group.
@@ -137,13 +141,37 @@ func (f *finder) goesAt(row []entryID, i int) bool {
 	return i == len(row) || f.symbols.compare(row[i], f.group.name, f.group.spread, mask) > 0
 }
 
-// entry returns the group's entry in a row, or noEntry.
+// entry returns the group's entry in a row, or noEntry. It fills no page.
 func (f *finder) entry(row Row) entryID {
-	ids := row.peek(new([shortRow]entryID))
+	if row.page != f.page {
+		f.turnTo(row.page)
+	}
+	for _, patch := range slices.Backward(f.patches) {
+		switch {
+		case patch.rows&(1<<row.index) == 0:
+		case patch.removes:
+			return noEntry
+		default:
+			return patch.entry
+		}
+	}
+	ids := f.base.row(row.index)
 	if i, found := f.place(ids); found {
 		return ids[i]
 	}
 	return noEntry
+}
+
+func (f *finder) turnTo(p *page) {
+	var patches []patch
+	f.page = p
+	f.base, patches = p.unfilled()
+	f.patches = f.patches[:0]
+	for _, patch := range patches {
+		if f.briefs[patch.entry].group == f.group.id {
+			f.patches = append(f.patches, patch)
+		}
+	}
 }
 
 // put sets the group's entry in a row that the caller owns. With noEntry it takes the entry out.

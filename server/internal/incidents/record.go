@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/routelog/routelog/eventlog/event"
+	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/server/internal/lifecycle"
 	"github.com/routelog/routelog/server/internal/lookups"
 	"github.com/routelog/routelog/server/internal/query"
@@ -158,7 +159,7 @@ func (r *record) topicsThat(held ...string) []string {
 			lists = append(lists, x.Topics)
 		}
 	}
-	return sortedOnce(slices.Concat(lists...))
+	return projections.Union(lists...)
 }
 
 // badAnswersOf returns the answers that name a topic.

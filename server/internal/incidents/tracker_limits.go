@@ -1,7 +1,6 @@
 package incidents
 
 import (
-	"maps"
 	"slices"
 	"time"
 
@@ -139,12 +138,10 @@ func (in *openIncident) mergeRepeats() {
 func merged(answers []badAnswer) (all badAnswer, repeats bool) {
 	all = answers[0]
 	all.Except = nil
-	topics := map[string]bool{}
+	var lists [][]string
 	names := 0
 	for _, x := range answers {
-		for _, topic := range x.Topics {
-			topics[topic] = true
-		}
+		lists = append(lists, x.Topics)
 		names += len(x.Topics)
 		if x.HandedOut.From.Seq < all.HandedOut.From.Seq {
 			all.HandedOut.From = x.HandedOut.From
@@ -155,8 +152,8 @@ func merged(answers []badAnswer) (all badAnswer, repeats bool) {
 		}
 		all.From = query.EarlierOf(all.From, x.From)
 	}
-	all.Topics = slices.Sorted(maps.Keys(topics))
-	return all, names >= 2*len(topics)
+	all.Topics = projections.Union(lists...)
+	return all, names >= 2*len(all.Topics)
 }
 
 // dropRepeatedFaults keeps, of the faults that are over, only the first of each broker and cause.

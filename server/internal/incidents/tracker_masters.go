@@ -74,11 +74,11 @@ func (o *topicOutage) noteBack(s *step) {
 	for _, answer := range o.Recovered {
 		back := answer
 		back.Back = s.Time.UTC()
-		back.Topics = nil
+		back.Topics = make([]string, 0, len(answer.Topics))
 		rest := answer
 		rest.Topics = nil
-		for _, topic := range answer.Topics {
-			if entry, _ := s.After.Entries(topic).Find(answer.Group); lifecycle.AcceptsSends(entry) {
+		for topic, entry := range s.After.EntriesAmong(answer.Group, answer.Topics) {
+			if lifecycle.AcceptsSends(entry) {
 				back.Topics = append(back.Topics, topic)
 			} else {
 				rest.Topics = append(rest.Topics, topic)

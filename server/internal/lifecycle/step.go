@@ -184,13 +184,14 @@ func routineRegistration(d *event.Registered) bool {
 	return d.Group == nil && !slices.ContainsFunc(d.Topics.Writes, unwritable)
 }
 
-// Services yields, in order, the topics that the event may have changed and that are not served after it.
-// It also yields the changed topics that the caller watches, whatever their state.
+// Services yields, in order, the topics that the event may have changed and that the caller watches. If the event has
+// a fault, it also yields the other changed topics that are not served after it.
 func (s *Step) Services(watched func(topic string) bool) iter.Seq2[string, Service] {
 	return func(yield func(string, Service) bool) {
+		isServed := s.After.AnyPart(func(g *projections.Group, entry *event.Entry) bool { return TakesWrites(g, *entry) })
 		for _, topic := range s.Topics {
-			service := ServiceOf(s.After, topic)
-			if (service != Served || watched(topic)) && !yield(topic, service) {
+			wanted := watched(topic) || len(s.Faults) > 0 && !isServed(topic)
+			if wanted && !yield(topic, ServiceOf(s.After, topic)) {
 				return
 			}
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/routelog/routelog/eventlog/event"
 	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/server/internal/peers/loan"
+	"github.com/routelog/routelog/server/internal/routes"
 )
 
 // summary is what a node tells every peer that asks. Equal nodes have equal digests, in any process.
@@ -84,6 +85,22 @@ func (d *digests) summary(s *projections.State) summary {
 	d.last = &summary{digest: sum(text), brokers: r}
 	d.revision = s.Revision()
 	return *d.last
+}
+
+// ofGroups returns digests that are equal on two nodes only if no difference between them is about that group's entries.
+func (d *digests) ofGroups(s *projections.State) groupDigests {
+	mappings := map[string][]event.Mapping{}
+	for m := range s.AllMappings() {
+		mappings[m.BName] = append(mappings[m.BName], m)
+	}
+	sums := groupDigests{}
+	for g := range s.Groups() {
+		_, isDrained := s.Drain(g.Name)
+		mayPromote := s.Promotes("", g, 0)
+		text := fmt.Append(nil, d.group(g), isDrained, mayPromote, mappings[g.Name], routes.FilterServers(s, g))
+		sums[g.Name] = sum(text)
+	}
+	return sums
 }
 
 func (d *digests) group(g *projections.Group) uint64 {

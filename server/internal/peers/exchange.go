@@ -30,9 +30,10 @@ const maxHTTPBytes = 256
 type part string
 
 const (
-	partSummary  part = ""         // an answer, as JSON
-	partSettings part = "settings" // an image with what operators have set, the suspicions and the loans
-	partTables   part = "tables"   // an image of everything
+	partSummary   part = ""          // an answer, as JSON
+	partSettings  part = "settings"  // an image with what operators have set, the suspicions and the loans
+	partTables    part = "tables"    // an image of everything
+	partDiffering part = "differing" // a differingHead, and an image with the entries of the groups that it names
 )
 
 // question is the body of remoting.PeerExchange.
@@ -42,6 +43,8 @@ type question struct {
 	About         []loan.Query `json:"about,omitempty"`
 
 	Masters []event.Broker `json:"masters,omitempty"` // those about which the asker wants the results of probes
+
+	Groups groupDigests `json:"groups,omitempty"` // the asker's, for partDiffering
 
 	AlertsVersion string `json:"alerts,omitempty"` // of the alerts that the asker has; empty if it wants none
 }
@@ -66,7 +69,7 @@ type answer struct {
 	Alerts *notify.Report `json:"alerts,omitempty"` // nil if the asker has them, or wants none
 }
 
-func decode[T question | answer](body []byte, maxValues int) (T, error) {
+func decode[T question | answer | differingHead](body []byte, maxValues int) (T, error) {
 	var message T
 	if bytes.Count(body, []byte(",")) > maxValues {
 		return message, fmt.Errorf("it has more than %d values", maxValues)
@@ -139,6 +142,8 @@ func (l *Local) Answer(body []byte) ([]byte, error) {
 		return encodeImage(settingsOf(l.State()))
 	case partTables:
 		return encodeImage(l.State().Tables())
+	case partDiffering:
+		return l.answerDiffering(q.Groups)
 	}
 	return nil, fmt.Errorf("there is no part %.40q", q.Part)
 }

@@ -47,7 +47,7 @@ func lender() *Local {
 func FuzzExchange(f *testing.F) {
 	wanted := question{About: []loan.Query{{Broker: lent, Offer: true}}, AlertsVersion: "none"}
 	local := lender()
-	for _, q := range []question{wanted, {Part: partSettings}, {Part: partTables}} {
+	for _, q := range []question{wanted, {Part: partSettings}, {Part: partTables}, {Part: partDiffering}} {
 		body, err := local.Answer(q.request().Body)
 		if err != nil {
 			f.Fatal(err)
@@ -63,8 +63,10 @@ func FuzzExchange(f *testing.F) {
 			if len(loansOf(state)) > 0 || len(state.Tables().Suspicions) > 0 {
 				t.Error("a loan or a suspicion was taken")
 			}
-			if v, err := viewOfImage("peer", projections.Restore(image), newParser()); err == nil {
-				diff([]*view{v, {node: thisNode}}, nil, time.Time{}).lasting(time.Time{})
+		}
+		if tables, err := parseDiffering(body); err == nil {
+			if ours, theirs, err := tables.views(local.State(), "peer"); err == nil {
+				diff([]*view{ours, theirs}, nil, time.Time{}).lasting(time.Time{})
 			}
 		}
 

@@ -26,8 +26,18 @@ type view struct {
 	unlisted bool     // it has its topic lists switched off
 	routes   map[string]*route
 	ordered  map[string]string // the ordered-topic config; nil if it has no such namespace
-	digest   uint64            // set only if it comes from an image of the node's tables
 	settings
+}
+
+// topicsBeyond returns the topics that have a route here, and none in another view.
+func (v *view) topicsBeyond(other *view) map[string]bool {
+	topics := map[string]bool{}
+	for topic := range v.routes {
+		if other.routes[topic] == nil {
+			topics[topic] = true
+		}
+	}
+	return topics
 }
 
 // group is a group as the cluster info has it. Routes may show an acting master as id 0; this never does.

@@ -154,39 +154,59 @@ func (w *watch) compare(ctx context.Context) (outcome, comparison, error) {
 		return w.outcome, same, nil
 	}
 
-	p := newParser()
-	theirs, err := w.read(ctx, contact.err, p)
-	if err != nil {
-		return next, comparison{}, err
-	}
-	state := w.local.State()
-	ours, err := viewOf(thisNode, state, p)
+	got, err := w.read(ctx, contact.err)
 	if err != nil {
 		return next, comparison{}, err
 	}
 	// A comparison may be used again only if it is of the tables that the digests stand for.
-	if theirs.digest != contact.digests.theirs || w.local.digests.summary(state).digest != contact.digests.ours {
+	if got.digests != contact.digests {
 		next.digests = digestPair{}
 	}
-	next.onlyThere = map[string]bool{}
-	for topic := range theirs.routes {
-		if ours.routes[topic] == nil {
-			next.onlyThere[topic] = true
-		}
-	}
-	return next, diff([]*view{ours, theirs}, w.fleetAddrs(), time.Now()), nil
+	next.onlyThere = got.theirs.topicsBeyond(got.ours)
+	return next, diff([]*view{got.ours, got.theirs}, w.fleetAddrs(), time.Now()), nil
 }
 
-// read takes a routelog peer's tables in one request. Any other peer is read as a client would read it.
-func (w *watch) read(ctx context.Context, exchangeErr error, p *parser) (*view, error) {
+// reading is this node and the peer, as one round saw them.
+type reading struct {
+	ours, theirs *view
+	digests      digestPair // zero unless it came through the exchange
+}
+
+// read asks a routelog peer for what differs, in one request. Any other peer is read as a client would read it.
+func (w *watch) read(ctx context.Context, exchangeErr error) (got reading, err error) {
 	r := connect(ctx, w.node, w.cfg.Client, DefaultTimeout)
 	defer closeAll(r)
 	if r.err == nil && exchangeErr == nil {
-		if image, err := r.readImage(ctx, partTables); err == nil {
-			return viewOfImage(w.addr, projections.Restore(image), p)
+		if got, err := w.readDiffering(ctx, r); err == nil {
+			return got, nil
 		}
 	}
 
+	p := newParser()
+	if got.theirs, err = w.readAsClient(ctx, r, exchangeErr, p); err != nil {
+		return got, err
+	}
+	got.ours, err = viewOf(thisNode, w.local.State(), p)
+	return got, err
+}
+
+func (w *watch) readDiffering(ctx context.Context, r *reader) (got reading, err error) {
+	state := w.local.State()
+	got.digests.ours = w.local.digests.summary(state).digest
+	reply, err := r.do(ctx, question{Part: partDiffering, Groups: w.local.digests.ofGroups(state)}.request())
+	if err != nil {
+		return got, err
+	}
+	tables, err := parseDiffering(reply.Body)
+	if err != nil {
+		return got, err
+	}
+	got.digests.theirs = tables.Digest
+	got.ours, got.theirs, err = tables.views(state, w.addr)
+	return got, err
+}
+
+func (w *watch) readAsClient(ctx context.Context, r *reader, exchangeErr error, p *parser) (*view, error) {
 	r.readOutline(ctx)
 	if r.err != nil {
 		return nil, r.err
@@ -218,14 +238,6 @@ func (w *watch) read(ctx context.Context, exchangeErr error, p *parser) (*view, 
 // limitRate waits after a reply of some size, so that a peer is asked no more than the most above.
 func limitRate(ctx context.Context, size int) error {
 	return wait.For(ctx, max(time.Second/lookupsPerSecond, time.Duration(size)*time.Second/bytesPerSecond))
-}
-
-func viewOfImage(node string, s *projections.State, p *parser) (*view, error) {
-	v, err := viewOf(node, s, p)
-	if err == nil {
-		v.digest = new(digests).summary(s).digest
-	}
-	return v, err
 }
 
 // viewOf reads a state through the bodies that its clients get.

@@ -103,8 +103,8 @@ func TestCommandsAgainstRoutelog(t *testing.T) {
 			}
 		},
 		"fleet": func(t *testing.T) {
-			got := run[[]struct{ Routelog *series }](t, "fleet --groups 3 --topics 20 --runs 1 --duration 1s --routelog "+binary)
-			if len(got) != len(fleetRows) || got[0].Routelog.Median <= 0 {
+			got := run[[]struct{ Routelog *series }](t, "fleet --groups 3 --topics 20 --clients 20 --runs 1 --duration 1s --routelog "+binary)
+			if len(got) != len(fleetRows)+len(sparseFleetRows) || got[0].Routelog.Median <= 0 {
 				t.Errorf("got %+v", got)
 			}
 		},

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -14,6 +15,8 @@ import (
 )
 
 const fleetSize = 3
+
+var fleetShapes = []string{"unlike", "sparse"}
 
 var (
 	rowPeerTraffic = &row{Name: "peer-traffic", Work: "Equal nodes: bytes between two of them, both ways",
@@ -44,6 +47,9 @@ type fleet struct {
 	shape    load.Shape
 	duration time.Duration
 	runs     int
+	shapes   []string
+
+	clients, clientTopics int
 
 	*subject.Fleet
 }
@@ -55,12 +61,23 @@ func newFleet() *cobra.Command {
 		Short: "Measure what --peers-heal costs, and how soon it heals",
 		Long: `Fleet starts three nodes with --peers-heal, and a cluster in which no two routes are alike. The
 brokers first register with one node only, and then with all. Then it measures the equal nodes at
-rest, and has one more broker with every topic reach only the first node.`,
+rest, and has one more broker with every topic reach only the first node.
+
+Then it starts two nodes with --failover on and the sparse cluster, whose masters answer probes.
+It drains one group on the second node, and measures the first until that reports the difference, with
+--peers-period 3s. Last, it measures that node at rest: every 30 s, each master registers and each client polls.`,
 		Example: "  routelog-bench fleet",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if f.shape.Groups < 1 || f.shape.Topics < 1 || f.runs < 1 || f.duration < time.Second {
 				return errors.New("--groups, --topics and --runs must be above zero, and --duration a second or more")
+			}
+			if f.clients < 1 || f.clientTopics < 1 || f.clientTopics > sparseShape.Topics {
+				return fmt.Errorf("--clients must be above zero, and --client-topics from 1 to %d", sparseShape.Topics)
+			}
+			isUnknown := func(shape string) bool { return !slices.Contains(fleetShapes, shape) }
+			if len(f.shapes) == 0 || slices.ContainsFunc(f.shapes, isUnknown) {
+				return errors.New("--shapes takes unlike, sparse or both")
 			}
 			return f.withRoutelog(cmd, f.run)
 		},
@@ -70,18 +87,45 @@ rest, and has one more broker with every topic reach only the first node.`,
 	cmd.Flags().IntVar(&f.shape.Topics, "topics", 10_000, "how many topics each group has")
 	cmd.Flags().DurationVar(&f.duration, "duration", 30*time.Second, "how long the equal nodes are measured")
 	cmd.Flags().IntVar(&f.runs, "runs", 3, "how many times the one broker comes and goes")
+	cmd.Flags().StringSliceVar(&f.shapes, "shapes", fleetShapes, "the `shapes` of cluster to measure")
+	cmd.Flags().IntVar(&f.clients, "clients", madeUpAgents, "how many clients poll the sparse node")
+	cmd.Flags().IntVar(&f.clientTopics, "client-topics", topicsOfClient, "how many topics each of them polls")
 	return cmd
 }
 
 func (f *fleet) run(cmd *cobra.Command) error {
-	options := subject.FleetOptions{Size: fleetSize, Relayed: true}
-	return subject.WithFleet(cmd.Context(), f.binary, options, func(started *subject.Fleet) error {
-		f.Fleet = started
-		return f.measure(cmd)
-	})
+	var results []result
+	if slices.Contains(f.shapes, "unlike") {
+		options := subject.FleetOptions{Size: fleetSize, Relayed: true}
+		err := subject.WithFleet(cmd.Context(), f.binary, options, func(started *subject.Fleet) error {
+			f.Fleet = started
+			runs, err := f.unlike(cmd)
+			results = judgeAll(fleetRows, runs, nil)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	if slices.Contains(f.shapes, "sparse") {
+		progress(cmd, "two sparse nodes")
+		run, err := f.sparse(cmd.Context())
+		if err != nil {
+			return err
+		}
+		results = append(results, judgeAll(sparseFleetRows, []figures{run}, nil)...)
+	}
+
+	note := fmt.Sprintf("Three nodes with %d groups and %d topics, "+
+		"and two sparse nodes with %d clients of %d topics, on %s.",
+		f.shape.Groups, f.shape.Topics, f.clients, f.clientTopics, subject.Machine())
+	table := resultReport(results, results, "", note)
+	table.partial = true
+	return table.publish(cmd, f.common)
 }
 
-func (f *fleet) measure(cmd *cobra.Command) (err error) {
+// unlike returns the figures of each run.
+func (f *fleet) unlike(cmd *cobra.Command) (_ []figures, err error) {
 	ctx := cmd.Context()
 	c := load.NewCluster(f.Nodes[0].Addr, "fleet", f.shape)
 	defer c.Close()
@@ -89,38 +133,31 @@ func (f *fleet) measure(cmd *cobra.Command) (err error) {
 	first := figures{}
 	first[rowBorrowAll], err = f.follow(ctx, c, func() error { return c.RegisterAtOnce(ctx, 8) })
 	if err != nil {
-		return err
+		return nil, err
 	}
 	for _, node := range f.Nodes[1:] {
 		mirror := c.Mirror(node.Addr)
 		defer mirror.Close()
 		if err := mirror.Register(ctx); err != nil {
-			return err
+			return nil, err
 		}
 	}
 
 	progress(cmd, "equal nodes, for %v", f.duration)
 	atRest, err := f.rest(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	runs := append(atRest, first)
 	for i := range f.runs {
 		progress(cmd, "one broker comes and goes, run %d", i+1)
 		run, err := f.visit(ctx, c, fmt.Sprint("guest", i))
 		if err != nil {
-			return err
+			return nil, err
 		}
 		runs = append(runs, run)
 	}
-
-	var results []result
-	for _, row := range fleetRows {
-		results = append(results, judge(row, runs, nil))
-	}
-	note := fmt.Sprintf("Three nodes, %d groups and %d topics, on %s.",
-		f.shape.Groups, f.shape.Topics, subject.Machine())
-	return resultReport(results, results, "", note).publish(cmd, f.common)
+	return runs, nil
 }
 
 // follow returns the milliseconds from the start of a change on the first node until the others route just a cluster.

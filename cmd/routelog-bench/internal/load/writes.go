@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/routelog/routelog/server/remoting"
+	"github.com/routelog/routelog/server/wait"
 )
 
 // Reregister sends n registrations, one at a time and from the brokers in turn. With newTopic each
@@ -27,6 +28,22 @@ func (c *Cluster) Reregister(n int, newTopic bool) error {
 		}
 	}
 	return nil
+}
+
+// KeepRegistering has each broker register every 30 s, as a real one does, until ctx ends.
+func (c *Cluster) KeepRegistering(ctx context.Context) error {
+	const period = 30 * time.Second
+	began := time.Now()
+	for i := 0; ; i++ {
+		due := began.Add(period / time.Duration(len(c.brokers)) * time.Duration(i))
+		if wait.For(ctx, time.Until(due)) != nil {
+			return nil
+		}
+		b := c.brokers[i%len(c.brokers)]
+		if err := b.register(b.registration()); err != nil {
+			return err
+		}
+	}
 }
 
 // Grow has each broker register with one new topic every period, for d. The brokers are spread evenly

@@ -50,6 +50,7 @@ var vetted = []string{"$JS.API.CONSUMER.CREATE.>", "$JS.API.CONSUMER.DURABLE.CRE
 type authenticator struct {
 	secret       string // our own connection's token
 	required     feed.Credentials
+	door         *door
 	own, readers *server.Account
 }
 
@@ -104,6 +105,7 @@ func (g *authenticator) Check(c server.ClientAuthentication) bool {
 	case want.User != "" && !same(login(given.Username, given.Password), login(want.User, want.Password)):
 		return false
 	}
+	g.door.enter()
 	allowed := slices.Concat(readOnly, vetted)
 	c.RegisterUser(&server.User{
 		Account:     g.readers,

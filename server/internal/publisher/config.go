@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
+	"os"
 
 	"github.com/routelog/routelog/server/feed"
 	"github.com/routelog/routelog/server/internal/openfiles"
@@ -40,6 +42,12 @@ type Config struct {
 
 	Recording func() bool  // false while routes change without reaching the log; nil: always true
 	Logger    *slog.Logger // nil: silent
+}
+
+// isInUse reports whether anybody may want changes before a subscriber connects.
+func (c *Config) isInUse() bool {
+	_, err := os.Lstat(c.Dir)
+	return c.URL != "" || c.PublishEvents || !errors.Is(err, fs.ErrNotExist)
 }
 
 // complete fills in the defaults and checks what is common to both kinds of server.

@@ -31,6 +31,7 @@ type embedded struct {
 	credentials feed.Credentials
 	dir, stream string
 	logger      *slog.Logger
+	door        *door
 
 	maxSubscribers int
 
@@ -45,7 +46,7 @@ type embedded struct {
 }
 
 // listen checks the configuration and binds the port. It touches no file of the store.
-func listen(c *Config) (*embedded, error) {
+func listen(c *Config, door *door) (*embedded, error) {
 	addr, err := net.ResolveTCPAddr("tcp", c.Listen)
 	if err != nil {
 		return nil, fmt.Errorf("--nats-listen %q is not HOST:PORT: %w", c.Listen, err)
@@ -67,6 +68,7 @@ func listen(c *Config) (*embedded, error) {
 		dir:            c.Dir,
 		stream:         feed.Stream(c.Node),
 		logger:         c.Logger,
+		door:           door,
 		maxSubscribers: c.MaxSubscribers,
 	}
 	e.options = server.Options{
@@ -124,7 +126,7 @@ func (e *embedded) addr() string {
 }
 
 func (e *embedded) start() error {
-	g := &authenticator{secret: rand.Text(), required: e.credentials}
+	g := &authenticator{secret: rand.Text(), required: e.credentials, door: e.door}
 	options := e.options.Clone()
 	options.CustomClientAuthentication = g
 	s, err := server.NewServer(options)

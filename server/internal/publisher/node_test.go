@@ -72,8 +72,15 @@ func (n *Node) close() {
 	servertest.Check(n.t, n.Store.Close())
 }
 
-// Start starts the feed. An embedded server keeps the port that it first got.
+// Start starts the feed, as if it had had a subscriber before.
 func (n *Node) Start() {
+	n.t.Helper()
+	_ = os.MkdirAll(n.Dir, 0o700) // a test may have put a file there
+	n.StartAsItIs()
+}
+
+// StartAsItIs starts the feed. An embedded server keeps the port that it first got.
+func (n *Node) StartAsItIs() {
 	n.t.Helper()
 	var err error
 	n.Publisher, err = publisher.Start(n.Config)

@@ -3,6 +3,10 @@
 // It only reads the log, from a goroutine of its own, so nothing that happens to NATS can delay a broker
 // or a client. Its work comes in sessions: each finds where the stream ends and publishes from there
 // until anything fails. There is no other retry, and so only one way to recover.
+//
+// Most nodes never have a subscriber, and in a storm the feed is over a third of a node's work. So the embedded
+// server makes its store only when the first subscriber connects. From then on every change is stored, also after
+// a restart, and while nobody is connected.
 package publisher
 
 import (
@@ -32,6 +36,7 @@ type State string
 
 // The states.
 const (
+	Unused     State = "unused" // no subscriber has ever connected
 	Starting   State = "starting"
 	Publishing State = "publishing"
 	Paused     State = "paused"  // the node is not recording, so there is nothing to publish
@@ -41,7 +46,7 @@ const (
 // Status says how the feed is.
 type Status struct {
 	State     State
-	Connected bool   // to a stream that we can write
+	Connected bool   // to a stream that we can write, unless it is Unused
 	Lag       uint64 // events of the log that the feed has yet to pass
 	Error     string // why it is Failing
 }
@@ -53,7 +58,8 @@ type Publisher struct {
 	embedded *embedded     // nil with outside servers
 	options  []nats.Option // for outside servers
 
-	stored    atomic.Pointer[checkpoint] // how far NATS has acknowledged
+	door      *door
+	stored    atomic.Pointer[checkpoint] // how far NATS has acknowledged; nil while the feed is Unused
 	connected atomic.Bool                // a session is under way
 	failure   atomic.Pointer[string]
 
@@ -80,7 +86,7 @@ func Start(c Config) (*Publisher, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Publisher{config: c, done: make(chan struct{})}
+	p := &Publisher{config: c, door: newDoor(), done: make(chan struct{})}
 	if c.URL != "" {
 		err = p.useOutside()
 	} else {
@@ -89,7 +95,9 @@ func Start(c Config) (*Publisher, error) {
 	if err != nil {
 		return nil, err
 	}
-	p.stored.Store(&checkpoint{Image: c.Store.Head()})
+	if c.isInUse() {
+		p.stored.Store(&checkpoint{Image: c.Store.Head()})
+	}
 	ctx, abort := context.WithCancel(context.Background())
 	open, drain := context.WithCancel(ctx)
 	p.drain = drain
@@ -113,7 +121,7 @@ func (p *Publisher) useEmbedded() error {
 	if err != nil {
 		return err
 	}
-	p.embedded, err = listen(&p.config)
+	p.embedded, err = listen(&p.config, p.door)
 	if err != nil {
 		return err
 	}
@@ -126,6 +134,9 @@ func (p *Publisher) URL() string { return p.url }
 
 // Status never waits for NATS.
 func (p *Publisher) Status() Status {
+	if p.stored.Load() == nil {
+		return Status{State: Unused, Connected: true}
+	}
 	// Connected is read first: a session moves stored back to where its stream ends before it sets that.
 	s := Status{State: Publishing, Connected: p.connected.Load()}
 	stored := p.stored.Load().Position.Seq
@@ -164,6 +175,17 @@ func (p *Publisher) run(ctx, open context.Context) {
 			p.embedded.close()
 		}
 	}()
+	defer p.door.open()
+	if p.stored.Load() == nil {
+		select {
+		case <-open.Done():
+			return
+		case <-p.door.knocked:
+			p.routed = p.config.Store.Head().Position.Seq
+			p.stored.Store(&checkpoint{Image: beginning(p.config.Store)})
+		}
+	}
+
 	var err error
 	for {
 		err = p.connect(err)
@@ -171,6 +193,7 @@ func (p *Publisher) run(ctx, open context.Context) {
 			err = p.session(ctx, open)
 		}
 		p.connected.Store(false)
+		p.door.open()
 		if open.Err() != nil {
 			return
 		}
@@ -191,6 +214,7 @@ func (p *Publisher) run(ctx, open context.Context) {
 
 // caughtUp marks the end of any trouble.
 func (p *Publisher) caughtUp() {
+	p.door.open()
 	p.failures = 0
 	if p.failure.Swap(nil) != nil {
 		p.config.Logger.Info("the feed has caught up", "nats", p.url)

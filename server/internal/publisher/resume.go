@@ -24,7 +24,7 @@ type lostPlace string
 func (l lostPlace) Error() string { return string(l) }
 
 const (
-	lostFromStream lostPlace = "the stream has lost the last change"
+	lostFromStream lostPlace = "the stream does not hold the last change"
 	lostFromLog    lostPlace = "the log no longer holds the last change"
 	fromAnotherLog lostPlace = "the stream's last message is not from this log"
 	cannotFinish   lostPlace = "the last change was cut short and cannot be finished"

@@ -57,7 +57,7 @@ func TestOneResetWhenThePlaceIsLost(t *testing.T) {
 			func(n *Node, js jetstream.JetStream, _ []byte) {
 				servertest.Check(t, js.DeleteStream(t.Context(), "ROUTELOG_n1"))
 			},
-			"reset@2 broker.registered@3", "stream has lost",
+			"reset@2 broker.registered@3", "stream does not hold",
 		},
 		"stream deleted while stopped": {
 			func(n *Node, js jetstream.JetStream, _ []byte) {
@@ -66,7 +66,7 @@ func TestOneResetWhenThePlaceIsLost(t *testing.T) {
 				n.Do(Hangup("b"))
 				n.Start()
 			},
-			"reset@3 broker.registered@4", "stream has lost",
+			"reset@3 broker.registered@4", "stream does not hold",
 		},
 		"restored": {
 			func(n *Node, _ jetstream.JetStream, backup []byte) { n.Replace(backup); n.Start() },

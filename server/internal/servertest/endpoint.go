@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/nats-io/nats.go"
+
 	"github.com/routelog/routelog/server"
 	"github.com/routelog/routelog/server/history"
 	"github.com/routelog/routelog/server/remoting"
@@ -107,4 +109,12 @@ func (e *Endpoint) AwaitMetric(series string, want float64) {
 		}
 		return err
 	})
+}
+
+// UseFeed connects a subscriber for a moment, so that the node stores every change from now on.
+func (e *Endpoint) UseFeed() {
+	e.t.Helper()
+	conn, err := nats.Connect(e.NATSURL, nats.Timeout(Patience))
+	Check(e.t, err)
+	conn.Close()
 }

@@ -29,6 +29,7 @@ func filesUnder(t *testing.T, dir string) (paths []string) {
 // awaitFeed waits until NATS has all that the log has.
 func awaitFeed(t *testing.T, p *servertest.Process) {
 	t.Helper()
+	p.UseFeed()
 	servertest.Eventually(t, func() error {
 		if feed := p.Status().Live.Feed; !feed.Connected || feed.Lag > 0 {
 			return fmt.Errorf("the feed is %+v", feed)

@@ -118,6 +118,7 @@ func TestRoutingGoesOnWithoutTheDisk(t *testing.T) {
 			begin := outage(t, p)
 			p.Start()
 			awaitRecording(t, p)
+			awaitFeed(t, p)
 			rideOut(t, p, begin())
 		})
 		if name == "hung" {
@@ -137,6 +138,7 @@ func TestRoutingGoesOnWithoutTheDisk(t *testing.T) {
 			p.Start()
 			p.Dial().Register(servertest.Broker("z", 0, 9), 1, "Y", "Z")
 			awaitRecording(t, p)
+			awaitFeed(t, p)
 			p.Kill()
 			mend := begin()
 			p.Start()

@@ -9,7 +9,7 @@ import (
 	"github.com/routelog/routelog/server/internal/servertest"
 )
 
-// Settle waits until NATS has stored all that a node has to publish.
+// Settle waits until NATS has stored all that a node has to publish. Before a first subscriber, that is nothing.
 func Settle(t testing.TB, node *servertest.Endpoint) {
 	t.Helper()
 	servertest.Eventually(t, func() error {

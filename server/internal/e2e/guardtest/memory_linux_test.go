@@ -91,7 +91,7 @@ func BenchmarkBadCallers(b *testing.B) {
 
 func endure(b *testing.B, callers []badCaller, share func(badCaller) int) (addedMiB float64) {
 	node := servertest.Run(b, unhurried...)
-	node.AwaitMetric("routelog_feed_connected", 1)
+	node.UseFeed()
 	empty := resident(b, node.PID(), "VmRSS")
 	populate(&node.Endpoint, 20_000)
 	registration := servertest.Broker("b", 0, 2).Register(servertest.Body(1, topics(10_000)...))

@@ -45,36 +45,28 @@ const maxSaved = 256 << 20
 // After an error no reader sees any of them, and the next call takes their numbers. They are struck
 // from the file as soon as the disk allows; only a crash before that can bring them back.
 func (l *Log) Append(events []event.Event) error {
-	return l.append(events, func(e *event.Event, prev fixedPosition) ([]byte, error) {
+	return l.append(events, func(dst []byte, e *event.Event, prev fixedPosition) ([]byte, error) {
 		e.Seq = prev.Seq + 1
 		e.ID = nextID(prev.ID, e.Time)
 		e.Prev = prev.Hash
-		return recordOf(e), nil
+		return e.AppendRecord(dst), nil
 	})
 }
 
 // Import appends events that were read from a log with the same history, and keeps their stamps.
 func (l *Log) Import(events []event.Event) error {
-	return l.append(events, func(e *event.Event, prev fixedPosition) ([]byte, error) {
+	return l.append(events, func(dst []byte, e *event.Event, prev fixedPosition) ([]byte, error) {
 		again := *e
-		record := recordOf(&again)
+		dst = again.AppendRecord(dst)
 		if again.Hash != e.Hash {
 			return nil, fmt.Errorf("event %d has fields that were %w", e.Seq, ErrNewerFormat)
 		}
-		return record, follows(*e, prev)
+		return dst, follows(*e, prev)
 	})
 }
 
-// scratch holds buffers to encode in, so that a large record does not leave garbage as it grows.
+// scratch holds buffers for the records of a commit, so that a storm of large ones leaves no garbage.
 var scratch = sync.Pool{New: func() any { return new([]byte) }}
-
-// recordOf encodes the event, and sets its Hash.
-func recordOf(e *event.Event) []byte {
-	buf := scratch.Get().(*[]byte)
-	defer scratch.Put(buf)
-	*buf = e.AppendRecord((*buf)[:0])
-	return slices.Clone(*buf)
-}
 
 // follows checks that e is the event after prev.
 func follows(e event.Event, prev fixedPosition) error {
@@ -107,7 +99,10 @@ func nextID(last ulid.ULID, t time.Time) (id ulid.ULID) {
 	return id
 }
 
-func (l *Log) append(events []event.Event, encode func(*event.Event, fixedPosition) ([]byte, error)) (err error) {
+// encoder appends the record of the event after prev.
+type encoder func(dst []byte, e *event.Event, prev fixedPosition) ([]byte, error)
+
+func (l *Log) append(events []event.Event, encode encoder) (err error) {
 	if len(events) == 0 {
 		return nil
 	}
@@ -119,10 +114,12 @@ func (l *Log) append(events []event.Event, encode func(*event.Event, fixedPositi
 		if events[i].Data == nil {
 			return errors.New("an event has no payload")
 		}
-		records[i], err = encode(&events[i], prev)
-		if err != nil {
+		buf := scratch.Get().(*[]byte)
+		defer scratch.Put(buf)
+		if *buf, err = encode((*buf)[:0], &events[i], prev); err != nil {
 			return err
 		}
+		records[i] = *buf
 		prev = fixedPositionOf(events[i])
 	}
 	if err := l.makeRoom(l.full(events[0].Time)); err != nil {

@@ -33,8 +33,10 @@ type Register struct {
 	Share bool
 	// LeftOut is what the body held beside Topics and Mappings, and cannot be used.
 	LeftOut []event.LeftOut
-	// Repeat, if not nil, stands for Topics.
+	// Repeat, if not nil, stands for the body's other topics.
 	Repeat *Repeat
+
+	numbered numberedTopics // more of the body's topics, after SetTopics
 }
 
 // Counts reports whether the sender's topics go into routes: it is the master, or the lowest id of a
@@ -148,27 +150,33 @@ func (c Register) groupChange(s *State, lifted bool) *event.Group {
 // operator nor another writer.
 func (c Register) topicChange(s *State, fresh, endsSuspicion bool) event.TopicChange {
 	changes := writeSet{symbols: s.symbols}
-	heldEntry := s.heldEntries(c.Broker.Name, endsSuspicion)
-	maybeChanged, _ := c.maybeChanged(s)
-	changes.expect(len(maybeChanged))
-	for _, t := range maybeChanged {
-		old, held := heldEntry(t.Name)
-		next := old
-		if old.Reported.Attributes == "" && t.Attributes != "" && old.Reported.Numbers() == t.Numbers() {
-			next.Reported = t.Queues // we only learn what was not known, so what an operator did stays
+	held := s.heldEntries(c.Broker.Name, endsSuspicion)
+	differs := c.differingBuckets(s)
+	if differs == nil {
+		changes.expect(c.TopicsRead())
+	}
+
+	// Most topics have one of a few configurations, so each is judged once.
+	var recent [queuesSlots]struct {
+		judged     bool
+		queues     event.Queues
+		old        entryID
+		transition transition
+	}
+	for t := range c.readTopics(s) {
+		if differs != nil && !differs[t.hash(s.symbols).bucket()] {
+			continue
 		}
-		// Pieces of a split body can share a version, so the broker's own change counts without a new one.
-		if fresh || !held || next.Reported != t.Queues && old.Writer == c.Broker.Addr {
-			next = c.entry(s, t.Queues)
-			if old.Wiped && !fresh {
-				wipe(&next)
-			}
-			if old.Withheld {
-				withhold(&next)
-			}
+		oldID := held.find(t.id)
+		known := &recent[queuesSlot(t.queues)]
+		if !known.judged || known.old != oldID || known.queues != *t.queues {
+			old := held.entry(oldID)
+			known.judged = true
+			known.queues = *t.queues
+			known.old = oldID
+			known.transition = changes.transition(old, c.nextEntry(s, old, *t.queues, fresh || oldID == noEntry))
 		}
-		next.Unnamed = false
-		changes.add(t.Name, old, next)
+		changes.take(t.name, t.id, known.transition)
 	}
 
 	var removed []string
@@ -176,7 +184,8 @@ func (c Register) topicChange(s *State, fresh, endsSuspicion bool) event.TopicCh
 		removed = c.Missing(s)
 	} else {
 		for _, topic := range c.Unnamed {
-			if old, held := heldEntry(topic); held {
+			if id := held.findName(topic); id != noEntry {
+				old := held.entry(id)
 				next := old
 				next.Unnamed = true
 				changes.add(topic, old, next)
@@ -187,6 +196,26 @@ func (c Register) topicChange(s *State, fresh, endsSuspicion bool) event.TopicCh
 	change.Removed = removed
 	change.Mappings = c.newMappings(s, fresh)
 	return change
+}
+
+// nextEntry returns what becomes of a topic's entry. A topic that is new to the group counts as fresh.
+func (c Register) nextEntry(s *State, old event.Entry, q event.Queues, fresh bool) event.Entry {
+	next := old
+	if old.Reported.Attributes == "" && q.Attributes != "" && old.Reported.Numbers() == q.Numbers() {
+		next.Reported = q // we only learn what was not known, so what an operator did stays
+	}
+	// Pieces of a split body can share a version, so the broker's own change counts without a new one.
+	if fresh || next.Reported != q && old.Writer == c.Broker.Addr {
+		next = c.entry(s, q)
+		if old.Wiped && !fresh {
+			wipe(&next)
+		}
+		if old.Withheld {
+			withhold(&next)
+		}
+	}
+	next.Unnamed = false
+	return next
 }
 
 // entry returns what the registration writes for a topic.
@@ -227,39 +256,21 @@ func sameMapping(a, b event.Mapping) bool {
 func (c Register) Missing(s *State) []string {
 	c = c.against(s)
 	g := s.Group(c.Broker.Name)
-	if _, match := c.maybeChanged(s); match || g.TopicCount() == 0 {
+	if c.Repeat != nil || g.TopicCount() == 0 {
 		return nil
 	}
 	names := s.symbols.topics.all()
 	named := make([]bool, len(names))
-	for _, t := range c.Topics {
-		if id, known := s.symbols.findTopic(t.Name); known && int(id) < len(named) {
-			named[id] = true
+	for t := range c.readTopics(s) {
+		if t.id < topicID(len(named)) {
+			named[t.id] = true
 		}
 	}
-	missing := slices.Grow([]string(nil), max(0, len(g.topics)-len(c.Topics)))
+	missing := slices.Grow([]string(nil), max(0, len(g.topics)-c.TopicsRead()))
 	for _, id := range g.topics {
 		if !named[id] {
 			missing = append(missing, names[id].name)
 		}
 	}
 	return missing
-}
-
-// heldEntries returns a function that looks up one group's entry for a topic. With cleared, it gives the entry
-// as the end of the group's suspicion leaves it.
-func (s *State) heldEntries(group string, cleared bool) func(topic string) (event.Entry, bool) {
-	g := s.Group(group)
-	if g.TopicCount() == 0 {
-		return func(string) (event.Entry, bool) { return event.Entry{}, false }
-	}
-	finder := newFinder(g)
-	return func(topic string) (event.Entry, bool) {
-		id := finder.entry(s.Entries(topic))
-		entry := finder.symbols[id].entry
-		if cleared {
-			giveBack(&entry)
-		}
-		return entry, id != noEntry
-	}
 }

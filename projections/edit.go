@@ -16,7 +16,7 @@ func (s *State) changeEntries(g *Group, removed []string, written []event.Write)
 	}
 	writes := make([]write, 0, count)
 	for _, name := range removed {
-		if topic, known := s.symbols.findTopic(name); known {
+		if topic := s.symbols.findTopic(name); topic != unknownTopic {
 			writes = append(writes, write{topic: topic, entry: noEntry})
 		}
 	}

@@ -150,11 +150,11 @@ func (s *State) limitTopics(e *event.Registered) {
 		return
 	}
 
-	heldEntry := s.heldEntries(e.Broker.Name, false)
+	held := s.heldEntries(e.Broker.Name, false)
 	left := event.LeftOut{Cause: event.LeftOutLimit}
 	for _, routed := range []bool{true, false} {
 		hasNoRoom := func(topic string) bool {
-			if _, held := heldEntry(topic); held || routed != (s.Entries(topic).Len() > 0) {
+			if held.findName(topic) != noEntry || routed != (s.Entries(topic).Len() > 0) {
 				return false
 			}
 			reason := room.take(topic, routed)

@@ -10,7 +10,7 @@ import (
 const (
 	rowsPerPage = 16
 	// A page is filled once it is this many patches behind, which bounds the work left to a reader.
-	maxPatches = 32
+	maxPatches = 128
 )
 
 // page holds the rows of topics with neighbouring numbers, end to end.

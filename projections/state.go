@@ -113,8 +113,8 @@ func (s *State) Clusters() map[string][]string {
 
 // Entries returns a topic's queue entries. The row is empty if the topic has no route.
 func (s *State) Entries(name string) Row {
-	id, known := s.symbols.findTopic(name)
-	if !known {
+	id := s.symbols.findTopic(name)
+	if id == unknownTopic {
 		return Row{}
 	}
 	return s.row(id)

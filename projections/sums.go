@@ -41,51 +41,34 @@ func (s *sums) total() uint64 {
 	return total
 }
 
-// sums returns the checksum that the body's topics alone would give a group. If buckets is not nil, it
-// gets each topic's bucket.
-func (c Register) sums(s *State, buckets []uint8) sums {
+// sums returns the checksum that the topics that were read would give a group by themselves.
+func (c Register) sums(s *State) sums {
 	var body sums
 	var recent [queuesSlots]struct {
 		queues event.Queues
 		entry  entryHash
 	}
-	for i := range c.Topics {
-		t := &c.Topics[i]
-		known := &recent[queuesSlot(&t.Queues)]
-		if known.entry == 0 || known.queues != t.Queues {
-			known.queues = t.Queues
-			known.entry = hashEntry(c.entry(s, t.Queues))
+	for t := range c.readTopics(s) {
+		known := &recent[queuesSlot(t.queues)]
+		if known.entry == 0 || known.queues != *t.queues {
+			known.queues = *t.queues
+			known.entry = hashEntry(c.entry(s, *t.queues))
 		}
-		topic := hashTopic(t.Name)
-		body.replace(topic, 0, known.entry)
-		if buckets != nil {
-			buckets[i] = topic.bucket()
-		}
+		body.replace(t.hash(s.symbols), 0, known.entry)
 	}
 	return body
 }
 
-// maybeChanged returns the topics of a body that the group may not yet hold just as the body would write
-// them. If the group holds all of them that way and no others, it reports a match.
-func (c Register) maybeChanged(s *State) (topics []TopicConfig, match bool) {
-	if c.Repeat != nil {
-		return nil, true
-	}
+// differingBuckets returns the buckets whose topics the group may not hold just as the body would write them. It
+// returns nil if that may be any.
+func (c Register) differingBuckets(s *State) *[sumBuckets]bool {
 	g := s.Group(c.Broker.Name)
-	if g.TopicCount() == 0 {
-		return c.Topics, len(c.Topics) == 0
+	if c.Repeat != nil || g.TopicCount() == 0 {
+		return nil
 	}
-
-	buckets := make([]uint8, len(c.Topics))
-	body := c.sums(s, buckets)
-	if body == *g.sums {
-		return nil, true
+	var differs [sumBuckets]bool
+	for bucket, sum := range c.sums(s) {
+		differs[bucket] = sum != g.sums[bucket]
 	}
-
-	for i, bucket := range buckets {
-		if body[bucket] != g.sums[bucket] {
-			topics = append(topics, c.Topics[i])
-		}
-	}
-	return topics, false
+	return &differs
 }

@@ -55,22 +55,29 @@ func TestARepeatIsJudgedAsItsTopicsWouldBe(t *testing.T) {
 		}
 		slices.SortFunc(c.Topics, func(a, b projections.TopicConfig) int { return strings.Compare(a.Name, b.Name) })
 		s := applyAll(projections.Empty(), projections.Decide(projections.Empty(), randomCommand(r, 1)))
-		listing := c.Listing(s)
+		unread := c
+		unread.Topics = c.Topics[:r.IntN(len(c.Topics)+1)]
+		listing := unread.Listing(s)
 		s = applyAll(s, projections.Decide(s, c))
 
 		repeated := c
 		repeated.ActingMaster = r.IntN(2) == 0
 		repeated.Lease.DataVersion.Counter = r.Int64N(2)
+		repeated.Topics = c.Topics[len(unread.Topics):]
+		if other, ok := randomCommand(r, 1).(projections.Register); ok { // topics come, go and change
+			repeated.Topics = append(slices.Clip(repeated.Topics[r.IntN(len(repeated.Topics)+1)/2:]), other.Topics...)
+		}
 		whole := repeated
-		repeated.Topics = nil
-		repeated.Repeat = repeated.AsRepeat(listing, s)
+		whole.Topics = slices.Concat(unread.Topics, repeated.Topics)
+		repeated.Repeat = repeated.AsRepeat([]projections.Listing{listing}, s)
 		if repeated.Repeat == nil {
 			continue
 		}
 		repeats++
 		for range 4 {
 			got, want := projections.Decide(s, repeated), projections.Decide(s, whole)
-			if !reflect.DeepEqual(got, want) || !slices.Equal(repeated.Missing(s), whole.Missing(s)) {
+			if !reflect.DeepEqual(got, want) || !slices.Equal(repeated.Missing(s), whole.Missing(s)) ||
+				repeated.Listing(s) != whole.Listing(s) {
 				t.Fatalf("step %d: got %+v, want %+v", step, got[0], want[0])
 			}
 			s = applyAll(s, projections.Decide(s, randomCommand(r, 1)))
@@ -78,5 +85,31 @@ func TestARepeatIsJudgedAsItsTopicsWouldBe(t *testing.T) {
 	}
 	if repeats < 300 {
 		t.Errorf("only %d registrations were repeats", repeats)
+	}
+}
+
+func TestNumberedTopicsAreJudgedAsTheirNamesWouldBe(t *testing.T) {
+	r := rand.New(rand.NewPCG(4, 1))
+	s := projections.Empty()
+	for step := range 2000 {
+		command := randomCommand(r, 2)
+		if c, ok := command.(projections.Register); ok {
+			numbered := c
+			name := func(i int) string { return c.Topics[i].Name }
+			numbered.SetTopics(s, len(c.Topics), name, func(i int) event.Queues { return c.Topics[i].Queues })
+
+			// The tables may gain names meanwhile, or be renumbered.
+			s = applyAll(s, projections.Decide(s, randomCommand(r, 2)))
+			if step%5 == 0 {
+				s = projections.Restore(s.Tables())
+			}
+			got := applyAll(s, projections.Decide(s, numbered))
+			want := applyAll(s, projections.Decide(s, c))
+			if got.Digest() != want.Digest() || !slices.Equal(numbered.Missing(s), c.Missing(s)) ||
+				numbered.Listing(s) != c.Listing(s) || len(numbered.AllTopics()) != len(c.Topics) {
+				t.Fatalf("step %d: %+v is judged otherwise with numbers", step, c)
+			}
+		}
+		s = applyAll(s, projections.Decide(s, command))
 	}
 }

@@ -53,7 +53,7 @@ func (c Suspect) decide(s *State) []event.Payload {
 	writes.expect(s.Group(name).TopicCount())
 	var unserved []string // the topics that have no healthy broker left
 	for route, entry := range j.readGroup(s.Group(name)) {
-		writes.add(route.topic, entry, route.wanted(entry, e.Suspicion))
+		writes.take(route.topic, route.number, writes.transition(entry, route.wanted(entry, e.Suspicion)))
 		j.count(e, route, entry)
 		if route.traits&traitHealthy == 0 {
 			unserved = append(unserved, route.topic)

@@ -2,6 +2,7 @@ package projections
 
 import (
 	"hash/maphash"
+	"iter"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -103,60 +104,62 @@ func (y *symbols) numberEntry(g *Group, entry event.Entry) entryID {
 	return id
 }
 
-// findTopic returns the number of a name that has one. The topic need not have a route.
-func (y *symbols) findTopic(name string) (topicID, bool) {
+const unknownTopic = ^topicID(0)
+
+// findTopic returns the number of a name, or unknownTopic. The topic need not have a route.
+func (y *symbols) findTopic(name string) topicID {
 	hash := hashTopic(name)
 	index := *y.index.Load()
 	for slot := index.first(hash); ; slot = index.next(slot) {
-		held := index[slot].Load()
-		if held == 0 {
-			return 0, false
-		}
-		id := topicID(held) - 1
-		if held>>32 == uint64(hash)>>32 && y.topics.all()[id].name == name {
-			return id, true
+		var id topicID
+		slot, id = index.candidate(slot, hash)
+		if id == unknownTopic || y.topics.all()[id].name == name {
+			return id
 		}
 	}
 }
 
-const unknownTopic = ^topicID(0)
-
-// findTopics is findTopic for many names, and gives unknownTopic for a name that has no number. In a large
-// table each step misses the processor's cache. Taking one step for all the names lets the misses overlap.
-func (y *symbols) findTopics(count int, name func(i int) string) []topicID {
-	index := *y.index.Load()
-	slots := make([]uint64, count)
-	for i := range slots {
-		slots[i] = uint64(index.first(hashTopic(name(i))))
-	}
-	ids := make([]topicID, count)
-	for i, slot := range slots {
-		ids[i] = topicID(index[slot].Load()) - 1
-	}
-
-	topics := y.topics.all()
-	candidates := make([]string, count)
-	for i, id := range ids {
-		if id != unknownTopic {
-			candidates[i] = topics[id].name
+// findTopics is findTopic for many names, and gives each number with the name's index. In a large table each step
+// misses the processor's cache. Taking one step for several names lets the misses overlap.
+func (y *symbols) findTopics(count int, name func(i int) string) iter.Seq2[int, topicID] {
+	const together = 64
+	return func(yield func(int, topicID) bool) {
+		var hashes [together]topicHash
+		var ids [together]topicID
+		var candidates [together]string
+		for from := 0; from < count; from += together {
+			n := min(together, count-from)
+			index := *y.index.Load()
+			for i := range n {
+				hashes[i] = hashTopic(name(from + i))
+			}
+			for i := range n {
+				_, ids[i] = index.candidate(index.first(hashes[i]), hashes[i])
+			}
+			topics := y.topics.all()
+			for i, id := range ids[:n] {
+				if id != unknownTopic {
+					candidates[i] = topics[id].name
+				}
+			}
+			for i, id := range ids[:n] {
+				if id != unknownTopic && candidates[i] != name(from+i) {
+					ids[i] = y.findTopic(name(from + i))
+				}
+			}
+			for i, id := range ids[:n] {
+				if !yield(from+i, id) {
+					return
+				}
+			}
 		}
 	}
-	for i, id := range ids {
-		if id == unknownTopic || candidates[i] == name(i) {
-			continue
-		}
-		var known bool
-		if ids[i], known = y.findTopic(name(i)); !known {
-			ids[i] = unknownTopic
-		}
-	}
-	return ids
 }
 
 func (y *symbols) numberTopic(name string) topicID {
 	y.mu.Lock()
 	defer y.mu.Unlock()
-	if id, known := y.findTopic(name); known {
+	if id := y.findTopic(name); id != unknownTopic {
 		return id
 	}
 
@@ -211,6 +214,15 @@ func newTopicIndex(topics int) *topicIndex {
 func (x topicIndex) first(hash topicHash) int { return int(uint64(hash) & uint64(len(x)-1)) }
 
 func (x topicIndex) next(slot int) int { return (slot + 1) & (len(x) - 1) }
+
+// candidate returns the first slot from this one on that may hold a hash, and its number. A free slot has unknownTopic.
+func (x topicIndex) candidate(slot int, hash topicHash) (int, topicID) {
+	for ; ; slot = x.next(slot) {
+		if held := x[slot].Load(); held == 0 || held>>32 == uint64(hash)>>32 {
+			return slot, topicID(held) - 1
+		}
+	}
+}
 
 func (x topicIndex) add(id topicID, hash topicHash) {
 	slot := x.first(hash)

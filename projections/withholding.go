@@ -129,6 +129,7 @@ func (j *suspicionRules) findGroupTraits(g *Group) traits {
 // routeTraits is what the rules need to know of a topic's route. It lasts until the next readRow.
 type routeTraits struct {
 	topic  string
+	number topicID // only from readGroup
 	ids    []entryID
 	traits traits
 }
@@ -154,6 +155,7 @@ func (j *suspicionRules) readGroup(g *Group) iter.Seq2[routeTraits, event.Entry]
 		names := j.s.symbols.topics.all()
 		for _, topic := range g.topics {
 			route := j.readRow(names[topic].name, j.s.row(topic))
+			route.number = topic
 			own := route.ids[placeOfGroup(j.briefs, route.ids, g.key.id)]
 			if !yield(route, j.symbols[own].entry) {
 				return

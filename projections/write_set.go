@@ -1,7 +1,7 @@
 package projections
 
 import (
-	"strings"
+	"slices"
 
 	"github.com/routelog/routelog/eventlog/event"
 )
@@ -11,33 +11,49 @@ type writeSet struct {
 	symbols *symbols
 	change  event.TopicChange
 	indexes map[event.Entry]int // into change.Writes
-	recent  [queuesSlots]int    // likewise; a guess that saves hashing the entry
+	last    int                 // likewise; a guess that saves hashing the entry
 
-	topics []string  // in the order that they were added
-	writes []entryID // for each of topics: its index into change.Writes
+	numbered []write // the topics that have a number, each with its index into change.Writes in place of an entry
 }
 
 // expect makes room for that many topics.
-func (w *writeSet) expect(topics int) {
-	w.topics = make([]string, 0, topics)
-	w.writes = make([]entryID, 0, topics)
+func (w *writeSet) expect(topics int) { w.numbered = make([]write, 0, topics) }
+
+// transition is what becomes of the topics that have one entry, and get another. The zero transition changes nothing.
+type transition struct {
+	changes bool
+	lifts   bool // a wipe ends
+	index   int  // into change.Writes
 }
 
 func (w *writeSet) add(topic string, old, next event.Entry) {
+	w.take(topic, w.symbols.findTopic(topic), w.transition(old, next))
+}
+
+func (w *writeSet) transition(old, next event.Entry) transition {
 	if old == next {
-		return
+		return transition{}
 	}
-	if old.Wiped && !next.Wiped {
+	return transition{changes: true, lifts: old.Wiped && !next.Wiped, index: w.indexOf(next)}
+}
+
+func (w *writeSet) take(topic string, id topicID, t transition) {
+	if t.lifts {
 		w.change.Lifted++
 	}
-	w.topics = append(w.topics, topic)
-	w.writes = append(w.writes, entryID(w.indexOf(next)))
+	switch {
+	case !t.changes:
+	case id != unknownTopic:
+		w.numbered = append(w.numbered, write{topic: id, entry: entryID(t.index)})
+	default:
+		topics := &w.change.Writes[t.index].Topics
+		*topics = append(*topics, topic)
+	}
 }
 
 func (w *writeSet) indexOf(entry event.Entry) int {
-	guess := &w.recent[queuesSlot(&entry.Reported)]
-	if *guess < len(w.change.Writes) && w.change.Writes[*guess].Entry == entry {
-		return *guess
+	if w.last < len(w.change.Writes) && w.change.Writes[w.last].Entry == entry {
+		return w.last
 	}
 	index, known := w.indexes[entry]
 	if !known {
@@ -48,54 +64,34 @@ func (w *writeSet) indexOf(entry event.Entry) int {
 		w.indexes[entry] = index
 		w.change.Writes = append(w.change.Writes, event.Write{Entry: entry})
 	}
-	*guess = index
+	w.last = index
 	return index
 }
 
-// finishInOrder is a quicker finish, for topics that were added by name, once each, with the tables' own strings.
-func (w *writeSet) finishInOrder() event.TopicChange {
-	writes := w.makeRoom()
-	for i, topic := range w.topics {
-		topics := &writes[w.writes[i]].Topics
-		*topics = append(*topics, topic)
+func (w *writeSet) finish() event.TopicChange {
+	w.numbered = sortWrites(w.numbered) // by their numbers, names are often sorted already
+	change := w.finishInOrder()
+	for i, write := range change.Writes {
+		change.Writes[i].Topics = sortedSet(write.Topics)
 	}
-	return w.change
+	return change
 }
 
-// makeRoom gives each write an empty list with room for its topics.
-func (w *writeSet) makeRoom() []event.Write {
+// finishInOrder is enough for topics that have a route, and were taken by name and once each.
+func (w *writeSet) finishInOrder() event.TopicChange {
 	writes := w.change.Writes
 	counts := make([]int, len(writes))
-	for _, index := range w.writes {
-		counts[index]++
+	for _, n := range w.numbered {
+		counts[n.entry]++
 	}
 	for i := range writes {
-		writes[i].Topics = make([]string, 0, counts[i])
+		writes[i].Topics = slices.Grow(writes[i].Topics, counts[i])
 	}
-	return writes
-}
 
-func (w *writeSet) finish() event.TopicChange {
-	writes := w.makeRoom()
-
-	// Taken in the order of their numbers, known names are nearly sorted already.
-	numbered := make([]write, 0, len(w.topics))
-	for i, id := range w.symbols.findTopics(len(w.topics), func(i int) string { return w.topics[i] }) {
-		if id != unknownTopic {
-			numbered = append(numbered, write{topic: id, entry: w.writes[i]})
-			continue
-		}
-		// The name may be a slice of something much larger, and the event will keep it.
-		topics := &writes[w.writes[i]].Topics
-		*topics = append(*topics, strings.Clone(w.topics[i]))
-	}
 	names := w.symbols.topics.all()
-	for _, n := range sortWrites(numbered) {
+	for _, n := range w.numbered {
 		topics := &writes[n.entry].Topics
 		*topics = append(*topics, names[n.topic].name)
-	}
-	for i := range writes {
-		writes[i].Topics = sortedSet(writes[i].Topics)
 	}
 	return w.change
 }

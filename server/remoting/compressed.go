@@ -207,6 +207,6 @@ func (p *registrationParser) topicLine() (name string) {
 		}
 	}
 	traits := p.readAttributes(attributes)
-	p.add(name, numbers.config(&traits))
+	p.add(strings.Clone(name), numbers.config(&traits))
 	return name
 }

@@ -56,31 +56,21 @@ func Checksum(body []byte) int32 { return int32(crc32.ChecksumIEEE(body) &^ (1 <
 // ParseRegistration reads a plain or a compressed body. It tells them apart by the first byte, because
 // 5.x brokers flag both as plain. A crc of 0 is not checked, and a compressed body may inflate to
 // maxInflated bytes.
-//
-// The topics' names share blocks of memory, so clone one that is kept for long.
 func ParseRegistration(body []byte, crc int32, maxInflated int) (*Registration, error) {
 	r := new(Registration)
 	if err := r.Decode(body, crc, maxInflated); err != nil {
 		return nil, err
 	}
+	for i, t := range r.Topics {
+		r.Topics[i].Name = strings.Clone(t.Name)
+	}
 	return r, nil
 }
 
-// Decode is ParseRegistration into r, and reuses the room in r.Topics.
+// Decode is ParseRegistration into r, and reuses the room in r.Topics. The topics' names point into the body.
 func (r *Registration) Decode(body []byte, crc int32, maxInflated int) error {
 	p := registrationParser{Registration: r}
 	return p.decode(body, crc, maxInflated)
-}
-
-// DecodeNews is Decode for a caller that knows the topics of an earlier body, by its mark. If this body has
-// the same topic table, it is skipped and r.Topics stays empty. A compressed body has the zero mark.
-func (r *Registration) DecodeNews(body []byte, crc int32, maxInflated int, known TableMark) (mark TableMark, skipped bool, err error) {
-	p := registrationParser{Registration: r, marking: true, known: known}
-	err = p.decode(body, crc, maxInflated)
-	if p.tables > 1 {
-		return TableMark{}, false, r.Decode(body, crc, maxInflated)
-	}
-	return p.mark, p.skipped, err
 }
 
 func (p *registrationParser) decode(body []byte, crc int32, maxInflated int) error {
@@ -121,15 +111,9 @@ const (
 type registrationParser struct {
 	*Registration
 	scanner
-	block      strings.Builder        // holds the latest topic names
 	shapes     [8]shape               // the most recently used first
 	attributes map[string]topicTraits // by their text in the body
-
-	marking bool      // the caller wants mark
-	known   TableMark // of a topic table that need not be read
-	mark    TableMark // of this body's
-	skipped bool
-	tables  int // how many the body has: one, unless it repeats a key
+	cutter     *cutter                // nil unless the caller wants pieces
 }
 
 func (p *registrationParser) plain(body []byte) error {
@@ -183,13 +167,7 @@ func (p *registrationParser) add(name string, config TopicConfig) {
 		room := min(max(2*n, n+1+(len(p.in)-p.at)/128, 16), n+1+(maxDecoded-p.decoded)/topicSize)
 		p.Topics = append(make([]TopicConfig, 0, room), p.Topics...)
 	}
-	if p.block.Cap()-p.block.Len() < len(name) {
-		size := max(min(2*p.block.Cap(), 32<<10), 256, len(name))
-		p.block.Reset()
-		p.block.Grow(size)
-	}
-	p.block.WriteString(name)
-	config.Name = p.block.String()[p.block.Len()-len(name):]
+	config.Name = name
 	p.Topics = append(p.Topics, config)
 }
 

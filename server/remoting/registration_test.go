@@ -145,33 +145,6 @@ func TestEncodedRegistrationsReadBack(t *testing.T) {
 	}
 }
 
-func TestOnlyTheSameTopicTableIsSkipped(t *testing.T) {
-	const table = `"topicConfigTable":{"a":{"topicName":"a","perm":4}}`
-	body := func(counter int, rest string) []byte {
-		return fmt.Appendf(nil, `{"topicConfigSerializeWrapper":{"dataVersion":{"counter":%d},%s}}`, counter, rest)
-	}
-	var r Registration
-	known, _, err := r.DecodeNews(body(1, table), 0, 1<<20, TableMark{})
-	equal(t, err, nil)
-
-	for name, c := range map[string]struct {
-		body   []byte
-		topics int
-	}{
-		"the same":          {body: body(1, table), topics: 0},
-		"a new timestamp":   {body: body(1, `"mappingDataVersion":{"timestamp":12345},`+table), topics: 0},
-		"a new version":     {body: body(2, table), topics: 1},
-		"another perm":      {body: body(1, strings.Replace(table, "4", "6", 1)), topics: 1},
-		"a shorter table":   {body: body(1, `"topicConfigTable":{"a":{"topicName":"a"}}`), topics: 1},
-		"the same and more": {body: body(1, table+`,"topicConfigTable":{"b":{"topicName":"b"}}`), topics: 2},
-	} {
-		_, skipped, err := r.DecodeNews(c.body, 0, 1<<20, known)
-		if err != nil || len(r.Topics) != c.topics || skipped != (c.topics == 0) {
-			t.Errorf("%s: skipped is %v, with the topics %v and the error %v", name, skipped, r.Topics, err)
-		}
-	}
-}
-
 func addRegistrations(f *testing.F, compressed bool) {
 	for _, name := range captured(f, "103-*.request") {
 		if frame, _ := load(f, name); !compressed && !Compressed(frame.Body) {
@@ -200,14 +173,10 @@ func FuzzPlainRegistration(f *testing.F) {
 	f.Fuzz(func(t *testing.T, body []byte) {
 		if r, err := ParseRegistration(body, 0, 1<<20); err == nil {
 			readsBack(t, r)
-			var again Registration
-			mark, _, _ := again.DecodeNews(body, 0, 1<<20, TableMark{})
-			_, skipped, err := again.DecodeNews(body, 0, 1<<20, mark)
-			equal(t, err, nil)
-			if skipped || len(r.Topics) == 0 {
-				again.Topics = r.Topics
-			}
-			equal(t, &again, r)
+			known := pieceReader{}
+			known.read(t, body)
+			again, _ := known.read(t, body)
+			equal(t, again, comparableTopics(append([]TopicConfig(nil), r.Topics...)))
 		}
 	})
 }

@@ -3,46 +3,23 @@ package remoting
 import (
 	"strings"
 	"unicode/utf8"
-
-	"github.com/cespare/xxhash/v2"
 )
 
-// TableMark stands for the bytes of a plain body's topic table, and the data version beside it. A broker
-// sends the same ones every 30 s. The zero mark matches no table.
-type TableMark struct {
-	version DataVersion
-	size    int
-	hash    uint64
-}
-
-// topicTable reads topicConfigTable, or passes over it if it is the known one.
+// topicTable reads topicConfigTable, and passes over the pieces of it that are known.
 func (p *registrationParser) topicTable() {
-	p.tables++
-	p.peek()
-	start := p.at
-	end := start + p.known.size
-	if p.known.size > 0 && p.known.version == p.DataVersion && end <= len(p.in) && p.markOf(start, end) == p.known {
-		p.at = end
-		p.mark = p.known
-		p.skipped = true
-		return
-	}
-
 	for ok := p.enter('{', '}', "an object"); ok; ok = p.more('}') {
 		p.peek()
-		if !p.topicOfKnownShape() {
-			memberStart := p.at
-			p.usableMember(BadTopic, func(string) { p.topic(memberStart) })
+		start := p.at
+		topics := len(p.Topics)
+		if p.skipKnownPiece() {
+			continue
 		}
+		if !p.topicOfKnownShape() {
+			p.usableMember(BadTopic, func(string) { p.topic(start) })
+		}
+		p.growPiece(start, len(p.Topics) > topics)
 	}
-	// A table with an unusable topic is read each time, so that the topic is reported each time.
-	if p.marking && p.err == nil && len(p.Unusable) == 0 {
-		p.mark = p.markOf(start, p.at)
-	}
-}
-
-func (p *registrationParser) markOf(start, end int) TableMark {
-	return TableMark{version: p.DataVersion, size: end - start, hash: xxhash.Sum64String(p.in[start:end])}
+	p.endPiece()
 }
 
 // topicField is a value that differs from topic to topic.

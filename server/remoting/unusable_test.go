@@ -69,16 +69,3 @@ func TestAnOddMappingIsLeftOut(t *testing.T) {
 		wantLeftOut(t, deflate(itemized("{}", 2, "a 16 16 6 SINGLE_TAG", "z 16 16 6 SINGLE_TAG", "[]", 1, mapping)), want)
 	}
 }
-
-func TestARepeatedBodyReportsItsOddTopicAgain(t *testing.T) {
-	body := withTopics(`"a":{"topicName":"a"},"":{"topicName":""}`)
-	var r Registration
-	var mark TableMark
-	for range 2 {
-		var err error
-		mark, _, err = r.DecodeNews(body, 0, DefaultMaxFrame, mark)
-		if err != nil || len(r.Unusable) != 1 {
-			t.Fatalf("got %v, and left out %v", err, r.Unusable)
-		}
-	}
-}

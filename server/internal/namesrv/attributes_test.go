@@ -21,7 +21,7 @@ func reported(t *testing.T, members string, compress bool) event.Queues {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return topicConfigs(r, compress)[0].Queues
+	return queuesOf(r, &r.Topics[0], compress)
 }
 
 func TestTopicsDifferOnlyInWhatIsKnownOfBoth(t *testing.T) {

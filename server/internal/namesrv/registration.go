@@ -15,27 +15,18 @@ import (
 const maxKnownTables = 16
 
 // knownTable is the last topic table that a broker sent on a connection.
-type knownTable struct {
-	mark    remoting.TableMark
-	listing projections.Listing
-}
+type knownTable map[remoting.Piece]projections.Listing
 
 var registrations = sync.Pool{New: func() any { return new(remoting.Registration) }}
 
-// readRegistration completes a command from its body, and returns how much memory that takes. If the broker
-// sends the topic table that it sent before, and the tables hold just that, the topics are not read.
+// readRegistration completes a command from its body, and returns how much memory that takes.
 func (s *session) readRegistration(c *projections.Register, body []byte, crc int32) (size int, err error) {
-	state := s.State()
-	known := s.tables[c.Broker]
-	repeat := c.AsRepeat(known.listing, state)
-	if repeat == nil {
-		known.mark = remoting.TableMark{}
-	}
-
 	r := registrations.Get().(*remoting.Registration)
-	defer registrations.Put(r)
-	mark, skipped, err := r.DecodeNews(body, crc, s.MaxFrame, known.mark)
-	if err != nil {
+	defer func() {
+		clear(r.Topics) // the names point into the body
+		registrations.Put(r)
+	}()
+	if err := s.readTopics(c, r, body, crc); err != nil {
 		return 0, err
 	}
 	c.Lease.DataVersion = event.DataVersion(r.DataVersion)
@@ -44,16 +35,59 @@ func (s *session) readRegistration(c *projections.Register, body []byte, crc int
 		c.Mappings = append(c.Mappings, mapping(m))
 	}
 	c.LeftOut = leftOut(r.Unusable)
-	if skipped {
-		c.Repeat = repeat
-		return r.Size(), nil
+	return r.Size(), nil
+}
+
+// readTopics decodes a body into r, and gives the command its topics. Those that the broker has sent before are not
+// read, if the tables hold just them.
+func (s *session) readTopics(c *projections.Register, r *remoting.Registration, body []byte, crc int32) error {
+	state := s.State()
+	setTopics := func(c *projections.Register, topics []remoting.TopicConfig) {
+		compressed := remoting.Compressed(body)
+		name := func(i int) string { return topics[i].Name }
+		queues := func(i int) event.Queues { return queuesOf(r, &topics[i], compressed) }
+		c.SetTopics(state, len(topics), name, queues)
+	}
+	readWhole := func() error {
+		err := r.Decode(body, crc, s.MaxFrame)
+		setTopics(c, r.Topics)
+		return err
+	}
+	known, hasRegistered := s.tables[c.Broker]
+	if !hasRegistered { // in a storm, all are first registrations
+		s.rememberTable(c.Broker, nil)
+		return readWhole()
 	}
 
-	c.Topics = topicConfigs(r, remoting.Compressed(body))
-	if mark != (remoting.TableMark{}) && len(c.Topics) > 1 {
-		s.rememberTable(c.Broker, knownTable{mark: mark, listing: c.Listing(state)})
+	pieces, err := r.DecodeNews(body, crc, s.MaxFrame, slices.Collect(maps.Keys(known)))
+	if err != nil {
+		return err
 	}
-	return r.Size(), nil
+	setTopics(c, r.Topics)
+
+	table := make(knownTable, len(pieces))
+	var unread []projections.Listing
+	for _, piece := range pieces {
+		if piece.From == piece.To {
+			table[piece.Piece] = known[piece.Piece]
+			unread = append(unread, known[piece.Piece])
+			continue
+		}
+		part := *c
+		setTopics(&part, r.Topics[piece.From:piece.To])
+		table[piece.Piece] = part.Listing(state)
+	}
+
+	if len(unread) > 0 {
+		if c.Repeat = c.AsRepeat(unread, state); c.Repeat == nil {
+			s.rememberTable(c.Broker, nil)
+			return readWhole()
+		}
+	}
+	if len(table) > 0 { // the echo of an updateTopic has no piece
+		s.rememberTable(c.Broker, table)
+	}
+	return nil
 }
 
 var leftOutCauses = map[remoting.UnusableKind]event.LeftOutCause{
@@ -83,25 +117,20 @@ func (s *session) rememberTable(b event.Broker, table knownTable) {
 	s.tables[b] = table
 }
 
-func topicConfigs(r *remoting.Registration, compressed bool) []projections.TopicConfig {
-	configs := make([]projections.TopicConfig, len(r.Topics))
-	for i, t := range r.Topics {
-		config := &configs[i]
-		config.Name = t.Name
-		config.Queues = event.Queues{
-			Read:         t.Read,
-			Write:        t.Write,
-			Perm:         t.Perm,
-			SysFlag:      t.SysFlag,
-			Ordered:      t.Ordered,
-			OrderUnknown: compressed && !t.Ordered,
-			Attributes:   r.AttributesOf(t),
-		}
-		if !compressed {
-			config.Order = event.OrderFlagOf(t.Order)
-		}
+func queuesOf(r *remoting.Registration, t *remoting.TopicConfig, compressed bool) event.Queues {
+	q := event.Queues{
+		Read:         t.Read,
+		Write:        t.Write,
+		Perm:         t.Perm,
+		SysFlag:      t.SysFlag,
+		Ordered:      t.Ordered,
+		OrderUnknown: compressed && !t.Ordered,
+		Attributes:   r.AttributesOf(*t),
 	}
-	return configs
+	if !compressed {
+		q.Order = event.OrderFlagOf(t.Order)
+	}
+	return q
 }
 
 func mapping(m remoting.Mapping) event.Mapping {

@@ -286,9 +286,8 @@ func (w *writer) keep(known *claim, c projections.Register) {
 		}
 	}
 
-	c.Topics = nil
+	c = c.WithoutTopics()
 	c.Mappings = nil
-	c.Repeat = nil
 	known.last = &c
 }
 

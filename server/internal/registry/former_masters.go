@@ -3,7 +3,6 @@ package registry
 import (
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/routelog/routelog/eventlog/event"
@@ -56,7 +55,7 @@ func (w *writer) replace(req Request, c projections.Register, rival event.Live) 
 	former := formerMaster{successor: c.Broker}
 	for _, topic := range c.AllTopics() {
 		if _, held := w.head.Entries(topic.Name).Find(c.Broker.Name); !held && w.leases.held[key] != nil {
-			former.added = append(former.added, strings.Clone(topic.Name))
+			former.added = append(former.added, topic.Name)
 		}
 	}
 	if old := w.leases.held[key]; old != nil {

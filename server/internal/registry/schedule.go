@@ -143,7 +143,7 @@ func (w *writer) classOf(req Request) class {
 	if req.Conn.leavingIn == w.round {
 		return classRemoval
 	}
-	if c, ok := req.Command.(projections.Register); ok && len(c.Topics) >= largeRegistration {
+	if c, ok := req.Command.(projections.Register); ok && c.TopicsRead() >= largeRegistration {
 		return classLargeRegistration
 	}
 	return classSmallWrite

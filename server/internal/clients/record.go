@@ -55,8 +55,8 @@ type Reader struct {
 // For returns the Reader for a question.
 func (h *Record) For(r *query.Reader) *Reader { return &Reader{Reader: r, record: h} }
 
-// lookupPeriod ends an open period of a data directory with its last event.
-func (c *Reader) lookupPeriod(from, to time.Time) lookups.Period {
+// LookupPeriod ends an open period of a data directory with its last event.
+func (c *Reader) LookupPeriod(from, to time.Time) lookups.Period {
 	if c.Live == nil && to.IsZero() {
 		to = c.Present().AsOf
 	}
@@ -66,12 +66,17 @@ func (c *Reader) lookupPeriod(from, to time.Time) lookups.Period {
 // ReadUses reads who used the wanted topics in a period. A zero to means up to now, and two zeros mean the
 // present. A nil wanted selects every topic.
 func (c *Reader) ReadUses(from, to time.Time, wanted func(topic string) bool) (*lookups.Reading, error) {
-	period := c.lookupPeriod(from, to)
-	if c.record.lookups == nil {
-		return &lookups.Reading{Gaps: offGap(period)}, nil
-	}
+	period := c.LookupPeriod(from, to)
 	if from.IsZero() && to.IsZero() {
 		period.From = period.To
+	}
+	return c.ReadPeriod(period, wanted)
+}
+
+// ReadPeriod is ReadUses for a period from LookupPeriod.
+func (c *Reader) ReadPeriod(period lookups.Period, wanted func(topic string) bool) (*lookups.Reading, error) {
+	if c.record.lookups == nil {
+		return &lookups.Reading{Gaps: offGap(period)}, nil
 	}
 
 	c.Rest() // the disk may hang
@@ -100,7 +105,7 @@ func (c *Reader) readPresent(wanted func(topic string) bool) (*lookups.Reading, 
 
 // ReadMisses reads the runs of misses that reach into a period. A zero time leaves that end open.
 func (c *Reader) ReadMisses(from, to time.Time) (*lookups.MissReading, error) {
-	period := c.lookupPeriod(from, to)
+	period := c.LookupPeriod(from, to)
 	if c.record.lookups == nil {
 		return &lookups.MissReading{Gaps: offGap(period)}, nil
 	}

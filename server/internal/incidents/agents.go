@@ -51,19 +51,19 @@ func (e *AgentEffect) add(other AgentEffect) {
 
 // savedBy estimates how much longer a stock client would have held a bad answer than one that was told next.
 // The answers are all that were bad for the topic. Nothing counts after until.
-func (x *badAnswer) savedBy(next lookups.Told, answers []*badAnswer, until lookups.Millis) time.Duration {
+func (x *timedAnswer) savedBy(next lookups.Told, answers []*timedAnswer, until lookups.Millis) time.Duration {
 	// A producer with no write queue asks at every send, and one that is told of no route keeps the route that it has.
 	if x.Group == "" || next.Route == lookups.NoRoute || !x.HandedOut.ended() {
 		return 0
 	}
-	changed := min(lookups.MillisOf(x.HandedOut.To.Time), next.At)
+	changed := min(x.end, next.At)
 	until = min(until, changed.Add(lookups.PollInterval))
-	if !x.Back.IsZero() {
-		until = min(until, lookups.MillisOf(x.Back))
+	if x.back != 0 {
+		until = min(until, x.back)
 	}
 	for _, other := range answers {
 		if other.covers(next) { // the new route was bad too, from then on
-			until = min(until, lookups.MillisOf(other.From))
+			until = min(until, other.from)
 		}
 	}
 	if until <= next.At || next.At > changed.Add(agentTakes) {

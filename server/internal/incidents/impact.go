@@ -5,10 +5,20 @@ import (
 	"slices"
 	"time"
 
+	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/server/internal/clients"
 	"github.com/routelog/routelog/server/internal/lifecycle"
 	"github.com/routelog/routelog/server/internal/lookups"
 	"github.com/routelog/routelog/server/internal/query"
+)
+
+const (
+	// impactTime is how long a list goes on reading clients. It must answer before its caller gives up.
+	impactTime = 20 * time.Second
+	// impactSettles is how long after an incident's end its impact can still change.
+	impactSettles = 2 * lookups.Lapse
+	// mostHitsAtOnce bounds the clients times the incidents that one walk over the uses joins.
+	mostHitsAtOnce = 400_000
 )
 
 // hitClients is an incident joined with the record of clients.
@@ -22,191 +32,151 @@ type hitClients struct {
 
 // hitClientsOf finds the clients that held one of an incident's bad answers.
 func (c *reader) hitClientsOf(r *record) (hitClients, error) {
-	found := hitClients{clients: []HitClient{}, leftOut: []clients.LeftOut{}}
 	if len(r.BadAnswers) == 0 {
-		found.notFollowed = r.Faults[0].Cause == lifecycle.Setup
-		return found, nil
+		notFollowed := r.Faults[0].Cause == lifecycle.Setup
+		return hitClients{clients: []HitClient{}, leftOut: []clients.LeftOut{}, notFollowed: notFollowed}, nil
 	}
-	topics := r.topicsThat()
-	reading, err := c.clients.ReadUses(r.Start, r.lastHandedOut(), func(topic string) bool {
-		_, found := slices.BinarySearch(topics, topic)
-		return found
-	})
+	reading, err := c.clients.ReadPeriod(c.periodOf(r), isAmong(r.topicsThat()))
 	if err != nil {
-		return found, err
+		return hitClients{}, err
 	}
-
-	// Several connections may be one Caller.
-	byCaller := map[clients.Caller]*callerHits{}
-	byClient := map[*lookups.Client]*callerHits{}
-	agents := map[*lookups.Client]agentHelp{}
-	for topic, uses := range reading.Topics() {
-		if err := c.Pace(); err != nil {
-			return found, err
-		}
-		answers := r.badAnswersOf(topic)
-		for i := range uses {
-			held, ok := heldBadly(&uses[i], answers, lookups.MillisOf(c.Now))
-			if !ok {
-				continue
-			}
-			t := byClient[uses[i].Client]
-			if t == nil {
-				caller := c.clients.CallerOf(uses[i].Client)
-				if byCaller[caller] == nil {
-					byCaller[caller] = &callerHits{badRouteHeld: held}
-				}
-				t = byCaller[caller]
-				byClient[uses[i].Client] = t
-			}
-			t.add(topic, held)
-			agents[uses[i].Client] = agents[uses[i].Client].joined(held.help)
-		}
+	t := newTally(r, reading, newCallerTable(c.clients))
+	t.topics = make([]callerTopics, 0, len(reading.Clients))
+	if err := c.fill(reading, t); err != nil {
+		return hitClients{}, err
 	}
-	for client, t := range byClient {
-		if c.clients.CallerOf(client).MayHaveAgent() {
-			t.agent.add(agents[client].effect())
-		}
-	}
-
-	for caller, t := range byCaller {
-		found.clients = append(found.clients, HitClient{
-			Caller:     caller,
-			Hit:        t.hit(),
-			Topics:     t.topics,
-			TopicCount: t.topicCount,
-			Agent:      t.agent,
-		})
-	}
-	slices.SortFunc(found.clients, func(a, b HitClient) int {
-		if order := latestFirst(a.Hit, b.Hit); order != 0 {
-			return order
-		}
-		return cmp.Or(cmp.Compare(a.Host, b.Host), cmp.Compare(a.Language, b.Language),
-			cmp.Compare(a.Version, b.Version),
-			cmp.Compare(a.Identity, b.Identity), cmp.Compare(a.Zone, b.Zone), cmp.Compare(a.Namespace, b.Namespace))
-	})
-	found.leftOut = c.clients.LeftOutOf(reading)
-	found.gaps = c.clients.ClientGaps(reading.Gaps)
-	found.unread = slices.ContainsFunc(reading.Gaps, lookups.Gap.MayClose)
-	return found, nil
+	return c.hitClientsIn(t, t.hitCallers()), nil
 }
 
-// lastHandedOut returns when the node last gave a bad answer, or zero if it still does.
-func (r *record) lastHandedOut() time.Time {
+// hitClientsIn lists some of a tally's callers.
+func (c *reader) hitClientsIn(t *tally, callers []int) hitClients {
+	return hitClients{
+		clients: t.list(callers),
+		leftOut: c.clients.LeftOutOf(t.reading),
+		gaps:    c.clients.ClientGaps(t.reading.Gaps),
+		unread:  slices.ContainsFunc(t.reading.Gaps, lookups.Gap.MayClose),
+	}
+}
+
+func isAmong(sorted []string) func(topic string) bool {
+	set := make(map[string]bool, len(sorted))
+	for _, topic := range sorted {
+		set[topic] = true
+	}
+	return func(topic string) bool { return set[topic] }
+}
+
+// periodOf returns the time in which the node gave an incident's bad answers.
+func (c *reader) periodOf(r *record) lookups.Period {
 	last := r.Start
 	for _, x := range r.BadAnswers {
 		if !x.HandedOut.ended() {
-			return r.End
+			return c.clients.LookupPeriod(r.Start, r.End)
 		}
 		last = query.LaterOf(last, x.HandedOut.To.Time)
 	}
-	return last
+	return c.clients.LookupPeriod(r.Start, last)
 }
 
-// never is the end of a bad route that is still held.
-const never = lookups.Millis(1 << 62)
-
-// badRouteHeld is a Hit in the record's own units. An incident may have half a million.
-type badRouteHeld struct {
-	from, until lookups.Millis
-	heldSince   lookups.Millis // when an answer of this kind began
-	answer      *badAnswer
-	outcome     string
-	help        agentHelp
+// listedImpacts finds the impacts of the incidents in a list, but for those for which the time runs out.
+type listedImpacts struct {
+	*reader
+	found   map[*record]*Impact
+	pending []*record // the latest to end first
 }
 
-func (h *badRouteHeld) join(other badRouteHeld) {
-	if other.until > h.until {
-		*h, other = other, *h
-	}
-	if other.answer.Held == h.answer.Held && h.heldSince == h.from {
-		h.heldSince = min(h.heldSince, other.heldSince)
-	}
-	h.from = min(h.from, other.from)
-	h.help = h.help.joined(other.help)
-}
-
-func (h *badRouteHeld) hit() Hit {
-	hit := Hit{From: h.from.Time(), Held: h.answer.Held, Outcome: h.outcome}
-	if h.heldSince > h.from {
-		hit.HeldSince = h.heldSince.Time()
-	}
-	if h.until != never {
-		hit.Until = h.until.Time()
-	}
-	return hit
-}
-
-// heldBadly returns from when to when one use of a topic held a bad answer, if it did.
-func heldBadly(use *lookups.Use, answers []*badAnswer, now lookups.Millis) (all badRouteHeld, found bool) {
-	// The end of a use is recorded minutes after the end of its connection, and a crash may come between the two.
-	left := min(cmp.Or(use.Until, never), cmp.Or(use.Client.Closed, never))
-	for i, told := range use.Told {
-		for _, x := range answers {
-			if !x.covers(told) {
-				continue
-			}
-			h := badRouteHeld{
-				from:    max(told.At, lookups.MillisOf(x.From)),
-				until:   never,
-				answer:  x,
-				outcome: outcomeHolding,
-			}
-			h.help.had = use.Client.HadAgent(h.from)
-			if i+1 < len(use.Told) {
-				next := x.afterChange(use.Told[i+1])
-				h.until = next.At
-				h.outcome = outcomeGoodRoute
-				if h.help.had {
-					h.help.saved = x.savedBy(next, answers, min(left, now))
-				}
-			} else if left != never {
-				h.until = left
-				h.outcome = outcomeLeft
-			}
-			if back := lookups.MillisOf(x.Back); back != 0 && back < h.until {
-				h.until = back
-				h.outcome = outcomeBrokerBack
-			}
-
-			if end := lookups.MillisOf(x.HandedOut.To.Time); x.LostRoute && end < h.until {
-				h.until = end
-				h.outcome = outcomeUnrouted
-			}
-			h.heldSince = h.from
-			switch {
-			case h.until < h.from:
-			case found:
-				all.join(h)
-			default:
-				all = h
-				found = true
-			}
+func (c *reader) impactsOf(records []*record) (map[*record]*Impact, error) {
+	l := listedImpacts{reader: c, found: map[*record]*Impact{}}
+	var topics [][]string
+	ends := map[*record]lookups.Millis{}
+	for _, r := range records {
+		if l.found[r] = r.settledImpact.Load(); l.found[r] == nil {
+			l.pending = append(l.pending, r)
+			topics = append(topics, r.topicsThat())
+			ends[r] = cmp.Or(c.periodOf(r).To, never)
 		}
 	}
-	return all, found
+	slices.SortStableFunc(l.pending, func(a, b *record) int { return cmp.Compare(ends[b], ends[a]) })
+
+	wanted := isAmong(projections.Union(topics...))
+	for len(l.pending) > 0 && l.hasTime() {
+		next := l.pending[0]
+		if len(l.pending) > 1 && len(next.BadAnswers) > 0 {
+			if err := l.findTogether(wanted); err != nil {
+				return nil, err
+			}
+		}
+		if l.found[next] == nil {
+			if err := l.findAlone(next); err != nil {
+				return nil, err
+			}
+		}
+		l.pending = slices.DeleteFunc(l.pending, func(r *record) bool { return l.found[r] != nil })
+	}
+	return l.found, nil
 }
 
-// callerHits is one Caller's holdings. Its topics come in order.
-type callerHits struct {
-	badRouteHeld
-	topics     []string
-	topicCount int
-	lastTopic  string
-	agent      AgentEffect
+func (l *listedImpacts) hasTime() bool { return time.Since(l.Now) < impactTime }
+
+func (l *listedImpacts) findAlone(r *record) error {
+	hit, err := l.hitClientsOf(r)
+	if err == nil {
+		l.found[r] = l.keepIfSettled(r, hit, hit.impact(namedInList))
+	}
+	return err
 }
 
-func (t *callerHits) add(topic string, held badRouteHeld) {
-	t.join(held)
-	if t.topicCount > 0 && t.lastTopic == topic {
-		return
+// findTogether reads the files of the first pending incident, and finds the impacts of all that need no others.
+func (l *listedImpacts) findTogether(wanted func(string) bool) error {
+	period := l.periodOf(l.pending[0])
+	period.Earliest = period.From
+	for _, r := range l.pending {
+		period.Earliest = min(period.Earliest, lookups.MillisOf(r.Start))
 	}
-	t.lastTopic = topic
-	t.topicCount++
-	if len(t.topics) < namedInList {
-		t.topics = append(t.topics, topic)
+	reading, err := l.clients.ReadPeriod(period, wanted)
+	if err != nil {
+		return err
 	}
+
+	callers := newCallerTable(l.clients)
+	atOnce := 1 + mostHitsAtOnce/(1+len(reading.Clients))
+	for rest := l.pending; len(rest) > 0 && l.hasTime(); {
+		var tallies []*tally
+		for ; len(rest) > 0 && len(tallies) < atOnce; rest = rest[1:] {
+			if part, ok := reading.Part(l.periodOf(rest[0])); ok && len(rest[0].BadAnswers) > 0 {
+				tallies = append(tallies, newTally(rest[0], part, callers))
+			}
+		}
+		if err := l.fill(reading, tallies...); err != nil {
+			return err
+		}
+		for _, t := range tallies {
+			l.found[t.record] = l.listedImpact(t)
+		}
+	}
+	return nil
+}
+
+// listedImpact counts every caller, but lists only those of the applications that a list of incidents names.
+func (c *reader) listedImpact(t *tally) *Impact {
+	callers := t.hitCallers()
+	hit := c.hitClientsIn(t, t.ofLastApplications(callers, namedInList))
+	impact := hit.impact(namedInList)
+	impact.ClientCount = len(callers)
+	impact.ApplicationCount = t.countApplications(callers)
+	impact.Agent = AgentEffect{}
+	for _, effect := range t.agentEffects() {
+		impact.Agent.add(effect)
+	}
+	return c.keepIfSettled(t.record, hit, impact)
+}
+
+// keepIfSettled keeps an impact for the next list, if it can no longer change. It returns the impact.
+func (c *reader) keepIfSettled(r *record, hit hitClients, impact *Impact) *Impact {
+	if !r.End.IsZero() && c.Now.Sub(r.End) > impactSettles && !hit.unread {
+		r.settledImpact.Store(impact)
+	}
+	return impact
 }
 
 func latestFirst(a, b Hit) int {
@@ -225,7 +195,7 @@ func (h hitClients) impact(limit int) *Impact {
 	places := map[string]int{}
 	var agent AgentEffect
 	for _, client := range h.clients {
-		name := cmp.Or(client.Application, client.Host)
+		name := applicationName(client.Caller)
 		if _, known := places[name]; !known {
 			places[name] = len(applications)
 			applications = append(applications, HitApplication{Name: name})

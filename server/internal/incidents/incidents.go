@@ -6,20 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/oklog/ulid/v2"
 
-	"github.com/routelog/routelog/server/internal/lookups"
 	"github.com/routelog/routelog/server/internal/query"
 	"github.com/routelog/routelog/server/internal/words"
-)
-
-const (
-	// impactTime is how long a list goes on reading clients. It must answer before its caller gives up.
-	impactTime = 20 * time.Second
-	// impactSettles is how long after an incident's end its impact can still change.
-	impactSettles = 2 * lookups.Lapse
 )
 
 func (h *Index) Incidents(ctx context.Context, q IncidentQuery) (*Incidents, error) {
@@ -43,30 +34,19 @@ func (h *Index) Incidents(ctx context.Context, q IncidentQuery) (*Incidents, err
 		}
 		list.Uncovered = append(unlisted, list.Uncovered...)
 		list.Omitted = max(0, len(records)-limit)
+		records = atMost(records, limit)
 
-		for _, r := range atMost(records, limit) {
+		impacts, err := c.impactsOf(records)
+		if err != nil {
+			return nil, err
+		}
+		for _, r := range records {
 			incident := r.listed()
-			incident.Impact = r.settledImpact.Load()
-			if incident.Impact == nil && time.Since(c.Now) < impactTime {
-				hit, err := c.hitClientsOf(r)
-				if err != nil {
-					return nil, err
-				}
-				incident.Impact = c.listedImpact(r, hit)
-			}
+			incident.Impact = impacts[r]
 			list.Incidents = append(list.Incidents, incident)
 		}
 		return list, nil
 	})
-}
-
-// listedImpact returns an impact as a list shows it, and keeps it for the next list if it can no longer change.
-func (c *reader) listedImpact(r *record, hit hitClients) *Impact {
-	impact := hit.impact(namedInList)
-	if !r.End.IsZero() && c.Now.Sub(r.End) > impactSettles && !hit.unread {
-		r.settledImpact.Store(impact)
-	}
-	return impact
 }
 
 // incidentsIn returns the incidents that overlap a period, the newest first, and the part that it could not list.
@@ -123,7 +103,7 @@ func (h *Index) Incident(ctx context.Context, id string, limit int) (*IncidentRe
 		if err != nil {
 			return nil, err
 		}
-		c.listedImpact(r, hit)
+		c.keepIfSettled(r, hit, hit.impact(namedInList))
 
 		report := &IncidentReport{
 			Incident:  r.listed(),
@@ -189,10 +169,14 @@ func (c *reader) uncoveredDuring(r *record) ([]query.Uncovered, error) {
 func (r *record) hitTopics() []HitTopic {
 	names := r.topicsThat()
 	topics := make([]HitTopic, len(names))
+	places := make(map[string]int, len(names))
+	for i, name := range names {
+		places[name] = i
+	}
 	for _, x := range r.BadAnswers {
 		hit := x.hit()
-		for _, name := range x.Topics {
-			i, _ := slices.BinarySearch(names, name)
+		for _, name := range x.topics {
+			i := places[name]
 			topics[i] = HitTopic{Topic: name, Hit: topics[i].joined(hit)}
 		}
 	}

@@ -168,6 +168,6 @@ func (r *record) wasMissed(misses map[string][]lookups.Miss) bool {
 		return !miss.Last.Time().Before(r.Start) && (r.End.IsZero() || !miss.First.Time().After(r.End))
 	}
 	missed := func(topic string) bool { return slices.ContainsFunc(misses[topic], during) }
-	harmful := func(x badAnswer) bool { return x.Held != heldNoRoute || slices.ContainsFunc(x.Topics, missed) }
+	harmful := func(x badAnswer) bool { return x.Held != heldNoRoute || slices.ContainsFunc(x.topics, missed) }
 	return slices.ContainsFunc(r.BadAnswers, harmful)
 }

@@ -66,7 +66,7 @@ func (f *openFault) isWritten(topic string) bool {
 func (f *openFault) everWrote(topic string) bool {
 	for _, outage := range f.Written {
 		for _, answer := range outage.Recovered {
-			if _, found := slices.BinarySearch(answer.Topics, topic); found {
+			if _, found := slices.BinarySearch(answer.topics, topic); found {
 				return true
 			}
 		}
@@ -95,14 +95,14 @@ func (o *topicOutage) recover(topic string, at point, lostRoute bool) {
 		o.Recovered = append(o.Recovered, answer)
 	}
 	last := &o.Recovered[len(o.Recovered)-1]
-	last.Topics = append(last.Topics, topic)
+	last.topics = append(last.topics, topic)
 }
 
 func (o *topicOutage) badAnswers() []badAnswer {
 	all := slices.Clone(o.Recovered)
 	if o.Open.Size > 0 {
 		answer := o.Answer
-		answer.Topics = slices.AppendSeq(make([]string, 0, o.Open.Size), o.Open.all())
+		answer.topics = slices.AppendSeq(make([]string, 0, o.Open.Size), o.Open.all())
 		all = append(all, answer)
 	}
 	return all

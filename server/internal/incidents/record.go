@@ -54,7 +54,7 @@ type groupFault struct {
 
 // badAnswer says which answers about some topics were bad.
 type badAnswer struct {
-	Topics []string // sorted
+	topics []string // sorted; see savedTopics
 	Held   string   // see Hit
 	Group  string   // of the faulty master that the routes wrote to, if that is what was bad
 	// HandedOut is when the node gave the bad answer. For a route to a faulty broker it begins long before the fault.
@@ -98,15 +98,6 @@ func (x *badAnswer) covers(told lookups.Told) bool {
 		return true // it is from an earlier loss, and a repeated answer is not recorded
 	}
 	return x.HandedOut.has(told) && !slices.ContainsFunc(x.Except, func(s span) bool { return s.has(told) })
-}
-
-// afterChange moves an answer that followed the end of the bad one to no earlier than that end. The record's clock
-// may be some milliseconds behind the event log's, and an agent asks within that time.
-func (x *badAnswer) afterChange(told lookups.Told) lookups.Told {
-	if x.HandedOut.ended() && x.HandedOut.To.precedes(told) {
-		told.At = max(told.At, lookups.MillisOf(x.HandedOut.To.Time))
-	}
-	return told
 }
 
 // hit is the time for which the node itself handed out the bad answer.
@@ -156,28 +147,17 @@ func (r *record) topicsThat(held ...string) []string {
 	lists := [][]string{}
 	for _, x := range r.BadAnswers {
 		if len(held) == 0 || slices.Contains(held, x.Held) {
-			lists = append(lists, x.Topics)
+			lists = append(lists, x.topics)
 		}
 	}
 	return projections.Union(lists...)
-}
-
-// badAnswersOf returns the answers that name a topic.
-func (r *record) badAnswersOf(topic string) []*badAnswer {
-	var answers []*badAnswer
-	for i := range r.BadAnswers {
-		if _, found := slices.BinarySearch(r.BadAnswers[i].Topics, topic); found {
-			answers = append(answers, &r.BadAnswers[i])
-		}
-	}
-	return answers
 }
 
 // size is roughly the record's memory, in units of 16 bytes.
 func (r *record) size() int {
 	size := answerSize * (1 + len(r.Faults) + len(r.Steps) + len(r.BadAnswers))
 	for _, x := range r.BadAnswers {
-		size += topicsSize(x.Topics)
+		size += topicsSize(x.topics)
 	}
 	return size
 }

@@ -74,7 +74,7 @@ func (in *openIncident) size() int {
 		for _, outage := range slices.Concat(f.Written, f.Hurt) {
 			size += answerSize + openTopicSize*len(outage.Open.Names)
 			for _, answer := range outage.Recovered {
-				size += answerSize + len(answer.Topics)
+				size += answerSize + len(answer.topics)
 			}
 		}
 	}
@@ -89,7 +89,7 @@ func (in *openIncident) settle() {
 		}
 		for _, answer := range outage.badAnswers() {
 			in.Settled = append(in.Settled, answer)
-			in.SettledSize += answerSize + topicsSize(answer.Topics)
+			in.SettledSize += answerSize + topicsSize(answer.topics)
 		}
 		return true
 	}
@@ -129,7 +129,7 @@ func (in *openIncident) mergeRepeats() {
 	}
 	in.SettledSize = 0
 	for _, x := range in.Settled {
-		in.SettledSize += answerSize + topicsSize(x.Topics)
+		in.SettledSize += answerSize + topicsSize(x.topics)
 	}
 	in.MergedSize = in.SettledSize
 }
@@ -141,8 +141,8 @@ func merged(answers []badAnswer) (all badAnswer, repeats bool) {
 	var lists [][]string
 	names := 0
 	for _, x := range answers {
-		lists = append(lists, x.Topics)
-		names += len(x.Topics)
+		lists = append(lists, x.topics)
+		names += len(x.topics)
 		if x.HandedOut.From.Seq < all.HandedOut.From.Seq {
 			all.HandedOut.From = x.HandedOut.From
 		}
@@ -152,8 +152,8 @@ func merged(answers []badAnswer) (all badAnswer, repeats bool) {
 		}
 		all.From = query.EarlierOf(all.From, x.From)
 	}
-	all.Topics = projections.Union(lists...)
-	return all, names >= 2*len(all.Topics)
+	all.topics = projections.Union(lists...)
+	return all, names >= 2*len(all.topics)
 }
 
 // dropRepeatedFaults keeps, of the faults that are over, only the first of each broker and cause.

@@ -74,19 +74,19 @@ func (o *topicOutage) noteBack(s *step) {
 	for _, answer := range o.Recovered {
 		back := answer
 		back.Back = s.Time.UTC()
-		back.Topics = make([]string, 0, len(answer.Topics))
+		back.topics = make([]string, 0, len(answer.topics))
 		rest := answer
-		rest.Topics = nil
-		for topic, entry := range s.After.EntriesAmong(answer.Group, answer.Topics) {
+		rest.topics = nil
+		for topic, entry := range s.After.EntriesAmong(answer.Group, answer.topics) {
 			if lifecycle.AcceptsSends(entry) {
-				back.Topics = append(back.Topics, topic)
+				back.topics = append(back.topics, topic)
 			} else {
-				rest.Topics = append(rest.Topics, topic)
+				rest.topics = append(rest.topics, topic)
 			}
 		}
 		answers = append(answers, back, rest)
 	}
-	o.Recovered = slices.DeleteFunc(answers, func(answer badAnswer) bool { return len(answer.Topics) == 0 })
+	o.Recovered = slices.DeleteFunc(answers, func(answer badAnswer) bool { return len(answer.topics) == 0 })
 }
 
 // followWritten finds the routes that no longer write to the faulty master, and those that do so again.

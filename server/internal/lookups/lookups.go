@@ -53,6 +53,10 @@ type Client struct {
 
 	// These bound its latest run of connections that had the Java agent. They are 0 for never, and for no end.
 	agentFrom, agentUntil Millis
+
+	// Only a reading that has parts keeps the description before this one, and when this one replaced it.
+	earlier   *Client
+	described Millis
 }
 
 // HadAgent reports whether the client had the Java agent at a time, and so was told of route changes.

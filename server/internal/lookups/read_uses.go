@@ -26,6 +26,9 @@ type Reading struct {
 	wanted func(string) bool
 	size   int
 
+	hasParts bool
+	horizon  Millis // of a Part: the time of the last frame that it knows
+
 	frames    []frameOfUses
 	runs      []Millis
 	positions map[recordID]int32 // in clients
@@ -140,7 +143,11 @@ func (r *Reading) foldClients(run Millis, frame int32, list []byte) {
 			r.clients = append(r.clients, readClient{})
 		}
 		c := &r.clients[position]
-		c.encoded = append(c.encoded[:0], d.bytes()...)
+		encoded := d.bytes()
+		if known && r.period.Earliest != 0 && !bytes.Equal(encoded, c.encoded) {
+			r.keepDescription(c, r.frames[frame].at)
+		}
+		c.encoded = append(c.encoded[:0], encoded...)
 		c.frame = frame
 		positions = append(positions, position)
 	}
@@ -150,6 +157,7 @@ func (r *Reading) foldClients(run Millis, frame int32, list []byte) {
 
 func finishReading(s *scan[*Reading]) *Reading {
 	r := s.folder
+	r.period = s.period
 	r.Gaps = s.gaps
 	for _, run := range r.runs {
 		starting := Gap{From: run, To: run.Add(PollInterval), Reason: gapStarting}
@@ -165,6 +173,7 @@ func finishReading(s *scan[*Reading]) *Reading {
 	if s.last != nil && s.last.scope != peek && s.last.at.Add(slack) < r.period.To {
 		cutOff = s.last.at
 	}
+	r.hasParts = r.period.Earliest != 0 && cutOff == 0 && s.missing == gapMissing
 	for i, f := range slices.Backward(r.frames) {
 		r.frames[i].cutOff = cutOff
 		if f.checkpoint && i > 0 {
@@ -174,9 +183,12 @@ func finishReading(s *scan[*Reading]) *Reading {
 
 	for i := range r.clients {
 		c := &r.clients[i]
-		c.Client = decodeClient(c.encoded)
-		if c.Closed == 0 {
-			c.Closed = r.frames[c.frame].cutOff
+		c.Client = c.decoded()
+		if cutOff := r.frames[c.frame].cutOff; c.Closed == 0 && cutOff != 0 {
+			if r.hasParts {
+				r.keepDescription(c, cutOff+1) // only the next frame shows it
+			}
+			c.Closed = cutOff
 		}
 		if r.reaches(c.First, c.Closed) {
 			r.Clients = append(r.Clients, &c.Client)
@@ -190,12 +202,26 @@ func (r *Reading) reaches(from, to Millis) bool {
 	return (r.period.To == 0 || from <= r.period.To) && (to == 0 || to.Add(Lapse) > r.period.From)
 }
 
+func (r *Reading) reachesUse(u *Use) bool {
+	lastPoll := u.Until
+	if u.Exact && u.Until != 0 {
+		lastPoll = u.Last
+	}
+	return r.reaches(u.First, lastPoll)
+}
+
+// HasTopic reports whether any record of a topic was read.
+func (r *Reading) HasTopic(topic string) bool { return r.topics[topic] != nil }
+
 // Topics walks the topics by name, each with the uses that reach into the period or the Lapse before it. The
 // uses and their Told are overwritten at the next step.
-func (r *Reading) Topics() iter.Seq2[string, []Use] {
+func (r *Reading) Topics() iter.Seq2[string, []Use] { return r.TopicsAmong(maps.Keys(r.topics)) }
+
+// TopicsAmong is like Topics, for only some of them.
+func (r *Reading) TopicsAmong(topics iter.Seq[string]) iter.Seq2[string, []Use] {
 	return func(yield func(string, []Use) bool) {
 		f := useFolder{Reading: r, latest: make([]int32, len(r.clients))}
-		for _, topic := range slices.Sorted(maps.Keys(r.topics)) {
+		for _, topic := range slices.Sorted(topics) {
 			if uses := f.usesIn(r.topics[topic]); len(uses) > 0 && !yield(topic, uses) {
 				return
 			}
@@ -234,11 +260,7 @@ func (f *useFolder) usesIn(sections []sectionOf) []Use {
 		if u.Until == 0 {
 			u.Until = f.frames[u.frame].cutOff
 		}
-		lastPoll := u.Until
-		if u.Exact && u.Until != 0 {
-			lastPoll = u.Last
-		}
-		if f.reaches(u.First, lastPoll) {
+		if f.reachesUse(&u.Use) {
 			f.uses = append(f.uses, u.Use)
 		}
 	}

@@ -39,7 +39,11 @@ const (
 func (g Gap) MayClose() bool { return g.Reason == gapDamaged || g.Reason == gapHung }
 
 // Period is the time that a question is about. A zero To means up to now. The zero Period is the present.
-type Period struct{ From, To Millis }
+type Period struct {
+	From, To Millis
+	// Earliest, if it is set, has From moved back to it, as far as that takes no more files. See Reading.Part.
+	Earliest Millis
+}
 
 // Source answers questions. A Recorder and a Dir are Sources.
 type Source interface {
@@ -88,8 +92,13 @@ func (s *scan[F]) readFiles(ctx context.Context, dir, prefix string) {
 	if err != nil {
 		s.missing = gapDamaged
 	}
+	earliest := s.period.Earliest
 	for len(files) > 1 && files[1].start <= s.begin {
 		files = files[1:]
+		earliest = max(s.period.Earliest, files[0].start.Add(Lapse))
+	}
+	if s.period.Earliest != 0 {
+		s.period.From = min(s.period.From, earliest)
 	}
 	for i, f := range files {
 		err := s.readFile(ctx, f)

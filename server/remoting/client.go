@@ -72,25 +72,46 @@ func (c *Client) Done() <-chan struct{} { return c.done }
 
 // Call sends a request and returns its reply, whatever the reply's code. It does not change req.
 func (c *Client) Call(ctx context.Context, req *Frame) (*Frame, error) {
-	answer := make(chan *Frame, 1)
-	opaque := c.expect(answer)
-	defer c.claim(opaque)
-	err := c.write(ctx, *req, opaque, 0)
+	p := c.Begin(ctx, req)
+	defer c.claim(p.opaque)
+	return p.Wait(ctx)
+}
+
+// Pending is a request whose reply has not been taken. The Client keeps a place for that reply until it comes.
+type Pending struct {
+	client *Client
+	req    *Frame
+	opaque int32
+	answer chan *Frame
+	err    error // of the write
+}
+
+// Begin is the first half of Call. The context bounds only the write.
+func (c *Client) Begin(ctx context.Context, req *Frame) Pending {
+	p := Pending{client: c, req: req, answer: make(chan *Frame, 1)}
+	p.opaque = c.expect(p.answer)
+	p.err = c.write(ctx, *req, p.opaque, 0)
+	return p
+}
+
+// Wait is the second half of Call. If the context ends first, it may be called again.
+func (p Pending) Wait(ctx context.Context) (*Frame, error) {
+	err := p.err
 	if err == nil {
 		select {
-		case reply := <-answer:
+		case reply := <-p.answer:
 			return reply, nil
 		case <-ctx.Done():
 			err = ctx.Err()
-		case <-c.done:
-			err = c.err
+		case <-p.client.done:
+			err = p.client.err
 		}
 	}
 	select {
-	case reply := <-answer: // a refusal, say, that came just before the close
+	case reply := <-p.answer: // a refusal, say, that came just before the close
 		return reply, nil
 	default:
-		return nil, c.describe(req, err)
+		return nil, p.client.describe(p.req, err)
 	}
 }
 

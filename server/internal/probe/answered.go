@@ -71,9 +71,9 @@ func writeAnswered(path string, masters []event.Broker) error {
 // answeredMasters returns what the file should hold.
 func (r *rules) answeredMasters() []event.Broker {
 	masters := []event.Broker{}
-	for _, b := range r.order {
-		if m := r.masters[b]; m.answered || m.answeredEarlier {
-			masters = append(masters, b)
+	for _, m := range r.order {
+		if m.answered || m.answeredEarlier {
+			masters = append(masters, m.broker)
 		}
 	}
 	return masters

@@ -47,14 +47,14 @@ func (r *rules) countClusters(now time.Duration) {
 		c.failing = 0
 		c.late = 0
 	}
-	for b, m := range r.masters {
+	for _, m := range r.order {
 		if !m.judged() {
 			continue
 		}
-		c := r.clusters[b.Cluster]
+		c := r.clusters[m.broker.Cluster]
 		if c == nil {
 			c = &cluster{majoritySince: now}
-			r.clusters[b.Cluster] = c
+			r.clusters[m.broker.Cluster] = c
 		}
 		c.voters++
 		if m.hasFault() {
@@ -101,8 +101,8 @@ func (r *rules) spokeWhileFailing(s *projections.State, b event.Broker, silent t
 // of all nodes, and matters only when most masters fail here, and for a peer too.
 func (r *rules) startPings(now time.Duration) []event.Broker {
 	var due []event.Broker
-	for _, b := range r.order {
-		m := r.masters[b]
+	for _, m := range r.order {
+		b := m.broker
 		matters := m.judged() && r.isLate(m, now) && now < r.clusters[b.Cluster].doubtUntil && m.peers.fails
 		if matters && !m.hasFault() && !m.ping.underWay && (!m.ping.done || now-m.ping.at >= pingEvery) {
 			m.ping.underWay = true

@@ -108,8 +108,8 @@ func (r *rules) viewOf(b event.Broker, now time.Duration) peerView {
 // consultPeers brings the peers' views up to date. A master that is new to us has answered before if it has answered a
 // peer. That no longer counts once it turns out to answer the peers and not us: then only our way to it is closed.
 func (r *rules) consultPeers(now time.Duration) {
-	for b, m := range r.masters {
-		m.peers = r.viewOf(b, now)
+	for _, m := range r.order {
+		m.peers = r.viewOf(m.broker, now)
 		switch {
 		case m.answered:
 		case m.peers.answers && r.isFailing(m, now):
@@ -123,9 +123,9 @@ func (r *rules) consultPeers(now time.Duration) {
 // question returns the masters that our own probes do not show to be well.
 func (r *rules) question(now time.Duration) []event.Broker {
 	var asked []event.Broker
-	for _, b := range r.order {
-		if !r.isWell(r.masters[b], now) && len(asked) < maxAsked {
-			asked = append(asked, b)
+	for _, m := range r.order {
+		if !r.isWell(m, now) && len(asked) < maxAsked {
+			asked = append(asked, m.broker)
 		}
 	}
 	return asked
@@ -144,8 +144,8 @@ func (r *rules) reports(s *projections.State, asked []event.Broker, now time.Dur
 	}
 
 	var reports []Report
-	for _, b := range r.order {
-		m := r.masters[b]
+	for _, m := range r.order {
+		b := m.broker
 		suspicion, suspect := s.Suspicion(b.Name)
 		report := Report{Broker: b, Speaks: m.speaks, Answered: m.judged()}
 		switch {

@@ -151,7 +151,7 @@ func (p *Prober) untilNextJudgement() time.Duration {
 	defer p.mu.Unlock()
 	now := p.now()
 	pause := wait.ToBeat(p.cfg.SuspectAfter / judgementsPerPeriod)
-	for _, m := range p.rules.masters {
+	for _, m := range p.rules.order {
 		if m.judged() && !m.suspect {
 			pause = min(pause, max(m.lastGood+p.cfg.SuspectAfter-now, shortestPause))
 		}
@@ -194,12 +194,12 @@ func (p *Prober) startAndStopWorkers(ctx context.Context) {
 	defer p.mu.Unlock()
 	earlier := p.workers
 	p.workers = make(map[*master]context.CancelFunc, len(earlier))
-	for b, m := range p.rules.masters {
+	for _, m := range p.rules.order {
 		if stop := earlier[m]; stop != nil {
 			p.workers[m] = stop
 			delete(earlier, m)
 		} else if m.dialled {
-			p.workers[m] = p.startWorker(ctx, b, m)
+			p.workers[m] = p.startWorker(ctx, m)
 		}
 	}
 	for _, stop := range earlier {
@@ -207,18 +207,19 @@ func (p *Prober) startAndStopWorkers(ctx context.Context) {
 	}
 }
 
-func (p *Prober) startWorker(ctx context.Context, b event.Broker, m *master) context.CancelFunc {
+func (p *Prober) startWorker(ctx context.Context, m *master) context.CancelFunc {
 	ctx, stop := context.WithCancel(ctx)
+	send := sync.OnceValue(func() *remoting.Frame { return newSend(m.broker.Name, 0) })
 	w := &worker{
-		addr:     b.Addr,
+		addr:     m.broker.Addr,
 		from:     m.from,
 		networks: p.cfg.Networks,
 		options:  p.cfg.Client,
 		interval: p.cfg.SuspectAfter / probesPerPeriod,
 		observe:  p.cfg.Observe,
 		realSend: func() *remoting.Frame {
-			if p.cfg.Sends && takesRealSends(p.cfg.State(), b.Name) {
-				return newSend(b.Name, 0)
+			if p.cfg.Sends && takesRealSends(p.cfg.State(), m.broker.Name) {
+				return send()
 			}
 			return nil
 		},

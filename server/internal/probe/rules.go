@@ -45,6 +45,7 @@ type outcome struct {
 
 // master is what the rules know of one master. Times are readings of the clock that skips our own pauses.
 type master struct {
+	broker   event.Broker
 	from     string // the host that it registered from
 	dialled  bool
 	skipped  Reason // why it is not dialled
@@ -103,7 +104,7 @@ func (m *master) cause() string {
 type rules struct {
 	Settings
 	masters  map[event.Broker]*master
-	order    []event.Broker // the keys of masters, by name
+	order    []*master // the masters, by name
 	clusters map[string]*cluster
 	peers    []peerReports  // by address
 	earlier  []event.Broker // those that answered before our start, until the first follow
@@ -126,27 +127,32 @@ func (r *rules) isFailing(m *master, now time.Duration) bool { return now-m.last
 
 // follow brings the list of masters in line with the tables.
 func (r *rules) follow(s *projections.State, now time.Duration) {
-	known := r.masters
-	r.masters = make(map[event.Broker]*master, len(known))
+	clear(r.order)
 	r.order = r.order[:0]
 	dialled := 0
 	for live := range s.Brokers() {
 		if live.ID != event.MasterID {
 			continue
 		}
-		m := known[live.Broker]
+		m := r.masters[live.Broker]
 		// One that was away at our start may have had a proxy hang up in its place, and gets another chance.
 		isBack := m != nil && m.recovered && !live.Recovered && m.answeredEarlier && m.last.reason == HangsUp
 		if m == nil || m.from != live.From || isBack {
 			m = newMaster(s, live, now)
+			r.masters[live.Broker] = m
 		}
 		m.recovered = live.Recovered
 		if m.dialled {
 			dialled++
 		}
 		m.skipped = skipReason(live)
-		r.masters[live.Broker] = m
-		r.order = append(r.order, live.Broker)
+		r.order = append(r.order, m)
+	}
+	if len(r.masters) > len(r.order) {
+		clear(r.masters)
+		for _, m := range r.order {
+			r.masters[m.broker] = m
+		}
 	}
 
 	for _, b := range r.earlier {
@@ -157,8 +163,7 @@ func (r *rules) follow(s *projections.State, now time.Duration) {
 	r.earlier = nil
 
 	// Those that are dialled keep their places, so a flood of new names cannot push them out.
-	for _, b := range r.order {
-		m := r.masters[b]
+	for _, m := range r.order {
 		switch {
 		case m.dialled || m.skipped != "":
 		case dialled < r.MaxProbed:
@@ -176,6 +181,7 @@ func (r *rules) follow(s *projections.State, now time.Duration) {
 func newMaster(s *projections.State, live event.Live, now time.Duration) *master {
 	suspicion, suspect := s.Suspicion(live.Name)
 	return &master{
+		broker:      live.Broker,
 		from:        live.From,
 		addedAt:     now,
 		lastGood:    now,
@@ -235,8 +241,8 @@ func (r *rules) judge(s *projections.State, now time.Duration, wall time.Time) [
 	r.consultPeers(now)
 	r.countClusters(now)
 	var commands []projections.Command
-	for _, b := range r.order {
-		m := r.masters[b]
+	for _, m := range r.order {
+		b := m.broker
 		if now-m.lastFaultAt > max(faultStandsFor, r.SuspectAfter) {
 			m.lastFault = outcome{}
 		}

@@ -91,8 +91,8 @@ func (r *rules) status(now time.Duration, wall time.Time) Status {
 		}
 	}
 
-	for _, b := range r.order {
-		m := r.masters[b]
+	for _, m := range r.order {
+		b := m.broker
 		reason := r.unprobedReason(m, now)
 		if reason != "" {
 			unprobed := Unprobed{Broker: b, Reason: reason, Detail: m.last.cause, Since: at(m.addedAt)}

@@ -177,33 +177,23 @@ func (w *worker) ask(ctx context.Context, req *remoting.Frame, isReal bool) (*re
 	}
 	waiting, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	if !isReal {
-		return w.client.Call(waiting, req)
+	pending := w.client.Begin(waiting, req)
+	reply, err := pending.Wait(waiting)
+	if isReal && errors.Is(err, context.DeadlineExceeded) {
+		go w.reportLateFault(ctx, pending)
 	}
+	return reply, err
+}
 
-	// A broker names a stalled flush only after 5 s. So the call outlasts our patience, until its connection is closed.
-	client := w.client
-	var reply *remoting.Frame
-	done := make(chan error)
-	go func() {
-		var err error
-		reply, err = client.Call(ctx, req)
-		select {
-		case done <- err:
-		case <-waiting.Done():
-			if err != nil {
-				return
-			}
-			if late := outcomeOfRealSend(reply); late.fault != "" {
-				w.report(late)
-			}
-		}
-	}()
-	select {
-	case err := <-done:
-		return reply, err
-	case <-waiting.Done():
-		return nil, waiting.Err()
+// reportLateFault waits for the reply to a real send until its connection is closed. A broker names a stalled flush
+// only after 5 s, which is longer than our patience.
+func (w *worker) reportLateFault(ctx context.Context, send remoting.Pending) {
+	reply, err := send.Wait(ctx)
+	if err != nil {
+		return
+	}
+	if late := outcomeOfRealSend(reply); late.fault != "" {
+		w.report(late)
 	}
 }
 

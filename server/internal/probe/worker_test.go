@@ -182,3 +182,29 @@ func TestWhatEachAnswerToARealSendMeans(t *testing.T) {
 		}
 	}
 }
+
+func TestAFaultThatIsNamedLateIsReported(t *testing.T) {
+	gaveUp := make(chan struct{})
+	port, _ := listen(t, func(req *remoting.Frame) remoting.Frame {
+		<-gaveUp
+		return req.Reply(flushDiskTimeout)
+	})
+	late := make(chan outcome)
+	w := &worker{addr: "127.0.0.1:" + port, from: "127.0.0.1", interval: time.Minute}
+	w.realSend = func() *remoting.Frame { return newSend("a", 0) }
+	w.report = func(o outcome) { late <- o }
+	defer w.disconnect()
+	if o := w.connect(t.Context()); o.cause != "" {
+		t.Fatal(o)
+	}
+
+	w.interval = 100 * time.Millisecond
+	o := w.probe(t.Context())
+	close(gaveUp)
+	if o.cause != causeSilent {
+		t.Fatalf("got %+v", o)
+	}
+	if o := <-late; o.fault != event.FaultFlush {
+		t.Errorf("got %+v", o)
+	}
+}

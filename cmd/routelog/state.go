@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -28,37 +29,12 @@ suspicions and drains, and a digest of them all.`,
 	}
 	atFlag(cmd, &at)
 	return src.asks(cmd, func(ctx context.Context, h history.History, out *output.Printer, _ []string) error {
-		progress := output.NewProgress(cmd.ErrOrStderr(), "topics read")
-		state, err := wholeState(ctx, h, at, progress)
-		progress.Done()
+		state, err := history.WholeState(ctx, h, at)
 		if err != nil {
 			return err
 		}
 		return out.Answer(src.json, state, func() { printState(out, state) })
 	})
-}
-
-func wholeState(
-	ctx context.Context,
-	h history.History,
-	at history.Position,
-	progress *output.Progress,
-) (*history.State, error) {
-	state, err := h.State(ctx, at, history.Page{Limit: history.MaxLimit})
-	if err != nil {
-		return nil, err
-	}
-	for state.Next != "" {
-		progress.Update(uint64(len(state.TopicQueueTable)), 0)
-		page, err := h.State(ctx, exactly(state.Moment), history.Page{After: state.Next, Limit: history.MaxLimit})
-		if err != nil {
-			return nil, err
-		}
-		maps.Copy(state.TopicQueueTable, page.TopicQueueTable)
-		maps.Copy(state.TopicQueueMappingInfoTable, page.TopicQueueMappingInfoTable)
-		state.Next = page.Next
-	}
-	return state, nil
 }
 
 func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
@@ -85,7 +61,9 @@ func printState(out *output.Printer, s *history.State) {
 		for _, q := range s.TopicQueueTable[topic] {
 			notes := textIf(q.Wiped, "wiped ") + textIf(q.Withheld, "withheld ") +
 				textIf(q.Ordered, "ordered ") + textIf(q.Unnamed, "unnamed")
-			queues = append(queues, cells(topic, q.BrokerName, q.Read, q.Write, q.Perm, q.SysFlag, notes))
+			queues = append(queues, []string{
+				topic, q.BrokerName, decimal(q.Read), decimal(q.Write), decimal(q.Perm), decimal(q.SysFlag), notes,
+			})
 		}
 	}
 	for _, name := range sortedKeys(s.BrokerAddrTable) {
@@ -139,6 +117,8 @@ func printState(out *output.Printer, s *history.State) {
 		section("drains", "BROKER SINCE BY REASON", drains)
 	}
 }
+
+func decimal(n int32) string { return strconv.Itoa(int(n)) }
 
 func cells(values ...any) []string {
 	row := make([]string, len(values))

@@ -201,6 +201,7 @@ func TestStateAndTopicsArePaged(t *testing.T) {
 		paged.Next = page.Next
 	}
 	equal(t, "all pages", paged, whole)
+	equal(t, "at once", asJSON(t, must(history.WholeState(t.Context(), w.remote(), "2"))(t)), asJSON(t, whole))
 	equal(t, "digest", whole.Digest, w.state.Digest())
 
 	found := must(w.Topics(t.Context(), "", "C-0001", history.Page{Limit: 2, After: "topic-00013"}))(t)

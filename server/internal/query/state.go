@@ -2,6 +2,7 @@ package query
 
 import (
 	"context"
+	"math"
 	"slices"
 	"strings"
 
@@ -21,32 +22,43 @@ func (h *Source) State(ctx context.Context, at Position, page Page) (*State, err
 		return nil, err
 	}
 	return AnswerAt(ctx, h, at, func(_ *Reader, v View) (*State, error) {
-		s := v.withoutTopics()
-		weight := 0
-		for name, row := range v.State.Topics(page.After) {
-			if len(s.TopicQueueTable) == limit || weight >= MaxPageWeight {
-				s.Next = name
-				break
-			}
-			weight += row.Len()
-			for e := range row.All() {
-				data := QueueData{
-					BrokerName: e.Group,
-					Queues:     words.Served(e),
-					Wiped:      e.Wiped,
-					Unnamed:    e.Unnamed,
-					Withheld:   e.Withheld,
-				}
-				s.TopicQueueTable[name] = append(s.TopicQueueTable[name], data)
-			}
-		}
-		for m := range v.State.AllMappings() {
-			if m.Topic >= page.After && (s.Next == "" || m.Topic < s.Next) {
-				s.TopicQueueMappingInfoTable[m.Topic] = append(s.TopicQueueMappingInfoTable[m.Topic], m)
-			}
-		}
-		return s, nil
+		return v.statePage(page.After, limit, MaxPageWeight), nil
 	})
+}
+
+// WholeState returns the State that has every page.
+func WholeState(tables *event.Tables, m Moment) *State {
+	v := View{Moment: m, State: projections.Restore(tables)}
+	return v.statePage("", math.MaxInt, math.MaxInt)
+}
+
+func (v View) statePage(from string, maxTopics, maxWeight int) *State {
+	s := v.withoutTopics()
+	weight := 0
+	for name, row := range v.State.Topics(from) {
+		if len(s.TopicQueueTable) == maxTopics || weight >= maxWeight {
+			s.Next = name
+			break
+		}
+		weight += row.Len()
+		queues := make([]QueueData, 0, row.Len())
+		for e := range row.All() {
+			queues = append(queues, QueueData{
+				BrokerName: e.Group,
+				Queues:     words.Served(e),
+				Wiped:      e.Wiped,
+				Unnamed:    e.Unnamed,
+				Withheld:   e.Withheld,
+			})
+		}
+		s.TopicQueueTable[name] = queues
+	}
+	for m := range v.State.AllMappings() {
+		if m.Topic >= from && (s.Next == "" || m.Topic < s.Next) {
+			s.TopicQueueMappingInfoTable[m.Topic] = append(s.TopicQueueMappingInfoTable[m.Topic], m)
+		}
+	}
+	return s
 }
 
 func (v View) withoutTopics() *State {

@@ -1,6 +1,9 @@
 package output
 
-import "strings"
+import (
+	"bytes"
+	"strings"
+)
 
 // Table aligns rows in columns. Unlike text/tabwriter it knows that Chinese is two columns wide and
 // that colour is none.
@@ -47,15 +50,25 @@ func (t *Table) Styled(style Style, cells ...string) {
 	t.rows = append(t.rows, r)
 }
 
+// writeSize is about how much of a long table is held as text at a time.
+const writeSize = 64 << 10
+
 // Flush prints the rows added since the last Flush. Columns never narrow, so a stream stays aligned.
 func (t *Table) Flush() {
 	var out strings.Builder
+	var line []byte
 	for _, r := range t.rows {
-		line := t.indent
+		line = append(line[:0], t.indent...)
 		for i, cell := range r.cells {
-			line += cell + strings.Repeat(" ", t.widths[i]-columns(cell)+2)
+			line = append(line, cell...)
+			line = append(line, strings.Repeat(" ", t.widths[i]-columns(cell)+2)...)
 		}
-		out.WriteString(t.p.paint(r.style, strings.TrimRight(line, " ")) + "\n")
+		out.WriteString(t.p.paint(r.style, string(bytes.TrimRight(line, " "))))
+		out.WriteByte('\n')
+		if out.Len() >= writeSize {
+			t.p.write(out.String())
+			out.Reset()
+		}
 	}
 	t.rows = t.rows[:0]
 	t.p.write(out.String())

@@ -17,6 +17,9 @@ func Time(t time.Time) string { return t.Local().Format("2006-01-02T15:04:05.000
 
 // Escape writes control characters, invisible characters and invalid UTF-8 as Go does: \n, \x1b, \u202e.
 func Escape(s string) string {
+	if isPlain(s) {
+		return s
+	}
 	var b strings.Builder
 	for len(s) > 0 {
 		r, size := utf8.DecodeRuneInString(s)
@@ -30,10 +33,20 @@ func Escape(s string) string {
 	return b.String()
 }
 
+// isPlain reports whether text is all printable ASCII, as nearly every name is.
+func isPlain(s string) bool {
+	for i := range len(s) {
+		if s[i] < ' ' || s[i] > '~' {
+			return false
+		}
+	}
+	return true
+}
+
 // escapeJSON escapes what encoding/json leaves raw, though a terminal acts on it: DEL, the C1 controls
 // and the marks that change the direction of text.
 func escapeJSON(s string) string {
-	hidden := func(r rune) bool { return r != '\n' && !unicode.IsGraphic(r) }
+	hidden := func(r rune) bool { return r > '~' && !unicode.IsGraphic(r) }
 	if !strings.ContainsFunc(s, hidden) {
 		return s
 	}
@@ -52,6 +65,9 @@ func escapeJSON(s string) string {
 
 // columns returns how many terminal columns escaped text takes.
 func columns(s string) int {
+	if isPlain(s) {
+		return len(s)
+	}
 	n := 0
 	for _, r := range s {
 		switch kind := width.LookupRune(r).Kind(); {

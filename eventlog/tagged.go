@@ -23,6 +23,7 @@ func (l *Log) TaggedBackward(from, to uint64, tags ...Tag) iter.Seq2[event.Event
 type Narrowed struct {
 	log   *Log
 	topic string
+	known *sightings // from a Survey; may be nil
 }
 
 // Narrow returns a reader that takes little time over the other topics of a large registration.
@@ -35,12 +36,20 @@ func (n Narrowed) Changes(from, to uint64) iter.Seq2[event.Event, error] {
 
 // Tagged is like Log.Tagged.
 func (n Narrowed) Tagged(from, to uint64, tags ...Tag) iter.Seq2[event.Event, error] {
-	return n.log.forward(from, to, n.picker(newSearch(tags, false).read))
+	return n.log.forward(from, to, n.picker(n.search(tags, false).read))
 }
 
 // TaggedBackward is like Log.TaggedBackward.
 func (n Narrowed) TaggedBackward(from, to uint64, tags ...Tag) iter.Seq2[event.Event, error] {
-	return n.log.backward(from, to, n.picker(newSearch(tags, true).read))
+	return n.log.backward(from, to, n.picker(n.search(tags, true).read))
+}
+
+func (n Narrowed) search(tags []Tag, backward bool) search {
+	s := newSearch(tags, backward)
+	if n.known != nil && slices.Equal(s.topics, []Tag{n.known.tag}) {
+		s.known = n.known
+	}
+	return s
 }
 
 func (n Narrowed) picker(read picker) picker {
@@ -54,6 +63,7 @@ type search struct {
 	tags     []Tag // to look up
 	topics   []Tag // to look for in wide events
 	backward bool
+	known    *sightings // of the only one of topics; may be nil
 }
 
 func newSearch(tags []Tag, backward bool) search {
@@ -119,7 +129,13 @@ func (s search) past(sp span, seq uint64) span {
 
 // find returns the first event of the span, in the search's direction, that has the tag; or 0.
 func (s search) find(v *view, tag Tag, sp span) (uint64, error) {
-	for sp.from <= sp.to {
+	for {
+		if tag == wideTag && s.known != nil {
+			sp = s.known.skip(sp, s.backward)
+		}
+		if sp.from > sp.to {
+			return 0, nil
+		}
 		var e entry
 		var err error
 		if s.backward {
@@ -139,5 +155,4 @@ func (s search) find(v *view, tag Tag, sp span) (uint64, error) {
 		}
 		sp = s.past(sp, e.seq())
 	}
-	return 0, nil
 }

@@ -51,7 +51,8 @@ func (x builder) neverSeen() {
 // suggestNames sets Near, and returns the sentences that offer those names. It offers no other spelling
 // when the missing route has a known cause.
 func (x builder) suggestNames(isOwnTopic bool) string {
-	near := inOtherNamespaces(x.view.State, x.Topic)
+	names := x.namesIn(x.view.State)
+	near := names.inOtherNamespaces(x.Topic)
 	reason := ""
 	_, namespace, _ := splitNamespace(x.Topic)
 	switch {
@@ -60,7 +61,7 @@ func (x builder) suggestNames(isOwnTopic bool) string {
 	case len(near) > 0:
 		reason = "It exists in a namespace, which a client must set to use it. "
 	case !isOwnTopic:
-		near = nearNames(x.view.State, x.Topic)
+		near = names.near(x.Topic)
 	}
 	if len(near) == 0 || x.appearsLater() {
 		return ""

@@ -5,12 +5,13 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/agnivade/levenshtein"
-
 	"github.com/routelog/routelog/projections"
 )
 
-const mostNearNames = 3
+const (
+	mostNearNames = 3
+	mostEdits     = 4
+)
 
 // splitNamespace undoes what a client with a namespace does to a name: orders becomes tenant%orders,
 // and %RETRY%billing becomes %RETRY%tenant%billing.
@@ -27,72 +28,77 @@ func splitNamespace(topic string) (prefix, namespace, bare string) {
 	return prefix, "", rest
 }
 
+// nameList is the topics of some tables, ready to be compared with many names.
+type nameList struct {
+	state      *projections.State
+	names      []string // sorted
+	lower      []string // the same, in lower case
+	namespaced []string // those that have a namespace
+}
+
+// namesIn keeps the list of the tables that were last asked about.
+func (c *reader) namesIn(state *projections.State) *nameList {
+	if c.names == nil || c.names.state != state {
+		c.names = &nameList{state: state}
+		for topic := range state.Topics("") {
+			c.names.add(topic)
+		}
+	}
+	return c.names
+}
+
+func (l *nameList) add(topic string) {
+	l.names = append(l.names, topic)
+	l.lower = append(l.lower, strings.ToLower(topic))
+	if _, namespace, _ := splitNamespace(topic); namespace != "" {
+		l.namespaced = append(l.namespaced, topic)
+	}
+}
+
 // inOtherNamespaces returns the first few topics that differ from name only in their namespace. The
 // topic with no namespace comes first.
-func inOtherNamespaces(s *projections.State, name string) []string {
+func (l *nameList) inOtherNamespaces(name string) []string {
 	prefix, namespace, bare := splitNamespace(name)
 	var found []string
-	if namespace != "" && s.Entries(prefix+bare).Len() > 0 {
+	if namespace != "" && l.state.Entries(prefix+bare).Len() > 0 {
 		found = append(found, prefix+bare)
 	}
-	for topic := range s.Topics(prefix) {
-		if len(found) == mostNearNames || !strings.HasPrefix(topic, prefix) {
+	for _, topic := range l.namespaced {
+		if len(found) == mostNearNames {
 			break
 		}
-		itsPrefix, itsNamespace, itsBare := splitNamespace(topic)
-		if itsPrefix == prefix && itsNamespace != "" && itsBare == bare {
+		if itsPrefix, _, itsBare := splitNamespace(topic); itsPrefix == prefix && itsBare == bare {
 			found = append(found, topic)
 		}
 	}
 	return found
 }
 
-// nearNames returns the few topics that someone who typed this name most likely meant.
-func nearNames(s *projections.State, name string) []string {
+// near returns the few topics that someone who typed this name most likely meant: those that the fewest edits
+// lead to, and then longer names that hold this one.
+func (l *nameList) near(name string) []string {
 	name = strings.ToLower(strings.TrimSpace(name))
-	limit := min(1+utf8.RuneCountInString(name)/3, 4)
-	letters := countLetters(name)
-	byDistance := make([][]string, limit+2) // the last is for longer names that hold this one
-	for topic := range s.Topics("") {
-		lower := strings.ToLower(topic)
-		distance := limit + 1
-		if letters.leastEdits(lower) <= limit {
-			distance = min(distance, levenshtein.ComputeDistance(name, lower))
+	limit := min(1+utf8.RuneCountInString(name)/3, mostEdits)
+	edits := newEditCounter(name)
+	var near []string
+	var distances []int // of near, rising
+	for i := 0; i < len(l.names) && limit >= 0; i++ {
+		distance := edits.to(l.lower[i], limit)
+		if distance > limit {
+			continue
 		}
-		if len(byDistance[distance]) < mostNearNames && (distance <= limit || strings.Contains(lower, name)) {
-			byDistance[distance] = append(byDistance[distance], topic)
+		place, _ := slices.BinarySearch(distances, distance+1)
+		near = slices.Insert(near, place, l.names[i])
+		distances = slices.Insert(distances, place, distance)
+		if len(near) >= mostNearNames {
+			limit = distances[mostNearNames-1] - 1 // only a nearer name can still get a place
 		}
 	}
-	near := slices.Concat(byDistance...)
+
+	for i := 0; i < len(l.names) && len(near) < mostNearNames; i++ {
+		if strings.Contains(l.lower[i], name) && !slices.Contains(near, l.names[i]) {
+			near = append(near, l.names[i])
+		}
+	}
 	return near[:min(mostNearNames, len(near))]
-}
-
-// letterCounts says how often a name has each character. Characters beyond ASCII share the counters.
-type letterCounts struct {
-	total int
-	of    [128]int32
-}
-
-func countLetters(name string) *letterCounts {
-	counts := new(letterCounts)
-	for _, char := range name {
-		counts.of[char%128]++
-		counts.total++
-	}
-	return counts
-}
-
-// leastEdits is never above the edit distance to other, and costs far less for long names.
-func (c *letterCounts) leastEdits(other string) int {
-	unmatched := c.of
-	length := 0
-	matched := 0
-	for _, char := range other {
-		length++
-		if unmatched[char%128] > 0 {
-			unmatched[char%128]--
-			matched++
-		}
-	}
-	return max(c.total, length) - matched
 }

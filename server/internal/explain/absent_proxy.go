@@ -31,7 +31,7 @@ func (x builder) askedByProxy() bool {
 	if len(proxies) == 0 {
 		return false
 	}
-	if near := nearNames(state, x.Topic); len(near) > 0 && state.Clusters()[near[0]] == nil {
+	if near := x.namesIn(state).near(x.Topic); len(near) > 0 && state.Clusters()[near[0]] == nil {
 		return false // more likely an application's typo, on the proxy's host
 	}
 	askers := x.hostsAskingFor(x.Topic)

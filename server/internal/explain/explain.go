@@ -51,11 +51,19 @@ type reader struct {
 	doctor  *monitor.Doctor
 	clients *clients.Reader
 
+	index      query.Narrower      // the event log, or a survey of it if the question is about many topics
+	names      *nameList           // see namesIn
 	proxyHosts map[uint64][]string // by position; see stuckProxies
 }
 
 func (h *Explainer) readerFor(r *query.Reader) *reader {
-	return &reader{Reader: r, doctor: h.doctor, clients: h.clients.For(r), proxyHosts: map[uint64][]string{}}
+	return &reader{
+		Reader:     r,
+		doctor:     h.doctor,
+		clients:    h.clients.For(r),
+		index:      r.Log,
+		proxyHosts: map[uint64][]string{},
+	}
 }
 
 // builder builds an Explanation.

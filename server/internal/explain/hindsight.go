@@ -53,7 +53,7 @@ func (x builder) comesLater(again bool) error {
 	if again {
 		verb = "comes back"
 	}
-	later := x.Log.Narrow(x.Topic).Tagged(x.Seq+1, x.Head.Position.Seq, eventlog.TopicTag(x.Topic), eventlog.NodeTag)
+	later := x.index.Narrow(x.Topic).Tagged(x.Seq+1, x.Head.Position.Seq, eventlog.TopicTag(x.Topic), eventlog.NodeTag)
 	for e, err := range x.Paced(later) {
 		if err != nil {
 			return err

@@ -82,7 +82,7 @@ func (c *reader) missCause(m query.Moment, topic string) (clients.MissCause, err
 	}
 	if len(x.Near) > 0 {
 		cause.Cause = health.MissTypo
-		if len(inOtherNamespaces(state, topic)) > 0 {
+		if len(c.namesIn(state).inOtherNamespaces(topic)) > 0 {
 			cause.Cause = health.MissNamespace
 		}
 	}
@@ -116,6 +116,7 @@ func (h *Explainer) Misses(ctx context.Context, q clients.MissQuery) (*clients.M
 		if err != nil {
 			return nil, err
 		}
+		c.survey(misses.Topics)
 		for i, missed := range misses.Topics {
 			if missed.Routed {
 				misses.Topics[i].MissCause, err = c.pastMissCause(missed.Topic, missed.Last, missed.First)
@@ -128,4 +129,16 @@ func (h *Explainer) Misses(ctx context.Context, q clients.MissQuery) (*clients.M
 		}
 		return misses, nil
 	})
+}
+
+// survey reads the event log's index once for all the topics whose causes are wanted.
+func (c *reader) survey(missed []clients.MissedTopic) {
+	topics := make([]string, len(missed))
+	for i, m := range missed {
+		topics[i] = m.Topic
+	}
+	// After an error, each topic's own search reports any damage that it meets.
+	if survey, err := c.Log.Survey(c.First(), c.Head.Position.Seq, topics); err == nil {
+		c.index = survey
+	}
 }

@@ -46,7 +46,7 @@ func (c *reader) storyOf(v query.View, topic string) (*story, error) {
 	}
 	s := &story{lastChanges: map[string]entryChange{}, seen: len(t.Held) > 0}
 	s.lacksOrigins = s.seen && from == c.First()
-	for e, err := range c.Paced(t.Candidates(c.Log, from, v.Seq)) {
+	for e, err := range c.Paced(t.Candidates(c.index, from, v.Seq)) {
 		if err != nil {
 			return nil, err
 		}
@@ -73,7 +73,7 @@ func (c *reader) storyStart(v query.View, topic string) (from uint64, origins []
 	from = c.First()
 	wanted := lookBack + len(unexplained)
 	var read, written, names int
-	for e, err := range c.Paced(c.Log.Narrow(topic).TaggedBackward(from, v.Seq, eventlog.TopicTag(topic))) {
+	for e, err := range c.Paced(c.index.Narrow(topic).TaggedBackward(from, v.Seq, eventlog.TopicTag(topic))) {
 		if err != nil {
 			return 0, nil, err
 		}

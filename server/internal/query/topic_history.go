@@ -50,8 +50,13 @@ func (c *Reader) TopicHistoryAfter(topic string, seq uint64, everyGroup bool) (*
 	return t, nil
 }
 
+// Narrower is an event log, or a survey of one.
+type Narrower interface {
+	Narrow(topic string) eventlog.Narrowed
+}
+
 // Candidates yields the changes that may touch the topic. The caller must step through each.
-func (t *TopicHistory) Candidates(log *eventlog.Log, from, to uint64) iter.Seq2[event.Event, error] {
+func (t *TopicHistory) Candidates(log Narrower, from, to uint64) iter.Seq2[event.Event, error] {
 	return func(yield func(event.Event, error) bool) {
 		for from <= to {
 			events, stillComplete := t.read(log, from, to)
@@ -75,7 +80,7 @@ const maxGroupTags = 40
 // read returns the events that may touch the topic as it is now. After each step, stillComplete says
 // whether to go on with them.
 func (t *TopicHistory) read(
-	log *eventlog.Log, from, to uint64,
+	log Narrower, from, to uint64,
 ) (events iter.Seq2[event.Event, error], stillComplete func() bool) {
 	if len(t.filters) > 0 { // the index cannot tell which registration drops a filter server
 		return log.Narrow(t.topic).Changes(from, to), func() bool { return len(t.filters) > 0 }

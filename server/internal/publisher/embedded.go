@@ -194,12 +194,3 @@ func connectInProcess(s *server.Server, secret string) (*nats.Conn, error) {
 	}
 	return nc, nil
 }
-
-// listeners returns a test of whether anybody subscribes to a topic's route, or nil if nobody is connected.
-func (e *embedded) listeners(node string) func(topic string) bool {
-	readers := e.auth.readers
-	if readers.NumLocalConnections() == 0 {
-		return nil
-	}
-	return func(topic string) bool { return readers.SubscriptionInterest(feed.RouteSubject(node, topic)) }
-}

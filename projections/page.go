@@ -99,7 +99,11 @@ func (p *page) patched(y *symbols, changes []rowChange) *page {
 	next.base, next.patches = p.pending()
 	next.sameGroups = growth == [rowsPerPage]int{} && p != nil && (next.base == p || p.sameGroups)
 	next.patches = append(next.patches, added...)
-	if len(next.patches) >= maxPatches {
+	limit := maxPatches
+	if added[0].removes { // routes must show a failure soon
+		limit *= 2
+	}
+	if len(next.patches) >= limit {
 		next.fill()
 	}
 	return next

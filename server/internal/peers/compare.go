@@ -10,6 +10,9 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
+	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/server/internal/health"
 	"github.com/routelog/routelog/server/internal/nodeaddr"
 	"github.com/routelog/routelog/server/remoting"
@@ -95,29 +98,10 @@ func readNodes(ctx context.Context, targets []nodeaddr.Node, nodes []Node, o Opt
 	readers := surveyAll(ctx, readable, o.Client, o.Timeout)
 	defer closeAll(readers...)
 
-	// Every node is asked about the same topics. Lists are not all read at one instant, and some are off.
 	topics := withTrimmed(o.Topics)
-	if len(topics) == 0 {
-		for _, r := range readers {
-			topics = merged(topics, r.topics)
-			if r.unlisted {
-				topics = merged(topics, r.guesses())
-			}
-		}
+	if len(topics) > 0 || !readTables(ctx, readers) {
+		lookUpRoutes(ctx, readers, topics, p)
 	}
-	var listed []*view // those that list their KV config
-	for _, r := range readers {
-		if r.image != nil && len(o.Topics) == 0 {
-			listed = append(listed, &r.view)
-		}
-	}
-	var wg sync.WaitGroup
-	for _, r := range readers {
-		if r.err == nil {
-			wg.Go(func() { r.err = cmp.Or(r.readRoutes(ctx, topics, p, nil), r.readNamespaces(ctx, listed...)) })
-		}
-	}
-	wg.Wait()
 
 	var views []*view
 	for _, r := range readers {
@@ -135,13 +119,74 @@ func readNodes(ctx context.Context, targets []nodeaddr.Node, nodes []Node, o Opt
 			Addr:     r.node,
 			Groups:   len(r.groups),
 			Brokers:  r.brokers(),
-			Topics:   len(r.routes),
+			Topics:   r.routed,
 			Unlisted: r.unlisted,
 			Unread:   r.unread,
 		}
 		views = append(views, &r.view)
 	}
 	return views
+}
+
+// readTables fills the views from the nodes' tables, which costs far less than a lookup of each topic. It changes
+// nothing, and reports false, unless every node that answers gives its tables.
+func readTables(ctx context.Context, readers []*reader) bool {
+	readers = slices.DeleteFunc(slices.Clone(readers), func(r *reader) bool { return r.err != nil })
+	if len(readers) == 0 || slices.ContainsFunc(readers, func(r *reader) bool { return r.image == nil }) {
+		return false
+	}
+	nodes := make([]string, len(readers))
+	states := make([]*projections.State, len(readers))
+	var g errgroup.Group
+	for i, r := range readers {
+		nodes[i] = r.node
+		g.Go(func() error {
+			image, err := r.readImage(ctx, partTables)
+			if err == nil {
+				states[i] = projections.Restore(image)
+			}
+			return err
+		})
+	}
+	if g.Wait() != nil {
+		return false
+	}
+	views, err := viewsOfDiffering(nodes, states)
+	if err != nil {
+		return false
+	}
+	for i, r := range readers {
+		r.view = *views[i]
+		r.routed = states[i].TopicCount()
+	}
+	return true
+}
+
+// lookUpRoutes fills the views as a client would, with some topics or else with all.
+func lookUpRoutes(ctx context.Context, readers []*reader, topics []string, p *parser) {
+	// Every node is asked about the same topics. Lists are not all read at one instant, and some are off.
+	all := len(topics) == 0
+	if all {
+		for _, r := range readers {
+			topics = merged(topics, r.topics)
+			if r.unlisted {
+				topics = merged(topics, r.guesses())
+			}
+		}
+	}
+	var listed []*view // those that list their KV config
+	for _, r := range readers {
+		if r.image != nil && all {
+			listed = append(listed, &r.view)
+		}
+	}
+	var wg sync.WaitGroup
+	for _, r := range readers {
+		if r.err == nil {
+			wg.Go(func() { r.err = cmp.Or(r.readRoutes(ctx, topics, p, nil), r.readNamespaces(ctx, listed...)) })
+		}
+	}
+	wg.Wait()
 }
 
 // withTrimmed returns the names, and each also without the spaces that it may have been pasted with.

@@ -1,11 +1,13 @@
 package peers_test
 
 import (
+	"bytes"
 	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -71,8 +73,8 @@ func TestUnreadableNodeIsNamedAndTheRestCompared(t *testing.T) {
 		"frozen":           {frozen(t), "no answer within 3s"},
 		"not a NameServer": {wiretest.Serve(t, servertest.AnyPort(), func(c net.Conn) { fmt.Fprint(c, "HTTP/1.1 400 Bad Request\r\n\r\n") }), "the connection ended"},
 		"forbidden":        {guarded.Addr, "16"},
-		"dies halfway":     {wiretest.Tap(t, n1.Addr, func(req, _ *remoting.Frame) bool { return req.Code != remoting.GetRoute }), "the route of"},
-		"garbles a route": {wiretest.Tap(t, n1.Addr, func(req, reply *remoting.Frame) bool {
+		"dies halfway":     {wiretest.Tap(t, likeApache(t, n1.Addr), func(req, _ *remoting.Frame) bool { return req.Code != remoting.GetRoute }), "the route of"},
+		"garbles a route": {wiretest.Tap(t, likeApache(t, n1.Addr), func(req, reply *remoting.Frame) bool {
 			if req.Code == remoting.GetRoute {
 				reply.Body = reply.Body[:20]
 			}
@@ -112,7 +114,7 @@ func TestRecheckLeavesOutAChangeInFlight(t *testing.T) {
 			n1, n2 := startPair(t)
 			n2.Must(masterB.Unregister())
 			n2.Must(slaveA.Unregister())
-			late := wiretest.Tap(t, n2.Addr, func(req, _ *remoting.Frame) bool {
+			late := wiretest.Tap(t, likeApache(t, n2.Addr), func(req, _ *remoting.Frame) bool {
 				if req.Code == code {
 					n2.send(t, masterB.Register(servertest.Body(1, "orders", "refunds")))
 				}
@@ -169,16 +171,43 @@ func TestNodeWithItsListsSwitchedOff(t *testing.T) {
 	n2.Register(masterA, 2, "audit")
 	n1.configure("enableAllTopicList=false")
 	n2.configure("enableAllTopicList=false")
-	report := compare(t, patient, n1.Addr, n2.Addr)
+	apache := likeApache(t, n2.Addr)
+	report := compare(t, patient, n1.Addr, apache)
 	wantDifferences(t, report, "topic: there is no route on n1: 1 topic [audit]")
 	servertest.Equal(t, report.Nodes[1].Unlisted, false)
 
 	n2.configure("enableTopicList=false")
 	n2.wipe("broker-b")
-	report = compare(t, patient, n1.Addr, n2.Addr)
+	report = compare(t, patient, n1.Addr, apache)
 	wantDifferences(t, report, "perm: permissions on broker-b differ (writable on n1; not writable on n2): 2 topics [orders refunds]",
 		"switch: a switch differs (enableTopicList=true on n1; enableTopicList=false on n2) []")
 	servertest.Equal(t, report.Nodes[1].Unlisted, true)
+
+	// Its tables have the topic that no list shows.
+	report = compare(t, patient, n1.Addr, n2.Addr)
+	servertest.Contains(t, lines(report)[0], "there is no route on n1: 1 topic [audit]")
+	servertest.Equal(t, report.Nodes[1].Unlisted, false)
+}
+
+func TestTopicsAreLookedUpOnlyIfANodeGivesNoTables(t *testing.T) {
+	t.Parallel()
+	for _, givesTables := range []bool{true, false} {
+		n1, n2 := startPair(t)
+		n2.wipe("broker-b")
+		var lookedUp atomic.Bool
+		tapped := wiretest.Tap(t, n2.Addr, func(req, reply *remoting.Frame) bool {
+			if req.Code == remoting.GetRoute {
+				lookedUp.Store(true)
+			}
+			if !givesTables && bytes.Contains(req.Body, []byte(`"tables"`)) {
+				reply.Code = remoting.SystemError
+			}
+			return true
+		})
+		wantDifferences(t, compare(t, patient, n1.Addr, tapped),
+			"perm: permissions on broker-b differ (writable on n1; not writable on n2): 2 topics [orders refunds]")
+		servertest.Equal(t, lookedUp.Load(), !givesTables)
+	}
 }
 
 func TestSignedAndOverTLS(t *testing.T) {

@@ -11,15 +11,28 @@ import (
 	"github.com/routelog/routelog/server/internal/peers/loan"
 )
 
-// This file lets two routelog nodes compare their routes by the entries of only those groups whose digests differ.
+// This file lets routelog nodes compare their routes by the entries of only those groups whose digests differ.
 
 // groupDigests has a digest for each group, of all that it adds to routes.
 type groupDigests map[string]uint64
 
+// differingGroups returns the groups that some node lacks, or has with another digest. They are sorted.
+func differingGroups(nodes ...groupDigests) []string {
+	var names []string
+	for _, node := range nodes {
+		for name, digest := range node {
+			if slices.ContainsFunc(nodes, func(other groupDigests) bool { return other[name] != digest }) {
+				names = append(names, name)
+			}
+		}
+	}
+	return merged(names)
+}
+
 // differingHead is the first line of the answer to partDiffering, as JSON. An image follows it.
 type differingHead struct {
 	Digest uint64   `json:"digest"` // of the whole tables
-	Groups []string `json:"groups"` // whose entries the image has; a group that only one node has is among them
+	Groups []string `json:"groups"` // whose entries the image has
 }
 
 // differingTables is what a peer has that may differ from a node's tables.
@@ -30,12 +43,9 @@ type differingTables struct {
 
 func (l *Local) answerDiffering(theirs groupDigests) ([]byte, error) {
 	state := l.State()
-	ours := l.digests.ofGroups(state)
-	head := differingHead{Digest: l.digests.summary(state).digest}
-	for _, name := range merged(slices.Collect(maps.Keys(ours)), slices.Collect(maps.Keys(theirs))) {
-		if ours[name] != theirs[name] {
-			head.Groups = append(head.Groups, name)
-		}
+	head := differingHead{
+		Digest: l.digests.summary(state).digest,
+		Groups: differingGroups(l.digests.ofGroups(state), theirs),
 	}
 	image, err := encodeImage(imageOfGroups(state, head.Groups))
 	if err != nil {
@@ -88,45 +98,68 @@ func imageOfGroups(s *projections.State, groups []string) *event.Tables {
 	return t
 }
 
-// views returns the view of the node that asked, whose tables are own, and that of the peer. They give the differences
-// that whole views would, but their routes leave out the groups that are equal.
+// views returns the view of the node that asked, whose tables are own, and that of the peer.
 func (t differingTables) views(own *projections.State, peer string) (ours, theirs *view, err error) {
-	p := newParser()
-	ours, err = viewOf(thisNode, projections.Restore(imageOfGroups(own, t.Groups)), p)
+	images := []*event.Tables{imageOfGroups(own, t.Groups), t.image}
+	both, err := viewsOfGroups([]string{thisNode, peer}, images, t.Groups, own)
 	if err != nil {
 		return nil, nil, err
 	}
-	peerState := projections.Restore(t.image)
-	theirs, err = viewOf(peer, peerState, p)
-	if err != nil {
-		return nil, nil, err
+	return both[0], both[1], nil
+}
+
+// viewsOfDiffering is viewsOfGroups for nodes whose whole tables are at hand.
+func viewsOfDiffering(nodes []string, states []*projections.State) ([]*view, error) {
+	var all []groupDigests
+	for _, s := range states {
+		all = append(all, new(digests).ofGroups(s))
+	}
+	groups := differingGroups(all...)
+	var images []*event.Tables
+	for _, s := range states {
+		images = append(images, imageOfGroups(s, groups))
+	}
+	return viewsOfGroups(nodes, images, groups, states[0])
+}
+
+// viewsOfGroups takes each node's image of the groups that differ, and the whole tables of any one node. Its views give
+// the differences that whole views would, but their routes leave out the groups that are equal.
+func viewsOfGroups(nodes []string, images []*event.Tables, groups []string, whole *projections.State) ([]*view, error) {
+	p := newParser()
+	views := make([]*view, len(nodes))
+	states := make([]*projections.State, len(nodes))
+	for i, node := range nodes {
+		var err error
+		states[i] = projections.Restore(images[i])
+		if views[i], err = viewOf(node, states[i], p); err != nil {
+			return nil, err
+		}
 	}
 
-	// A topic that an equal group holds has a route on both nodes.
-	both := []*view{ours, theirs}
+	// A topic that an equal group holds has a route on every node.
 	topics := merged(
-		slices.Collect(maps.Keys(union(both, func(v *view) map[string]*route { return v.routes }))),
-		slices.Collect(maps.Keys(union(both, func(v *view) map[string]string { return v.ordered }))),
+		slices.Collect(maps.Keys(union(views, func(v *view) map[string]*route { return v.routes }))),
+		slices.Collect(maps.Keys(union(views, func(v *view) map[string]string { return v.ordered }))),
 	)
 	withoutEntries := map[string]*route{} // by orderConf, since equal routes are one route
-	for v, state := range map[*view]*projections.State{ours: own, theirs: peerState} {
+	for i, v := range views {
 		for _, topic := range topics {
-			if v.routes[topic] != nil || !t.hasEqualGroup(own.Entries(topic)) {
+			if v.routes[topic] != nil || !hasOtherGroup(whole.Entries(topic), groups) {
 				continue
 			}
-			conf, _ := state.OrderConf(topic)
+			conf, _ := states[i].OrderConf(topic)
 			if withoutEntries[conf] == nil {
 				withoutEntries[conf] = &route{orderConf: conf}
 			}
 			v.routes[topic] = withoutEntries[conf]
 		}
 	}
-	return ours, theirs, nil
+	return views, nil
 }
 
-func (t differingTables) hasEqualGroup(row projections.Row) bool {
+func hasOtherGroup(row projections.Row, sortedGroups []string) bool {
 	for entry := range row.All() {
-		if _, differs := slices.BinarySearch(t.Groups, entry.Group); !differs {
+		if _, named := slices.BinarySearch(sortedGroups, entry.Group); !named {
 			return true
 		}
 	}

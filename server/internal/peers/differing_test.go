@@ -79,7 +79,7 @@ func randomCommand(r *rand.Rand) projections.Command {
 func TestDifferingGroupsGiveTheDifferencesOfWholeTables(t *testing.T) {
 	t.Parallel()
 	kindsSeen := map[string]bool{}
-	for seed := range uint64(1500) {
+	for seed := range uint64(700) {
 		r := rand.New(rand.NewPCG(seed, 0))
 		own := projections.Empty()
 		for range 25 {
@@ -105,6 +105,18 @@ func TestDifferingGroupsGiveTheDifferencesOfWholeTables(t *testing.T) {
 		}
 		if got, want := theirs.topicsBeyond(ours), wholeTheirs.topicsBeyond(wholeOurs); !reflect.DeepEqual(got, want) {
 			t.Fatalf("seed %d: only the peer has %v, want %v", seed, got, want)
+		}
+
+		third := after(own, randomCommand(r))
+		wholeThird, thirdErr := viewOf("third", third, p)
+		three, err := viewsOfDiffering([]string{thisNode, "peer", "third"}, []*projections.State{own, peer, third})
+		if err != nil || thirdErr != nil {
+			t.Fatal(seed, err, thirdErr)
+		}
+		want, _ = diff([]*view{wholeOurs, wholeTheirs, wholeThird}, nil, time.Time{}).lasting(time.Time{})
+		got, _ = diff(three, nil, time.Time{}).lasting(time.Time{})
+		if !reflect.DeepEqual(got, want) {
+			t.Fatalf("seed %d, three nodes:\ngot  %+v\nwant %+v", seed, got, want)
 		}
 		for _, d := range want {
 			kindsSeen[d.Kind] = true

@@ -72,19 +72,41 @@ func (d *digests) summary(s *projections.State) summary {
 		text = binary.BigEndian.AppendUint64(text, d.groupLocked(g))
 	}
 
-	var r brokerList
+	r := brokerList{Held: make([]loan.HeldBroker, 0, s.BrokerCount())}
+	var listText []byte
 	for live := range s.Brokers() {
-		text = fmt.Appendf(text, "%q", live.FilterServers)
+		text = appendTexts(text, live.FilterServers...)
+		listText = appendBroker(listText, live)
 		if live.Lender == "" {
 			r.Held = append(r.Held, loan.HeldBrokerOf(live))
 		} else {
 			r.Borrowed = append(r.Borrowed, live.Broker)
 		}
 	}
-	r.Digest = sum(fmt.Append(nil, r))
+	r.Digest = sum(listText)
 	d.last = &summary{digest: sum(text), brokers: r}
 	d.revision = s.Revision()
 	return *d.last
+}
+
+// appendBroker appends all that a brokerList says of a broker.
+func appendBroker(text []byte, live event.Live) []byte {
+	text = appendTexts(text, live.Cluster, live.Name, live.Addr, live.Lender)
+	version := live.DataVersion
+	for _, n := range [...]int64{live.ID, version.StateVersion, version.Timestamp, version.Counter} {
+		text = binary.AppendVarint(text, n)
+	}
+	return text
+}
+
+// appendTexts appends lengths too, so that no two lists give the same bytes.
+func appendTexts(text []byte, list ...string) []byte {
+	text = binary.AppendUvarint(text, uint64(len(list)))
+	for _, s := range list {
+		text = binary.AppendUvarint(text, uint64(len(s)))
+		text = append(text, s...)
+	}
+	return text
 }
 
 // ofGroups returns digests that are equal on two nodes only if no difference between them is about that group's entries.

@@ -162,7 +162,7 @@ func TestOrder(t *testing.T) {
 		"queue-order: the order of queues differs (broker-b in place 1 on n1; broker-a in place 1 on n2): 2 topics [orders refunds]":   func(r *remoting.Route) { slices.Reverse(r.QueueDatas) },
 		"broker-order: the order of brokers differs (broker-b in place 1 on n1; broker-a in place 1 on n2): 2 topics [orders refunds]": func(r *remoting.Route) { slices.Reverse(r.BrokerDatas) },
 	} {
-		reordered := wiretest.Tap(t, n2.Addr, func(req, reply *remoting.Frame) bool {
+		reordered := wiretest.Tap(t, likeApache(t, n2.Addr), func(req, reply *remoting.Frame) bool {
 			route, err := remoting.ParseRoute(reply.Body)
 			if req.Code == remoting.GetRoute && err == nil {
 				edit(route)
@@ -177,7 +177,7 @@ func TestOrder(t *testing.T) {
 func TestOtherSpellingIsNoDifference(t *testing.T) {
 	t.Parallel()
 	n1, n2 := startPair(t)
-	bare := wiretest.Tap(t, n2.Addr, func(_, reply *remoting.Frame) bool {
+	bare := wiretest.Tap(t, likeApache(t, n2.Addr), func(_, reply *remoting.Frame) bool {
 		reply.Body = bytes.ReplaceAll(reply.Body, []byte(`"0":`), []byte(` 0 :`))
 		return true
 	})
@@ -202,12 +202,16 @@ func TestDifferenceExactlyWhenAnswersDiffer(t *testing.T) {
 			t.Parallel()
 			r := rand.New(rand.NewPCG(seed, 0))
 			n1, n2 := startNode(t), startNode(t)
+			second := n2.Addr
+			if seed%2 == 1 { // then routes are looked up
+				second = likeApache(t, n2.Addr)
+			}
 			for step := range int64(40) {
 				req := randomWrite(r, step, topics)
 				for _, n := range []node{n1, n2} {
 					n.Ask(req)
 					a1, a2 := answers(n1), answers(n2)
-					if report := compare(t, patient, n1.Addr, n2.Addr); (len(report.Differences) == 0) != (a1 == a2) {
+					if report := compare(t, patient, n1.Addr, second); (len(report.Differences) == 0) != (a1 == a2) {
 						t.Fatalf("step %d: found %q between\n%s\nand\n%s", step, lines(report), a1, a2)
 					}
 				}

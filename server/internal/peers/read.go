@@ -29,6 +29,7 @@ type reader struct {
 	view
 	client  *remoting.Client
 	timeout time.Duration
+	routed  int    // how many of the topics that were read have a route
 	err     error  // why the node was given up on
 	unread  string // what was not compared, and why
 }
@@ -191,6 +192,7 @@ func (r *reader) readRoutes(
 			r.routes[topic] = found[i]
 		}
 	}
+	r.routed = len(r.routes)
 	return nil
 }
 

@@ -133,9 +133,10 @@ func (r *row) withSubscriber() *row {
 // onApache returns the row whose figure of Apache's this one is compared with.
 func (r *row) onApache() *row { return cmp.Or(r.unsubscribed, r) }
 
-// The rows of a family share one process.
+// The rows of a family share one process. A subscriber starts its feed for good, so those rows come after the same
+// work without one.
 var (
-	servingRows = rows{rowLookups, rowPipelined, rowUnchanged, rowNewTopic, rowNewTopicFeed, rowLatency}
+	servingRows = rows{rowLookups, rowPipelined, rowUnchanged, rowNewTopic, rowLatency, rowNewTopicFeed}
 	processRows = rows{rowStart, rowIdle, rowFull, rowRecovery}
 	unlikeRows  = rows{
 		rowUnlikeLookups, rowUnlikePipelined, rowUnlikeMemory, rowUnlikeRecovery,

@@ -40,7 +40,7 @@ func (s serving) run(ctx context.Context, picked rows, out figures) error {
 	defer s.light.Close()
 	defer s.heavy.Close()
 	for began := time.Now(); time.Since(began) < s.warm && len(picked) > 0; {
-		for _, r := range picked {
+		for _, r := range picked.compared() { // without a subscriber
 			if _, err := s.measure(ctx, r, min(s.duration, time.Second)); err != nil {
 				return fmt.Errorf("warming up for %s: %w", r.Name, err)
 			}

@@ -27,8 +27,8 @@ type batch struct {
 	limit int    // small at first, since many readers want only an event or two
 	at    uint64 // the event being read, to name if it is damaged
 
-	onlyTopic *string // if not nil, the records are for event.DecodeNarrow
-	asStored  bool    // do not upgrade the events
+	decoding event.Decoding
+	asStored bool // do not upgrade the events
 }
 
 type item struct {
@@ -89,14 +89,7 @@ func missingAfter(last uint64) error {
 }
 
 func (b *batch) decode(s *segment, it item) (event.Event, error) {
-	var e event.Event
-	var err error
-	record := b.buf[it.start:it.end]
-	if b.onlyTopic == nil {
-		e, err = event.Decode(record)
-	} else {
-		e, err = event.DecodeNarrow(record, *b.onlyTopic)
-	}
+	e, err := b.decoding.Decode(b.buf[it.start:it.end])
 	if errors.Is(err, event.ErrUnknownKind) {
 		return e, fmt.Errorf("event %d was %w: %w", it.seq, ErrNewerFormat, err)
 	}

@@ -54,7 +54,7 @@ func (n Narrowed) search(tags []Tag, backward bool) search {
 
 func (n Narrowed) picker(read picker) picker {
 	return func(b *batch, v *view, sp *span) error {
-		b.onlyTopic = &n.topic
+		b.decoding.OnlyTopic = &n.topic
 		return read(b, v, sp)
 	}
 }

@@ -110,6 +110,15 @@ func TestANarrowedReadKeepsOneTopicAndTheHash(t *testing.T) {
 			t.Errorf("%v\n%s", err, diff)
 		}
 	}
+
+	want.Hash = event.Hash{}
+	for skimmer, data := range map[Skimmer]event.Payload{l.Skim(): events[0].Data, l.Skim().WithoutNames(): writes(nil, nil)} {
+		want.Data = data
+		got, err := collect(skimmer.Changes(0, 1))
+		if diff := cmp.Diff([]event.Event{want}, got); err != nil || diff != "" {
+			t.Errorf("skimming: %v\n%s", err, diff)
+		}
+	}
 }
 
 func TestAWideEventHasEachOfItsTagsOnceAndInOrder(t *testing.T) {

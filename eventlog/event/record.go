@@ -19,16 +19,21 @@ func (e *Event) AppendRecord(dst []byte) []byte {
 
 // Decode reads a record and sets Hash from it. The event shares no memory with the record.
 // The names in one Write share a string, so clone a name that is to be kept for long.
-func Decode(record []byte) (Event, error) { return decodeRecord(&codec{decoding: true}, record) }
+func Decode(record []byte) (Event, error) { return Decoding{}.Decode(record) }
 
-// DecodeNarrow is like Decode, but leaves in each Write.Topics only the given topic, if it is there.
-// That saves most of the time and memory that a large registration takes.
-func DecodeNarrow(record []byte, topic string) (Event, error) {
-	return decodeRecord(&codec{decoding: true, onlyTopic: &topic}, record)
+// Decoding says what to leave out of an event, which saves most of the time and memory that a large registration takes.
+type Decoding struct {
+	OnlyTopic *string // if it is not nil, each Write.Topics holds this topic or nothing
+	Unhashed  bool    // Hash stays zero
 }
 
-func decodeRecord(c *codec, record []byte) (Event, error) {
-	e := Event{Hash: sha256.Sum256(record)}
+// Decode is like the function of that name, but for what it leaves out.
+func (d Decoding) Decode(record []byte) (Event, error) {
+	var e Event
+	if !d.Unhashed {
+		e.Hash = sha256.Sum256(record)
+	}
+	c := &codec{decoding: true, onlyTopic: d.OnlyTopic}
 	c.read(record, (*envelope)(&e))
 	if c.err != nil {
 		return Event{}, fmt.Errorf("decode event: %w", c.err)

@@ -39,7 +39,7 @@ func newScan(from uint64, forgetAfter time.Duration) *scan {
 // where it stopped.
 func (s *scan) advance(c *query.Reader, to uint64, mostWork int) error {
 	enough := s.work + min(mostWork, math.MaxInt-s.work)
-	for e, err := range c.Paced(c.Log.Changes(s.Next, to)) {
+	for e, err := range c.Paced(c.Log.Skim().Changes(s.Next, to)) {
 		if err == nil && !s.Tracker.skip(e) {
 			err = s.follow(c, e)
 		}
@@ -84,7 +84,7 @@ func (s *scan) tablesAfter(c *query.Reader, seq uint64) (*projections.State, err
 		return c.StateAt(seq)
 	}
 	tables := s.tables
-	for e, err := range c.Paced(c.Log.Changes(s.tablesSeq+1, seq)) { // those that were skipped
+	for e, err := range c.Paced(c.Log.Skim().Changes(s.tablesSeq+1, seq)) { // those that were skipped
 		if err != nil {
 			s.tables = nil // retention may have taken them
 			return nil, err

@@ -90,7 +90,7 @@ func (r Recall) events(ctx context.Context) ([]event.Event, error) {
 	if len(tags) == 0 || next == 0 {
 		return events, nil
 	}
-	for e, err := range r.paced(ctx, log.Narrow("").TaggedBackward(0, next, tags...)) {
+	for e, err := range r.paced(ctx, log.Skim().WithoutNames().TaggedBackward(0, next, tags...)) {
 		if err != nil {
 			return events, err
 		}
@@ -137,7 +137,7 @@ func (r Recall) readArrivals(ctx context.Context, memory *health.Memory) error {
 			continue
 		}
 		lookups++
-		ofGroup := r.Store.Log().Narrow("").TaggedBackward(0, r.Seq, eventlog.GroupTag(live.Name))
+		ofGroup := r.Store.Log().Skim().WithoutNames().TaggedBackward(0, r.Seq, eventlog.GroupTag(live.Name))
 		for e, err := range r.paced(ctx, ofGroup) {
 			if err != nil {
 				return err

@@ -1,9 +1,9 @@
 package monitor
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/routelog/routelog/eventlog"
 	"github.com/routelog/routelog/eventlog/event"
@@ -32,7 +32,7 @@ func (r Recall) readLosses(ctx context.Context, memory *health.Memory) error {
 	}
 
 	past := projections.Restore(scope.cutTables(tables))
-	for e, err := range r.paced(ctx, r.Store.Log().Changes(seq+1, scope.last)) {
+	for e, err := range r.paced(ctx, r.Store.Log().Skim().Changes(seq+1, scope.last)) {
 		if err != nil {
 			return err
 		}
@@ -54,6 +54,8 @@ type lossScope struct {
 	first, last uint64 // of the events that may take something; 0 if there is none
 
 	now     *projections.State
+	rebased bool            // one of them takes from every group
+	losers  map[string]bool // the groups that those events may take from
 	deleted map[string]bool // topics; a deletion is judged by all of its entries
 }
 
@@ -66,29 +68,47 @@ func (r Recall) findLossScope(ctx context.Context) (*lossScope, error) {
 		return nil, err
 	}
 
-	scope := &lossScope{now: r.State, deleted: map[string]bool{}}
-	for e, err := range r.paced(ctx, log.Narrow("").Changes(from+1, r.Seq)) {
+	scope := &lossScope{now: r.State, losers: map[string]bool{}, deleted: map[string]bool{}}
+	for e, err := range r.paced(ctx, log.Skim().WithoutNames().Changes(from+1, r.Seq)) {
 		if err != nil {
 			return nil, err
 		}
-		if !lifecycle.MayTake(e) {
-			continue
-		}
-		if scope.first == 0 {
-			scope.first = e.Seq
-		}
-		scope.last = e.Seq
-		if d, ok := e.Data.(*event.TopicRemoved); ok {
-			scope.deleted[d.Topic] = true
+		if lifecycle.MayTake(e) {
+			scope.add(e)
 		}
 	}
 	return scope, nil
 }
 
+func (s *lossScope) add(e event.Event) {
+	s.first = cmp.Or(s.first, e.Seq)
+	s.last = e.Seq
+	s.rebased = s.rebased || e.Kind() == event.NodeRebased
+	if d, ok := e.Data.(*event.TopicRemoved); ok {
+		s.deleted[d.Topic] = true
+		return
+	}
+	for _, b := range e.Brokers() {
+		s.losers[b.Name] = true
+	}
+	for _, w := range e.TopicChange().Writes {
+		s.losers[w.Entry.Group] = true
+	}
+}
+
+// mayLack reports whether a group may have lost anything that it has not got back.
+func (s *lossScope) mayLack(group string) bool { return s.rebased || s.losers[group] }
+
 // cutWrite returns the topics of a write that are in the scope.
 func (s *lossScope) cutWrite(w event.Write) (kept []string) {
-	for _, topic := range w.Topics {
-		if s.deleted[topic] || !hasSound(s.now.Entries(topic), w.Entry.Group) {
+	if len(s.deleted) == 0 && !s.mayLack(w.Entry.Group) {
+		return nil
+	}
+	if s.now.Group(w.Entry.Group) == nil {
+		return w.Topics
+	}
+	for topic, entry := range s.now.EntriesAmong(w.Entry.Group, w.Topics) {
+		if s.deleted[topic] || !lifecycle.AcceptsSends(entry) {
 			kept = append(kept, topic)
 		}
 	}
@@ -98,13 +118,21 @@ func (s *lossScope) cutWrite(w event.Write) (kept []string) {
 // cutTables leaves in the tables only the entries that are in the scope.
 func (s *lossScope) cutTables(tables *event.Tables) *event.Tables {
 	whole := *tables
+	mayLack := make([]bool, len(whole.Entries))
+	for i, entry := range whole.Entries {
+		mayLack[i] = s.mayLack(entry.Group)
+	}
+
 	tables.Rows = nil
 	tables.Topics = nil
 	for _, topic := range whole.Topics {
-		row := slices.Clone(whole.Rows[topic.Row])
-		if !s.deleted[topic.Name] {
-			now := s.now.Entries(topic.Name)
-			row = slices.DeleteFunc(row, func(entry uint32) bool { return hasSound(now, whole.Entries[entry].Group) })
+		deleted := s.deleted[topic.Name]
+		now := s.now.Entries(topic.Name)
+		var row event.Row
+		for _, i := range whole.Rows[topic.Row] {
+			if deleted || mayLack[i] && !acceptsSends(now, whole.Entries[i].Group) {
+				row = append(row, i)
+			}
 		}
 		if len(row) > 0 {
 			tables.Topics = append(tables.Topics, event.Topic{Name: topic.Name, Row: uint32(len(tables.Rows))})
@@ -114,8 +142,8 @@ func (s *lossScope) cutTables(tables *event.Tables) *event.Tables {
 	return tables
 }
 
-// hasSound reports whether a group has an entry in a row that makes up for any that it has lost there.
-func hasSound(row projections.Row, group string) bool {
+// acceptsSends reports whether a group has an entry in a row that makes up for any that it has lost there.
+func acceptsSends(row projections.Row, group string) bool {
 	entry, _ := row.Find(group)
 	return lifecycle.AcceptsSends(entry)
 }

@@ -87,7 +87,8 @@ func (s *answerSet) heldBy(use *lookups.Use, now lookups.Millis) (all badRouteHe
 	first := sort.Search(len(use.Told)-1, func(i int) bool { return !bounds.beginAfter(use.Told[i+1]) })
 	for i := first; i < len(use.Told) && !bounds.endBefore(use.Told[i]); i++ {
 		for _, x := range s.answers {
-			if !x.covers(use.Told[i]) {
+			replacedInTime := i+1 < len(use.Told) && x.afterChange(use.Told[i+1]).At < x.from
+			if replacedInTime || !x.covers(use.Told[i]) {
 				continue
 			}
 			h := badRouteHeld{from: max(use.Told[i].At, x.from), until: never, answer: x, outcome: outcomeHolding}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/oklog/ulid/v2"
 
+	"github.com/routelog/routelog/server/internal/lookups"
 	"github.com/routelog/routelog/server/internal/query"
 	"github.com/routelog/routelog/server/internal/words"
 )
@@ -109,7 +110,7 @@ func (h *Index) Incident(ctx context.Context, id string, limit int) (*IncidentRe
 			Incident:  r.listed(),
 			Node:      c.Store.Node(),
 			Timeline:  r.timeline(hit.clients),
-			HitTopics: atMost(r.hitTopics(), limit),
+			HitTopics: r.hitTopics(limit),
 			Clients:   atMost(hit.clients, limit),
 			NotKnown:  r.notKnown(),
 			LeftOut:   atMost(hit.leftOut, limit),
@@ -165,21 +166,32 @@ func (c *reader) uncoveredDuring(r *record) ([]query.Uncovered, error) {
 	return c.UncoveredIn(p)
 }
 
-// hitTopics returns the topics, the last to recover first.
-func (r *record) hitTopics() []HitTopic {
+// hitTopics returns at most limit of the topics, the last to recover first. 0 means all.
+func (r *record) hitTopics(limit int) []HitTopic {
 	names := r.topicsThat()
-	topics := make([]HitTopic, len(names))
 	places := make(map[string]int, len(names))
+	order := make([]int, len(names))
 	for i, name := range names {
 		places[name] = i
+		order[i] = i
 	}
+	hits := make([]Hit, len(names))
 	for _, x := range r.BadAnswers {
 		hit := x.hit()
 		for _, name := range x.topics {
-			i := places[name]
-			topics[i] = HitTopic{Topic: name, Hit: topics[i].joined(hit)}
+			joined := &hits[places[name]]
+			*joined = joined.joined(hit)
 		}
 	}
-	slices.SortStableFunc(topics, func(a, b HitTopic) int { return latestFirst(a.Hit, b.Hit) })
+
+	ends := make([]lookups.Millis, len(names))
+	for i := range hits {
+		ends[i] = cmp.Or(lookups.MillisOf(hits[i].Until), never)
+	}
+	slices.SortFunc(order, func(a, b int) int { return cmp.Or(cmp.Compare(ends[b], ends[a]), a-b) })
+	topics := []HitTopic{}
+	for _, i := range atMost(order, limit) {
+		topics = append(topics, HitTopic{Topic: names[i], Hit: hits[i]})
+	}
 	return topics
 }

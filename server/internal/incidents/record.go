@@ -76,7 +76,7 @@ func pointOf(e event.Event) point { return point{Seq: e.Seq, Time: e.Time.UTC()}
 
 // precedes reports whether the event had been applied when an answer was given. An event's time is a little before it
 // became visible, so its number is the better guide.
-func (p point) precedes(told lookups.Told) bool {
+func (p *point) precedes(told lookups.Told) bool {
 	if told.Seq != 0 {
 		return p.Seq <= told.Seq
 	}
@@ -86,9 +86,9 @@ func (p point) precedes(told lookups.Told) bool {
 // span runs from one event to just before another. A zero From or To leaves that side open.
 type span struct{ From, To point }
 
-func (s span) ended() bool { return s.To.Seq != 0 }
+func (s *span) ended() bool { return s.To.Seq != 0 }
 
-func (s span) has(told lookups.Told) bool {
+func (s *span) has(told lookups.Told) bool {
 	return s.From.precedes(told) && (!s.ended() || !s.To.precedes(told))
 }
 
@@ -97,7 +97,12 @@ func (x *badAnswer) covers(told lookups.Told) bool {
 	if x.Held == heldNoRoute && told.Route == lookups.NoRoute && !x.HandedOut.From.precedes(told) {
 		return true // it is from an earlier loss, and a repeated answer is not recorded
 	}
-	return x.HandedOut.has(told) && !slices.ContainsFunc(x.Except, func(s span) bool { return s.has(told) })
+	for i := range x.Except {
+		if x.Except[i].has(told) {
+			return false
+		}
+	}
+	return x.HandedOut.has(told)
 }
 
 // hit is the time for which the node itself handed out the bad answer.

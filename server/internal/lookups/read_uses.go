@@ -33,7 +33,7 @@ type Reading struct {
 	runs      []Millis
 	positions map[recordID]int32 // in clients
 	clients   []readClient
-	topics    map[string][]sectionOf
+	topics    map[string]*[]sectionOf
 }
 
 // recordID names a client or a run of misses.
@@ -63,7 +63,7 @@ type sectionOf struct {
 }
 
 func newReading(period Period, wanted func(string) bool) *Reading {
-	return &Reading{period: period, wanted: wanted, positions: map[recordID]int32{}, topics: map[string][]sectionOf{}}
+	return &Reading{period: period, wanted: wanted, positions: map[recordID]int32{}, topics: map[string]*[]sectionOf{}}
 }
 
 // Uses implements Source.
@@ -119,12 +119,19 @@ func (r *Reading) fold(f *frame) error {
 	d := decoder{rest: f.body}
 	r.foldClients(f.run, index, d.bytes())
 	for d.more() {
-		topic := string(d.bytes())
+		name := d.bytes()
 		records := d.bytes()
-		if r.wanted == nil || r.wanted(topic) {
-			r.topics[topic] = append(r.topics[topic], sectionOf{frame: index, records: bytes.Clone(records)})
-			r.size += len(records) + 32
+		sections := r.topics[string(name)]
+		if sections == nil {
+			topic := string(name)
+			if r.wanted != nil && !r.wanted(topic) {
+				continue
+			}
+			sections = new([]sectionOf)
+			r.topics[topic] = sections
 		}
+		*sections = append(*sections, sectionOf{frame: index, records: bytes.Clone(records)})
+		r.size += len(records) + 32
 	}
 	if d.failed {
 		return errDamaged
@@ -217,12 +224,12 @@ func (r *Reading) HasTopic(topic string) bool { return r.topics[topic] != nil }
 // uses and their Told are overwritten at the next step.
 func (r *Reading) Topics() iter.Seq2[string, []Use] { return r.TopicsAmong(maps.Keys(r.topics)) }
 
-// TopicsAmong is like Topics, for only some of them.
+// TopicsAmong is like Topics, for some of those that it has.
 func (r *Reading) TopicsAmong(topics iter.Seq[string]) iter.Seq2[string, []Use] {
 	return func(yield func(string, []Use) bool) {
 		f := useFolder{Reading: r, latest: make([]int32, len(r.clients))}
 		for _, topic := range slices.Sorted(topics) {
-			if uses := f.usesIn(r.topics[topic]); len(uses) > 0 && !yield(topic, uses) {
+			if uses := f.usesIn(*r.topics[topic]); len(uses) > 0 && !yield(topic, uses) {
 				return
 			}
 		}

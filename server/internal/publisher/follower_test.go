@@ -13,6 +13,7 @@ import (
 	. "github.com/routelog/routelog/server/internal/e2e/feedtest"
 	"github.com/routelog/routelog/server/internal/publisher"
 	"github.com/routelog/routelog/server/internal/servertest"
+	"github.com/routelog/routelog/snapshots"
 )
 
 // follow records the commands in one commit, checks that following them gives what comparing the tables
@@ -123,4 +124,49 @@ func TestAListenerToOneTopicHearsEachStepOfAStorm(t *testing.T) {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}
+}
+
+// BenchmarkShortcuts finds the changes of a rack's failure and return both ways. Of 100 groups with 10,000 unlike
+// topics, 50 are in the rack.
+func BenchmarkShortcuts(b *testing.B) {
+	n := NewNode(b, publisher.Config{})
+	random := rand.New(rand.NewPCG(1, 1))
+	topics := Names("payment-settlement-log", 10_000)
+	var closes, joins []projections.Command
+	for i, group := range Names("broker", 100) {
+		c := n.Registration(group, topics...)
+		for t := range c.Topics {
+			c.Topics[t].Write <<= random.IntN(2)
+		}
+		n.Do(c)
+		if i%2 == 0 {
+			closes = append(closes, Hangup(group))
+			joins = append(joins, c)
+		}
+	}
+	images := []snapshots.Image{n.Store.Head()}
+	for _, storm := range [][]projections.Command{closes, joins} {
+		n.Do(storm...)
+		images = append(images, n.Store.Head())
+	}
+
+	b.Run("with", func(b *testing.B) {
+		for b.Loop() {
+			for i, head := range images[1:] {
+				_, _, err := publisher.Follow(n.Store.Log(), images[i], head)
+				servertest.Check(b, err)
+			}
+		}
+	})
+	b.Run("without", func(b *testing.B) {
+		for b.Loop() {
+			before := images[0].State
+			for e, err := range n.Store.Log().Events(images[0].Position.Seq+1, images[2].Position.Seq) {
+				servertest.Check(b, err)
+				after := projections.Apply(before, e)
+				publisher.Compare(before, after, e)
+				before = after
+			}
+		}
+	})
 }

@@ -22,6 +22,8 @@ type Diagnosis struct {
 	Moments  []Moment           `json:"moments"`
 }
 
+func (d *Diagnosis) reports() []MemberReport { return d.Nodes }
+
 // Finding is one trouble, and the nodes that have it. It has the words of the first node, and the earliest Since.
 type Finding struct {
 	history.HealthFinding

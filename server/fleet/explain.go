@@ -28,6 +28,13 @@ type Explanation struct {
 	AskersUnknown []string `json:"askersUnknown,omitempty"`
 }
 
+func (e *Explanation) reports() (reports []MemberReport) {
+	for _, node := range e.Nodes {
+		reports = append(reports, node.MemberReport)
+	}
+	return reports
+}
+
 // NodeExplanation is one node's own answer.
 type NodeExplanation struct {
 	MemberReport

@@ -17,6 +17,9 @@ type Reach struct {
 	Nodes    []MemberReport `json:"nodes"`
 }
 
+// reports is for a Remote. An answer whose own Nodes hide these in JSON needs its own method.
+func (r Reach) reports() []MemberReport { return r.Nodes }
+
 // MemberReport says whether a node is part of an answer.
 type MemberReport struct {
 	Node   string `json:"node"`

@@ -1,10 +1,10 @@
 package fleet
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 
 	"github.com/routelog/routelog/server/history"
 	"github.com/routelog/routelog/server/internal/clients"
@@ -36,21 +36,30 @@ func NewRemote(h history.History) (*Remote, error) {
 // Reports says which nodes were part of the last answer.
 func (r *Remote) Reports() []MemberReport { return r.reports }
 
-func askRemote[Answer any](ctx context.Context, r *Remote, path string, asked query.Params) (*Answer, error) {
+// reporting is a pointer to an answer that says which nodes it is from.
+type reporting[Answer any] interface {
+	*Answer
+	reports() []MemberReport
+}
+
+func askRemote[Answer any, Pointer reporting[Answer]](
+	ctx context.Context, r *Remote, path string, asked query.Params,
+) (*Answer, error) {
 	body, err := r.server.AskFleet(ctx, path, asked)
 	if err != nil {
 		return nil, err
 	}
-	return readRemote[Answer](r, body)
+	return readRemote[Answer, Pointer](r, body)
 }
 
 // readRemote decodes an answer, and keeps what it says of the nodes.
-func readRemote[Answer any](r *Remote, body []byte) (*Answer, error) {
+func readRemote[Answer any, Pointer reporting[Answer]](r *Remote, body []byte) (*Answer, error) {
 	answer := new(Answer)
-	var reach Reach
-	err := cmp.Or(json.Unmarshal(body, answer), json.Unmarshal(body, &reach))
-	r.reports = reach.Nodes
-	return answer, err
+	if err := json.Unmarshal(body, answer); err != nil {
+		return answer, fmt.Errorf("read the node's answer: %w", err)
+	}
+	r.reports = Pointer(answer).reports()
+	return answer, nil
 }
 
 // Status is Fleet.Status.

@@ -19,6 +19,13 @@ type NodeStatus struct {
 	Status *history.Status `json:"status,omitempty"`
 }
 
+func (s *Status) reports() (reports []MemberReport) {
+	for _, node := range s.Nodes {
+		reports = append(reports, node.MemberReport)
+	}
+	return reports
+}
+
 // Status merges what the nodes said to Introduce. A node that did not answer is one of the Problems.
 func (f Fleet) Status(context.Context) (*Status, error) {
 	if err := f.noAnswer(); err != nil {

@@ -16,6 +16,13 @@ type Verdict struct {
 	Absent []string      `json:"absent,omitempty"` // peers of these nodes that were not checked
 }
 
+func (v *Verdict) reports() (reports []MemberReport) {
+	for _, node := range v.Nodes {
+		reports = append(reports, node.MemberReport)
+	}
+	return reports
+}
+
 // NodeVerdict is one node's verdict on its own files, and what the other nodes' marks say about its history.
 type NodeVerdict struct {
 	MemberReport

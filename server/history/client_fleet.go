@@ -3,18 +3,24 @@ package history
 import (
 	"context"
 	"encoding/json"
+	"io"
 )
 
 // These two methods are for package fleet, which has the types of the answers.
 
-// AskFleet has the server answer for its whole fleet.
+// AskFleet has the server answer for its whole fleet. The caller checks the JSON as it decodes it.
 func (c *client) AskFleet(ctx context.Context, path string, asked params) (json.RawMessage, error) {
 	asked.Fleet = true
-	answer, err := ask[json.RawMessage](ctx, c, path, asked)
+	resp, err := c.get(ctx, path, asked, "application/json")
 	if err != nil {
 		return nil, err
 	}
-	return *answer, nil
+	defer resp.Body.Close()
+	answer, err := io.ReadAll(resp.Body)
+	if err != nil {
+		return nil, c.broken(err)
+	}
+	return answer, nil
 }
 
 // StreamFleet is AskFleet for a stream. It gives each message to take, up to the one named "end".

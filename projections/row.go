@@ -65,7 +65,8 @@ func (r Row) Equal(other Row) bool {
 	if r.page == nil || other.page == nil || r.page.symbols == other.page.symbols {
 		return slices.Equal(r.ids(), other.ids())
 	}
-	return slices.Equal(slices.Collect(r.All()), slices.Collect(other.All()))
+	own, others := r.symbols(), other.symbols()
+	return slices.EqualFunc(r.ids(), other.ids(), func(a, b entryID) bool { return own[a].entry == others[b].entry })
 }
 
 // Hash returns the same for rows of one State that are Equal. It means nothing outside the process.

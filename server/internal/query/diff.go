@@ -54,9 +54,16 @@ func (h *Source) Diff(ctx context.Context, from, to Position, page Page) (*Diff,
 	})
 }
 
-// maxReplayWork is the effort up to which replaying the events between two positions is cheaper than
-// loading the second from a snapshot.
-const maxReplayWork = 1_000_000
+// replayBudget returns the effort up to which replaying the events that follow some tables is cheaper than
+// loading the later tables and comparing every entry.
+func replayBudget(s *projections.State) int {
+	const least, most, entriesForOne = 10_000, 1_000_000, 8
+	entries := 0
+	for group := range s.Groups() {
+		entries += group.TopicCount()
+	}
+	return min(least+entries/entriesForOne, most)
+}
 
 // statesAt returns the tables after two events. If those are near each other, it makes the later tables
 // from the earlier, so that they share all that did not change. When each broker was last heard may
@@ -70,7 +77,7 @@ func (c *Reader) statesAt(a, b uint64) (afterA, afterB *projections.State, err e
 	if err != nil {
 		return nil, nil, err
 	}
-	events, near := c.changesIfNear(a, b)
+	events, near := c.changesIfNear(a, b, replayBudget(afterA))
 	if near {
 		return afterA, projections.Apply(afterA, events...), nil
 	}
@@ -79,7 +86,7 @@ func (c *Reader) statesAt(a, b uint64) (afterA, afterB *projections.State, err e
 }
 
 // changesIfNear returns the changes after event a and up to event b, if they are few and can be read.
-func (c *Reader) changesIfNear(a, b uint64) (events []event.Event, near bool) {
+func (c *Reader) changesIfNear(a, b uint64, budget int) (events []event.Event, near bool) {
 	work := 0
 	for e, err := range c.Paced(c.Log.Changes(a+1, b)) {
 		if err != nil {
@@ -89,7 +96,7 @@ func (c *Reader) changesIfNear(a, b uint64) (events []event.Event, near bool) {
 		for _, r := range e.Removals() {
 			work += int(r.Topics)
 		}
-		if work > maxReplayWork {
+		if work > budget {
 			return nil, false
 		}
 		events = append(events, e)

@@ -135,7 +135,7 @@ func (d *differ) compareCells(before, after map[cell]string) []*topicList {
 
 // compareRows notes what differs between two rows, and appends the lists of those differences.
 func (d *differ) compareRows(lists []*topicList, before, after projections.Row) []*topicList {
-	if before == after {
+	if before == after || before.Equal(after) {
 		return lists
 	}
 	routes := cell{table: tableQueues, subject: "routes"}

@@ -129,13 +129,17 @@ func (s *missingSearch) checkNames() error {
 
 // compare adds what one topic lacks.
 func (s *missingSearch) compare(topic string, row projections.Row, found *Missing) {
+	now := s.now.Entries(topic)
+	if s.Onto == "" && now.Equal(row) && !hasUnnamed(row) {
+		return
+	}
 	changed := false
 	for had := range row.All() {
 		if s.Broker != "" && had.Group != s.Broker || !s.isWanted(topic, had.Group) {
 			continue
 		}
 		group := cmp.Or(s.Onto, had.Group)
-		has, held := s.now.Entries(topic).Find(group)
+		has, held := now.Find(group)
 		if !held || has.Unnamed {
 			found.Topics = append(found.Topics, s.describe(topic, group, had.Reported))
 		} else if before, after := event.Comparable(had.Reported, has.Reported); before != after {
@@ -148,6 +152,15 @@ func (s *missingSearch) compare(topic string, row projections.Row, found *Missin
 	if changed {
 		found.Changed = append(found.Changed, topic)
 	}
+}
+
+func hasUnnamed(row projections.Row) bool {
+	for entry := range row.All() {
+		if entry.Unnamed {
+			return true
+		}
+	}
+	return false
 }
 
 // isWanted leaves out the topics that a broker makes by itself. A group gets back its retry and dead-letter topics,

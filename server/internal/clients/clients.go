@@ -183,7 +183,7 @@ func (s *clientCount) selects(topic string) bool {
 }
 
 func (s *clientCount) count(reading *lookups.Reading) error {
-	stale := staleness{clientCount: s}
+	stale := staleness{clientCount: s, held: map[string][]staleRoute{}}
 	for topic, uses := range reading.Topics() {
 		if err := s.Pace(); err != nil {
 			return err
@@ -203,14 +203,13 @@ func (s *clientCount) count(reading *lookups.Reading) error {
 				continue
 			}
 			if s.query.Stale {
-				since, err := stale.since(topic, use)
+				isStale, err := stale.check(topic, use, row)
 				if err != nil {
 					return err
 				}
-				if since == 0 {
+				if !isStale {
 					continue
 				}
-				row.staleSince = min(since, cmp.Or(row.staleSince, since))
 			}
 			row.addPolls(use, s.at)
 			if listed {
@@ -218,7 +217,7 @@ func (s *clientCount) count(reading *lookups.Reading) error {
 			}
 		}
 	}
-	return nil
+	return stale.findTimes()
 }
 
 func (s *clientCount) row(client *lookups.Client) *clientRow {

@@ -1,19 +1,24 @@
 package clients
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/server/internal/lookups"
+	"github.com/routelog/routelog/server/internal/query"
 	"github.com/routelog/routelog/server/internal/routes"
 )
+
+// stampedAhead is how long before a client's last poll a change that it lacks may be stamped: an event has its time
+// before it is synced.
+const stampedAhead = 5 * time.Second
 
 // staleness says which clients hold a route that has since changed. It loads what it needs when first asked.
 type staleness struct {
 	*clientCount
-	state   *projections.State
-	changes map[string][]routeChange // by topic: those in the window before the moment
-	window  time.Duration
+	state *projections.State
+	held  map[string][]staleRoute // by topic: those whose change is still to be found
 
 	// The routes of the topic that was last asked about.
 	topic  string
@@ -21,49 +26,34 @@ type staleness struct {
 	body   []byte
 }
 
-type routeChange struct {
-	seq uint64
-	at  lookups.Millis
+// staleRoute is one client's old route for one topic.
+type staleRoute struct {
+	row      *clientRow
+	toldSeq  uint64
+	lastPoll lookups.Millis
+	since    lookups.Millis // as far as it is known
 }
 
-// since returns when the route that a client holds changed, or 0 if it holds the route of the moment, or none.
-func (s *staleness) since(topic string, use *lookups.Use) (lookups.Millis, error) {
+func (r staleRoute) report() { r.row.staleSince = min(r.since, cmp.Or(r.row.staleSince, r.since)) }
+
+// check reports whether a client holds a route other than that of the moment, and keeps such a route for findTimes.
+func (s *staleness) check(topic string, use *lookups.Use, row *clientRow) (bool, error) {
 	told, ok := use.ToldAt(s.at)
 	// In the millisecond of the moment, a client may have been told of a later event.
 	if !ok || !use.HeldAt(s.at) || !s.isLive && told.Seq > s.moment.Seq {
-		return 0, nil
+		return false, nil
 	}
 	current, err := s.route(topic, use.Client.Options)
 	if err != nil || told.Route == current {
-		return 0, err
+		return false, err
 	}
 
 	lastPoll := told.At
 	if use.Last <= s.at {
 		lastPoll = use.Last
 	}
-	// Nearly every client has polled within the shorter window, which saves replaying the rest.
-	window := lookups.PollInterval + 5*time.Second
-	if lastPoll.Add(window) < s.at {
-		window = lookups.Lapse
-	}
-	if s.window < window {
-		if err := s.readChanges(window); err != nil {
-			return 0, err
-		}
-	}
-
-	// An event is stamped before it is synced, so the change may seem to come just before the last poll.
-	since := lastPoll
-	for _, change := range s.changes[topic] {
-		if change.seq > told.Seq {
-			since = change.at
-		}
-		if since > lastPoll {
-			break
-		}
-	}
-	return since, nil
+	s.held[topic] = append(s.held[topic], staleRoute{row: row, toldSeq: told.Seq, lastPoll: lastPoll, since: lastPoll})
+	return true, nil
 }
 
 func (s *staleness) route(topic string, options routes.Options) (_ lookups.Fingerprint, err error) {
@@ -88,13 +78,17 @@ func (s *staleness) route(topic string, options routes.Options) (_ lookups.Finge
 	return route, nil
 }
 
-func (s *staleness) readChanges(window time.Duration) error {
-	before, err := s.SeqAtOrFirst(s.moment.AsOf.Add(-window))
+// findTimes tells each row since when it is stale. For one route that is the first change after the last poll, or else
+// the last change before it. The replay ends as soon as every route has its time.
+func (s *staleness) findTimes() error {
+	if len(s.held) == 0 {
+		return nil
+	}
+	before, err := s.beforeChanges()
 	if err != nil {
 		return err
 	}
-	s.window = window
-	s.changes = map[string][]routeChange{}
+
 	var state *projections.State
 	for e, err := range s.Paced(s.Log.Changes(before+1, s.moment.Seq)) {
 		if err == nil && state == nil {
@@ -106,9 +100,54 @@ func (s *staleness) readChanges(window time.Duration) error {
 		next := projections.Apply(state, e)
 		_, topics := projections.Affected(state, next, e)
 		for _, topic := range topics {
-			s.changes[topic] = append(s.changes[topic], routeChange{seq: e.Seq, at: lookups.MillisOf(e.Time)})
+			s.noteChange(topic, e.Seq, lookups.MillisOf(e.Time))
+		}
+		if len(s.held) == 0 {
+			break
 		}
 		state = next
 	}
+
+	for _, held := range s.held {
+		for _, route := range held {
+			route.report()
+		}
+	}
 	return nil
+}
+
+// beforeChanges returns an event that comes before every change that made a held route stale.
+func (s *staleness) beforeChanges() (uint64, error) {
+	firstPoll, firstSeq := s.at, s.moment.Seq
+	for _, held := range s.held {
+		for _, route := range held {
+			firstPoll = min(firstPoll, route.lastPoll)
+			firstSeq = min(firstSeq, route.toldSeq)
+		}
+	}
+	from := query.LaterOf(firstPoll.Time().Add(-stampedAhead), s.moment.AsOf.Add(-lookups.Lapse))
+	before, err := s.SeqAtOrFirst(from)
+	return max(before, firstSeq), err
+}
+
+func (s *staleness) noteChange(topic string, seq uint64, at lookups.Millis) {
+	held, ok := s.held[topic]
+	if !ok {
+		return
+	}
+	open := held[:0]
+	for _, route := range held {
+		if seq > route.toldSeq {
+			route.since = at
+		}
+		if route.since > route.lastPoll {
+			route.report()
+		} else {
+			open = append(open, route)
+		}
+	}
+	s.held[topic] = open
+	if len(open) == 0 {
+		delete(s.held, topic)
+	}
 }

@@ -125,7 +125,7 @@ func (u *Usage) listTopics(s *projections.State, q UsageQuery, limit int) error 
 			u.Next = topic
 			break
 		}
-		use := TopicUse{Topic: topic, ConsumerGroup: consumerGroupOf(s, topic)}
+		use := TopicUse{Topic: topic, ConsumerGroup: consumerGroupOf(s, topic), Groups: make([]string, 0, row.Len())}
 		own := false
 		for g := range s.Parts(row, false) {
 			use.Groups = append(use.Groups, g.Name)
@@ -176,6 +176,10 @@ func (c *Reader) findLastUses(u *Usage, isNow bool) error {
 	if isNow {
 		end = time.Time{}
 	}
+	var first, last string
+	if len(u.Topics) > 0 {
+		first, last = u.Topics[0].Topic, u.Topics[len(u.Topics)-1].Topic
+	}
 	var reading *lookups.Reading
 	for _, from := range []time.Time{end, u.From} {
 		unseen := map[string]*TopicUse{}
@@ -185,7 +189,9 @@ func (c *Reader) findLastUses(u *Usage, isNow bool) error {
 			}
 		}
 		var err error
-		reading, err = c.ReadUses(from, end, func(topic string) bool { return unseen[topic] != nil })
+		reading, err = c.ReadUses(from, end, func(topic string) bool {
+			return first <= topic && topic <= last && unseen[topic] != nil // most are on other pages
+		})
 		if err != nil {
 			return err
 		}

@@ -235,7 +235,7 @@ func (in *inquiry) loseLinks(ctx context.Context, node *subject.Server) error {
 			return err
 		}
 	}
-	return nil
+	return awaitIdle(node.PID)
 }
 
 func (in *inquiry) measure(ctx context.Context, q question, profiles string) (cost, error) {

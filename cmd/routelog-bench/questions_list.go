@@ -60,6 +60,7 @@ var allQuestions = []question{
 
 	{name: "v1-events", text: "/v1/events?newest=true", want: `bench-main-0`},
 	{name: "v1-stream", text: "/v1/events/stream?since=BEFORE", want: `node.stopped`, endless: true},
+	{name: "v1-state", text: "/v1/state?at=MIDWAY", want: `"bench-main-1"`},
 	{name: "v1-usage", text: "/v1/usage", want: `TOPIC`},
 	{name: "v1-topics", text: "/v1/topics?search=payment", want: `TOPIC`},
 	{name: "v1-timeline", text: "/v1/timeline?since=BEFORE", want: `bench-lost-0`},

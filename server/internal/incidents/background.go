@@ -28,6 +28,8 @@ const (
 	workAtOnce = 100_000
 	// leastSavedWork is what must have been read before a save is worth its cost. A larger scan waits for more.
 	leastSavedWork = 50_000
+	// savedPerWork is about how much of a scan's size can be saved in the time that one name takes to replay.
+	savedPerWork = 16
 )
 
 // KeepUp keeps a running node's scan and its cache up to date, until ctx ends. It may hang with the disk.
@@ -84,7 +86,11 @@ func (h *Index) readSome(ctx context.Context) (done bool, err error) {
 			return err
 		}
 		done = s.Next > c.Head.Position.Seq
-		if s.work < max(leastSavedWork, s.size()) {
+		worthSaving := s.size() // while there is more to read, saves must be a small part of the work
+		if done {
+			worthSaving /= savedPerWork
+		}
+		if s.work < max(leastSavedWork, worthSaving) {
 			return nil
 		}
 		s.work = 0

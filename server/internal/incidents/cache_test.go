@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -248,6 +249,28 @@ func TestAStartGoesOnFromTheCache(t *testing.T) {
 		if replayed := h.scan.work >= leastSavedWork; replayed != (name != "whole") {
 			t.Errorf("%s: the first question read %d names", name, h.scan.work)
 		}
+	}
+}
+
+// Long names make a scan larger than the work of reading it.
+func TestALargeScanIsSavedOnceItHasCaughtUp(t *testing.T) {
+	t.Parallel()
+	n := newNode(t)
+	for range 30 {
+		registration := register(broker(0, 0, 0), 3000)
+		for i := range registration.Topics {
+			registration.Topics[i].Name += strings.Repeat("-long", 20)
+		}
+		n.do(registration)
+		n.do(crash(registration.Broker))
+		n.do(registration)
+	}
+	n.catchUp(n.start())
+
+	h := n.start()
+	n.list(h)
+	if h.scan.work >= h.scan.size()/savedPerWork+leastSavedWork {
+		t.Errorf("the first question read %d names", h.scan.work)
 	}
 }
 

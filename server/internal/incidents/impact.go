@@ -82,27 +82,25 @@ func (c *reader) periodOf(r *record) lookups.Period {
 type listedImpacts struct {
 	*reader
 	found   map[*record]*Impact
-	pending []*record // the latest to end first
+	pending []*record               // the latest to end first
+	wanted  func(topic string) bool // says yes to the topics of those; nil until it is needed
 }
 
 func (c *reader) impactsOf(records []*record) (map[*record]*Impact, error) {
-	l := listedImpacts{reader: c, found: map[*record]*Impact{}}
-	var topics [][]string
+	l := &listedImpacts{reader: c, found: map[*record]*Impact{}}
 	ends := map[*record]lookups.Millis{}
 	for _, r := range records {
 		if l.found[r] = r.settledImpact.Load(); l.found[r] == nil {
 			l.pending = append(l.pending, r)
-			topics = append(topics, r.topicsThat())
 			ends[r] = cmp.Or(c.periodOf(r).To, never)
 		}
 	}
 	slices.SortStableFunc(l.pending, func(a, b *record) int { return cmp.Compare(ends[b], ends[a]) })
 
-	wanted := isAmong(projections.Union(topics...))
 	for len(l.pending) > 0 && l.hasTime() {
 		next := l.pending[0]
 		if len(l.pending) > 1 && len(next.BadAnswers) > 0 {
-			if err := l.findTogether(wanted); err != nil {
+			if err := l.findTogether(); err != nil {
 				return nil, err
 			}
 		}
@@ -127,13 +125,20 @@ func (l *listedImpacts) findAlone(r *record) error {
 }
 
 // findTogether reads the files of the first pending incident, and finds the impacts of all that need no others.
-func (l *listedImpacts) findTogether(wanted func(string) bool) error {
+func (l *listedImpacts) findTogether() error {
+	if l.wanted == nil {
+		var topics [][]string
+		for _, r := range l.pending {
+			topics = append(topics, r.topicsThat())
+		}
+		l.wanted = isAmong(projections.Union(topics...))
+	}
 	period := l.periodOf(l.pending[0])
 	period.Earliest = period.From
 	for _, r := range l.pending {
 		period.Earliest = min(period.Earliest, lookups.MillisOf(r.Start))
 	}
-	reading, err := l.clients.ReadPeriod(period, wanted)
+	reading, err := l.clients.ReadPeriod(period, l.wanted)
 	if err != nil {
 		return err
 	}

@@ -89,7 +89,7 @@ It drains one group on the second node, and measures the first until that report
 	cmd.Flags().IntVar(&f.runs, "runs", 3, "how many times the one broker comes and goes")
 	cmd.Flags().StringSliceVar(&f.shapes, "shapes", fleetShapes, "the `shapes` of cluster to measure")
 	cmd.Flags().IntVar(&f.clients, "clients", madeUpAgents, "how many clients poll the sparse node")
-	cmd.Flags().IntVar(&f.clientTopics, "client-topics", topicsOfClient, "how many topics each of them polls")
+	cmd.Flags().IntVar(&f.clientTopics, "client-topics", 10, "how many topics each of them polls")
 	return cmd
 }
 

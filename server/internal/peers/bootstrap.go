@@ -24,6 +24,7 @@ func Bootstrap(ctx context.Context, cfg Config) (projections.Adopt, error) {
 	if len(readers) == 0 {
 		return projections.Adopt{}, errors.New("no peer but this node")
 	}
+	readAllLists(ctx, readers)
 	slices.SortStableFunc(readers, func(a, b *reader) int { return slices.Compare(b.size(), a.size()) })
 
 	var causes []string

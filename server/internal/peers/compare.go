@@ -135,11 +135,47 @@ func readTables(ctx context.Context, readers []*reader) bool {
 	if len(readers) == 0 || slices.ContainsFunc(readers, func(r *reader) bool { return r.image == nil }) {
 		return false
 	}
-	nodes := make([]string, len(readers))
+	states, err := readStates(ctx, readers)
+	if err != nil {
+		return false
+	}
+	var nodes []string
+	for _, r := range readers {
+		nodes = append(nodes, r.node)
+	}
+	views, err := viewsOfDiffering(nodes, states)
+	if err != nil {
+		return false
+	}
+	for i, r := range readers {
+		views[i].settings = r.settings // nodes with one digest may differ in why a group takes no writes
+		r.view = *views[i]
+		r.routed = states[i].TopicCount()
+	}
+	return true
+}
+
+// readStates returns each node's tables. Of nodes that have the same digest, it reads one.
+func readStates(ctx context.Context, readers []*reader) ([]*projections.State, error) {
 	states := make([]*projections.State, len(readers))
+	digests := make([]uint64, len(readers))
+	for i, r := range readers {
+		reply, err := r.do(ctx, question{}.request())
+		if err != nil {
+			return nil, err
+		}
+		summary, err := parseAnswer(question{}, reply.Body)
+		if err != nil {
+			return nil, err
+		}
+		digests[i] = summary.Digest
+	}
+
 	var g errgroup.Group
 	for i, r := range readers {
-		nodes[i] = r.node
+		if slices.Index(digests, digests[i]) < i {
+			continue
+		}
 		g.Go(func() error {
 			image, err := r.readImage(ctx, partTables)
 			if err == nil {
@@ -148,22 +184,16 @@ func readTables(ctx context.Context, readers []*reader) bool {
 			return err
 		})
 	}
-	if g.Wait() != nil {
-		return false
+	err := g.Wait()
+	for i, digest := range digests {
+		states[i] = states[slices.Index(digests, digest)]
 	}
-	views, err := viewsOfDiffering(nodes, states)
-	if err != nil {
-		return false
-	}
-	for i, r := range readers {
-		r.view = *views[i]
-		r.routed = states[i].TopicCount()
-	}
-	return true
+	return states, err
 }
 
 // lookUpRoutes fills the views as a client would, with some topics or else with all.
 func lookUpRoutes(ctx context.Context, readers []*reader, topics []string, p *parser) {
+	readAllLists(ctx, readers)
 	// Every node is asked about the same topics. Lists are not all read at one instant, and some are off.
 	all := len(topics) == 0
 	if all {

@@ -43,16 +43,26 @@ func connect(ctx context.Context, node nodeaddr.Node, options remoting.Options, 
 	return r
 }
 
-// readOutline reads what any client is told, but for the routes.
-func (r *reader) readOutline(ctx context.Context) {
-	for _, step := range []func(context.Context) error{r.readGroups, r.readTopics, r.readOrdered} {
-		if r.err == nil {
-			r.err = step(ctx)
-		}
+// readLists reads the topics and the ordered-topic config of a node whose groups have been read.
+func (r *reader) readLists(ctx context.Context) {
+	if r.err == nil {
+		r.err = r.readTopics(ctx)
+	}
+	if r.err == nil {
+		r.err = r.readOrdered(ctx)
 	}
 }
 
-// survey connects to a node and reads all but its routes.
+// readAllLists does that on nodes side by side.
+func readAllLists(ctx context.Context, readers []*reader) {
+	var wg sync.WaitGroup
+	for _, r := range readers {
+		wg.Go(func() { r.readLists(ctx) })
+	}
+	wg.Wait()
+}
+
+// survey connects to a node, and reads its groups and what operators have set.
 func survey(ctx context.Context, node nodeaddr.Node, options remoting.Options, timeout time.Duration) *reader {
 	r := connect(ctx, node, options, timeout)
 	if r.err != nil {
@@ -63,7 +73,7 @@ func survey(ctx context.Context, node nodeaddr.Node, options remoting.Options, t
 	var err error
 	var wg sync.WaitGroup
 	wg.Go(func() { image, err = r.readImage(ctx, partSettings) })
-	r.readOutline(ctx)
+	r.err = r.readGroups(ctx)
 	wg.Wait()
 
 	switch {

@@ -207,7 +207,10 @@ func (w *watch) readDiffering(ctx context.Context, r *reader) (got reading, err 
 }
 
 func (w *watch) readAsClient(ctx context.Context, r *reader, exchangeErr error, p *parser) (*view, error) {
-	r.readOutline(ctx)
+	if r.err == nil {
+		r.err = r.readGroups(ctx)
+	}
+	r.readLists(ctx)
 	if r.err != nil {
 		return nil, r.err
 	}

@@ -71,6 +71,10 @@ func (f *fleet) differByDrain(ctx context.Context, node, peer *subject.Server, o
 }
 
 func (f *fleet) restWithClients(ctx context.Context, node *subject.Server, c *load.Cluster, out figures) error {
+	// A node learns what a broker repeats from its second registration.
+	if err := c.RegisterAtOnce(ctx, sparseAtOnce); err != nil {
+		return err
+	}
 	applications, err := c.Applications(ctx, f.clients, f.clientTopics)
 	if err != nil {
 		return err

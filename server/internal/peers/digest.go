@@ -109,7 +109,7 @@ func appendTexts(text []byte, list ...string) []byte {
 	return text
 }
 
-// ofGroups returns digests that are equal on two nodes only if no difference between them is about that group's entries.
+// ofGroups sums up each group by all that it adds to routes, and by whether it is drained.
 func (d *digests) ofGroups(s *projections.State) groupDigests {
 	mappings := map[string][]event.Mapping{}
 	for m := range s.AllMappings() {

@@ -5,12 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"sync"
 	"time"
 
 	"github.com/routelog/routelog/server/history"
+	"github.com/routelog/routelog/server/internal/query"
 )
 
 // followDelay is how long a new event waits for the other nodes' records of the same command.
@@ -224,9 +226,11 @@ type pager struct {
 	uncovered []history.Uncovered
 }
 
+func (p *pager) hasMore() bool { return p.member.answers() && !p.done }
+
 // next returns the next events, or none at the end. A limit of 0 means a whole page.
 func (p *pager) next(ctx context.Context, limit uint) []NodeEvent {
-	for p.member.answers() && !p.done {
+	for p.hasMore() {
 		page := history.Page{After: p.after, Limit: int(min(history.DefaultLimit, limit))}
 		found, err := p.member.History.Events(ctx, p.filter, page)
 		if err != nil {
@@ -251,16 +255,21 @@ func (p *pager) next(ctx context.Context, limit uint) []NodeEvent {
 // latest returns the last events, oldest first.
 func (p *pager) latest(ctx context.Context, count uint) []NodeEvent {
 	p.filter.Newest = true
-	return p.gather(ctx, count)
+	return p.gather(ctx, count, math.MaxInt)
 }
 
-// gather returns the next events from the end that the filter names, oldest first.
-func (p *pager) gather(ctx context.Context, count uint) []NodeEvent {
+// gather returns the next events from the end that the filter names, oldest first. It stops early once they
+// weigh maxWeight.
+func (p *pager) gather(ctx context.Context, count uint, maxWeight int) []NodeEvent {
 	var events []NodeEvent
+	weight := 0
 	for {
 		page := p.next(ctx, max(1, count-uint(len(events))))
 		events = append(events, page...)
-		if len(page) == 0 || uint(len(events)) >= count {
+		for _, e := range page {
+			weight += query.Weigh(e.Event.Event)
+		}
+		if len(page) == 0 || uint(len(events)) >= count || weight >= maxWeight {
 			break
 		}
 	}

@@ -19,6 +19,7 @@ type Events struct {
 }
 
 // Events returns one page of rows. It may go a little over the limit, so that no node's events are out of turn.
+// Like a node's own page, it has fewer rows if they name very many topics.
 func (f Fleet) Events(ctx context.Context, filter history.Filter, page history.Page) (*Events, error) {
 	size, err := page.Size()
 	if err != nil {
@@ -31,7 +32,7 @@ func (f Fleet) Events(ctx context.Context, filter history.Filter, page history.P
 	r := f.eventReader(EventQuery{Filter: filter})
 	rows := mergeAll(r.firstPages(func(p *pager) []NodeEvent {
 		p.after = cursor.Get(p.member.Name)
-		return p.gather(ctx, uint(size))
+		return p.gather(ctx, uint(size), query.MaxPageWeight)
 	}))
 	if err := f.noAnswer(); err != nil {
 		return nil, err
@@ -40,16 +41,29 @@ func (f Fleet) Events(ctx context.Context, filter history.Filter, page history.P
 		slices.Reverse(rows)
 	}
 
+	for _, p := range r.pagers {
+		if p.hasMore() { // its next event may come before any later row
+			size = min(size, rowsUpToLastOf(p.member.Name, rows))
+		}
+	}
 	end, last := endOfPage(rows, size, filter.Newest)
 	found := &Events{Reach: f.Reach(), Events: append([]*Row{}, rows[:end]...), Uncovered: r.uncovered()}
-	hasMore := func(p *pager) bool { return p.member.answers() && !p.done }
-	if end < len(rows) || slices.ContainsFunc(r.pagers, hasMore) {
+	if end < len(rows) || slices.ContainsFunc(r.pagers, (*pager).hasMore) {
 		for node, seq := range last {
 			cursor.Set(node, strconv.FormatUint(seq, 10))
 		}
 		found.Next = cursor.Encode()
 	}
 	return found, nil
+}
+
+func rowsUpToLastOf(node string, rows []*Row) int {
+	for i, row := range slices.Backward(rows) {
+		if row.has(node) {
+			return i + 1
+		}
+	}
+	return len(rows)
 }
 
 // endOfPage returns how many rows a page has, and the number of each node's last event in it.

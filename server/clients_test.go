@@ -129,6 +129,43 @@ func TestStaleClientsAreThoseWhoseOwnRouteChanged(t *testing.T) {
 	servertest.Equal(t, clientsOf(t, n.History(), history.ClientQuery{Stale: true, At: during}), onlySlow)
 }
 
+func TestAClientIsStaleSinceTheFirstChangeAfterItsOwnLastPoll(t *testing.T) {
+	t.Parallel()
+	n := servertest.Start(t)
+	groups := []string{"a", "b", "c"}
+	for i, group := range groups {
+		n.Dial().Register(servertest.Broker(group, 0, i+1), 1, "orders", "refunds")
+	}
+	for _, group := range groups {
+		application(t, n, "before-"+group, 0, "orders")
+		momentBetween()
+		n.Dial().Must(remoting.NewRequest(remoting.WipeWritePerm, "brokerName", group))
+	}
+
+	var got, want []int64
+	for _, client := range askClients(t, n.History(), history.ClientQuery{Stale: true}).Clients {
+		got = append(got, client.StaleSince.UnixMilli())
+	}
+	for _, wipe := range n.Events("perm.wiped") {
+		want = append(want, wipe.Time.UnixMilli())
+	}
+	servertest.Equal(t, got, want)
+}
+
+func TestBriefUsageNamesThreeGroupsAndCountsAll(t *testing.T) {
+	t.Parallel()
+	n := servertest.Start(t)
+	for i, group := range []string{"d", "b", "a", "c"} {
+		n.Dial().Register(servertest.Broker(group, 0, i+1), 1, "orders", "refunds")
+	}
+	for brief, want := range map[bool][]string{true: {"a", "b", "c"}, false: {"a", "b", "c", "d"}} {
+		usage, err := n.History().Usage(t.Context(), history.UsageQuery{Broker: "d", Brief: brief})
+		servertest.Check(t, err)
+		servertest.Equal(t, usage.Topics[0].Groups, want)
+		servertest.Equal(t, usage.Topics[0].GroupCount, 4)
+	}
+}
+
 func TestMissesHaveCauses(t *testing.T) {
 	t.Parallel()
 	n := servertest.Start(t)

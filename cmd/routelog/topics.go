@@ -57,6 +57,7 @@ func (c *topicsCommand) run(ctx context.Context, h history.History, out *output.
 func (c *topicsCommand) runOnNodes(ctx context.Context, nodes fleet.Asker, out *output.Printer, _ []string) error {
 	query := c.query
 	query.Limit = history.MaxLimit
+	query.Brief = !c.json
 	usage, err := nodes.Usage(ctx, query)
 	if err != nil {
 		return err
@@ -132,7 +133,7 @@ func printUses(out *output.Printer, heading string, uses []history.TopicUse) {
 		if use.LastUse.IsZero() {
 			last = "none known" + textIf(use.New, "; it is newer than the period")
 		}
-		table.Row(name, firstFew(use.Groups, len(use.Groups)), strconv.Itoa(use.ReadQueues), strconv.Itoa(use.WriteQueues), last)
+		table.Row(name, firstFew(use.Groups, use.GroupCount), strconv.Itoa(use.ReadQueues), strconv.Itoa(use.WriteQueues), last)
 	}
 	table.Flush()
 	out.Blank()

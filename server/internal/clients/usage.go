@@ -21,6 +21,7 @@ const (
 	defaultUsagePeriod = "7d"
 	// A page names at most this many groups. Each page reads the record of clients, so pages are large.
 	maxUsageGroups = 500_000
+	briefGroups    = 3
 )
 
 // UsageQuery asks when topics were last used, in a period that ends with At.
@@ -31,6 +32,7 @@ type UsageQuery struct {
 	Unused query.Position
 	All    bool   // with Unused, list the others too
 	Broker string // only the topics of this group
+	Brief  bool   // name only the first three groups of each topic
 	query.Page
 }
 
@@ -54,6 +56,7 @@ type TopicUse struct {
 	// ConsumerGroup is set for a retry topic. The consumers of that group look it up.
 	ConsumerGroup string    `json:"consumerGroup,omitempty"`
 	Groups        []string  `json:"groups"` // the broker groups that have it
+	GroupCount    int       `json:"groupCount"`
 	ReadQueues    int       `json:"readQueues"`
 	WriteQueues   int       `json:"writeQueues"`
 	LastUse       time.Time `json:"lastUse,omitzero"` // zero: none is known in the period
@@ -62,12 +65,13 @@ type TopicUse struct {
 
 // UsageParams writes a query for the HTTP API. UsageQueryOf reads it there.
 func UsageParams(q UsageQuery) query.Params {
-	return query.Params{At: q.At, Unused: q.Unused, Filter: query.Filter{Broker: q.Broker, All: q.All}, Page: q.Page}
+	filter := query.Filter{Broker: q.Broker, All: q.All, Brief: q.Brief}
+	return query.Params{At: q.At, Unused: q.Unused, Filter: filter, Page: q.Page}
 }
 
 // UsageQueryOf is the reverse of UsageParams.
 func UsageQueryOf(p query.Params) UsageQuery {
-	return UsageQuery{At: p.At, Unused: p.Unused, Broker: p.Broker, All: p.All, Page: p.Page}
+	return UsageQuery{At: p.At, Unused: p.Unused, Broker: p.Broker, All: p.All, Brief: p.Brief, Page: p.Page}
 }
 
 func (h *Record) Usage(ctx context.Context, q UsageQuery) (*Usage, error) {
@@ -120,24 +124,30 @@ func (u *Usage) listTopics(s *projections.State, q UsageQuery, limit int) error 
 
 	u.Topics = []TopicUse{}
 	weight := 0
+	var groups []string
 	for topic, row := range s.Topics(q.After) {
 		if len(u.Topics) == limit || weight >= maxUsageGroups {
 			u.Next = topic
 			break
 		}
-		use := TopicUse{Topic: topic, ConsumerGroup: consumerGroupOf(s, topic), Groups: make([]string, 0, row.Len())}
+		use := TopicUse{Topic: topic, ConsumerGroup: consumerGroupOf(s, topic), GroupCount: row.Len()}
+		groups = groups[:0]
 		own := false
 		for g := range s.Parts(row, false) {
-			use.Groups = append(use.Groups, g.Name)
+			groups = append(groups, g.Name)
 			own = own || projections.OwnTopic(topic, &g.Group)
 		}
-		if own && use.ConsumerGroup == "" || broker != "" && !slices.Contains(use.Groups, broker) {
+		if own && use.ConsumerGroup == "" || broker != "" && !slices.Contains(groups, broker) {
 			continue
 		}
-		slices.Sort(use.Groups)
+		slices.Sort(groups)
+		if q.Brief {
+			groups = groups[:min(len(groups), briefGroups)]
+		}
+		use.Groups = slices.Clone(groups)
 		use.ReadQueues, use.WriteQueues = routes.TopicQueues(s, topic)
 		u.Topics = append(u.Topics, use)
-		weight += row.Len()
+		weight += len(groups)
 	}
 	return nil
 }

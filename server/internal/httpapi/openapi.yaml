@@ -196,6 +196,7 @@ paths:
         - {name: unused, in: query, description: "The period, as an age or a time. List only what was not used in it. Without it, the period is 7d.", schema: {type: string}}
         - {name: all, in: query, description: "With unused, list the others too.", schema: {type: boolean}}
         - {name: broker, in: query, description: "Only the topics of this group.", schema: {type: string}}
+        - {name: brief, in: query, description: "Name only the first three groups of each topic.", schema: {type: boolean}}
         - $ref: "#/components/parameters/after"
         - $ref: "#/components/parameters/limit"
         - $ref: "#/components/parameters/fleet"
@@ -953,11 +954,12 @@ components:
           type: array
           items:
             type: object
-            required: [topic, groups, readQueues, writeQueues]
+            required: [topic, groups, groupCount, readQueues, writeQueues]
             properties:
               topic: {type: string}
               consumerGroup: {type: string, description: "For a retry topic, the group that it stands for."}
               groups: {$ref: "#/components/schemas/Strings"}
+              groupCount: {type: integer}
               readQueues: {type: integer}
               writeQueues: {type: integer}
               lastUse: {type: string, format: date-time, description: "Left out if no use is known in the period."}

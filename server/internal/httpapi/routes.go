@@ -38,7 +38,7 @@ func (a *api) newRoutes() map[string]route {
 		"/v1/timeline":      {params: takes("since until"), slots: queries, serve: answer(a.timeline)},
 		"/v1/clients":       {params: takes(clientFilter + "at limit"), slots: queries, serve: answer(a.clients)},
 		"/v1/misses":        {params: takes("since topic routine limit"), slots: queries, serve: answer(a.misses)},
-		"/v1/usage":         {params: takes("at unused all broker after limit"), slots: queries, serve: answer(a.usage)},
+		"/v1/usage":         {params: takes("at unused all broker brief after limit"), slots: queries, serve: answer(a.usage)},
 		"/v1/drain":         {params: takes("broker"), slots: queries, serve: answer(a.previewDrain)},
 		"/v1/incidents":     {params: takes("since until limit"), slots: queries, serve: answer(a.incidents)},
 		"/v1/incident":      {params: takes("id limit markdown"), slots: queries, serve: answer(a.incident)},

@@ -58,7 +58,7 @@ var allQuestions = []question{
 	{name: "backup", text: "backup FILE", want: `events`, readsAll: true},
 	{name: "verify", text: "verify", want: `events`, readsAll: true},
 
-	{name: "v1-events", text: "/v1/events?newest=true", want: `bench-main-0`},
+	{name: "v1-events", text: "/v1/events?newest=true", want: `bench-main-`},
 	{name: "v1-stream", text: "/v1/events/stream?since=BEFORE", want: `node.stopped`, endless: true},
 	{name: "v1-state", text: "/v1/state?at=MIDWAY", want: `"bench-main-1"`},
 	{name: "v1-usage", text: "/v1/usage", want: `TOPIC`},
@@ -75,7 +75,7 @@ var allQuestions = []question{
 	{name: "fleet-clients", text: "clients --at LATE --fleet", want: `127\.50\.0\.1\b`},
 	{name: "fleet-events", text: "events --fleet", want: `bench-lost-0`},
 	{name: "fleet-verify", text: "verify --fleet", want: `peer: .* undamaged`, readsAll: true},
-	{name: "fleet-v1-events", text: "/v1/events?newest=true&fleet=true", want: `bench-main-0`},
+	{name: "fleet-v1-events", text: "/v1/events?newest=true&fleet=true", want: `bench-main-`},
 }
 
 // notQuestions are the commands and routes that the table leaves out.

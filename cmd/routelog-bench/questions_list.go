@@ -38,6 +38,7 @@ var allQuestions = []question{
 	{name: "incidents", text: "incidents", want: `INCIDENT`},
 	{name: "incidents-empty", text: "incidents --since 1s", want: `^No incident`},
 	{name: "incident", text: "incidents INCIDENT", want: `bench-main-0`},
+	{name: "incidents-open", text: "/v1/incidents", want: `"clientCount":[1-9]`, connected: true},
 	{name: "misses", text: "misses", want: `(?s)LOST.*Did you mean`},
 	{name: "brokers", text: "brokers", want: `bench-main-1`},
 	{name: "clients", text: "clients --at LATE", want: `127\.50\.0\.1\b`},

@@ -33,20 +33,24 @@ func TestAListHasTheImpactOfEachReport(t *testing.T) {
 }
 
 // randomIncidents has brokers fail and return, while clients poll, pause, reconnect and take up the agent.
+// Now and then the record begins anew, as after a crash.
 func randomIncidents(tb testing.TB, r *rand.Rand) *incidentWorld {
 	w := threeGroups(tb)
-	w.recorder = lookups.New(lookups.Config{
-		Dir:       filepath.Join(w.dir, lookups.Folder),
-		SeqOf:     func(uint64) uint64 { return w.head() },
-		Now:       func() time.Time { return w.now },
-		RetainAge: time.Hour, // a file lasts half of that
-	})
 	topics := []string{"orders", "solo", "other"}
 	tables := map[event.Broker][]string{masterA: {"orders", "solo"}, masterB: {"orders", "TBW102"}, masterC: {"other", "TBW102"}}
 	pollers := make([]poller, 9)
-	for i := range pollers {
-		pollers[i] = w.client(1+i%8, "")
+	startRecorder := func() {
+		w.recorder = lookups.New(lookups.Config{
+			Dir:       filepath.Join(w.dir, lookups.Folder),
+			SeqOf:     func(uint64) uint64 { return w.head() },
+			Now:       func() time.Time { return w.now },
+			RetainAge: time.Hour, // a file lasts half of that
+		})
+		for i := range pollers {
+			pollers[i] = w.client(1+i%8, "")
+		}
 	}
+	startRecorder()
 
 	var recovery projections.Command // of the master that has failed
 	for second := 10; second < 2400; second += 12 + r.IntN(10) {
@@ -63,6 +67,9 @@ func randomIncidents(tb testing.TB, r *rand.Rand) *incidentWorld {
 			recovery = registration(master, 1, tables[master]...)
 		}
 
+		if r.IntN(80) == 0 {
+			startRecorder()
+		}
 		i := r.IntN(len(pollers))
 		if r.IntN(4) == 0 {
 			pollers[i].conn.Close(w.now)

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/server/internal/clients"
 	"github.com/routelog/routelog/server/internal/lifecycle"
 	"github.com/routelog/routelog/server/internal/lookups"
@@ -31,18 +30,18 @@ type hitClients struct {
 }
 
 // hitClientsOf finds the clients that held one of an incident's bad answers.
-func (c *reader) hitClientsOf(r *record) (hitClients, error) {
+func (c *reader) hitClientsOf(r *record, topics *topicIndex) (hitClients, error) {
 	if len(r.BadAnswers) == 0 {
 		notFollowed := r.Faults[0].Cause == lifecycle.Setup
 		return hitClients{clients: []HitClient{}, leftOut: []clients.LeftOut{}, notFollowed: notFollowed}, nil
 	}
-	reading, err := c.clients.ReadPeriod(c.periodOf(r), isAmong(r.topicsThat()))
+	reading, err := c.clients.ReadPeriod(c.periodOf(r), topics.has)
 	if err != nil {
 		return hitClients{}, err
 	}
 	t := newTally(r, reading, newCallerTable(c.clients))
 	t.topics = make([]callerTopics, 0, len(reading.Clients))
-	if err := c.fill(reading, t); err != nil {
+	if err := c.fill(reading, topics, t); err != nil {
 		return hitClients{}, err
 	}
 	return c.hitClientsIn(t, t.hitCallers()), nil
@@ -56,14 +55,6 @@ func (c *reader) hitClientsIn(t *tally, callers []int) hitClients {
 		gaps:    c.clients.ClientGaps(t.reading.Gaps),
 		unread:  slices.ContainsFunc(t.reading.Gaps, lookups.Gap.MayClose),
 	}
-}
-
-func isAmong(sorted []string) func(topic string) bool {
-	set := make(map[string]bool, len(sorted))
-	for _, topic := range sorted {
-		set[topic] = true
-	}
-	return func(topic string) bool { return set[topic] }
 }
 
 // periodOf returns the time in which the node gave an incident's bad answers.
@@ -82,8 +73,8 @@ func (c *reader) periodOf(r *record) lookups.Period {
 type listedImpacts struct {
 	*reader
 	found   map[*record]*Impact
-	pending []*record               // the latest to end first
-	wanted  func(topic string) bool // says yes to the topics of those; nil until it is needed
+	pending []*record   // the latest to end first
+	topics  *topicIndex // has the topics of those; nil until it is needed
 }
 
 func (c *reader) impactsOf(records []*record) (map[*record]*Impact, error) {
@@ -117,7 +108,7 @@ func (c *reader) impactsOf(records []*record) (map[*record]*Impact, error) {
 func (l *listedImpacts) hasTime() bool { return time.Since(l.Now) < impactTime }
 
 func (l *listedImpacts) findAlone(r *record) error {
-	hit, err := l.hitClientsOf(r)
+	hit, err := l.hitClientsOf(r, newTopicIndex(r))
 	if err == nil {
 		l.found[r] = l.keepIfSettled(r, hit, hit.impact(namedInList))
 	}
@@ -126,19 +117,15 @@ func (l *listedImpacts) findAlone(r *record) error {
 
 // findTogether reads the files of the first pending incident, and finds the impacts of all that need no others.
 func (l *listedImpacts) findTogether() error {
-	if l.wanted == nil {
-		var topics [][]string
-		for _, r := range l.pending {
-			topics = append(topics, r.topicsThat())
-		}
-		l.wanted = isAmong(projections.Union(topics...))
+	if l.topics == nil {
+		l.topics = newTopicIndex(l.pending...)
 	}
 	period := l.periodOf(l.pending[0])
 	period.Earliest = period.From
 	for _, r := range l.pending {
 		period.Earliest = min(period.Earliest, lookups.MillisOf(r.Start))
 	}
-	reading, err := l.clients.ReadPeriod(period, l.wanted)
+	reading, err := l.clients.ReadPeriod(period, l.topics.has)
 	if err != nil {
 		return err
 	}
@@ -152,7 +139,7 @@ func (l *listedImpacts) findTogether() error {
 				tallies = append(tallies, newTally(rest[0], part, callers))
 			}
 		}
-		if err := l.fill(reading, tallies...); err != nil {
+		if err := l.fill(reading, l.topics, tallies...); err != nil {
 			return err
 		}
 		for _, t := range tallies {

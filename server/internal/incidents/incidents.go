@@ -100,7 +100,8 @@ func (h *Index) Incident(ctx context.Context, id string, limit int) (*IncidentRe
 		if err != nil {
 			return nil, err
 		}
-		hit, err := c.hitClientsOf(r)
+		topics := newTopicIndex(r)
+		hit, err := c.hitClientsOf(r, topics)
 		if err != nil {
 			return nil, err
 		}
@@ -110,7 +111,7 @@ func (h *Index) Incident(ctx context.Context, id string, limit int) (*IncidentRe
 			Incident:  r.listed(),
 			Node:      c.Store.Node(),
 			Timeline:  r.timeline(hit.clients),
-			HitTopics: r.hitTopics(limit),
+			HitTopics: r.hitTopics(topics, limit),
 			Clients:   atMost(hit.clients, limit),
 			NotKnown:  r.notKnown(),
 			LeftOut:   atMost(hit.leftOut, limit),
@@ -167,31 +168,25 @@ func (c *reader) uncoveredDuring(r *record) ([]query.Uncovered, error) {
 }
 
 // hitTopics returns at most limit of the topics, the last to recover first. 0 means all.
-func (r *record) hitTopics(limit int) []HitTopic {
-	names := r.topicsThat()
-	places := make(map[string]int, len(names))
-	order := make([]int, len(names))
-	for i, name := range names {
-		places[name] = i
-		order[i] = i
-	}
-	hits := make([]Hit, len(names))
-	for _, x := range r.BadAnswers {
-		hit := x.hit()
-		for _, name := range x.topics {
-			joined := &hits[places[name]]
-			*joined = joined.joined(hit)
+func (r *record) hitTopics(index *topicIndex, limit int) []HitTopic {
+	hits := make([]Hit, len(index.names))
+	for i := range r.BadAnswers {
+		hit := r.BadAnswers[i].hit()
+		for _, place := range index.placesOf(&r.BadAnswers[i]) {
+			hits[place] = hits[place].joined(hit)
 		}
 	}
 
-	ends := make([]lookups.Millis, len(names))
+	order := make([]int, len(hits))
+	ends := make([]lookups.Millis, len(hits))
 	for i := range hits {
+		order[i] = i
 		ends[i] = cmp.Or(lookups.MillisOf(hits[i].Until), never)
 	}
 	slices.SortFunc(order, func(a, b int) int { return cmp.Or(cmp.Compare(ends[b], ends[a]), a-b) })
 	topics := []HitTopic{}
 	for _, i := range atMost(order, limit) {
-		topics = append(topics, HitTopic{Topic: names[i], Hit: hits[i]})
+		topics = append(topics, HitTopic{Topic: index.names[i], Hit: hits[i]})
 	}
 	return topics
 }

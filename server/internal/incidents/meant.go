@@ -88,7 +88,7 @@ func (c *reader) asAsked(r *record, askers map[string][]string) (ended *record, 
 	if !c.needsAskers(r) || r.Rest.isAskedFor(askers) {
 		return r, true, nil
 	}
-	hit, err := c.hitClientsOf(r)
+	hit, err := c.hitClientsOf(r, newTopicIndex(r))
 	if err != nil {
 		return nil, false, err
 	}

@@ -3,7 +3,6 @@ package incidents
 import (
 	"cmp"
 	"iter"
-	"maps"
 	"slices"
 
 	"github.com/routelog/routelog/server/internal/clients"
@@ -98,20 +97,34 @@ func newTally(r *record, reading *lookups.Reading, callers *callerTable) *tally 
 	}
 }
 
-// fill walks a reading's uses once, for all the tallies. They must share their callerTable.
-func (c *reader) fill(reading *lookups.Reading, tallies ...*tally) error {
-	answersOf := answersByTopic(tallies, reading.HasTopic)
+// fill walks a reading's uses once, for all the tallies. They must share their callerTable, and the index must have
+// their topics.
+func (c *reader) fill(reading *lookups.Reading, topics *topicIndex, tallies ...*tally) error {
+	if len(reading.Clients) == 0 {
+		return nil
+	}
+	usesOf := reading.UsesByTopic()
 	now := lookups.MillisOf(c.Now)
 	var connections []int
-	for topic, uses := range reading.TopicsAmong(maps.Keys(answersOf)) {
+	for place, sets := range answersByTopic(tallies, topics) {
+		if len(sets) == 0 {
+			continue
+		}
 		if err := c.Pace(); err != nil {
 			return err
 		}
+		since := never
+		for _, bad := range sets {
+			since = min(since, lookups.MillisOf(bad.tally.record.Start))
+		}
+		topic := topics.names[place]
+		uses := usesOf(topic, since)
+
 		connections = connections[:0]
 		for i := range uses {
 			connections = append(connections, tallies[0].connection(uses[i].Client))
 		}
-		for _, bad := range *answersOf[topic] {
+		for _, bad := range sets {
 			for i, use := range uses {
 				if !bad.tally.reading.Cut(&use) {
 					continue
@@ -125,21 +138,14 @@ func (c *reader) fill(reading *lookups.Reading, tallies ...*tally) error {
 	return nil
 }
 
-// answersByTopic returns the bad answers of each wanted topic, in one set for each incident that has some.
-func answersByTopic(tallies []*tally, wanted func(topic string) bool) map[string]*[]answerSet {
-	byTopic := map[string]*[]answerSet{}
+// answersByTopic returns the bad answers of each topic in an index, in one set for each incident that has some.
+func answersByTopic(tallies []*tally, topics *topicIndex) [][]answerSet {
+	byTopic := make([][]answerSet, len(topics.names))
 	for _, t := range tallies {
 		for i := range t.record.BadAnswers {
 			x := timed(&t.record.BadAnswers[i])
-			for _, topic := range x.topics {
-				sets := byTopic[topic]
-				if sets == nil && !wanted(topic) {
-					continue
-				}
-				if sets == nil {
-					sets = new([]answerSet)
-					byTopic[topic] = sets
-				}
+			for _, place := range topics.placesOf(x.badAnswer) {
+				sets := &byTopic[place]
 				if n := len(*sets); n == 0 || (*sets)[n-1].tally != t {
 					*sets = append(*sets, answerSet{tally: t})
 				}

@@ -63,7 +63,7 @@ func TestAnOpenIncidentDoesNotGrowWithReconnects(t *testing.T) {
 			t.Errorf("the summary is %q, and merged is %v", r.Summary, r.Merged)
 		}
 		// Each topic's trouble still runs from the first loss, and has not ended.
-		for _, hit := range r.hitTopics(0) {
+		for _, hit := range r.hitTopics(newTopicIndex(r), 0) {
 			if hit.From.Unix() > 4 || !hit.Until.IsZero() {
 				t.Fatalf("a topic was hit as %+v", hit)
 			}

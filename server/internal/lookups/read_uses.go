@@ -55,6 +55,9 @@ type frameOfUses struct {
 	checkpoint bool
 	// cutOff is when the record ends of whatever this frame is the last to name. It is 0 if that goes on.
 	cutOff Millis
+
+	run    Millis
+	runEnd Millis // the time of the run's last frame, if another run follows; or else 0
 }
 
 type sectionOf struct {
@@ -111,7 +114,7 @@ func (r *Reading) fold(f *frame) error {
 		r.runs = append(r.runs, f.run)
 	}
 	index := int32(len(r.frames))
-	r.frames = append(r.frames, frameOfUses{at: f.at, checkpoint: f.scope != changes})
+	r.frames = append(r.frames, frameOfUses{at: f.at, run: f.run, checkpoint: f.scope != changes})
 	if len(f.body) == 0 {
 		return nil
 	}
@@ -181,10 +184,15 @@ func finishReading(s *scan[*Reading]) *Reading {
 		cutOff = s.last.at
 	}
 	r.hasParts = r.period.Earliest != 0 && cutOff == 0 && s.missing == gapMissing
+	var runEnd Millis
 	for i, f := range slices.Backward(r.frames) {
 		r.frames[i].cutOff = cutOff
+		r.frames[i].runEnd = runEnd
 		if f.checkpoint && i > 0 {
 			cutOff = r.frames[i-1].at
+			if f.run != r.frames[i-1].run {
+				runEnd = cutOff
+			}
 		}
 	}
 
@@ -217,22 +225,37 @@ func (r *Reading) reachesUse(u *Use) bool {
 	return r.reaches(u.First, lastPoll)
 }
 
-// HasTopic reports whether any record of a topic was read.
-func (r *Reading) HasTopic(topic string) bool { return r.topics[topic] != nil }
-
 // Topics walks the topics by name, each with the uses that reach into the period or the Lapse before it. The
 // uses and their Told are overwritten at the next step.
-func (r *Reading) Topics() iter.Seq2[string, []Use] { return r.TopicsAmong(maps.Keys(r.topics)) }
-
-// TopicsAmong is like Topics, for some of those that it has.
-func (r *Reading) TopicsAmong(topics iter.Seq[string]) iter.Seq2[string, []Use] {
+func (r *Reading) Topics() iter.Seq2[string, []Use] {
 	return func(yield func(string, []Use) bool) {
-		f := useFolder{Reading: r, latest: make([]int32, len(r.clients))}
-		for _, topic := range slices.Sorted(topics) {
-			if uses := f.usesIn(*r.topics[topic]); len(uses) > 0 && !yield(topic, uses) {
+		usesOf := r.UsesByTopic()
+		for _, topic := range slices.Sorted(maps.Keys(r.topics)) {
+			if uses := usesOf(topic, r.period.From); len(uses) > 0 && !yield(topic, uses) {
 				return
 			}
 		}
+	}
+}
+
+// UsesByTopic returns a function that gives one topic's uses, as Topics does. It may leave out those that reach
+// neither the time since nor the Lapse before it.
+func (r *Reading) UsesByTopic() func(topic string, since Millis) []Use {
+	f := useFolder{Reading: r, latest: make([]int32, len(r.clients))}
+	return func(topic string, since Millis) []Use {
+		sections := r.topics[topic]
+		if sections == nil {
+			return nil
+		}
+		// A restart ends every use, so a run that ended long before need not be decoded.
+		first := slices.IndexFunc(*sections, func(s sectionOf) bool {
+			end := r.frames[s.frame].runEnd
+			return end == 0 || end.Add(Lapse) > since
+		})
+		if first < 0 {
+			return nil
+		}
+		return f.usesIn((*sections)[first:])
 	}
 }
 

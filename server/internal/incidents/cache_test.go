@@ -193,7 +193,11 @@ func TestSkippingAndSavingChangeNoIncident(t *testing.T) {
 			checkCounts(t, reference, state)
 		}
 		want := reference.records()
-		options := cmp.Options{cmpopts.IgnoreUnexported(record{}), cmp.AllowUnexported(badAnswer{}), cmpopts.EquateEmpty()}
+		options := cmp.Options{
+			cmpopts.IgnoreUnexported(record{}),
+			cmp.AllowUnexported(badAnswer{}),
+			cmpopts.EquateEmpty(),
+		}
 		if diff := cmp.Diff(want, h.scan.Tracker.records(), options); diff != "" || len(want) == 0 {
 			t.Fatalf("seed %d has %d incidents (-want +got):\n%s", seed, len(want), diff)
 		}

@@ -188,7 +188,7 @@ func routineRegistration(d *event.Registered) bool {
 // a fault, it also yields the other changed topics that are not served after it.
 func (s *Step) Services(watched func(topic string) bool) iter.Seq2[string, Service] {
 	return func(yield func(string, Service) bool) {
-		isServed := s.After.AnyPart(func(g *projections.Group, entry *event.Entry) bool { return TakesWrites(g, *entry) })
+		isServed := s.After.AnyPart(func(g *projections.Group, e *event.Entry) bool { return TakesWrites(g, *e) })
 		for _, topic := range s.Topics {
 			wanted := watched(topic) || len(s.Faults) > 0 && !isServed(topic)
 			if wanted && !yield(topic, ServiceOf(s.After, topic)) {

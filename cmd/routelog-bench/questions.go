@@ -73,7 +73,7 @@ under 1 s, or under 1 s for each 25 MB of a larger answer.`,
 	flags.StringSliceVar(&q.sizeNames, "sizes", nil, "only these `sizes`: base, history, tables, clients, sparse")
 	flags.StringSliceVar(&q.questionNames, "questions", nil, "only these `questions`; a wrong name lists them")
 	flags.StringVar(&q.keep, "keep", "", "keep the data directories in this `folder`, and use those that are there")
-	flags.StringVar(&q.profiles, "profiles", "", "save a CPU profile of the node for each cold question in this `folder`")
+	flags.StringVar(&q.profiles, "profiles", "", "save the node's CPU profile of each cold question in this `folder`")
 	return cmd
 }
 

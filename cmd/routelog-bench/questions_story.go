@@ -117,6 +117,7 @@ func (s story) load(ctx context.Context, binary, dir string) (marks landmarks, e
 	if err != nil {
 		return marks, errors.Join(err, os.RemoveAll(dir))
 	}
+	time.Sleep(time.Second) // so that "incidents --since 1s" finds none
 	if saved, err = json.Marshal(marks); err != nil {
 		return marks, err
 	}

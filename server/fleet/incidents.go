@@ -164,7 +164,7 @@ func (g *Incident) join(ctx context.Context) {
 	}
 	clientsUnread := func(part reply[history.Incident]) bool { return part.answer.Impact == nil }
 	if !slices.ContainsFunc(g.parts, clientsUnread) {
-		if report := g.report(ctx, listedApplications); report != nil {
+		if report := g.report(ctx, listedApplications, nil); report != nil {
 			g.Incident = report.Incident
 			return
 		}
@@ -186,8 +186,10 @@ func (g *Incident) join(ctx context.Context) {
 	g.Impact = nil
 }
 
-// report joins the nodes' reports. It returns nil if none of the nodes answers.
-func (g *Incident) report(ctx context.Context, limit int) *history.IncidentReport {
+// report joins the nodes' reports, and asks for those that are not at hand. It returns nil if none of the nodes answers.
+func (g *Incident) report(
+	ctx context.Context, limit int, atHand map[history.History]*history.IncidentReport,
+) *history.IncidentReport {
 	var seenBy Fleet
 	ids := map[history.History]string{}
 	for _, part := range g.parts {
@@ -195,6 +197,9 @@ func (g *Incident) report(ctx context.Context, limit int) *history.IncidentRepor
 		ids[part.member.History] = part.answer.ID
 	}
 	replies, _ := askEach(ctx, seenBy, func(h history.History) (*history.IncidentReport, error) {
+		if report := atHand[h]; report != nil && report.ID == ids[h] {
+			return report, nil
+		}
 		return h.Incident(ctx, ids[h], 0)
 	})
 	var reports []*history.IncidentReport
@@ -212,14 +217,16 @@ func (g *Incident) report(ctx context.Context, limit int) *history.IncidentRepor
 // Each of the report's lists has at most limit items; 0 means all.
 func (f Fleet) Incident(ctx context.Context, id string, limit int) (*IncidentReport, error) {
 	replies, err := askEach(ctx, f, func(h history.History) (*history.IncidentReport, error) {
-		return orNone(h.Incident(ctx, id, 1))
+		return orNone(h.Incident(ctx, id, 0))
 	})
 	if err != nil {
 		return nil, err
 	}
 	var named *history.IncidentReport
+	atHand := map[history.History]*history.IncidentReport{}
 	for _, r := range replies {
 		named = cmp.Or(named, r.answer)
+		atHand[r.member.History] = r.answer
 	}
 	if named == nil {
 		return nil, f.noIncident("no node that answered has an incident " + id)
@@ -239,7 +246,7 @@ func (f Fleet) Incident(ctx context.Context, id string, limit int) (*IncidentRep
 		if !slices.ContainsFunc(incident.parts, isNamed) {
 			continue
 		}
-		if report := incident.report(ctx, limit); report != nil {
+		if report := incident.report(ctx, limit, atHand); report != nil {
 			return f.withReach(report, incident.Nodes), nil
 		}
 	}

@@ -8,7 +8,7 @@ import (
 	"github.com/routelog/routelog/server/feed"
 )
 
-// Up to this many subscriptions are listed for each event. With more, NATS is asked about each topic.
+// Up to this many subscriptions are listed. With more, NATS is asked about each topic.
 const maxListedSubscriptions = 1000
 
 // listeners returns a test of whether anybody subscribes to a topic's route, or nil if nobody subscribes to any.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -119,9 +120,13 @@ func (s *session) wait(ctx, wake context.Context) error {
 // that they are in memory once.
 func (s *session) publishUpTo(ctx context.Context, head snapshots.Image) error {
 	tables := newFollower(s.config.Store.Log(), s.sent.Image, head)
+	listeners := sync.OnceValue(s.listeners) // whoever subscribes later has come after all these events
 	for e, err := range s.events(s.sent.Position.Seq+1, head.Position.Seq) {
 		var d *diff
-		heard := s.listeners(e)
+		var heard func(topic string) bool
+		if e.Seq > s.routed {
+			heard = listeners()
+		}
 		if err == nil {
 			d, err = tables.next(e, heard)
 		}
@@ -171,12 +176,9 @@ func (s *session) events(from, to uint64) iter.Seq2[event.Event, error] {
 	}
 }
 
-// listeners returns a test of whether a topic's route message for an event is wanted, or nil if none is.
-func (s *session) listeners(e event.Event) func(topic string) bool {
-	switch {
-	case e.Seq <= s.routed:
-		return nil
-	case s.embedded == nil:
+// listeners returns a test of whether a topic's route messages are wanted, or nil if none is.
+func (s *session) listeners() func(topic string) bool {
+	if s.embedded == nil {
 		return func(string) bool { return true } // outside servers do not tell us
 	}
 	return s.embedded.listeners(s.node)

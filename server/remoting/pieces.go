@@ -30,6 +30,9 @@ type FoundPiece struct {
 // The seed is random, so no caller can aim at a collision.
 var pieceSeed = maphash.MakeSeed()
 
+// hashOf is several times faster for long text than maphash.String, which takes 128 bytes at a time.
+func hashOf(text string) uint64 { return maphash.Comparable(pieceSeed, text) }
+
 // DecodeNews is Decode for a caller that has the topics of some pieces already. They are left out of r.Topics.
 // It returns the body's pieces, which need not cover all its topics. A compressed body has none.
 func (r *Registration) DecodeNews(body []byte, crc int32, maxInflated int, known []Piece) ([]FoundPiece, error) {
@@ -54,7 +57,7 @@ type cutter struct {
 // hashOfKey takes text that begins with a member of the table.
 func hashOfKey(text string) uint64 {
 	key, _, _ := strings.Cut(text[:min(len(text), 2*MaxName)], ":")
-	return maphash.String(pieceSeed, key)
+	return hashOf(key)
 }
 
 // skipKnownPiece reports whether a known piece begins here, and then passes over it.
@@ -69,7 +72,7 @@ func (p *registrationParser) skipKnownPiece() bool {
 		return false
 	}
 	delete(c.known, piece.firstKey) // so a body that repeats a key costs no more
-	if piece.size > len(rest) || maphash.String(pieceSeed, rest[:piece.size]) != piece.hash {
+	if piece.size > len(rest) || hashOf(rest[:piece.size]) != piece.hash {
 		return false
 	}
 	p.endPiece()
@@ -103,7 +106,7 @@ func (p *registrationParser) endPiece() {
 	}
 	if c.end-c.start >= minPieceSize {
 		text := p.in[c.start:c.end]
-		piece := Piece{firstKey: hashOfKey(text), size: len(text), hash: maphash.String(pieceSeed, text)}
+		piece := Piece{firstKey: hashOfKey(text), size: len(text), hash: hashOf(text)}
 		c.found = append(c.found, FoundPiece{Piece: piece, From: c.from, To: c.to})
 	}
 	c.end = 0

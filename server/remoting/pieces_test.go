@@ -42,7 +42,12 @@ func comparableTopics(topics []TopicConfig) []TopicConfig {
 	for i := range topics {
 		topics[i].AttributeSet = min(topics[i].AttributeSet, 1)
 	}
-	slices.SortFunc(topics, func(a, b TopicConfig) int { return strings.Compare(fmt.Sprint(a), fmt.Sprint(b)) })
+	slices.SortFunc(topics, func(a, b TopicConfig) int {
+		if a.Name != b.Name {
+			return strings.Compare(a.Name, b.Name)
+		}
+		return strings.Compare(fmt.Sprint(a), fmt.Sprint(b))
+	})
 	return topics
 }
 

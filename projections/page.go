@@ -96,17 +96,26 @@ func (p *page) patched(y *symbols, changes []rowChange) *page {
 		return nil
 	}
 
-	next.base, next.patches = p.pending()
-	next.sameGroups = growth == [rowsPerPage]int{} && p != nil && (next.base == p || p.sameGroups)
-	next.patches = append(next.patches, added...)
-	limit := maxPatches
-	if added[0].removes { // routes must show a failure soon
-		limit *= 2
+	next.sameGroups = p != nil && growth == [rowsPerPage]int{}
+	if next.sameGroups && !p.sameGroups {
+		p.fill() // or each of a rack's suspicions would have to fill its own page, to peek
 	}
-	if len(next.patches) >= limit {
+	next.base, next.patches = p.pending()
+	next.patches = append(next.patches, added...)
+	if len(next.patches) >= next.patchLimit(added[0]) {
 		next.fill()
 	}
 	return next
+}
+
+func (p *page) patchLimit(last patch) int {
+	switch {
+	case p.sameGroups: // peek goes through them for each row that it reads
+		return maxPatches / 4
+	case last.removes: // routes must show a failure soon
+		return 2 * maxPatches
+	}
+	return maxPatches
 }
 
 // addPatch adds a change to the patches of one group.

@@ -216,6 +216,7 @@ func (s *clientCount) count(reading *lookups.Reading) error {
 				row.addTopic(topic)
 			}
 		}
+		stale.endTopic(topic)
 	}
 	return stale.findTimes()
 }

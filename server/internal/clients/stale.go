@@ -2,6 +2,7 @@ package clients
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/routelog/routelog/projections"
@@ -18,6 +19,7 @@ const stampedAhead = 5 * time.Second
 type staleness struct {
 	*clientCount
 	state *projections.State
+	found []staleRoute            // of the topic that is being checked
 	held  map[string][]staleRoute // by topic: those whose change is still to be found
 
 	// The routes of the topic that was last asked about.
@@ -36,7 +38,7 @@ type staleRoute struct {
 
 func (r staleRoute) report() { r.row.staleSince = min(r.since, cmp.Or(r.row.staleSince, r.since)) }
 
-// check reports whether a client holds a route other than that of the moment, and keeps such a route for findTimes.
+// check reports whether a client holds a route other than that of the moment. After a topic's last use, call endTopic.
 func (s *staleness) check(topic string, use *lookups.Use, row *clientRow) (bool, error) {
 	told, ok := use.ToldAt(s.at)
 	// In the millisecond of the moment, a client may have been told of a later event.
@@ -52,8 +54,16 @@ func (s *staleness) check(topic string, use *lookups.Use, row *clientRow) (bool,
 	if use.Last <= s.at {
 		lastPoll = use.Last
 	}
-	s.held[topic] = append(s.held[topic], staleRoute{row: row, toldSeq: told.Seq, lastPoll: lastPoll, since: lastPoll})
+	s.found = append(s.found, staleRoute{row: row, toldSeq: told.Seq, lastPoll: lastPoll, since: lastPoll})
 	return true, nil
+}
+
+// endTopic keeps the routes that check has found, for findTimes.
+func (s *staleness) endTopic(topic string) {
+	if len(s.found) > 0 {
+		s.held[topic] = slices.Clone(s.found)
+	}
+	s.found = s.found[:0]
 }
 
 func (s *staleness) route(topic string, options routes.Options) (_ lookups.Fingerprint, err error) {

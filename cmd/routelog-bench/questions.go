@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -75,23 +73,6 @@ under 1 s, or under 1 s for each 25 MB of a larger answer.`,
 	flags.StringVar(&q.keep, "keep", "", "keep the data directories in this `folder`, and use those that are there")
 	flags.StringVar(&q.profiles, "profiles", "", "save the node's CPU profile of each cold question in this `folder`")
 	return cmd
-}
-
-// pickNamed returns the items that have one of the names, or all items if there are no names.
-func pickNamed[T any](items []T, nameOf func(T) string, names []string) (picked []T, err error) {
-	var known []string
-	for _, item := range items {
-		known = append(known, nameOf(item))
-		if len(names) == 0 || slices.Contains(names, nameOf(item)) {
-			picked = append(picked, item)
-		}
-	}
-	for _, name := range names {
-		if !slices.Contains(known, name) {
-			return nil, fmt.Errorf("no %q; there are %s", name, strings.Join(known, ", "))
-		}
-	}
-	return picked, nil
 }
 
 func (q *questions) run(cmd *cobra.Command) (err error) {
@@ -205,10 +186,7 @@ func (in *inquiry) withAsked(ctx context.Context, q question, use func(*subject.
 		flags = []string{"--peers", in.peer.Addr, "--peers-heal=false"}
 	}
 	return in.withCopy(ctx, askedNode, flags, func(node *subject.Server) error {
-		err := subject.Await(ctx, "the node to be ready", time.Millisecond, func() (bool, error) {
-			_, notReady := node.Get(ctx, "/readyz")
-			return notReady == nil, nil
-		})
+		err := node.AwaitReady(ctx)
 		if err == nil && q.connected {
 			err = in.loseLinks(ctx, node)
 		}

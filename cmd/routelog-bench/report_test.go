@@ -155,7 +155,7 @@ func TestBadUsageFailsBeforeAnyServerStarts(t *testing.T) {
 	page := filepath.Join(t.TempDir(), "page.md")
 	must(t, os.WriteFile(page, []byte("<!-- versus --><!-- /versus -->"), 0o600))
 	for args, want := range map[string]string{
-		"versus --rows speed":                   `no row "speed"; there are unlike-lookups, `,
+		"versus --rows speed":                   `--rows: no "speed"; there are unlike-lookups, `,
 		"versus --sides nginx":                  `no side "nginx"`,
 		"versus --runs 0":                       "above zero",
 		"versus --rows start --doc " + page:     "the whole table",

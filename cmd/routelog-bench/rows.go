@@ -166,12 +166,28 @@ func (rs rows) names() []string {
 
 // pick returns the named rows, in the table's order.
 func (rs rows) pick(names []string) (rows, error) {
-	for _, name := range names {
-		if !slices.Contains(rs.names(), name) {
-			return nil, fmt.Errorf("no row %q; there are %s", name, strings.Join(rs.names(), ", "))
+	picked, err := pickNamed(rs, func(r *row) string { return r.Name }, names)
+	if err != nil {
+		return nil, fmt.Errorf("--rows: %w", err)
+	}
+	return picked, nil
+}
+
+// pickNamed returns the items that have one of the names, or all items if there are no names.
+func pickNamed[T any](items []T, nameOf func(T) string, names []string) (picked []T, err error) {
+	var known []string
+	for _, item := range items {
+		known = append(known, nameOf(item))
+		if len(names) == 0 || slices.Contains(names, nameOf(item)) {
+			picked = append(picked, item)
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(rs), func(r *row) bool { return !slices.Contains(names, r.Name) }), nil
+	for _, name := range names {
+		if !slices.Contains(known, name) {
+			return nil, fmt.Errorf("no %q; there are %s", name, strings.Join(known, ", "))
+		}
+	}
+	return picked, nil
 }
 
 // compared returns what Apache is given for the rows whose target is a factor.

@@ -110,6 +110,11 @@ func (s *Server) StartReady(ctx context.Context) error {
 	if err := s.Start(ctx); err != nil {
 		return err
 	}
+	return s.AwaitReady(ctx)
+}
+
+// AwaitReady waits until routelog says that it is ready.
+func (s *Server) AwaitReady(ctx context.Context) error {
 	return Await(ctx, s.Addr+" to be ready", 2*time.Millisecond, func() (bool, error) {
 		_, notReady := s.Get(ctx, "/readyz")
 		return notReady == nil, nil

@@ -62,13 +62,8 @@ func (p *page) peek(i uint32, room *[shortRow]entryID) []entryID {
 	if p == nil || !p.sameGroups || p.filled.Load() || p.rowLen(i) > shortRow {
 		return p.row(i)
 	}
-	p.mu.Lock()
-	base, patches := p.base, p.patches
-	p.mu.Unlock()
-	if base == nil { // it was filled meanwhile
-		return p.row(i)
-	}
 
+	base, patches := p.unfilled()
 	row := room[:copy(room[:], base.entries[p.starts[i]:p.starts[i+1]])]
 	briefs := p.symbols.briefs.all()
 	for _, patch := range patches {

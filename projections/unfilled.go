@@ -37,13 +37,13 @@ func (s *State) AnyPart(fits func(*Group, *event.Entry) bool) func(topic string)
 	}
 }
 
-// EntriesAmong walks some topics, each with the entry of a group that exists. The entry is zero where the group has
-// none. Unlike Row.Find, it fills no page.
+// EntriesAmong walks some topics, each with a group's entry. The entry is zero where the group has none.
+// Unlike Row.Find, it fills no page.
 func (s *State) EntriesAmong(group string, topics []string) iter.Seq2[string, event.Entry] {
 	return func(yield func(string, event.Entry) bool) {
-		finder := newFinder(s.Group(group))
+		held := s.heldEntries(group, false)
 		for _, topic := range topics {
-			if !yield(topic, finder.symbols[finder.entry(s.Entries(topic))].entry) {
+			if !yield(topic, held.entry(held.findName(topic))) {
 				return
 			}
 		}

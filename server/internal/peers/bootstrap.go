@@ -139,7 +139,7 @@ func (v *view) tables() *event.Tables {
 	for _, name := range slices.Sorted(maps.Keys(v.groups)) {
 		g := v.groups[name]
 		t.Groups = append(t.Groups, event.Group{
-			Name: name, Cluster: g.cluster, Clusters: merged(g.clusters, []string{g.cluster}),
+			Name: name, Cluster: g.cluster, Clusters: projections.Union(g.clusters, []string{g.cluster}),
 			Zone: g.zone, ActingMaster: g.actingMaster,
 		})
 		for _, id := range g.ids() {

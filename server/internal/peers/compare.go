@@ -198,9 +198,9 @@ func lookUpRoutes(ctx context.Context, readers []*reader, topics []string, p *pa
 	all := len(topics) == 0
 	if all {
 		for _, r := range readers {
-			topics = merged(topics, r.topics)
+			topics = projections.Union(topics, r.topics)
 			if r.unlisted {
-				topics = merged(topics, r.guesses())
+				topics = projections.Union(topics, r.guesses())
 			}
 		}
 	}
@@ -225,7 +225,7 @@ func withTrimmed(names []string) []string {
 	for _, name := range names {
 		trimmed = append(trimmed, cmp.Or(strings.TrimSpace(name), name))
 	}
-	return merged(names, trimmed)
+	return projections.Union(names, trimmed)
 }
 
 func (v *view) brokers() (n int) {

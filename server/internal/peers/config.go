@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/server/internal/nodeaddr"
 	"github.com/routelog/routelog/server/remoting"
 )
@@ -56,7 +57,7 @@ func (c Config) others(ctx context.Context) []nodeaddr.Node {
 
 // fleet returns the address of every node, for an operator's commands. nodes is what Addrs means.
 func (c Config) fleet(nodes []nodeaddr.Node) []string {
-	all := merged(c.Addrs)
+	all := projections.Union(c.Addrs)
 	if slices.ContainsFunc(nodes, c.isSelf) {
 		return all
 	}
@@ -64,7 +65,7 @@ func (c Config) fleet(nodes []nodeaddr.Node) []string {
 	if net.ParseIP(host).IsUnspecified() {
 		host, _ = os.Hostname() // an empty host means this machine too
 	}
-	return merged(all, []string{net.JoinHostPort(host, port)})
+	return projections.Union(all, []string{net.JoinHostPort(host, port)})
 }
 
 // reaches reports whether dialling addr, which is IP:PORT, would reach a listener on this machine at listen.

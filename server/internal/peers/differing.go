@@ -26,7 +26,7 @@ func differingGroups(nodes ...groupDigests) []string {
 			}
 		}
 	}
-	return merged(names)
+	return projections.Union(names)
 }
 
 // differingHead is the first line of the answer to partDiffering, as JSON. An image follows it.
@@ -60,7 +60,7 @@ func parseDiffering(body []byte) (t differingTables, err error) {
 	if t.differingHead, err = decode[differingHead](line, 2*loan.MaxBrokers); err != nil {
 		return t, err
 	}
-	t.Groups = merged(t.Groups)
+	t.Groups = projections.Union(t.Groups)
 	t.image, err = parseImage(image)
 	return t, err
 }
@@ -137,7 +137,7 @@ func viewsOfGroups(nodes []string, images []*event.Tables, groups []string, whol
 	}
 
 	// A topic that an equal group holds has a route on every node.
-	topics := merged(
+	topics := projections.Union(
 		slices.Collect(maps.Keys(union(views, func(v *view) map[string]*route { return v.routes }))),
 		slices.Collect(maps.Keys(union(views, func(v *view) map[string]string { return v.ordered }))),
 	)

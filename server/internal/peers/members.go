@@ -10,6 +10,7 @@ import (
 
 	"github.com/oklog/ulid/v2"
 
+	"github.com/routelog/routelog/projections"
 	"github.com/routelog/routelog/server/internal/health"
 	"github.com/routelog/routelog/server/internal/nodeaddr"
 	"github.com/routelog/routelog/server/internal/witness"
@@ -37,7 +38,7 @@ func (m *Monitor) followNames(ctx context.Context, finder *nodeaddr.Finder) {
 	others := slices.DeleteFunc(nodes, m.cfg.isSelf)
 	if len(others) == 0 {
 		// It shows as a peer that cannot be read, so that a node that is compared with nothing is not called well.
-		others = []nodeaddr.Node{{Label: strings.Join(merged(m.cfg.Addrs), ","), Err: errNoOtherNode}}
+		others = []nodeaddr.Node{{Label: strings.Join(projections.Union(m.cfg.Addrs), ","), Err: errNoOtherNode}}
 	}
 
 	// The old ones end first, because a new one may have the same label.

@@ -149,7 +149,7 @@ func (r *reader) readTopics(ctx context.Context) error {
 			return err
 		}
 		topics, err := remoting.ParseTopicList(body)
-		r.topics = merged(r.topics, topics)
+		r.topics = projections.Union(r.topics, topics)
 		return err
 	}
 	if err := list(remoting.NewRequest(remoting.GetAllTopics)); err != nil || !r.unlisted {
@@ -211,18 +211,11 @@ func (v *view) clusters() []string {
 	for _, g := range v.groups {
 		all = append(all, g.clusters...)
 	}
-	return merged(all)
+	return projections.Union(all)
 }
 
 // guesses are topics that can be found without a list: brokers hold one named for their group and one
 // for their cluster.
 func (v *view) guesses() []string {
-	return merged(v.clusters(), slices.Collect(maps.Keys(v.groups)), slices.Collect(maps.Keys(v.ordered)))
-}
-
-// merged returns the names in any of the lists, sorted.
-func merged(lists ...[]string) []string {
-	all := slices.Concat(lists...)
-	slices.Sort(all)
-	return slices.Compact(all)
+	return projections.Union(v.clusters(), slices.Collect(maps.Keys(v.groups)), slices.Collect(maps.Keys(v.ordered)))
 }

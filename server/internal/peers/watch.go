@@ -235,7 +235,7 @@ func (w *watch) readAsClient(ctx context.Context, r *reader, exchangeErr error, 
 			r.topics = append(r.topics, topic)
 		}
 	}
-	return &r.view, r.readRoutes(ctx, merged(r.topics), p, limitRate)
+	return &r.view, r.readRoutes(ctx, projections.Union(r.topics), p, limitRate)
 }
 
 // limitRate waits after a reply of some size, so that a peer is asked no more than the most above.
